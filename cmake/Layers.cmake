@@ -1,0 +1,13 @@
+# weft_layer(NAME USES targets...): the static library made of the sources in src/weft/NAME.
+function(weft_layer name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/weft/${name}/*.cpp)
+  if(NOT sources)
+    add_library(weft_${name} INTERFACE)
+    target_link_libraries(weft_${name} INTERFACE ${ARG_USES})
+    return()
+  endif()
+  add_library(weft_${name} STATIC ${sources})
+  target_include_directories(weft_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+  target_link_libraries(weft_${name} PUBLIC ${ARG_USES})
+endfunction()

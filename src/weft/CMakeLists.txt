@@ -1,0 +1,15 @@
+# Dependencies run down this list and never up; docs/architecture.md says what each layer holds.
+weft_layer(base USES fmt::fmt tl::expected tsl::robin_map Threads::Threads)
+weft_layer(wire USES weft_base)
+weft_layer(mad USES weft_wire)
+weft_layer(fabric USES weft_wire)
+weft_layer(routing USES weft_fabric)
+weft_layer(verify USES weft_fabric)
+weft_layer(discover USES weft_mad weft_fabric)
+weft_layer(sm USES weft_discover weft_routing weft_verify)
+weft_layer(diag USES weft_discover weft_verify)
+weft_layer(sim USES weft_mad weft_fabric)
+weft_layer(host USES weft_mad PkgConfig::libuv PkgConfig::libibumad PkgConfig::libibverbs)
+weft_layer(store USES weft_sm SQLite::SQLite3)
+
+add_subdirectory(app)

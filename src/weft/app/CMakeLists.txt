@@ -1,0 +1,15 @@
+file(GLOB commands CONFIGURE_DEPENDS *.cpp)
+file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
+
+# CLI11 is slow to compile, so only cli/ sees it, as one unit and without optimisation.
+add_library(weft_command_line OBJECT ${command_line})
+set_target_properties(weft_command_line PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(weft_command_line PRIVATE -O0)
+target_compile_definitions(weft_command_line PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft_command_line PRIVATE weft_base CLI11::CLI11)
+
+add_executable(weft ${commands})
+target_compile_options(weft PRIVATE -O1)
+target_link_libraries(weft PRIVATE weft_command_line weft_host weft_store weft_sim weft_diag
+                                   nlohmann_json::nlohmann_json)
+set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

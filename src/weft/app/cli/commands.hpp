@@ -1,0 +1,41 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <functional>
+#include <memory>
+
+#include "weft/app/exit_status.hpp"
+
+namespace weft::app {
+
+/// The command line being parsed, and the command that it chose.
+class CommandLine {
+ public:
+  explicit CommandLine(CLI::App& program) : program_(program) {}
+
+  CLI::App& program() { return program_; }
+
+  /// Makes `command` call `run`, with the options that are returned here for CLI11 to fill in.
+  template <class Options>
+  Options& bind(CLI::App& command, Outcome (*run)(const Options&)) {
+    auto options = std::make_shared<Options>();
+    command.callback([this, options, run] { chosen_ = [options, run] { return run(*options); }; });
+    return *options;
+  }
+
+  Outcome run_chosen() const { return chosen_(); }
+
+ private:
+  CLI::App& program_;
+  std::function<Outcome()> chosen_;
+};
+
+void add_sm_command(CommandLine& line);
+void add_route_and_check_commands(CommandLine& line);
+void add_query_command(CommandLine& line);
+void add_sim_commands(CommandLine& line);
+
+}  // namespace weft::app

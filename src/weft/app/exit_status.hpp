@@ -1,0 +1,12 @@
+#pragma once
+
+#include "weft/base/result.hpp"
+
+namespace weft::app {
+
+enum class ExitStatus { fine = 0, fabric_fault = 1, bad_input = 2 };
+
+/// What a command returns. An error is printed on standard error, with exit status 2.
+using Outcome = Result<ExitStatus>;
+
+}  // namespace weft::app

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+
+#include "weft/base/result.hpp"
+#include "weft/base/time.hpp"
+#include "weft/mad/address.hpp"
+#include "weft/wire/mad.hpp"
+#include "weft/wire/port_info.hpp"
+
+namespace weft::mad {
+
+using AgentId = Id<struct AgentTag, std::uint32_t>;
+
+/// Which packets an agent wants, besides the responses to its own requests.
+struct Registration {
+  wire::MgmtClass mgmt_class{};
+  std::uint8_t class_version = 1;
+  std::uint32_t oui = 0;     // for classes 0x30 to 0x4F
+  std::bitset<128> methods;  // the requests that it serves
+  bool port_rmpp = false;    // the port segments and reassembles; see Port::has_rmpp()
+};
+
+struct PortStatus {
+  Gid gid;
+  PortNumber number = 0;
+  wire::PortState state = wire::PortState::down;
+  Lid lid;
+  Lid sm_lid;
+  std::uint8_t sm_sl = 0;
+};
+
+/// One end of a fabric, real or simulated, with the semantics of Linux's MAD layer.
+/// All calls and callbacks happen on the thread of the port's Scheduler, and no callback runs
+/// from within a call.
+class Port {
+ public:
+  class Receiver {
+   public:
+    /// `packet` is untrusted, of any length, and valid only during the call.
+    virtual void on_packet(const Address& from, wire::ByteSpan packet) = 0;
+
+    /// The port has given up waiting for the response to a request.
+    virtual void on_no_response(const wire::MadHeader& request) = 0;
+
+   protected:
+    ~Receiver() = default;
+  };
+
+  virtual ~Port() = default;
+
+  /// Fails if another agent on this port serves one of the same methods.
+  virtual Result<AgentId> register_agent(const Registration& registration, Receiver& receiver) = 0;
+
+  /// After this the agent's receiver is not called again.
+  virtual void unregister_agent(AgentId agent) = 0;
+
+  /// Sends one MAD, or with `port_rmpp` one whole RMPP message. The port may overwrite the upper
+  /// 32 bits of a request's transaction ID.
+  ///
+  /// A response is delivered only within `response_wait`, which is zero if none is expected.
+  /// Until the response or on_no_response(), the same request cannot be sent again. Some ports
+  /// never call on_no_response(), so the caller needs a timer of its own as well.
+  virtual Result<void> send(AgentId agent, const Address& to, wire::ByteSpan packet,
+                            Duration response_wait) = 0;
+
+  /// Whether Registration::port_rmpp is available.
+  virtual bool has_rmpp() const = 0;
+
+  /// Sets or clears the port's IsSM bit. Fails if another manager holds it.
+  virtual Result<void> set_is_sm(bool is_sm) = 0;
+
+  /// Read afresh on each call, which may be slow.
+  virtual PortStatus status() const = 0;
+};
+
+}  // namespace weft::mad

@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# weft_tests(NAME USES targets...): the program NAME_tests, made of the sources in tests/NAME.
+function(weft_tests name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  target_include_directories(${name}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  # Optimising the tests themselves takes longer than running them.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_link_libraries(${name}_tests PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+endfunction()
+
+pkg_check_modules(libibmad REQUIRED IMPORTED_TARGET libibmad)
+
+weft_tests(base USES weft_base)
+weft_tests(wire USES weft_wire PkgConfig::libibmad)
+weft_tests(mad USES weft_mad weft_sim)
+weft_tests(fabric USES weft_fabric)
+weft_tests(verify USES weft_verify)
+weft_tests(routing USES weft_routing weft_verify)
+weft_tests(sim USES weft_sim)
+weft_tests(diag USES weft_diag weft_routing)
+weft_tests(discover USES weft_discover weft_sim)
+weft_tests(sm USES weft_sm weft_sim)
+weft_tests(host USES weft_host)
+weft_tests(store USES weft_store)
+
+# Each script in system/ drives the built program from outside, beside tools that others wrote.
+file(GLOB system_tests CONFIGURE_DEPENDS system/*_test.sh)
+foreach(script IN LISTS system_tests)
+  cmake_path(GET script STEM name)
+  add_test(NAME system.${name} COMMAND ${script})
+  set_tests_properties(system.${name} PROPERTIES LABELS system TIMEOUT 600
+                       ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
