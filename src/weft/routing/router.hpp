@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/topology.hpp"
+
+namespace weft::routing {
+
+struct Routes {
+  fabric::ForwardingTables tables;
+
+  /// Every switch, first to last. A hop to an earlier switch goes up, and no route goes up after
+  /// it has gone down. That is why the tables hold no credit loop; see docs/routing.md.
+  std::vector<Guid> order;
+
+  /// By PortIndex: the routes from a host to a host's LID that leave by each port for another
+  /// switch. It saves a repair from reading all the tables, which it does if this is empty.
+  std::vector<std::uint64_t> load;
+};
+
+/// Routes every LID of every endport from every switch that is cabled to it, with no credit loop on
+/// a single lane. The result depends only on cabling, link rates, GUIDs and LIDs.
+Routes route(const fabric::Topology& topology);
+
+}  // namespace weft::routing

@@ -1,0 +1,172 @@
+#include "weft/routing/switch_graph.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace weft::routing {
+namespace {
+
+using fabric::SwitchIndex;
+
+/// A switch under the Topology's numbering, which `far` follows too.
+struct CabledSwitch {
+  Guid guid;
+  std::uint32_t hosts = 0;
+  std::vector<Link> links;
+};
+
+double usual_host_gbps(const fabric::Topology& topology) {
+  std::vector<double> rates;
+  for (const fabric::PortRef endport : topology.endports()) {
+    const double gbps = topology.port(endport).rate.data_gbps();
+    if (gbps > 0 && topology.node(endport.node).is_host()) rates.push_back(gbps);
+  }
+  if (rates.empty()) return 0;
+  const auto median = rates.begin() + std::ssize(rates) / 2;
+  std::ranges::nth_element(rates, median);
+  return *median;
+}
+
+std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology) {
+  const double host_gbps = usual_host_gbps(topology);
+  std::vector<CabledSwitch> switches;
+  for (const fabric::NodeIndex node : topology.switches()) {
+    CabledSwitch& added = switches.emplace_back(CabledSwitch{topology.node(node).guid});
+    const std::span<const fabric::Port> ports = topology.ports(node);
+    added.links.reserve(ports.size());
+    for (std::size_t number = 1; number < ports.size(); ++number) {
+      const fabric::Port& port = ports[number];
+      if (!port.peer || port.peer.node == node) continue;
+      const fabric::Node& peer = topology.node(port.peer.node);
+      if (!peer.is_switch()) {
+        added.hosts += peer.is_host() ? 1 : 0;
+        continue;
+      }
+      const double gbps = port.rate.data_gbps();
+      const fabric::PortRef here{node, static_cast<PortNumber>(number)};
+      added.links.push_back({peer.switch_index, here.number, topology.index_of(here),
+                             gbps > 0 && host_gbps > 0 ? static_cast<float>(host_gbps / gbps) : 1});
+    }
+  }
+  return switches;
+}
+
+/// A list of switches in which each stands once.
+class Listing {
+ public:
+  explicit Listing(std::size_t size) : place_(size, kNone) {}
+
+  void add(SwitchIndex index) {
+    if (place_[index] != kNone) return;
+    place_[index] = listed_.size();
+    listed_.push_back(index);
+  }
+
+  /// Goes on breadth first from what has been added.
+  void spread(const std::vector<CabledSwitch>& switches) {
+    for (; spread_ < listed_.size(); ++spread_) {
+      for (const Link& link : switches[listed_[spread_]].links) add(link.far);
+    }
+  }
+
+  std::span<const SwitchIndex> listed() const { return listed_; }
+  std::uint32_t place(SwitchIndex index) const { return place_[index]; }
+
+ private:
+  std::vector<SwitchIndex> listed_;
+  std::vector<std::uint32_t> place_;
+  std::size_t spread_ = 0;
+};
+
+/// Breadth first from the best connected leaf of each part of the fabric.
+Listing walk_from_a_leaf(const std::vector<CabledSwitch>& switches) {
+  std::vector<SwitchIndex> starts(switches.size());
+  std::iota(starts.begin(), starts.end(), 0);
+  std::ranges::sort(starts, std::greater{}, [&](SwitchIndex index) {
+    return std::tuple(switches[index].hosts, switches[index].links.size(), switches[index].guid);
+  });
+  Listing walk(switches.size());
+  for (const SwitchIndex start : starts) {
+    walk.add(start);
+    walk.spread(switches);
+  }
+  return walk;
+}
+
+Listing list_by_tier(const std::vector<CabledSwitch>& switches, const Listing& walk) {
+  Listing tiers(switches.size());
+  for (const SwitchIndex index : walk.listed()) {
+    if (switches[index].hosts > 0) tiers.add(index);
+  }
+  tiers.spread(switches);
+  for (const SwitchIndex index : walk.listed()) tiers.add(index);
+  return tiers;
+}
+
+}  // namespace
+
+SwitchGraph::SwitchGraph(const fabric::Topology& topology) {
+  std::vector<CabledSwitch> cabled = cabled_switches(topology);
+  const Listing walk = walk_from_a_leaf(cabled);
+  for (CabledSwitch& each : cabled) {
+    std::ranges::sort(each.links, {}, [&](const Link& link) {
+      return walk.place(link.far) * kPortNumbers + link.port;
+    });
+  }
+  const Listing tiers = list_by_tier(cabled, walk);
+
+  nth_link_.assign(cabled.size() * kPortNumbers, kNoLink);
+  links_.reserve(topology.port_count());
+  for (const SwitchIndex index : tiers.listed()) {
+    const Vertex vertex = size();
+    switches_.push_back({index, cabled[index].guid, cabled[index].hosts});
+    host_count_ += cabled[index].hosts;
+    by_guid_[cabled[index].guid] = vertex;
+    first_link_.push_back(link_count());
+    std::vector<Neighbour>& around = neighbours_.emplace_back();
+    around.reserve(cabled[index].links.size());
+    for (Link link : cabled[index].links) {
+      link.far = tiers.place(link.far);
+      nth_link_[vertex * kPortNumbers + link.port] = link_count() - first_link_.back();
+      links_.push_back(link);
+      if (around.empty() || around.back().vertex != link.far) around.push_back({link.far});
+      ++around.back().cables;
+    }
+  }
+  first_link_.push_back(link_count());
+  add_destinations(topology);
+}
+
+Vertex SwitchGraph::find(Guid guid) const {
+  const auto found = by_guid_.find(guid);
+  return found == by_guid_.end() ? kNone : found->second;
+}
+
+void SwitchGraph::add_destinations(const fabric::Topology& topology) {
+  std::vector<bool> taken(kLastUnicastLid.value + 1);
+  const auto add = [&](fabric::PortRef endport, Vertex home, PortNumber exit) {
+    const fabric::Port& port = topology.port(endport);
+    if (!is_unicast(port.lid)) return;
+    const bool is_host = topology.node(endport.node).is_host();
+    for (unsigned offset = 0; offset < 1U << port.lmc; ++offset) {
+      const Lid lid(port.lid.value + offset);
+      if (!is_unicast(lid) || taken[lid.value]) continue;
+      taken[lid.value] = true;
+      destinations_.push_back({lid, home, exit, static_cast<std::uint8_t>(offset), is_host});
+    }
+  };
+  for (Vertex vertex = 0; vertex < size(); ++vertex) {
+    first_destination_.push_back(destinations_.size());
+    const fabric::NodeIndex node = topology.switches()[switch_index(vertex)];
+    add({node, 0}, vertex, 0);
+    const std::span<const fabric::Port> ports = topology.ports(node);
+    for (std::size_t number = 1; number < ports.size(); ++number) {
+      const fabric::PortRef peer = ports[number].peer;
+      if (peer && !topology.node(peer.node).is_switch()) add(peer, vertex, number);
+    }
+  }
+  first_destination_.push_back(destinations_.size());
+}
+
+}  // namespace weft::routing

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "weft/fabric/topology.hpp"
+
+namespace weft::routing {
+
+using fabric::kNone;
+
+/// A switch, numbered by its place in the cabling and so independently of the Topology's order.
+using Vertex = std::uint32_t;
+using LinkIndex = std::uint32_t;
+
+/// One direction of a cable between two different switches.
+struct Link {
+  Vertex far = kNone;
+  PortNumber port = 0;
+  fabric::PortIndex port_index = kNone;
+  float slowness = 1;  // the usual rate of a host over the rate of this link
+};
+
+struct Neighbour {
+  Vertex vertex = kNone;
+  std::uint32_t cables = 0;
+};
+
+struct Destination {
+  Lid lid;
+  Vertex home = kNone;
+  PortNumber port = 0;      // at its home
+  std::uint8_t offset = 0;  // from the port's base LID
+  bool is_host = false;
+};
+
+/// What routing needs of a Topology.
+///
+/// Switches with hosts come first, those near each other together. The others follow tier by tier,
+/// so that in a tree the switches above any one switch have consecutive numbers.
+class SwitchGraph {
+ public:
+  explicit SwitchGraph(const fabric::Topology& topology);
+
+  std::uint32_t size() const { return switches_.size(); }
+  fabric::SwitchIndex switch_index(Vertex vertex) const { return switches_[vertex].index; }
+  Guid guid(Vertex vertex) const { return switches_[vertex].guid; }
+  std::uint32_t hosts(Vertex vertex) const { return switches_[vertex].hosts; }
+  std::uint32_t host_count() const { return host_count_; }
+
+  /// kNone if the fabric has no such switch.
+  Vertex find(Guid guid) const;
+
+  /// Parallel cables are adjacent. All switches list equivalent parts of the fabric, such as the
+  /// planes of a fat tree, in the same order, so that they break ties alike.
+  std::span<const Link> links(Vertex vertex) const {
+    return {links_.data() + first_link_[vertex], links_.data() + first_link_[vertex + 1]};
+  }
+  LinkIndex first_link(Vertex vertex) const { return first_link_[vertex]; }
+  const Link& link(LinkIndex index) const { return links_[index]; }
+  std::uint32_t link_count() const { return links_.size(); }
+
+  /// kNone unless the port leads to another switch.
+  LinkIndex link_at(Vertex vertex, PortNumber port) const {
+    const std::uint8_t nth = nth_link_[vertex * kPortNumbers + port];
+    return nth == kNoLink ? kNone : first_link_[vertex] + nth;
+  }
+
+  std::span<const Neighbour> neighbours(Vertex vertex) const { return neighbours_[vertex]; }
+
+  /// Every unicast LID once, in order of home, port and offset.
+  std::span<const Destination> destinations() const { return destinations_; }
+  std::span<const Destination> destinations(Vertex home) const {
+    return destinations().subspan(first_destination_[home],
+                                  first_destination_[home + 1] - first_destination_[home]);
+  }
+
+ private:
+  static constexpr std::size_t kPortNumbers = 256;
+  static constexpr std::uint8_t kNoLink = 255;
+
+  struct Switch {
+    fabric::SwitchIndex index;
+    Guid guid;
+    std::uint32_t hosts;
+  };
+
+  void add_destinations(const fabric::Topology& topology);
+
+  std::vector<Switch> switches_;
+  std::uint32_t host_count_ = 0;
+  tsl::robin_map<Guid, Vertex> by_guid_;
+  std::vector<Link> links_;
+  std::vector<LinkIndex> first_link_;
+  std::vector<std::uint8_t> nth_link_;
+  std::vector<std::vector<Neighbour>> neighbours_;
+  std::vector<Destination> destinations_;
+  std::vector<std::uint32_t> first_destination_;
+};
+
+/// What one more route would suffer on a link, in routes that it would share a usual link with.
+/// A link slower than a host holds a flow back even when it is idle.
+inline float link_cost(const SwitchGraph& graph, const Link& link, float load) {
+  const float handicap = link.slowness > 1 ? link.slowness - 1 : 0;
+  return load * link.slowness + handicap * static_cast<float>(graph.host_count());
+}
+
+}  // namespace weft::routing
