@@ -11,6 +11,12 @@ bool Node::is_host() const {
   return !is_switch() && description.find("Aggregation Node") == std::string::npos;
 }
 
+std::string standard_name(wire::NodeType type, Guid guid) {
+  const char not_switch = type == wire::NodeType::router ? 'R' : 'H';
+  return fmt::format("{}-{:016x}", type == wire::NodeType::switch_node ? 'S' : not_switch,
+                     guid.value);
+}
+
 PortRef Topology::attachment(PortRef endport) const {
   if (node(endport.node).is_switch()) return endport;
   const PortRef peer = port(endport).peer;
@@ -34,9 +40,7 @@ std::optional<NodeIndex> Topology::find(Guid node_guid) const {
 
 std::string Topology::file_name(NodeIndex index) const {
   const Node& named = node(index);
-  if (!named.file_name.empty()) return named.file_name;
-  const char not_switch = named.type == wire::NodeType::router ? 'R' : 'H';
-  return fmt::format("{}-{:016x}", named.is_switch() ? 'S' : not_switch, named.guid.value);
+  return named.file_name.empty() ? standard_name(named.type, named.guid) : named.file_name;
 }
 
 std::string Topology::name(NodeIndex index) const {

@@ -61,6 +61,9 @@ struct Node {
   bool is_host() const;
 };
 
+/// What ibnetdiscover calls a node: "S-0002c903007b78b0"
+std::string standard_name(wire::NodeType type, Guid guid);
+
 /// The nodes of a fabric and the cables between them. Immutable; made by TopologyBuilder.
 class Topology {
  public:

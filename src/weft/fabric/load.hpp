@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "weft/base/line_reader.hpp"
+#include "weft/base/result.hpp"
+#include "weft/fabric/topology.hpp"
+
+namespace weft::fabric {
+
+/// Reads a fabric file, or generates a shape (see shapes.hpp) if no file has that name.
+/// Every endport has a port GUID. LIDs are the file's: they may be missing or used twice.
+Result<Topology> load_fabric(const std::string& file_or_shape);
+
+/// Reads any form of ibnetdiscover's output, or an ibsim net file.
+Result<Topology> read_topology(LineReader file);
+
+/// By node or port GUID, by the file's name for it ("S-0002c903007b78b0"), or by a description
+/// that no other node has.
+Result<NodeIndex> find_node(const Topology& topology, std::string_view name);
+
+/// Where a manager or a tool attaches by default. Failing a host, port 0 of the first switch;
+/// false only if there is no endport at all.
+PortRef first_host_port(const Topology& topology);
+
+}  // namespace weft::fabric

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <string_view>
+
+#include "weft/base/line_reader.hpp"
+#include "weft/fabric/records.hpp"
+
+namespace weft::fabric {
+
+/// Reads the output of `ibnetdiscover -p`: a line for each port. It has no node GUIDs, so a node
+/// goes by the GUID of a port.
+class PortListFormat {
+ public:
+  explicit PortListFormat(const LineReader& file) : file_(file) {}
+
+  static bool recognises(std::string_view line);
+
+  /// The line must be one that recognises() accepts.
+  Result<void> read(std::string_view line);
+
+  /// Call once, after the last line.
+  const Records& finish();
+
+ private:
+  struct ListedPort;
+
+  Result<NodeIndex> node_of(const ListedPort& port, std::string_view description);
+
+  const LineReader& file_;
+  Records records_;
+  tsl::robin_map<Guid, NodeIndex> by_port_guid_;
+};
+
+}  // namespace weft::fabric
