@@ -1,85 +1,116 @@
 #include "weft/fabric/lid_assignment.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <array>
 
 #include "weft/base/text.hpp"
 
 namespace weft::fabric {
 namespace {
 
+struct Claimant {
+  std::pair<Guid, PortNumber> place;
+  std::size_t endport = 0;
+  std::size_t lid_count = 1;
+  bool running = false;
+  Lid present;
+  Lid known;
+};
+
+/// In cabling order, so that the outcome does not depend on who was found first, and the ports
+/// of one switch share blocks of the forwarding tables.
+std::vector<Claimant> list_claimants(const Topology& topology, const KnownLids& known,
+                                     const LidRules& rules) {
+  std::vector<Claimant> claimants;
+  for (const PortRef ref : topology.endports()) {
+    const PortRef place = topology.attachment(ref) ? topology.attachment(ref) : ref;
+    const auto found = known.find(topology.port(ref).guid);
+    claimants.push_back(
+        {.place = {topology.node(place.node).guid, place.number},
+         .endport = claimants.size(),
+         .lid_count = topology.node(ref.node).is_switch() ? 1U : 1U << rules.host_lmc,
+         .running = rules.is_running && rules.is_running(ref),
+         .present = topology.port(ref).lid,
+         .known = found == known.end() ? Lid() : found->second});
+  }
+  std::ranges::sort(claimants, {}, &Claimant::place);
+  return claimants;
+}
+
+/// Whether `count` LIDs from `first` are aligned, in range, and none of them marked.
+bool is_clear(const std::vector<bool>& marked, std::size_t first, std::size_t count) {
+  if (first == 0 || first % count != 0 || first + count > marked.size()) return false;
+  return std::find(marked.begin() + first, marked.begin() + first + count, true) ==
+         marked.begin() + first + count;
+}
+
 class LidAssigner {
  public:
-  LidAssigner(const Topology& topology, Lid limit)
-      : topology_(topology),
-        lids_(topology.endports().size()),
-        taken_(limit.value + std::size_t{1}),
-        order_(lids_.size()) {
-    // Ports claim in cabling order, so the outcome does not depend on who was found first, and
-    // the ports of one switch share blocks of the forwarding tables.
-    std::iota(order_.begin(), order_.end(), 0);
-    std::ranges::sort(order_, {}, [&](std::size_t i) { return place_of(topology.endports()[i]); });
-  }
+  LidAssigner(std::vector<Claimant> claimants, Lid limit)
+      : claimants_(std::move(claimants)),
+        lids_(claimants_.size()),
+        taken_(limit.value + std::size_t{1}) {}
 
   /// Gives each port that has no LID yet the one that `choose` names for it, if that is free.
   template <class Choose>
   void offer(Choose choose) {
-    for (const std::size_t i : order_) {
-      if (lids_[i]) continue;
-      const Lid lid = choose(topology_.port(topology_.endports()[i]));
-      if (!lid || lid.value >= taken_.size() || taken_[lid.value]) continue;
-      taken_[lid.value] = true;
-      lids_[i] = lid;
+    for (const Claimant& port : claimants_) {
+      if (lids_[port.endport]) continue;
+      const Lid lid = choose(port);
+      if (!is_clear(taken_, lid.value, port.lid_count)) continue;
+      std::fill_n(taken_.begin() + lid.value, port.lid_count, true);
+      lids_[port.endport] = lid;
     }
   }
 
   void offer_lowest_except(const std::vector<bool>& reserved) {
-    std::size_t next = 1;
-    offer([&](const Port&) {
-      while (next < taken_.size() && (taken_[next] || reserved[next])) ++next;
-      return Lid(next);
+    std::array<std::size_t, 2> next{};  // for single LIDs, and for ranges
+    offer([&](const Claimant& port) {
+      const std::size_t count = port.lid_count;
+      std::size_t& lid = next[count > 1 ? 1 : 0];
+      while (lid < taken_.size() &&
+             !(is_clear(taken_, lid, count) && is_clear(reserved, lid, count))) {
+        lid += count;
+      }
+      return lid < taken_.size() ? Lid(lid) : Lid();
     });
   }
 
   std::vector<Lid> result() && { return std::move(lids_); }
 
  private:
-  std::pair<Guid, PortNumber> place_of(PortRef endport) const {
-    const PortRef attachment = topology_.attachment(endport);
-    const PortRef place = attachment ? attachment : endport;
-    return {topology_.node(place.node).guid, place.number};
-  }
-
-  const Topology& topology_;
+  std::vector<Claimant> claimants_;
   std::vector<Lid> lids_;
   std::vector<bool> taken_;
-  std::vector<std::size_t> order_;
 };
 
 }  // namespace
 
-Result<std::vector<Lid>> assign_lids(const Topology& topology, const KnownLids& known, Lid limit) {
-  limit = std::min(limit, kLastUnicastLid);
-  if (topology.endports().size() > limit.value) {
-    return fail("the fabric has {} to address and only {}. Split it into several subnets.",
-                count_of(topology.endports().size(), "port"), count_of(limit.value, "LID"));
-  }
-  const auto known_lid = [&](const Port& port) {
-    const auto found = known.find(port.guid);
-    return found == known.end() ? Lid() : found->second;
-  };
+Result<std::vector<Lid>> assign_lids(const Topology& topology, const KnownLids& known,
+                                     const LidRules& rules) {
+  const Lid limit = std::min(rules.limit, kLastUnicastLid);
   std::vector<bool> reserved(limit.value + std::size_t{1});
   for (const auto& [guid, lid] : known) {
     if (lid <= limit) reserved[lid.value] = true;
   }
 
-  LidAssigner assigner(topology, limit);
-  assigner.offer([&](const Port& port) { return port.lid == known_lid(port) ? port.lid : Lid(); });
-  assigner.offer([](const Port& port) { return port.lid; });
-  assigner.offer(known_lid);
+  using Asker = const Claimant&;
+  LidAssigner assigner(list_claimants(topology, known, rules), limit);
+  assigner.offer(
+      [](Asker port) { return port.running && port.present == port.known ? port.known : Lid(); });
+  assigner.offer([](Asker port) { return port.running ? port.present : Lid(); });
+  assigner.offer([&](Asker port) {
+    return is_clear(reserved, port.present.value, port.lid_count) ? port.present : Lid();
+  });
+  assigner.offer([](Asker port) { return port.known; });
   assigner.offer_lowest_except(reserved);
   assigner.offer_lowest_except(std::vector<bool>(reserved.size()));
-  return std::move(assigner).result();
+
+  std::vector<Lid> lids = std::move(assigner).result();
+  if (std::ranges::find(lids, Lid()) == lids.end()) return lids;
+  return fail("the fabric has {} to address, too many for its {}. {}",
+              count_of(lids.size(), "port"), count_of(limit.value, "LID"),
+              rules.host_lmc != 0 ? "Lower the LMC." : "Split it into several subnets.");
 }
 
 }  // namespace weft::fabric

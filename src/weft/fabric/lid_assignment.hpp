@@ -2,6 +2,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <functional>
 #include <vector>
 
 #include "weft/base/result.hpp"
@@ -12,12 +13,18 @@ namespace weft::fabric {
 /// The LID of each port GUID seen so far, present or not.
 using KnownLids = tsl::robin_map<Guid, Lid>;
 
-/// Gives every endport a LID of its own, no higher than `limit`, in the order of endports().
-///
-/// A port keeps the LID that it has, unless that is invalid or another port has a better claim.
-/// Failing that it gets its known LID back, or else the lowest that no port is known to have.
+struct LidRules {
+  Lid limit = kLastUnicastLid;
+  std::uint8_t host_lmc = 0;
+  /// Whether traffic may be flowing to an endport's present LID. By default none is.
+  std::function<bool(PortRef)> is_running;
+};
+
+/// Gives every endport a LID of its own, in the order of endports(). Where ports compete, claims
+/// count in this order: the LID that a running port has; the LID that a port is known by, unless
+/// it now has a valid one that nobody else is known by; then the lowest that nobody is known by.
 /// The LIDs of absent ports go last. Fails if there are more endports than LIDs.
 Result<std::vector<Lid>> assign_lids(const Topology& topology, const KnownLids& known = {},
-                                     Lid limit = kLastUnicastLid);
+                                     const LidRules& rules = {});
 
 }  // namespace weft::fabric

@@ -1,0 +1,33 @@
+#include "weft/discover/courier.hpp"
+
+namespace weft::discover {
+namespace {
+
+// Enough whole switches' worth of SMPs to fill the client's window at two per device.
+constexpr std::size_t kMostOutstanding = 4096;
+
+}  // namespace
+
+void Courier::for_each(std::size_t count, std::function<void(std::size_t)> job) {
+  if (count != 0) jobs_.push_back({.count = count, .run = std::move(job)});
+}
+
+void Courier::post(mad::Task job) {
+  for_each(1, [job = std::move(job)](std::size_t) { job(); });
+}
+
+void Courier::then(mad::Task done) {
+  done_ = std::move(done);
+  pump();
+}
+
+void Courier::pump() {
+  while (!jobs_.empty() && outstanding_ < kMostOutstanding) {
+    Jobs& jobs = jobs_.front();
+    jobs.run(jobs.next++);
+    if (jobs.next == jobs.count) jobs_.pop_front();
+  }
+  if (outstanding_ == 0 && done_) std::exchange(done_, nullptr)();
+}
+
+}  // namespace weft::discover

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "weft/mad/scheduler.hpp"
+#include "weft/mad/smp_client.hpp"
+
+namespace weft::discover {
+
+/// Runs a batch of work that sends directed SMPs, and says when all of it is done. Jobs start
+/// only as replies make room, so a batch of millions needs the memory of thousands.
+/// Destroying the courier abandons the batch: no callback runs after that.
+class Courier {
+ public:
+  Courier(mad::SmpClient& client, Secret m_key) : client_(client), m_key_(m_key) {}
+  Courier(const Courier&) = delete;
+  Courier& operator=(const Courier&) = delete;
+
+  template <class Attribute, class OnReply>
+  void get(const wire::DirectedPath& path, std::uint32_t modifier, OnReply on_reply) {
+    client_.get<Attribute>({path, m_key_}, modifier, tracked<Attribute>(std::move(on_reply)));
+  }
+
+  template <class Attribute, class OnReply>
+  void set(const wire::DirectedPath& path, std::uint32_t modifier, const Attribute& value,
+           OnReply on_reply) {
+    client_.set<Attribute>({path, m_key_}, modifier, value,
+                           tracked<Attribute>(std::move(on_reply)));
+  }
+
+  /// Queues `job(0)` to `job(count - 1)`. Jobs and replies may send SMPs and queue more jobs.
+  void for_each(std::size_t count, std::function<void(std::size_t)> job);
+  void post(mad::Task job);
+
+  /// Starts the queued jobs, and calls `done` once none is left and every reply is handled,
+  /// which may be at once. `done` may destroy the courier.
+  void then(mad::Task done);
+
+ private:
+  struct Jobs {
+    std::size_t next = 0;
+    std::size_t count = 0;
+    std::function<void(std::size_t)> run;
+  };
+
+  template <class Attribute, class OnReply>
+  auto tracked(OnReply on_reply) {
+    ++outstanding_;
+    return [this, alive = std::weak_ptr(alive_),
+            on_reply = std::move(on_reply)](const mad::Reply<Attribute>& reply) {
+      if (alive.expired()) return;
+      on_reply(reply);
+      if (alive.expired()) return;
+      --outstanding_;
+      pump();
+    };
+  }
+
+  void pump();
+
+  mad::SmpClient& client_;
+  Secret m_key_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  std::size_t outstanding_ = 0;
+  std::deque<Jobs> jobs_;
+  mad::Task done_;
+};
+
+}  // namespace weft::discover

@@ -1,0 +1,100 @@
+#include "weft/discover/faults.hpp"
+
+#include "weft/base/text.hpp"
+
+namespace weft::discover {
+namespace {
+
+using fabric::Inventory;
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::Topology;
+using fabric::Trouble;
+
+/// A port that answers and has a cable to `node`. The lowest, so that messages do not vary.
+PortRef answering_neighbour(const Topology& topology, const Inventory& inventory, NodeIndex node) {
+  for (const fabric::Port& port : topology.ports(node)) {
+    if (port.peer && port.peer.node != node && inventory.answers(port.peer)) return port.peer;
+  }
+  return {};
+}
+
+std::string describe_duplicate(const Topology& topology, PortRef near, Guid guid) {
+  std::string original = "another node";
+  if (const auto node = topology.find(guid)) {
+    original = topology.name(*node);
+    const auto ports = topology.ports(*node);
+    const auto cabled = std::ranges::find_if(ports, [](const auto& port) { return !!port.peer; });
+    if (cabled != ports.end()) original += fmt::format(", at {}", topology.name(cabled->peer));
+  }
+  return fmt::format(
+      "Duplicate GUID: the node at {} has a GUID of {} (node GUID {}), and is left out. "
+      "Give one of them a new GUID.",
+      topology.name(near), original, guid);
+}
+
+std::string describe_unused_link(const Topology& topology, const Inventory& inventory,
+                                 PortRef near) {
+  const fabric::PortRecord& port = inventory.port(near);
+  const std::string place = topology.name(near);
+  const auto known = topology.find(port.seen_guid);
+  const std::string node = port.seen_guid ? fmt::format("node {}", port.seen_guid) : "node";
+  switch (port.link_trouble) {
+    case Trouble::duplicate: return describe_duplicate(topology, near, port.seen_guid);
+    case Trouble::malformed:
+      return fmt::format(
+          "The {} at {} sends malformed replies, and is left out. Check its firmware.", node,
+          place);
+    case Trouble::too_far:
+      return fmt::format(
+          "What lies beyond {} is left out: directed routes end after {} hops. "
+          "Run the manager nearer to the middle of the fabric.",
+          place, wire::DirectedPath::kMaxHops);
+    case Trouble::too_many:
+      return fmt::format(
+          "What lies beyond {} is left out: the fabric is far larger than one "
+          "subnet can be.",
+          place);
+    default: break;
+  }
+  if (known && topology.node(*known).is_switch()) {
+    return fmt::format(
+        "The cable from {} to {} is up but loses management packets, and is left "
+        "out. Check that cable.",
+        place, topology.name(*known));
+  }
+  return fmt::format(
+      "The {} at {} has a link but does not answer, and is left out. "
+      "Check that node and its cable.",
+      node, place);
+}
+
+}  // namespace
+
+std::vector<std::string> describe_faults(const Topology& topology, const Inventory& inventory) {
+  std::vector<std::string> faults;
+  for (const PortRef endport : topology.endports()) {
+    if (inventory.answers(endport)) continue;
+    const PortRef neighbour = topology.node(endport.node).is_switch()
+                                  ? answering_neighbour(topology, inventory, endport.node)
+                                  : topology.port(endport).peer;
+    // What hides behind a silent switch is no fault of its own.
+    if (!neighbour || !inventory.answers(neighbour)) continue;
+    const bool garbled = inventory.port(endport).own_trouble == Trouble::malformed ||
+                         inventory.port(neighbour).link_trouble == Trouble::malformed;
+    faults.push_back(fmt::format("{} {}; last seen through {}.", topology.name(endport),
+                                 garbled ? "sends malformed replies" : "stopped answering",
+                                 topology.name(neighbour)));
+  }
+  for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
+    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
+      const fabric::PortRecord& port = inventory.port({node, number});
+      if (port.link_trouble != Trouble::none && !port.seen && inventory.answers({node, number})) {
+        faults.push_back(describe_unused_link(topology, inventory, {node, number}));
+      }
+    }
+  }
+  return faults;
+}
+
+}  // namespace weft::discover

@@ -1,0 +1,49 @@
+#include "weft/discover/read_fabric.hpp"
+
+#include "weft/base/text.hpp"
+
+namespace weft::discover {
+
+FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
+    : done_(std::move(done)),
+      courier_(client, m_key),
+      survey_(client, m_key, {}, {}, [this](Result<Snapshot> snapshot) {
+        if (!snapshot) return std::exchange(done_, nullptr)(fail(snapshot));
+        fabric_.snapshot = std::move(*snapshot);
+        read_tables();
+      }) {}
+
+void FabricReader::read_tables() {
+  const std::size_t switches = fabric_.snapshot.topology.switches().size();
+  fabric_.tables = fabric::ForwardingTables(switches, fabric_.snapshot.topology.top_lid());
+  unreadable_.resize(switches);
+  courier_.for_each(switches * fabric_.tables.block_count(), [this, switches](std::size_t i) {
+    read_block(static_cast<fabric::SwitchIndex>(i % switches), i / switches);
+  });
+  courier_.then([this] { std::exchange(done_, nullptr)(std::move(fabric_)); });
+}
+
+void FabricReader::read_block(fabric::SwitchIndex index, std::size_t block) {
+  using Block = wire::LinearForwardingTable;
+  Snapshot& snapshot = fabric_.snapshot;
+  const fabric::NodeIndex node = snapshot.topology.switches()[index];
+  const fabric::NodeRecord& record = snapshot.inventory.nodes[node];
+  const std::size_t first = block * Block::kEntries;
+  const std::size_t top = record.switch_info->linear_fdb_top().value;
+  if (first > top || unreadable_[index] || !snapshot.inventory.answers({node, 0})) return;
+
+  courier_.get<Block>(*record.path, block, [=, this, &snapshot](const mad::Reply<Block>& reply) {
+    if (reply) {
+      // A switch ignores the entries above its top.
+      const std::size_t used = std::min(Block::kEntries, top + 1 - first);
+      std::copy_n(reply->bytes.begin(), used, &fabric_.tables.mutable_row(index)[first]);
+    } else if (!unreadable_[index]) {
+      unreadable_[index] = true;
+      snapshot.faults.push_back(fmt::format("The forwarding table of {} cannot be read: {}.",
+                                            snapshot.topology.name(node),
+                                            to_string(reply.error())));
+    }
+  });
+}
+
+}  // namespace weft::discover

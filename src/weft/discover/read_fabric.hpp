@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "weft/discover/survey.hpp"
+#include "weft/fabric/forwarding_tables.hpp"
+
+namespace weft::discover {
+
+struct LiveFabric {
+  /// Its faults include the tables that could not be read.
+  Snapshot snapshot;
+  fabric::ForwardingTables tables;
+};
+
+/// Reads a fabric and its unicast tables, whoever manages it, and writes nothing.
+class FabricReader {
+ public:
+  using Done = std::function<void(Result<LiveFabric>)>;
+
+  /// Starts at once. `done` may destroy the reader.
+  FabricReader(mad::SmpClient& client, Secret m_key, Done done);
+
+ private:
+  void read_tables();
+  void read_block(fabric::SwitchIndex index, std::size_t block);
+
+  Done done_;
+  LiveFabric fabric_;
+  std::vector<bool> unreadable_;  // by switch
+  Courier courier_;
+  Survey survey_;
+};
+
+}  // namespace weft::discover

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/fabric/inventory.hpp"
+#include "weft/fabric/topology.hpp"
+
+namespace weft::discover {
+
+/// A live fabric as one discovery left it. The two parts share one numbering of nodes.
+///
+/// Silent is not absent: a node that stops answering stays for as long as its link stays Active.
+struct Snapshot {
+  fabric::Topology topology;
+  fabric::Inventory inventory;
+  /// A line for each silent node, malformed reply or duplicate GUID, with its place and remedy.
+  std::vector<std::string> faults;
+};
+
+/// Keeps the nodes that believed cables join to the local port, and describes what is wrong.
+Snapshot assemble_snapshot(fabric::Inventory inventory);
+
+}  // namespace weft::discover

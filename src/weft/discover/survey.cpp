@@ -1,0 +1,243 @@
+#include "weft/discover/survey.hpp"
+
+#include "weft/base/text.hpp"
+
+namespace weft::discover {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::NodeRecord;
+using fabric::PortRecord;
+using fabric::Trouble;
+using wire::PortState;
+
+constexpr std::uint8_t kMostVisits = 2;
+
+Trouble trouble_from(const mad::Failure& failure) {
+  return failure.kind == mad::Failure::Kind::timeout ? Trouble::no_answer : Trouble::malformed;
+}
+
+bool is_plausible(const wire::NodeInfo& info) {
+  return !name_of(info.node_type()).empty() && info.port_count() >= 1 &&
+         info.port_count() <= wire::kMaxPorts && info.local_port() <= info.port_count() &&
+         info.node_guid() && info.port_guid();
+}
+
+bool same_shape(const wire::NodeInfo& a, const wire::NodeInfo& b) {
+  return a.node_type() == b.node_type() && a.port_count() == b.port_count();
+}
+
+}  // namespace
+
+void Scope::add(const Scope& other) {
+  everything = everything || other.everything;
+  places.insert(other.places.begin(), other.places.end());
+}
+
+Survey::Survey(mad::SmpClient& client, Secret m_key, fabric::Inventory previous, const Scope& scope,
+               Done done)
+    : inventory_(std::move(previous)),
+      everything_(scope.everything || inventory_.nodes.empty()),
+      done_(std::move(done)),
+      courier_(client, m_key) {
+  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
+    by_guid_.emplace(inventory_.nodes[node].info.node_guid(), node);
+    first_marks_.push_back(marks_.size());
+    marks_.resize(marks_.size() + inventory_.nodes[node].ports.size());
+  }
+  mark_scope(scope);
+  find_local_port();
+  courier_.then([this] { next_round(); });
+}
+
+void Survey::find_local_port() {
+  courier_.get<wire::NodeInfo>({}, 0, [this](const mad::Reply<wire::NodeInfo>& reply) {
+    if (!reply || !is_plausible(*reply)) {
+      const std::string cause = reply ? "its NodeInfo is malformed" : to_string(reply.error());
+      Done done = std::move(done_);
+      done(fail("the local port does not answer: {}. Check its driver and firmware.", cause));
+      return;
+    }
+    if (!inventory_.nodes.empty()) return;
+    inventory_.local = inventory_.endport_of({add_node(*reply), reply->local_port()});
+    inventory_.port(inventory_.local).guid = reply->port_guid();
+    visit(inventory_.local, {});
+  });
+}
+
+NodeIndex Survey::add_node(const wire::NodeInfo& info) {
+  const auto node = static_cast<NodeIndex>(inventory_.nodes.size());
+  const std::size_t ports = info.port_count() + std::size_t{1};
+  inventory_.nodes.push_back({.info = info, .ports = std::vector<PortRecord>(ports)});
+  by_guid_.emplace(info.node_guid(), node);
+  first_marks_.push_back(marks_.size());
+  marks_.resize(marks_.size() + ports);
+  return node;
+}
+
+void Survey::visit(PortRef endport, const Path& path) {
+  ++marks(endport).visits;
+  if (std::exchange(inventory_.port(endport).own_trouble, Trouble::none) != Trouble::none) {
+    doubt_cables_to(endport);
+  }
+  courier_.post([this, endport, path] { read_node(endport, path); });
+}
+
+void Survey::read_node(PortRef endport, const Path& path) {
+  courier_.get<wire::NodeDescription>(path, 0, [this, endport](const auto& reply) {
+    if (reply) inventory_.nodes[endport.node].description = *reply;
+  });
+  if (!inventory_.nodes[endport.node].is_switch()) {
+    check_port(endport, path);
+    return;
+  }
+  courier_.get<wire::SwitchInfo>(path, 0, [this, endport](const auto& reply) {
+    if (!reply) return on_agent_failed(endport, trouble_from(reply.error()));
+    wire::SwitchInfo& info = inventory_.nodes[endport.node].switch_info.emplace(*reply);
+    // Some switches start with a top beyond the unicast range.
+    if (info.linear_fdb_top() > kLastUnicastLid) info.set_linear_fdb_top({});
+  });
+  for (PortNumber number = 0; number <= inventory_.nodes[endport.node].info.port_count();
+       ++number) {
+    check_port({endport.node, number}, path);
+  }
+}
+
+void Survey::check_port(PortRef ref, const Path& path) {
+  marks(ref).checked = true;
+  courier_.get<wire::PortInfo>(path, ref.number, [this, ref, path](const auto& reply) {
+    if (reply && reply->state() >= PortState::down && reply->state() <= PortState::active) {
+      return on_port_info(ref, path, *reply);
+    }
+    const Trouble trouble = reply ? Trouble::malformed : trouble_from(reply.error());
+    if (trouble == Trouble::no_answer || inventory_.endport_of(ref) == ref) {
+      return on_agent_failed(ref, trouble);
+    }
+    // One port that its switch cannot describe does not cost the whole switch.
+    inventory_.port(ref) = {.link_trouble = Trouble::malformed};
+    marks(ref).doubted = false;
+  });
+}
+
+void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& info) {
+  PortRecord& port = inventory_.port(ref);
+  const bool changed = !port.read || port.info.state() != info.state();
+  // A link that stayed Active cannot have been moved, and its ends cannot have been reset.
+  const bool steady = !changed && port.is_active();
+  port.info = info;
+  port.read = true;
+  if (!steady || everything_) {
+    port.p_keys.clear();
+    read_fdr10(ref, path);
+  }
+  if (!inventory_.leads_out(ref)) return;
+
+  const bool doubted = std::exchange(marks(ref).doubted, false);
+  if (!port.is_up()) {
+    port.seen = {};
+    port.seen_guid = {};
+    port.link_trouble = Trouble::none;
+    return;
+  }
+  // A silent link costs a timeout, so it is tried again only when there is a reason.
+  const bool unsure = port.link_trouble != Trouble::none ? changed : !steady || !port.seen;
+  if (doubted || (!marks(ref).sighted && (everything_ || unsure))) probe(ref, path, steady);
+}
+
+void Survey::read_fdr10(PortRef ref, const Path& path) {
+  const NodeRecord& node = inventory_.nodes[ref.node];
+  PortRecord& port = inventory_.port(ref);
+  port.fdr10 = false;
+  // A switch's capabilities are those of port 0, which was asked first.
+  const wire::LinkRate rate =
+      active_rate(port.info, inventory_.port(inventory_.endport_of(ref)).info);
+  if (ref.number == 0 || !port.is_up() || rate.speed != wire::LinkSpeed::qdr ||
+      !wire::has_mlnx_port_info(node.info.vendor_id(), node.info.device_id())) {
+    return;
+  }
+  courier_.get<wire::MlnxPortInfo>(path, ref.number, [this, ref](const auto& reply) {
+    inventory_.port(ref).fdr10 = reply && (reply->link_speed_active() & wire::MlnxPortInfo::kFdr10);
+  });
+}
+
+void Survey::on_agent_failed(PortRef ref, Trouble trouble) {
+  const PortRef endport = inventory_.endport_of(ref);
+  if (std::exchange(inventory_.port(endport).own_trouble, trouble) != Trouble::none) return;
+  // The fault may lie in the last cable, or the node may be gone: its neighbours will tell.
+  doubt_cables_to(endport);
+}
+
+void Survey::doubt_cables_to(PortRef endport) {
+  for (PortNumber number = 1; number <= inventory_.nodes[endport.node].info.port_count();
+       ++number) {
+    const PortRef own{endport.node, number};
+    const PortRef neighbour = inventory_.peer(own);
+    if (neighbour && inventory_.endport_of(own) == endport) marks(neighbour).doubted = true;
+  }
+}
+
+void Survey::probe(PortRef near, const Path& path, bool steady) {
+  ++marks(near).probes;
+  if (path.hops() == Path::kMaxHops) return on_probe_failed(near, Trouble::too_far, false);
+  const Path onward = path.then(near.number);
+  courier_.get<wire::NodeInfo>(onward, 0, [this, near, onward, steady](const auto& reply) {
+    if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
+    if (!is_plausible(*reply) || reply->local_port() == 0) {
+      return on_probe_failed(near, Trouble::malformed, steady);
+    }
+    on_sighting(near, onward, *reply, steady);
+  });
+}
+
+void Survey::on_probe_failed(PortRef near, Trouble trouble, bool steady) {
+  PortRecord& port = inventory_.port(near);
+  port.link_trouble = trouble;
+  if (port.seen) marks(inventory_.endport_of(port.seen)).wanted = true;
+  if (!steady) port.seen = {};
+}
+
+void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, bool steady) {
+  inventory_.port(near).seen_guid = info.node_guid();
+  const auto known = by_guid_.find(info.node_guid());
+  const bool is_new = known == by_guid_.end();
+  if (is_new && (by_guid_.size() >= kMostNodes || marks_.size() >= kMostPorts)) {
+    return on_probe_failed(near, Trouble::too_many, false);
+  }
+  if (!is_new && !same_shape(info, inventory_.nodes[known->second].info)) {
+    marks(near).doubted = true;  // until the old node of that GUID is found gone
+    return on_probe_failed(near, Trouble::duplicate, false);
+  }
+  const PortRef far{is_new ? add_node(info) : known->second, info.local_port()};
+  if (far == near) return on_probe_failed(near, Trouble::duplicate, false);
+  const PortRef endport = inventory_.endport_of(far);
+  inventory_.port(near).seen = far;
+  inventory_.port(near).link_trouble = Trouble::none;
+  marks(near).sighted = true;
+
+  const bool claimed = is_new || may_claim(near, far);
+  if (claimed) inventory_.port(far).seen = near;
+  if (inventory_.port(far).seen != near) return;
+
+  marks(far).sighted = true;
+  inventory_.port(far).seen_guid = inventory_.nodes[near.node].info.node_guid();
+  inventory_.port(far).link_trouble = Trouble::none;
+  inventory_.port(endport).guid = info.port_guid();
+  inventory_.nodes[far.node].info = info;
+  const bool was_silent = inventory_.port(endport).own_trouble != Trouble::none;
+  const bool first_due =
+      marks(endport).visits == 0 && (everything_ || !steady || marks(endport).wanted);
+  if (claimed || first_due || (was_silent && marks(endport).visits < kMostVisits)) {
+    visit(endport, path);
+  }
+}
+
+// A switch speaks for its own ports, but an adapter's port belongs to the first to find it. Of
+// two adapters with one GUID, the one that carries traffic wins.
+bool Survey::may_claim(PortRef near, PortRef far) const {
+  if (inventory_.leads_out(far)) return false;
+  const PortRef holder = inventory_.peer(far);
+  if (holder == near) return false;
+  return !holder || (inventory_.port(near).is_active() && !inventory_.port(holder).is_active());
+}
+
+}  // namespace weft::discover

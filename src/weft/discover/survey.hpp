@@ -1,0 +1,101 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <functional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "weft/base/result.hpp"
+#include "weft/discover/courier.hpp"
+#include "weft/discover/snapshot.hpp"
+
+namespace weft::discover {
+
+/// A port by a name that outlasts a snapshot: its node's GUID, and its number.
+using Place = std::pair<Guid, PortNumber>;
+
+/// What may have changed since the last discovery.
+struct Scope {
+  bool everything = false;
+  /// Ports to read again. Port 0 stands for the whole node.
+  std::set<Place> places;
+
+  bool empty() const { return !everything && places.empty(); }
+  void add(const Scope& other);
+};
+
+/// One discovery. It only reads.
+///
+/// It brings an inventory up to date: from nothing, that is the walk of the whole fabric. Given a
+/// scope, it reads only that, the hops that lead there, and whatever they show to have changed.
+/// Each end of a cable is probed for itself. Ends that disagree are asked again, which tells a
+/// cable that was moved meanwhile from a duplicate GUID.
+class Survey {
+ public:
+  using Done = std::function<void(Result<Snapshot>)>;
+
+  /// Limits, far above a subnet's 49,151 LIDs, on what a lying node can make us store.
+  static constexpr std::size_t kMostNodes = 100'000;
+  static constexpr std::size_t kMostPorts = 2'000'000;
+
+  /// Starts at once. `done` may destroy the survey.
+  Survey(mad::SmpClient& client, Secret m_key, fabric::Inventory previous, const Scope& scope,
+         Done done);
+
+ private:
+  using PortRef = fabric::PortRef;
+  using Path = wire::DirectedPath;
+
+  /// What has happened to a port during this survey.
+  struct Marks {
+    bool checked = false;  // its PortInfo was asked for
+    bool sighted = false;  // the far end is known first hand
+    bool doubted = false;  // its cable is to be probed, whatever its state
+    bool wanted = false;   // this endport is to be visited
+    std::uint8_t probes = 0;
+    std::uint8_t visits = 0;
+  };
+
+  // Asking: survey.cpp
+  void find_local_port();
+  void visit(PortRef endport, const Path& path);
+  void read_node(PortRef endport, const Path& path);
+  void check_port(PortRef ref, const Path& path);
+  void on_port_info(PortRef ref, const Path& path, const wire::PortInfo& info);
+  void read_fdr10(PortRef ref, const Path& path);
+  void on_agent_failed(PortRef ref, fabric::Trouble trouble);
+  void doubt_cables_to(PortRef endport);
+  void probe(PortRef near, const Path& path, bool steady);
+  void on_probe_failed(PortRef near, fabric::Trouble trouble, bool steady);
+  void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, bool steady);
+  bool may_claim(PortRef near, PortRef far) const;
+  fabric::NodeIndex add_node(const wire::NodeInfo& info);
+
+  // Deciding what is still to ask: survey_rounds.cpp
+  void mark_scope(const Scope& scope);
+  void next_round();
+  void forget_unjoined_nodes();
+  bool pursue_visit(PortRef endport);
+  bool pursue_doubt(PortRef near);
+  bool is_unmatched(PortRef near) const;
+  bool can_recheck(PortRef near);
+  PortRef first_unchecked_hop(PortRef ref);
+  bool check_way_to(PortRef ref);
+  void finish();
+
+  Marks& marks(PortRef ref) { return marks_[first_marks_[ref.node] + ref.number]; }
+
+  fabric::Inventory inventory_;
+  bool everything_;
+  Done done_;
+  tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;
+  std::vector<std::size_t> first_marks_;  // by node
+  std::vector<Marks> marks_;
+  std::vector<PortRef> last_hops_;  // by node, as of this round
+  std::set<PortRef> checks_of_round_;
+  Courier courier_;
+};
+
+}  // namespace weft::discover

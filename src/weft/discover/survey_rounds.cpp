@@ -1,0 +1,142 @@
+// A survey runs in rounds. Within one, replies lead straight to further SMPs; between two, this
+// file looks at the whole inventory for what is still wanted or in doubt.
+
+#include "weft/discover/reach.hpp"
+#include "weft/discover/survey.hpp"
+
+namespace weft::discover {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRecord;
+using fabric::Trouble;
+
+constexpr std::uint8_t kMostProbes = 3;
+
+}  // namespace
+
+void Survey::mark_scope(const Scope& scope) {
+  if (everything_) {
+    for (Marks& port : marks_) port.wanted = true;
+  }
+  for (const auto& [guid, number] : scope.places) {
+    const auto found = by_guid_.find(guid);
+    if (found == by_guid_.end()) continue;
+    const NodeIndex node = found->second;
+    for (PortNumber each = 0; each <= inventory_.nodes[node].info.port_count(); ++each) {
+      if (number != 0 && each != number) continue;
+      marks(inventory_.endport_of({node, each})).wanted = true;
+      if (number != 0) marks({node, each}).doubted = true;
+    }
+  }
+}
+
+void Survey::next_round() {
+  forget_unjoined_nodes();
+  last_hops_ = update_paths(inventory_);
+  checks_of_round_.clear();
+
+  bool busy = false;
+  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
+    for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
+      const PortRef ref{node, number};
+      if (inventory_.endport_of(ref) == ref) busy |= pursue_visit(ref);
+      if (inventory_.leads_out(ref)) busy |= pursue_doubt(ref);
+    }
+  }
+  if (!busy) return finish();
+  for (const PortRef ref : checks_of_round_) {
+    courier_.post([this, ref, path = *inventory_.path_to(ref)] { check_port(ref, path); });
+  }
+  courier_.then([this] { next_round(); });
+}
+
+// A GUID that turns up elsewhere is then a node that was moved, and is read afresh.
+void Survey::forget_unjoined_nodes() {
+  const std::vector<bool> joined = find_joined(inventory_, [](PortRef) { return true; });
+  for (NodeIndex node = 0; node < joined.size(); ++node) {
+    if (joined[node]) continue;
+    const auto found = by_guid_.find(inventory_.nodes[node].info.node_guid());
+    if (found != by_guid_.end() && found->second == node) by_guid_.erase(found);
+  }
+}
+
+bool Survey::pursue_visit(PortRef endport) {
+  if (!marks(endport).wanted || marks(endport).visits != 0) return false;
+  const auto path = inventory_.path_to(endport);
+  if (!path) return false;
+  if (check_way_to(endport)) visit(endport, *path);
+  return true;
+}
+
+bool Survey::is_unmatched(PortRef near) const {
+  return inventory_.port(near).seen && !inventory_.peer(near);
+}
+
+bool Survey::can_recheck(PortRef near) {
+  return near && inventory_.leads_out(near) && marks(near).probes < kMostProbes &&
+         inventory_.answers(near);
+}
+
+bool Survey::pursue_doubt(PortRef near) {
+  const PortRecord& port = inventory_.port(near);
+  const bool unmatched = is_unmatched(near);
+  const bool was_too_far = port.link_trouble == Trouble::too_far && marks(near).checked;
+  if (!(unmatched || was_too_far || marks(near).doubted) || !can_recheck(near)) return false;
+
+  // The witness is whoever contradicts this port: the far switch, or the holder of the far adapter.
+  PortRef witness;
+  if (unmatched) witness = inventory_.leads_out(port.seen) ? port.seen : inventory_.peer(port.seen);
+  if (!can_recheck(witness)) witness = {};
+
+  const bool near_ready = check_way_to(near);
+  const bool witness_ready = !witness || check_way_to(witness);
+  if (!near_ready || !witness_ready) return true;
+  for (const PortRef ref : {near, witness}) {
+    if (!ref) continue;
+    marks(ref).doubted = true;
+    checks_of_round_.insert(ref);
+  }
+  return true;
+}
+
+fabric::PortRef Survey::first_unchecked_hop(PortRef ref) {
+  PortRef first;
+  PortRef hop = last_hops_[ref.node];
+  if (!inventory_.nodes[ref.node].is_switch() && ref != inventory_.local)
+    hop = inventory_.peer(ref);
+  for (; hop; hop = last_hops_[hop.node]) {
+    if (!marks(hop).checked && !marks(hop).sighted) first = hop;
+  }
+  return first;
+}
+
+// An SMP sent along a path that has just broken costs a timeout, so each hop is looked at first.
+bool Survey::check_way_to(PortRef ref) {
+  const PortRef hop = first_unchecked_hop(ref);
+  if (hop) checks_of_round_.insert(hop);
+  return !hop;
+}
+
+void Survey::finish() {
+  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
+    for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
+      const PortRef near{node, number};
+      if (!inventory_.leads_out(near) || !is_unmatched(near) || !marks(near).sighted) continue;
+      const PortRef far = inventory_.port(near).seen;
+      const Trouble far_trouble = inventory_.port(far).link_trouble;
+      Trouble& trouble = inventory_.port(near).link_trouble;
+      trouble = far_trouble != Trouble::none ? far_trouble
+                : inventory_.answers(far)    ? Trouble::duplicate
+                                             : Trouble::no_answer;
+    }
+  }
+  const Done done = std::move(done_);
+  if (!inventory_.port(inventory_.local).read) {
+    return done(
+        tl::unexpected(Error{"the local port does not report its state. Check its firmware."}));
+  }
+  done(assemble_snapshot(std::move(inventory_)));
+}
+
+}  // namespace weft::discover

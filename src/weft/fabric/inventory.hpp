@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "weft/fabric/topology.hpp"
+#include "weft/wire/node_info.hpp"
+#include "weft/wire/port_info.hpp"
+#include "weft/wire/smp.hpp"
+
+namespace weft::fabric {
+
+enum class Trouble : std::uint8_t { none, no_answer, malformed, duplicate, too_far, too_many };
+
+/// What a port last said about itself, and what was last seen through it.
+struct PortRecord {
+  wire::PortInfo info;
+  Guid guid;       // of an endport
+  PortRef seen;    // the far end; a cable is believed only if its two ends name each other
+  Guid seen_guid;  // the node that answered there, even if it is not believed
+  bool read = false;
+  bool fdr10 = false;
+  Trouble link_trouble = Trouble::none;  // of an SMP sent out through this port
+  Trouble own_trouble = Trouble::none;   // of an SMP sent to this endport
+  std::uint64_t settled = 0;             // digest of settings that it was sent and partly ignored
+  std::vector<PKey> p_keys;              // the whole table, or empty if that is not known
+
+  bool is_up() const { return read && info.state() != wire::PortState::down; }
+  bool is_active() const { return read && info.state() == wire::PortState::active; }
+};
+
+struct NodeRecord {
+  wire::NodeInfo info;
+  wire::NodeDescription description;
+  std::optional<wire::SwitchInfo> switch_info;
+  std::optional<wire::DirectedPath> path;  // to a switch, through switches that answer
+  std::vector<PortRecord> ports;           // by port number
+
+  bool is_switch() const { return info.node_type() == wire::NodeType::switch_node; }
+};
+
+/// The attributes of the nodes of a live fabric, as seen from one port.
+struct Inventory {
+  std::vector<NodeRecord> nodes;  // by NodeIndex
+  PortRef local;
+
+  PortRecord& port(PortRef ref) { return nodes[ref.node].ports[ref.number]; }
+  const PortRecord& port(PortRef ref) const { return nodes[ref.node].ports[ref.number]; }
+
+  /// The endport that holds a port's LID, M_Key and capabilities.
+  PortRef endport_of(PortRef ref) const {
+    return nodes[ref.node].is_switch() ? PortRef{ref.node, 0} : ref;
+  }
+
+  /// Whether directed routes can leave through this port. Adapters forward nothing.
+  bool leads_out(PortRef ref) const {
+    return nodes[ref.node].is_switch() ? ref.number != 0 : ref == local;
+  }
+
+  /// The far end of a cable whose two ends agree, or none.
+  PortRef peer(PortRef ref) const {
+    const PortRef far = port(ref).seen;
+    return far && port(far).seen == ref ? far : PortRef{};
+  }
+
+  /// The way to the agent of a port, whether or not that answers.
+  std::optional<wire::DirectedPath> path_to(PortRef ref) const;
+
+  /// Whether a port's agent answered when last asked, and can still be reached.
+  bool answers(PortRef ref) const;
+
+  /// Whether a switch has cables, none of which carries traffic yet.
+  bool is_idle(NodeIndex node) const;
+};
+
+}  // namespace weft::fabric

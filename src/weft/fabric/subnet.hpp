@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/inventory.hpp"
+#include "weft/fabric/topology.hpp"
+
+namespace weft::fabric {
+
+/// A managed fabric at one moment, as its manager publishes it. The three parts share one
+/// numbering of nodes, which the next Subnet may change: remember GUIDs, not indices.
+struct Subnet {
+  /// The cables in use, and the LIDs. Nodes that are left out lack a cable to the rest.
+  std::shared_ptr<const Topology> topology;
+  std::shared_ptr<const ForwardingTables> tables;
+  Inventory inventory;
+};
+
+}  // namespace weft::fabric
