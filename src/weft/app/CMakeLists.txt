@@ -10,6 +10,6 @@ target_link_libraries(weft_command_line PRIVATE weft_base CLI11::CLI11)
 
 add_executable(weft ${commands})
 target_compile_options(weft PRIVATE -O1)
-target_link_libraries(weft PRIVATE weft_command_line weft_host weft_store weft_sim weft_diag
+target_link_libraries(weft PRIVATE weft_command_line weft_host weft_sa weft_store weft_sim weft_diag
                                    nlohmann_json::nlohmann_json)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

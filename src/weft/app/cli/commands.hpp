@@ -36,6 +36,7 @@ class CommandLine {
 void add_sm_command(CommandLine& line);
 void add_route_and_check_commands(CommandLine& line);
 void add_query_command(CommandLine& line);
+void add_config_commands(CommandLine& line);
 void add_sim_commands(CommandLine& line);
 
 }  // namespace weft::app

@@ -19,6 +19,7 @@ int run_command_line(int argc, char** argv) {
   add_sm_command(line);
   add_route_and_check_commands(line);
   add_query_command(line);
+  add_config_commands(line);
   add_sim_commands(line);
 
   try {
