@@ -1,0 +1,197 @@
+#include "weft/verify/quality.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "weft/base/parallel.hpp"
+#include "weft/base/random.hpp"
+#include "weft/verify/route_tree.hpp"
+#include "weft/verify/switch_graph.hpp"
+
+namespace weft::verify {
+namespace {
+
+using fabric::kNone;
+using fabric::SwitchIndex;
+
+/// The fewest hops between every two switches that have hosts.
+class LeafDistances {
+ public:
+  explicit LeafDistances(const SwitchGraph& graph) : rank_(graph.switch_count(), kNone) {
+    std::vector<SwitchIndex> leaves;
+    for (SwitchIndex index = 0; index < rank_.size(); ++index) {
+      if (graph.hosts_on(index) == 0) continue;
+      rank_[index] = static_cast<std::uint32_t>(leaves_++);
+      leaves.push_back(index);
+    }
+    hops_.resize(leaves_ * leaves_);
+    parallel_for(leaves_, [&](std::size_t rank, std::size_t) { search_from(graph, leaves[rank]); });
+  }
+
+  std::uint16_t between(SwitchIndex a, SwitchIndex b) const {
+    return hops_[rank_[a] * leaves_ + rank_[b]];
+  }
+
+ private:
+  void search_from(const SwitchGraph& graph, SwitchIndex start) {
+    const std::size_t island_size = graph.islands()[graph.island_of(start)].size();
+    std::vector<std::uint32_t> hops(graph.switch_count(), kNone);
+    std::vector<SwitchIndex> queue{start};
+    hops[start] = 0;
+    for (std::size_t i = 0; queue.size() < island_size; ++i) {
+      const SwitchIndex at = queue[i];
+      for (Channel c = graph.first_channel(at); c < graph.first_channel(at + 1); ++c) {
+        const SwitchIndex far = graph.far_switch(c);
+        if (far == kNone || hops[far] != kNone) continue;
+        hops[far] = hops[at] + 1;
+        queue.push_back(far);
+        if (rank_[far] != kNone)
+          hops_[rank_[start] * leaves_ + rank_[far]] = static_cast<std::uint16_t>(hops[far]);
+      }
+    }
+  }
+
+  std::vector<std::uint32_t> rank_;  // among the leaves
+  std::size_t leaves_ = 0;
+  std::vector<std::uint16_t> hops_;
+};
+
+/// The traffic to the destinations that one worker has seen.
+struct Traffic {
+  Traffic(const SwitchGraph& graph, const fabric::ForwardingTables& tables)
+      : tree(graph, tables), passing(graph.switch_count()), load(graph.channel_count()) {}
+
+  void add(const SwitchGraph& graph, const LeafDistances& distances, const Destination& to) {
+    tree.follow(to, to.lid);
+    const std::span<const SwitchIndex> order = tree.order();
+    for (std::size_t i = order.size(); i-- > 0;) {
+      const SwitchIndex index = order[i];
+      const std::uint32_t own = graph.hosts_on(index);
+      const std::uint32_t flows = std::exchange(passing[index], 0) + own;
+      if (flows == 0 || index == to.home || !tree.arrives_from(index)) continue;
+      load[tree.from(index).channel] += flows;
+      passing[tree.from(index).next] += flows;
+      if (own > 0) shortest_hops += std::uint64_t{own} * distances.between(to.home, index);
+    }
+  }
+
+  RouteTree tree;
+  std::vector<std::uint32_t> passing;  // by switch
+  std::vector<std::uint32_t> load;     // by channel; 49,151 squared still fits
+  std::uint64_t shortest_hops = 0;
+};
+
+Quality measure_load(const fabric::Topology& topology, const SwitchGraph& graph,
+                     const fabric::ForwardingTables& tables) {
+  const LeafDistances distances(graph);
+  std::vector<std::optional<Traffic>> parts(worker_count());
+  for_each_destination(graph, [&](const Destination& destination, std::size_t worker) {
+    if (!destination.is_host || destination.lid_count == 0) return;
+    if (!parts[worker]) parts[worker].emplace(graph, tables);
+    parts[worker]->add(graph, distances, destination);
+  });
+
+  Quality quality;
+  std::uint64_t hops = 0;
+  std::uint64_t links = 0;
+  for (Channel channel = 0; channel < graph.channel_count(); ++channel) {
+    std::uint64_t load = 0;
+    for (const std::optional<Traffic>& part : parts) load += part ? part->load[channel] : 0;
+    hops += load;
+    links += graph.far_switch(channel) != kNone ? 1 : 0;
+    if (load <= quality.max_link_load) continue;
+    const SwitchIndex near = graph.near_switch(channel);
+    quality.max_link_load = load;
+    quality.busiest_exit = {topology.switches()[near],
+                            static_cast<PortNumber>(channel - graph.first_channel(near))};
+  }
+  std::uint64_t shortest_hops = 0;
+  for (const std::optional<Traffic>& part : parts) shortest_hops += part ? part->shortest_hops : 0;
+  if (hops == 0) return quality;
+  quality.stretch = static_cast<double>(hops) / static_cast<double>(shortest_hops);
+  quality.mean_link_load = static_cast<double>(hops) / static_cast<double>(links);
+  return quality;
+}
+
+/// Appends the channels from one host to another, and tells whether the route arrives.
+bool append_route(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+                  const Destination& from, const Destination& to, std::vector<Channel>& channels) {
+  if (to.lid_count == 0) return false;
+  SwitchIndex at = from.home;
+  SwitchIndex milestone = at;  // moved at every power of two, so a forwarding loop returns to it
+  for (std::size_t hops = 1;; ++hops) {
+    const PortNumber port = tables.output_port(at, to.lid);
+    const SwitchIndex next = graph.far_switch(graph.channel(at, port));
+    if (next == kNone || next == milestone) return at == to.home && port == to.port;
+    channels.push_back(graph.channel(at, port));
+    at = next;
+    if ((hops & (hops - 1)) == 0) milestone = at;
+  }
+}
+
+/// The shares of line rate, added up, when the hosts of each island send round a random ring.
+double permutation_shares(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+                          std::vector<std::vector<const Destination*>> rings, Random random) {
+  std::vector<Channel> channels;
+  std::vector<std::size_t> route_starts{0};
+  for (std::vector<const Destination*>& ring : rings) {
+    random.shuffle(ring);
+    for (std::size_t i = 0; i < ring.size(); ++i) {
+      if (append_route(graph, tables, *ring[i], *ring[(i + 1) % ring.size()], channels)) {
+        route_starts.push_back(channels.size());
+      }
+      channels.resize(route_starts.back());
+    }
+  }
+  std::vector<std::uint32_t> flows(graph.channel_count());
+  for (const Channel channel : channels) ++flows[channel];
+  double shares = 0;
+  for (std::size_t route = 1; route < route_starts.size(); ++route) {
+    std::uint32_t most = 1;
+    for (std::size_t i = route_starts[route - 1]; i < route_starts[route]; ++i) {
+      most = std::max(most, flows[channels[i]]);
+    }
+    shares += 1.0 / most;
+  }
+  return shares;
+}
+
+double measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& graph,
+                         const fabric::ForwardingTables& tables) {
+  constexpr std::size_t kFlowsSampled = 400'000;
+  constexpr std::size_t kMostRounds = 4'000;
+  std::vector<std::vector<const Destination*>> rings(graph.islands().size());
+  for (const Destination& destination : graph.destinations()) {
+    if (destination.is_host) rings[graph.island_of(destination.home)].push_back(&destination);
+  }
+  std::erase_if(rings, [](const auto& ring) { return ring.size() < 2; });
+  std::size_t hosts = 0;
+  for (std::vector<const Destination*>& ring : rings) {
+    hosts += ring.size();
+    // In cabling order, so that the sample depends on neither the LIDs nor the order of a file.
+    std::ranges::sort(ring, {}, [&](const Destination* host) {
+      return std::pair(topology.node(topology.switches()[host->home]).guid, host->port);
+    });
+  }
+  if (hosts == 0) return 1;
+
+  std::vector<double> shares(std::min(kFlowsSampled / hosts + 1, kMostRounds));
+  parallel_for(shares.size(), [&](std::size_t round, std::size_t) {
+    shares[round] = permutation_shares(graph, tables, rings, Random(round));
+  });
+  return std::accumulate(shares.begin(), shares.end(), 0.0) /
+         static_cast<double>(shares.size() * hosts);
+}
+
+}  // namespace
+
+Quality measure_quality(const fabric::Topology& topology, const fabric::ForwardingTables& tables) {
+  const SwitchGraph graph(topology);
+  Quality quality = measure_load(topology, graph, tables);
+  quality.bandwidth = measure_bandwidth(topology, graph, tables);
+  return quality;
+}
+
+}  // namespace weft::verify

@@ -1,0 +1,69 @@
+#include "weft/verify/switch_graph.hpp"
+
+#include <algorithm>
+
+namespace weft::verify {
+
+using fabric::kNone;
+using fabric::SwitchIndex;
+
+std::uint16_t lid_count_of(const fabric::Port& endport) {
+  const unsigned count = 1U << endport.lmc;
+  const bool is_valid = endport.lid && endport.lid.value + count - 1 <= kLastUnicastLid.value;
+  return static_cast<std::uint16_t>(is_valid ? count : 0);
+}
+
+SwitchGraph::SwitchGraph(const fabric::Topology& topology)
+    : hosts_(topology.switches().size()), island_of_(hosts_.size(), kNone) {
+  for (const fabric::NodeIndex node : topology.switches()) {
+    first_channel_.push_back(static_cast<Channel>(far_switch_.size()));
+    most_ports_ = std::max(most_ports_, topology.node(node).port_count);
+    for (const fabric::Port& port : topology.ports(node)) {
+      far_switch_.push_back(port.peer ? topology.node(port.peer.node).switch_index : kNone);
+    }
+    far_switch_.push_back(kNone);
+  }
+  first_channel_.push_back(static_cast<Channel>(far_switch_.size()));
+  find_islands();
+  list_destinations(topology);
+}
+
+SwitchIndex SwitchGraph::near_switch(Channel channel) const {
+  const auto after = std::ranges::upper_bound(first_channel_, channel);
+  return static_cast<SwitchIndex>(after - first_channel_.begin() - 1);
+}
+
+void SwitchGraph::find_islands() {
+  for (SwitchIndex start = 0; start < switch_count(); ++start) {
+    if (island_of_[start] != kNone) continue;
+    island_of_[start] = static_cast<std::uint32_t>(islands_.size());
+    std::vector<SwitchIndex>& members = islands_.emplace_back(1, start);
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      for (Channel c = first_channel_[members[i]]; c < first_channel_[members[i] + 1]; ++c) {
+        const SwitchIndex far = far_switch_[c];
+        if (far == kNone || island_of_[far] != kNone) continue;
+        island_of_[far] = island_of_[start];
+        members.push_back(far);
+      }
+    }
+  }
+}
+
+void SwitchGraph::list_destinations(const fabric::Topology& topology) {
+  for (const fabric::PortRef endport : topology.endports()) {
+    const fabric::PortRef attachment = topology.attachment(endport);
+    if (!attachment) continue;
+    const Destination destination{.endport = endport,
+                                  .home = topology.node(attachment.node).switch_index,
+                                  .port = attachment.number,
+                                  .is_host = topology.node(endport.node).is_host(),
+                                  .lid_count = lid_count_of(topology.port(endport)),
+                                  .lid = topology.port(endport).lid};
+    hosts_[destination.home] += destination.is_host ? 1 : 0;
+    destinations_.push_back(destination);
+  }
+  std::ranges::sort(destinations_, {},
+                    [](const Destination& d) { return std::pair(d.lid, d.endport); });
+}
+
+}  // namespace weft::verify

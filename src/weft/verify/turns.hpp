@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "weft/verify/switch_graph.hpp"
+
+namespace weft::verify {
+
+/// The channel dependency graph on one lane. A turn is a channel and the port by which a packet
+/// that came over it leaves the next switch: the first needs credits of the second.
+class Turns {
+ public:
+  explicit Turns(const SwitchGraph& graph)
+      : graph_(&graph),
+        words_each_((graph.most_ports() + std::size_t{1}) / 64 + 1),
+        words_(graph.channel_count() * words_each_) {}
+
+  void add(Channel channel, PortNumber next_port) {
+    words_of(channel)[next_port / 64] |= std::uint64_t{1} << (next_port % 64U);
+  }
+  void add_all(const Turns& other);
+  bool has_any_after(Channel channel) const;
+
+  /// For a loop too hot for add(). A channel's words hold a bit for each port.
+  std::uint64_t* words_of(Channel channel) { return &words_[channel * words_each_]; }
+  std::size_t words_each() const { return words_each_; }
+
+  /// A short cycle of channels, each waiting on the next; empty if there is none at all.
+  std::vector<Channel> find_cycle() const;
+
+ private:
+  class Successors;
+
+  std::vector<Channel> any_cycle() const;
+  std::vector<Channel> shortest_cycle_through(Channel start) const;
+
+  const SwitchGraph* graph_;
+  std::size_t words_each_;
+  std::vector<std::uint64_t> words_;
+};
+
+}  // namespace weft::verify

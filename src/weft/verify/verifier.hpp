@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/topology.hpp"
+
+namespace weft::verify {
+
+/// A Verdict counts every fault, and lists no more than this many of each kind.
+inline constexpr std::size_t kMaxExamples = 10;
+
+enum class Loss : std::uint8_t {
+  no_entry,
+  dead_port,  // it has no cable, or does not exist
+  wrong_endport,
+  forwarding_loop,
+};
+
+/// One place at which routes end without arriving.
+struct RouteBreak {
+  Loss why = Loss::no_entry;
+  fabric::PortRef at;  // the switch, and the port in its table (0 if there is no entry)
+  std::uint32_t lids = 0;
+  Lid first_lid;
+  fabric::PortRef first_destination;
+  std::uint64_t host_pairs = 0;
+  std::uint64_t switch_routes = 0;
+
+  friend bool operator==(const RouteBreak&, const RouteBreak&) = default;
+};
+
+struct LidClash {
+  Lid lid;
+  fabric::PortRef first;
+  fabric::PortRef second;
+
+  friend bool operator==(const LidClash&, const LidClash&) = default;
+};
+
+/// Packets for `lid` leave by `exit`, and then wait for the exit of the loop's next hop.
+struct LoopHop {
+  fabric::PortRef exit;
+  Lid lid;
+
+  friend bool operator==(const LoopHop&, const LoopHop&) = default;
+};
+
+struct LidFaults {
+  std::uint64_t missing = 0;     // endports without a valid LID
+  std::uint64_t duplicates = 0;  // endports that share a LID with an earlier one
+  std::vector<fabric::PortRef> missing_examples;
+  std::vector<LidClash> duplicate_examples;
+
+  bool none() const { return missing == 0 && duplicates == 0; }
+  friend bool operator==(const LidFaults&, const LidFaults&) = default;
+};
+
+/// Only ports that are cabled together, however indirectly, are expected to reach each other.
+struct Verdict {
+  /// Ordered pairs of host ports, counted once however many of the destination's LIDs are lost.
+  std::uint64_t lost_host_pairs = 0;
+  /// Pairs of a switch and a LID, those of switches included.
+  std::uint64_t lost_switch_routes = 0;
+  std::uint64_t break_count = 0;
+  std::vector<RouteBreak> worst_breaks;
+
+  LidFaults lid_faults;
+
+  /// Among the routes that arrive, all on one lane: from hosts to hosts, and from anywhere.
+  bool host_credit_loop = false;
+  bool any_credit_loop = false;
+  /// One of the loops; a host loop if there is one.
+  std::vector<LoopHop> credit_loop;
+
+  bool safe() const { return lost_switch_routes == 0 && lid_faults.none() && !any_credit_loop; }
+  friend bool operator==(const Verdict&, const Verdict&) = default;
+};
+
+/// Judges the route from every switch to every LID. Sound tables take one pass in memory order;
+/// only faulty ones are then followed route by route.
+Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables);
+
+LidFaults find_lid_faults(const fabric::Topology& topology);
+
+/// "every route arrives, no credit loop", or what is wrong in as few words.
+std::string summary(const Verdict& verdict);
+
+/// "leaf3 has no entry for node7 (LID 12) and 4 other LIDs: 90 host pairs and 5 switch routes lost"
+std::string describe(const RouteBreak& broken, const fabric::Topology& topology);
+
+}  // namespace weft::verify
