@@ -1,0 +1,101 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "weft/mad/port.hpp"
+#include "weft/mad/scheduler.hpp"
+#include "weft/sim/transport.hpp"
+#include "weft/sim/traps.hpp"
+
+namespace weft::sim {
+
+/// What Linux's MAD layer does for one endport, for every program that has opened it.
+/// An Address's P_Key is here the very entry of the port's table, membership bit included.
+class MadLayer {
+ public:
+  struct Patience {
+    Duration timeout{};  // zero if no response is expected
+    unsigned retries = 0;
+  };
+
+  MadLayer(DevicePort& endport, mad::Scheduler& scheduler, Transport& transport, Traps& traps);
+
+  const DevicePort& endport() const { return endport_; }
+
+  /// Class 0 makes an agent that only sends requests.
+  Result<mad::AgentId> register_agent(const mad::Registration& registration,
+                                      mad::Port::Receiver& receiver);
+  void unregister_agent(mad::AgentId agent);
+
+  Result<void> send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan message,
+                    Patience patience);
+
+  /// Returns false if no agent wants a packet that is a request.
+  bool receive(const Packet& packet);
+
+  bool is_sm() const { return endport_.info.has(wire::capability::kIsSm); }
+  void set_is_sm(bool is_sm);
+
+  std::size_t agent_count() const { return agents_.size(); }
+  std::size_t request_count() const { return requests_.size(); }
+
+ private:
+  struct Agent {
+    mad::Registration registration;
+    mad::Port::Receiver* receiver = nullptr;
+  };
+
+  struct RequestKey {
+    std::uint64_t transaction_id = 0;
+    wire::MgmtClass mgmt_class{};
+
+    friend bool operator==(const RequestKey&, const RequestKey&) = default;
+  };
+
+  struct RequestHash {
+    std::size_t operator()(const RequestKey& key) const { return mix_bits(key.transaction_id); }
+  };
+
+  struct Request {
+    mad::AgentId agent;
+    Packet packet;
+    Patience patience;
+  };
+
+  using Deadlines = std::multimap<TimePoint, Request>;
+
+  static RequestKey key_of(const wire::Smp& mad) {
+    return {mad.transaction_id(), mad.mgmt_class()};
+  }
+
+  Result<Packet> make_packet(mad::AgentId agent, const mad::Address& to,
+                             wire::ByteSpan message) const;
+  mad::AgentId agent_for(const wire::Smp& mad) const;
+  void deliver(mad::AgentId agent, const Packet& last, wire::ByteSpan message);
+  bool complete_request(const Packet& response);
+  void await_response(const Request& request);
+  Deadlines::iterator forget_request(Deadlines::iterator request);
+  void arm_timer();
+  void expire_requests();
+
+  DevicePort& endport_;
+  mad::Scheduler& scheduler_;
+  Transport& transport_;
+  Traps& traps_;
+  std::map<mad::AgentId, Agent> agents_;
+  std::uint32_t last_agent_ = 0;
+  Deadlines deadlines_;
+  tsl::robin_map<RequestKey, Deadlines::iterator, RequestHash> requests_;
+  TimePoint timer_due_;
+  mad::Timer timer_;
+};
+
+/// A mad::Port on `layer`, which must outlive it. Destroying it is like the death of a process.
+std::unique_ptr<mad::Port> open_port_on(MadLayer& layer);
+
+}  // namespace weft::sim

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+
+#include "weft/sim/hardware.hpp"
+#include "weft/sim/mad_layer.hpp"
+#include "weft/sim/network.hpp"
+#include "weft/sim/subnet_agents.hpp"
+#include "weft/sim/transport.hpp"
+#include "weft/sim/traps.hpp"
+
+namespace weft::sim {
+
+/// Wires the parts together, and hands each packet that arrives to the one that it is for.
+struct Network::Parts final : Transport::Listener {
+  Parts(const fabric::Topology& topology, mad::Scheduler& clock, const NetworkOptions& options);
+
+  void on_arrival(DevicePort& entry, const Packet& packet) override;
+  void on_drop(const Outcome& outcome, const Envelope& packet) override;
+
+  fabric::Topology initial_topology;
+  mad::Scheduler& scheduler;
+  Transport transport;
+  Traps traps;
+  Hardware hardware;
+  SubnetAgents subnet_agents;
+  std::map<PortRef, MadLayer> mad_layers;
+};
+
+}  // namespace weft::sim

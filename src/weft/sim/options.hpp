@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "weft/base/time.hpp"
+#include "weft/wire/link_rate.hpp"
+
+namespace weft::sim {
+
+/// What a model of device can do.
+struct DeviceCaps {
+  std::uint16_t linear_fdb_cap = 0xC000;
+  std::uint16_t multicast_fdb_cap = 1024;
+  std::uint16_t adapter_p_keys = 128;
+  std::uint16_t switch_p_keys = 8;     // of port 0
+  std::uint16_t enforced_p_keys = 32;  // of each other switch port; 0 if it cannot enforce
+  std::uint8_t adapter_guids = 32;
+  bool multicast_fdb_top = true;
+  bool client_reregistration = true;
+};
+
+/// What happens to each MAD that crosses a link, or the fabric as a whole.
+struct Impairment {
+  double loss = 0;
+  double duplication = 0;
+  Duration delay{};
+};
+
+struct NetworkOptions {
+  std::uint64_t seed = 1;
+  /// The share of MADs lost on the way, requests and responses alike.
+  double loss = 0;
+  /// Start as after a power cycle, without the topology's LIDs.
+  bool blank = false;
+  /// Set this on a real clock. Packets due within a millisecond then share one wake-up.
+  bool real_time = false;
+
+  Duration hop_time = std::chrono::nanoseconds(200);
+  /// How long a device works on one SMP, and how many it holds before it drops the next.
+  Duration smp_time = std::chrono::microseconds(10);
+  std::uint32_t smp_queue = 16;
+
+  /// For links whose rate the topology does not give.
+  wire::LinkRate default_rate{wire::LinkWidth::x4, wire::LinkSpeed::edr};
+  DeviceCaps caps;
+};
+
+}  // namespace weft::sim
