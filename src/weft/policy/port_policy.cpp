@@ -1,0 +1,256 @@
+#include "weft/policy/port_policy.hpp"
+
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "weft/base/text.hpp"
+
+namespace weft::policy {
+namespace {
+
+using fabric::PortRef;
+
+/// Low byte first, as OpenSM orders partitions, so that hosts get the tables and paths they had.
+constexpr unsigned preference(PKey key) {
+  return (key.value & 0xFFU) << 8U | partition_of(key).value >> 8U;
+}
+
+PortKind kind_of(const fabric::Node& node) {
+  if (node.is_switch()) return PortKind::switch_port0;
+  return node.type == wire::NodeType::router ? PortKind::router : PortKind::adapter;
+}
+
+bool covers(Ports ports, PortKind kind) {
+  return ports == Ports::all || (ports == Ports::adapters && kind == PortKind::adapter) ||
+         (ports == Ports::switches && kind == PortKind::switch_port0) ||
+         (ports == Ports::routers && kind == PortKind::router);
+}
+
+/// Leaves the last grant for each partition, in order of preference.
+void keep_last(std::vector<std::uint32_t>& chosen, std::span<const Grant> grants) {
+  const auto partition = [&](std::uint32_t grant) { return preference(grants[grant].partition); };
+  std::ranges::sort(chosen, {}, [&](std::uint32_t g) { return std::pair(partition(g), ~g); });
+  chosen.erase(std::ranges::unique(chosen, {}, partition).begin(), chosen.end());
+}
+
+/// The first key of `a` that talks to one of `b` and that `accept` takes; 0 if there is none.
+template <class Accept>
+PKey find_shared(std::span<const PKey> a, std::span<const PKey> b, Accept accept) {
+  auto other = b.begin();
+  PKey previous;
+  for (const PKey key : a) {
+    // A port that has both keys of a partition lists the full one first.
+    if (partition_of(key) == std::exchange(previous, partition_of(key))) continue;
+    while (other != b.end() && preference(*other) < preference(key)) ++other;
+    if (other == b.end()) break;
+    if (can_talk(key, *other) && accept(key)) return key;
+  }
+  return {};
+}
+
+template <class Number>
+bool meets(const NumberSet& condition, const std::optional<Number>& given) {
+  return condition.empty() || (given && condition.contains(*given));
+}
+
+}  // namespace
+
+std::string_view name_of(PathRefusal::Cause cause) {
+  switch (cause) {
+    case PathRefusal::Cause::no_shared_partition:
+      return "they share no partition in which one of them is a full member";
+    case PathRefusal::Cause::partition_not_in_level:
+      return "the QoS level for this path allows no partition that they can use";
+    case PathRefusal::Cause::sl_not_in_level:
+      return "the QoS level for this path sets another service level";
+    case PathRefusal::Cause::sl_is_dropped:
+      return "the service level maps to lane 15, which drops its packets";
+  }
+  return {};
+}
+
+PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topology& topology,
+                       PortRef manager)
+    : policy_(std::move(policy)), entries_(topology.port_count()) {
+  first_port_.reserve(topology.nodes().size());
+  for (const fabric::Node& node : topology.nodes()) first_port_.push_back(node.first_port);
+  assign_keys(topology, manager);
+  keep_groups_in_use();
+  fill_port_groups(topology, manager);
+}
+
+// Ports that no grant names share one list of keys for each kind of port.
+void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) {
+  const std::vector<Grant>& grants = policy_->partitions.grants;
+  std::array<std::vector<std::uint32_t>, kPortKinds> of_kind;
+  std::vector<std::uint32_t> of_manager;
+  tsl::robin_map<Guid, std::vector<std::uint32_t>> of_guid;
+  for (std::uint32_t i = 0; i < grants.size(); ++i) {
+    if (grants[i].ports == Ports::one) of_guid[grants[i].guid].push_back(i);
+    if (grants[i].ports == Ports::manager) of_manager.push_back(i);
+    for (std::size_t kind = 0; kind < kPortKinds; ++kind) {
+      if (covers(grants[i].ports, static_cast<PortKind>(kind))) of_kind[kind].push_back(i);
+    }
+  }
+
+  std::array<std::optional<Entry>, kPortKinds> common;
+  for (std::vector<std::uint32_t>& chosen : of_kind) keep_last(chosen, grants);
+  std::vector<std::uint32_t> own;
+  for (const PortRef port : topology.endports()) {
+    const PortKind kind = kind_of(topology.node(port.node));
+    const auto slot = static_cast<std::size_t>(kind);
+    const auto named = of_guid.find(topology.port(port).guid);
+    Entry& entry = entries_[index_of(port)];
+    if (named == of_guid.end() && port != manager) {
+      if (!common[slot]) common[slot] = store_keys(of_kind[slot]);
+      entry = common[slot].value_or(Entry{});
+    } else {
+      own = of_kind[slot];
+      if (named != of_guid.end()) own.insert(own.end(), named->second.begin(), named->second.end());
+      if (port == manager) own.insert(own.end(), of_manager.begin(), of_manager.end());
+      keep_last(own, grants);
+      entry = store_keys(own);
+    }
+    entry.kind = kind;
+  }
+}
+
+PortPolicy::Entry PortPolicy::store_keys(const std::vector<std::uint32_t>& grants) {
+  Entry entry{.start = static_cast<std::uint32_t>(keys_.size())};
+  std::size_t best_claim = 0;
+  for (const std::uint32_t index : grants) {
+    const Grant& grant = policy_->partitions.grants[index];
+    const bool full = grant.membership != Membership::limited;
+    const PKey key = full ? as_full_member(grant.partition) : grant.partition;
+    keys_.push_back(key);
+    if (grant.membership == Membership::both) keys_.push_back(grant.partition);
+
+    // The last grant that asks for index 0 gets it; failing that, the default partition.
+    const std::size_t by_default = grant.partition == kDefaultPartition ? 1 : 0;
+    const std::size_t claim = grant.at_index_0 ? index + std::size_t{2} : by_default;
+    if (claim > best_claim) entry.first = key;
+    best_claim = std::max(best_claim, claim);
+  }
+  entry.count = static_cast<std::uint16_t>(keys_.size() - entry.start);
+  return entry;
+}
+
+void PortPolicy::keep_groups_in_use() {
+  std::vector<bool> in_use(kFullMemberBit);
+  for (const PKey key : keys_) in_use[partition_of(key).value] = true;
+  for (const StandingGroup& group : policy_->partitions.groups) {
+    if (in_use[partition_of(group.p_key).value]) groups_.push_back(group);
+  }
+}
+
+void PortPolicy::fill_port_groups(const fabric::Topology& topology, PortRef manager) {
+  const std::vector<PortGroup>& groups = policy_->qos.groups;
+  if (groups.empty()) return;
+  in_port_group_.assign(groups.size(), std::vector<bool>(entries_.size()));
+  for (const PortRef port : topology.endports()) {
+    const std::string name =
+        fmt::format("{}/P{}", topology.node(port.node).description, port.number);
+    const Guid guid = topology.port(port).guid;
+    const auto is_of_kind = [&](Ports ports) {
+      return ports == Ports::manager ? port == manager
+                                     : covers(ports, entries_[index_of(port)].kind);
+    };
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      const PortGroup& group = groups[i];
+      const auto is_listed = [&](PKey key) {
+        return group.partitions.contains(partition_of(key).value);
+      };
+      in_port_group_[i][index_of(port)] =
+          group.guids.contains(guid.value) || std::ranges::any_of(group.kinds, is_of_kind) ||
+          std::ranges::binary_search(group.port_names, name) ||
+          (!group.partitions.empty() && std::ranges::any_of(p_keys(port), is_listed));
+    }
+  }
+}
+
+PKey PortPolicy::p_key_in(PortRef port, PKey partition) const {
+  const std::span<const PKey> keys = p_keys(port);
+  const auto found = std::ranges::lower_bound(keys, preference(partition), {}, preference);
+  return found != keys.end() && partition_of(*found) == partition_of(partition) ? *found : PKey{};
+}
+
+std::vector<PKey> PortPolicy::shared_p_keys(PortRef a, PortRef b) const {
+  std::vector<PKey> shared;
+  find_shared(p_keys(a), p_keys(b), [&](PKey key) {
+    shared.push_back(key);
+    return false;
+  });
+  return shared;
+}
+
+bool PortPolicy::may_see(PortRef a, PortRef b) const {
+  return a == b || find_shared(p_keys(a), p_keys(b), [](PKey) { return true; });
+}
+
+const QosRule* PortPolicy::first_match(const PathQuery& query) const {
+  const auto holds = [&](const std::vector<std::size_t>& groups, PortRef port) {
+    return groups.empty() || std::ranges::any_of(groups, [&](std::size_t group) -> bool {
+             return in_port_group_[group][index_of(port)];
+           });
+  };
+  std::optional<std::uint16_t> partition;
+  if (query.p_key) partition = partition_of(*query.p_key).value;
+
+  for (const QosRule& rule : policy_->qos.rules) {
+    if (!meets(rule.partitions, partition) || !meets(rule.service_ids, query.service_id) ||
+        !meets(rule.qos_classes, query.qos_class)) {
+      continue;
+    }
+    const bool source = holds(rule.sources, query.source);
+    const bool destination = holds(rule.destinations, query.destination);
+    if (rule.either_end ? source || destination : source && destination) return &rule;
+  }
+  return nullptr;
+}
+
+PKey PortPolicy::choose_p_key(const PathQuery& query, const NumberSet& allowed) const {
+  const auto is_allowed = [&](PKey key) {
+    return allowed.empty() || allowed.contains(partition_of(key).value);
+  };
+  if (!query.p_key) return find_shared(p_keys(query.source), p_keys(query.destination), is_allowed);
+  const PKey asked = *query.p_key;
+  return share(query.source, query.destination, asked) && is_allowed(asked) ? asked : PKey{};
+}
+
+bool PortPolicy::drops(const PathQuery& query, std::uint8_t sl) const {
+  const Options& options = policy_->options;
+  if (!options.qos || query.source == query.destination) return false;
+  const auto at = [&](PortKind kind) {
+    return options.lanes_of(kind).lane_of_sl[sl & 0xFU] == kDropLane;
+  };
+  return at(entries_[index_of(query.source)].kind) || at(PortKind::switch_external);
+}
+
+tl::expected<PathTerms, PathRefusal> PortPolicy::path(const PathQuery& query) const {
+  using Cause = PathRefusal::Cause;
+  static const QosLevel kNoLevel;
+  const QosRule* rule = first_match(query);
+  const QosLevel& level = rule != nullptr ? policy_->qos.levels[rule->level] : kNoLevel;
+  PathTerms terms{.p_key = choose_p_key(query, level.partitions),
+                  .mtu_limit = level.mtu_limit,
+                  .rate_limit = level.rate_limit};
+  if (rule != nullptr) terms.rule = rule->name;
+  const auto refuse = [&](Cause cause) { return tl::unexpected(PathRefusal{cause, terms.rule}); };
+
+  if (!terms.p_key) {
+    const bool only_the_level = !level.partitions.empty() && choose_p_key(query, {});
+    return refuse(only_the_level ? Cause::partition_not_in_level : Cause::no_shared_partition);
+  }
+  if (query.sl && level.sl && query.sl != level.sl) return refuse(Cause::sl_not_in_level);
+  terms.sl = query.sl.value_or(level.sl.value_or(policy_->partitions.find(terms.p_key)->sl));
+  if (drops(query, terms.sl)) return refuse(Cause::sl_is_dropped);
+  if (query.source != query.destination) {
+    terms.packet_life = level.packet_life.value_or(policy_->options.subnet_timeout);
+  }
+  return terms;
+}
+
+}  // namespace weft::policy

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <tl/expected.hpp>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "weft/base/ids.hpp"
+#include "weft/fabric/topology.hpp"
+#include "weft/policy/policy.hpp"
+
+namespace weft::policy {
+
+struct PathQuery {
+  fabric::PortRef source;
+  fabric::PortRef destination;
+  std::optional<PKey> p_key;
+  std::optional<std::uint64_t> service_id;
+  std::optional<std::uint16_t> qos_class;
+  std::optional<std::uint8_t> sl;
+};
+
+/// What the policy says about a path. The route may lower its MTU and rate further.
+struct PathTerms {
+  PKey p_key;  // as asked for, or else as in the source's table
+  std::uint8_t sl = 0;
+  std::uint8_t packet_life = 0;  // 0 from a port to itself
+  std::optional<wire::Mtu> mtu_limit;
+  std::optional<std::uint8_t> rate_limit;  // as coded in SA records
+  std::string_view rule;                   // the QoS rule that matched, or empty
+};
+
+struct PathRefusal {
+  enum class Cause : std::uint8_t {
+    no_shared_partition,  // none at all, or not the one asked for
+    partition_not_in_level,
+    sl_not_in_level,
+    sl_is_dropped,
+  };
+  Cause cause = Cause::no_shared_partition;
+  std::string_view rule;
+};
+
+/// To follow "A cannot reach B: ".
+std::string_view name_of(PathRefusal::Cause cause);
+
+/// A policy applied to the endports of one topology. Immutable; no query allocates unless it
+/// returns a vector. A port that is not an endport is in no partition.
+class PortPolicy {
+ public:
+  /// `manager` is the manager's own endport. The topology need not outlive the call.
+  PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topology& topology,
+             fabric::PortRef manager);
+
+  const Policy& policy() const { return *policy_; }
+
+  /// With their membership bits, in the order in which partitions are preferred for a path.
+  std::span<const PKey> p_keys(fabric::PortRef port) const {
+    const Entry& entry = entries_[index_of(port)];
+    return {keys_.data() + entry.start, entry.count};
+  }
+
+  /// The key that belongs at index 0 of the port's table.
+  PKey first_p_key(fabric::PortRef port) const { return entries_[index_of(port)].first; }
+
+  /// The port's key for a partition, the full one if it has both; 0 if it is not a member.
+  /// The membership bit of `partition` does not matter, here or below.
+  PKey p_key_in(fabric::PortRef port, PKey partition) const;
+
+  /// Whether both ports are members, and at least one is a full member.
+  bool share(fabric::PortRef a, fabric::PortRef b, PKey partition) const {
+    return can_talk(p_key_in(a, partition), p_key_in(b, partition));
+  }
+
+  /// The keys of `a` with which it can talk to `b`, one for each partition.
+  std::vector<PKey> shared_p_keys(fabric::PortRef a, fabric::PortRef b) const;
+
+  /// Whether `a` may learn about `b`: they share a partition, or are one port.
+  bool may_see(fabric::PortRef a, fabric::PortRef b) const;
+
+  tl::expected<PathTerms, PathRefusal> path(const PathQuery& query) const;
+
+  /// The groups that must exist: those of every partition that has a member in this fabric.
+  std::span<const StandingGroup> groups() const { return groups_; }
+
+ private:
+  struct Entry {
+    std::uint32_t start = 0;  // in keys_
+    std::uint16_t count = 0;
+    PKey first;
+    PortKind kind = PortKind::adapter;
+  };
+
+  fabric::PortIndex index_of(fabric::PortRef port) const {
+    return first_port_[port.node] + port.number;
+  }
+
+  void assign_keys(const fabric::Topology& topology, fabric::PortRef manager);
+  Entry store_keys(const std::vector<std::uint32_t>& grants);
+  void keep_groups_in_use();
+  void fill_port_groups(const fabric::Topology& topology, fabric::PortRef manager);
+  const QosRule* first_match(const PathQuery& query) const;
+  PKey choose_p_key(const PathQuery& query, const NumberSet& allowed) const;
+  bool drops(const PathQuery& query, std::uint8_t sl) const;
+
+  std::shared_ptr<const Policy> policy_;
+  std::vector<fabric::PortIndex> first_port_;  // by NodeIndex
+  std::vector<Entry> entries_;                 // by PortIndex
+  std::vector<PKey> keys_;
+  std::vector<StandingGroup> groups_;
+  std::vector<std::vector<bool>> in_port_group_;  // by port group, then PortIndex
+};
+
+}  // namespace weft::policy
