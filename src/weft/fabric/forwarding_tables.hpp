@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "weft/fabric/topology.hpp"
@@ -22,6 +23,12 @@ class ForwardingTables {
   ForwardingTables(std::size_t switch_count, Lid top_lid)
       : top_lid_(top_lid),
         rows_(switch_count, std::vector<PortNumber>(block_count() * kBlockSize, kNoRoute)) {}
+
+  /// From a row for each switch, indexed by LID. Rows that end before `top_lid` are padded.
+  ForwardingTables(std::vector<std::vector<PortNumber>> rows, Lid top_lid)
+      : top_lid_(top_lid), rows_(std::move(rows)) {
+    for (std::vector<PortNumber>& row : rows_) row.resize(block_count() * kBlockSize, kNoRoute);
+  }
 
   std::size_t switch_count() const { return rows_.size(); }
   Lid top_lid() const { return top_lid_; }

@@ -187,8 +187,9 @@ double measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& gr
 
 }  // namespace
 
-Quality measure_quality(const fabric::Topology& topology, const fabric::ForwardingTables& tables) {
-  const SwitchGraph graph(topology);
+Quality measure_quality(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+                        Lid unjudged) {
+  const SwitchGraph graph(topology, unjudged);
   Quality quality = measure_load(topology, graph, tables);
   quality.bandwidth = measure_bandwidth(topology, graph, tables);
   return quality;

@@ -25,6 +25,7 @@ struct Quality {
   friend bool operator==(const Quality&, const Quality&) = default;
 };
 
-Quality measure_quality(const fabric::Topology& topology, const fabric::ForwardingTables& tables);
+Quality measure_quality(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+                        Lid unjudged = {});
 
 }  // namespace weft::verify

@@ -13,7 +13,7 @@ std::uint16_t lid_count_of(const fabric::Port& endport) {
   return static_cast<std::uint16_t>(is_valid ? count : 0);
 }
 
-SwitchGraph::SwitchGraph(const fabric::Topology& topology)
+SwitchGraph::SwitchGraph(const fabric::Topology& topology, Lid unjudged)
     : hosts_(topology.switches().size()), island_of_(hosts_.size(), kNone) {
   for (const fabric::NodeIndex node : topology.switches()) {
     first_channel_.push_back(static_cast<Channel>(far_switch_.size()));
@@ -25,7 +25,7 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology)
   }
   first_channel_.push_back(static_cast<Channel>(far_switch_.size()));
   find_islands();
-  list_destinations(topology);
+  list_destinations(topology, unjudged);
 }
 
 SwitchIndex SwitchGraph::near_switch(Channel channel) const {
@@ -49,7 +49,7 @@ void SwitchGraph::find_islands() {
   }
 }
 
-void SwitchGraph::list_destinations(const fabric::Topology& topology) {
+void SwitchGraph::list_destinations(const fabric::Topology& topology, Lid unjudged) {
   for (const fabric::PortRef endport : topology.endports()) {
     const fabric::PortRef attachment = topology.attachment(endport);
     if (!attachment) continue;
@@ -60,6 +60,7 @@ void SwitchGraph::list_destinations(const fabric::Topology& topology) {
                                   .lid_count = lid_count_of(topology.port(endport)),
                                   .lid = topology.port(endport).lid};
     hosts_[destination.home] += destination.is_host ? 1 : 0;
+    if (destination.lid == unjudged && destination.lid_count == 1) continue;
     destinations_.push_back(destination);
   }
   std::ranges::sort(destinations_, {},

@@ -28,7 +28,8 @@ std::uint16_t lid_count_of(const fabric::Port& endport);
 /// The cabling between switches, in dense arrays.
 class SwitchGraph {
  public:
-  explicit SwitchGraph(const fabric::Topology& topology);
+  /// The endport whose only LID is `unjudged` sends, but is no destination.
+  SwitchGraph(const fabric::Topology& topology, Lid unjudged);
 
   std::size_t switch_count() const { return hosts_.size(); }
   std::size_t channel_count() const { return far_switch_.size(); }
@@ -57,7 +58,7 @@ class SwitchGraph {
 
  private:
   void find_islands();
-  void list_destinations(const fabric::Topology& topology);
+  void list_destinations(const fabric::Topology& topology, Lid unjudged);
 
   std::vector<Channel> first_channel_;
   std::vector<fabric::SwitchIndex> far_switch_;

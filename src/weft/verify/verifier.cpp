@@ -9,9 +9,10 @@
 
 namespace weft::verify {
 
-Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables) {
+Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+                      Lid unjudged) {
   assert(tables.switch_count() == topology.switches().size());
-  const SwitchGraph graph(topology);
+  const SwitchGraph graph(topology, unjudged);
   LidFaults lid_faults = find_lid_faults(topology);
   if (lid_faults.none() && prove_safe(graph, tables)) return {};
 

@@ -80,8 +80,10 @@ struct Verdict {
 };
 
 /// Judges the route from every switch to every LID. Sound tables take one pass in memory order;
-/// only faulty ones are then followed route by route.
-Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables);
+/// only faulty ones are then followed route by route. `unjudged` is for saved tables that
+/// lack one LID through a flaw of the tool that dumped them.
+Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+                      Lid unjudged = {});
 
 LidFaults find_lid_faults(const fabric::Topology& topology);
 

@@ -1,7 +1,58 @@
+#include "weft/app/check_command.hpp"
 #include "weft/app/cli/commands.hpp"
+#include "weft/app/route_command.hpp"
 
 namespace weft::app {
+namespace {
 
-void add_route_and_check_commands(CommandLine& /*line*/) {}
+constexpr const char* kFabricHelp = "Output of ibnetdiscover, an ibsim net file, or a shape";
+
+/// An unset shell variable must not quietly turn one job into another.
+std::string refuse_empty_path(const std::string& path) { return path.empty() ? "is empty" : ""; }
+
+void add_route_command(CommandLine& line) {
+  CLI::App& command = *line.program().add_subcommand(
+      "route", "Route a saved or generated fabric, and prove the routes free of deadlock");
+  RouteOptions& options = line.bind(command, run_route);
+  command.add_option("FABRIC", options.fabric, kFabricHelp)->required()->check(refuse_empty_path);
+  command.add_option("--out", options.out_dir, "Write DIR/fabric.net and DIR/opensm-lfts.dump")
+      ->type_name("DIR")
+      ->check(refuse_empty_path);
+  command.add_flag("--json", options.json, "Report as JSON");
+  command.footer(
+      "Examples:\n"
+      "  ibnetdiscover > site.net; weft route site.net --out routes\n"
+      "  weft route fat-tree:radix=36,pods=6,fail=2 --json\n"
+      "\n"
+      "Shapes, each of which also takes fail=PERCENT, seed=N and rate=4xHDR:\n"
+      "  fat-tree:radix=36,leaves=36     fat-tree:radix=36,pods=6\n"
+      "  torus:dims=6x6x6,hosts=4        dragonfly+:radix=32,groups=9\n"
+      "  dragonfly:switches=8,hosts=4,global=4");
+}
+
+void add_check_command(CommandLine& line) {
+  CLI::App& command = *line.program().add_subcommand(
+      "check", "Find lost routes, credit loops and slow links, in saved files or the live fabric");
+  CheckOptions& options = line.bind(command, run_check);
+  command.add_option("FABRIC", options.fabric, kFabricHelp)->check(refuse_empty_path);
+  command
+      .add_option("TABLES", options.tables, "Output of dump_fts or ibroute, or an opensm-lfts.dump")
+      ->check(refuse_empty_path);
+  command.add_flag("--json", options.json, "Report as JSON");
+  command.footer(
+      "Examples:\n"
+      "  weft check                      the live fabric, whoever manages it; changes nothing\n"
+      "  weft check site.net             the cabling alone\n"
+      "  ibnetdiscover > site.net; dump_fts > site.fts; weft check site.net site.fts\n"
+      "\n"
+      "Exit status: 0 fine, 1 the fabric has a fault, 2 bad usage or input.");
+}
+
+}  // namespace
+
+void add_route_and_check_commands(CommandLine& line) {
+  add_route_command(line);
+  add_check_command(line);
+}
 
 }  // namespace weft::app

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "weft/app/exit_status.hpp"
+
+namespace weft::app {
+
+struct CheckOptions {
+  std::string fabric;  // empty: the live fabric
+  std::string tables;  // empty: judge the cabling alone
+  bool json = false;
+};
+
+Outcome run_check(const CheckOptions& options);
+
+}  // namespace weft::app

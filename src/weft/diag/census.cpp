@@ -1,0 +1,25 @@
+#include "weft/diag/census.hpp"
+
+#include "weft/verify/switch_graph.hpp"
+
+namespace weft::diag {
+
+Census take_census(const fabric::Topology& topology) {
+  Census census{.switches = topology.switches().size(),
+                .parts = verify::SwitchGraph(topology, {}).islands().size()};
+  for (fabric::NodeIndex index = 0; index < topology.nodes().size(); ++index) {
+    const fabric::Node& node = topology.node(index);
+    for (PortNumber number = 1; number <= node.port_count; ++number) {
+      const fabric::PortRef near{index, number};
+      const fabric::PortRef far = topology.port(near).peer;
+      if (!far) continue;
+      if (!node.is_switch()) ++(node.is_host() ? census.hosts : census.aggregation_nodes);
+      if (far < near) continue;
+      ++census.cables;
+      if (!node.is_switch() && !topology.node(far.node).is_switch()) ++census.parts;
+    }
+  }
+  return census;
+}
+
+}  // namespace weft::diag
