@@ -90,7 +90,10 @@ std::string report_as_json(const CheckReport& report) {
                   {"links", census.cables},
                   {"parts", census.parts},
                   {"routes_judged", report.verdict.has_value()}};
-  if (report.route_seconds) json["route_seconds"] = std::round(*report.route_seconds * 1e6) / 1e6;
+  if (report.route_seconds) {
+    json["route_seconds"] = *report.route_seconds;
+    json["verify_seconds"] = report.verify_seconds;
+  }
   if (report.verdict) add_route_fields(report, *report.verdict, json);
   add_lid_fields(report, json);
   json["slow_links"] = ReportJson::array();

@@ -34,7 +34,8 @@ class ReportText {
     }
     for (const std::string& note : report_.notes) heading("Note", note);
     if (report_.route_seconds) {
-      heading("Time", fmt::format("{:.3f} s to route and verify", *report_.route_seconds));
+      heading("Time", fmt::format("{:.3f} s to route, of which {:.3f} s to verify",
+                                  *report_.route_seconds, report_.verify_seconds));
     }
     heading("Verdict", verdict_line());
     return std::move(text_);

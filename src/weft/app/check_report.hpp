@@ -26,7 +26,9 @@ struct CheckReport {
   std::optional<verify::Verdict> verdict;
   verify::Quality quality;
 
-  std::optional<double> route_seconds;
+  std::optional<double> route_seconds;  // verification included
+  double verify_seconds = 0;
+
   /// Of a live fabric: silent nodes, ports that are not Active, and the like.
   std::vector<std::string> faults;
   /// Worth knowing, but no fault.

@@ -42,12 +42,14 @@ Outcome run_route(const RouteOptions& options) {
   announce_step(*topology, "Routing");
   const auto start = std::chrono::steady_clock::now();
   const routing::Routes routes = routing::route(*topology);
+  const auto routed = std::chrono::steady_clock::now();
   verify::Verdict verdict = verify::verify_routes(*topology, routes.tables);
-  const Duration taken = std::chrono::steady_clock::now() - start;
+  const auto verified = std::chrono::steady_clock::now();
 
   CheckReport report(*topology);
   report.verdict = std::move(verdict);
-  report.route_seconds = seconds(taken);
+  report.route_seconds = seconds(verified - start);
+  report.verify_seconds = seconds(verified - routed);
   if (const std::size_t replaced = count_replaced_lids(*saved, *topology); replaced > 0) {
     report.notes.push_back(
         fmt::format("The file's LIDs are incomplete or clash, so {} a new LID, or LMC 0.",
