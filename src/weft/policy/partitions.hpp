@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,8 +84,9 @@ struct PartitionDialect {
   bool both_memberships = false;  // without it, "both" means "full"
 };
 
-/// Reads partitions.conf. What is legal but has no effect, or a surprising one, goes to `remarks`.
-Result<Partitions> read_partitions(LineReader& lines, PartitionDialect dialect,
-                                   std::vector<std::string>& remarks);
+/// Reads partitions.conf; nothing if it holds only comments. What is legal but has no effect, or
+/// a surprising one, goes to `remarks`.
+Result<std::optional<Partitions>> read_partitions(LineReader& lines, PartitionDialect dialect,
+                                                  std::vector<std::string>& remarks);
 
 }  // namespace weft::policy

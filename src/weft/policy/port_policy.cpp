@@ -105,25 +105,28 @@ void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) 
     const auto named = of_guid.find(topology.port(port).guid);
     Entry& entry = entries_[index_of(port)];
     if (named == of_guid.end() && port != manager) {
-      if (!common[slot]) common[slot] = store_keys(of_kind[slot]);
+      if (!common[slot]) common[slot] = store_keys(of_kind[slot], false);
       entry = common[slot].value_or(Entry{});
     } else {
       own = of_kind[slot];
       if (named != of_guid.end()) own.insert(own.end(), named->second.begin(), named->second.end());
       if (port == manager) own.insert(own.end(), of_manager.begin(), of_manager.end());
       keep_last(own, grants);
-      entry = store_keys(own);
+      entry = store_keys(own, port == manager);
     }
     entry.kind = kind;
   }
 }
 
-PortPolicy::Entry PortPolicy::store_keys(const std::vector<std::uint32_t>& grants) {
+PortPolicy::Entry PortPolicy::store_keys(const std::vector<std::uint32_t>& grants,
+                                         bool is_manager) {
   Entry entry{.start = static_cast<std::uint32_t>(keys_.size())};
   std::size_t best_claim = 0;
   for (const std::uint32_t index : grants) {
     const Grant& grant = policy_->partitions.grants[index];
-    const bool full = grant.membership != Membership::limited;
+    // Limited members could not otherwise reach the subnet administrator.
+    const bool full = grant.membership != Membership::limited ||
+                      (is_manager && grant.partition == kDefaultPartition);
     const PKey key = full ? as_full_member(grant.partition) : grant.partition;
     keys_.push_back(key);
     if (grant.membership == Membership::both) keys_.push_back(grant.partition);

@@ -101,7 +101,7 @@ class PortPolicy {
   }
 
   void assign_keys(const fabric::Topology& topology, fabric::PortRef manager);
-  Entry store_keys(const std::vector<std::uint32_t>& grants);
+  Entry store_keys(const std::vector<std::uint32_t>& grants, bool is_manager);
   void keep_groups_in_use();
   void fill_port_groups(const fabric::Topology& topology, fabric::PortRef manager);
   const QosRule* first_match(const PathQuery& query) const;

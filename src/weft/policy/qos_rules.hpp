@@ -58,7 +58,8 @@ struct QosRules {
   friend bool operator==(const QosRules&, const QosRules&) = default;
 };
 
-/// Reads qos-policy.conf. What is legal but has no effect goes to `remarks`.
+/// Reads qos-policy.conf; no rules if it holds only comments. What is legal but has no effect
+/// goes to `remarks`.
 Result<QosRules> read_qos_rules(LineReader& lines, const Partitions& partitions,
                                 std::vector<std::string>& remarks);
 
