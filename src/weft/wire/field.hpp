@@ -50,15 +50,20 @@ constexpr void write_bits(std::uint8_t* bytes, std::size_t offset, std::size_t w
 }
 
 /// How a field is shown to a person.
-enum class Format : std::uint8_t { decimal, hex, flag, name, gid, text, secret, bytes };
+enum class Format : std::uint8_t { decimal, hex, flag, name, gid, text, secret, bytes, nested };
 
 template <class T>
 concept Named = std::is_enum_v<T> && requires(T value) {
   { name_of(value) } -> std::same_as<std::string_view>;
 };
 
+/// A layout that is a field of another.
+template <class T>
+concept Nested = requires { T::kFields; };
+
 template <class T>
 constexpr Format format_of() {
+  if (Nested<T>) return Format::nested;
   if (std::same_as<T, bool>) return Format::flag;
   if (std::same_as<T, Guid> || std::same_as<T, PKey>) return Format::hex;
   if (std::same_as<T, Gid>) return Format::gid;
@@ -80,15 +85,48 @@ constexpr Namer namer_of() {
   }
 }
 
+/// How the SA compares a record's field with a query's. See sa_match.hpp.
+enum class Match : std::uint8_t {
+  equal,
+  none,           // it steers the query, and selects nothing
+  all_bits,       // the record has every bit that the query has
+  capabilities,   // all_bits if bit 31 of the attribute modifier is set, otherwise equal
+  partition,      // equal but for the membership bit
+  selected,       // as the Selector in the two bits before it says
+  selected_rate,  // the same, by Gb/s
+};
+
+/// Bits of the SA's component mask.
+constexpr std::uint64_t component(unsigned first, unsigned count = 1) {
+  return ((std::uint64_t{1} << count) - 1) << first;
+}
+
 struct Field {
   std::string_view name;
   std::uint16_t offset = 0;  // in bits
   std::uint16_t width = 0;   // in bits, of one entry
   Format format = Format::decimal;
   Namer namer = nullptr;
+  const Field* first_member = nullptr;  // of a nested layout
+  std::uint16_t member_count = 0;
   bool hex = false;         // a plain number that reads better in hexadecimal
   std::uint16_t count = 1;  // entries, laid end to end
+  /// Its bits in the component mask of the SA record that it is, or is nested, in. A nested table
+  /// has one for each entry.
+  std::uint64_t mask = 0;
+  Match match = Match::equal;
+
+  constexpr std::span<const Field> members() const { return {first_member, member_count}; }
 };
+
+template <class T>
+constexpr std::span<const Field> members_of() {
+  if constexpr (Nested<T>) {
+    return T::kFields;
+  } else {
+    return {};
+  }
+}
 
 template <class Owner, class T>
 struct TypedField : Field {};
@@ -97,6 +135,10 @@ template <class T>
 constexpr T read_field(const std::uint8_t* bytes, std::size_t offset, std::size_t width) {
   if constexpr (std::same_as<T, Gid>) {
     return {read_bits(bytes, offset, 64), Guid(read_bits(bytes, offset + 64, 64))};
+  } else if constexpr (Nested<T>) {
+    T nested;
+    std::copy_n(bytes + offset / 8, T::kSize, nested.bytes.begin());
+    return nested;
   } else if constexpr (std::same_as<T, ByteSpan>) {
     return {bytes + offset / 8, width / 8};
   } else if constexpr (std::same_as<T, std::string_view>) {
@@ -112,6 +154,8 @@ constexpr void write_field(std::uint8_t* bytes, std::size_t offset, std::size_t 
   if constexpr (std::same_as<T, Gid>) {
     write_bits(bytes, offset, 64, value.prefix);
     write_bits(bytes, offset + 64, 64, value.guid.value);
+  } else if constexpr (Nested<T>) {
+    std::copy_n(value.bytes.begin(), T::kSize, bytes + offset / 8);
   } else if constexpr (std::same_as<T, ByteSpan> || std::same_as<T, std::string_view>) {
     const std::size_t size = std::min(value.size(), width / 8);
     std::fill_n(std::copy_n(value.begin(), size, bytes + offset / 8), width / 8 - size, 0);
@@ -174,6 +218,8 @@ struct Table : Layout<Count * Width / 8> {
        .width = bits,                                           \
        .format = ::weft::wire::format_of<Type>(),               \
        .namer = ::weft::wire::namer_of<Type>(),                 \
+       .first_member = ::weft::wire::members_of<Type>().data(), \
+       .member_count = ::weft::wire::members_of<Type>().size(), \
        __VA_ARGS__}};
 
 #define WEFT_FIELD_ROW(field, ...) ::weft::wire::Field(Fields::field),

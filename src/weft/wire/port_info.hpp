@@ -62,61 +62,63 @@ inline constexpr std::uint16_t kExtendedSpeeds2 = 1U << 11U;
 inline constexpr std::uint16_t kXdr = 1U << 12U;
 }  // namespace capability2
 
-#define WEFT_PORT_INFO(F)                                         \
-  F(m_key, Secret, 0, 64)                                         \
-  F(gid_prefix, std::uint64_t, 64, 64, .hex = true)               \
-  F(lid, Lid, 128, 16)                                            \
-  F(master_sm_lid, Lid, 144, 16)                                  \
-  F(capability_mask, std::uint32_t, 160, 32, .hex = true)         \
-  F(diag_code, std::uint16_t, 192, 16, .hex = true)               \
-  F(m_key_lease_period, std::uint16_t, 208, 16)                   \
-  F(local_port, PortNumber, 224, 8)                               \
-  F(link_width_enabled, std::uint8_t, 232, 8, .hex = true)        \
-  F(link_width_supported, std::uint8_t, 240, 8, .hex = true)      \
-  F(link_width_active, LinkWidth, 248, 8)                         \
-  F(link_speed_supported, std::uint8_t, 256, 4, .hex = true)      \
-  F(state, PortState, 260, 4)                                     \
-  F(physical_state, PhysicalState, 264, 4)                        \
-  F(link_down_default_state, PhysicalState, 268, 4)               \
-  F(m_key_protect_bits, std::uint8_t, 272, 2)                     \
-  F(lmc, std::uint8_t, 277, 3)                                    \
-  F(link_speed_active, std::uint8_t, 280, 4, .hex = true)         \
-  F(link_speed_enabled, std::uint8_t, 284, 4, .hex = true)        \
-  F(neighbor_mtu, Mtu, 288, 4)                                    \
-  F(master_sm_sl, std::uint8_t, 292, 4)                           \
-  F(vl_cap, DataLanes, 296, 4)                                    \
-  F(init_type, std::uint8_t, 300, 4, .hex = true)                 \
-  F(vl_high_limit, std::uint8_t, 304, 8)                          \
-  F(vl_arbitration_high_cap, std::uint8_t, 312, 8)                \
-  F(vl_arbitration_low_cap, std::uint8_t, 320, 8)                 \
-  F(init_type_reply, std::uint8_t, 328, 4, .hex = true)           \
-  F(mtu_cap, Mtu, 332, 4)                                         \
-  F(vl_stall_count, std::uint8_t, 336, 3)                         \
-  F(hoq_life, std::uint8_t, 339, 5)                               \
-  F(operational_vls, DataLanes, 344, 4)                           \
-  F(partition_enforcement_inbound, bool, 348, 1)                  \
-  F(partition_enforcement_outbound, bool, 349, 1)                 \
-  F(filter_raw_inbound, bool, 350, 1)                             \
-  F(filter_raw_outbound, bool, 351, 1)                            \
-  F(m_key_violations, std::uint16_t, 352, 16)                     \
-  F(p_key_violations, std::uint16_t, 368, 16)                     \
-  F(q_key_violations, std::uint16_t, 384, 16)                     \
-  F(guid_cap, std::uint8_t, 400, 8)                               \
-  F(client_reregister, bool, 408, 1)                              \
-  F(multicast_p_key_trap_suppression, std::uint8_t, 409, 2)       \
-  F(subnet_timeout, std::uint8_t, 411, 5)                         \
-  F(response_time_value, std::uint8_t, 419, 5)                    \
-  F(local_phy_errors, std::uint8_t, 424, 4)                       \
-  F(overrun_errors, std::uint8_t, 428, 4)                         \
-  F(max_credit_hint, std::uint16_t, 432, 16)                      \
-  F(link_speed_ext2_active, std::uint8_t, 449, 2, .hex = true)    \
-  F(link_speed_ext2_supported, std::uint8_t, 451, 2, .hex = true) \
-  F(link_speed_ext2_enabled, std::uint8_t, 453, 3, .hex = true)   \
-  F(link_round_trip_latency, std::uint32_t, 456, 24)              \
-  F(capability_mask2, std::uint16_t, 480, 16, .hex = true)        \
-  F(link_speed_ext_active, std::uint8_t, 496, 4, .hex = true)     \
-  F(link_speed_ext_supported, std::uint8_t, 500, 4, .hex = true)  \
-  F(link_speed_ext_enabled, std::uint8_t, 507, 5, .hex = true)
+#define WEFT_PORT_INFO(F)                                                               \
+  F(m_key, Secret, 0, 64, .mask = component(3))                                         \
+  F(gid_prefix, std::uint64_t, 64, 64, .hex = true, .mask = component(4))               \
+  F(lid, Lid, 128, 16, .mask = component(5))                                            \
+  F(master_sm_lid, Lid, 144, 16, .mask = component(6))                                  \
+  F(capability_mask, std::uint32_t, 160, 32, .hex = true, .mask = component(7),         \
+    .match = Match::capabilities)                                                       \
+  F(diag_code, std::uint16_t, 192, 16, .hex = true, .mask = component(8))               \
+  F(m_key_lease_period, std::uint16_t, 208, 16, .mask = component(9))                   \
+  F(local_port, PortNumber, 224, 8, .mask = component(10))                              \
+  F(link_width_enabled, std::uint8_t, 232, 8, .hex = true, .mask = component(11))       \
+  F(link_width_supported, std::uint8_t, 240, 8, .hex = true, .mask = component(12))     \
+  F(link_width_active, LinkWidth, 248, 8, .mask = component(13))                        \
+  F(link_speed_supported, std::uint8_t, 256, 4, .hex = true, .mask = component(14))     \
+  F(state, PortState, 260, 4, .mask = component(15))                                    \
+  F(physical_state, PhysicalState, 264, 4, .mask = component(16))                       \
+  F(link_down_default_state, PhysicalState, 268, 4, .mask = component(17))              \
+  F(m_key_protect_bits, std::uint8_t, 272, 2, .mask = component(18))                    \
+  F(lmc, std::uint8_t, 277, 3, .mask = component(20))                                   \
+  F(link_speed_active, std::uint8_t, 280, 4, .hex = true, .mask = component(21))        \
+  F(link_speed_enabled, std::uint8_t, 284, 4, .hex = true, .mask = component(22))       \
+  F(neighbor_mtu, Mtu, 288, 4, .mask = component(23))                                   \
+  F(master_sm_sl, std::uint8_t, 292, 4, .mask = component(24))                          \
+  F(vl_cap, DataLanes, 296, 4, .mask = component(25))                                   \
+  F(init_type, std::uint8_t, 300, 4, .hex = true, .mask = component(26))                \
+  F(vl_high_limit, std::uint8_t, 304, 8, .mask = component(27))                         \
+  F(vl_arbitration_high_cap, std::uint8_t, 312, 8, .mask = component(28))               \
+  F(vl_arbitration_low_cap, std::uint8_t, 320, 8, .mask = component(29))                \
+  F(init_type_reply, std::uint8_t, 328, 4, .hex = true, .mask = component(30))          \
+  F(mtu_cap, Mtu, 332, 4, .mask = component(31))                                        \
+  F(vl_stall_count, std::uint8_t, 336, 3, .mask = component(32))                        \
+  F(hoq_life, std::uint8_t, 339, 5, .mask = component(33))                              \
+  F(operational_vls, DataLanes, 344, 4, .mask = component(34))                          \
+  F(partition_enforcement_inbound, bool, 348, 1, .mask = component(35))                 \
+  F(partition_enforcement_outbound, bool, 349, 1, .mask = component(36))                \
+  F(filter_raw_inbound, bool, 350, 1, .mask = component(37))                            \
+  F(filter_raw_outbound, bool, 351, 1, .mask = component(38))                           \
+  F(m_key_violations, std::uint16_t, 352, 16, .mask = component(39))                    \
+  F(p_key_violations, std::uint16_t, 368, 16, .mask = component(40))                    \
+  F(q_key_violations, std::uint16_t, 384, 16, .mask = component(41))                    \
+  F(guid_cap, std::uint8_t, 400, 8, .mask = component(42))                              \
+  F(client_reregister, bool, 408, 1, .mask = component(43))                             \
+  F(multicast_p_key_trap_suppression, std::uint8_t, 409, 2, .mask = component(44))      \
+  F(subnet_timeout, std::uint8_t, 411, 5, .mask = component(45))                        \
+  F(response_time_value, std::uint8_t, 419, 5, .mask = component(47))                   \
+  F(local_phy_errors, std::uint8_t, 424, 4, .mask = component(48))                      \
+  F(overrun_errors, std::uint8_t, 428, 4, .mask = component(49))                        \
+  F(max_credit_hint, std::uint16_t, 432, 16, .mask = component(50))                     \
+  F(link_speed_ext2_active, std::uint8_t, 449, 2, .hex = true)                          \
+  F(link_speed_ext2_supported, std::uint8_t, 451, 2, .hex = true)                       \
+  F(link_speed_ext2_enabled, std::uint8_t, 453, 3, .hex = true)                         \
+  F(link_round_trip_latency, std::uint32_t, 456, 24, .mask = component(52))             \
+  F(capability_mask2, std::uint16_t, 480, 16, .hex = true, .mask = component(53),       \
+    .match = Match::capabilities)                                                       \
+  F(link_speed_ext_active, std::uint8_t, 496, 4, .hex = true, .mask = component(54))    \
+  F(link_speed_ext_supported, std::uint8_t, 500, 4, .hex = true, .mask = component(55)) \
+  F(link_speed_ext_enabled, std::uint8_t, 507, 5, .hex = true, .mask = component(57))
 
 /// The modifier is the port number, with kExtendedSpeedsModifier from a manager that knows them.
 struct PortInfo : Layout<64> {
