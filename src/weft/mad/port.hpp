@@ -31,6 +31,16 @@ struct PortStatus {
   std::uint8_t sm_sl = 0;
 };
 
+/// What the clients of one port have done together.
+struct PortCounters {
+  std::size_t clients = 0;  // open now
+  std::uint64_t clients_opened = 0;
+  std::uint64_t failed_registrations = 0;
+  std::uint64_t packets_sent = 0;
+  std::uint64_t packets_received = 0;
+  std::uint64_t send_failures = 0;
+};
+
 /// One end of a fabric, real or simulated, with the semantics of Linux's MAD layer.
 /// All calls and callbacks happen on the thread of the port's Scheduler, and no callback runs
 /// from within a call.
@@ -73,6 +83,13 @@ class Port {
 
   /// Read afresh on each call, which may be slow.
   virtual PortStatus status() const = 0;
+
+  const PortCounters& counters() const { return counters_; }
+
+ private:
+  friend class Engine;
+
+  PortCounters counters_;
 };
 
 }  // namespace weft::mad

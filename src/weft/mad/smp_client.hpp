@@ -14,6 +14,8 @@
 
 namespace weft::mad {
 
+class SmpDispatcher;
+
 struct SmpTarget {
   SmpTarget(const wire::DirectedPath& path, Secret key = {}, std::uint64_t device_key = 0)
       : route(path), m_key(key), device(device_key) {}
@@ -121,9 +123,7 @@ class SmpClient {
   SmpCounters counters() const;
 
  private:
-  class Dispatcher;
-
-  explicit SmpClient(std::shared_ptr<Dispatcher> dispatcher);
+  explicit SmpClient(std::shared_ptr<SmpDispatcher> dispatcher);
 
   void answer(const SmpRequest& request, wire::ByteSpan data, wire::Status status, Secret m_key);
 
@@ -136,7 +136,7 @@ class SmpClient {
     };
   }
 
-  std::shared_ptr<Dispatcher> dispatcher_;
+  std::shared_ptr<SmpDispatcher> dispatcher_;
 };
 
 }  // namespace weft::mad

@@ -1,0 +1,48 @@
+#include "weft/mad/smp_client.hpp"
+
+#include "weft/base/text.hpp"
+#include "weft/mad/smp_dispatcher.hpp"
+
+namespace weft::mad {
+
+Result<std::unique_ptr<SmpClient>> SmpClient::open(Port& port, Scheduler& scheduler,
+                                                   const SmpOptions& options, Handler handler) {
+  if (options.window == 0 || options.device_window == 0 || options.timeout <= Duration::zero()) {
+    return fail("the windows and the timeout for SMPs must be above zero");
+  }
+  auto dispatcher = std::make_shared<SmpDispatcher>(scheduler, options, std::move(handler));
+  if (const auto opened = dispatcher->open(port); !opened) return fail(opened);
+  return std::unique_ptr<SmpClient>(new SmpClient(std::move(dispatcher)));
+}
+
+SmpClient::SmpClient(std::shared_ptr<SmpDispatcher> dispatcher)
+    : dispatcher_(std::move(dispatcher)) {}
+
+SmpClient::~SmpClient() { dispatcher_->discard(); }
+
+void SmpClient::submit(const SmpTarget& target, wire::Method method, wire::AttributeId attribute,
+                       std::uint32_t modifier, wire::ByteSpan data, RawCallback callback) {
+  assert(callback);
+  SmpDispatcher::Request request{target, method, attribute, modifier, std::move(callback)};
+  std::copy_n(data.begin(), std::min(data.size(), request.data.size()), request.data.begin());
+  dispatcher_->submit(std::move(request));
+}
+
+void SmpClient::cancel_all() { dispatcher_->cancel_all(); }
+
+void SmpClient::answer(const SmpRequest& request, wire::ByteSpan data, wire::Status status,
+                       Secret m_key) {
+  wire::Smp keyed = request.smp;
+  keyed.set_m_key(m_key);
+  static_cast<void>(dispatcher_->client_for(keyed.is_directed())
+                        .respond(decode_message(request.from, keyed.bytes), status,
+                                 data.first(std::min(data.size(), wire::kSmpDataSize))));
+}
+
+std::size_t SmpClient::pending() const { return dispatcher_->pending(); }
+
+std::size_t SmpClient::window() const { return dispatcher_->window(); }
+
+SmpCounters SmpClient::counters() const { return dispatcher_->counters(); }
+
+}  // namespace weft::mad

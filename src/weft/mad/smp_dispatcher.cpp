@@ -1,0 +1,275 @@
+#include "weft/mad/smp_dispatcher.hpp"
+
+#include "weft/base/text.hpp"
+#include "weft/wire/node_info.hpp"
+
+namespace weft::mad {
+namespace {
+
+constexpr std::size_t kSmpDataOffset = wire::Smp::Fields::data.offset / 8;
+constexpr unsigned kAnswersToRecover = 8;
+constexpr unsigned kProbeRetries = 2;
+
+// In windows. Overdue requests are let out of the window, so that they do not hold up the others:
+// many while later requests are being answered, and few if the whole fabric may be stalled.
+constexpr std::size_t kAnswersUntilOverdue = 2;
+constexpr std::size_t kMostOvertaken = 64;
+constexpr std::size_t kMostUnanswered = 2;
+
+std::uint64_t device_key(const SmpTarget& target) {
+  if (target.device != 0) return target.device;
+  if (const Lid* lid = std::get_if<Lid>(&target.route)) return mix_bits(~std::uint64_t{lid->value});
+  std::uint64_t key = 0;
+  for (const PortNumber port : std::get<wire::DirectedPath>(target.route).ports()) {
+    key = mix_bits(key + port + 1);
+  }
+  return key;
+}
+
+Message message_for(const SmpDispatcher::Request& request) {
+  wire::Smp smp;
+  smp.set_mgmt_class(wire::MgmtClass::smp);
+  smp.set_method(request.method);
+  smp.set_attribute_id(request.attribute);
+  smp.set_attribute_modifier(request.modifier);
+  smp.set_m_key(request.target.m_key);
+  smp.set_data(request.data);
+  const Lid* lid = std::get_if<Lid>(&request.target.route);
+  if (lid == nullptr) smp.direct_along(std::get<wire::DirectedPath>(request.target.route));
+  return decode_message({.remote_lid = lid != nullptr ? *lid : kPermissiveLid}, smp.bytes);
+}
+
+Reply<wire::ByteSpan> read_reply(const SmpDispatcher::Request& request, const Message& response) {
+  const auto smp = wire::decode<wire::Smp>(response.header.bytes);
+  const auto malformed = [](std::string why) {
+    return failed(Failure::Kind::malformed, std::move(why));
+  };
+  if (smp.is_directed() && !smp.returning()) return malformed("the direction bit is clear");
+  if (smp.attribute_id() != request.attribute) {
+    return malformed(
+        fmt::format("attribute {:#06x} for {:#06x}", smp.attribute_id(), request.attribute));
+  }
+  const wire::Status status = smp.is_directed() ? smp.smp_status() : smp.status();
+  if (status != wire::Status::ok) return refused(status, smp.mgmt_class());
+  // PortInfo's top bit tells what the manager knows; it does not pick the port.
+  const std::uint32_t ignored =
+      request.attribute == wire::PortInfo::kId ? wire::PortInfo::kExtendedSpeedsModifier : 0;
+  if (((smp.attribute_modifier() ^ request.modifier) & ~ignored) != 0) {
+    return malformed(
+        fmt::format("modifier {:#x} for {:#x}", smp.attribute_modifier(), request.modifier));
+  }
+  if (response.data.size() < wire::kSmpDataSize) return malformed("cut short");
+  return wire::ByteSpan(response.data).first(wire::kSmpDataSize);
+}
+
+}  // namespace
+
+SmpDispatcher::SmpDispatcher(Scheduler& scheduler, const SmpOptions& options, Handler handler)
+    : scheduler_(scheduler),
+      options_(options),
+      handler_(std::move(handler)),
+      window_(options.window, options.timeout),
+      ticker_(scheduler),
+      failure_timer_(scheduler) {}
+
+Result<void> SmpDispatcher::open(Port& port) {
+  Client::Handler serve;
+  if (handler_) serve = [this](Message&& message) { on_request(message); };
+  for (const auto mgmt_class : {wire::MgmtClass::smp, wire::MgmtClass::directed_smp}) {
+    auto client = Client::open(port, scheduler_,
+                               {.mgmt_class = mgmt_class,
+                                .class_version = wire::kSmpClassVersion,
+                                .role = Role::manager,
+                                .patience = {options_.timeout, options_.retries}},
+                               serve);
+    if (!client) return fail(client);
+    (mgmt_class == wire::MgmtClass::smp ? by_lid_ : directed_) = std::move(*client);
+  }
+  return {};
+}
+
+void SmpDispatcher::on_request(const Message& message) {
+  const auto share = shared_from_this();
+  SmpRequest request{.from = message.address};
+  encode_headers(message, request.smp.bytes);
+  std::ranges::copy(message.data, &request.smp.bytes[kSmpDataOffset]);
+  handler_(request);
+}
+
+void SmpDispatcher::discard() {
+  discarded_ = true;
+  ticker_.stop();
+  failure_timer_.stop();
+  by_lid_.reset();
+  directed_.reset();
+}
+
+void SmpDispatcher::cancel_all() {
+  const auto share = shared_from_this();
+  const Failure cancelled{.kind = Failure::Kind::cancelled};
+  for (Requests* sent : {&overdue_, &in_window_}) {
+    while (!sent->empty()) {
+      const Request& request = sent->front();
+      client_for(request.is_directed()).cancel(request.ticket);
+      fail_soon(*sent, sent->begin(), cancelled);
+    }
+  }
+  for (auto& [key, device] : devices_) {
+    while (!device.queue.empty()) fail_soon(device.queue, device.queue.begin(), cancelled);
+  }
+  turns_.clear();
+  devices_.clear();
+  ticker_.stop();
+  failure_timer_.stop();
+  report_failures();
+}
+
+SmpCounters SmpDispatcher::counters() const {
+  SmpCounters counters = counters_;
+  counters.retries = by_lid_->counters().retries + directed_->counters().retries;
+  return counters;
+}
+
+void SmpDispatcher::submit(Request&& request) {
+  const std::uint64_t key = device_key(request.target);
+  Device& device = devices_[key];
+  device.key = key;
+  device.queue.push_back(std::move(request));
+  ++pending_;
+  offer_turn(device);
+  fill_window();
+}
+
+/// Queues the device for a turn if it can use one, and forgets it if it has no work at all.
+void SmpDispatcher::offer_turn(Device& device) {
+  if (device.has_turn) return;
+  if (device.queue.empty()) {
+    if (device.in_flight == 0) devices_.erase(std::uint64_t{device.key});
+    return;
+  }
+  const bool wary = device.probing || device.cautious_answers > 0;
+  if (device.in_flight >= (wary ? 1 : options_.device_window)) return;
+  device.has_turn = true;
+  turns_.push_back(&device);
+}
+
+void SmpDispatcher::fill_window() {
+  while (in_window_.size() < window_.size() && !turns_.empty()) {
+    Device& device = *turns_.front();
+    turns_.pop_front();
+    device.has_turn = false;
+    if (!device.queue.empty()) send_next(device);
+    offer_turn(device);
+  }
+  if (in_window_.empty()) {
+    ticker_.stop();
+  } else if (!ticker_.running()) {
+    ticker_.start(options_.timeout, [this] { on_tick(); });
+  }
+}
+
+void SmpDispatcher::send_next(Device& device) {
+  const auto request = device.queue.begin();
+  RequestOptions options;
+  if (!request->callback) options.patience = {options_.timeout, kProbeRetries};
+  const auto ticket =
+      client_for(request->is_directed())
+          .request(
+              message_for(*request),
+              [this, request](Reply<Message>&& response) { on_response(request, response); },
+              options);
+  if (!ticket) {
+    device.probing = false;
+    fail_soon(device.queue, request,
+              {.kind = Failure::Kind::send_failed, .detail = ticket.error().message});
+    return;
+  }
+  ++(request->method == wire::Method::set ? counters_.sets : counters_.gets);
+  ++device.in_flight;
+  request->device = &device;
+  request->ticket = *ticket;
+  request->answers_before = answers_;
+  request->tick = ticks_;
+  in_window_.splice(in_window_.end(), device.queue, request);
+}
+
+void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& response) {
+  // Whoever cancels a request also disposes of it.
+  if (!response && response.error().kind == Failure::Kind::cancelled) return;
+  const auto share = shared_from_this();
+  Requests finished;
+  finished.splice(finished.end(), sent->overdue ? overdue_ : in_window_, sent);
+  Device& device = *sent->device;
+  --device.in_flight;
+
+  if (response) {
+    device.last_answer = ++answers_;
+    device.probing = false;
+    if (device.cautious_answers > 0) --device.cautious_answers;
+    // One loss may be chance; losing the retry too suggests that the device is swamped.
+    if (response->retries > 1) device.cautious_answers = kAnswersToRecover;
+    window_.record_answer(response->retries, scheduler_.now());
+    while (!in_window_.empty() && overdue_.size() < kMostOvertaken * window_.size() &&
+           answers_ - in_window_.front().answers_before > kAnswersUntilOverdue * options_.window) {
+      mark_oldest_overdue();
+    }
+  } else {
+    on_silence(device, *sent);
+  }
+  offer_turn(device);
+  fill_window();
+  complete(sent->callback,
+           response ? read_reply(*sent, *response) : tl::unexpected(response.error()));
+}
+
+/// A device may ignore one attribute and still be alive, so NodeInfo decides whether it is dead.
+void SmpDispatcher::on_silence(Device& device, const Request& request) {
+  if (device.last_answer > request.answers_before) return;
+  if (request.attribute == wire::NodeInfo::kId) {
+    device.probing = false;
+    while (!device.queue.empty()) fail_soon(device.queue, device.queue.begin(), {});
+  } else if (!device.probing && !device.queue.empty()) {
+    device.probing = true;
+    device.queue.push_front(
+        {device.queue.front().target, wire::Method::get, wire::NodeInfo::kId, 0, nullptr});
+  }
+}
+
+void SmpDispatcher::complete(const RawCallback& callback, const Reply<wire::ByteSpan>& reply) {
+  if (!callback) return;
+  --pending_;
+  if (!reply && reply.error().kind == Failure::Kind::timeout) ++counters_.timeouts;
+  callback(reply);
+}
+
+void SmpDispatcher::fail_soon(Requests& from, Requests::iterator request, Failure failure) {
+  if (request->callback) failures_.emplace_back(std::move(request->callback), std::move(failure));
+  from.erase(request);
+  if (!failure_timer_.running()) failure_timer_.start({}, [this] { report_failures(); });
+}
+
+void SmpDispatcher::report_failures() {
+  const auto share = shared_from_this();
+  // Failures that the callbacks cause wait for the next round, so that other tasks get to run.
+  for (std::size_t left = failures_.size(); left > 0 && !failures_.empty() && !discarded_; --left) {
+    const auto [callback, failure] = std::move(failures_.front());
+    failures_.pop_front();
+    complete(callback, tl::unexpected(failure));
+  }
+}
+
+void SmpDispatcher::mark_oldest_overdue() {
+  in_window_.front().overdue = true;
+  overdue_.splice(overdue_.end(), in_window_, in_window_.begin());
+}
+
+void SmpDispatcher::on_tick() {
+  while (!in_window_.empty() && in_window_.front().tick < ticks_ &&
+         overdue_.size() < kMostUnanswered * window_.size()) {
+    mark_oldest_overdue();
+  }
+  ++ticks_;
+  fill_window();
+}
+
+}  // namespace weft::mad

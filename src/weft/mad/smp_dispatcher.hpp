@@ -1,0 +1,99 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <unordered_map>
+
+#include "weft/mad/client.hpp"
+#include "weft/mad/smp_client.hpp"
+#include "weft/mad/smp_window.hpp"
+
+namespace weft::mad {
+
+/// The inside of an SmpClient: the queues and windows in front of one Client per SMP class.
+class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
+ public:
+  using Handler = SmpClient::Handler;
+  using RawCallback = SmpClient::RawCallback;
+
+  struct Device;
+
+  struct Request {
+    SmpTarget target;
+    wire::Method method;
+    wire::AttributeId attribute;
+    std::uint32_t modifier;
+    RawCallback callback;  // empty for a probe
+    std::array<std::uint8_t, wire::kSmpDataSize> data{};
+
+    // From the time that it is sent.
+    Device* device = nullptr;
+    Ticket ticket;
+    bool overdue = false;
+    std::uint64_t answers_before = 0;
+    std::uint64_t tick = 0;
+
+    bool is_directed() const { return std::holds_alternative<wire::DirectedPath>(target.route); }
+  };
+
+  using Requests = std::list<Request>;
+
+  struct Device {
+    std::uint64_t key = 0;
+    Requests queue;
+    std::size_t in_flight = 0;
+    std::uint64_t last_answer = 0;  // the value of answers_ that it caused
+    unsigned cautious_answers = 0;  // one request at a time until so many have come
+    bool has_turn = false;          // it is in turns_
+    bool probing = false;
+  };
+
+  SmpDispatcher(Scheduler& scheduler, const SmpOptions& options, Handler handler);
+
+  Result<void> open(Port& port);
+  /// Forgets all requests, without a word to their callbacks.
+  void discard();
+  void cancel_all();
+  void submit(Request&& request);
+  Client& client_for(bool directed) const { return directed ? *directed_ : *by_lid_; }
+
+  std::size_t pending() const { return pending_; }
+  std::size_t window() const { return window_.size(); }
+  SmpCounters counters() const;
+
+ private:
+  void on_request(const Message& message);
+  void offer_turn(Device& device);
+  void fill_window();
+  void send_next(Device& device);
+  void on_response(Requests::iterator sent, const Reply<Message>& response);
+  void on_silence(Device& device, const Request& request);
+  void complete(const RawCallback& callback, const Reply<wire::ByteSpan>& reply);
+  void fail_soon(Requests& from, Requests::iterator request, Failure failure);
+  void report_failures();
+  void mark_oldest_overdue();
+  void on_tick();
+
+  Scheduler& scheduler_;
+  const SmpOptions options_;
+  Handler handler_;
+  bool discarded_ = false;
+  std::unique_ptr<Client> by_lid_;
+  std::unique_ptr<Client> directed_;
+
+  std::unordered_map<std::uint64_t, Device> devices_;  // those with work
+  std::deque<Device*> turns_;
+  Requests in_window_;  // oldest first
+  Requests overdue_;    // presumed lost, and so no longer in the window
+  std::deque<std::pair<RawCallback, Failure>> failures_;
+  SmpWindow window_;
+  std::size_t pending_ = 0;
+  std::uint64_t answers_ = 0;
+  std::uint64_t ticks_ = 0;
+  SmpCounters counters_;
+  Timer ticker_;
+  Timer failure_timer_;
+};
+
+}  // namespace weft::mad
