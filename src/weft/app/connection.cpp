@@ -1,0 +1,149 @@
+#include "weft/app/connection.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "weft/base/text.hpp"
+#include "weft/fabric/load.hpp"
+#include "weft/host/event_loop.hpp"
+#include "weft/host/umad_port.hpp"
+#include "weft/mad/capture.hpp"
+#include "weft/sim/network.hpp"
+#include "weft/sim/virtual_scheduler.hpp"
+
+namespace weft::app {
+namespace {
+
+/// Flushes soon after each write, so that the file can be read while it grows.
+class CaptureFile {
+ public:
+  CaptureFile(std::FILE* file, std::string path, mad::Scheduler& scheduler)
+      : file_(file), path_(std::move(path)), flush_timer_(scheduler) {}
+  CaptureFile(const CaptureFile&) = delete;
+  CaptureFile& operator=(const CaptureFile&) = delete;
+  ~CaptureFile() { check(std::fclose(file_) == 0); }
+
+  void write(wire::ByteSpan bytes) {
+    if (failed_) return;
+    check(std::fwrite(bytes.data(), 1, bytes.size(), file_) == bytes.size());
+    if (flush_timer_.running()) return;
+    flush_timer_.start(std::chrono::milliseconds(200), [this] { check(std::fflush(file_) == 0); });
+  }
+
+ private:
+  // A full disk must not stop a subnet manager.
+  void check(bool written) {
+    if (written || std::exchange(failed_, true)) return;
+    fmt::print(stderr, "weft: the capture in {} ends early: {}\n", path_, std::strerror(errno));
+  }
+
+  std::FILE* file_;
+  std::string path_;
+  mad::Timer flush_timer_;
+  bool failed_ = false;
+};
+
+/// The endport on which to attach: the one with the GUID given, or else the node's first.
+Result<fabric::PortRef> simulated_endport(const fabric::Topology& topology,
+                                          const std::string& name) {
+  if (name.empty()) {
+    if (const fabric::PortRef first = fabric::first_host_port(topology)) return first;
+    return fail("the fabric has no port to attach to");
+  }
+  const auto node = fabric::find_node(topology, name);
+  if (!node) return fail(node);
+  fabric::PortRef chosen;
+  for (const fabric::PortRef endport : topology.endports()) {
+    const bool named = parse_number(name) == topology.port(endport).guid.value;
+    if (endport.node == *node && (!chosen || named)) chosen = endport;
+  }
+  if (!chosen) return fail("{} has no cable; choose another node", topology.name(*node));
+  return chosen;
+}
+
+class OpenConnection final : public Connection {
+ public:
+  explicit OpenConnection(bool real_time) {
+    if (real_time) loop_.emplace();
+  }
+
+  Result<void> open_local(const ConnectionOptions& options);
+  Result<void> open_simulated(const ConnectionOptions& options);
+  Result<void> start_capture(const std::string& path);
+
+  mad::Scheduler& scheduler() override {
+    return loop_ ? static_cast<mad::Scheduler&>(*loop_) : virtual_time_;
+  }
+  mad::Port& port() override { return capturing_port_ ? *capturing_port_ : *port_; }
+  bool is_simulated() const override { return network_ != nullptr; }
+  std::string port_name() const override { return port_name_; }
+  void run() override { loop_ ? loop_->run() : virtual_time_.run(); }
+  void stop() override { loop_ ? loop_->stop() : virtual_time_.stop(); }
+  void on_signal(int signal_number, mad::Task handler) override {
+    if (loop_) loop_->on_signal(signal_number, std::move(handler));
+  }
+
+ private:
+  std::optional<host::EventLoop> loop_;
+  sim::VirtualScheduler virtual_time_;
+  std::unique_ptr<sim::Network> network_;
+  std::unique_ptr<mad::Port> port_;
+  std::string port_name_;
+  std::optional<CaptureFile> capture_file_;
+  std::optional<mad::CapturingPort> capturing_port_;
+};
+
+Result<void> OpenConnection::open_local(const ConnectionOptions& options) {
+  host::PortChoice choice{.device = options.device, .number = options.port};
+  if (!options.guid.empty()) {
+    // As OpenSM reads it: hexadecimal with or without "0x", and 0 for any port.
+    const auto guid = parse_number(options.guid.starts_with("0x") || options.guid.starts_with("0X")
+                                       ? options.guid
+                                       : "0x" + options.guid);
+    if (!guid)
+      return fail("\"{}\" is no port GUID; 'ibstat -p' lists them", printable(options.guid));
+    choice.guid = Guid(*guid);
+  }
+  auto port = host::UmadPort::open(*loop_, choice);
+  if (!port) return fail(port);
+  port_name_ = to_string((*port)->local());
+  port_ = std::move(*port);
+  return {};
+}
+
+Result<void> OpenConnection::open_simulated(const ConnectionOptions& options) {
+  const auto topology = fabric::load_fabric(options.sim);
+  if (!topology) return fail(topology);
+  const auto endport = simulated_endport(*topology, options.node);
+  if (!endport) return fail(endport);
+  network_ = std::make_unique<sim::Network>(
+      *topology, scheduler(),
+      sim::NetworkOptions{
+          .seed = options.seed, .loss = options.loss, .real_time = loop_.has_value()});
+  port_ = network_->open_port(*endport);
+  port_name_ = topology->name(*endport);
+  return {};
+}
+
+Result<void> OpenConnection::start_capture(const std::string& path) {
+  std::FILE* file = std::fopen(path.c_str(), "wbe");
+  if (file == nullptr) return fail("cannot write the capture {}: {}", path, std::strerror(errno));
+  capture_file_.emplace(file, path, scheduler());
+  capturing_port_.emplace(*port_, scheduler(), std::chrono::system_clock::now().time_since_epoch(),
+                          [this](wire::ByteSpan bytes) { capture_file_->write(bytes); });
+  return {};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Connection>> open_connection(const ConnectionOptions& options, Pace pace) {
+  const bool simulated = !options.sim.empty();
+  auto connection = std::make_unique<OpenConnection>(!simulated || pace == Pace::stays_up);
+  auto opened = simulated ? connection->open_simulated(options) : connection->open_local(options);
+  if (opened && !options.capture.empty()) opened = connection->start_capture(options.capture);
+  if (!opened) return fail(opened);
+  return connection;
+}
+
+}  // namespace weft::app
