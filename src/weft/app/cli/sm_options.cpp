@@ -1,7 +1,44 @@
 #include "weft/app/cli/commands.hpp"
+#include "weft/app/cli/connection_options.hpp"
+#include "weft/app/sm_command.hpp"
 
 namespace weft::app {
 
-void add_sm_command(CommandLine& /*line*/) {}
+void add_sm_command(CommandLine& line) {
+  CLI::App& command =
+      *line.program().add_subcommand("sm", "Manage a subnet: bring it up, and keep it up");
+  SmOptions& options = line.bind(command, run_sm);
+  command.add_flag("-o,--once", options.once, "Bring the subnet up, then exit");
+  command.add_flag("--json", options.json, "Report each sweep as a line of JSON");
+  command
+      .add_option(
+          "--state-dir", options.state_dir,
+          std::string("Keep the LIDs here (default: ") + kDefaultStateDir + "; nowhere with --sim)")
+      ->type_name("DIR");
+  command
+      .add_option("--dump-dir", options.dump_dir,
+                  "Keep DIR/fabric.net and DIR/opensm-lfts.dump current")
+      ->type_name("DIR");
+  command
+      .add_option("-p,--priority", options.priority, "0 to 15; the highest is master (default: 0)")
+      ->type_name("N")
+      ->check(CLI::Range(0, 15).description(""));
+  command
+      .add_option("-s,--sweep", options.sweep_seconds,
+                  "Between light sweeps; 0 for none (default: 10)")
+      ->type_name("SECONDS");
+  command.add_option("-f,--log_file", options.log_file, "Log to this file, or to \"stdout\"")
+      ->type_name("FILE");
+  command
+      .add_option("-R,--routing_engine", options.routing_engine,
+                  "Any of OpenSM's names selects weft's routing")
+      ->type_name("NAME");
+  add_connection_options(command, options.connection);
+  command.footer(
+      "Examples:\n"
+      "  weft sm --sim fat-tree:radix=36,pods=6 --once   rehearse on the built-in simulator\n"
+      "  weft sm --sim site.net --once --loss 0.05       your own cabling, losing 5% of the MADs\n"
+      "  sudo weft sm -p 10                              manage the real fabric");
+}
 
 }  // namespace weft::app

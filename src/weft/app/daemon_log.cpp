@@ -1,0 +1,49 @@
+#include "weft/app/daemon_log.hpp"
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <ctime>
+
+namespace weft::app {
+namespace {
+
+std::string local_time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", localtime_r(&now, &parts))};
+}
+
+}  // namespace
+
+Result<void> DaemonLog::open(const std::string& path) {
+  if (path.empty() || path == "stderr" || path == "stdout") {
+    stream_ = path == "stdout" ? stdout : stderr;
+    file_.reset();
+    return {};
+  }
+  FILE* file = std::fopen(path.c_str(), "ae");
+  if (!file)
+    return fail("cannot write the log {}: {}. Name another with -f.", path, std::strerror(errno));
+  file_.reset(stream_ = file);
+  return {};
+}
+
+void DaemonLog::write(Severity severity, std::string_view line) {
+  if (severity == Severity::progress) {
+    // A simulated second can pass in an instant.
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_progress_ < std::chrono::milliseconds(900)) return;
+    last_progress_ = now;
+  }
+  const char* label = severity == Severity::warning ? "warning: "
+                      : severity == Severity::error ? "error: "
+                                                    : "";
+  FILE* stream = severity == Severity::progress ? stderr : stream_;
+  // Not fmt::print, which throws: a full disk must not stop the manager.
+  std::fputs(fmt::format("{} {}{}\n", local_time_now(), label, line).c_str(), stream);
+  std::fflush(stream);
+}
+
+}  // namespace weft::app

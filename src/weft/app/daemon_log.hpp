@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <memory>
+#include <string>
+
+#include "weft/base/log.hpp"
+
+namespace weft::app {
+
+/// Timestamped lines on standard error, or where -f says. Progress stays on standard error.
+class DaemonLog final : public Log {
+ public:
+  /// `path` is a file to append to, "stdout", "stderr", or empty for standard error.
+  /// Call it again to follow a rotated file. On failure the log stays where it was.
+  Result<void> open(const std::string& path);
+
+  void write(Severity severity, std::string_view line) override;
+
+  /// Whether the lines go somewhere other than the terminal's two streams.
+  bool has_file() const { return file_ != nullptr; }
+
+ private:
+  std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, fclose};
+  FILE* stream_ = stderr;
+  std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace weft::app

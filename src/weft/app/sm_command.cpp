@@ -1,0 +1,104 @@
+#include "weft/app/sm_command.hpp"
+
+#include <csignal>
+
+#include "weft/app/daemon_log.hpp"
+#include "weft/app/sm_dumps.hpp"
+#include "weft/app/sm_summary.hpp"
+#include "weft/sm/manager.hpp"
+#include "weft/store/sqlite_store.hpp"
+
+namespace weft::app {
+namespace {
+
+sm::Settings settings_from(const SmOptions& options) {
+  sm::Settings settings;
+  if (options.priority) settings.priority = static_cast<std::uint8_t>(*options.priority);
+  if (options.sweep_seconds) settings.sweep_interval = std::chrono::seconds(*options.sweep_seconds);
+  return settings;
+}
+
+Result<std::unique_ptr<sm::Store>> open_state(const SmOptions& options) {
+  if (!options.state_dir.empty()) return store::open_store(options.state_dir);
+  return options.connection.sim.empty() ? store::open_store(kDefaultStateDir)
+                                        : store::open_memory_store();
+}
+
+/// Holds each summary back until its dump is on disk, and ends the run of --once.
+class SweepAnnouncer final : public sm::Observer {
+ public:
+  SweepAnnouncer(const SmOptions& options, Connection& connection, DaemonLog& log,
+                 DumpKeeper& dumps)
+      : once_(options.once), connection_(connection), dumps_(dumps), summary_(log, options.json) {}
+
+  void on_phase(sm::Phase phase) override { summary_.on_phase(phase); }
+
+  void on_sweep(const sm::SweepReport& report) override {
+    dumps_.when_idle([this, report, print = summary_.finish(report)] {
+      print();
+      if (!once_ || report.outcome == sm::SweepReport::Outcome::unfinished) return;
+      status_ = dumps_.failed()         ? ExitStatus::bad_input
+                : report.faults.empty() ? ExitStatus::fine
+                                        : ExitStatus::fabric_fault;
+      connection_.stop();
+    });
+  }
+
+  ExitStatus status() const { return status_; }
+
+ private:
+  bool once_;
+  Connection& connection_;
+  DumpKeeper& dumps_;
+  SweepSummary summary_;
+  ExitStatus status_ = ExitStatus::fine;
+};
+
+void handle_signals(const SmOptions& options, Connection& connection, sm::Manager& manager,
+                    DaemonLog& log) {
+  for (const int signal_number : {SIGINT, SIGTERM}) {
+    connection.on_signal(signal_number, [&] { manager.resign([&] { connection.stop(); }); });
+  }
+  connection.on_signal(SIGHUP, [&] { manager.sweep_everything(); });
+  connection.on_signal(SIGUSR1, [&] {
+    if (const auto opened = log.open(options.log_file); !opened)
+      log.warning("{}", opened.error().message);
+  });
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+}  // namespace
+
+Outcome run_sm(const SmOptions& options) {
+  DaemonLog log;
+  if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
+  if (!options.routing_engine.empty()) {
+    log.info(
+        "Using weft's routing in place of \"{}\": it fits any cabling, and is free of deadlock.",
+        printable(options.routing_engine));
+  }
+  // Declared first because it must outlast the connection's background work.
+  Result<std::unique_ptr<sm::Store>> store;
+  const auto opened =
+      open_connection(options.connection, options.once ? Pace::one_shot : Pace::stays_up);
+  if (!opened) return fail(opened);
+  Connection& connection = **opened;
+  store = open_state(options);
+  if (!store) return fail(store);
+
+  DumpKeeper dumps(options.dump_dir, connection.scheduler(), log);
+  SweepAnnouncer announcer(options, connection, log, dumps);
+  const auto manager =
+      sm::Manager::start({connection.port(), connection.scheduler(), **store, log},
+                         settings_from(options), std::make_shared<const policy::Policy>());
+  if (!manager) return fail(manager);
+  (*manager)->add_observer(dumps);
+  (*manager)->add_observer(announcer);
+  handle_signals(options, connection, **manager, log);
+
+  log.info("Managing from {}.", connection.port_name());
+  connection.run();
+  return announcer.status();
+}
+
+}  // namespace weft::app

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "weft/app/connection.hpp"
+#include "weft/app/exit_status.hpp"
+
+namespace weft::app {
+
+inline constexpr const char* kDefaultStateDir = "/var/lib/weft";
+
+struct SmOptions {
+  ConnectionOptions connection;
+  bool once = false;
+  bool json = false;
+  std::string state_dir;
+  std::string dump_dir;
+  std::string log_file;
+  std::string routing_engine;
+  std::optional<unsigned> priority;
+  std::optional<unsigned> sweep_seconds;
+};
+
+Outcome run_sm(const SmOptions& options);
+
+}  // namespace weft::app

@@ -1,0 +1,192 @@
+#include "weft/sm/election.hpp"
+
+#include "weft/base/text.hpp"
+
+namespace weft::sm {
+namespace {
+
+using wire::SmControl;
+using wire::SmInfo;
+using wire::SmState;
+
+// OpenSM as a standby takes a minute to notice a dead master. Better to take over, and hand over.
+constexpr Duration kWaitForBetterStandby = std::chrono::seconds(2);
+constexpr Duration kPauseAfterRefusal = std::chrono::seconds(60);
+
+}  // namespace
+
+Election::Election(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
+                   Guid own_guid, Log& log, FaultLog& faults, Listener& listener)
+    : client_(client),
+      scheduler_(scheduler),
+      settings_(settings),
+      own_guid_(own_guid),
+      log_(log),
+      faults_(faults),
+      listener_(listener),
+      poll_timer_(scheduler),
+      polls_(client, settings.m_key) {}
+
+void Election::decide(bool view_is_fresh) {
+  report_peers();
+  if (state_ == SmState::master) return decide_as_master();
+  // A manager that is discovering decides when its survey is done.
+  if (state_ == SmState::standby || (state_ == SmState::discovering && view_is_fresh)) {
+    decide_as_candidate(view_is_fresh);
+  }
+}
+
+void Election::decide_as_master() {
+  const TimePoint now = scheduler_.now();
+  Peer* better = best_peer([&](const Peer& peer) {
+    return state_of(peer) >= SmState::standby && outranks_us(peer) && now >= peer.refused_until;
+  });
+  if (better) {
+    log_.info("Handing over to the manager on {}, which outranks this one.", better->name);
+    state_ = SmState::standby;
+    leader_ = better->name;
+    return hand_over(*better, [] {});
+  }
+  const Peer* rival = best_peer([&](const Peer& peer) {
+    return state_of(peer) == SmState::master && is_trusted(peer) &&
+           now - peer.state_since < settings_.patience;
+  });
+  if (awaiting_rival_ == (rival != nullptr)) return;
+  awaiting_rival_ = rival != nullptr;
+  if (!rival) return listener_.on_took_over();
+  log_.info("The manager on {} is master too. Waiting for it to hand over.", rival->name);
+  listener_.on_yielded();
+}
+
+void Election::decide_as_candidate(bool view_is_fresh) {
+  if (const Peer* master =
+          best_peer([&](const Peer& peer) { return state_of(peer) == SmState::master; })) {
+    no_master_since_.reset();
+    return stand_by_for(*master);
+  }
+  if (!no_master_since_) no_master_since_ = scheduler_.now();
+  const bool waited = scheduler_.now() - *no_master_since_ >= kWaitForBetterStandby;
+  const Peer* better = best_peer([&](const Peer& peer) {
+    const SmState state = state_of(peer);
+    return outranks_us(peer) &&
+           (state == SmState::discovering || (state == SmState::standby && !waited));
+  });
+  if (better) return stand_by_for(*better);
+  if (!view_is_fresh) {
+    state_ = SmState::discovering;
+    return listener_.on_survey_needed();
+  }
+  become_master();
+}
+
+void Election::become_master() {
+  state_ = SmState::master;
+  awaiting_rival_ = false;
+  no_master_since_.reset();
+  leader_.clear();
+  log_.info("This manager is master.");
+}
+
+void Election::stand_by_for(const Peer& peer) {
+  state_ = SmState::standby;
+  if (std::exchange(leader_, peer.name) == peer.name) return;
+  log_.info("Standing by for the manager on {} (priority {}).", peer.name, peer.info->priority());
+}
+
+void Election::hand_over(Peer& peer, mad::Task done) {
+  awaiting_rival_ = false;
+  listener_.on_yielded();
+  SmInfo info = own_info();
+  info.set_state(SmState::master);
+  const auto on_reply = [this, guid = peer.info->guid(),
+                         done = std::move(done)](const auto& reply) {
+    const auto found = peers_.find(guid);
+    if (!reply && found != peers_.end())
+      found->second.refused_until = scheduler_.now() + kPauseAfterRefusal;
+    done();
+  };
+  polls_.set(peer.path, static_cast<std::uint32_t>(SmControl::handover), info, on_reply);
+}
+
+void Election::resign(mad::Task done) {
+  resigned_ = true;
+  const bool was_master = std::exchange(state_, SmState::not_active) == SmState::master;
+  Peer* heir = best_peer(
+      [&](const Peer& peer) { return is_trusted(peer) && state_of(peer) >= SmState::standby; });
+  if (!was_master || !heir) {
+    listener_.on_yielded();
+    return done();
+  }
+  log_.info("Handing over to the manager on {} before stopping.", heir->name);
+  hand_over(*heir, std::move(done));
+}
+
+SmInfo Election::own_info() const {
+  SmInfo info;
+  info.set_guid(own_guid_);
+  info.set_sm_key(settings_.sm_key);
+  // Others watch this count for a sign of life.
+  info.set_activity_count(static_cast<std::uint32_t>(scheduler_.now().time_since_epoch() /
+                                                     std::chrono::milliseconds(100)));
+  info.set_priority(settings_.priority);
+  info.set_state(state_);
+  return info;
+}
+
+// OpenSM sends no SM_Key with a Get, and ignores a manager whose answer lacks it. So, as there,
+// it is the M_Key that guards the SM_Key.
+void Election::serve(const mad::SmpRequest& request) {
+  const bool has_m_key = !settings_.m_key || request.smp.m_key() == settings_.m_key;
+  const bool is_get = request.smp.method() == wire::Method::get;
+  if (!has_m_key && (!is_get || settings_.m_key_protect_bits >= 2)) return;
+
+  SmInfo answer = own_info();
+  wire::Status status = wire::Status::ok;
+  bool may_see_key = has_m_key;
+  if (!is_get) {
+    const auto sender = request.attribute<SmInfo>();
+    may_see_key = sender.sm_key() == settings_.sm_key;
+    status = may_see_key ? obey(static_cast<SmControl>(request.smp.attribute_modifier()), sender)
+                         : wire::Status::invalid_value;
+  }
+  if (!may_see_key) answer.set_sm_key({});
+  client_.respond(request, answer, status);
+}
+
+wire::Status Election::obey(SmControl control, const SmInfo& sender) {
+  if (control == SmControl::acknowledge) return wire::Status::ok;
+  if (resigned_ || sender.state() != SmState::master) return wire::Status::invalid_value;
+  if (control == SmControl::handover && state_ != SmState::not_active) {
+    accept_handover(sender.guid());
+  } else if (control == SmControl::disable && state_ == SmState::standby) {
+    log_.warning("The master has disabled this manager.");
+    state_ = SmState::not_active;
+  } else if (control == SmControl::standby && state_ == SmState::not_active) {
+    log_.info("The master has enabled this manager again.");
+    state_ = SmState::standby;
+  } else if (control == SmControl::discover && state_ == SmState::standby) {
+    state_ = SmState::discovering;
+    listener_.on_survey_needed();
+  } else {
+    return wire::Status::invalid_value;
+  }
+  return wire::Status::ok;
+}
+
+void Election::accept_handover(Guid from) {
+  if (const auto found = peers_.find(from); found != peers_.end()) {
+    Peer& peer = found->second;
+    // It may be stopping, so it counts for nothing until it is heard again.
+    if (peer.info) peer.info->set_state(SmState::not_active);
+    SmInfo info = own_info();
+    info.set_state(SmState::standby);
+    polls_.set(peer.path, static_cast<std::uint32_t>(SmControl::acknowledge), info,
+               [](const auto&) {});
+    log_.info("The manager on {} has handed over.", peer.name);
+  }
+  if (state_ != SmState::master) become_master();
+  awaiting_rival_ = false;
+  listener_.on_took_over();
+}
+
+}  // namespace weft::sm

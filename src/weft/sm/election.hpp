@@ -1,0 +1,105 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "weft/discover/courier.hpp"
+#include "weft/discover/snapshot.hpp"
+#include "weft/sm/fault_log.hpp"
+#include "weft/sm/settings.hpp"
+#include "weft/wire/sm_info.hpp"
+
+namespace weft::sm {
+
+/// Decides, with the other managers and by SMInfo, which of them is master: the highest priority,
+/// then the lowest GUID. A master is never displaced; it hands over.
+class Election {
+ public:
+  class Listener {
+   public:
+    /// What is known of the fabric may be out of date: survey all of it, then call review().
+    virtual void on_survey_needed() = 0;
+    /// Another manager has been writing to the fabric, which is now ours alone.
+    virtual void on_took_over() = 0;
+    /// Stop writing at once.
+    virtual void on_yielded() = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  Election(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
+           Guid own_guid, Log& log, FaultLog& faults, Listener& listener);
+
+  wire::SmState state() const { return state_; }
+
+  /// Whether this manager is master, and no other is about to hand over to it.
+  bool may_write() const { return state_ == wire::SmState::master && !awaiting_rival_; }
+
+  /// The name of the manager that this one stands by for, if any.
+  const std::string& leader() const { return leader_; }
+
+  /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
+  void review(const discover::Snapshot& snapshot, mad::Task done);
+
+  /// Answers a Get or Set of SMInfo.
+  void serve(const mad::SmpRequest& request);
+
+  /// Leaves the election for good. A master first hands over to the best standby.
+  void resign(mad::Task done);
+
+ private:
+  struct Peer {
+    std::string name;
+    wire::DirectedPath path;
+    PortNumber port = 0;
+    std::optional<wire::SmInfo> info;
+    TimePoint heard;          // or first seen
+    TimePoint state_since;    // when `info` last changed state
+    TimePoint refused_until;  // it turned down a handover
+    bool polling = false;
+  };
+
+  // Watching the others: election_peers.cpp
+  void poll_all();
+  void poll(Guid guid, discover::Courier& courier);
+  void on_sm_info(Guid guid, const mad::Reply<wire::SmInfo>& reply);
+  void lose(Guid guid);
+  void report_peers();
+  wire::SmState state_of(const Peer& peer) const;
+  bool is_trusted(const Peer& peer) const;
+  bool outranks_us(const Peer& peer) const;
+  Peer* best_peer(const std::function<bool(const Peer&)>& is_eligible);
+
+  // Deciding: election.cpp
+  void decide(bool view_is_fresh);
+  void decide_as_master();
+  void decide_as_candidate(bool view_is_fresh);
+  void become_master();
+  void stand_by_for(const Peer& peer);
+  void hand_over(Peer& peer, mad::Task done);
+  wire::Status obey(wire::SmControl control, const wire::SmInfo& sender);
+  void accept_handover(Guid from);
+  wire::SmInfo own_info() const;
+
+  mad::SmpClient& client_;
+  mad::Scheduler& scheduler_;
+  const Settings& settings_;
+  Guid own_guid_;
+  Log& log_;
+  FaultLog& faults_;
+  Listener& listener_;
+
+  wire::SmState state_ = wire::SmState::discovering;
+  bool awaiting_rival_ = false;
+  bool resigned_ = false;
+  std::string leader_;
+  std::optional<TimePoint> no_master_since_;
+  std::map<Guid, Peer> peers_;
+  mad::Timer poll_timer_;
+  discover::Courier polls_;
+  std::optional<discover::Courier> introductions_;
+};
+
+}  // namespace weft::sm

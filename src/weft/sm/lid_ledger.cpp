@@ -1,0 +1,26 @@
+#include "weft/sm/lid_ledger.hpp"
+
+namespace weft::sm {
+
+LidLedger::LidLedger(Store& store, fabric::KnownLids stored)
+    : store_(store), known_(std::move(stored)), holders_(kLastUnicastLid.value + 1) {
+  for (const auto& [guid, lid] : known_) holders_.at(lid.value) = guid;
+}
+
+Result<void> LidLedger::record(const fabric::Topology& topology) {
+  for (const fabric::PortRef ref : topology.endports()) {
+    const fabric::Port& port = topology.port(ref);
+    Guid& holder = holders_[port.lid.value];
+    if (holder == port.guid) continue;
+    known_.erase(holder);
+    unsaved_.erase(holder);
+    if (const auto old = known_.find(port.guid); old != known_.end())
+      holders_[old->second.value] = {};
+    holder = port.guid;
+    known_[port.guid] = unsaved_[port.guid] = port.lid;
+  }
+  if (unsaved_.empty()) return {};
+  return store_.save_lids(unsaved_).map([this] { unsaved_.clear(); });
+}
+
+}  // namespace weft::sm

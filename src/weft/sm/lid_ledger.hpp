@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/sm/store.hpp"
+
+namespace weft::sm {
+
+/// The LID of every port ever seen, and which of them the store still lacks.
+class LidLedger {
+ public:
+  LidLedger(Store& store, fabric::KnownLids stored);
+
+  const fabric::KnownLids& known() const { return known_; }
+  bool is_saved() const { return unsaved_.empty(); }
+
+  /// Notes the LIDs of a topology, and saves all that is unsaved. It blocks.
+  Result<void> record(const fabric::Topology& topology);
+
+ private:
+  Store& store_;
+  fabric::KnownLids known_;
+  fabric::KnownLids unsaved_;
+  std::vector<Guid> holders_;  // by LID
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,116 @@
+#include "weft/sm/link_health.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+
+namespace weft::sm {
+namespace {
+
+constexpr unsigned kStrikes = 3;
+constexpr Duration kMemory = std::chrono::minutes(1);
+constexpr Duration kFirstQuietTime = std::chrono::seconds(30);
+constexpr Duration kLongestQuietTime = std::chrono::hours(1);
+
+}  // namespace
+
+void LinkHealth::Record::strike(TimePoint now, unsigned limit) {
+  if (++strikes >= limit && now >= excluded_until()) {
+    quiet_time = std::clamp(2 * quiet_time, kFirstQuietTime, kLongestQuietTime);
+  }
+  last_strike = now;
+}
+
+TimePoint LinkHealth::Record::remembered_until() const {
+  return excluded_until() + std::max(quiet_time, kMemory);
+}
+
+Place LinkHealth::key_of(const fabric::Topology& topology, fabric::PortRef near,
+                         fabric::PortRef far) {
+  const auto rank = [&](fabric::PortRef ref) {
+    const fabric::Node& node = topology.node(ref.node);
+    return std::pair(!node.is_switch(), Place(node.guid, ref.number));
+  };
+  return std::min(rank(near), rank(far)).second;
+}
+
+void LinkHealth::note_upset(const Place& cable, const std::string& name, std::string_view symptom,
+                            TimePoint now) {
+  Record& record = upsets_[cable];
+  record.strike(now, kStrikes);
+  if (record.strikes != kStrikes) return;
+  record.fault = fmt::format(
+      "The cable {} {}. It is kept out of the routes until it is quiet, unless "
+      "it is the only way through. Reseat or replace it.",
+      name, symptom);
+}
+
+void LinkHealth::note_failure(const Place& place, const std::string& fault, bool silent,
+                              TimePoint now) {
+  Record& record = failures_[place];
+  record.strike(now, silent ? 1 : kStrikes);
+  record.silent = silent;
+  if (record.quiet_time != Duration::zero() && record.fault.empty()) record.fault = fault;
+}
+
+void LinkHealth::note_success(TimePoint now) {
+  std::erase_if(failures_, [&](const auto& entry) {
+    return !entry.second.silent && now >= entry.second.excluded_until();
+  });
+}
+
+void LinkHealth::pardon_if(const std::function<bool(const Place&)>& answers) {
+  std::erase_if(failures_,
+                [&](const auto& entry) { return entry.second.silent && answers(entry.first); });
+}
+
+void LinkHealth::expire(TimePoint now) {
+  std::erase_if(upsets_, [&](const auto& entry) { return now >= entry.second.remembered_until(); });
+}
+
+bool LinkHealth::is_unstable(const Place& cable) const {
+  const auto found = upsets_.find(cable);
+  return found != upsets_.end() && !found->second.fault.empty();
+}
+
+bool LinkHealth::is_avoided(const Place& cable, TimePoint now) const {
+  const auto found = upsets_.find(cable);
+  return found != upsets_.end() && now < found->second.excluded_until();
+}
+
+Exclusions LinkHealth::exclusions(TimePoint now) const {
+  Exclusions exclusions;
+  for (const auto& [place, record] : upsets_) {
+    if (now < record.excluded_until()) exclusions.avoided.insert(place);
+  }
+  for (const auto& [place, record] : failures_) {
+    if (record.silent || now < record.excluded_until()) exclusions.barred.insert(place);
+  }
+  return exclusions;
+}
+
+std::vector<std::string> LinkHealth::faults() const {
+  std::vector<std::string> lines;
+  for (const auto* records : {&upsets_, &failures_}) {
+    for (const auto& [place, record] : *records) {
+      if (!record.fault.empty()) lines.push_back(record.fault);
+    }
+  }
+  return lines;
+}
+
+std::optional<TimePoint> LinkHealth::next_change(TimePoint now) const {
+  std::optional<TimePoint> next;
+  const auto consider = [&](TimePoint when) {
+    if (when > now && (!next || when < *next)) next = when;
+  };
+  for (const auto& [place, record] : upsets_) {
+    if (record.fault.empty()) continue;
+    consider(record.excluded_until());
+    consider(record.remembered_until());
+  }
+  for (const auto& [place, record] : failures_) consider(record.excluded_until());
+  return next;
+}
+
+}  // namespace weft::sm

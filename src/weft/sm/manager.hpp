@@ -1,0 +1,146 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "weft/sm/cabling_changes.hpp"
+#include "weft/sm/election.hpp"
+#include "weft/sm/fault_log.hpp"
+#include "weft/sm/lid_ledger.hpp"
+#include "weft/sm/link_health.hpp"
+#include "weft/sm/observer.hpp"
+#include "weft/sm/programming.hpp"
+#include "weft/sm/trap_inbox.hpp"
+#include "weft/sm/watch.hpp"
+
+namespace weft::sm {
+
+/// All of these must outlive the manager, and the store also the scheduler's background work.
+struct Surroundings {
+  mad::Port& port;
+  mad::Scheduler& scheduler;
+  Store& store;
+  Log& log;
+};
+
+/// The subnet manager. A sweep flows one way: discover, plan, verify, apply, publish. One runs at
+/// a time; whatever is reported meanwhile makes up the scope of the next.
+class Manager final : private Election::Listener {
+ public:
+  /// Claims the port, and begins the first sweep from the scheduler.
+  static Result<std::unique_ptr<Manager>> start(const Surroundings& surroundings,
+                                                const Settings& settings,
+                                                std::shared_ptr<const policy::Policy> policy);
+
+  /// Stops at once, as a crash would. Call resign() first to hand over.
+  ~Manager();
+
+  /// The observer must outlive the manager.
+  void add_observer(Observer& observer) { observers_.push_back(&observer); }
+
+  void sweep_everything();
+
+  /// Takes effect with a full sweep, once the present one has ended.
+  void reload(std::shared_ptr<const policy::Policy> policy);
+
+  /// Stops managing. A master hands over to the best standby before `done`.
+  void resign(mad::Task done) { election_->resign(std::move(done)); }
+
+  wire::SmState state() const { return election_->state(); }
+  bool is_sweeping() const { return sweep_ != nullptr || sweep_timer_.running(); }
+  std::vector<std::string> open_faults() const { return faults_.open(); }
+  const Settings& settings() const { return settings_; }
+
+  /// For others that write to the fabric on the manager's behalf, within the same windows.
+  mad::SmpClient& smp_client() { return *client_; }
+
+  /// Has a node surveyed again, because a write to it failed.
+  void suspect(const Place& place);
+
+ private:
+  /// What lasts for one sweep. Destroying it abandons the sweep.
+  struct Sweep {
+    SweepReport report;
+    std::optional<discover::Survey> survey;
+    std::optional<discover::Courier> courier;
+    std::optional<Programming> programming;
+    std::deque<Stage> stages;
+    std::uint64_t sets_when_published = 0;
+  };
+
+  Manager(const Surroundings& surroundings, const Settings& settings, fabric::KnownLids lids);
+
+  // What prompts a sweep: manager.cpp
+  void serve(const mad::SmpRequest& request);
+  void on_trap(const mad::SmpRequest& trap);
+  void note_error_trap(Lid sender, const wire::Notice& notice);
+  void on_hint(Lid sender);
+  std::optional<fabric::PortRef> find_endport(Lid lid) const;
+  void check_own_link();
+  void request_sweep(Duration delay = {});
+  void on_survey_needed() override;
+  void on_took_over() override;
+  void on_yielded() override;
+
+  // The sweep: manager_sweep.cpp
+  void begin_sweep();
+  void on_surveyed(Result<discover::Snapshot> snapshot);
+  void note_cabling_changes();
+  void read_tables();
+  void begin_planning();
+  void on_planned(Result<Plan> plan, const Result<void>& saved);
+  std::deque<Stage> list_stages();
+  void run_next_stage();
+  void publish();
+  void finish_programming();
+  void note_failures(const Programming& job);
+  void give_up(const std::string& fault);
+  void end_sweep(SweepReport::Outcome outcome);
+  void enter(Phase phase);
+  void show_progress(Phase phase);
+
+  Surroundings surroundings_;
+  Settings settings_;
+  std::shared_ptr<const policy::Policy> policy_;
+  std::vector<Observer*> observers_;
+  FaultLog faults_;
+  std::unique_ptr<mad::SmpClient> client_;
+  std::optional<Election> election_;
+  std::optional<Watch> watch_;
+  TrapInbox traps_;
+  LinkHealth health_;
+  CablingHistory history_;
+
+  // Background work shares these, and the loop leaves them alone while it runs.
+  std::shared_ptr<discover::Snapshot> snapshot_;
+  std::shared_ptr<LidLedger> ledger_;
+  std::shared_ptr<TableState> tables_ = std::make_shared<TableState>();
+  bool planning_ = false;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+
+  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const fabric::Subnet> published_;
+  std::vector<fabric::PortRef> endport_by_lid_;  // in `published_`
+
+  // For the next sweep.
+  discover::Scope scope_{.everything = true};
+  std::set<Lid> early_hints_;  // from senders that are not published yet
+  std::set<Guid> wrong_tables_;
+  bool sweep_wanted_ = false;
+  bool is_new_master_ = true;
+  bool has_news_ = true;
+  unsigned failed_sweeps_ = 0;
+  SweepReport::Outcome last_outcome_ = SweepReport::Outcome::unfinished;
+
+  mad::Timer sweep_timer_;
+  mad::Timer health_timer_;
+  mad::Timer own_link_timer_;
+  mad::Timer progress_timer_;
+  std::optional<discover::Courier> own_link_courier_;
+  std::shared_ptr<Sweep> sweep_;
+};
+
+}  // namespace weft::sm

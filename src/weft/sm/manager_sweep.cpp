@@ -1,0 +1,265 @@
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/manager.hpp"
+#include "weft/sm/program_partitions.hpp"
+#include "weft/sm/program_ports.hpp"
+#include "weft/sm/program_switches.hpp"
+
+namespace weft::sm {
+namespace {
+
+using Outcome = SweepReport::Outcome;
+
+constexpr Duration kProgressInterval = std::chrono::seconds(1);
+constexpr Duration kFirstRetryDelay = std::chrono::milliseconds(10);
+constexpr unsigned kMostRetryDoublings = 10;
+constexpr std::size_t kMostChangesLogged = 8;
+
+mad::SmpCounters operator-(const mad::SmpCounters& a, const mad::SmpCounters& b) {
+  return {a.gets - b.gets, a.sets - b.sets, a.retries - b.retries, a.timeouts - b.timeouts};
+}
+
+std::string_view verb_for(CableChange::Kind kind) {
+  switch (kind) {
+    case CableChange::Kind::down: return "went down";
+    case CableChange::Kind::up: return "came up";
+    case CableChange::Kind::bounced: return "went down and came back";
+  }
+  return {};
+}
+
+}  // namespace
+
+void Manager::begin_sweep() {
+  sweep_wanted_ = false;
+  if (state() != wire::SmState::discovering && !election_->may_write()) return;
+  for (const Lid sender : std::exchange(early_hints_, {})) {
+    if (const auto endport = find_endport(sender)) {
+      scope_.places.emplace(published_->topology->node(endport->node).guid, 0);
+    }
+  }
+  // A new master knows nothing for certain: another has been writing to the fabric.
+  const bool afresh = !snapshot_ || (is_new_master_ && !plan_);
+  if (afresh) tables_->distrust_all();
+  for (const Guid guid : std::exchange(wrong_tables_, {})) tables_->distrust(guid);
+  fabric::Inventory previous = afresh ? fabric::Inventory() : std::move(snapshot_->inventory);
+  snapshot_.reset();
+
+  sweep_ = std::make_shared<Sweep>();
+  sweep_->report.was_full = afresh || scope_.everything;
+  sweep_->report.smps = client_->counters();
+  enter(Phase::discover);
+  sweep_->survey.emplace(
+      *client_, settings_.m_key, std::move(previous), std::exchange(scope_, {}),
+      [this](Result<discover::Snapshot> snapshot) { on_surveyed(std::move(snapshot)); });
+}
+
+void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
+  sweep_->survey.reset();
+  if (!snapshot) return give_up(snapshot.error().message);
+  snapshot_ = std::make_shared<discover::Snapshot>(std::move(*snapshot));
+  note_cabling_changes();
+  faults_.update(FaultLog::Source::discovery, snapshot_->faults);
+  election_->review(*snapshot_, [this, sweep = std::weak_ptr(sweep_)] {
+    if (sweep.expired()) return;
+    if (!election_->may_write()) return end_sweep(Outcome::standing_by);
+    const fabric::PortRef local = snapshot_->inventory.local;
+    if (local.number == 0 || snapshot_->topology.port(local).peer) return read_tables();
+    give_up(snapshot_->inventory.port(local).is_up()
+                ? "nothing answers at the other end of the manager's own cable. Check that device."
+                : "the manager's own link is down. Check its cable.");
+  });
+}
+
+void Manager::note_cabling_changes() {
+  const TimePoint now = surroundings_.scheduler.now();
+  health_.expire(now);
+  health_.pardon_if([&](const Place& place) {
+    const auto node = snapshot_->topology.find(place.first);
+    return !node || snapshot_->inventory.answers({*node, 0});
+  });
+  const std::vector<CableChange> changes = history_.update(*snapshot_);
+  if (!published_) return;
+
+  std::size_t count = 0;
+  for (const CableChange& change : changes) {
+    if (change.kind != CableChange::Kind::up) {
+      health_.note_upset(change.cable, change.name, "keeps going down", now);
+    }
+    if (health_.is_unstable(change.cable) || ++count > kMostChangesLogged) continue;
+    surroundings_.log.info("The link {} {}.", change.name, verb_for(change.kind));
+  }
+  if (count > kMostChangesLogged) {
+    surroundings_.log.info("So did {}.", count_of(count - kMostChangesLogged, "more link"));
+  }
+  has_news_ = has_news_ || count != 0;
+}
+
+void Manager::read_tables() {
+  tables_->reconcile(*snapshot_);
+  sweep_->courier.emplace(*client_, settings_.m_key);
+  read_unknown_blocks(*sweep_->courier, *snapshot_, *tables_);
+  sweep_->courier->then([this] { begin_planning(); });
+}
+
+void Manager::begin_planning() {
+  struct Results {
+    Result<Plan> plan;
+    Result<void> saved;
+  };
+  enter(Phase::plan);
+  planning_ = true;
+  const auto results = std::make_shared<Results>();
+  const auto work = [results, snapshot = snapshot_, settings = settings_, policy = policy_,
+                     ledger = ledger_, previous = plan_,
+                     exclusions = health_.exclusions(surroundings_.scheduler.now())] {
+    results->plan =
+        make_plan({*snapshot, settings, policy, exclusions, ledger->known(), previous.get()});
+    // A LID is on disk before it is in a port.
+    if (results->plan) results->saved = ledger->record(*results->plan->topology);
+  };
+  const auto done = [this, results, alive = std::weak_ptr(alive_), sweep = std::weak_ptr(sweep_)] {
+    if (alive.expired()) return;
+    planning_ = false;
+    if (!sweep.expired()) return on_planned(std::move(results->plan), results->saved);
+    if (sweep_wanted_) request_sweep();
+  };
+  surroundings_.scheduler.run_in_background(work, done);
+}
+
+void Manager::on_planned(Result<Plan> plan, const Result<void>& saved) {
+  if (!plan) return give_up(plan.error().message);
+  std::vector<std::string> store_faults;
+  if (!saved)
+    store_faults.push_back(fmt::format("New LIDs are not stored yet: {}", saved.error().message));
+  faults_.update(FaultLog::Source::store, store_faults);
+  faults_.update(FaultLog::Source::plan, plan->faults);
+  plan_ = sweep_->report.plan = std::make_shared<const Plan>(std::move(*plan));
+
+  enter(Phase::program);
+  sweep_->programming.emplace(Programming{.courier = *sweep_->courier,
+                                          .settings = settings_,
+                                          .plan = *plan_,
+                                          .inventory = snapshot_->inventory,
+                                          .tables = *tables_,
+                                          .reregister_all = is_new_master_});
+  sweep_->stages = list_stages();
+  run_next_stage();
+}
+
+// Nothing is activated before what it relies on: a trunk has tables behind it before routes cross
+// it, and a host has its partitions, its routes and an SA before it can send.
+std::deque<Stage> Manager::list_stages() {
+  const auto advance = [](Links links, wire::PortState state) {
+    return [=](Programming& job) { advance_links(job, links, state); };
+  };
+  std::deque<Stage> stages{reset_unknown_links, program_local_endport, program_endports,
+                           program_switch_ports, program_switch_info};
+  std::ranges::move(partition_stages(), std::back_inserter(stages));
+  stages.insert(stages.end(),
+                {program_idle_tables, advance(Links::trunks, wire::PortState::armed),
+                 advance(Links::trunks, wire::PortState::active), program_remaining_blocks,
+                 [this](Programming&) { publish(); }, advance(Links::hosts, wire::PortState::armed),
+                 advance(Links::hosts, wire::PortState::active), reregister_clients});
+  return stages;
+}
+
+void Manager::run_next_stage() {
+  if (sweep_->stages.empty() || sweep_->programming->halted) return finish_programming();
+  const Stage stage = std::move(sweep_->stages.front());
+  sweep_->stages.pop_front();
+  stage(*sweep_->programming);
+  sweep_->courier->then([this] { run_next_stage(); });
+}
+
+void Manager::publish() {
+  published_ = std::make_shared<const fabric::Subnet>(fabric::Subnet{
+      plan_->topology, {plan_->routes, &plan_->routes->tables}, snapshot_->inventory});
+  sweep_->sets_when_published = client_->counters().sets;
+  endport_by_lid_.assign(plan_->routes->tables.top_lid().value + 1, {});
+  for (const fabric::PortRef ref : plan_->topology->endports()) {
+    endport_by_lid_[plan_->topology->port(ref).lid.value] = ref;
+  }
+  watch_->follow(published_);
+  for (Observer* observer : observers_) observer->on_publish(published_, plan_);
+}
+
+void Manager::finish_programming() {
+  const Programming& job = *sweep_->programming;
+  if (!job.halted) {
+    if (client_->counters().sets != sweep_->sets_when_published) publish();
+    is_new_master_ = false;
+  }
+  history_.note_states(snapshot_->inventory);
+  scope_.add(job.changed);
+  note_failures(job);
+  if (!job.failures.empty() || !job.changed.empty()) return end_sweep(Outcome::unfinished);
+  end_sweep(plan_->whole ? Outcome::up : Outcome::partly_up);
+}
+
+void Manager::note_failures(const Programming& job) {
+  const TimePoint now = surroundings_.scheduler.now();
+  if (job.failures.empty()) health_.note_success(now);
+  for (const auto& [ref, why] : job.failures) {
+    const Place place(job.topology().node(ref.node).guid, ref.number);
+    scope_.places.emplace(place.first, 0);
+    health_.note_failure(
+        place, fmt::format("{} is left out: {}. Check that device.", job.topology().name(ref), why),
+        ref.number == 0 && !job.inventory.answers(ref), now);
+  }
+}
+
+void Manager::give_up(const std::string& fault) {
+  faults_.update(FaultLog::Source::plan, {fmt::format("The subnet cannot be managed: {}", fault)});
+  end_sweep(Outcome::failed);
+}
+
+void Manager::end_sweep(Outcome outcome) {
+  SweepReport report = std::move(sweep_->report);
+  sweep_.reset();
+  progress_timer_.stop();
+  faults_.update(FaultLog::Source::links, health_.faults());
+  report.outcome = outcome;
+  report.smps = client_->counters() - report.smps;
+  report.faults = faults_.open();
+  if (outcome != Outcome::unfinished) {
+    const bool differs = std::exchange(last_outcome_, outcome) != outcome;
+    report.is_news = std::exchange(has_news_, false) || differs;
+  }
+
+  const bool must_retry =
+      outcome == Outcome::unfinished || outcome == Outcome::failed || !ledger_->is_saved();
+  failed_sweeps_ = must_retry ? failed_sweeps_ + 1 : 0;
+  if (outcome == Outcome::failed) scope_.everything = true;
+  if (sweep_wanted_ || !early_hints_.empty()) {
+    request_sweep();
+  } else if (must_retry) {
+    request_sweep(kFirstRetryDelay * (1U << std::min(failed_sweeps_ - 1, kMostRetryDoublings)));
+  }
+  const TimePoint now = surroundings_.scheduler.now();
+  if (const auto when = health_.next_change(now)) {
+    health_timer_.start(*when - now, [this] { request_sweep(); });
+  }
+  for (Observer* observer : observers_) observer->on_sweep(report);
+}
+
+void Manager::enter(Phase phase) {
+  for (Observer* observer : observers_) observer->on_phase(phase);
+  progress_timer_.start(kProgressInterval, [this, phase] { show_progress(phase); });
+}
+
+void Manager::show_progress(Phase phase) {
+  const mad::SmpCounters smps = client_->counters() - sweep_->report.smps;
+  if (phase == Phase::plan) {
+    surroundings_.log.progress(
+        "Routing {}", count_of(snapshot_->topology.switches().size(), "switch", "switches"));
+  } else {
+    surroundings_.log.progress("{}: {} so far",
+                               phase == Phase::discover ? "Discovering" : "Programming",
+                               count_of(smps.gets + smps.sets, "SMP"));
+  }
+  progress_timer_.start(kProgressInterval, [this, phase] { show_progress(phase); });
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,127 @@
+#include "weft/sm/plan.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/usable_cabling.hpp"
+#include "weft/verify/verifier.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::Inventory;
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::Topology;
+
+bool carries_traffic(const Inventory& inventory, PortRef endport) {
+  return inventory.nodes[endport.node].is_switch() ? !inventory.is_idle(endport.node)
+                                                   : inventory.port(endport).is_active();
+}
+
+/// The highest LID that a switch can route.
+Lid table_limit(const Inventory& inventory, NodeIndex node) {
+  const std::size_t entries = inventory.nodes[node].switch_info->linear_fdb_cap();
+  return Lid(std::clamp<std::size_t>(entries, 1, kLastUnicastLid.value + 1) - 1);
+}
+
+/// Numbers the ports within the smallest table that can hold them all. A switch with a smaller
+/// one must not cost a running port its LID.
+Result<std::vector<Lid>> choose_lids(const Topology& topology, const PlanInput& input) {
+  const Inventory& inventory = input.snapshot.inventory;
+  fabric::LidRules rules{.host_lmc = input.settings.lmc, .is_running = [&](PortRef endport) {
+                           return carries_traffic(inventory, endport);
+                         }};
+  std::set<Lid> limits;
+  for (const NodeIndex node : topology.switches()) limits.insert(table_limit(inventory, node));
+  if (limits.empty()) limits.insert(kLastUnicastLid);
+
+  Lid highest_running;
+  for (const PortRef endport : topology.endports()) {
+    if (rules.is_running(endport))
+      highest_running = std::max(highest_running, topology.port(endport).lid);
+  }
+  Result<std::vector<Lid>> lids;
+  for (const Lid limit : limits) {
+    if (limit < highest_running && limit != *limits.rbegin()) continue;
+    rules.limit = limit;
+    lids = assign_lids(topology, input.known_lids, rules);
+    if (lids) return lids;
+  }
+  if (rules.limit == kLastUnicastLid) return lids;
+  return fail("the fabric has {} to address, but no switch's forwarding table holds more than {}.",
+              count_of(topology.endports().size(), "port"), count_of(rules.limit.value, "LID"));
+}
+
+bool has_host(const Topology& topology, NodeIndex node) {
+  return std::ranges::any_of(topology.ports(node), [&](const fabric::Port& port) {
+    return port.peer && topology.node(port.peer.node).is_host();
+  });
+}
+
+/// The cables to use, with LIDs.
+Result<Topology> plan_topology(const PlanInput& input, std::vector<std::string>& faults) {
+  const auto& [found, inventory, found_faults] = input.snapshot;
+  Exclusions exclusions = input.exclusions;
+  // A silent switch may well still forward, so its hosts keep their routes while they can.
+  for (const NodeIndex node : found.switches()) {
+    if (!inventory.answers({node, 0}) && !has_host(found, node)) {
+      exclusions.avoided.emplace(found.node(node).guid, 0);
+    }
+  }
+  Topology topology = usable_cabling(found, exclusions);
+  const auto lids = choose_lids(topology, input);
+  if (!lids) return fail(lids);
+  topology = topology.with_lids(*lids, input.settings.lmc);
+
+  const Lid top = topology.top_lid();
+  Exclusions too_small;
+  for (const NodeIndex node : topology.switches()) {
+    if (table_limit(inventory, node) >= top) continue;
+    too_small.barred.emplace(topology.node(node).guid, 0);
+    faults.push_back(fmt::format(
+        "{} is left out: its forwarding table ends at LID {}, too small for this fabric. "
+        "Replace that switch.",
+        topology.name(node), table_limit(inventory, node)));
+    if (topology.attachment(inventory.local).node == node) return fail("{}", faults.back());
+  }
+  return too_small.barred.empty() ? std::move(topology) : usable_cabling(topology, too_small);
+}
+
+Result<void> plan_routes(Plan& plan, const PlanInput& input) {
+  if (input.previous && same_routing_problem(*input.previous->topology, *plan.topology)) {
+    plan.routes = input.previous->routes;
+    plan.verdict = input.previous->verdict;
+    return {};
+  }
+  plan.routes = std::make_shared<const routing::Routes>(routing::route(*plan.topology));
+  const verify::Verdict verdict = verify::verify_routes(*plan.topology, plan.routes->tables);
+  plan.verdict = summary(verdict);
+  if (verdict.safe()) return {};
+  return fail(
+      "the verifier rejected the routes ({}), so they were not programmed. This is a bug "
+      "in weft: please report it with the output of ibnetdiscover.",
+      plan.verdict);
+}
+
+}  // namespace
+
+Result<Plan> make_plan(const PlanInput& input) {
+  Plan plan;
+  auto topology = plan_topology(input, plan.faults);
+  if (!topology) return fail(topology);
+  plan.topology = std::make_shared<const Topology>(std::move(*topology));
+
+  const Inventory& inventory = input.snapshot.inventory;
+  plan.policy =
+      std::make_shared<const policy::PortPolicy>(input.policy, *plan.topology, inventory.local);
+  plan.managed = nodes_joined_to(*plan.topology, inventory.local);
+  plan.whole = std::ranges::none_of(input.snapshot.topology.endports(), [&](PortRef endport) {
+    const bool in_use =
+        plan.managed[endport.node] && (endport.number == 0 || plan.topology->port(endport).peer);
+    return !in_use && inventory.answers(endport);
+  });
+  return plan_routes(plan, input).map([&] { return std::move(plan); });
+}
+
+}  // namespace weft::sm

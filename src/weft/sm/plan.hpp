@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "weft/discover/snapshot.hpp"
+#include "weft/discover/survey.hpp"
+#include "weft/fabric/lid_assignment.hpp"
+#include "weft/policy/port_policy.hpp"
+#include "weft/routing/router.hpp"
+#include "weft/sm/settings.hpp"
+
+namespace weft::sm {
+
+using discover::Place;
+
+/// What the routes are to do without. A place stands for its cable, and port 0 for a whole switch.
+struct Exclusions {
+  std::set<Place> barred;
+  std::set<Place> avoided;  // unless it is the only way through
+};
+
+/// What the fabric should hold. Its nodes are numbered as in the snapshot that it was made for.
+struct Plan {
+  /// The cables to use, and the LIDs.
+  std::shared_ptr<const fabric::Topology> topology;
+  /// They have passed the verifier.
+  std::shared_ptr<const routing::Routes> routes;
+  std::string verdict;
+  std::shared_ptr<const policy::PortPolicy> policy;
+  /// By node: whether it has a way to the manager. The others are not written to.
+  std::vector<bool> managed;
+  /// Whether every port that answers is managed.
+  bool whole = true;
+  std::vector<std::string> faults;
+};
+
+struct PlanInput {
+  const discover::Snapshot& snapshot;
+  const Settings& settings;
+  std::shared_ptr<const policy::Policy> policy;
+  const Exclusions& exclusions;
+  const fabric::KnownLids& known_lids;
+  const Plan* previous = nullptr;
+};
+
+/// A pure function. It fails, rather than return routes that the verifier rejects.
+Result<Plan> make_plan(const PlanInput& input);
+
+}  // namespace weft::sm

@@ -1,0 +1,25 @@
+#pragma once
+
+// What each port's PortInfo should hold. These functions send nothing.
+
+#include "weft/fabric/inventory.hpp"
+#include "weft/sm/settings.hpp"
+
+namespace weft::sm {
+
+/// `info` as a Set that changes nothing. A PortInfo must never be echoed: several of its fields
+/// read as a state but are written as a command.
+wire::PortInfo neutral(wire::PortInfo info);
+
+/// `neutral(present)` with the LIDs, keys, link parameters and timeouts that the port should have.
+wire::PortInfo wanted_port_info(const wire::PortInfo& present, fabric::PortRef ref,
+                                const fabric::Topology& planned, const fabric::Inventory& inventory,
+                                const Settings& settings);
+
+/// Whether the MTU or the number of lanes differ.
+bool changes_link(const wire::PortInfo& present, const wire::PortInfo& wanted);
+
+/// A digest of the settings of both, or 0 if the port already has what is wanted.
+std::uint64_t difference(const wire::PortInfo& present, const wire::PortInfo& wanted);
+
+}  // namespace weft::sm

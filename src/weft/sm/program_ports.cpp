@@ -1,0 +1,184 @@
+#include "weft/sm/program_ports.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/port_settings.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::PortRecord;
+using fabric::PortRef;
+using wire::PortInfo;
+using wire::PortState;
+
+PortInfo wanted_for(const Programming& job, PortRef ref) {
+  return wanted_port_info(job.inventory.port(ref).info, ref, job.topology(), job.inventory,
+                          job.settings);
+}
+
+/// Some devices ignore some settings. Sending those again would change nothing.
+bool needs_write(const PortRecord& port, const PortInfo& wanted) {
+  const std::uint64_t digest = difference(port.info, wanted);
+  return digest != 0 && digest != port.settled;
+}
+
+/// Whether a port holds the parts of `sent` that the fabric cannot work without.
+bool took_effect(const Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
+  const bool addressed = job.inventory.endport_of(ref) != ref ||
+                         (now.lid() == sent.lid() && now.master_sm_lid() == sent.master_sm_lid());
+  return addressed && now.state() >= sent.state() && now.state() <= PortState::active;
+}
+
+void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
+  PortRecord& port = job.inventory.port(ref);
+  const PortState expected = std::max(port.info.state(), sent.state());
+  port.info = now;
+  if (sent.state() == PortState::down) {
+    // Both ends pass through Down and are back in Init at once. The switch notes the change.
+    for (const PortRef end : {ref, job.topology().port(ref).peer}) {
+      job.inventory.port(end).info.set_state(PortState::init);
+      auto& switch_info = job.inventory.nodes[end.node].switch_info;
+      if (switch_info) switch_info->set_port_state_change(true);
+    }
+  } else if (now.state() < expected) {
+    job.changed.places.emplace(job.topology().node(ref.node).guid, ref.number);
+    job.fail(ref, "its PortInfo", "its link went down");
+  }
+  port.settled = difference(port.info, wanted_for(job, ref));
+}
+
+std::uint32_t set_modifier(const Programming& job, PortRef ref) {
+  const PortInfo& endport = job.inventory.port(job.inventory.endport_of(ref)).info;
+  return ref.number |
+         (endport.has(wire::capability::kExtendedSpeeds) ? PortInfo::kExtendedSpeedsModifier : 0);
+}
+
+/// A Set whose reply was lost is repeated, and a port refuses to enter the state that it is in.
+/// So a failure is settled by asking the port.
+void settle_failed_write(Programming& job, PortRef ref, const PortInfo& sent,
+                         const mad::Failure& failure) {
+  const std::string what = sent.state() > PortState::down
+                               ? fmt::format("its state to {}", name_of(sent.state()))
+                               : "its PortInfo";
+  if (sent.state() == PortState::no_change) return job.fail(ref, what, failure);
+  job.courier.get<PortInfo>(
+      job.path_to(ref), ref.number, [&job, ref, sent, failure, what](const auto& reply) {
+        const bool done = reply && took_effect(job, ref, sent, *reply) &&
+                          (sent.state() != PortState::down || !changes_link(*reply, sent));
+        if (done) return accept_port_info(job, ref, sent, *reply);
+        job.fail(ref, what, failure);
+      });
+}
+
+void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
+  job.courier.set(job.path_to(ref), set_modifier(job, ref), sent,
+                  [&job, ref, sent](const auto& reply) {
+                    if (!reply) return settle_failed_write(job, ref, sent, reply.error());
+                    if (!took_effect(job, ref, sent, *reply))
+                      return job.fail(ref, "its PortInfo", "the port ignored it");
+                    accept_port_info(job, ref, sent, *reply);
+                  });
+}
+
+bool can_reregister(const PortRecord& port) {
+  return port.info.has(wire::capability::kClientReregistration);
+}
+
+void program_endport(Programming& job, PortRef ref) {
+  const PortRecord& port = job.inventory.port(ref);
+  PortInfo wanted = wanted_for(job, ref);
+  const bool is_news = job.reregister_all || wanted.master_sm_lid() != port.info.master_sm_lid() ||
+                       wanted.lid() != port.info.lid();
+  if (is_news && port.is_active() && can_reregister(port)) job.to_reregister.push_back(ref);
+  if (!needs_write(port, wanted)) return;
+  // A host's link takes a new MTU or new lanes only by going through Down.
+  if (ref.number != 0 && changes_link(port.info, wanted)) wanted.set_state(PortState::down);
+  write_port_info(job, ref, wanted);
+}
+
+bool is_among(const Programming& job, PortRef ref, Links links) {
+  const fabric::Topology& topology = job.topology();
+  if (ref.number == 0) return links == Links::trunks && topology.node(ref.node).enhanced_port0;
+  const bool is_trunk = topology.node(ref.node).is_switch() &&
+                        topology.node(topology.port(ref).peer.node).is_switch();
+  return is_trunk == (links == Links::trunks);
+}
+
+}  // namespace
+
+void program_local_endport(Programming& job) {
+  if (job.can_write(job.inventory.local)) program_endport(job, job.inventory.local);
+}
+
+void program_endports(Programming& job) {
+  const auto endports = job.topology().endports();
+  job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
+    if (endports[i] != job.inventory.local && job.can_write(endports[i]))
+      program_endport(job, endports[i]);
+  });
+}
+
+void program_switch_ports(Programming& job) {
+  job.for_each_port([&job](PortRef ref) {
+    if (job.inventory.endport_of(ref) == ref) return;
+    const PortRecord& port = job.inventory.port(ref);
+    PortInfo wanted = wanted_for(job, ref);
+    if (!needs_write(port, wanted)) return;
+    // Both ends need their lanes before either is armed. Other settings can wait for that write.
+    const bool in_init = port.info.state() == PortState::init;
+    const bool link_changes = changes_link(port.info, wanted);
+    if (in_init && !link_changes) return;
+    if (!in_init && link_changes) wanted.set_state(PortState::down);
+    write_port_info(job, ref, wanted);
+  });
+}
+
+void advance_links(Programming& job, Links links, PortState state) {
+  job.for_each_port([&job, links, state](PortRef ref) {
+    const PortRecord& port = job.inventory.port(ref);
+    if (port.info.state() >= state || !port.is_up() || !is_among(job, ref, links)) return;
+    const PortRef far = job.topology().port(ref).peer;
+    if (far && !job.can_write(far)) {
+      if (links == Links::trunks)
+        job.fail(job.inventory.endport_of(far), "its links Active", "no answer");
+      return;
+    }
+    PortInfo wanted = wanted_for(job, ref);
+    wanted.set_state(state);
+    const bool is_host_port = job.inventory.endport_of(ref) == ref;
+    wanted.set_client_reregister(state == PortState::active && is_host_port &&
+                                 can_reregister(port));
+    write_port_info(job, ref, wanted);
+  });
+}
+
+void reregister_clients(Programming& job) {
+  job.courier.for_each(job.to_reregister.size(), [&job](std::size_t i) {
+    const PortRef ref = job.to_reregister[i];
+    if (!job.can_write(ref)) return;
+    PortInfo wanted = wanted_for(job, ref);
+    wanted.set_client_reregister(true);
+    write_port_info(job, ref, wanted);
+  });
+}
+
+void reset_unknown_links(Programming& job) {
+  for (const fabric::NodeIndex node : job.topology().switches()) {
+    for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
+      const PortRef ref{node, number};
+      const PortRecord& port = job.inventory.port(ref);
+      const bool unknown = port.link_trouble != fabric::Trouble::none && !port.seen;
+      if (!unknown || port.info.state() <= PortState::init || !job.can_write(ref)) continue;
+      PortInfo reset = neutral(port.info);
+      reset.set_state(PortState::down);
+      job.courier.set(job.path_to(ref), set_modifier(job, ref), reset,
+                      [&job, ref](const auto& reply) {
+                        if (reply) job.inventory.port(ref).info.set_state(PortState::init);
+                      });
+    }
+  }
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,138 @@
+#include "weft/sm/program_switches.hpp"
+
+#include <algorithm>
+
+namespace weft::sm {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+using Block = wire::LinearForwardingTable;
+
+/// Queues `job(node, block)` for all blocks of all `nodes`, a switch at a time in turn.
+void for_each_block(discover::Courier& courier, std::vector<NodeIndex> nodes, std::size_t blocks,
+                    std::function<void(NodeIndex, std::size_t)> job) {
+  const std::size_t count = nodes.size() * blocks;
+  courier.for_each(count, [nodes = std::move(nodes), job = std::move(job)](std::size_t i) {
+    job(nodes[i % nodes.size()], i / nodes.size());
+  });
+}
+
+/// A change between the survey and the clearing of PortStateChange would leave no trace. Ports in
+/// Init are about to be written, which shows any change; the others are read again.
+void recheck_ports(Programming& job, NodeIndex node) {
+  for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
+    const PortRef ref{node, number};
+    const fabric::PortRecord& port = job.inventory.port(ref);
+    const bool to_be_written =
+        port.info.state() == wire::PortState::init && job.topology().port(ref).peer;
+    if (!port.read || to_be_written) continue;
+    job.courier.get<wire::PortInfo>(
+        job.path_to(ref), number, [&job, ref, &port](const auto& reply) {
+          if (reply && reply->state() == port.info.state() && reply->lid() == port.info.lid())
+            return;
+          job.changed.places.emplace(job.topology().node(ref.node).guid, 0);
+        });
+  }
+}
+
+void write_switch_info(Programming& job, NodeIndex node) {
+  const wire::SwitchInfo present = *job.inventory.nodes[node].switch_info;
+  wire::SwitchInfo wanted = present;
+  wanted.set_linear_fdb_top(job.plan.routes->tables.top_lid());
+  wanted.set_life_time(job.settings.switch_lifetime);
+  if (wanted == present && !present.port_state_change()) return;
+  if (!job.can_write({node, 0})) {
+    if (wanted.linear_fdb_top() > present.linear_fdb_top())
+      job.fail({node, 0}, "its table", "no answer");
+    return;
+  }
+  job.courier.set(job.path_to({node, 0}), 0, wanted, [&job, node, wanted](const auto& reply) {
+    if (!reply) return job.fail({node, 0}, "its SwitchInfo", reply.error());
+    if (reply->linear_fdb_top() != wanted.linear_fdb_top()) {
+      return job.fail({node, 0}, "the top of its table", "the switch ignored it");
+    }
+    job.inventory.nodes[node].switch_info = *reply;
+    job.tables.of(job.topology().node(node).guid).set_top(wanted.linear_fdb_top());
+    if (wanted.port_state_change()) job.courier.post([&job, node] { recheck_ports(job, node); });
+  });
+}
+
+void write_block(Programming& job, NodeIndex node, std::size_t block,
+                 std::span<const PortNumber> ports) {
+  if (!job.can_write({node, 0})) return job.fail({node, 0}, "its table", "no answer");
+  SwitchTable& table = job.tables.of(job.topology().node(node).guid);
+  table.forget(block);
+  const auto sent = wire::decode<Block>(ports);
+  job.courier.set(job.path_to({node, 0}), block, sent,
+                  [&job, &table, node, block, sent](const auto& reply) {
+                    if (!reply) return job.fail({node, 0}, "its table", reply.error());
+                    if (!same_routes(sent.bytes, reply->bytes, block, table.top())) {
+                      return job.fail({node, 0}, "its table", "the switch kept other routes");
+                    }
+                    table.learn(block, sent.bytes);
+                  });
+}
+
+template <class Choose>
+void write_differences(Programming& job, Choose is_chosen) {
+  const fabric::ForwardingTables& wanted = job.plan.routes->tables;
+  std::vector<NodeIndex> nodes;
+  for (const NodeIndex node : job.topology().switches()) {
+    if (!job.plan.managed[node] || !is_chosen(node)) continue;
+    const SwitchTable& table = job.tables.of(job.topology().node(node).guid);
+    const auto row = wanted.row(job.topology().node(node).switch_index);
+    if (!table.is_wholly_known() || !std::ranges::equal(table.entries(), row))
+      nodes.push_back(node);
+  }
+  for_each_block(job.courier, nodes, wanted.block_count(),
+                 [&job, &wanted](NodeIndex node, std::size_t block) {
+                   const fabric::Node& device = job.topology().node(node);
+                   const SwitchTable& table = job.tables.of(device.guid);
+                   const auto ports = wanted.block(device.switch_index, block);
+                   if (table.is_known(block) && std::ranges::equal(table.block(block), ports))
+                     return;
+                   write_block(job, node, block, ports);
+                 });
+}
+
+}  // namespace
+
+void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& snapshot,
+                         TableState& tables) {
+  std::vector<NodeIndex> nodes;
+  std::size_t blocks = 0;
+  for (const NodeIndex node : snapshot.topology.switches()) {
+    const SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
+    if (table.is_wholly_known() || snapshot.inventory.is_idle(node) ||
+        !snapshot.inventory.answers({node, 0}))
+      continue;
+    nodes.push_back(node);
+    blocks = std::max(blocks, table.block_count());
+  }
+  for_each_block(courier, nodes, blocks, [&](NodeIndex node, std::size_t block) {
+    SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
+    if (block >= table.block_count() || table.is_known(block)) return;
+    courier.get<Block>(*snapshot.inventory.nodes[node].path, block,
+                       [&table, block](const auto& reply) {
+                         if (reply) table.learn(block, reply->bytes);
+                       });
+  });
+}
+
+void program_switch_info(Programming& job) {
+  const auto switches = job.topology().switches();
+  job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
+    if (job.plan.managed[switches[i]]) write_switch_info(job, switches[i]);
+  });
+}
+
+void program_idle_tables(Programming& job) {
+  write_differences(job, [&](NodeIndex node) { return job.inventory.is_idle(node); });
+}
+
+void program_remaining_blocks(Programming& job) {
+  write_differences(job, [](NodeIndex) { return true; });
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,22 @@
+#pragma once
+
+// The stages that write SwitchInfo and the unicast tables.
+
+#include "weft/sm/programming.hpp"
+
+namespace weft::sm {
+
+/// Reads the blocks that running switches hold and `tables` does not know.
+void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& snapshot,
+                         TableState& tables);
+
+/// Sets the top and the lifetime, and clears PortStateChange.
+void program_switch_info(Programming& job);
+
+/// Writes, in any order, the tables of the switches that no traffic can reach yet.
+void program_idle_tables(Programming& job);
+
+/// Writes, in any order, every block that is unknown or not as planned.
+void program_remaining_blocks(Programming& job);
+
+}  // namespace weft::sm

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "weft/discover/courier.hpp"
+#include "weft/sm/plan.hpp"
+#include "weft/sm/table_state.hpp"
+
+namespace weft::sm {
+
+/// What the stages of one programming share. A stage queues its SMPs on the courier and returns;
+/// the next starts when all are answered. Replies update the inventory and the table state, which
+/// hold what devices acknowledged, and never the plan.
+struct Programming {
+  discover::Courier& courier;
+  const Settings& settings;
+  const Plan& plan;
+  fabric::Inventory& inventory;
+  TableState& tables;
+
+  /// Whether running hosts are to join their groups again, as after a change of master.
+  bool reregister_all = false;
+
+  /// Why a port could not be programmed. Port 0 stands for its whole switch.
+  std::map<fabric::PortRef, std::string> failures;
+  /// Whether one of them leaves the routes incomplete, so that no further stage may run.
+  bool halted = false;
+  /// What turned out to have changed since the snapshot.
+  discover::Scope changed;
+  /// Running ports that must join their groups again once the SA is ready for them.
+  std::vector<fabric::PortRef> to_reregister;
+
+  const fabric::Topology& topology() const { return *plan.topology; }
+
+  /// Whether a port is in the plan, answers, and has not failed.
+  bool can_write(fabric::PortRef ref) const;
+  wire::DirectedPath path_to(fabric::PortRef ref) const { return *inventory.path_to(ref); }
+
+  /// Queues `job` for each cabled port and each port 0 that can be written to. Jobs that follow
+  /// each other are on different devices.
+  void for_each_port(std::function<void(fabric::PortRef)> job);
+
+  /// `what` follows "could not set". The port's link will not be activated.
+  void fail(fabric::PortRef ref, std::string_view what, std::string_view why);
+  void fail(fabric::PortRef ref, std::string_view what, const mad::Failure& failure);
+};
+
+using Stage = std::function<void(Programming&)>;
+
+}  // namespace weft::sm

@@ -1,0 +1,52 @@
+#include "weft/sm/table_state.hpp"
+
+#include <algorithm>
+
+namespace weft::sm {
+
+void SwitchTable::set_top(Lid top) {
+  top_ = top;
+  const std::size_t blocks = top ? top.value / kBlockSize + 1 : 0;
+  entries_.resize(blocks * kBlockSize, fabric::kNoRoute);
+  known_.resize(blocks);
+  unknown_count_ = std::count(known_.begin(), known_.end(), false);
+}
+
+void SwitchTable::forget(std::size_t block) {
+  if (!known_[block]) return;
+  known_[block] = false;
+  ++unknown_count_;
+  std::fill_n(&entries_[block * kBlockSize], kBlockSize, fabric::kNoRoute);
+}
+
+void SwitchTable::learn(std::size_t block, std::span<const PortNumber> ports) {
+  if (!known_[block]) --unknown_count_;
+  known_[block] = true;
+  std::ranges::copy(ports, &entries_[block * kBlockSize]);
+}
+
+bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber> copy,
+                 std::size_t block, Lid top) {
+  const std::size_t first = block == 0 ? 1 : 0;
+  const std::size_t end = std::min(wanted.size(), top.value + 1 - block * SwitchTable::kBlockSize);
+  return std::equal(wanted.begin() + first, wanted.begin() + end, copy.begin() + first);
+}
+
+void TableState::reconcile(const discover::Snapshot& snapshot) {
+  tsl::robin_map<Guid, SwitchTable> kept;
+  for (const fabric::NodeIndex node : snapshot.topology.switches()) {
+    const Guid guid = snapshot.topology.node(node).guid;
+    const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
+    SwitchTable& table = kept[guid];
+    // A switch whose links have all been down may have been reset, whatever its top says.
+    const auto old = tables_.find(guid);
+    if (old != tables_.end() && old->second.top() == top && !snapshot.inventory.is_idle(node)) {
+      table = std::move(old.value());
+    } else {
+      table.set_top(top);
+    }
+  }
+  tables_ = std::move(kept);
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <span>
+#include <vector>
+
+#include "weft/discover/snapshot.hpp"
+#include "weft/fabric/forwarding_tables.hpp"
+
+namespace weft::sm {
+
+/// What one switch has acknowledged of its unicast table. Wanted is not programmed: a block is
+/// unknown from the moment that it is sent until the switch confirms it.
+class SwitchTable {
+ public:
+  static constexpr std::size_t kBlockSize = fabric::ForwardingTables::kBlockSize;
+
+  Lid top() const { return top_; }
+  std::size_t block_count() const { return known_.size(); }
+
+  /// Blocks that come into range are unknown.
+  void set_top(Lid top);
+
+  bool is_known(std::size_t block) const { return known_[block]; }
+  bool is_wholly_known() const { return unknown_count_ == 0; }
+  void forget(std::size_t block);
+  void learn(std::size_t block, std::span<const PortNumber> ports);
+
+  /// Unknown blocks read as kNoRoute.
+  std::span<const PortNumber> entries() const { return entries_; }
+  std::span<const PortNumber> block(std::size_t block) const {
+    return entries().subspan(block * kBlockSize, kBlockSize);
+  }
+
+ private:
+  Lid top_;
+  std::vector<PortNumber> entries_;
+  std::vector<bool> known_;
+  std::size_t unknown_count_ = 0;
+};
+
+/// Whether a switch's copy of a block is `wanted`, as far as it matters: from LID 1 up to `top`.
+bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber> copy,
+                 std::size_t block, Lid top);
+
+/// The acknowledged tables of all switches, by node GUID.
+class TableState {
+ public:
+  /// Gives each switch of the snapshot a table, and forgets what a switch may have lost.
+  void reconcile(const discover::Snapshot& snapshot);
+
+  void distrust(Guid node_guid) { tables_.erase(node_guid); }
+  void distrust_all() { tables_.clear(); }
+
+  SwitchTable& of(Guid node_guid) { return tables_.at(node_guid); }
+  const SwitchTable& of(Guid node_guid) const { return tables_.at(node_guid); }
+
+ private:
+  tsl::robin_map<Guid, SwitchTable> tables_;
+};
+
+}  // namespace weft::sm
