@@ -4,17 +4,14 @@
 
 #include <string>
 
+#include "fabric/samples.hpp"
 #include "support/random_fabric.hpp"
 #include "weft/fabric/load.hpp"
 
 namespace weft::fabric {
 namespace {
 
-std::string as_text(const Topology& topology) {
-  std::string text;
-  write_topology(topology, [&](std::string_view piece) { text += piece; });
-  return text;
-}
+using test::as_text;
 
 TEST(WriteTopology, RandomFabricsSurviveARoundTrip) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {

@@ -12,6 +12,28 @@ namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{1} << 16U;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+constexpr std::string_view kEscape = "\x1B[";
+
+std::string undecorated(std::string_view line) {
+  std::string plain;
+  while (!line.empty()) {
+    std::size_t length = 1;
+    if (line.starts_with(kEscape)) {
+      // A control sequence ends with its first letter.
+      length = kEscape.size();
+      while (length < line.size() && line[length++] < '@') {
+      }
+    } else if (line.starts_with(kNoBreakSpace)) {
+      plain += ' ';
+      length = kNoBreakSpace.size();
+    } else {
+      plain += line.front();
+    }
+    line.remove_prefix(length);
+  }
+  return plain;
+}
 
 tl::unexpected<Error> too_large(std::string_view path, std::uint64_t max_bytes) {
   return fail("{} is larger than the limit of {} MiB. Is it the right file?", path,
@@ -60,6 +82,9 @@ std::optional<std::string_view> LineReader::next() {
     return give_up(fail("this is not plain text. Unpack the file, or save it as UTF-8."));
   }
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  const bool is_decorated = line.find(kEscape) != std::string_view::npos ||
+                            line.find(kNoBreakSpace) != std::string_view::npos;
+  if (is_decorated) line = cleaned_ = undecorated(line);
   return trimmed(line);
 }
 

@@ -14,9 +14,9 @@
 
 namespace weft {
 
-/// Hands out the lines of a text file as users save it: with any line ends, a byte-order mark, and
-/// blanks around each line, none of which the caller sees. It streams, so pipes work and memory
-/// does not grow with the file.
+/// Hands out the lines of a text file as users save it: with any line ends, a byte-order mark,
+/// blanks around each line, a terminal's colour codes and a web page's no-break spaces, none of
+/// which the caller sees. It streams, so pipes work and memory does not grow with the file.
 ///
 ///     while (const auto line = lines.next()) { ... return lines.fail("expected ':'"); }
 ///     if (const auto whole = lines.status(); !whole) return fail(whole);
@@ -61,6 +61,7 @@ class LineReader {
   std::string name_;
   std::unique_ptr<std::FILE, Closer> file_;  // null once it is used up
   std::string buffer_;
+  std::string cleaned_;
   std::size_t position_ = 0;
   std::size_t line_number_ = 0;
   std::uint64_t bytes_read_ = 0;

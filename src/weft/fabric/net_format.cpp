@@ -98,7 +98,30 @@ Comment node_comment(std::string_view text) {
   return comment;
 }
 
+/// `4xHDR`, among other words. ibnetdiscover writes question marks for a rate newer than itself.
+std::optional<wire::LinkRate> stated_rate(Scanner text) {
+  while (!text.at_end()) {
+    const std::string_view word = text.word();
+    Scanner start(word);
+    if (start.sees("?") || (start.decimal() && start.sees("x"))) {
+      return wire::parse_link_rate(word).value_or(wire::LinkRate());
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+NetFormat::EnabledRates NetFormat::EnabledRates::with_options(Scanner text) const {
+  EnabledRates enabled = *this;
+  while (!text.at_end()) {
+    Scanner option(text.word());
+    if (option.take("w=")) enabled.width = option.number().value_or(0);
+    if (option.take("s=")) enabled.speed = option.number().value_or(0);
+    if (option.take("e=")) enabled.extended_speed = option.number().value_or(0);
+  }
+  return enabled;
+}
 
 wire::LinkRate NetFormat::EnabledRates::fastest() const {
   using enum wire::LinkSpeed;
@@ -253,15 +276,15 @@ Result<void> NetFormat::read_cable_end(Scanner line) {
   const Comment comment(line.rest());
   if (comment.is_cut) return file_.fail("the description has no closing quote");
   // An adapter's line gives its own address, then that of the far end.
-  Scanner own(comment.before);
-  Scanner link(comment.after);
-  if (!comment.is_quoted && !records_.nodes.back().node.is_switch()) {
-    own = Scanner(link.until("lmc")
-                      ? line.rest().substr(0, line.rest().size() - link.rest().size() + 1)
-                      : "");
-  }
-  if (auto read = read_address(own, end.port); !read) return read;
-  if (auto read = read_link(link, enabled_, end); !read) return read;
+  const std::string_view text = line.rest();
+  const std::string_view own =
+      comment.is_quoted ? comment.before : text.substr(0, text.find("lid ", text.find("lid ") + 1));
+  Port far_end;
+  if (auto read = read_address(Scanner(own), end.port); !read) return read;
+  if (auto read = read_address(Scanner(comment.after), far_end); !read) return read;
+  if (comment.is_quoted) end.far_lid = far_end.lid;
+  const std::optional<wire::LinkRate> rate = stated_rate(Scanner(comment.after));
+  end.port.rate = rate ? *rate : enabled_.with_options(Scanner(text)).fastest();
   records_.cable_ends.push_back(std::move(end));
   return {};
 }
@@ -281,32 +304,6 @@ Result<void> NetFormat::read_address(Scanner text, Port& port) const {
       text.word();
     }
   }
-  return {};
-}
-
-/// `lid 12 4xHDR`, or ibsim's `w=2 s=4 e=0`, among other words.
-Result<void> NetFormat::read_link(Scanner text, EnabledRates enabled,
-                                  Records::CableEnd& end) const {
-  std::optional<wire::LinkRate> rate;
-  while (!text.at_end()) {
-    if (text.take("lid ")) {
-      const auto lid = text.number();
-      if (!lid || *lid > 0xFFFF) return file_.fail("expected a LID from 0 to 65535 after 'lid'");
-      end.far_lid = unicast_or_none(*lid);
-    } else if (text.take("w=")) {
-      enabled.width = text.number().value_or(0);
-    } else if (text.take("s=")) {
-      enabled.speed = text.number().value_or(0);
-    } else if (text.take("e=")) {
-      enabled.extended_speed = text.number().value_or(0);
-    } else if (!text.take("#")) {
-      Scanner word(text.word());
-      const std::string_view whole = word.rest();
-      const bool is_rate = word.sees("??") || (word.decimal() && word.sees("x"));
-      if (is_rate) rate = wire::parse_link_rate(whole).value_or(wire::LinkRate());
-    }
-  }
-  end.port.rate = rate ? *rate : enabled.fastest();
   return {};
 }
 

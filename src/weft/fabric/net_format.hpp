@@ -28,6 +28,8 @@ class NetFormat {
     std::uint64_t speed = 1;
     std::uint64_t extended_speed = 0;
 
+    /// Applies `w=2 s=4 e=0`, found among other words.
+    EnabledRates with_options(Scanner text) const;
     wire::LinkRate fastest() const;
   };
 
@@ -38,7 +40,6 @@ class NetFormat {
   Result<void> read_cable_end(Scanner line);
   Result<PortNumber> read_port(Scanner& line, Guid& guid) const;
   Result<void> read_address(Scanner text, Port& port) const;
-  Result<void> read_link(Scanner text, EnabledRates enabled, Records::CableEnd& end) const;
 
   const LineReader& file_;
   Records records_;

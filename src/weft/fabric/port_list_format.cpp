@@ -54,13 +54,11 @@ Result<void> PortListFormat::read(std::string_view text) {
     return file_.fail("expected the far end's type, LID, port and port GUID after '-'");
   }
   line.take("(");
-  if (!line.take("'") || !line.rest().ends_with(is_cabled ? ")" : "'")) {
+  const auto description = line.take("'") ? line.until(is_cabled ? "' - '" : "'") : std::nullopt;
+  if (!description) {
     return file_.fail("expected the line to end with descriptions in quotes. Is it cut short?");
   }
-  const std::string_view rest = line.rest();
-  const std::size_t length = is_cabled ? rest.find("' - '") : rest.size() - 1;
-  const Result<NodeIndex> node =
-      node_of(*near, rest.substr(0, std::min(length, rest.find_last_of('\''))));
+  const Result<NodeIndex> node = node_of(*near, *description);
   if (!node) return fail(node);
   if (!is_cabled) return {};
 

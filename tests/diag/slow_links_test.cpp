@@ -1,0 +1,81 @@
+#include "weft/diag/slow_links.hpp"
+
+#include <gmock/gmock.h>
+
+#include "weft/diag/census.hpp"
+#include "weft/fabric/load.hpp"
+
+namespace weft::diag {
+namespace {
+
+using fabric::PortRef;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+/// Eight leaves, with hosts on ports 1 to 4 and a spine on each of ports 5 to 8.
+class Cabling : public testing::Test {
+ protected:
+  PortRef leaf0(PortNumber number) const {
+    return {fabric::find_node(tree, "leaf0").value(), number};
+  }
+
+  void slow_down(PortRef end, std::string_view rate) {
+    builder.disconnect(end);
+    builder.connect(end, tree.port(end).peer, wire::parse_link_rate(rate).value());
+  }
+  void plug_older_adapter(PortRef end, std::string_view rate) {
+    builder.disconnect(end);
+    const auto node = builder.add_node(
+        {.port_count = 1, .device_id = 0x1003, .guid = Guid(end.number), .description = "old"});
+    builder.connect(end, {node, 1}, wire::parse_link_rate(rate).value());
+  }
+  std::vector<std::string> findings() const {
+    const fabric::Topology topology = fabric::TopologyBuilder(builder).build();
+    std::vector<std::string> lines;
+    for (const SlowLink& link : find_slow_links(topology))
+      lines.push_back(describe(link, topology));
+    return lines;
+  }
+
+  const fabric::Topology tree = fabric::load_fabric("fat-tree:radix=8").value();
+  fabric::TopologyBuilder builder{tree};
+};
+
+TEST_F(Cabling, NamesEachSlowLinkOnceAndTheWorstFirst) {
+  EXPECT_THAT(findings(), IsEmpty());
+  slow_down(leaf0(1), "2xHDR");
+  slow_down(leaf0(5), "1xSDR");
+  EXPECT_THAT(findings(), ElementsAre("leaf0 port 5 to spine0 port 1 runs at 1xSDR (2.5 Gb/s); 3 "
+                                      "links like it run at 4xHDR (200 Gb/s)",
+                                      StartsWith("leaf0 port 1 to node0 mlx5_0 runs at 2xHDR")));
+}
+
+TEST_F(Cabling, SeesFromTheSpinesThatAllUplinksOfALeafAreSlow) {
+  for (PortNumber number = 5; number <= 8; ++number) slow_down(leaf0(number), "4xEDR");
+  EXPECT_THAT(findings(), testing::SizeIs(4));
+}
+
+TEST_F(Cabling, AcceptsALeafOfSplitCables) {
+  for (PortNumber number = 1; number <= 4; ++number) slow_down(leaf0(number), "2xHDR");
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(Cabling, BlamesAnOlderAdapterForLostLanesButNotForItsSpeed) {
+  plug_older_adapter(leaf0(1), "4xFDR");
+  EXPECT_THAT(findings(), IsEmpty());
+  builder = fabric::TopologyBuilder(tree);
+  plug_older_adapter(leaf0(1), "1xFDR");
+  EXPECT_THAT(findings(), ElementsAre(StartsWith("leaf0 port 1 to old runs at 1xFDR")));
+}
+
+TEST_F(Cabling, CensusCountsTheParts) {
+  for (PortNumber number = 5; number <= 8; ++number) builder.disconnect(leaf0(number));
+  const Census census = take_census(std::move(builder).build());
+  EXPECT_EQ(census.hosts, 32);
+  EXPECT_EQ(census.cables, 60);
+  EXPECT_EQ(census.parts, 2);
+}
+
+}  // namespace
+}  // namespace weft::diag
