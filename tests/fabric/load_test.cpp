@@ -145,11 +145,13 @@ TEST(LoadFabric, NeverTakesPartOfAFileForASmallerFabric) {
   for (const std::string& text : {sample_net(), test::sample_port_list()}) {
     for (std::size_t length = 0; length < text.size(); ++length) {
       const Result<Topology> topology = read_topology({"f", text.substr(0, length)});
-      if (!topology) continue;
-      // One node that lists no cable yet is a fabric that could exist.
-      const bool is_lone_node = topology->nodes().size() == 1;
-      EXPECT_TRUE(is_lone_node || topology->top_lid() == parsed(text).top_lid()) << length;
-      EXPECT_TRUE(is_lone_node || topology->endports().size() == 4) << length;
+      // The first line of the first switch, alone, is a fabric that could exist.
+      if (!topology || topology->nodes().size() == 1) continue;
+      EXPECT_EQ(topology->endports().size(), 4) << length;
+      EXPECT_EQ(topology->top_lid(), parsed(text).top_lid()) << length;
+      for (const PortRef endport : topology->endports()) {
+        EXPECT_TRUE(topology->port(endport).rate == parsed(text).port(endport).rate) << length;
+      }
     }
   }
 }

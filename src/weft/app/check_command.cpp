@@ -2,6 +2,8 @@
 
 #include "weft/app/check_report.hpp"
 #include "weft/base/text.hpp"
+#include "weft/diag/inactive_links.hpp"
+#include "weft/discover/read_fabric.hpp"
 #include "weft/fabric/load.hpp"
 #include "weft/fabric/table_file.hpp"
 
@@ -45,9 +47,53 @@ Outcome check_saved_tables(const fabric::Topology& topology, const CheckOptions&
   return print_report(report, options.json);
 }
 
+Result<discover::LiveFabric> read_live_fabric(const ConnectionOptions& options) {
+  const auto opened = open_connection(options, Pace::one_shot);
+  if (!opened) return fail(opened);
+  Connection& connection = **opened;
+  const auto client = mad::SmpClient::open(connection.port(), connection.scheduler());
+  if (!client) return fail(client);
+
+  fmt::print(stderr, "Reading the fabric through {}...\n", connection.port_name());
+  Result<discover::LiveFabric> live = fail("the fabric was not read to its end");
+  const discover::FabricReader reader(**client, Secret(), [&](Result<discover::LiveFabric> read) {
+    live = std::move(read);
+    connection.stop();
+  });
+  connection.run();
+  return live;
+}
+
+Outcome check_live_fabric(const CheckOptions& options) {
+  const Result<discover::LiveFabric> live = read_live_fabric(options.connection);
+  if (!live) return fail(live);
+  const discover::Snapshot& snapshot = live->snapshot;
+  if (snapshot.topology.endports().empty()) {
+    return fail("{}",
+                snapshot.faults.empty()
+                    ? "the local port has no link. Check its cable, or choose another with -g."
+                    : snapshot.faults.front());
+  }
+  CheckReport report = judge_routes(snapshot.topology, live->tables);
+  report.faults = snapshot.faults;
+  for (std::string& line : diag::describe_inactive_links(snapshot.topology, snapshot.inventory)) {
+    report.faults.push_back(std::move(line));
+  }
+  if (report.lid_faults.missing == snapshot.topology.endports().size()) {
+    report.notes.emplace_back(
+        "No subnet manager has brought this fabric up. Start one: 'weft sm'.");
+  }
+  return print_report(report, options.json);
+}
+
 }  // namespace
 
 Outcome run_check(const CheckOptions& options) {
+  if (options.fabric.empty()) return check_live_fabric(options);
+  if (const ConnectionOptions& live = options.connection;
+      live.port || !(live.guid + live.device + live.sim + live.capture).empty()) {
+    return fail("give either a saved fabric or the options for a live one, not both");
+  }
   const Result<fabric::Topology> topology = fabric::load_fabric(options.fabric);
   if (!topology) return fail(topology);
   if (options.tables.empty()) return print_report(CheckReport(*topology), options.json);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "weft/app/connection.hpp"
 #include "weft/app/exit_status.hpp"
 
 namespace weft::app {
@@ -9,6 +10,7 @@ namespace weft::app {
 struct CheckOptions {
   std::string fabric;  // empty: the live fabric
   std::string tables;  // empty: judge the cabling alone
+  ConnectionOptions connection;
   bool json = false;
 };
 

@@ -11,6 +11,7 @@ namespace weft {
 namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{1} << 16U;
+constexpr std::size_t kMostReturns = 4;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr std::string_view kEscape = "\x1B[";
@@ -64,7 +65,8 @@ std::optional<std::string_view> LineReader::next() {
     const char* start = buffer_.c_str() + position_;
     length += std::strcspn(start + length, "\r\n");
     // Terminal logs end their lines with several returns and a line feed.
-    returns = start[length] == '\r' ? std::strspn(start + length, "\r") : 0;
+    returns = 0;
+    while (returns < kMostReturns && start[length + returns] == '\r') ++returns;
     if (length + returns > kMaxLineBytes) {
       return give_up(fail_at(line_number_ + 1, "the line is longer than the limit of 1 MiB"));
     }

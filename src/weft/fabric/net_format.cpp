@@ -285,6 +285,7 @@ Result<void> NetFormat::read_cable_end(Scanner line) {
   if (comment.is_quoted) end.far_lid = far_end.lid;
   const std::optional<wire::LinkRate> rate = stated_rate(Scanner(comment.after));
   end.port.rate = rate ? *rate : enabled_.with_options(Scanner(text)).fastest();
+  end.is_rate_assumed = !rate && !contains(text, "=");
   records_.cable_ends.push_back(std::move(end));
   return {};
 }

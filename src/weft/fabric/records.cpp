@@ -3,16 +3,20 @@
 #include <tsl/robin_map.h>
 
 #include <string_view>
+#include <tuple>
 
 #include "weft/base/text.hpp"
 
 namespace weft::fabric {
 namespace {
 
-/// The two ends can differ: only some devices tell FDR10 from QDR.
-wire::LinkRate agreed_rate(wire::LinkRate a, wire::LinkRate b) {
-  if (a.data_gbps() == 0) return b;
-  return b.data_gbps() == 0 || a.data_gbps() <= b.data_gbps() ? a : b;
+/// The two ends can differ: only some devices tell FDR10 from QDR. The slower known rate holds.
+wire::LinkRate agreed_rate(const Records::CableEnd& a, const Records::CableEnd& b) {
+  const auto doubt = [](const Records::CableEnd& end) {
+    return std::tuple(end.is_rate_assumed, end.port.rate.data_gbps() == 0,
+                      end.port.rate.data_gbps());
+  };
+  return doubt(a) <= doubt(b) ? a.port.rate : b.port.rate;
 }
 
 class Assembler {
@@ -29,6 +33,10 @@ class Assembler {
     }
     for (const Records::CableEnd& end : records_.cable_ends) {
       if (const auto joined = join(end); !joined) return fail(joined);
+    }
+    if (records_.cable_ends.empty() && draft().switches().empty()) {
+      return file_.fail_at(records_.nodes.back().line,
+                           "no cable follows this node. Is the file cut short?");
     }
     return std::move(builder_).build();
   }
@@ -123,8 +131,7 @@ class Assembler {
     }
     if (auto same = compare_addresses(end, *other); !same) return same;
     // A loopback plug joins a port to itself, and carries no traffic.
-    if (end.near < *far)
-      builder_.connect(end.near, *far, agreed_rate(end.port.rate, other->port.rate));
+    if (end.near < *far) builder_.connect(end.near, *far, agreed_rate(end, *other));
     return {};
   }
 

@@ -32,6 +32,7 @@ struct Records {
     PortNumber far_number = 0;
     Guid far_guid;
     Lid far_lid;
+    bool is_rate_assumed = false;  // the line says nothing of it
   };
 
   std::vector<NodeRecord> nodes;

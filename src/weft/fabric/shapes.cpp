@@ -184,7 +184,7 @@ Result<void> draw_dragonfly_plus(Parameters& given, Blueprint& plan) {
   const std::size_t half = radix / 2;
   const std::size_t hosts = given.number("hosts", 1, radix - half, half);
   const std::size_t count =
-      given.number("groups", 2, half * half + 1, half / 2 + 1 + (half < 2 ? 1 : 0));
+      given.number("groups", 2, half * half + 1, std::max<std::size_t>(half / 2 + 1, 2));
   if (auto fits = given.admit(count * 2 * half, count * half * hosts, radix); !fits) return fits;
 
   std::vector<Blueprint::Group> groups(count);

@@ -1,5 +1,6 @@
 #include "weft/app/check_command.hpp"
 #include "weft/app/cli/commands.hpp"
+#include "weft/app/cli/connection_options.hpp"
 #include "weft/app/route_command.hpp"
 
 namespace weft::app {
@@ -39,6 +40,7 @@ void add_check_command(CommandLine& line) {
       .add_option("TABLES", options.tables, "Output of dump_fts or ibroute, or an opensm-lfts.dump")
       ->check(refuse_empty_path);
   command.add_flag("--json", options.json, "Report as JSON");
+  add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"
       "  weft check                      the live fabric, whoever manages it; changes nothing\n"
