@@ -1,0 +1,71 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/fabric/subnet.hpp"
+#include "weft/policy/port_policy.hpp"
+
+namespace weft::sa {
+
+using fabric::PortRef;
+
+/// The port GUID behind each alias GUID.
+using AliasOwners = tsl::robin_map<Guid, Guid>;
+
+/// A published subnet and its policy, with the endports indexed by what hosts call them.
+/// The next view may number the nodes differently: remember GUIDs, not PortRefs.
+class SubnetView {
+ public:
+  /// `aliases` may go on changing on the scheduler's thread; all else is immutable.
+  SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
+             std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
+             std::shared_ptr<const AliasOwners> aliases = {});
+
+  const std::shared_ptr<const fabric::Subnet>& subnet() const { return subnet_; }
+  const fabric::Topology& topology() const { return *subnet_->topology; }
+  const fabric::ForwardingTables& tables() const { return *subnet_->tables; }
+  const fabric::Inventory& inventory() const { return subnet_->inventory; }
+  const policy::PortPolicy& policy() const { return *policy_; }
+  std::uint64_t prefix() const { return prefix_; }
+
+  /// The manager's own endport.
+  PortRef local() const { return inventory().endport_of(inventory().local); }
+
+  /// Those that have a LID, in order of LID.
+  const std::vector<PortRef>& endports() const { return endports_; }
+
+  // Each gives one of endports(), or none.
+  /// By any LID of the port's LMC range.
+  PortRef find(Lid lid) const {
+    return lid.value < by_lid_.size() ? by_lid_[lid.value] : PortRef{};
+  }
+  /// By the port's own GUID or an alias.
+  PortRef find(Guid guid) const;
+  /// The prefix must be the subnet's or the link-local one.
+  PortRef find(const Gid& gid) const { return is_local(gid) ? find(gid.guid) : PortRef{}; }
+
+  bool is_local(const Gid& gid) const {
+    return gid.prefix == prefix_ || gid.prefix == kDefaultSubnetPrefix;
+  }
+
+  Lid lid_of(PortRef endport) const { return topology().port(endport).lid; }
+  Guid guid_of(PortRef endport) const { return topology().port(endport).guid; }
+  Gid gid_of(PortRef endport) const { return {prefix_, guid_of(endport)}; }
+  std::string name(PortRef port) const { return topology().name(port); }
+
+ private:
+  std::shared_ptr<const fabric::Subnet> subnet_;
+  std::shared_ptr<const policy::PortPolicy> policy_;
+  std::uint64_t prefix_;
+  std::shared_ptr<const AliasOwners> aliases_;
+  std::vector<PortRef> endports_;
+  std::vector<PortRef> by_lid_;
+  tsl::robin_map<Guid, PortRef> by_guid_;
+};
+
+}  // namespace weft::sa
