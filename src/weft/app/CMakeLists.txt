@@ -10,6 +10,12 @@ target_link_libraries(weft_command_line PRIVATE weft_base CLI11::CLI11)
 
 add_executable(weft ${commands})
 target_compile_options(weft PRIVATE -O1)
-target_link_libraries(weft PRIVATE weft_command_line weft_host weft_sa weft_store weft_sim weft_diag
+target_link_libraries(weft PRIVATE weft_command_line weft_host weft_sa weft_store weft_serve weft_diag
                                    nlohmann_json::nlohmann_json)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS weft)
+
+# `weft sim exec` looks for the preloaded library beside the program, then where it is installed.
+add_dependencies(weft weft_shim)
+file(RELATIVE_PATH shim_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/weft)
+target_compile_definitions(weft PRIVATE WEFT_SHIM_FOLDER="${shim_folder}")

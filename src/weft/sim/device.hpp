@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "weft/base/time.hpp"
@@ -35,6 +36,22 @@ enum class ErrorCounter : std::uint8_t {
   transmit_waits,
 };
 inline constexpr std::size_t kErrorCounters = 13;
+
+/// As Linux's sysfs has them.
+inline constexpr std::array<std::string_view, kErrorCounters> kErrorCounterNames{
+    "symbol_error",
+    "link_error_recovery",
+    "link_downed",
+    "port_rcv_errors",
+    "port_rcv_remote_physical_errors",
+    "port_rcv_switch_relay_errors",
+    "port_xmit_discards",
+    "port_xmit_constraint_errors",
+    "port_rcv_constraint_errors",
+    "local_link_integrity_errors",
+    "excessive_buffer_overrun_errors",
+    "VL15_dropped",
+    "port_xmit_wait"};
 
 /// One direction of a port's traffic.
 struct Traffic {
@@ -85,6 +102,9 @@ struct DevicePort {
 
   /// The table as far as it has been written; the rest is zero.
   std::span<const PKey> p_keys() const;
+  PKey p_key_at(std::size_t index) const {
+    return index < p_keys().size() ? p_keys()[index] : PKey{};
+  }
   std::size_t p_key_capacity() const;
   /// The entry that admits a packet with `key`, a full membership for choice.
   std::optional<PKey> p_key_admitting(PKey key) const;

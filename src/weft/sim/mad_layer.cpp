@@ -61,10 +61,11 @@ MadLayer::MadLayer(DevicePort& endport, mad::Scheduler& scheduler, Transport& tr
       scheduler_(scheduler),
       transport_(transport),
       traps_(traps),
-      timer_(scheduler) {}
+      timer_(scheduler),
+      rmpp_(endport, scheduler, transport, *this) {}
 
 Result<mad::AgentId> MadLayer::register_agent(const mad::Registration& registration,
-                                              mad::Port::Receiver& receiver) {
+                                              Receiver& receiver) {
   const MgmtClass mgmt_class = registration.mgmt_class;
   const auto number = static_cast<unsigned>(mgmt_class);
   if (mgmt_class >= kFirstUnusableClass && mgmt_class != MgmtClass::directed_smp) {
@@ -88,37 +89,57 @@ Result<mad::AgentId> MadLayer::register_agent(const mad::Registration& registrat
 }
 
 void MadLayer::unregister_agent(mad::AgentId agent) {
-  agents_.erase(agent);
+  rmpp_.forget(agent);
   for (auto request = deadlines_.begin(); request != deadlines_.end();) {
     request = request->second.agent == agent ? forget_request(request) : std::next(request);
   }
+  agents_.erase(agent);
 }
 
 Result<void> MadLayer::send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan message,
                             Patience patience) {
-  if (!agents_.contains(agent)) return fail("the agent is not registered");
+  const auto sender = agents_.find(agent);
+  if (sender == agents_.end()) return fail("the agent is not registered");
+  if (sender->second.requests >= kMaxRequests) return fail("too many requests are outstanding");
   const Result<Packet> packet = make_packet(agent, to, message);
   if (!packet) return fail(packet);
-  const wire::Smp& mad = packet->mad;
-  if (message.size() > wire::kMadSize) return fail("a MAD holds at most 256 bytes");
 
-  const bool is_repeat = !wire::is_response(header_of(mad)) && requests_.contains(key_of(mad));
-  if (is_repeat && !is_active_rmpp(mad)) return fail("the same request is still outstanding");
-  if (patience.timeout > Duration{} && !requests_.contains(key_of(mad))) {
-    await_response({agent, *packet, patience});
+  const wire::Smp& mad = packet->mad;
+  const bool is_segmented = is_active_rmpp(mad) && sender->second.registration.port_rmpp;
+  const bool is_raw_segment = is_active_rmpp(mad) && !is_segmented;
+  const bool is_awaited = requests_.contains(key_of(mad));
+  if (!is_raw_segment &&
+      ((is_awaited && !wire::is_response(header_of(mad))) || rmpp_.is_sending(*packet))) {
+    return fail("the same transaction is still outstanding");
   }
+  if (is_segmented) {
+    const std::size_t headers = wire::layout_of(mad.mgmt_class()).data_offset;
+    rmpp_.send(agent, *packet, message.subspan(std::min(headers, message.size())), patience);
+    return {};
+  }
+  if (message.size() > wire::kMadSize) return fail("without RMPP a MAD holds at most 256 bytes");
+  if (patience.timeout > Duration{}) await_response({agent, *packet, patience});
   transport_.transmit(endport_, *packet);
   return {};
 }
 
 bool MadLayer::receive(const Packet& packet) {
-  const bool is_response = wire::is_response(header_of(packet.mad));
   const mad::AgentId agent = agent_for(packet.mad);
-  if (!agent) return is_response;
-  if (!is_response || complete_request(packet) || is_active_rmpp(packet.mad)) {
-    deliver(agent, packet, packet.mad.bytes);
+  if (!agent) return false;
+  const bool is_rmpp = is_active_rmpp(packet.mad);
+  const bool has_data =
+      !is_rmpp || wire::RmppPacket{packet.mad}.rmpp_type() == wire::RmppType::data;
+  if (has_data && wire::is_response(header_of(packet.mad))) rmpp_.note_response(packet);
+  if (is_rmpp && agents_.at(agent).registration.port_rmpp) {
+    rmpp_.receive(agent, packet);
+  } else {
+    on_message(agent, packet, packet.mad.bytes);
   }
   return true;
+}
+
+void MadLayer::announce_port_event(bool reregister) {
+  for (const auto& [id, agent] : agents_) agent.receiver->on_port_event(reregister);
 }
 
 void MadLayer::set_is_sm(bool is_sm) {
@@ -177,19 +198,37 @@ mad::AgentId MadLayer::agent_for(const wire::Smp& mad) const {
   return {};
 }
 
-void MadLayer::deliver(mad::AgentId agent, const Packet& last, wire::ByteSpan message) {
-  agents_.at(agent).receiver->on_packet(address_of(last, endport_), message);
+void MadLayer::on_sent(mad::AgentId agent, const Packet& first, Duration timeout) {
+  await_response({agent, first, {.timeout = timeout}});
 }
 
-bool MadLayer::complete_request(const Packet& response) {
+void MadLayer::on_unacknowledged(mad::AgentId agent, const Packet& first) {
+  const mad::Address to = address_of(reply_to(endport_, first), endport_);
+  agents_.at(agent).receiver->on_timeout(to, header_of(first.mad));
+}
+
+bool MadLayer::expects(const Packet& response) const {
   const auto found = requests_.find(key_of(response.mad));
-  if (found == requests_.end()) return false;
-  if (found->second->second.packet.global.has_value() != response.global.has_value()) return false;
-  forget_request(found->second);
-  return true;
+  return found != requests_.end() &&
+         found->second->second.packet.global.has_value() == response.global.has_value();
+}
+
+void MadLayer::on_message(mad::AgentId agent, const Packet& first, wire::ByteSpan message) {
+  const Agent& receiver = agents_.at(agent);
+  if (wire::is_response(header_of(first.mad))) {
+    const bool is_raw_segment = is_active_rmpp(first.mad) && !receiver.registration.port_rmpp;
+    if (expects(first)) {
+      forget_request(requests_.at(key_of(first.mad)));
+    } else if (!is_raw_segment) {
+      return;
+    }
+  }
+  receiver.receiver->on_packet(address_of(first, endport_), message);
 }
 
 void MadLayer::await_response(const Request& request) {
+  if (requests_.contains(key_of(request.packet.mad))) return;
+  ++agents_.at(request.agent).requests;
   const TimePoint deadline = scheduler_.now() + request.patience.timeout;
   requests_[key_of(request.packet.mad)] =
       deadlines_.emplace_hint(deadlines_.end(), deadline, request);
@@ -197,6 +236,7 @@ void MadLayer::await_response(const Request& request) {
 }
 
 MadLayer::Deadlines::iterator MadLayer::forget_request(Deadlines::iterator request) {
+  --agents_.at(request->second.agent).requests;
   requests_.erase(key_of(request->second.packet.mad));
   if (requests_.empty()) timer_.stop();
   return deadlines_.erase(request);
@@ -216,7 +256,7 @@ void MadLayer::expire_requests() {
     Request request = deadlines_.begin()->second;
     forget_request(deadlines_.begin());
     if (request.patience.retries == 0) {
-      agents_.at(request.agent).receiver->on_no_response(header_of(request.packet.mad));
+      on_unacknowledged(request.agent, request.packet);
       continue;
     }
     --request.patience.retries;

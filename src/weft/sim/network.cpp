@@ -16,11 +16,37 @@ Network::Parts::Parts(const fabric::Topology& topology, mad::Scheduler& clock,
       scheduler(clock),
       transport(clock, options, *this),
       traps(clock, transport),
-      hardware(topology, options,
-               [this](DevicePort& port) {
-                 if (port.device->is_switch()) traps.link_state_changed(*port.device);
-               }),
-      subnet_agents(hardware, transport, traps, options) {}
+      hardware(topology, options, [this](DevicePort& port) { on_link_change(port); }),
+      subnet_agents(hardware, transport, traps, options) {
+  subnet_agents.observe_sets(
+      [this](PortRef entry, const wire::Smp& request) { on_set(entry, request); });
+}
+
+void Network::Parts::on_link_change(DevicePort& port) {
+  if (port.device->is_switch()) {
+    traps.link_state_changed(*port.device);
+  } else {
+    announce_port_event(port, false);
+  }
+}
+
+void Network::Parts::on_set(PortRef entry, const wire::Smp& request) {
+  Device& device = hardware.device(entry.node);
+  if (device.is_switch()) return;
+  if (request.attribute_id() != wire::PortInfo::kId) {
+    announce_port_event(hardware.port(entry), false);
+    return;
+  }
+  const auto number = static_cast<PortNumber>(request.attribute_modifier());
+  announce_port_event(device.ports[number != 0 ? number : entry.number],
+                      device.caps.client_reregistration &&
+                          wire::decode<wire::PortInfo>(request.data()).client_reregister());
+}
+
+void Network::Parts::announce_port_event(const DevicePort& endport, bool reregister) {
+  const auto layer = mad_layers.find(endport.ref());
+  if (layer != mad_layers.end()) layer->second.announce_port_event(reregister);
+}
 
 void Network::Parts::on_arrival(DevicePort& entry, const Packet& packet) {
   const wire::Smp& mad = packet.mad;
@@ -134,6 +160,10 @@ Statistics Network::statistics() const {
   Statistics statistics = parts_->subnet_agents.statistics();
   statistics.mads_sent = parts_->transport.sent();
   statistics.mads_lost = parts_->transport.lost();
+  for (const auto& [port, layer] : parts_->mad_layers) {
+    statistics.agents += layer.agent_count();
+    statistics.transactions += layer.transaction_count();
+  }
   return statistics;
 }
 

@@ -86,6 +86,8 @@ class Network {
   void power_cycle();
   /// From now on `impostor` gives the node and port GUIDs of `original`. Its links retrain.
   void duplicate_guid(NodeIndex original, NodeIndex impostor);
+  /// Overwrites one entry of a switch's unicast table.
+  void misroute(NodeIndex node, Lid lid, PortNumber output);
   /// These cause traps 144 and 145.
   void set_description(NodeIndex node, std::string_view description);
   void set_system_guid(NodeIndex node, Guid guid);

@@ -107,6 +107,13 @@ void Network::duplicate_guid(NodeIndex original, NodeIndex impostor) {
   }
 }
 
+void Network::misroute(NodeIndex node, Lid lid, PortNumber output) {
+  constexpr std::size_t kBlock = wire::LinearForwardingTable::kEntries;
+  std::vector<PortNumber>& table = parts_->hardware.device(node).unicast_table;
+  table.resize(std::max(table.size(), (lid.value / kBlock + 1) * kBlock), wire::kNoRoute);
+  table[lid.value] = output;
+}
+
 void Network::set_description(NodeIndex node, std::string_view description) {
   Device& renamed = parts_->hardware.device(node);
   renamed.description.set_text(description);

@@ -17,6 +17,9 @@ struct Network::Parts final : Transport::Listener {
 
   void on_arrival(DevicePort& entry, const Packet& packet) override;
   void on_drop(const Outcome& outcome, const Envelope& packet) override;
+  void on_link_change(DevicePort& port);
+  void on_set(PortRef entry, const wire::Smp& request);
+  void announce_port_event(const DevicePort& endport, bool reregister);
 
   fabric::Topology initial_topology;
   mad::Scheduler& scheduler;

@@ -1,11 +1,29 @@
-#include <algorithm>
-#include <vector>
+#include <map>
+#include <memory>
 
 #include "weft/base/text.hpp"
 #include "weft/sim/mad_layer.hpp"
 
 namespace weft::sim {
 namespace {
+
+/// As on a real port: for the segments of a message that awaits no response.
+constexpr unsigned kRmppRetries = 3;
+
+class ReceiverAdapter final : public MadLayer::Receiver {
+ public:
+  explicit ReceiverAdapter(mad::Port::Receiver& receiver) : receiver_(receiver) {}
+
+  void on_packet(const mad::Address& from, wire::ByteSpan packet) override {
+    receiver_.on_packet(from, packet);
+  }
+  void on_timeout(const mad::Address& /*to*/, const wire::MadHeader& request) override {
+    receiver_.on_no_response(request);
+  }
+
+ private:
+  mad::Port::Receiver& receiver_;
+};
 
 /// What one process holds of a port: its agents, and perhaps the IsSM bit.
 class ProcessPort final : public mad::Port {
@@ -15,34 +33,39 @@ class ProcessPort final : public mad::Port {
   ProcessPort& operator=(const ProcessPort&) = delete;
 
   ~ProcessPort() override {
-    for (const mad::AgentId agent : agents_) layer_.unregister_agent(agent);
+    for (const auto& [agent, adapter] : agents_) layer_.unregister_agent(agent);
     if (is_sm_) layer_.set_is_sm(false);
   }
 
   Result<mad::AgentId> register_agent(const mad::Registration& registration,
                                       Receiver& receiver) override {
-    Result<mad::AgentId> agent = layer_.register_agent(registration, receiver);
-    if (agent) agents_.push_back(*agent);
+    auto adapter = std::make_unique<ReceiverAdapter>(receiver);
+    Result<mad::AgentId> agent = layer_.register_agent(registration, *adapter);
+    if (agent) agents_[*agent] = std::move(adapter);
     return agent;
   }
 
   void unregister_agent(mad::AgentId agent) override {
-    if (std::erase(agents_, agent) != 0) layer_.unregister_agent(agent);
+    if (agents_.erase(agent) != 0) layer_.unregister_agent(agent);
   }
 
   Result<void> send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
                     Duration response_wait) override {
-    mad::Address exact = to;
-    if (to.remote_qp != mad::kSmpQp) {
-      const auto own = layer_.endport().p_key_admitting(as_full_member(to.p_key));
-      const bool is_smp = wire::is_smp(wire::decode<wire::MadHeader>(packet).mgmt_class());
-      if (!own && !is_smp) return fail("the port is not in partition {}", partition_of(to.p_key));
-      exact.p_key = own.value_or(PKey{});
+    if (!agents_.contains(agent)) return fail("the agent is not registered");
+    const auto header = wire::decode<wire::RmppHeader>(packet);
+    const auto own = layer_.endport().p_key_admitting(as_full_member(to.p_key));
+    if (!own && !wire::is_smp(header.mgmt_class())) {
+      return fail("the port is not in partition {}", partition_of(to.p_key));
     }
-    return layer_.send(agent, exact, packet, {.timeout = response_wait});
+    mad::Address exact = to;
+    exact.p_key = own.value_or(PKey{});
+    const bool is_rmpp =
+        wire::layout_of(header.mgmt_class()).has_rmpp && header.active() && layer_.has_rmpp(agent);
+    return layer_.send(agent, exact, packet,
+                       {response_wait, is_rmpp && response_wait == Duration{} ? kRmppRetries : 0});
   }
 
-  bool has_rmpp() const override { return false; }
+  bool has_rmpp() const override { return true; }
 
   Result<void> set_is_sm(bool is_sm) override {
     if (is_sm == is_sm_) return {};
@@ -64,7 +87,7 @@ class ProcessPort final : public mad::Port {
 
  private:
   MadLayer& layer_;
-  std::vector<mad::AgentId> agents_;
+  std::map<mad::AgentId, std::unique_ptr<ReceiverAdapter>> agents_;
   bool is_sm_ = false;
 };
 

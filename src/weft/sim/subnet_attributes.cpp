@@ -159,9 +159,7 @@ class AttributeAccess {
       if (!std::ranges::equal(table, port->p_keys())) port->extras().p_keys = table;
     }
     wire::PKeyTable block;
-    for (std::size_t i = 0; i < count && first + i < port->p_keys().size(); ++i) {
-      block.set_entry(i, port->p_keys()[first + i]);
-    }
+    for (std::size_t i = 0; i < count; ++i) block.set_entry(i, port->p_key_at(first + i));
     return answer(block);
   }
 

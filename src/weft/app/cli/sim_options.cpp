@@ -1,7 +1,125 @@
 #include "weft/app/cli/commands.hpp"
+#include "weft/app/sim_command.hpp"
+#include "weft/serve/protocol.hpp"
+#include "weft/sim/action.hpp"
 
 namespace weft::app {
+namespace {
 
-void add_sim_commands(CommandLine& /*line*/) {}
+constexpr const char* kNodeHelp =
+    "Attach to this GUID, S-/H- name or description (default: the first host)";
+
+/// An unset shell variable must not quietly mean the default.
+std::string refuse_empty_value(const std::string& value) { return value.empty() ? "is empty" : ""; }
+
+void add_fabric_options(CLI::App& command, SimFabricOptions& options) {
+  command
+      .add_option("FABRIC", options.fabric,
+                  "Output of ibnetdiscover, an ibsim net file, or a shape")
+      ->required()
+      ->check(refuse_empty_value);
+  command.add_flag("--hosts", options.hosts, "Hosts join their IPoIB groups, as Linux does");
+  command.add_flag("--blank", options.blank, "Start without the LIDs in the file");
+  command.add_option("--scenario", options.scenario, "Play these timed actions")
+      ->type_name("FILE")
+      ->check(refuse_empty_value);
+  command.add_option("--loss", options.loss, "Lose this share of the MADs, such as 0.05")
+      ->type_name("SHARE")
+      ->check(CLI::Range(0.0, 1.0).description(""));
+  command.add_option("--seed", options.seed, "Seeds the losses")->type_name("N");
+  command.add_option("--smp-queue", options.smp_queue, "SMPs that a device holds (default: 64)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 65536).description(""));
+  command.add_option("--smp-time", options.smp_microseconds, "What one SMP takes it (default: 1)")
+      ->type_name("MICROSECONDS")
+      ->check(CLI::Range(0.001, 1e6).description(""));
+}
+
+void add_client_socket_option(CLI::App& command, std::string& socket) {
+  command.add_option("--socket", socket, "The server's socket")
+      ->type_name("PATH")
+      ->envname(serve::kSocketVariable)
+      ->required()
+      ->check(refuse_empty_value);
+}
+
+void add_sim_run_command(CommandLine& line, CLI::App& sim) {
+  CLI::App& command = *sim.add_subcommand(
+      "run", "Start a fabric with weft as its manager, run a command or a shell in it, clean up");
+  SimRunOptions& options = line.bind(command, run_sim_run);
+  add_fabric_options(command, options);
+  command.add_option("--node", options.node, kNodeHelp)
+      ->type_name("NODE")
+      ->check(refuse_empty_value);
+  command.add_option("COMMAND", options.command, "After --; the default is your shell");
+  command.footer(
+      "Examples:\n"
+      "  weft sim run fat-tree:radix=8,leaves=4\n"
+      "  weft sim run site.net -- iblinkinfo -l\n"
+      "\n"
+      "The exit status is the command's. A scenario starts with the command.");
+}
+
+void add_sim_serve_command(CommandLine& line, CLI::App& sim) {
+  CLI::App& command =
+      *sim.add_subcommand("serve", "Simulate a fabric, with no manager, until interrupted");
+  SimServeOptions& options = line.bind(command, run_sim_serve);
+  command.add_option("--socket", options.socket, "Listen here; only you can use it")
+      ->type_name("PATH")
+      ->required();
+  add_fabric_options(command, options);
+  command.footer(
+      "Examples:\n"
+      "  weft sim serve fat-tree:radix=36,pods=6 --socket sim.sock &\n"
+      "  weft sim serve site.net --socket sim.sock --hosts --scenario faults.txt");
+}
+
+void add_sim_exec_command(CommandLine& line, CLI::App& sim) {
+  CLI::App& command =
+      *sim.add_subcommand("exec", "Run an unmodified libibumad program on a simulated node");
+  SimExecOptions& options = line.bind(command, run_sim_exec);
+  add_client_socket_option(command, options.socket);
+  command.add_option("--node", options.node, kNodeHelp)
+      ->type_name("NODE")
+      ->check(refuse_empty_value);
+  command.add_option("COMMAND", options.command, "After --")->required();
+  command.footer(
+      "Examples:\n"
+      "  weft sim exec --socket sim.sock -- weft sm --state-dir state &\n"
+      "  weft sim exec --socket sim.sock --node leaf3 -- ibnetdiscover");
+}
+
+void add_sim_do_command(CommandLine& line, CLI::App& sim) {
+  CLI::App& command = *sim.add_subcommand("do", "Change or examine a running simulated fabric");
+  SimDoOptions& options = line.bind(command, run_sim_do);
+  add_client_socket_option(command, options.socket);
+  CLI::Option* action = command.add_option("ACTION", options.action, "One of those below");
+  command.add_option("--scenario", options.scenario, "Start to play these timed actions")
+      ->type_name("FILE")
+      ->check(refuse_empty_value)
+      ->excludes(action);
+  command.footer([] {
+    return "Actions:\n" + sim::describe_actions() +
+           "\n"
+           "Examples:\n"
+           "  weft sim do --socket sim.sock unlink leaf3 19\n"
+           "  weft sim do --socket sim.sock probe 'node1 mlx5_0' 'node9 mlx5_0'\n"
+           "\n"
+           "Exit status: 0 fine, 1 a probe was dropped or hosts lack something, 2 bad usage.";
+  });
+}
+
+}  // namespace
+
+void add_sim_commands(CommandLine& line) {
+  CLI::App& sim = *line.program().add_subcommand(
+      "sim", "Simulate a fabric that unmodified InfiniBand programs run on");
+  sim.require_subcommand(1);
+  sim.footer("To begin:\n  weft sim run fat-tree:radix=8,leaves=4 -- ibnetdiscover");
+  add_sim_run_command(line, sim);
+  add_sim_serve_command(line, sim);
+  add_sim_exec_command(line, sim);
+  add_sim_do_command(line, sim);
+}
 
 }  // namespace weft::app

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "weft/app/sim_command.hpp"
+#include "weft/base/log.hpp"
+#include "weft/host/event_loop.hpp"
+#include "weft/serve/server.hpp"
+#include "weft/sim/console.hpp"
+#include "weft/sim/network.hpp"
+
+namespace weft::app {
+
+/// A simulated fabric that listens on a socket.
+class SimService final : private Log {
+ public:
+  static Result<std::unique_ptr<SimService>> start(host::EventLoop& loop,
+                                                   const SimFabricOptions& options,
+                                                   const std::string& socket);
+
+  const fabric::Topology& topology() const { return network_.initial_topology(); }
+  /// "2 switches and 16 adapters"
+  std::string describe() const;
+  /// Does nothing if the options named none.
+  void play_scenario();
+
+ private:
+  SimService(host::EventLoop& loop, const fabric::Topology& topology,
+             const sim::NetworkOptions& options);
+
+  void write(Severity severity, std::string_view line) override;
+
+  sim::Network network_;
+  sim::Console console_;
+  serve::Server server_;
+  sim::Scenario scenario_;
+};
+
+}  // namespace weft::app

@@ -1,0 +1,140 @@
+#include "weft/serve/connection.hpp"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "weft/base/text.hpp"
+
+namespace weft::serve {
+namespace {
+
+constexpr Duration kStallLimit = std::chrono::seconds(30);
+constexpr std::size_t kReadBytes = std::size_t{64} << 10U;
+constexpr std::size_t kIdleBufferBytes = std::size_t{256} << 10U;
+constexpr std::size_t kMaxBacklog = std::size_t{2} * kMaxMessageBytes;
+
+bool is_plausible(const FrameHeader& header) {
+  const bool carries_mad = header.kind == FrameKind::mad || header.kind == FrameKind::write;
+  return header.protocol == kProtocol && header.kind < FrameKind::reply &&
+         header.size <= (carries_mad ? kMaxMessageBytes : kMaxRequestBytes);
+}
+
+void clear_buffer(std::string& buffer) {
+  buffer.clear();
+  if (buffer.capacity() > kIdleBufferBytes) buffer.shrink_to_fit();
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Connection>> Connection::adopt(host::EventLoop& loop, int socket,
+                                                      Handlers handlers) {
+  std::unique_ptr<Connection> connection(new Connection(loop, socket, std::move(handlers)));
+  auto watch = loop.watch(socket, [self = connection.get()](host::EventLoop::Readiness ready) {
+    if (ready.readable) self->read_some();
+    if (ready.writable) self->flush();
+  });
+  if (!watch) return fail(watch);
+  connection->watch_ = std::move(*watch);
+  connection->watch_for_stall();
+  return connection;
+}
+
+Connection::Connection(host::EventLoop& loop, int socket, Handlers handlers)
+    : socket_(socket), handlers_(std::move(handlers)), flush_timer_(loop), end_timer_(loop) {}
+
+Connection::~Connection() {
+  watch_.reset();
+  close(socket_);
+}
+
+void Connection::send(FrameHeader header, std::string_view payload, std::string_view more_payload) {
+  if (backlog() > kMaxBacklog) end("it stopped reading");
+  if (!watch_) return;
+  header.size = static_cast<std::uint32_t>(payload.size() + more_payload.size());
+  output_.append(reinterpret_cast<const char*>(&header), sizeof header);
+  output_.append(payload).append(more_payload);
+  if (!awaiting_room_ && !flush_timer_.running()) flush_timer_.start({}, [this] { flush(); });
+}
+
+void Connection::catch_up() {
+  // Bounded, since another thread of the client may keep writing.
+  for (int reads = 0; reads < 64 && read_some(); ++reads) {
+  }
+}
+
+void Connection::end(std::string_view why) {
+  if (!watch_) return;
+  watch_.reset();
+  flush_timer_.stop();
+  end_timer_.start({}, [on_end = handlers_.on_end, why = std::string(why)] { on_end(why); });
+}
+
+bool Connection::read_some() {
+  if (!watch_) return false;
+  std::array<char, kReadBytes> buffer;
+  const ssize_t count = recv(socket_, buffer.data(), buffer.size(), 0);
+  if (count <= 0) {
+    if (count == 0 || (errno != EAGAIN && errno != EINTR)) end({});
+    return false;
+  }
+  const std::string_view fresh(buffer.data(), static_cast<std::size_t>(count));
+  if (partial_frame_.empty()) {
+    partial_frame_ = fresh.substr(handle_frames(fresh));
+  } else {
+    partial_frame_.append(fresh);
+    partial_frame_.erase(0, handle_frames(partial_frame_));
+  }
+  if (!watch_) return false;
+  if (partial_frame_.empty()) {
+    clear_buffer(partial_frame_);
+    end_timer_.stop();
+  } else {
+    watch_for_stall();
+  }
+  return true;
+}
+
+std::size_t Connection::handle_frames(std::string_view bytes) {
+  std::size_t used = 0;
+  while (watch_ && bytes.size() - used >= sizeof(FrameHeader)) {
+    FrameHeader header;
+    std::memcpy(&header, &bytes[used], sizeof header);
+    if (!is_plausible(header)) {
+      end("it does not speak this release's protocol");
+      break;
+    }
+    if (bytes.size() - used - sizeof header < header.size) break;
+    if (!handlers_.on_frame(header, bytes.substr(used + sizeof header, header.size))) {
+      end("it sent a malformed request");
+    }
+    used += sizeof header + header.size;
+  }
+  return used;
+}
+
+void Connection::watch_for_stall() {
+  end_timer_.start(kStallLimit, [this] { end("it stalled in the middle of a request"); });
+}
+
+void Connection::flush() {
+  if (!watch_) return;
+  const ssize_t count = ::send(socket_, output_.data() + output_sent_, backlog(), MSG_NOSIGNAL);
+  if (count < 0 && errno != EAGAIN && errno != EINTR) {
+    // The client is gone, but what it wrote before that still counts.
+    output_sent_ = output_.size();
+  } else if (count > 0) {
+    output_sent_ += static_cast<std::size_t>(count);
+  }
+  if (output_sent_ >= backlog()) output_.erase(0, std::exchange(output_sent_, 0));
+  if (output_.empty()) clear_buffer(output_);
+  if (awaiting_room_ == output_.empty()) {
+    awaiting_room_ = !output_.empty();
+    watch_->want({.readable = true, .writable = awaiting_room_});
+  }
+}
+
+}  // namespace weft::serve

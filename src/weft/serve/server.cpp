@@ -1,0 +1,179 @@
+#include "weft/serve/server.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <vector>
+
+#include "weft/fabric/load.hpp"
+#include "weft/serve/sysfs.hpp"
+
+namespace weft::serve {
+namespace {
+
+Answer refusal(const Error& error) { return {.error = EINVAL, .payload = error.message}; }
+
+void send_answer(Connection& connection, const Answer& answer) {
+  connection.send({.error = static_cast<std::uint16_t>(answer.error), .subject = answer.subject},
+                  answer.payload);
+}
+
+/// Removes the text up to the first NUL from `rest`, and returns it.
+std::string take_word(std::string_view& rest) {
+  std::string word(rest.substr(0, rest.find('\0')));
+  rest.remove_prefix(std::min(rest.size(), word.size() + 1));
+  return word;
+}
+
+}  // namespace
+
+// A file number that a program got from an earlier server on this socket means nothing here.
+Server::Server(host::EventLoop& loop, sim::Network& network, sim::Console& console, Log& log)
+    : loop_(loop),
+      network_(network),
+      console_(console),
+      log_(log),
+      last_client_(static_cast<ClientId>(getpid()) << 40U) {
+  console_.stage().more_statistics = [this] {
+    const auto is_open = [](const auto& entry) { return entry.second.umad || entry.second.issm; };
+    return fmt::format("open devices: {}\n", std::ranges::count_if(clients_, is_open));
+  };
+}
+
+Server::~Server() { console_.stage().more_statistics = nullptr; }
+
+Result<void> Server::listen(const std::string& socket_path) {
+  auto listener = Listener::open(loop_, socket_path, [this](int socket) { add_client(socket); });
+  if (!listener) return fail(listener);
+  listener_ = std::move(*listener);
+  return {};
+}
+
+void Server::add_client(int socket) {
+  const ClientId id = ++last_client_;
+  Client& client = clients_[id];
+  auto connection = Connection::adopt(
+      loop_, socket,
+      {.on_frame = [this, id, &client](
+                       const FrameHeader& request,
+                       std::string_view payload) { return handle(id, client, request, payload); },
+       .on_end = [this, id](std::string_view why) { remove_client(id, why); }});
+  if (connection) {
+    client.connection = std::move(*connection);
+  } else {
+    remove_client(id, connection.error().message);
+  }
+}
+
+void Server::remove_client(ClientId id, std::string_view why) {
+  if (!why.empty()) log_.warning("Dropped a client: {}.", why);
+  if (const fabric::PortRef port = clients_.at(id).issm) release_issm(id, port);
+  clients_.erase(id);
+}
+
+bool Server::handle(ClientId id, Client& client, const FrameHeader& request,
+                    std::string_view payload) {
+  if (request.kind == FrameKind::mad) {
+    // The library asks with `write` whenever it cannot tell that the kernel would accept a MAD.
+    if (client.umad) client.umad->write(payload);
+    return client.umad != nullptr;
+  }
+  if (std::exchange(client.has_asked, true)) return false;
+
+  std::optional<Answer> answer;
+  switch (request.kind) {
+    case FrameKind::attach: answer = attach(payload); break;
+    case FrameKind::act: answer = act(payload); break;
+    case FrameKind::play: answer = play(payload); break;
+    case FrameKind::look_up: answer = read_sysfs(Guid(request.subject), payload); break;
+    case FrameKind::open: answer = open_device(id, request, payload); break;
+    case FrameKind::control:
+    case FrameKind::write: answer = use_file(request, payload); break;
+    default: return false;
+  }
+  if (answer) send_answer(*client.connection, *answer);
+  return true;
+}
+
+Answer Server::attach(std::string_view name) const {
+  const fabric::Topology& topology = network_.initial_topology();
+  if (name.empty()) {
+    const fabric::PortRef first = fabric::first_host_port(topology);
+    return {.subject = topology.node(first ? first.node : 0).guid.value};
+  }
+  const Result<fabric::NodeIndex> node = fabric::find_node(topology, name);
+  return node ? Answer{.subject = topology.node(*node).guid.value} : refusal(node.error());
+}
+
+Answer Server::act(std::string_view words) {
+  std::vector<std::string> split;
+  while (!words.empty()) split.push_back(take_word(words));
+  const Result<sim::Report> report = console_.run(split);
+  if (!report) return refusal(report.error());
+  return {.subject = report->is_fault ? 1U : 0U, .payload = report->text};
+}
+
+Answer Server::play(std::string_view name_and_text) {
+  std::string name = take_word(name_and_text);
+  Result<sim::Scenario> scenario =
+      console_.read_scenario(LineReader(std::move(name), name_and_text));
+  if (!scenario) return refusal(scenario.error());
+  console_.play(std::move(*scenario));
+  return {};
+}
+
+Answer Server::read_sysfs(Guid node, std::string_view path) const {
+  const auto index = network_.initial_topology().find(node);
+  std::optional<Entry> entry = index ? look_up(network_.device(*index), path) : std::nullopt;
+  if (!entry) return {.error = ENOENT};
+  return {.subject = static_cast<std::uint64_t>(entry->type), .payload = std::move(entry->content)};
+}
+
+std::optional<Answer> Server::open_device(ClientId id, const FrameHeader& request,
+                                          std::string_view path) {
+  const auto index = network_.initial_topology().find(Guid(request.subject));
+  const std::optional<Entry> entry = index ? look_up(network_.device(*index), path) : std::nullopt;
+  if (!entry || (entry->type != EntryType::umad && entry->type != EntryType::issm)) {
+    return Answer{.error = ENOENT};
+  }
+  const fabric::PortRef port{*index, entry->port};
+  Client& client = clients_.at(id);
+  if (entry->type == EntryType::umad) {
+    client.umad = std::make_unique<UmadFile>(network_.mad_layer(port), *client.connection);
+    return Answer{.subject = id, .payload = std::string(1, static_cast<char>(port.number))};
+  }
+
+  std::deque<ClientId>& queue = issm_queues_[port];
+  if (!queue.empty() && request.detail != 0) return Answer{.error = EAGAIN};
+  client.issm = port;
+  queue.push_back(id);
+  if (queue.size() > 1) return std::nullopt;
+  network_.mad_layer(port).set_is_sm(true);
+  return Answer{};
+}
+
+Answer Server::use_file(const FrameHeader& request, std::string_view payload) {
+  const auto owner = clients_.find(request.subject);
+  if (owner == clients_.end() || !owner->second.umad) return {.error = EIO};
+  // What the program wrote before this call takes effect before it.
+  owner->second.connection->catch_up();
+  UmadFile& file = *owner->second.umad;
+  if (request.kind == FrameKind::write) return {.error = file.write(payload)};
+  Answer answer{.payload = std::string(payload)};
+  answer.error = file.control(request.detail, answer.payload);
+  return answer;
+}
+
+void Server::release_issm(ClientId id, fabric::PortRef port) {
+  std::deque<ClientId>& queue = issm_queues_.at(port);
+  const bool was_holder = queue.front() == id;
+  std::erase(queue, id);
+  if (!was_holder) return;
+  network_.mad_layer(port).set_is_sm(false);
+  if (queue.empty()) return;
+  network_.mad_layer(port).set_is_sm(true);
+  send_answer(*clients_.at(queue.front()).connection, {});
+}
+
+}  // namespace weft::serve

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "weft/base/log.hpp"
+#include "weft/host/event_loop.hpp"
+#include "weft/serve/connection.hpp"
+#include "weft/serve/exchange.hpp"
+#include "weft/serve/listener.hpp"
+#include "weft/serve/umad_file.hpp"
+#include "weft/sim/console.hpp"
+#include "weft/sim/network.hpp"
+
+namespace weft::serve {
+
+/// Lets other processes use a simulated fabric: programs under the preloaded library, and
+/// `weft sim do`.
+class Server {
+ public:
+  Server(host::EventLoop& loop, sim::Network& network, sim::Console& console, Log& log);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  Result<void> listen(const std::string& socket_path);
+
+ private:
+  using ClientId = std::uint64_t;
+
+  struct Client {
+    std::unique_ptr<Connection> connection;
+    bool has_asked = false;
+    std::unique_ptr<UmadFile> umad;
+    fabric::PortRef issm;  // the port whose issm device it holds or waits for
+  };
+
+  void add_client(int socket);
+  void remove_client(ClientId id, std::string_view why);
+  bool handle(ClientId id, Client& client, const FrameHeader& request, std::string_view payload);
+
+  Answer attach(std::string_view name) const;
+  Answer act(std::string_view words);
+  Answer play(std::string_view name_and_text);
+  Answer read_sysfs(Guid node, std::string_view path) const;
+  /// Nothing while the client waits for an issm device.
+  std::optional<Answer> open_device(ClientId id, const FrameHeader& request, std::string_view path);
+  Answer use_file(const FrameHeader& request, std::string_view payload);
+  void release_issm(ClientId id, fabric::PortRef port);
+
+  host::EventLoop& loop_;
+  sim::Network& network_;
+  sim::Console& console_;
+  Log& log_;
+  ClientId last_client_;
+  std::map<ClientId, Client> clients_;
+  std::map<fabric::PortRef, std::deque<ClientId>> issm_queues_;  // the first holds the device
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace weft::serve

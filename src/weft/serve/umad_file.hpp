@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "weft/serve/connection.hpp"
+#include "weft/sim/mad_layer.hpp"
+
+namespace weft::serve {
+
+/// One open /dev/infiniband/umadN: the kernel's interface to programs, on top of its MAD layer.
+/// Calls return 0 or an errno value.
+class UmadFile {
+ public:
+  UmadFile(sim::MadLayer& layer, Connection& connection);
+  ~UmadFile();
+
+  int control(std::uint32_t code, std::string& argument);
+  /// `bytes` are an ib_user_mad_hdr and a message.
+  int write(std::string_view bytes);
+
+ private:
+  class Agent;
+  static constexpr std::size_t kMaxAgents = 32;
+
+  int register_agent(const mad::Registration& registration, std::uint32_t qp,
+                     std::string& argument);
+
+  sim::MadLayer& layer_;
+  Connection& connection_;
+  std::array<std::unique_ptr<Agent>, kMaxAgents> agents_;
+};
+
+}  // namespace weft::serve

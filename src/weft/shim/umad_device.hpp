@@ -1,0 +1,68 @@
+#pragma once
+
+#include <rdma/ib_user_mad.h>
+#include <sys/types.h>
+#include <tsl/robin_set.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "weft/base/ids.hpp"
+
+namespace weft::shim {
+
+/// A program's end of an open umad device, whose descriptor is a socket to the server.
+/// The calls are those of the system, errno included.
+///
+/// Many messages are fetched at once, with MSG_PEEK. They leave the socket only when the last has
+/// been read, so the descriptor is readable exactly as long as a message waits.
+class UmadDevice {
+ public:
+  UmadDevice(std::uint64_t file, PortNumber port) : file_(file), port_(port) {}
+
+  ssize_t read(int socket, void* buffer, std::size_t size);
+  ssize_t write(int socket, const void* buffer, std::size_t size);
+  int control(unsigned long code, void* argument);
+
+  /// If so, poll() need not ask the system.
+  bool has_message() const { return has_message_; }
+
+ private:
+  struct Hash {
+    std::size_t operator()(std::uint64_t key) const { return mix_bits(key); }
+  };
+
+  std::string_view next_message() const;
+  bool fetch(int socket);
+  void release_peeked(int socket);
+  bool is_surely_accepted(const ib_user_mad_hdr& header, std::string_view message);
+
+  std::uint64_t file_;
+  PortNumber port_;
+  std::atomic<std::size_t> header_size_ = sizeof(ib_user_mad_hdr_old);
+  std::atomic<std::uint32_t> agents_ = 0;  // one bit each
+  std::atomic<bool> has_had_agents_ = false;
+  std::atomic<bool> has_message_ = false;
+
+  std::mutex read_mutex_;
+  std::string input_;
+  std::size_t input_used_ = 0;
+  std::size_t peeked_ = 0;  // bytes at the end of the input that the socket still holds
+
+  std::mutex write_mutex_;
+
+  std::mutex requests_mutex_;
+  tsl::robin_set<std::uint64_t, Hash> requests_;  // whose outcome has not been read
+};
+
+/// Which descriptors are umad devices. Asking about any other takes no lock.
+std::shared_ptr<UmadDevice> device_at(int descriptor);
+/// A null device forgets the descriptor. Returns false if the number is too high to track.
+bool set_device_at(int descriptor, std::shared_ptr<UmadDevice> device);
+void forget_devices(unsigned first, unsigned last);
+
+}  // namespace weft::shim

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "weft/sim/linux_host.hpp"
+#include "weft/sim/network.hpp"
+
+namespace weft::sim {
+
+struct HostOptions {
+  /// Also join the all-nodes group and a solicited-node group.
+  bool ipv6 = false;
+  /// How many other hosts each one keeps a path to, as IPoIB does for its neighbours.
+  unsigned paths = 0;
+  std::uint64_t seed = 1;
+};
+
+/// The ports of a network that behave like Linux. It must not outlive the network.
+class LinuxHosts {
+ public:
+  struct Summary {
+    std::size_t ports = 0;
+    std::size_t ports_up = 0;
+    std::size_t groups_wanted = 0;
+    std::size_t groups_joined = 0;
+    std::size_t paths_wanted = 0;
+    std::size_t paths_resolved = 0;
+
+    /// Every port is up, and has all that it wants.
+    bool is_settled() const {
+      return ports_up == ports && groups_joined == groups_wanted && paths_resolved == paths_wanted;
+    }
+  };
+
+  LinuxHosts(Network& network, mad::Scheduler& scheduler)
+      : network_(network), scheduler_(scheduler) {}
+
+  /// On the cabled ports of every host, or of one node. A port that is running starts again.
+  void start(const HostOptions& options = {}, std::optional<NodeIndex> only = {});
+  /// The hosts leave their groups, and are no longer counted.
+  void stop(std::optional<NodeIndex> only = {});
+
+  /// The port must have been started.
+  LinuxHost& at(PortRef port) { return hosts_.at(port); }
+  const std::map<PortRef, LinuxHost>& running() const { return hosts_; }
+  Summary summary() const;
+
+ private:
+  Network& network_;
+  mad::Scheduler& scheduler_;
+  std::map<PortRef, LinuxHost> hosts_;
+  std::map<PortRef, LinuxHost> stopped_;
+};
+
+}  // namespace weft::sim
