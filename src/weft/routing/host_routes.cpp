@@ -9,10 +9,12 @@
 namespace weft::routing {
 namespace {
 
-constexpr float kTrunkWeight = 4;
-constexpr int kMostRefinements = 4;
+constexpr std::size_t kMostRefinements = 4;
 /// Refinement stops when a pass saves less than this share of the routes' cost.
-constexpr double kLeastGain = 0.002;
+constexpr double kLeastGain = 0.003;
+/// The table entries that all refinement may visit: about a second's work. The first pass does best
+/// on the largest fabrics, whose switches have many links to choose from.
+constexpr std::size_t kRefinementBudget = 48'000'000;
 
 enum class Pass { first, refine, improve };
 
@@ -27,24 +29,43 @@ struct Batch {
   std::vector<std::uint8_t> trees;
 };
 
+// Base LIDs go first, so that they are balanced among themselves. Each later round starts one host
+// further on at every switch, and so gives a host the links that its neighbour had before.
+std::vector<Destination> hosts_in_routing_order(std::span<const Destination> destinations) {
+  std::vector<Destination> hosts;
+  std::ranges::copy_if(destinations, std::back_inserter(hosts), &Destination::is_host);
+  std::ranges::stable_sort(hosts, {}, &Destination::offset);
+  for (auto first = hosts.begin(); first != hosts.end();) {
+    const auto end = std::find_if(first, hosts.end(), [&](const Destination& other) {
+      return other.home != first->home || other.offset != first->offset;
+    });
+    std::rotate(first, first + first->offset % (end - first), end);
+    first = end;
+  }
+  return hosts;
+}
+
 class HostRouter {
  public:
-  HostRouter(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes)
+  HostRouter(const SwitchGraph& graph, const SwitchOrder& order,
+             std::span<const Destination> destinations, Routes& routes)
       : graph_(graph),
         order_(order),
         routes_(routes),
         costs_(graph, order),
         builder_(graph, order, costs_),
-        hosts_(hosts_in_routing_order(graph)) {
+        hosts_(hosts_in_routing_order(destinations)) {
     for (std::size_t first = 0, end = 1; end <= hosts_.size(); ++end) {
       if (end < hosts_.size() && hosts_[end].home == hosts_[first].home) continue;
       groups_.push_back(std::span(hosts_).subspan(first, end - first));
       first = end;
     }
     for (LinkIndex link = 0; link < graph.link_count(); ++link) {
-      costs_.add_load(link, static_cast<std::int64_t>(routes.load[graph.link(link).port_index]));
+      costs_.set_load(link, routes.load[graph.link(link).port_index]);
     }
   }
+
+  std::size_t entries() const { return hosts_.size() * graph_.size(); }
 
   /// Returns the share of the routes' cost that the pass saved.
   ///
@@ -55,22 +76,29 @@ class HostRouter {
     if (count == 0) return 0;
     cost_before_ = cost_after_ = 0;
     prepare(batches_[0], 0, pass);
-    for (std::size_t nth = 0; nth < count; ++nth) {
+    for (std::size_t nth = 0;; ++nth) {
+      Batch& batch = batches_[nth % 2];
+      Batch& other = batches_[(nth + 1) % 2];
       parallel_for(count > 1 ? 2 : 1, [&](std::size_t job, std::size_t /*worker*/) {
-        if (job == 0) return build_trees(batches_[nth % 2], pass);
-        Batch& other = batches_[(nth + 1) % 2];
+        if (job == 0) return build_trees(batch, pass);
         if (nth > 0) store(other);
         if (nth + 1 < count) prepare(other, nth + 1, pass);
       });
+      // In a regular fabric the first batch shows that there is nothing to gain.
+      if (nth + 1 == count || (pass == Pass::refine && gain() < kLeastGain / 100)) {
+        store(batch);
+        break;
+      }
     }
-    store(batches_[(count - 1) % 2]);
     for (LinkIndex link = 0; link < graph_.link_count(); ++link) {
       routes_.load[graph_.link(link).port_index] = costs_.load(link);
     }
-    return cost_before_ > 0 ? 1 - cost_after_ / cost_before_ : 0;
+    return gain();
   }
 
  private:
+  double gain() const { return cost_before_ > 0 ? 1 - cost_after_ / cost_before_ : 0; }
+
   void prepare(Batch& batch, std::size_t nth, Pass pass) const {
     batch.groups = share_of_search(groups_, nth);
     batch.destinations.clear();
@@ -89,46 +117,68 @@ class HostRouter {
     for (unsigned group = 0; group < batch.groups.size(); ++group) {
       batch.planner.make_plan(group, plan_);
       builder_.use(plan_, batch.groups[group].front().home);
+      if (pass == Pass::first) {
+        sketch_.assign(graph_.size(), kNoPlace);
+        builder_.sketch(sketch_);
+      }
       for (std::size_t left = batch.groups[group].size(); left > 0; --left) {
-        const Tree tree = rest.first(graph_.size());
+        build_tree(rest.first(graph_.size()), pass);
         rest = rest.subspan(graph_.size());
-        if (pass == Pass::refine) cost_before_ += builder_.remove(tree);
-        cost_after_ += pass == Pass::improve
-                           ? builder_.improve(tree)
-                           : builder_.build(tree, pass == Pass::first ? kTrunkWeight : 1);
+      }
+    }
+  }
+
+  void build_tree(Tree tree, Pass pass) {
+    switch (pass) {
+      case Pass::first:
+        std::ranges::copy(sketch_, tree.begin());
+        builder_.add_trunk(tree);
+        break;
+      case Pass::refine:
+        cost_before_ += builder_.remove(tree);
+        cost_after_ += builder_.build(tree);
+        break;
+      case Pass::improve: builder_.improve(tree); break;
+    }
+  }
+
+  /// Calls `copy(vertex, hosts, entries, row)` for a few trees at a time, to stay in the cache.
+  /// The switch's entries in those trees are graph_.size() apart.
+  template <class Copy>
+  void for_each_tile(Batch& batch, Copy copy) const {
+    constexpr std::size_t kTreesPerTile = 256;
+    const std::span<const Destination> all = batch.destinations;
+    for (std::size_t first = 0; first < all.size(); first += kTreesPerTile) {
+      const auto hosts = all.subspan(first, std::min(kTreesPerTile, all.size() - first));
+      for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
+        copy(vertex, hosts, &batch.trees[first * graph_.size() + vertex],
+             routes_.tables.mutable_row(graph_.switch_index(vertex)).data());
       }
     }
   }
 
   void fetch(Batch& batch) const {
     const std::size_t stride = graph_.size();
-    for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
-      std::array<std::uint8_t, 256> places{};
-      places.fill(kNoPlace);
-      const std::span<const Link> links = graph_.links(vertex);
-      for (std::size_t place = 0; place < links.size(); ++place) places[links[place].port] = place;
-      const std::span<const PortNumber> row = routes_.tables.row(graph_.switch_index(vertex));
-      std::uint8_t* const entries = &batch.trees[vertex];
-      for (std::size_t at = 0; const Destination& destination : batch.destinations) {
-        entries[at] = places[row[destination.lid.value]];
-        at += stride;
+    for_each_tile(batch, [&](Vertex vertex, std::span<const Destination> hosts,
+                             std::uint8_t* entries, const PortNumber* row) {
+      const std::span<const std::uint8_t> places = graph_.places(vertex);
+      for (std::size_t nth = 0; nth < hosts.size(); ++nth) {
+        entries[nth * stride] = places[row[hosts[nth].lid.value]];
       }
-    }
+    });
   }
 
-  void store(const Batch& batch) const {
+  void store(Batch& batch) const {
     const std::size_t stride = graph_.size();
-    for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
-      std::array<PortNumber, 256> ports{};
-      ports[kNoPlace] = fabric::kNoRoute;
-      std::ranges::transform(graph_.links(vertex), ports.begin(), &Link::port);
-      const std::span<PortNumber> row = routes_.tables.mutable_row(graph_.switch_index(vertex));
-      const std::uint8_t* const entries = &batch.trees[vertex];
-      for (std::size_t at = 0; const Destination& destination : batch.destinations) {
-        row[destination.lid.value] =
-            destination.home == vertex ? destination.port : ports[entries[at]];
-        at += stride;
+    for_each_tile(batch, [&](Vertex vertex, std::span<const Destination> hosts,
+                             const std::uint8_t* entries, PortNumber* row) {
+      const std::span<const PortNumber> ports = graph_.ports(vertex);
+      for (std::size_t nth = 0; nth < hosts.size(); ++nth) {
+        row[hosts[nth].lid.value] = ports[entries[nth * stride]];
       }
+    });
+    for (const Destination& host : batch.destinations) {
+      routes_.tables.mutable_row(graph_.switch_index(host.home))[host.lid.value] = host.port;
     }
   }
 
@@ -141,39 +191,25 @@ class HostRouter {
   std::vector<HostGroup> groups_;
   std::array<Batch, 2> batches_;
   RoutePlan plan_;
+  std::vector<std::uint8_t> sketch_;
   double cost_before_ = 0;
   double cost_after_ = 0;
 };
 
 }  // namespace
 
-// Base LIDs go first, so that they are balanced among themselves. Each later round starts one host
-// further on at every switch, and so gives a host the links that its neighbour had before.
-std::vector<Destination> hosts_in_routing_order(const SwitchGraph& graph) {
-  std::vector<Destination> hosts;
-  std::ranges::copy_if(graph.destinations(), std::back_inserter(hosts), &Destination::is_host);
-  std::ranges::stable_sort(hosts, {}, &Destination::offset);
-  for (auto first = hosts.begin(); first != hosts.end();) {
-    const auto end = std::find_if(first, hosts.end(), [&](const Destination& other) {
-      return other.home != first->home || other.offset != first->offset;
-    });
-    std::rotate(first, first + first->offset % (end - first), end);
-    first = end;
-  }
-  return hosts;
-}
-
-void route_hosts(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes) {
-  HostRouter router(graph, order, routes);
+void route_hosts(const SwitchGraph& graph, const SwitchOrder& order,
+                 std::span<const Destination> destinations, Routes& routes) {
+  HostRouter router(graph, order, destinations, routes);
   router.run(Pass::first);
-  for (int pass = 0; pass < kMostRefinements; ++pass) {
-    const double gain = router.run(Pass::refine);
-    if (gain < kLeastGain) break;
+  for (std::size_t passes = 1;
+       passes <= kMostRefinements && passes * router.entries() <= kRefinementBudget; ++passes) {
+    if (router.run(Pass::refine) < kLeastGain) break;
   }
 }
 
 void rebalance_hosts(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes) {
-  HostRouter(graph, order, routes).run(Pass::improve);
+  HostRouter(graph, order, graph.destinations(), routes).run(Pass::improve);
 }
 
 }  // namespace weft::routing

@@ -15,7 +15,7 @@ namespace {
 
 std::atomic<bool> wide_vectors_allowed = true;
 
-constexpr Choice kNoChoice = std::numeric_limits<Choice>::max();
+constexpr Choice kNoChoice = std::bit_cast<Choice>(std::numeric_limits<float>::infinity());
 constexpr Choice kCostBits = ~0xFF;
 
 struct CostArrays {
@@ -81,24 +81,25 @@ template <auto cheapest>
 void allow_wide_vectors(bool allowed) { wide_vectors_allowed = allowed; }
 
 LinkCosts::LinkCosts(const SwitchGraph& graph, const SwitchOrder& order)
-    : graph_(graph), slot_(graph.link_count()), loads_(graph.link_count()) {
-  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) add_windows(vertex, order);
+    : host_count_(graph.host_count()), slot_(graph.link_count()), links_(graph.link_count()) {
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) add_windows(graph, order, vertex);
   costs_.assign(windows_.size() * kWindowSize, std::numeric_limits<float>::infinity());
   places_.resize(costs_.size());
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
     for (std::size_t place = 0; place < graph.links(vertex).size(); ++place) {
       const LinkIndex link = graph.first_link(vertex) + place;
       places_[slot_[link]] = place;
-      add_load(link, 0);
+      links_[link] = {graph.link(link).far, slot_[link], 0, graph.link(link).slowness};
+      set_load(link, 0);
     }
   }
 }
 
-void LinkCosts::add_windows(Vertex vertex, const SwitchOrder& order) {
+void LinkCosts::add_windows(const SwitchGraph& graph, const SwitchOrder& order, Vertex vertex) {
   // The second of parallel cables needs another window than the first.
   std::vector<std::tuple<bool, std::uint32_t, Vertex, LinkIndex>> sorted;
-  LinkIndex next = graph_.first_link(vertex);
-  for (const Neighbour& neighbour : graph_.neighbours(vertex)) {
+  LinkIndex next = graph.first_link(vertex);
+  for (const Neighbour& neighbour : graph.neighbours(vertex)) {
     for (std::uint32_t cable = 0; cable < neighbour.cables; ++cable) {
       sorted.emplace_back(order.goes_down(vertex, neighbour.vertex), cable, neighbour.vertex,
                           next++);
@@ -107,7 +108,7 @@ void LinkCosts::add_windows(Vertex vertex, const SwitchOrder& order) {
   std::ranges::sort(sorted);
   std::pair<bool, std::uint32_t> open_for{false, kNone};
   for (const auto& [down, cable, far, link] : sorted) {
-    const std::uint32_t onward = onward_index(graph_, far, down);
+    const std::uint32_t onward = onward_index(graph, far, down);
     if (open_for != std::pair(down, cable) ||
         onward >= windows_.back().first_onward + kWindowSize) {
       windows_.push_back({static_cast<std::uint32_t>(windows_.size() * kWindowSize), onward});

@@ -46,11 +46,13 @@ class LinkCosts {
 
   const Window& window_of(LinkIndex link) const { return windows_[slot_[link] / kWindowSize]; }
 
-  float cost(LinkIndex link) const { return costs_[slot_[link]]; }
-  std::uint64_t load(LinkIndex link) const { return loads_[link]; }
-  void add_load(LinkIndex link, std::int64_t routes) {
-    const auto load = static_cast<float>(loads_[link] += routes);
-    costs_[slot_[link]] = link_cost(graph_, graph_.link(link), load);
+  Vertex far(LinkIndex link) const { return links_[link].far; }
+  float cost(LinkIndex link) const { return costs_[links_[link].slot]; }
+  std::uint32_t load(LinkIndex link) const { return links_[link].load; }
+  void set_load(LinkIndex link, std::uint32_t routes) {
+    LoadedLink& loaded = links_[link];
+    loaded.load = routes;
+    costs_[loaded.slot] = link_cost(loaded.slowness, routes, host_count_);
   }
 
   /// For each switch, the link with the least sum of its own cost and the cost onward.
@@ -59,12 +61,20 @@ class LinkCosts {
                      Cheapest* results) const;
 
  private:
-  void add_windows(Vertex vertex, const SwitchOrder& order);
+  /// All that the inner loops need of a link, within one cache line.
+  struct LoadedLink {
+    Vertex far;
+    std::uint32_t slot;
+    std::uint32_t load;
+    float slowness;
+  };
 
-  const SwitchGraph& graph_;
+  void add_windows(const SwitchGraph& graph, const SwitchOrder& order, Vertex vertex);
+
+  std::uint32_t host_count_;
   std::vector<Window> windows_;
-  std::vector<std::uint32_t> slot_;
-  std::vector<std::int64_t> loads_;
+  std::vector<std::uint32_t> slot_;  // as in links_, for threads that must not read the loads
+  std::vector<LoadedLink> links_;
   std::vector<float> costs_;          // by slot; infinite where there is no link
   std::vector<std::uint8_t> places_;  // by slot
 };

@@ -10,9 +10,9 @@ Routes route(const fabric::Topology& topology) {
   const SwitchGraph graph(topology);
   const SwitchOrder order = choose_order(graph, shortest_route_turns(graph));
   Routes routes{fabric::ForwardingTables(graph.size(), topology.top_lid()), order.guids(graph),
-                std::vector<std::uint64_t>(topology.port_count())};
+                true, std::vector<std::uint32_t>(topology.port_count())};
   route_switches(graph, order, routes.tables);
-  route_hosts(graph, order, routes);
+  route_hosts(graph, order, graph.destinations(), routes);
   return routes;
 }
 

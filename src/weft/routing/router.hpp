@@ -14,9 +14,12 @@ struct Routes {
   /// it has gone down. That is why the tables hold no credit loop; see docs/routing.md.
   std::vector<Guid> order;
 
+  /// False only for adopted tables that no order explains.
+  bool follows_order = true;
+
   /// By PortIndex: the routes from a host to a host's LID that leave by each port for another
-  /// switch. It saves a repair from reading all the tables, which it does if this is empty.
-  std::vector<std::uint64_t> load;
+  /// switch. It saves a repair from reading all the tables.
+  std::vector<std::uint32_t> load;
 };
 
 /// Routes every LID of every endport from every switch that is cabled to it, with no credit loop on

@@ -4,12 +4,15 @@
 #include <numeric>
 #include <tuple>
 
+#include "weft/wire/tables.hpp"
+
 namespace weft::routing {
 namespace {
 
 using fabric::SwitchIndex;
 
-/// A switch under the Topology's numbering, which `far` follows too.
+/// A switch under the Topology's numbering, which `far` follows too. Until the links are
+/// numbered, `back` is the port at the far end.
 struct CabledSwitch {
   Guid guid;
   std::uint32_t hosts = 0;
@@ -45,7 +48,8 @@ std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology) {
       }
       const double gbps = port.rate.data_gbps();
       const fabric::PortRef here{node, static_cast<PortNumber>(number)};
-      added.links.push_back({peer.switch_index, here.number, topology.index_of(here),
+      added.links.push_back({peer.switch_index, port.peer.number, here.number,
+                             topology.index_of(here),
                              gbps > 0 && host_gbps > 0 ? static_cast<float>(host_gbps / gbps) : 1});
     }
   }
@@ -116,11 +120,17 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology) {
   }
   const Listing tiers = list_by_tier(cabled, walk);
 
-  nth_link_.assign(cabled.size() * kPortNumbers, kNoLink);
+  places_.assign(cabled.size() * kPortNumbers, kNoPlace);
+  ports_.assign(cabled.size() * kPortNumbers, wire::kNoRoute);
   links_.reserve(topology.port_count());
   for (const SwitchIndex index : tiers.listed()) {
     const Vertex vertex = size();
-    switches_.push_back({index, cabled[index].guid, cabled[index].hosts});
+    std::uint32_t tier = cabled[index].hosts > 0 ? 0 : cabled.size();
+    for (const Link& link : cabled[index].links) {
+      const Vertex far = tiers.place(link.far);
+      if (far < vertex) tier = std::min(tier, switches_[far].tier + 1);
+    }
+    switches_.push_back({index, cabled[index].guid, cabled[index].hosts, tier});
     host_count_ += cabled[index].hosts;
     by_guid_[cabled[index].guid] = vertex;
     first_link_.push_back(link_count());
@@ -128,13 +138,16 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology) {
     around.reserve(cabled[index].links.size());
     for (Link link : cabled[index].links) {
       link.far = tiers.place(link.far);
-      nth_link_[vertex * kPortNumbers + link.port] = link_count() - first_link_.back();
+      const std::size_t place = link_count() - first_link_.back();
+      places_[vertex * kPortNumbers + link.port] = place;
+      ports_[vertex * kPortNumbers + place] = link.port;
       links_.push_back(link);
       if (around.empty() || around.back().vertex != link.far) around.push_back({link.far});
       ++around.back().cables;
     }
   }
   first_link_.push_back(link_count());
+  for (Link& link : links_) link.back = link_at(link.far, link.back);
   add_destinations(topology);
 }
 

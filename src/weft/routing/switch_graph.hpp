@@ -14,9 +14,13 @@ using fabric::kNone;
 using Vertex = std::uint32_t;
 using LinkIndex = std::uint32_t;
 
+/// A link's place among the links of its switch fits a byte.
+inline constexpr std::uint8_t kNoPlace = 255;
+
 /// One direction of a cable between two different switches.
 struct Link {
   Vertex far = kNone;
+  LinkIndex back = kNone;  // the other direction
   PortNumber port = 0;
   fabric::PortIndex port_index = kNone;
   float slowness = 1;  // the usual rate of a host over the rate of this link
@@ -47,6 +51,8 @@ class SwitchGraph {
   fabric::SwitchIndex switch_index(Vertex vertex) const { return switches_[vertex].index; }
   Guid guid(Vertex vertex) const { return switches_[vertex].guid; }
   std::uint32_t hosts(Vertex vertex) const { return switches_[vertex].hosts; }
+  /// The number of hops to the nearest switch with hosts.
+  std::uint32_t tier(Vertex vertex) const { return switches_[vertex].tier; }
   std::uint32_t host_count() const { return host_count_; }
 
   /// kNone if the fabric has no such switch.
@@ -63,8 +69,15 @@ class SwitchGraph {
 
   /// kNone unless the port leads to another switch.
   LinkIndex link_at(Vertex vertex, PortNumber port) const {
-    const std::uint8_t nth = nth_link_[vertex * kPortNumbers + port];
-    return nth == kNoLink ? kNone : first_link_[vertex] + nth;
+    const std::uint8_t place = places(vertex)[port];
+    return place == kNoPlace ? kNone : first_link_[vertex] + place;
+  }
+  /// Translate between any port and any place. kNoRoute goes with kNoPlace.
+  std::span<const std::uint8_t> places(Vertex vertex) const {
+    return {&places_[vertex * kPortNumbers], kPortNumbers};
+  }
+  std::span<const PortNumber> ports(Vertex vertex) const {
+    return {&ports_[vertex * kPortNumbers], kPortNumbers};
   }
 
   std::span<const Neighbour> neighbours(Vertex vertex) const { return neighbours_[vertex]; }
@@ -78,12 +91,12 @@ class SwitchGraph {
 
  private:
   static constexpr std::size_t kPortNumbers = 256;
-  static constexpr std::uint8_t kNoLink = 255;
 
   struct Switch {
     fabric::SwitchIndex index;
     Guid guid;
     std::uint32_t hosts;
+    std::uint32_t tier;
   };
 
   void add_destinations(const fabric::Topology& topology);
@@ -93,7 +106,8 @@ class SwitchGraph {
   tsl::robin_map<Guid, Vertex> by_guid_;
   std::vector<Link> links_;
   std::vector<LinkIndex> first_link_;
-  std::vector<std::uint8_t> nth_link_;
+  std::vector<std::uint8_t> places_;
+  std::vector<PortNumber> ports_;
   std::vector<std::vector<Neighbour>> neighbours_;
   std::vector<Destination> destinations_;
   std::vector<std::uint32_t> first_destination_;
@@ -101,9 +115,9 @@ class SwitchGraph {
 
 /// What one more route would suffer on a link, in routes that it would share a usual link with.
 /// A link slower than a host holds a flow back even when it is idle.
-inline float link_cost(const SwitchGraph& graph, const Link& link, float load) {
-  const float handicap = link.slowness > 1 ? link.slowness - 1 : 0;
-  return load * link.slowness + handicap * static_cast<float>(graph.host_count());
+inline float link_cost(float slowness, std::uint32_t load, std::uint32_t host_count) {
+  const float handicap = slowness > 1 ? (slowness - 1) * static_cast<float>(host_count) : 0;
+  return static_cast<float>(load) * slowness + handicap;
 }
 
 }  // namespace weft::routing

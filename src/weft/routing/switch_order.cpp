@@ -45,19 +45,20 @@ class Elimination {
     bool settled = false;
     bool removed = false;
   };
-  using Key = std::tuple<std::uint64_t, bool, std::uint32_t, Vertex>;
+  using Key = std::tuple<std::uint64_t, bool, std::uint32_t, std::uint64_t, Vertex>;
 
+  // Scattered ties spread the forbidden turns of a symmetric fabric, and so its load.
   Key key(Vertex vertex) const {
     const Switch& each = switches_[vertex];
-    return {each.weight, graph_.hosts(vertex) == 0, each.neighbours, vertex};
+    return {each.weight, graph_.hosts(vertex) == 0, each.neighbours, mix_bits(vertex), vertex};
   }
 
   Vertex next() {
     // One that holds the rest together is a candidate again when it loses a neighbour.
-    while (!candidates_.empty() && !rest_stays_connected(std::get<3>(*candidates_.begin()))) {
+    while (!candidates_.empty() && !rest_stays_connected(std::get<4>(*candidates_.begin()))) {
       candidates_.erase(candidates_.begin());
     }
-    const Vertex lightest = candidates_.empty() ? kNone : std::get<3>(*candidates_.begin());
+    const Vertex lightest = candidates_.empty() ? kNone : std::get<4>(*candidates_.begin());
     if (settled_.empty()) return lightest;
     const Vertex last = settled_.back();
     if (lightest != kNone &&

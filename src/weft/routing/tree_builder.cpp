@@ -9,8 +9,6 @@ namespace weft::routing {
 namespace {
 
 constexpr float kUnreachable = std::numeric_limits<float>::infinity();
-/// Weighted costs grow with every hop, and must stay finite.
-constexpr float kHighestCost = 1e30F;
 /// Moving a working route must make it cheaper by this factor.
 constexpr float kClearGain = 1.02F;
 
@@ -26,6 +24,7 @@ TreeBuilder::TreeBuilder(const SwitchGraph& graph, const SwitchOrder& order, Lin
       hosts_(graph.size()),
       distance_(graph.size()),
       bound_down_(graph.size()),
+      attracted_(graph.size()),
       onward_(2 * graph.size() + kWindowSize),
       cheapest_(graph.size()) {
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) hosts_[vertex] = graph.hosts(vertex);
@@ -40,14 +39,69 @@ void TreeBuilder::use(const RoutePlan& plan, Vertex home) {
   }
 }
 
-double TreeBuilder::build(Tree tree, float onward_weight) {
-  find_cheapest(onward_weight);
+double TreeBuilder::build(Tree tree) {
+  find_cheapest();
   return choose<false>(tree);
+}
+
+void TreeBuilder::sketch(Tree tree) {
+  find_cheapest();
+  std::ranges::fill(bound_down_, 0);
+  for (std::size_t nth = plan_->vertices.size(); nth-- > 0;) {
+    const Vertex vertex = plan_->vertices[nth];
+    tree[vertex] = place_of(bound_down_[vertex] != 0 ? cheapest_[nth].down : cheapest_[nth].any);
+    if (plan_->binds[nth] == 0) continue;
+    const Vertex far = costs_.far(graph_.first_link(vertex) + tree[vertex]);
+    if (order_.goes_down(vertex, far)) bound_down_[far] = 1;
+  }
+}
+
+void TreeBuilder::add_trunk(Tree tree) {
+  std::ranges::fill(attracted_, 0);
+  attract(home_, true, tree);
+  flow_ = hosts_;
+  for (const Vertex vertex : plan_->vertices | std::views::reverse) {
+    const std::uint32_t flow = flow_[vertex];
+    if (flow == 0) continue;
+    const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
+    add_load(link, flow);
+    flow_[costs_.far(link)] += flow;
+  }
+}
+
+// Points every neighbour that is one hop farther from home at `trunk`, and goes on from there: to
+// all of those in a lower tier, but upwards only over the cheapest link.
+void TreeBuilder::attract(Vertex trunk, bool trunk_goes_down, Tree tree) {
+  LinkIndex climb = kNone;
+  Vertex upper = kNone;
+  const Link* next = graph_.links(trunk).data();
+  for (const Neighbour& neighbour : graph_.neighbours(trunk)) {
+    const std::span<const Link> cables(next, neighbour.cables);
+    next += neighbour.cables;
+    const Vertex vertex = neighbour.vertex;
+    if (distance_[vertex] != distance_[trunk] + 1 || attracted_[vertex] != 0) continue;
+    const bool down = order_.goes_down(vertex, trunk);
+    if (down ? !trunk_goes_down : bound_down_[vertex] != 0) continue;
+    LinkIndex link = cables.front().back;
+    for (const Link& cable : cables.subspan(1)) {
+      if (costs_.cost(cable.back) < costs_.cost(link)) link = cable.back;
+    }
+    attracted_[vertex] = 1;
+    tree[vertex] = link - graph_.first_link(vertex);
+    if (graph_.tier(vertex) > graph_.tier(trunk)) {
+      if (upper != kNone && costs_.cost(link) >= costs_.cost(climb)) continue;
+      climb = link;
+      upper = vertex;
+    } else if (graph_.tier(vertex) > 0) {
+      attract(vertex, down, tree);
+    }
+  }
+  if (upper != kNone) attract(upper, order_.goes_down(upper, trunk), tree);
 }
 
 double TreeBuilder::improve(Tree tree) {
   remove_any(tree);
-  find_cheapest(1);
+  find_cheapest();
   return choose<true>(tree);
 }
 
@@ -55,11 +109,11 @@ double TreeBuilder::remove(Tree tree) {
   flow_ = hosts_;
   double total = 0;
   for (const Vertex vertex : plan_->vertices | std::views::reverse) {
-    const std::int64_t flow = flow_[vertex];
+    const std::uint32_t flow = flow_[vertex];
     if (flow == 0) continue;
     const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
-    costs_.add_load(link, -flow);
-    flow_[graph_.link(link).far] += flow;
+    take_load(link, flow);
+    flow_[costs_.far(link)] += flow;
     total += static_cast<float>(flow) * costs_.cost(link);
   }
   return total;
@@ -70,22 +124,19 @@ void TreeBuilder::remove_any(Tree tree) {
     if (hosts_[source] == 0) continue;
     for (Vertex vertex = source; vertex != home_;) {
       const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
-      costs_.add_load(link, -std::int64_t{hosts_[source]});
-      vertex = graph_.link(link).far;
+      take_load(link, hosts_[source]);
+      vertex = costs_.far(link);
     }
   }
 }
 
 // A switch's cost onward stays infinite until all switches at its distance have chosen. So the
 // other switches that a window happens to cover are never taken.
-void TreeBuilder::find_cheapest(float onward_weight) {
+void TreeBuilder::find_cheapest() {
   std::ranges::fill(onward_, kUnreachable);
   float* const entered_up = &onward_[onward_index(graph_, 0, false)];
   float* const entered_down = &onward_[onward_index(graph_, 0, true)];
   entered_up[home_] = entered_down[home_] = 0;
-  const auto weighted = [&](Choice choice) {
-    return std::min(cost_of(choice) * onward_weight, kHighestCost);
-  };
   std::uint32_t first = 0;
   for (const std::uint32_t end : plan_->level_ends) {
     costs_.find_cheapest(std::span(plan_->options).subspan(first, end - first),
@@ -93,10 +144,8 @@ void TreeBuilder::find_cheapest(float onward_weight) {
     if (end == plan_->vertices.size()) break;
     for (std::uint32_t nth = first; nth < end; ++nth) {
       const Vertex vertex = plan_->vertices[nth];
-      entered_up[vertex] = weighted(cheapest_[nth].any);
-      if (plan_->options[nth].down_windows > 0) {
-        entered_down[vertex] = weighted(cheapest_[nth].down);
-      }
+      entered_up[vertex] = cost_of(cheapest_[nth].any);
+      entered_down[vertex] = cost_of(cheapest_[nth].down);
     }
     first = end;
   }
@@ -104,7 +153,7 @@ void TreeBuilder::find_cheapest(float onward_weight) {
 
 bool TreeBuilder::worth_keeping(Vertex vertex, std::uint8_t place, Choice best) const {
   const LinkIndex link = graph_.first_link(vertex) + place;
-  const Vertex far = graph_.link(link).far;
+  const Vertex far = costs_.far(link);
   const bool down = order_.goes_down(vertex, far);
   if (distance_[far] + 1 != distance_[vertex] || (bound_down_[vertex] != 0 && !down)) return false;
   const float cost = costs_.cost(link) + onward_[onward_index(graph_, far, down)];
@@ -134,9 +183,9 @@ double TreeBuilder::choose(Tree tree) {
     const std::uint32_t flow = flows[vertex];
     if (flow == 0 && binds[nth] == 0) continue;
     const LinkIndex link = graph_.first_link(vertex) + place;
-    const Vertex far = graph_.link(link).far;
+    const Vertex far = costs_.far(link);
     total += static_cast<float>(flow) * costs_.cost(link);
-    costs_.add_load(link, flow);
+    add_load(link, flow);
     flows[far] += flow;
     if (binds[nth] != 0 && order_.goes_down(vertex, far)) bound_down[far] = 1;
   }

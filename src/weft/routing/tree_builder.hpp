@@ -11,7 +11,6 @@ namespace weft::routing {
 
 /// All routes to one LID: by Vertex, the chosen link's place among the switch's links.
 using Tree = std::span<std::uint8_t>;
-inline constexpr std::uint8_t kNoPlace = 255;
 
 /// Routes one host after another, each over the links that the others load least.
 /// The functions return what the tree's routes cost in all, given the other trees.
@@ -22,9 +21,16 @@ class TreeBuilder {
   /// Holds for the calls that follow.
   void use(const RoutePlan& plan, Vertex home);
 
-  /// Makes a tree and adds its load. The cost onward counts `onward_weight` times at each hop;
-  /// above 1, routes merge early into one trunk.
-  double build(Tree tree, float onward_weight);
+  /// Makes a tree of the cheapest routes and adds its load.
+  double build(Tree tree);
+
+  /// Makes a tree of the cheapest routes, but adds no load.
+  void sketch(Tree tree);
+
+  /// Changes a copy of the last sketch so that its routes merge into one trunk, as on a well-routed
+  /// fat tree, and adds its load. This touches few links, and leaves little to refine in a regular
+  /// fabric.
+  void add_trunk(Tree tree);
 
   /// Takes the load of a tree that build() made off the links.
   double remove(Tree tree);
@@ -34,7 +40,14 @@ class TreeBuilder {
   double improve(Tree tree);
 
  private:
-  void find_cheapest(float onward_weight);
+  void find_cheapest();
+  void attract(Vertex trunk, bool trunk_goes_down, Tree tree);
+  void add_load(LinkIndex link, std::uint32_t routes) {
+    costs_.set_load(link, costs_.load(link) + routes);
+  }
+  void take_load(LinkIndex link, std::uint32_t routes) {
+    costs_.set_load(link, costs_.load(link) - routes);
+  }
   bool worth_keeping(Vertex vertex, std::uint8_t place, Choice best) const;
   template <bool kSparing>
   double choose(Tree tree);
@@ -49,6 +62,7 @@ class TreeBuilder {
   std::vector<std::uint32_t> flow_;
   std::vector<std::uint32_t> distance_;
   std::vector<std::uint8_t> bound_down_;
+  std::vector<std::uint8_t> attracted_;
   std::vector<float> onward_;
   std::vector<Cheapest> cheapest_;  // in the order of the plan
 };

@@ -136,7 +136,8 @@ TurnWeights::TurnWeights(const SwitchGraph& graph) : weights_(graph.size()) {
 }
 
 std::uint64_t TurnWeights::total(Vertex through) const {
-  return std::accumulate(weights_[through].begin(), weights_[through].end(), std::uint64_t{0});
+  return std::transform_reduce(weights_[through].begin(), weights_[through].end(), std::uint64_t{0},
+                               std::plus{}, widen);
 }
 
 TurnWeights shortest_route_turns(const SwitchGraph& graph) {
@@ -161,7 +162,7 @@ TurnWeights shortest_route_turns(const SwitchGraph& graph) {
         const float routes = (turns[to * around.size() + from] + turns[from * around.size() + to]) *
                              static_cast<float>(around[from].cables * around[to].cables);
         if (routes == 0) continue;
-        weights.add(through, from, to, static_cast<std::uint64_t>(routes * kUnitsPerRoute) + 1);
+        weights.set(through, from, to, static_cast<std::uint64_t>(routes * kUnitsPerRoute) + 1);
       }
     }
   });

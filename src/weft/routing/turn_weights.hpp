@@ -14,18 +14,25 @@ class TurnWeights {
  public:
   explicit TurnWeights(const SwitchGraph& graph);
 
-  std::uint32_t at(Vertex through, std::size_t from, std::size_t to) const {
-    return weights_[through][index(from, to)];
+  std::uint64_t at(Vertex through, std::size_t from, std::size_t to) const {
+    return widen(weights_[through][index(from, to)]);
   }
   std::uint64_t total(Vertex through) const;
 
-  /// Saturates.
-  void add(Vertex through, std::size_t from, std::size_t to, std::uint64_t weight) {
-    std::uint32_t& sum = weights_[through][index(from, to)];
-    sum = std::min<std::uint64_t>(sum + weight, UINT32_MAX);
+  void set(Vertex through, std::size_t from, std::size_t to, std::uint64_t weight) {
+    weights_[through][index(from, to)] = std::min<std::uint64_t>(weight, kRequired - 1);
+  }
+  /// Makes a turn outweigh all those of its switch that are not required.
+  void require(Vertex through, std::size_t from, std::size_t to) {
+    weights_[through][index(from, to)] = kRequired;
   }
 
  private:
+  static constexpr std::uint32_t kRequired = UINT32_MAX;
+
+  static std::uint64_t widen(std::uint32_t weight) {
+    return weight == kRequired ? std::uint64_t{1} << 48U : weight;
+  }
   static std::size_t index(std::size_t from, std::size_t to) {
     const std::size_t high = std::max(from, to);
     return high * (high - 1) / 2 + std::min(from, to);

@@ -1,0 +1,235 @@
+#include "weft/routing/repair.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "weft/base/parallel.hpp"
+#include "weft/routing/column_mender.hpp"
+#include "weft/routing/host_routes.hpp"
+#include "weft/routing/switch_routes.hpp"
+#include "weft/routing/turn_weights.hpp"
+
+namespace weft::routing {
+namespace {
+
+/// A new order interrupts traffic, so the kept one must be clearly worse: by this share of what the
+/// new one forbids, and by this share of all traffic.
+constexpr double kWorseByShareOfForbidden = 0.1;
+constexpr double kWorseByShareOfAll = 0.0005;
+
+SwitchOrder order_for_grown_fabric(const SwitchGraph& graph, std::span<const Vertex> settled) {
+  const TurnWeights weights = shortest_route_turns(graph);
+  SwitchOrder kept = settled.size() == graph.size() ? connected_order(graph, settled)
+                                                    : choose_order(graph, weights, settled);
+  double all = 0;
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) all += weights.total(vertex);
+  const double excess = forbidden_weight(graph, weights, kept) - all * kWorseByShareOfAll;
+  if (excess <= 0) return kept;
+  SwitchOrder fresh = choose_order(graph, weights);
+  const double least = forbidden_weight(graph, weights, fresh);
+  return excess > least * (1 + kWorseByShareOfForbidden) ? fresh : kept;
+}
+
+/// One repair. "Old" is the previous fabric throughout.
+class Rerouter {
+ public:
+  Rerouter(const fabric::Topology& previous, const SwitchGraph& old_graph, const Routes& old_routes,
+           const fabric::Topology& topology, const SwitchGraph& graph, Repair& result)
+      : previous_(previous),
+        old_graph_(old_graph),
+        old_routes_(old_routes),
+        old_order_(vertices_of(old_graph, old_routes.order)),
+        topology_(topology),
+        graph_(graph),
+        result_(result),
+        routes_(result.routes),
+        suspect_(kLastUnicastLid.value + 1) {}
+
+  void run() {
+    match_cables();
+    match_destinations();
+    const std::vector<Vertex> settled = vertices_of(graph_, old_routes_.order);
+    const bool grew = result_.rebalanced || settled.size() < graph_.size();
+    const SwitchOrder order =
+        grew ? order_for_grown_fabric(graph_, settled) : connected_order(graph_, settled);
+    routes_.order = order.guids(graph_);
+    routes_.load.assign(topology_.port_count(), 0);
+    suspect_lost_and_reversed_links(order);
+    if (!old_routes_.follows_order) {
+      routes_.follows_order = grew || !arrived_.empty() || std::ranges::count(suspect_, true) > 0;
+      if (!routes_.follows_order) return;
+      result_.order_changed = result_.rebalanced = true;
+    }
+    if (result_.rebalanced) {
+      suspect_.assign(suspect_.size(), true);
+    } else {
+      carry_load_over();
+    }
+    mend(order);
+    if (!result_.rebalanced) return;
+    route_switches(graph_, order, routes_.tables);
+    rebalance_hosts(graph_, order, routes_);
+  }
+
+ private:
+  void match_cables() {
+    for (Vertex old = 0; old < old_graph_.size(); ++old) {
+      new_vertex_.push_back(graph_.find(old_graph_.guid(old)));
+    }
+    std::size_t unchanged = 0;
+    for (Vertex old = 0; old < old_graph_.size(); ++old) {
+      const Vertex vertex = new_vertex_[old];
+      for (const Link& was : old_graph_.links(old)) {
+        LinkIndex link = vertex == kNone ? kNone : graph_.link_at(vertex, was.port);
+        if (link != kNone && graph_.link(link).far != new_vertex_[was.far]) link = kNone;
+        new_link_.push_back(link);
+        if (link == kNone) continue;
+        const fabric::PortRef before{previous_.switches()[old_graph_.switch_index(old)], was.port};
+        const fabric::PortRef after{topology_.switches()[graph_.switch_index(vertex)], was.port};
+        if (previous_.port(before).rate == topology_.port(after).rate) ++unchanged;
+      }
+    }
+    result_.rebalanced = unchanged < graph_.link_count();
+  }
+
+  /// A LID that moved has left one place and arrived at another.
+  void match_destinations() {
+    std::vector<const Destination*> was(kLastUnicastLid.value + 1);
+    for (const Destination& old : old_graph_.destinations()) was[old.lid.value] = &old;
+    stayed_.resize(was.size());
+    for (const Destination& now : graph_.destinations()) {
+      const Destination* old = was[now.lid.value];
+      stayed_[now.lid.value] = old != nullptr && new_vertex_[old->home] == now.home &&
+                               old->port == now.port && old->is_host == now.is_host;
+      if (!stayed_[now.lid.value]) arrived_.push_back(now);
+    }
+    std::vector<std::size_t> vacated;
+    for (std::size_t lid = 0; lid < was.size() && Lid(lid) <= routes_.tables.top_lid(); ++lid) {
+      if (!stayed_[lid] && was[lid] != nullptr) vacated.push_back(lid);
+    }
+    for (fabric::SwitchIndex index = 0; index < graph_.size(); ++index) {
+      for (const std::size_t lid : vacated)
+        routes_.tables.mutable_row(index)[lid] = fabric::kNoRoute;
+    }
+  }
+
+  void suspect_lost_and_reversed_links(const SwitchOrder& order) {
+    for (Vertex old = 0; old < old_graph_.size(); ++old) {
+      if (new_vertex_[old] == kNone) continue;
+      std::array<bool, 256> ports{};
+      bool any = false;
+      for (LinkIndex link = old_graph_.first_link(old); link < old_graph_.first_link(old + 1);
+           ++link) {
+        const Link& was = old_graph_.link(link);
+        const bool lost = new_link_[link] == kNone;
+        const bool reversed = !lost && old_order_.goes_down(old, was.far) !=
+                                           order.goes_down(new_vertex_[old], new_vertex_[was.far]);
+        result_.order_changed |= reversed;
+        any |= ports[was.port] = lost || reversed;
+      }
+      if (!any) continue;
+      const std::span<const PortNumber> row = old_routes_.tables.row(old_graph_.switch_index(old));
+      for (std::size_t lid = 0; lid < std::min(row.size(), suspect_.size()); ++lid) {
+        if (ports[row[lid]] && stayed_[lid]) suspect_[lid] = true;
+      }
+    }
+  }
+
+  /// Leaves the load of the routes that will not be looked at again.
+  void carry_load_over() {
+    std::vector<std::uint32_t> load = old_routes_.load;
+    TableColumn column(old_graph_, old_order_);
+    std::vector<Lid> untouched;
+    for (const Destination& old : old_graph_.destinations()) {
+      if (!old.is_host) continue;
+      if (stayed_[old.lid.value] && !suspect_[old.lid.value]) {
+        untouched.push_back(old.lid);
+      } else {
+        column.read(old_routes_.tables, old);
+        column.add_load(load, -1);
+      }
+    }
+    for (Vertex source = 0; source < old_graph_.size(); ++source) {
+      const Vertex vertex = new_vertex_[source];
+      const std::uint32_t more =
+          (vertex == kNone ? 0 : graph_.hosts(vertex)) - old_graph_.hosts(source);
+      if (more == 0) continue;
+      for (const Lid lid : untouched) add_along_old_route(source, lid, more, load);
+    }
+    for (LinkIndex link = 0; link < old_graph_.link_count(); ++link) {
+      if (new_link_[link] == kNone) continue;
+      routes_.load[graph_.link(new_link_[link]).port_index] =
+          load[old_graph_.link(link).port_index];
+    }
+  }
+
+  /// `routes` wraps round to take load off.
+  void add_along_old_route(Vertex vertex, Lid lid, std::uint32_t routes,
+                           std::vector<std::uint32_t>& load) const {
+    while (true) {
+      const PortNumber port = old_routes_.tables.output_port(old_graph_.switch_index(vertex), lid);
+      const LinkIndex link = old_graph_.link_at(vertex, port);
+      if (link == kNone) return;
+      load[old_graph_.link(link).port_index] += routes;
+      vertex = old_graph_.link(link).far;
+    }
+  }
+
+  void mend(const SwitchOrder& order) {
+    ColumnMender mender(graph_, order, routes_);
+    for (const Destination& each : graph_.destinations()) {
+      const bool stayed = stayed_[each.lid.value];
+      if (stayed ? suspect_[each.lid.value] : !each.is_host) mender.mend(each);
+    }
+    if (!arrived_.empty()) route_hosts(graph_, order, arrived_, routes_);
+  }
+
+  const fabric::Topology& previous_;
+  const SwitchGraph& old_graph_;
+  const Routes& old_routes_;
+  const SwitchOrder old_order_;
+  const fabric::Topology& topology_;
+  const SwitchGraph& graph_;
+  Repair& result_;
+  Routes& routes_;
+  std::vector<Vertex> new_vertex_;   // by old Vertex; kNone if lost
+  std::vector<LinkIndex> new_link_;  // by old LinkIndex; kNone if lost
+  std::vector<bool> stayed_;         // by LID
+  std::vector<bool> suspect_;        // by LID: some route to it may be unsound
+  std::vector<Destination> arrived_;
+};
+
+}  // namespace
+
+fabric::ForwardingTables carry_over(const fabric::Topology& previous,
+                                    const fabric::ForwardingTables& tables,
+                                    const fabric::Topology& topology, Lid top_lid) {
+  fabric::ForwardingTables result(topology.switches().size(), top_lid);
+  const std::size_t lids = std::min(top_lid, tables.top_lid()).value + std::size_t{1};
+  for (fabric::SwitchIndex index = 0; index < result.switch_count(); ++index) {
+    const auto was = previous.find(topology.node(topology.switches()[index]).guid);
+    if (!was || !previous.node(*was).is_switch()) continue;
+    std::ranges::copy(tables.row(previous.node(*was).switch_index).first(lids),
+                      result.mutable_row(index).begin());
+  }
+  return result;
+}
+
+Repair reroute(const fabric::Topology& previous, const Routes& routes,
+               const fabric::Topology& topology) {
+  Repair result;
+  std::optional<SwitchGraph> old_graph;
+  std::optional<SwitchGraph> graph;
+  parallel_for(3, [&](std::size_t job, std::size_t /*worker*/) {
+    if (job == 0) {
+      result.routes.tables = carry_over(previous, routes.tables, topology, topology.top_lid());
+    }
+    if (job == 1) old_graph.emplace(previous);
+    if (job == 2) graph.emplace(topology);
+  });
+  Rerouter(previous, *old_graph, routes, topology, *graph, result).run();
+  return result;
+}
+
+}  // namespace weft::routing
