@@ -40,7 +40,7 @@ std::optional<std::vector<std::uint32_t>> load_if_sound(const fabric::Topology& 
                                                         const SwitchGraph& graph,
                                                         const SwitchOrder& order,
                                                         const fabric::ForwardingTables& tables) {
-  std::vector<TableColumn> columns(worker_count(), TableColumn(graph, order));
+  std::vector<TableColumn> columns(worker_count(), TableColumn(graph, order, graph.hosts()));
   std::vector loads(worker_count(), std::vector<std::uint32_t>(topology.port_count()));
   std::atomic<bool> sound = true;
   parallel_for(graph.size(), [&](std::size_t home, std::size_t worker) {

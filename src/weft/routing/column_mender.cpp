@@ -15,7 +15,7 @@ constexpr std::uint64_t kMovesHosts = std::uint64_t{1} << 40U;
 }  // namespace
 
 ColumnMender::ColumnMender(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes)
-    : graph_(graph), order_(order), routes_(routes), column_(graph, order) {}
+    : graph_(graph), order_(order), routes_(routes), column_(graph, order, graph.hosts()) {}
 
 void ColumnMender::mend(const Destination& destination) {
   column_.read(routes_.tables, destination);

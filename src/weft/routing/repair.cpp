@@ -7,6 +7,7 @@
 #include "weft/base/parallel.hpp"
 #include "weft/routing/column_mender.hpp"
 #include "weft/routing/host_routes.hpp"
+#include "weft/routing/local_detour.hpp"
 #include "weft/routing/switch_routes.hpp"
 #include "weft/routing/turn_weights.hpp"
 
@@ -44,7 +45,8 @@ class Rerouter {
         graph_(graph),
         result_(result),
         routes_(result.routes),
-        suspect_(kLastUnicastLid.value + 1) {}
+        suspect_(kLastUnicastLid.value + 1),
+        dead_ends_(suspect_.size()) {}
 
   void run() {
     match_cables();
@@ -65,6 +67,8 @@ class Rerouter {
       suspect_.assign(suspect_.size(), true);
     } else {
       carry_load_over();
+      mend_locally(order);
+      take_off_load_of_suspects();
     }
     mend(order);
     if (!result_.rebalanced) return;
@@ -76,6 +80,7 @@ class Rerouter {
   void match_cables() {
     for (Vertex old = 0; old < old_graph_.size(); ++old) {
       new_vertex_.push_back(graph_.find(old_graph_.guid(old)));
+      hosts_now_.push_back(new_vertex_.back() == kNone ? 0 : graph_.hosts(new_vertex_.back()));
     }
     std::size_t unchanged = 0;
     for (Vertex old = 0; old < old_graph_.size(); ++old) {
@@ -123,45 +128,73 @@ class Rerouter {
            ++link) {
         const Link& was = old_graph_.link(link);
         const bool lost = new_link_[link] == kNone;
-        const bool reversed = !lost && old_order_.goes_down(old, was.far) !=
-                                           order.goes_down(new_vertex_[old], new_vertex_[was.far]);
-        result_.order_changed |= reversed;
-        any |= ports[was.port] = lost || reversed;
+        any |= ports[was.port] = lost || forbids_new_turns(order, old, was.far);
       }
       if (!any) continue;
       const std::span<const PortNumber> row = old_routes_.tables.row(old_graph_.switch_index(old));
       for (std::size_t lid = 0; lid < std::min(row.size(), suspect_.size()); ++lid) {
-        if (ports[row[lid]] && stayed_[lid]) suspect_[lid] = true;
+        if (!ports[row[lid]] || !stayed_[lid]) continue;
+        const LinkIndex link = old_graph_.link_at(old, row[lid]);
+        const bool only_dead_end = !suspect_[lid] && new_link_[link] == kNone;
+        dead_ends_[lid] = {new_vertex_[old],
+                           only_dead_end ? new_vertex_[old_graph_.link(link).far] : kNone};
+        suspect_[lid] = true;
       }
     }
   }
 
-  /// Leaves the load of the routes that will not be looked at again.
+  /// Notes a reversed cable. That forbids a turn only if its lower end has another way up.
+  bool forbids_new_turns(const SwitchOrder& order, Vertex old_from, Vertex old_to) {
+    const Vertex from = new_vertex_[old_from];
+    const Vertex to = new_vertex_[old_to];
+    if (old_order_.goes_down(old_from, old_to) == order.goes_down(from, to)) return false;
+    result_.order_changed = true;
+    const Vertex lower = order.goes_down(from, to) ? to : from;
+    return std::ranges::count_if(graph_.neighbours(lower), [&](const Neighbour& neighbour) {
+             return order.goes_down(neighbour.vertex, lower);
+           }) > 1;
+  }
+
+  /// The load that the old routes would cause with the hosts that there are now.
   void carry_load_over() {
     std::vector<std::uint32_t> load = old_routes_.load;
-    TableColumn column(old_graph_, old_order_);
-    std::vector<Lid> untouched;
-    for (const Destination& old : old_graph_.destinations()) {
-      if (!old.is_host) continue;
-      if (stayed_[old.lid.value] && !suspect_[old.lid.value]) {
-        untouched.push_back(old.lid);
-      } else {
-        column.read(old_routes_.tables, old);
-        column.add_load(load, -1);
+    for (Vertex source = 0; source < old_graph_.size(); ++source) {
+      const std::uint32_t more = hosts_now_[source] - old_graph_.hosts(source);
+      if (more == 0) continue;
+      for (const Destination& old : old_graph_.destinations()) {
+        if (old.is_host) add_along_old_route(source, old.lid, more, load);
       }
     }
-    for (Vertex source = 0; source < old_graph_.size(); ++source) {
-      const Vertex vertex = new_vertex_[source];
-      const std::uint32_t more =
-          (vertex == kNone ? 0 : graph_.hosts(vertex)) - old_graph_.hosts(source);
-      if (more == 0) continue;
-      for (const Lid lid : untouched) add_along_old_route(source, lid, more, load);
-    }
+    add_old_load(load);
+  }
+
+  void add_old_load(const std::vector<std::uint32_t>& load) {
     for (LinkIndex link = 0; link < old_graph_.link_count(); ++link) {
       if (new_link_[link] == kNone) continue;
-      routes_.load[graph_.link(new_link_[link]).port_index] =
+      routes_.load[graph_.link(new_link_[link]).port_index] +=
           load[old_graph_.link(link).port_index];
     }
+  }
+
+  void mend_locally(const SwitchOrder& order) {
+    // Routes may have run through a lost switch, where they cannot be followed any more.
+    if (std::ranges::count(new_vertex_, kNone) > 0) return;
+    LocalDetour detour(graph_, order, routes_);
+    for (const Destination& each : graph_.destinations()) {
+      const DeadEnd dead_end = dead_ends_[each.lid.value];
+      if (dead_end.led_to != kNone && detour.mend(each, dead_end)) suspect_[each.lid.value] = false;
+    }
+  }
+
+  void take_off_load_of_suspects() {
+    std::vector<std::uint32_t> load(previous_.port_count());
+    TableColumn column(old_graph_, old_order_, hosts_now_);
+    for (const Destination& old : old_graph_.destinations()) {
+      if (!old.is_host || (stayed_[old.lid.value] && !suspect_[old.lid.value])) continue;
+      column.read(old_routes_.tables, old);
+      column.add_load(load, -1);
+    }
+    add_old_load(load);
   }
 
   /// `routes` wraps round to take load off.
@@ -193,10 +226,12 @@ class Rerouter {
   const SwitchGraph& graph_;
   Repair& result_;
   Routes& routes_;
-  std::vector<Vertex> new_vertex_;   // by old Vertex; kNone if lost
-  std::vector<LinkIndex> new_link_;  // by old LinkIndex; kNone if lost
-  std::vector<bool> stayed_;         // by LID
-  std::vector<bool> suspect_;        // by LID: some route to it may be unsound
+  std::vector<Vertex> new_vertex_;        // by old Vertex; kNone if lost
+  std::vector<std::uint32_t> hosts_now_;  // by old Vertex
+  std::vector<LinkIndex> new_link_;       // by old LinkIndex; kNone if lost
+  std::vector<bool> stayed_;              // by LID
+  std::vector<bool> suspect_;             // by LID: some route to it may be unsound
+  std::vector<DeadEnd> dead_ends_;        // by LID; leads to kNone unless it is the only fault
   std::vector<Destination> arrived_;
 };
 

@@ -130,7 +130,8 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology) {
       const Vertex far = tiers.place(link.far);
       if (far < vertex) tier = std::min(tier, switches_[far].tier + 1);
     }
-    switches_.push_back({index, cabled[index].guid, cabled[index].hosts, tier});
+    switches_.push_back({index, cabled[index].guid, tier});
+    hosts_.push_back(cabled[index].hosts);
     host_count_ += cabled[index].hosts;
     by_guid_[cabled[index].guid] = vertex;
     first_link_.push_back(link_count());

@@ -50,7 +50,8 @@ class SwitchGraph {
   std::uint32_t size() const { return switches_.size(); }
   fabric::SwitchIndex switch_index(Vertex vertex) const { return switches_[vertex].index; }
   Guid guid(Vertex vertex) const { return switches_[vertex].guid; }
-  std::uint32_t hosts(Vertex vertex) const { return switches_[vertex].hosts; }
+  std::uint32_t hosts(Vertex vertex) const { return hosts_[vertex]; }
+  const std::vector<std::uint32_t>& hosts() const { return hosts_; }
   /// The number of hops to the nearest switch with hosts.
   std::uint32_t tier(Vertex vertex) const { return switches_[vertex].tier; }
   std::uint32_t host_count() const { return host_count_; }
@@ -95,13 +96,13 @@ class SwitchGraph {
   struct Switch {
     fabric::SwitchIndex index;
     Guid guid;
-    std::uint32_t hosts;
     std::uint32_t tier;
   };
 
   void add_destinations(const fabric::Topology& topology);
 
   std::vector<Switch> switches_;
+  std::vector<std::uint32_t> hosts_;
   std::uint32_t host_count_ = 0;
   tsl::robin_map<Guid, Vertex> by_guid_;
   std::vector<Link> links_;

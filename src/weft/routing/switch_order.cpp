@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -118,6 +119,34 @@ class Elimination {
   std::uint32_t search_ = 0;
 };
 
+/// Gives a switch with no way up exactly one, by reversing one cable, if that makes no cycle. A
+/// switch with one way up forbids no turn, so all routes stay allowed.
+void reverse_a_cable_of(const SwitchGraph& graph, Vertex orphan, SwitchOrder& order) {
+  std::vector<bool> below(graph.size());
+  below[orphan] = true;
+  for (const Vertex vertex : order.sequence()) {
+    if (!below[vertex]) continue;
+    for (const Neighbour& next : graph.neighbours(vertex)) {
+      if (order.goes_down(vertex, next.vertex)) below[next.vertex] = true;
+    }
+  }
+  const auto can_adopt = [&](const Neighbour& candidate) {
+    bool has_way_up = false;
+    for (const Neighbour& next : graph.neighbours(candidate.vertex)) {
+      if (next.vertex == orphan || order.goes_down(candidate.vertex, next.vertex)) continue;
+      if (below[next.vertex]) return false;
+      has_way_up = true;
+    }
+    return has_way_up;
+  };
+  const auto parent = std::ranges::find_if(graph.neighbours(orphan), can_adopt);
+  if (parent == graph.neighbours(orphan).end()) return;
+  below[parent->vertex] = false;
+  std::vector<Vertex> sequence(order.sequence().begin(), order.sequence().end());
+  std::ranges::stable_partition(sequence, [&](Vertex vertex) { return !below[vertex]; });
+  order = SwitchOrder(std::move(sequence));
+}
+
 }  // namespace
 
 SwitchOrder::SwitchOrder(std::vector<Vertex> sequence)
@@ -146,7 +175,15 @@ SwitchOrder choose_order(const SwitchGraph& graph, const TurnWeights& weights,
 }
 
 SwitchOrder connected_order(const SwitchGraph& graph, std::span<const Vertex> wanted) {
-  const SwitchOrder wish({wanted.begin(), wanted.end()});
+  SwitchOrder wish({wanted.begin(), wanted.end()});
+  for (const Vertex vertex : wanted | std::views::reverse) {
+    const auto below = [&](const Neighbour& next) { return wish.goes_down(vertex, next.vertex); };
+    const std::span<const Neighbour> around = graph.neighbours(vertex);
+    if (!around.empty() && std::ranges::all_of(around, below))
+      reverse_a_cable_of(graph, vertex, wish);
+  }
+
+  // Any switch that still has no way up waits until it has one.
   std::vector<Vertex> sequence;
   std::vector<bool> offered(graph.size());
   std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> ready;
@@ -154,10 +191,10 @@ SwitchOrder connected_order(const SwitchGraph& graph, std::span<const Vertex> wa
     if (!offered[vertex]) ready.push(wish.rank(vertex));
     offered[vertex] = true;
   };
-  for (const Vertex root : wanted) {
+  for (const Vertex root : wish.sequence()) {
     offer(root);
     while (!ready.empty()) {
-      sequence.push_back(wanted[ready.top()]);
+      sequence.push_back(wish.sequence()[ready.top()]);
       ready.pop();
       for (const Neighbour& neighbour : graph.neighbours(sequence.back())) offer(neighbour.vertex);
     }

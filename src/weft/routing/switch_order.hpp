@@ -33,7 +33,8 @@ std::vector<Vertex> vertices_of(const SwitchGraph& graph, std::span<const Guid> 
 SwitchOrder choose_order(const SwitchGraph& graph, const TurnWeights& weights,
                          std::span<const Vertex> settled = {});
 
-/// `wanted`, which lists all switches, except that one with no way up waits until it has one.
+/// `wanted`, which lists all switches, changed so that only the first of each part of the fabric
+/// has no way up. As few cables as possible change their direction.
 SwitchOrder connected_order(const SwitchGraph& graph, std::span<const Vertex> wanted);
 
 /// The weight of all turns from down to up.

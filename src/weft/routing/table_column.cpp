@@ -5,14 +5,14 @@
 
 namespace weft::routing {
 
-TableColumn::TableColumn(const SwitchGraph& graph, const SwitchOrder& order)
+TableColumn::TableColumn(const SwitchGraph& graph, const SwitchOrder& order,
+                         std::span<const std::uint32_t> hosts)
     : graph_(graph),
       order_(order),
       root_(graph.size(), kNone),
-      hosts_(graph.size()),
+      hosts_(hosts.begin(), hosts.end()),
       entries_(graph.size()) {
   for (const Vertex vertex : order.sequence()) {
-    hosts_[vertex] = graph.hosts(vertex);
     if (root_[vertex] == kNone) root_[vertex] = vertex;
     for (const Neighbour& next : graph.neighbours(vertex)) root_[next.vertex] = root_[vertex];
   }

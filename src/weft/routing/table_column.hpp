@@ -22,7 +22,9 @@ class TableColumn {
     Route route = Route::unsound;  // the home's is `down`
   };
 
-  TableColumn(const SwitchGraph& graph, const SwitchOrder& order);
+  /// `hosts` is by Vertex: how many send from there.
+  TableColumn(const SwitchGraph& graph, const SwitchOrder& order,
+              std::span<const std::uint32_t> hosts);
 
   void read(const fabric::ForwardingTables& tables, const Destination& destination);
 

@@ -21,14 +21,11 @@ TreeBuilder::TreeBuilder(const SwitchGraph& graph, const SwitchOrder& order, Lin
     : graph_(graph),
       order_(order),
       costs_(costs),
-      hosts_(graph.size()),
       distance_(graph.size()),
       bound_down_(graph.size()),
       attracted_(graph.size()),
       onward_(2 * graph.size() + kWindowSize),
-      cheapest_(graph.size()) {
-  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) hosts_[vertex] = graph.hosts(vertex);
-}
+      cheapest_(graph.size()) {}
 
 void TreeBuilder::use(const RoutePlan& plan, Vertex home) {
   plan_ = &plan;
@@ -59,7 +56,7 @@ void TreeBuilder::sketch(Tree tree) {
 void TreeBuilder::add_trunk(Tree tree) {
   std::ranges::fill(attracted_, 0);
   attract(home_, true, tree);
-  flow_ = hosts_;
+  flow_ = graph_.hosts();
   for (const Vertex vertex : plan_->vertices | std::views::reverse) {
     const std::uint32_t flow = flow_[vertex];
     if (flow == 0) continue;
@@ -106,7 +103,7 @@ double TreeBuilder::improve(Tree tree) {
 }
 
 double TreeBuilder::remove(Tree tree) {
-  flow_ = hosts_;
+  flow_ = graph_.hosts();
   double total = 0;
   for (const Vertex vertex : plan_->vertices | std::views::reverse) {
     const std::uint32_t flow = flow_[vertex];
@@ -121,10 +118,10 @@ double TreeBuilder::remove(Tree tree) {
 
 void TreeBuilder::remove_any(Tree tree) {
   for (const Vertex source : plan_->vertices) {
-    if (hosts_[source] == 0) continue;
+    if (graph_.hosts(source) == 0) continue;
     for (Vertex vertex = source; vertex != home_;) {
       const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
-      take_load(link, hosts_[source]);
+      take_load(link, graph_.hosts(source));
       vertex = costs_.far(link);
     }
   }
@@ -163,7 +160,7 @@ bool TreeBuilder::worth_keeping(Vertex vertex, std::uint8_t place, Choice best) 
 // Farthest first, so that a switch knows its flow, and whether any route enters it going down.
 template <bool kSparing>
 double TreeBuilder::choose(Tree tree) {
-  flow_ = hosts_;
+  flow_ = graph_.hosts();
   std::ranges::fill(bound_down_, 0);
   // Stores of bytes may alias anything, so the compiler cannot keep these in registers by itself.
   const Vertex* const vertices = plan_->vertices.data();

@@ -58,7 +58,6 @@ class TreeBuilder {
   LinkCosts& costs_;
   const RoutePlan* plan_ = nullptr;
   Vertex home_ = kNone;
-  std::vector<std::uint32_t> hosts_;
   std::vector<std::uint32_t> flow_;
   std::vector<std::uint32_t> distance_;
   std::vector<std::uint8_t> bound_down_;

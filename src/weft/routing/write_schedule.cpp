@@ -1,6 +1,7 @@
 #include "weft/routing/write_schedule.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 
 #include "weft/base/parallel.hpp"
@@ -22,7 +23,8 @@ Block block_of(const fabric::ForwardingTables& tables, fabric::SwitchIndex index
                std::size_t block) {
   Block ports;
   ports.fill(fabric::kNoRoute);
-  if (block < tables.block_count()) std::ranges::copy(tables.block(index, block), ports.begin());
+  if (block < tables.block_count())
+    std::memcpy(ports.data(), tables.block(index, block).data(), kBlockSize);
   return ports;
 }
 
@@ -43,26 +45,30 @@ class BlockScheduler {
         rows_(graph.size()),
         entries_(graph.size()) {}
 
-  WriteSchedule schedule(std::size_t block) {
-    std::uint64_t changed_lids = 0;
-    for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
-      Row& row = rows_[vertex];
-      row.before = block_of(present_, graph_.switch_index(vertex), block);
-      row.after = block_of(wanted_.tables, graph_.switch_index(vertex), block);
-      row.paused = 0;
-      if (row.before == row.after) continue;
+  /// `changed` are the switches whose block differs.
+  WriteSchedule schedule(std::size_t block, std::span<const Vertex> changed) {
+    // Entries that led to no switch can be written at once: the old routes are part of the new.
+    std::uint64_t delicate_lids = 0;
+    for (const Vertex vertex : changed) {
+      const Row& row = fetch(vertex, block);
       for (std::size_t lid = 0; lid < kBlockSize; ++lid) {
-        if (row.changes(lid)) changed_lids |= std::uint64_t{1} << lid;
+        const PortNumber port = row.before[lid];
+        if (!row.changes(lid) || port == fabric::kNoRoute) continue;
+        if (next(vertex, port) != kNone || leads_to_itself(vertex, port)) {
+          delicate_lids |= std::uint64_t{1} << lid;
+        }
       }
     }
+    for (Vertex vertex = 0; delicate_lids != 0 && vertex < graph_.size(); ++vertex)
+      fetch(vertex, block);
     WriteSchedule result;
     for (std::size_t lid = 0; lid < kBlockSize; ++lid) {
-      if ((changed_lids >> lid) % 2 == 0) continue;
+      if ((delicate_lids >> lid) % 2 == 0) continue;
       read(lid);
       result.paused_entries += pause(lid);
       order_writes(lid);
     }
-    for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) add_writes(vertex, block, result);
+    for (const Vertex vertex : changed) add_writes(vertex, block, result);
     return result;
   }
 
@@ -84,6 +90,15 @@ class BlockScheduler {
     Step unentered_from;  // from this step on, no old entry leads here going down
     Step settled_from;    // from this step on, the whole new route from here is written
   };
+
+  const Row& fetch(Vertex vertex, std::size_t block) {
+    Row& row = rows_[vertex];
+    row.before = block_of(present_, graph_.switch_index(vertex), block);
+    row.after = block_of(wanted_.tables, graph_.switch_index(vertex), block);
+    row.paused = 0;
+    row.step.fill(kFirstWriteStep);
+    return row;
+  }
 
   Vertex next(Vertex vertex, PortNumber port) const {
     const LinkIndex link = graph_.link_at(vertex, port);
@@ -139,7 +154,7 @@ class BlockScheduler {
       if (!entry.changes) return;
       // Traffic is moved only onto a route that is complete.
       const Step step = std::max(earliest, entry.old_next == kNone ? earliest : entry.settled_from);
-      rows_[vertex].step[lid] = wanted_.follows_order ? step : kFirstWriteStep;
+      if (wanted_.follows_order) rows_[vertex].step[lid] = step;
       entry.settled_from = std::max<Step>(entry.settled_from, step + 1);
       if (!goes_down(vertex, entry.old_next)) return;
       Step& unentered_from = entries_[entry.old_next].unentered_from;
@@ -196,8 +211,20 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
   std::vector<BlockScheduler> schedulers(worker_count(),
                                          BlockScheduler(topology, graph, order, present, wanted));
   std::vector<WriteSchedule> blocks(std::max(present.block_count(), wanted.tables.block_count()));
+  std::vector<std::uint8_t> differs(graph.size() * blocks.size());
+  parallel_for(graph.size(), [&](std::size_t vertex, std::size_t /*worker*/) {
+    const fabric::SwitchIndex index = graph.switch_index(vertex);
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      const bool same = block_of(present, index, block) == block_of(wanted.tables, index, block);
+      differs[vertex * blocks.size() + block] = same ? 0 : 1;
+    }
+  });
   parallel_for(blocks.size(), [&](std::size_t block, std::size_t worker) {
-    blocks[block] = schedulers[worker].schedule(block);
+    std::vector<Vertex> changed;
+    for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
+      if (differs[vertex * blocks.size() + block] != 0) changed.push_back(vertex);
+    }
+    blocks[block] = schedulers[worker].schedule(block, changed);
   });
 
   WriteSchedule result;
