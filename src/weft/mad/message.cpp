@@ -21,11 +21,6 @@ Address reply_address(const Message& request) {
   return address;
 }
 
-bool asks_for_table(wire::Method method) {
-  return method == wire::Method::get_table || method == wire::Method::get_trace_table ||
-         method == wire::Method::get_multi;
-}
-
 }  // namespace
 
 Message make_request(const Address& to, wire::Method method, wire::AttributeId attribute,
@@ -59,7 +54,7 @@ std::optional<Message> make_response(const Message& request, wire::Status status
     header.set_sm_key({});
     header.set_attribute_offset(static_cast<std::uint16_t>((record_size + 7) / 8));
     response.set_class_header(header);
-    response.rmpp = response.rmpp || asks_for_table(request.header.method());
+    response.rmpp = response.rmpp || wire::asks_for_table(request.header.method());
   } else if (mgmt_class == wire::MgmtClass::baseboard && *method == wire::Method::send) {
     response.header.set_attribute_modifier(request.header.attribute_modifier() | 1U);
   }

@@ -71,6 +71,12 @@ constexpr Method flip_response_bit(Method method) {
   return static_cast<Method>(static_cast<std::uint8_t>(method) ^ kResponseBit);
 }
 
+/// The SA's methods whose responses always go by RMPP.
+constexpr bool asks_for_table(Method method) {
+  return method == Method::get_table || method == Method::get_trace_table ||
+         method == Method::get_multi;
+}
+
 /// Besides the methods with the response bit: TrapRepress, and a baseboard Send marked as one.
 constexpr bool is_response(const MadHeader& header) {
   return has_response_bit(header.method()) || header.method() == Method::trap_repress ||
@@ -104,5 +110,13 @@ inline constexpr Status kInvalidGid{0x0500};
 inline constexpr Status kInsufficientComponents{0x0600};
 inline constexpr Status kDenied{0x0700};
 }  // namespace sa_status
+
+/// Bits of the capability mask in the SA's ClassPortInfo.
+namespace sa_capability {
+inline constexpr std::uint16_t kOptionalRecords = 1U << 8U;
+inline constexpr std::uint16_t kMulticast = 1U << 9U;
+inline constexpr std::uint16_t kMultiPath = 1U << 10U;
+inline constexpr std::uint16_t kCapabilityMaskMatch = 1U << 13U;
+}  // namespace sa_capability
 
 }  // namespace weft::wire
