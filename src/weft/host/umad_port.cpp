@@ -22,9 +22,10 @@ namespace {
 constexpr std::size_t kUmadHeaderSize = sizeof(ib_user_mad_t);
 /// Packets read before other tasks get a turn.
 constexpr std::size_t kReceiveBatch = 128;
-/// With this many responses on their way, a short sleep gathers a batch for one wake-up.
+/// With many responses on their way, a short sleep gathers a batch for one wake-up.
 constexpr std::size_t kBusyRequests = 8;
-constexpr Duration kGatherTime = std::chrono::microseconds(40);
+constexpr std::size_t kMostGathered = 64;
+constexpr Duration kGatherTimeEach = std::chrono::microseconds(3);
 constexpr Duration kPauseAfterError = std::chrono::milliseconds(100);
 /// How often the kernel resends the unacknowledged segments of a message that awaits no response.
 constexpr int kKernelRmppRetries = 3;
@@ -197,7 +198,7 @@ void OpenUmadPort::receive() {
   } else if (result != -EAGAIN && result != -EINTR) {
     next_look_.start(kPauseAfterError, again);  // the device has gone, and status() says so
   } else if (count > 0 && awaited_ >= kBusyRequests) {
-    next_look_.start(kGatherTime, again);
+    next_look_.start(kGatherTimeEach * std::min(awaited_, kMostGathered), again);
   } else {
     watcher_->arm();
   }
