@@ -1,7 +1,39 @@
 #include "weft/app/cli/commands.hpp"
+#include "weft/app/cli/connection_options.hpp"
+#include "weft/app/query.hpp"
 
 namespace weft::app {
 
-void add_query_command(CommandLine& /*line*/) {}
+void add_query_command(CommandLine& line) {
+  CLI::App& command =
+      *line.program().add_subcommand("query", "Fetch an attribute from a node or the SA");
+  QueryOptions& options = line.bind(command, run_query);
+  command.add_option("ATTRIBUTE", options.attribute, "Its name, in any case")->type_name("");
+  command.add_option("FIELD=VALUE", options.conditions, "Select records, or a port's counters")
+      ->type_name("");
+  command.add_flag("--list", options.list, "Name the attributes, or the fields of one");
+  CLI::Option* lid = command.add_option("--lid", options.lid, "Ask the node with this LID");
+  lid->type_name("LID");
+  command.add_option("--path", options.path, "Ask the node along these ports (default: this node)")
+      ->type_name("0,PORT...")
+      ->excludes(lid);
+  command.add_option("-m,--modifier", options.modifier, "The attribute modifier: a port or block")
+      ->type_name("N");
+  command.add_option("--key-file", options.key_file, "A file with the M_Key, or the SA's key")
+      ->type_name("FILE");
+  command.add_option("--timeout", options.timeout_seconds, "How long to wait for each attempt")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.001, 3600.0).description(""));
+  command.add_flag("--library-rmpp", options.library_rmpp, "Use weft's RMPP, not the kernel's");
+  command.add_flag("--json", options.json, "Print JSON");
+  add_connection_options(command, options.connection);
+  command.footer(R"(Examples:
+  weft query NodeInfo                            this node
+  weft query PortInfo --path 0,1 -m 19           port 19 of the switch behind port 1
+  weft query PortCounters --lid 7 port_select=3
+  weft query NodeRecord node_type=switch --json  every switch that the SA knows
+  weft query PathRecord slid=4 dlid=9
+  weft query SwitchInfo --path 0,1 --sim fat-tree:radix=8)");
+}
 
 }  // namespace weft::app
