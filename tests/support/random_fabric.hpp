@@ -88,7 +88,7 @@ class RandomFabric {
 
   void add_end_node(wire::NodeType type) {
     if (free_.empty()) return;
-    const std::uint64_t ports = random_.chance(0.3) ? 2 : 1;
+    const PortNumber ports = random_.chance(0.3) ? 2 : 1;
     const fabric::NodeIndex index = add_node(type, ports);
     const std::uint64_t surely_cabled = random_.between(1, ports);
     for (PortNumber number = 1; number <= ports; ++number) {

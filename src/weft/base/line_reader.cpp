@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -22,9 +23,9 @@ std::string undecorated(std::string_view line) {
     std::size_t length = 1;
     if (line.starts_with(kEscape)) {
       // A control sequence ends with its first letter.
-      length = kEscape.size();
-      while (length < line.size() && line[length++] < '@') {
-      }
+      const auto letter =
+          std::find_if(line.begin() + kEscape.size(), line.end(), [](char c) { return c >= '@'; });
+      length = std::min<std::size_t>(letter - line.begin() + 1, line.size());
     } else if (line.starts_with(kNoBreakSpace)) {
       plain += ' ';
       length = kNoBreakSpace.size();

@@ -114,8 +114,8 @@ std::vector<SlowLink> find_slow_links(const fabric::Topology& topology) {
     if (!link || (groups.is_second_end(end) && groups.judge(topology.port(end).peer))) continue;
     slow.push_back(*link);
   }
-  std::ranges::stable_sort(slow, {}, [&](const SlowLink& link) {
-    return topology.port(link.end).rate.data_gbps() / link.usual.data_gbps();
+  std::ranges::sort(slow, {}, [&](const SlowLink& link) {
+    return std::pair(topology.port(link.end).rate.data_gbps() / link.usual.data_gbps(), link.end);
   });
   return slow;
 }

@@ -218,8 +218,9 @@ double failed_percent(Parameters& given) {
   std::string_view text = given.text("fail").value_or("0");
   if (text.ends_with('%')) text.remove_suffix(1);
   double percent = -1;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, percent).ptr != end || !(percent >= 0 && percent <= 100)) {
+  const char* stop = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
+  const bool is_in_range = percent >= 0 && percent <= 100;
+  if (stop != text.data() + text.size() || !is_in_range) {
     given.refuse(fail("fail must be a percentage from 0 to 100"));
   }
   return percent;
