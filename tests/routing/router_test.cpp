@@ -148,7 +148,7 @@ TEST(Router, ReachesItsBandwidth) {
       {"fat-tree:radix=36,pods=6,fail=10", 0.477},
       {"dragonfly+:radix=32,groups=9", 0.533},
       {"torus:dims=6x6x6,hosts=4", 0.180},
-      {"dragonfly:switches=8,hosts=4,global=4", 0.375}};
+      {"dragonfly:switches=8,hosts=4,global=4", 0.400}};
   for (const auto& [text, required] : least) {
     const Topology topology = shape(text);
     const Routes routes = route(topology);
@@ -161,6 +161,27 @@ TEST(Router, DamagedFatTreesKeepTheShortestRoutes) {
   for (const char* text : {"fat-tree:radix=16,pods=8,fail=3", "fat-tree:radix=16,pods=16,fail=3"}) {
     const Topology topology = shape(text);
     EXPECT_EQ(verify::measure_quality(topology, route(topology).tables).stretch, 1) << text;
+  }
+}
+
+TEST(Router, ShiftsInTheHostOrderShareNoLinkInAFatTree) {
+  for (const char* text :
+       {"fat-tree:radix=12,leaves=12", "fat-tree:radix=12,leaves=4", "fat-tree:radix=8,pods=8",
+        "fat-tree:radix=8,pods=3", "fat-tree:radix=12,pods=3"}) {
+    const Topology topology = shape(text);
+    const Routes routes = route(topology);
+    const std::vector<PortRef> hosts = routing::host_order(topology);
+    ASSERT_EQ(hosts.size(), host_ports(topology).size());
+    for (std::size_t shift = 1; shift < hosts.size(); ++shift) {
+      std::set<PortRef> taken;
+      for (std::size_t from = 0; from < hosts.size(); ++from) {
+        const Path path = follow(topology, routes.tables, topology.attachment(hosts[from]).node,
+                                 topology.port(hosts[(from + shift) % hosts.size()]).lid);
+        for (const PortRef exit : path.exits) {
+          ASSERT_TRUE(taken.insert(exit).second) << text << " shift " << shift;
+        }
+      }
+    }
   }
 }
 

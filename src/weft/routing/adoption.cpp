@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <optional>
 
 #include "weft/base/parallel.hpp"
+#include "weft/routing/order_annealing.hpp"
 #include "weft/routing/repair.hpp"
 #include "weft/routing/table_column.hpp"
 #include "weft/routing/turn_weights.hpp"
@@ -64,13 +66,17 @@ std::optional<std::vector<std::uint32_t>> load_if_sound(const fabric::Topology& 
 // in use, then always taking out a switch with no such turn left finds one.
 Routes adopt(const fabric::Topology& topology, fabric::ForwardingTables tables) {
   const SwitchGraph graph(topology);
+  TurnWeights weights = shortest_route_turns(graph);
+  const SwitchOrder fresh = fresh_order(graph, weights);
+  if (auto load = load_if_sound(topology, graph, fresh, tables)) {
+    return {std::move(tables), fresh.guids(graph), true, std::move(*load)};
+  }
+
   std::vector<Lid> lids;
   for (const Destination& destination : graph.destinations()) {
     if (destination.lid <= tables.top_lid()) lids.push_back(destination.lid);
   }
   std::ranges::sort(lids);
-  TurnWeights weights = shortest_route_turns(graph);
-  const SwitchOrder fresh = choose_order(graph, weights);
   parallel_for(graph.size(), [&](std::size_t through, std::size_t /*worker*/) {
     require_turns_in_use(graph, tables, lids, through, weights);
   });

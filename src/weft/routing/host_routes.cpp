@@ -29,8 +29,8 @@ struct Batch {
   std::vector<std::uint8_t> trees;
 };
 
-// Base LIDs go first, so that they are balanced among themselves. Each later round starts one host
-// further on at every switch, and so gives a host the links that its neighbour had before.
+// The LIDs of an LMC range are routed in rounds. Each round starts one host further on at every
+// switch, and so gives a host the links that its neighbour had before.
 std::vector<Destination> hosts_in_routing_order(std::span<const Destination> destinations) {
   std::vector<Destination> hosts;
   std::ranges::copy_if(destinations, std::back_inserter(hosts), &Destination::is_host);
@@ -196,15 +196,27 @@ class HostRouter {
   double cost_after_ = 0;
 };
 
-}  // namespace
-
-void route_hosts(const SwitchGraph& graph, const SwitchOrder& order,
-                 std::span<const Destination> destinations, Routes& routes) {
-  HostRouter router(graph, order, destinations, routes);
+void route_and_refine(HostRouter& router) {
   router.run(Pass::first);
   for (std::size_t passes = 1;
        passes <= kMostRefinements && passes * router.entries() <= kRefinementBudget; ++passes) {
     if (router.run(Pass::refine) < kLeastGain) break;
+  }
+}
+
+}  // namespace
+
+// Most traffic goes to base LIDs, so they are balanced among themselves before the rest is added.
+void route_hosts(const SwitchGraph& graph, const SwitchOrder& order,
+                 std::span<const Destination> destinations, Routes& routes) {
+  for (const bool base : {true, false}) {
+    std::vector<Destination> hosts;
+    std::ranges::copy_if(destinations, std::back_inserter(hosts), [&](const Destination& each) {
+      return each.is_host && (each.offset == 0) == base;
+    });
+    if (hosts.empty()) continue;
+    HostRouter router(graph, order, hosts, routes);
+    route_and_refine(router);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "weft/routing/column_mender.hpp"
 #include "weft/routing/host_routes.hpp"
 #include "weft/routing/local_detour.hpp"
+#include "weft/routing/order_annealing.hpp"
 #include "weft/routing/switch_routes.hpp"
 #include "weft/routing/turn_weights.hpp"
 
@@ -23,11 +24,10 @@ SwitchOrder order_for_grown_fabric(const SwitchGraph& graph, std::span<const Ver
   const TurnWeights weights = shortest_route_turns(graph);
   SwitchOrder kept = settled.size() == graph.size() ? connected_order(graph, settled)
                                                     : choose_order(graph, weights, settled);
-  double all = 0;
-  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) all += weights.total(vertex);
-  const double excess = forbidden_weight(graph, weights, kept) - all * kWorseByShareOfAll;
+  const double excess =
+      forbidden_weight(graph, weights, kept) - weights.total() * kWorseByShareOfAll;
   if (excess <= 0) return kept;
-  SwitchOrder fresh = choose_order(graph, weights);
+  SwitchOrder fresh = fresh_order(graph, weights);
   const double least = forbidden_weight(graph, weights, fresh);
   return excess > least * (1 + kWorseByShareOfForbidden) ? fresh : kept;
 }

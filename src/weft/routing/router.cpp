@@ -1,6 +1,7 @@
 #include "weft/routing/router.hpp"
 
 #include "weft/routing/host_routes.hpp"
+#include "weft/routing/order_annealing.hpp"
 #include "weft/routing/switch_routes.hpp"
 #include "weft/routing/turn_weights.hpp"
 
@@ -8,12 +9,23 @@ namespace weft::routing {
 
 Routes route(const fabric::Topology& topology) {
   const SwitchGraph graph(topology);
-  const SwitchOrder order = choose_order(graph, shortest_route_turns(graph));
+  const SwitchOrder order = fresh_order(graph, shortest_route_turns(graph));
   Routes routes{fabric::ForwardingTables(graph.size(), topology.top_lid()), order.guids(graph),
                 true, std::vector<std::uint32_t>(topology.port_count())};
   route_switches(graph, order, routes.tables);
   route_hosts(graph, order, graph.destinations(), routes);
   return routes;
+}
+
+std::vector<fabric::PortRef> host_order(const fabric::Topology& topology) {
+  const SwitchGraph graph(topology);
+  std::vector<fabric::PortRef> hosts;
+  for (const Destination& each : graph.destinations()) {
+    if (!each.is_host || each.offset != 0) continue;
+    hosts.push_back(
+        topology.port({topology.switches()[graph.switch_index(each.home)], each.port}).peer);
+  }
+  return hosts;
 }
 
 }  // namespace weft::routing

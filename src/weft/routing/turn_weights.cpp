@@ -140,6 +140,12 @@ std::uint64_t TurnWeights::total(Vertex through) const {
                                std::plus{}, widen);
 }
 
+std::uint64_t TurnWeights::total() const {
+  std::uint64_t sum = 0;
+  for (Vertex through = 0; through < weights_.size(); ++through) sum += total(through);
+  return sum;
+}
+
 TurnWeights shortest_route_turns(const SwitchGraph& graph) {
   std::vector<Vertex> leaves;
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {

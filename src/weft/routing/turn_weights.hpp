@@ -18,6 +18,7 @@ class TurnWeights {
     return widen(weights_[through][index(from, to)]);
   }
   std::uint64_t total(Vertex through) const;
+  std::uint64_t total() const;
 
   void set(Vertex through, std::size_t from, std::size_t to, std::uint64_t weight) {
     weights_[through][index(from, to)] = std::min<std::uint64_t>(weight, kRequired - 1);
