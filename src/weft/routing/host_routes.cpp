@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t kMostRefinements = 4;
 /// Refinement stops when a pass saves less than this share of the routes' cost.
-constexpr double kLeastGain = 0.003;
+constexpr double kLeastGain = 0.01;
+constexpr double kNoGain = 0.00003;
 /// The table entries that all refinement may visit: about a second's work. The first pass does best
 /// on the largest fabrics, whose switches have many links to choose from.
 constexpr std::size_t kRefinementBudget = 48'000'000;
@@ -85,7 +86,7 @@ class HostRouter {
         if (nth + 1 < count) prepare(other, nth + 1, pass);
       });
       // In a regular fabric the first batch shows that there is nothing to gain.
-      if (nth + 1 == count || (pass == Pass::refine && gain() < kLeastGain / 100)) {
+      if (nth + 1 == count || (pass == Pass::refine && gain() < kNoGain)) {
         store(batch);
         break;
       }
