@@ -35,9 +35,9 @@ TEST(GuidFiles, ErrorsDoNotShowKeys) {
 
 TEST(GuidFiles, NamesMayBeQuotedAndStayInert) {
   EXPECT_THAT(
-      read_text(read_node_names, "# map\n0x1 \"leaf 1\" # rack 4\n0x2\tspine\x1b[2J\n0x1 \"again\"")
+      read_text(read_node_names, "# map\n0x1 \"leaf 1\" # rack 4\n0x2\tspine\a2\n0x1 \"again\"")
           .value(),
-      UnorderedElementsAre(Pair(Guid(1), "leaf 1"), Pair(Guid(2), "spine?[2J")));
+      UnorderedElementsAre(Pair(Guid(1), "leaf 1"), Pair(Guid(2), "spine?2")));
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "weft/app/daemon_log.hpp"
+#include "weft/app/policy_keeper.hpp"
+#include "weft/app/policy_settings.hpp"
 #include "weft/app/sm_dumps.hpp"
 #include "weft/app/sm_summary.hpp"
 #include "weft/sm/manager.hpp"
@@ -11,11 +13,16 @@
 namespace weft::app {
 namespace {
 
-sm::Settings settings_from(const SmOptions& options) {
-  sm::Settings settings;
-  if (options.priority) settings.priority = static_cast<std::uint8_t>(*options.priority);
-  if (options.sweep_seconds) settings.sweep_interval = std::chrono::seconds(*options.sweep_seconds);
-  return settings;
+/// Fills in from opensm.conf what the command line leaves open.
+SmOptions with_file_options(SmOptions options, const PolicyKeeper& keeper) {
+  const policy::Options& file = keeper.policy()->options;
+  ConnectionOptions& place = options.connection;
+  if (file.guid && place.guid.empty() && place.device.empty() && place.sim.empty()) {
+    place.guid = fmt::format("{}", file.guid);
+  }
+  if (options.log_file.empty()) options.log_file = keeper.log_file();
+  if (options.dump_dir.empty()) options.dump_dir = keeper.dump_dir();
+  return options;
 }
 
 Result<std::unique_ptr<sm::Store>> open_state(const SmOptions& options) {
@@ -55,11 +62,13 @@ class SweepAnnouncer final : public sm::Observer {
 };
 
 void handle_signals(const SmOptions& options, Connection& connection, sm::Manager& manager,
-                    DaemonLog& log) {
+                    PolicyKeeper& keeper, DaemonLog& log) {
   for (const int signal_number : {SIGINT, SIGTERM}) {
     connection.on_signal(signal_number, [&] { manager.resign([&] { connection.stop(); }); });
   }
-  connection.on_signal(SIGHUP, [&] { manager.sweep_everything(); });
+  connection.on_signal(SIGHUP, [&] {
+    keeper.reload(connection.scheduler(), [&](auto policy) { manager.reload(std::move(policy)); });
+  });
   connection.on_signal(SIGUSR1, [&] {
     if (const auto opened = log.open(options.log_file); !opened)
       log.warning("{}", opened.error().message);
@@ -69,7 +78,15 @@ void handle_signals(const SmOptions& options, Connection& connection, sm::Manage
 
 }  // namespace
 
-Outcome run_sm(const SmOptions& options) {
+Outcome run_sm(const SmOptions& flags) {
+  auto keeper = PolicyKeeper::load(flags.policy, !flags.connection.sim.empty());
+  if (!keeper) return fail(keeper);
+  if (!flags.create_config.empty()) {
+    return write_options(keeper->policy()->options, flags.create_config).map([] {
+      return ExitStatus::fine;
+    });
+  }
+  const SmOptions options = with_file_options(flags, *keeper);
   DaemonLog log;
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
   if (!options.routing_engine.empty()) {
@@ -85,16 +102,17 @@ Outcome run_sm(const SmOptions& options) {
   Connection& connection = **opened;
   store = open_state(options);
   if (!store) return fail(store);
+  if (const auto begun = keeper->begin(**store, log); !begun) return fail(begun);
 
   DumpKeeper dumps(options.dump_dir, connection.scheduler(), log);
   SweepAnnouncer announcer(options, connection, log, dumps);
   const auto manager =
       sm::Manager::start({connection.port(), connection.scheduler(), **store, log},
-                         settings_from(options), std::make_shared<const policy::Policy>());
+                         settings_from(keeper->policy()->options), keeper->policy());
   if (!manager) return fail(manager);
   (*manager)->add_observer(dumps);
   (*manager)->add_observer(announcer);
-  handle_signals(options, connection, **manager, log);
+  handle_signals(options, connection, **manager, *keeper, log);
 
   log.info("Managing from {}.", connection.port_name());
   connection.run();

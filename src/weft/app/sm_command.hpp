@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "weft/app/connection.hpp"
 #include "weft/app/exit_status.hpp"
+#include "weft/app/policy_flags.hpp"
 
 namespace weft::app {
 
@@ -18,8 +18,8 @@ struct SmOptions {
   std::string dump_dir;
   std::string log_file;
   std::string routing_engine;
-  std::optional<unsigned> priority;
-  std::optional<unsigned> sweep_seconds;
+  std::string create_config;
+  PolicyFlags policy;
 };
 
 Outcome run_sm(const SmOptions& options);

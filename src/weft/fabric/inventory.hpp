@@ -24,7 +24,9 @@ struct PortRecord {
   Trouble link_trouble = Trouble::none;  // of an SMP sent out through this port
   Trouble own_trouble = Trouble::none;   // of an SMP sent to this endport
   std::uint64_t settled = 0;             // digest of settings that it was sent and partly ignored
-  std::vector<PKey> p_keys;              // the whole table, or empty if that is not known
+  std::vector<PKey> p_keys;       // without the free entries at its end; empty if it is not known
+  std::uint64_t lane_tables = 0;  // digest of the QoS tables that it was given; 0 if none
+  bool lane_tables_refused = false;
 
   bool is_up() const { return read && info.state() != wire::PortState::down; }
   bool is_active() const { return read && info.state() == wire::PortState::active; }

@@ -5,11 +5,21 @@
 #include <cstdint>
 #include <vector>
 
+#include "weft/wire/node_info.hpp"
+#include "weft/wire/port_info.hpp"
+#include "weft/wire/tables.hpp"
+
 namespace weft::policy {
 
 /// Each has its own use of virtual lanes.
 enum class PortKind : std::uint8_t { adapter, router, switch_port0, switch_external };
 inline constexpr std::size_t kPortKinds = 4;
+
+constexpr PortKind kind_of(wire::NodeType type, PortNumber port) {
+  if (type == wire::NodeType::switch_node)
+    return port == 0 ? PortKind::switch_port0 : PortKind::switch_external;
+  return type == wire::NodeType::router ? PortKind::router : PortKind::adapter;
+}
 
 /// A packet whose service level maps to this lane is dropped.
 inline constexpr std::uint8_t kDropLane = 15;
@@ -34,5 +44,15 @@ struct Lanes {
 
   friend bool operator==(const Lanes&, const Lanes&) = default;
 };
+
+// A port with fewer lanes than the tables name has them folded onto those that it has.
+wire::SlToVlTable sl_to_vl_table(const Lanes& lanes, const wire::PortInfo& port);
+
+/// Blocks 1 and 2 are the low-priority table, 3 and 4 the high-priority one.
+wire::VlArbitrationTable arbitration_block(const Lanes& lanes, const wire::PortInfo& port,
+                                           unsigned block);
+
+/// How many entries of such a block the port has.
+std::size_t arbitration_entries(const wire::PortInfo& port, unsigned block);
 
 }  // namespace weft::policy

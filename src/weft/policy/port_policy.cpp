@@ -18,11 +18,6 @@ constexpr unsigned preference(PKey key) {
   return (key.value & 0xFFU) << 8U | partition_of(key).value >> 8U;
 }
 
-PortKind kind_of(const fabric::Node& node) {
-  if (node.is_switch()) return PortKind::switch_port0;
-  return node.type == wire::NodeType::router ? PortKind::router : PortKind::adapter;
-}
-
 bool covers(Ports ports, PortKind kind) {
   return ports == Ports::all || (ports == Ports::adapters && kind == PortKind::adapter) ||
          (ports == Ports::switches && kind == PortKind::switch_port0) ||
@@ -100,7 +95,7 @@ void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) 
   for (std::vector<std::uint32_t>& chosen : of_kind) keep_last(chosen, grants);
   std::vector<std::uint32_t> own;
   for (const PortRef port : topology.endports()) {
-    const PortKind kind = kind_of(topology.node(port.node));
+    const PortKind kind = kind_of(topology.node(port.node).type, port.number);
     const auto slot = static_cast<std::size_t>(kind);
     const auto named = of_guid.find(topology.port(port).guid);
     Entry& entry = entries_[index_of(port)];

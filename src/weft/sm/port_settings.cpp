@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/sm/key_holders.hpp"
+
 namespace weft::sm {
 namespace {
 
@@ -72,6 +74,22 @@ void address_endport(PortInfo& wanted, const fabric::Port& port, Lid sm_lid,
   wanted.set_m_key_lease_period(settings.m_key_lease_seconds);
 }
 
+void apply_policy(PortInfo& wanted, PortRef ref, const Plan& plan,
+                  const fabric::Inventory& inventory) {
+  const policy::Options& options = plan.policy->policy().options;
+  const fabric::Node& node = plan.topology->node(ref.node);
+  if (options.qos && (ref.number != 0 || node.enhanced_port0)) {
+    const policy::Lanes& lanes = options.lanes_of(policy::kind_of(node.type, ref.number));
+    wanted.set_vl_high_limit(most_lanes(wanted) == DataLanes::one ? 0 : lanes.high_limit);
+  }
+  if (inventory.endport_of(ref) == ref) return;
+  const bool enforces = key_holder(plan, inventory, ref).capacity != 0;
+  // A port must have its keys before it enforces them.
+  if (enforces && inventory.port(ref).p_keys.empty()) return;
+  wanted.set_partition_enforcement_inbound(enforces && options.enforce_inbound);
+  wanted.set_partition_enforcement_outbound(enforces && options.enforce_outbound);
+}
+
 }  // namespace
 
 PortInfo neutral(PortInfo info) {
@@ -86,9 +104,11 @@ PortInfo neutral(PortInfo info) {
   return info;
 }
 
-PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const fabric::Topology& planned,
+PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const Plan& plan,
                           const fabric::Inventory& inventory, const Settings& settings) {
+  const fabric::Topology& planned = *plan.topology;
   PortInfo wanted = neutral(present);
+  apply_policy(wanted, ref, plan, inventory);
   const fabric::Node& node = planned.node(ref.node);
   const PortRef endport = inventory.endport_of(ref);
   if (ref == endport) {

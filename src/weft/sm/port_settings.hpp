@@ -3,6 +3,7 @@
 // What each port's PortInfo should hold. These functions send nothing.
 
 #include "weft/fabric/inventory.hpp"
+#include "weft/sm/plan.hpp"
 #include "weft/sm/settings.hpp"
 
 namespace weft::sm {
@@ -13,7 +14,7 @@ wire::PortInfo neutral(wire::PortInfo info);
 
 /// `neutral(present)` with the LIDs, keys, link parameters and timeouts that the port should have.
 wire::PortInfo wanted_port_info(const wire::PortInfo& present, fabric::PortRef ref,
-                                const fabric::Topology& planned, const fabric::Inventory& inventory,
+                                const Plan& plan, const fabric::Inventory& inventory,
                                 const Settings& settings);
 
 /// Whether the MTU or the number of lanes differ.

@@ -1,6 +1,14 @@
 #include "weft/sm/program_partitions.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "weft/policy/key_table.hpp"
+#include "weft/sm/key_holders.hpp"
+#include "weft/sm/program_ports.hpp"
+#include "weft/sm/program_qos.hpp"
 
 namespace weft::sm {
 namespace {
@@ -8,25 +16,179 @@ namespace {
 using fabric::PortRef;
 using wire::PKeyTable;
 
-void write_default_partition(Programming& job, PortRef ref) {
-  const std::vector<PKey>& keys = job.inventory.port(ref).p_keys;
-  if (std::ranges::count(keys, as_full_member(kDefaultPartition)) != 0) return;
+constexpr std::string_view kKeyTable = "its P_Key table";
+
+struct PendingTable {
+  PortRef port;
+  policy::KeyTableChange change;
+};
+
+/// The tables that are not as they should be.
+using PendingTables = std::vector<PendingTable>;
+
+/// By port number and then node, so that neighbours in the list are on different devices.
+template <class Choose>
+std::vector<PortRef> choose_key_holders(const Programming& job, Choose choose) {
+  std::vector<PortRef> ports;
+  for (fabric::NodeIndex node = 0; node < job.inventory.nodes.size(); ++node) {
+    for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
+      const PortRef ref{node, number};
+      const KeyHolder holder = key_holder(job.plan, job.inventory, ref);
+      if (holder.capacity != 0 && choose(job.inventory.port(ref).p_keys, holder) &&
+          job.can_write(ref)) {
+        ports.push_back(ref);
+      }
+    }
+  }
+  std::ranges::stable_sort(ports, {}, &PortRef::number);
+  return ports;
+}
+
+std::uint32_t key_block_modifier(const Programming& job, PortRef ref, std::size_t first) {
+  return PKeyTable::modifier(job.topology().node(ref.node).is_switch() ? ref.number : 0,
+                             first / PKeyTable::kEntries);
+}
+
+/// Replaces the block that starts at index `first`.
+void note_key_block(std::vector<PKey>& table, std::size_t first, const PKeyTable& block,
+                    std::size_t capacity) {
+  for (std::size_t i = first; i < std::min(capacity, first + PKeyTable::kEntries); ++i) {
+    const PKey key = block.entry(i - first);
+    if (i >= table.size() && (i == 0 || partition_of(key))) table.resize(i + 1);
+    if (i < table.size()) table[i] = partition_of(key) ? key : PKey();
+  }
+  while (table.size() > 1 && !table.back()) table.pop_back();
+}
+
+void read_key_blocks(Programming& job, PortRef ref, std::size_t first, std::vector<PKey> so_far) {
+  job.courier.get<PKeyTable>(
+      job.path_to(ref), key_block_modifier(job, ref, first),
+      [&job, ref, first, so_far = std::move(so_far)](const auto& reply) {
+        if (!reply) return job.fail(ref, kKeyTable, reply.error());
+        const std::size_t capacity = key_holder(job.plan, job.inventory, ref).capacity;
+        std::vector<PKey> table = so_far;
+        note_key_block(table, first, *reply, capacity);
+        if (first + PKeyTable::kEntries < capacity) {
+          return read_key_blocks(job, ref, first + PKeyTable::kEntries, std::move(table));
+        }
+        job.inventory.port(ref).p_keys = std::move(table);
+      });
+}
+
+void read_unknown_key_tables(Programming& job) {
+  const std::vector<PortRef> ports =
+      choose_key_holders(job, [](const auto& table, const KeyHolder&) { return table.empty(); });
+  job.courier.for_each(ports.size(),
+                       [&job, ports](std::size_t i) { read_key_blocks(job, ports[i], 0, {}); });
+}
+
+PKeyTable key_block(std::span<const PKey> table, std::size_t first) {
   PKeyTable block;
-  block.set_entry(0, as_full_member(kDefaultPartition));
-  job.courier.set(job.path_to(ref), 0, block, [&job, ref](const auto& reply) {
-    if (!reply) return job.fail(ref, "its P_Key table", reply.error());
-    job.inventory.port(ref).p_keys = {reply->entry(0)};
+  for (std::size_t i = first; i < std::min(table.size(), first + PKeyTable::kEntries); ++i) {
+    block.set_entry(i - first, table[i]);
+  }
+  return block;
+}
+
+/// A failure leaves the known table as it was, so the next sweep writes the block again.
+void write_key_table(Programming& job, PortRef ref, std::span<const PKey> table) {
+  if (!job.can_write(ref)) return;
+  for (std::size_t first = 0; first < table.size(); first += PKeyTable::kEntries) {
+    const PKeyTable block = key_block(table, first);
+    if (block == key_block(job.inventory.port(ref).p_keys, first)) continue;
+    job.courier.set(job.path_to(ref), key_block_modifier(job, ref, first), block,
+                    [&job, ref, first, block, capacity = table.size()](const auto& reply) {
+                      if (!reply) return job.fail(ref, kKeyTable, reply.error());
+                      std::vector<PKey>& known = job.inventory.port(ref).p_keys;
+                      note_key_block(known, first, *reply, capacity);
+                      if (key_block(known, first) != block)
+                        job.fail(ref, kKeyTable, "the port ignored it");
+                    });
+  }
+}
+
+/// A quick test that spares most ports of most sweeps. It may say no for a table that is right.
+bool is_settled(std::span<const PKey> table, const KeyHolder& holder) {
+  const auto in_use = std::ranges::count_if(table, [](PKey key) { return !!key; });
+  return table.front() == holder.first && std::cmp_equal(in_use, holder.keys.size()) &&
+         std::ranges::all_of(holder.keys,
+                             [&](PKey key) { return std::ranges::count(table, key) != 0; });
+}
+
+PendingTables list_pending_tables(const Programming& job) {
+  const auto is_pending = [](const std::vector<PKey>& table, const KeyHolder& holder) {
+    return !table.empty() && !is_settled(table, holder);
+  };
+  PendingTables pending;
+  for (const PortRef ref : choose_key_holders(job, is_pending)) {
+    const KeyHolder holder = key_holder(job.plan, job.inventory, ref);
+    std::vector<PKey> keys(holder.keys.begin(), holder.keys.end());
+    // At a switch port, a partition's full key lets the limited one pass too.
+    if (job.inventory.endport_of(ref) != ref) {
+      keys.erase(std::ranges::unique(keys, {}, partition_of).begin(), keys.end());
+    }
+    pending.push_back({ref, policy::change_key_table(job.inventory.port(ref).p_keys, keys,
+                                                     holder.first, holder.capacity)});
+  }
+  return pending;
+}
+
+void remove_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
+  *pending = list_pending_tables(job);
+  job.courier.for_each(pending->size(), [&job, pending](std::size_t i) {
+    const auto& [ref, change] = (*pending)[i];
+    // Nothing crosses a link in Init, so one write will do for it.
+    if (ref.number != 0 && job.inventory.port(ref).info.state() < wire::PortState::armed) return;
+    write_key_table(job, ref, change.narrowed);
   });
 }
 
-void program_default_partition(Programming& job) {
-  job.for_each_port([&job](PortRef ref) {
-    if (job.inventory.endport_of(ref) == ref) write_default_partition(job, ref);
+/// Nobody joins a partition while a port that should have left it could not be made to.
+void hold_back_contested_keys(const Programming& job, PendingTables& pending) {
+  std::set<PKey> contested;
+  for (const PortRef endport : job.topology().endports()) {
+    for (const PKey key : stale_keys(job.plan, job.inventory, endport)) {
+      contested.insert(partition_of(key));
+    }
+  }
+  if (contested.empty()) return;
+  for (auto& [ref, change] : pending) {
+    const auto is_held = [&, &narrowed = change.narrowed](PKey key) {
+      return contested.contains(partition_of(key)) && !policy::allows(narrowed, key);
+    };
+    for (PKey& key : change.wanted) {
+      if (is_held(key)) key = is_held(partition_of(key)) ? PKey() : partition_of(key);
+    }
+  }
+}
+
+void add_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
+  if (!pending->empty()) hold_back_contested_keys(job, *pending);
+  job.courier.for_each(pending->size(), [&job, pending](std::size_t i) {
+    write_key_table(job, (*pending)[i].port, (*pending)[i].change.wanted);
   });
+}
+
+/// A switch port that is not running yet starts to enforce with the write that arms it.
+void enforce_on_running_links(Programming& job) {
+  const auto& nodes = job.inventory.nodes;
+  const bool any = std::ranges::any_of(job.topology().switches(), [&](fabric::NodeIndex node) {
+    return std::ranges::any_of(std::span(nodes[node].ports).subspan(1), [](const auto& port) {
+      return !port.p_keys.empty() && port.info.state() >= wire::PortState::armed &&
+             !(port.info.partition_enforcement_inbound() &&
+               port.info.partition_enforcement_outbound());
+    });
+  });
+  if (any) program_switch_ports(job);
 }
 
 }  // namespace
 
-std::vector<Stage> partition_stages() { return {program_default_partition}; }
+std::vector<Stage> partition_stages() {
+  const auto pending = std::make_shared<PendingTables>();
+  return {read_unknown_key_tables, [pending](Programming& job) { remove_keys(job, pending); },
+          [pending](Programming& job) { add_keys(job, pending); }, enforce_on_running_links,
+          program_qos};
+}
 
 }  // namespace weft::sm

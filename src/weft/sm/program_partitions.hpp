@@ -6,7 +6,11 @@
 
 namespace weft::sm {
 
-/// The stages that write P_Key tables. They run before any link is armed.
+/// The stages of one sweep that put the policy into the ports: P_Key tables, their enforcement,
+/// and QoS. They run after the links have their lanes, and before any is armed.
+///
+/// Keys are removed everywhere before any is added, so two ports can at no time talk unless the
+/// old policy or the new one lets them.
 std::vector<Stage> partition_stages();
 
 }  // namespace weft::sm

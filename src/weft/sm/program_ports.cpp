@@ -14,8 +14,7 @@ using wire::PortInfo;
 using wire::PortState;
 
 PortInfo wanted_for(const Programming& job, PortRef ref) {
-  return wanted_port_info(job.inventory.port(ref).info, ref, job.topology(), job.inventory,
-                          job.settings);
+  return wanted_port_info(job.inventory.port(ref).info, ref, job.plan, job.inventory, job.settings);
 }
 
 /// Some devices ignore some settings. Sending those again would change nothing.

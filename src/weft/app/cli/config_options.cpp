@@ -1,7 +1,27 @@
 #include "weft/app/cli/commands.hpp"
+#include "weft/app/cli/policy_options.hpp"
+#include "weft/app/config_command.hpp"
 
 namespace weft::app {
 
-void add_config_commands(CommandLine& /*line*/) {}
+void add_config_commands(CommandLine& line) {
+  CLI::App& config =
+      *line.program().add_subcommand("config", "Work with OpenSM's option and policy files");
+  config.require_subcommand(1);
+  config.footer("Example:\n  weft config check /etc/opensm/opensm.conf");
+
+  CLI::App& command = *config.add_subcommand(
+      "check", "Show what 'weft sm' would make of the files, without touching the fabric");
+  ConfigCheckOptions& options = line.bind(command, run_config_check);
+  add_policy_file_options(command, options.policy, "FILE,-F,--config");
+  command.add_flag("--json", options.json, "Report as JSON");
+  command.footer(
+      "Examples:\n"
+      "  weft config check                       the files in /etc/opensm\n"
+      "  weft config check opensm.conf\n"
+      "  weft config check -P partitions.conf -Q -Y qos-policy.conf\n"
+      "\n"
+      "Exit status: 0 if 'weft sm' would start with these files, 2 if not.");
+}
 
 }  // namespace weft::app

@@ -1,5 +1,6 @@
 #include "weft/app/cli/commands.hpp"
 #include "weft/app/cli/connection_options.hpp"
+#include "weft/app/cli/policy_options.hpp"
 #include "weft/app/sm_command.hpp"
 
 namespace weft::app {
@@ -20,11 +21,12 @@ void add_sm_command(CommandLine& line) {
                   "Keep DIR/fabric.net and DIR/opensm-lfts.dump current")
       ->type_name("DIR");
   command
-      .add_option("-p,--priority", options.priority, "0 to 15; the highest is master (default: 0)")
+      .add_option("-p,--priority", options.policy.priority,
+                  "0 to 15; the highest is master (default: 0)")
       ->type_name("N")
       ->check(CLI::Range(0, 15).description(""));
   command
-      .add_option("-s,--sweep", options.sweep_seconds,
+      .add_option("-s,--sweep", options.policy.sweep_seconds,
                   "Between light sweeps; 0 for none (default: 10)")
       ->type_name("SECONDS");
   command.add_option("-f,--log_file", options.log_file, "Log to this file, or to \"stdout\"")
@@ -33,6 +35,12 @@ void add_sm_command(CommandLine& line) {
       .add_option("-R,--routing_engine", options.routing_engine,
                   "Any of OpenSM's names selects weft's routing")
       ->type_name("NAME");
+  add_policy_file_options(command, options.policy);
+  add_subnet_options(command, options.policy);
+  command
+      .add_option("-c,--create-config", options.create_config,
+                  "Write the options in force to a new file, and exit")
+      ->type_name("FILE");
   add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"

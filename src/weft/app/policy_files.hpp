@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weft/app/policy_flags.hpp"
+#include "weft/base/result.hpp"
+#include "weft/policy/policy.hpp"
+
+namespace weft::app {
+
+/// Which kinds of file said anything. Keep this across reloads and restarts: such a file may not
+/// then go missing or empty.
+struct FilesInUse {
+  bool options = false;
+  bool partitions = false;
+  bool qos = false;
+
+  friend bool operator==(FilesInUse, FilesInUse) = default;
+};
+
+struct PolicyRequest {
+  PolicyFlags flags;
+  /// A simulated fabric takes no file from the usual places unless a flag names it.
+  bool simulated = false;
+  FilesInUse before;
+  /// In the order searched.
+  std::vector<std::string> usual_folders{"/etc/opensm", "/etc/rdma", "/usr/local/etc/opensm"};
+};
+
+struct LoadedPolicy {
+  std::shared_ptr<const policy::Policy> policy;
+  FilesInUse in_use;
+  /// The files that were read, or empty.
+  std::string option_file;
+  std::string partition_file;
+  std::string qos_file;
+  std::vector<policy::OptionVerdict> verdicts;
+  /// Lines to log: what is not supported, has no effect, or may surprise.
+  std::vector<std::string> remarks;
+};
+
+/// Finds and reads a site's files. An error names file, line and cause; after one, a manager must
+/// not start, and one that is running must keep the policy that it has.
+Result<LoadedPolicy> load_policy(const PolicyRequest& request);
+
+/// The same, but an option that must stop a start is only a verdict, and verdicts are not
+/// repeated as remarks. For `weft config check`.
+Result<LoadedPolicy> inspect_policy(const PolicyRequest& request);
+
+/// Fails at the first option that must stop a start.
+Result<void> check_protections(const LoadedPolicy& loaded);
+
+}  // namespace weft::app

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "weft/app/policy_files.hpp"
+#include "weft/base/log.hpp"
+#include "weft/mad/scheduler.hpp"
+#include "weft/sm/store.hpp"
+
+namespace weft::app {
+
+/// The policy that is in force in `weft sm`. It changes only by a reload that succeeds.
+class PolicyKeeper {
+ public:
+  /// `built_in_simulator` is for --sim. A preloaded simulator is recognised here.
+  static Result<PolicyKeeper> load(const PolicyFlags& flags, bool built_in_simulator);
+
+  const std::shared_ptr<const policy::Policy>& policy() const { return loaded_.policy; }
+
+  /// Where the options send the log and the dumps, or empty. A simulation stays out of /var/log.
+  std::string log_file() const;
+  std::string dump_dir() const;
+
+  /// Call it before managing. Fails if a file that the store knows to have been in use is gone.
+  /// Logs what was read. The store and the log must outlive the keeper's reloads.
+  Result<void> begin(sm::Store& store, Log& log);
+
+  /// Reads the files again in the background, and calls `apply` unless they are at fault.
+  /// The keeper must stay where it is until the scheduler stops.
+  void reload(mad::Scheduler& scheduler,
+              const std::function<void(std::shared_ptr<const policy::Policy>)>& apply);
+
+ private:
+  PolicyKeeper(PolicyRequest request, LoadedPolicy loaded)
+      : request_(std::move(request)), loaded_(std::move(loaded)) {}
+
+  std::string unless_simulated_into_var_log(const std::string& path) const;
+  void adopt(LoadedPolicy next);
+  void announce() const;
+
+  PolicyRequest request_;
+  LoadedPolicy loaded_;
+  sm::Store* store_ = nullptr;
+  Log* log_ = nullptr;
+  bool reloading_ = false;
+  bool reload_again_ = false;
+};
+
+}  // namespace weft::app

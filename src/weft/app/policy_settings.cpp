@@ -1,0 +1,191 @@
+#include "weft/app/policy_settings.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <utility>
+
+#include "weft/base/text.hpp"
+
+namespace weft::app {
+namespace {
+
+template <class Setting, class Option>
+void take_option(Setting& setting, const std::optional<Option>& option) {
+  if (option) setting = static_cast<Setting>(*option);
+}
+
+void take_link_options(sm::Settings& settings, const policy::Options& options) {
+  constexpr std::uint8_t kNoExtendedSpeeds = 30;
+  take_option(settings.switch_lifetime, options.packet_life_time);
+  take_option(settings.head_of_queue_lifetime, options.head_of_queue_lifetime);
+  take_option(settings.leaf_head_of_queue_lifetime, options.leaf_head_of_queue_lifetime);
+  take_option(settings.vl_stall_count, options.vl_stall_count);
+  take_option(settings.leaf_vl_stall_count, options.leaf_vl_stall_count);
+  take_option(settings.phy_error_threshold, options.local_phy_errors_threshold);
+  take_option(settings.overrun_threshold, options.overrun_errors_threshold);
+  take_option(settings.max_lanes, options.max_op_vls);
+  take_option(settings.link_widths, options.force_link_width);
+  take_option(settings.link_speeds, options.force_link_speed);
+  settings.disable_extended_link_speeds = options.force_link_speed_ext == kNoExtendedSpeeds;
+  if (!settings.disable_extended_link_speeds) {
+    take_option(settings.extended_link_speeds, options.force_link_speed_ext);
+  }
+}
+
+void take_pace_options(sm::Settings& settings, const policy::Options& options) {
+  using std::chrono::milliseconds;
+  if (options.sweep_interval)
+    settings.sweep_interval = std::chrono::seconds(*options.sweep_interval);
+  if (options.sminfo_polling_timeout || options.polling_retry_number) {
+    settings.patience = milliseconds(options.sminfo_polling_timeout.value_or(10'000)) *
+                        options.polling_retry_number.value_or(4);
+  }
+  if (options.transaction_timeout)
+    settings.smps.timeout = milliseconds(*options.transaction_timeout);
+  take_option(settings.smps.retries, options.transaction_retries);
+  // 0 means no limit, which a protocol without flow control cannot bear.
+  if (options.max_wire_smps > 0U) take_option(settings.smps.window, options.max_wire_smps);
+  if (options.max_wire_smps_per_device > 0U) {
+    take_option(settings.smps.device_window, options.max_wire_smps_per_device);
+  }
+}
+
+class OptionText {
+ public:
+  void heading(std::string_view title) { text_ += fmt::format("\n# {}\n", title); }
+
+  template <class Value>
+  void put(std::string_view name, const Value& value) {
+    text_ += fmt::format("{} {}\n", name, value);
+  }
+  void key(std::string_view name, std::uint64_t value) {
+    put(name, fmt::format("{:#018x}", value));
+  }
+  void flag(std::string_view name, bool value) { put(name, value ? "TRUE" : "FALSE"); }
+  void path(std::string_view name, const std::string& value) {
+    put(name, value.empty() ? "(null)" : value);
+  }
+
+  void lanes(std::string_view prefix, const policy::Lanes& lanes) {
+    const auto pairs = [](const std::vector<policy::ArbitrationEntry>& entries) {
+      std::string list;
+      for (const auto [lane, weight] : entries) {
+        list += fmt::format("{}{}:{}", list.empty() ? "" : ",", lane, weight);
+      }
+      return list;
+    };
+    put(fmt::format("{}_high_limit", prefix), lanes.high_limit);
+    put(fmt::format("{}_vlarb_high", prefix), pairs(lanes.high));
+    put(fmt::format("{}_vlarb_low", prefix), pairs(lanes.low));
+    put(fmt::format("{}_sl2vl", prefix), fmt::format("{}", fmt::join(lanes.lane_of_sl, ",")));
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_ = "# Options for weft sm -F. Check them with 'weft config check'.\n";
+};
+
+void put_manager_options(OptionText& out, const policy::Options& options) {
+  using std::chrono::duration_cast;
+  const sm::Settings settings = settings_from(options);
+  out.heading("Addresses and keys");
+  out.put("guid", options.guid);
+  out.key("subnet_prefix", settings.subnet_prefix);
+  out.put("lmc", settings.lmc);
+  out.put("sm_sl", settings.sm_sl);
+  out.key("sm_key", settings.sm_key.value);
+  if (options.sa_key) out.key("sa_key", options.sa_key.value);
+  out.key("m_key", settings.m_key.value);
+  out.put("m_key_protection_level", settings.m_key_protect_bits);
+  out.put("m_key_lease_period", settings.m_key_lease_seconds);
+
+  out.heading("Election and pace");
+  out.put("sm_priority", settings.priority);
+  out.put("sminfo_polling_timeout",
+          duration_cast<std::chrono::milliseconds>(settings.patience).count());
+  out.put("polling_retry_number", 1);
+  out.put("sweep_interval", duration_cast<std::chrono::seconds>(settings.sweep_interval).count());
+  out.put("max_wire_smps", settings.smps.window);
+  out.put("max_wire_smps_per_device", settings.smps.device_window);
+  out.put("transaction_timeout",
+          duration_cast<std::chrono::milliseconds>(settings.smps.timeout).count());
+  out.put("transaction_retries", settings.smps.retries);
+
+  out.heading("Links");
+  out.put("subnet_timeout", settings.subnet_timeout);
+  out.put("packet_life_time", settings.switch_lifetime);
+  out.put("head_of_queue_lifetime", settings.head_of_queue_lifetime);
+  out.put("leaf_head_of_queue_lifetime", settings.leaf_head_of_queue_lifetime);
+  out.put("vl_stall_count", settings.vl_stall_count);
+  out.put("leaf_vl_stall_count", settings.leaf_vl_stall_count);
+  out.put("local_phy_errors_threshold", settings.phy_error_threshold);
+  out.put("overrun_errors_threshold", settings.overrun_threshold);
+  out.put("max_op_vls", static_cast<unsigned>(settings.max_lanes));
+  out.put("force_link_width", settings.link_widths);
+  out.put("force_link_speed", settings.link_speeds);
+  out.put("force_link_speed_ext", options.force_link_speed_ext.value_or(0));
+}
+
+void put_policy_options(OptionText& out, const policy::Options& options) {
+  constexpr std::array<std::string_view, 4> kEnforcement{"off", "in", "out", "both"};
+  out.heading("Partitions");
+  out.path("partition_config_file", options.partition_config_file);
+  out.put("part_enforce",
+          kEnforcement[(options.enforce_inbound ? 1 : 0) + (options.enforce_outbound ? 2 : 0)]);
+  out.flag("allow_both_pkeys", options.allow_both_pkeys);
+
+  out.heading("Quality of service");
+  out.flag("qos", options.qos);
+  out.path("qos_policy_file", options.qos_policy_file);
+  for (std::size_t kind = 0; kind < policy::kPortKinds; ++kind) {
+    out.lanes(policy::kLaneOptionPrefixes[kind], options.lanes[kind]);
+  }
+
+  out.heading("Files");
+  out.path("log_file", options.log_file);
+  out.put("log_flags", fmt::format("{:#04x}", options.log_flags));
+  out.path("dump_files_dir", options.dump_files_dir);
+  out.path("routing_engine", options.routes_from_file ? "file" : "");
+  out.path("lfts_file", options.lfts_file);
+}
+
+}  // namespace
+
+sm::Settings settings_from(const policy::Options& options) {
+  sm::Settings settings;
+  settings.subnet_prefix = options.subnet_prefix;
+  settings.subnet_timeout = options.subnet_timeout;
+  take_option(settings.priority, options.sm_priority);
+  take_option(settings.sm_key, options.sm_key);
+  take_option(settings.m_key, options.m_key);
+  take_option(settings.m_key_protect_bits, options.m_key_protection_level);
+  take_option(settings.m_key_lease_seconds, options.m_key_lease_period);
+  take_option(settings.lmc, options.lmc);
+  take_option(settings.sm_sl, options.sm_sl);
+  take_link_options(settings, options);
+  take_pace_options(settings, options);
+  return settings;
+}
+
+Result<void> write_options(const policy::Options& options, const std::string& path) {
+  OptionText out;
+  put_manager_options(out, options);
+  put_policy_options(out, options);
+  const std::string& text = out.text();
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  const bool written =
+      file >= 0 && std::cmp_equal(write(file, text.data(), text.size()), text.size());
+  const int error = errno;
+  if (file >= 0) close(file);
+  if (written) return {};
+  return fail("cannot create {}: {}", path, std::strerror(error));
+}
+
+}  // namespace weft::app

@@ -1,0 +1,60 @@
+#include "weft/sm/key_holders.hpp"
+
+#include <algorithm>
+
+#include "weft/policy/key_table.hpp"
+
+namespace weft::sm {
+
+using fabric::PortRef;
+
+PortRef host_behind(const fabric::Inventory& inventory, PortRef ref) {
+  if (!inventory.nodes[ref.node].is_switch()) return {};
+  const PortRef far = inventory.peer(ref);
+  return far && !inventory.nodes[far.node].is_switch() ? far : PortRef{};
+}
+
+KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortRef ref) {
+  // Real tables hold 128 keys or fewer. A device must not cost 2,048 reads by claiming more.
+  constexpr std::size_t kLargestTable = 1024;
+  const policy::PortPolicy& ports = *plan.policy;
+  const fabric::NodeRecord& node = inventory.nodes[ref.node];
+  if (inventory.endport_of(ref) == ref) {
+    if (ports.p_keys(ref).empty()) return {};
+    // Every endport has a table, whatever it claims.
+    return {std::clamp<std::size_t>(node.info.partition_cap(), 1, kLargestTable), ports.p_keys(ref),
+            ports.first_p_key(ref)};
+  }
+  const policy::Options& options = ports.policy().options;
+  const PortRef host = host_behind(inventory, ref);
+  if (!host || !node.switch_info || !(options.enforce_inbound || options.enforce_outbound))
+    return {};
+  return {std::min<std::size_t>(node.switch_info->partition_enforcement_cap(), kLargestTable),
+          ports.p_keys(host), ports.first_p_key(host)};
+}
+
+std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventory,
+                             PortRef endport) {
+  const fabric::PortRecord& port = inventory.port(endport);
+  const PortRef far = inventory.peer(endport);
+  if (endport.number != 0 && port.info.state() < wire::PortState::armed) return {};
+  const auto is_stopped = [&](PKey key) {
+    if (!far) return false;
+    const fabric::PortRecord& gate = inventory.port(far);
+    return gate.info.partition_enforcement_inbound() &&
+           gate.info.partition_enforcement_outbound() && !gate.p_keys.empty() &&
+           !policy::allows(gate.p_keys, key) &&
+           (policy::allows(plan.policy->p_keys(endport), partition_of(key)) ||
+            !policy::allows(gate.p_keys, partition_of(key)));
+  };
+  std::vector<PKey> stale;
+  for (const PKey key : port.p_keys) {
+    if (partition_of(key) && !policy::allows(plan.policy->p_keys(endport), key) &&
+        !is_stopped(key)) {
+      stale.push_back(key);
+    }
+  }
+  return stale;
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,113 @@
+#include "weft/sm/policy_faults.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/policy/key_table.hpp"
+#include "weft/sm/key_holders.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::PortRef;
+
+/// The ports that have one kind of fault. The first is described, and the others counted.
+class PortTally {
+ public:
+  template <class Describe>
+  void add(Describe describe) {
+    if (count_++ == 0) first_ = describe();
+  }
+
+  void report(std::vector<std::string>& faults, std::string_view remedy) const {
+    if (count_ == 0) return;
+    const std::string others =
+        count_ == 1 ? "" : fmt::format(" ({} alike)", count_of(count_ - 1, "more port"));
+    faults.push_back(fmt::format("{}{}. {}", first_, others, remedy));
+  }
+
+ private:
+  std::size_t count_ = 0;
+  std::string first_;
+};
+
+struct PolicyAudit {
+  const Plan& plan;
+  const fabric::Inventory& inventory;
+  const policy::Policy& policy = plan.policy->policy();
+  // With one partition of full members there is nothing to enforce.
+  bool isolates = std::ranges::any_of(plan.topology->endports(), [this](PortRef endport) {
+    const auto keys = plan.policy->p_keys(endport);
+    return keys.size() != 1 || !is_full_member(keys.front());
+  });
+  PortTally too_small;
+  PortTally stale;
+  PortTally unenforced;
+  PortTally without_qos;
+
+  void check_size(PortRef ref) {
+    const KeyHolder holder = key_holder(plan, inventory, ref);
+    const std::vector<PKey>& table = inventory.port(ref).p_keys;
+    if (table.empty() || holder.capacity == 0 || holder.keys.size() <= holder.capacity) return;
+    const auto missing =
+        std::ranges::find_if(holder.keys, [&](PKey key) { return !policy::allows(table, key); });
+    if (missing == holder.keys.end()) return;
+    too_small.add([&] {
+      return fmt::format("{} has room for {} but needs {}, so it is cut off from partition {}",
+                         plan.topology->name(ref), count_of(holder.capacity, "P_Key"),
+                         holder.keys.size(), policy.partitions.name(*missing));
+    });
+  }
+
+  void check_stale_keys(PortRef endport) {
+    const std::vector<PKey> keys = stale_keys(plan, inventory, endport);
+    if (keys.empty()) return;
+    stale.add([&] {
+      return fmt::format("{} still has P_Key {}, which could not be taken from it",
+                         plan.topology->name(endport), keys.front());
+    });
+  }
+
+  void check_enforcement(PortRef ref) {
+    const fabric::PortRecord& port = inventory.port(ref);
+    const bool lacks =
+        (policy.options.enforce_inbound && !port.info.partition_enforcement_inbound()) ||
+        (policy.options.enforce_outbound && !port.info.partition_enforcement_outbound());
+    const PortRef host = host_behind(inventory, ref);
+    if (!isolates || !lacks || !host || !port.is_active()) return;
+    unenforced.add([&] {
+      return fmt::format("{} does not enforce partitions, so only its own adapter confines {}",
+                         plan.topology->name(ref), plan.topology->name(host));
+    });
+  }
+
+  void check_qos(PortRef ref) {
+    if (!policy.options.qos || !inventory.port(ref).lane_tables_refused) return;
+    without_qos.add(
+        [&] { return fmt::format("{} refused its QoS tables", plan.topology->name(ref)); });
+  }
+};
+
+}  // namespace
+
+std::vector<std::string> policy_faults(const Plan& plan, const fabric::Inventory& inventory) {
+  PolicyAudit audit{plan, inventory};
+  for (const PortRef endport : plan.topology->endports()) audit.check_stale_keys(endport);
+  for (fabric::NodeIndex node = 0; node < plan.managed.size(); ++node) {
+    for (PortNumber number = 0; number <= plan.topology->node(node).port_count; ++number) {
+      const PortRef ref{node, number};
+      if (!plan.managed[node] || (number != 0 && !plan.topology->port(ref).peer)) continue;
+      audit.check_size(ref);
+      audit.check_enforcement(ref);
+      audit.check_qos(ref);
+    }
+  }
+  std::vector<std::string> faults;
+  audit.too_small.report(faults, "Put it in fewer partitions; ALL_CAS leaves out the switches.");
+  audit.stale.report(faults, "No port joins that partition until it answers or is unplugged.");
+  audit.unenforced.report(faults, "Replace that switch, or accept this with \"part_enforce off\".");
+  audit.without_qos.report(faults, "It runs with the lanes that it had. Check its firmware.");
+  return faults;
+}
+
+}  // namespace weft::sm

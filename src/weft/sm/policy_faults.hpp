@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/sm/plan.hpp"
+
+namespace weft::sm {
+
+/// Where the ports, as they are now, fall short of the plan's policy. One line for each kind.
+std::vector<std::string> policy_faults(const Plan& plan, const fabric::Inventory& inventory);
+
+}  // namespace weft::sm

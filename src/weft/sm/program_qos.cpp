@@ -1,0 +1,174 @@
+#include "weft/sm/program_qos.hpp"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+
+namespace weft::sm {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+using wire::SlToVlTable;
+using wire::VlArbitrationTable;
+
+// Bits of the SL-to-VL modifier, for a switch that has the optimised form.
+constexpr std::uint32_t kEveryOutputPort = 1U << 16U;
+constexpr std::uint32_t kEveryInputPort = 1U << 17U;
+
+bool is_running_link(const fabric::PortRecord& port) {
+  return port.info.state() >= wire::PortState::armed;
+}
+
+const policy::Lanes& lanes_for(const Programming& job, PortRef ref) {
+  return job.plan.policy->policy().options.lanes_of(
+      policy::kind_of(job.topology().node(ref.node).type, ref.number));
+}
+
+std::uint64_t digest_of(const policy::Lanes& lanes) {
+  std::uint64_t digest = lanes.high.size();
+  for (const std::uint8_t lane : lanes.lane_of_sl) digest = mix_bits(digest + 1) ^ lane;
+  for (const auto* table : {&lanes.high, &lanes.low}) {
+    for (const auto [lane, weight] : *table) digest = mix_bits(digest + 1) ^ (lane << 8U | weight);
+  }
+  return digest;
+}
+
+/// Brings the tables of one port up to date. It lives as long as the callbacks of its SMPs.
+class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
+ public:
+  LaneWriter(Programming& job, PortRef ref, std::uint64_t digest)
+      : job_(job), ref_(ref), port_(job.inventory.port(ref)), digest_(digest) {}
+
+  /// `already` is the SL-to-VL table that all ports of the switch have just been given.
+  void start(const std::optional<SlToVlTable>& already) {
+    port_.lane_tables = 0;
+    port_.lane_tables_refused = false;
+    ++pending_;
+    const policy::Lanes& lanes = lanes_for(job_, ref_);
+    const bool is_switch = job_.topology().node(ref_.node).is_switch();
+    for (std::uint16_t block = 1; block <= 4; ++block) {
+      if (policy::arbitration_entries(port_.info, block) == 0) continue;
+      const auto modifier = VlArbitrationTable::modifier(is_switch ? ref_.number : 0, block);
+      ensure(modifier, modifier, policy::arbitration_block(lanes, port_.info, block));
+    }
+    const SlToVlTable table = policy::sl_to_vl_table(lanes, port_.info);
+    if (job_.inventory.port(job_.inventory.endport_of(ref_))
+            .info.has(wire::capability::kSlMapping)) {
+      if (!is_switch) ensure(0, 0, table);
+      if (is_switch && table != already) map_every_input(table);
+    }
+    finish_one();
+  }
+
+ private:
+  void map_every_input(const SlToVlTable& table) {
+    const fabric::NodeRecord& node = job_.inventory.nodes[ref_.node];
+    const PortNumber last = node.info.port_count();
+    if ((node.switch_info->optimized_sl_to_vl() & 1U) != 0) {
+      // The input that any manager writes last stands for the others.
+      return ensure(SlToVlTable::modifier(last, ref_.number), kEveryInputPort | ref_.number, table);
+    }
+    for (unsigned input = 0; input <= last; ++input) {
+      const std::uint32_t modifier = SlToVlTable::modifier(input, ref_.number);
+      ensure(modifier, modifier, table);
+    }
+  }
+
+  /// A port that is not running is written to unread, which takes half the SMPs.
+  template <class Table>
+  void ensure(std::uint32_t to_read, std::uint32_t to_write, const Table& table) {
+    ++pending_;
+    if (!is_running_link(port_)) return write(to_write, table);
+    job_.courier.get<Table>(job_.path_to(ref_), to_read,
+                            [self = shared_from_this(), to_write, table](const auto& reply) {
+                              if (reply && *reply != table) return self->write(to_write, table);
+                              self->on_reply(reply);
+                            });
+  }
+
+  template <class Table>
+  void write(std::uint32_t modifier, const Table& table) {
+    job_.courier.set(job_.path_to(ref_), modifier, table,
+                     [self = shared_from_this()](const auto& reply) { self->on_reply(reply); });
+  }
+
+  /// A link is better off without QoS than down, so a refusal is only reported.
+  template <class Reply>
+  void on_reply(const Reply& reply) {
+    if (!reply && reply.error().kind != mad::Failure::Kind::bad_status) {
+      return job_.fail(ref_, "its QoS tables", reply.error());
+    }
+    if (!reply) port_.lane_tables_refused = true;
+    finish_one();
+  }
+
+  void finish_one() {
+    if (--pending_ == 0) port_.lane_tables = digest_;
+  }
+
+  Programming& job_;
+  PortRef ref_;
+  fabric::PortRecord& port_;
+  std::uint64_t digest_;
+  std::size_t pending_ = 0;
+};
+
+using LaneDigests = std::array<std::uint64_t, policy::kPortKinds>;
+
+void program_lanes(Programming& job, NodeIndex index, const LaneDigests& digests,
+                   const std::optional<SlToVlTable>& already) {
+  const fabric::Node& node = job.topology().node(index);
+  for (PortNumber number = 0; number <= node.port_count; ++number) {
+    const PortRef ref{index, number};
+    const bool in_use = number == 0 ? node.enhanced_port0 : !!job.topology().port(ref).peer;
+    const fabric::PortRecord& port = job.inventory.port(ref);
+    const std::uint64_t digest =
+        mix_bits(digests[static_cast<std::size_t>(policy::kind_of(node.type, number))] +
+                 static_cast<unsigned>(port.info.operational_vls())) |
+        1U;
+    // Only a port that has stayed up is sure to have kept its tables.
+    const bool is_current = port.lane_tables == digest && is_running_link(port) && !already;
+    if (in_use && !is_current && job.can_write(ref)) {
+      std::make_shared<LaneWriter>(job, ref, digest)->start(already);
+    }
+  }
+}
+
+/// A port whose SL-to-VL table can go to the whole of its switch at once, or none.
+PortRef model_port(const Programming& job, NodeIndex index) {
+  const fabric::NodeRecord& node = job.inventory.nodes[index];
+  if (!node.is_switch() || !job.can_write({index, 0}) ||
+      !node.ports[0].info.has(wire::capability::kSlMapping) ||
+      (node.switch_info->optimized_sl_to_vl() & 1U) == 0 ||
+      std::ranges::any_of(std::span(node.ports).subspan(1), is_running_link)) {
+    return {};
+  }
+  for (PortNumber number = node.info.port_count(); number > 0; --number) {
+    if (job.topology().port({index, number}).peer) return {index, number};
+  }
+  return {};
+}
+
+}  // namespace
+
+void program_qos(Programming& job) {
+  const policy::Options& options = job.plan.policy->policy().options;
+  if (!options.qos) return;
+  LaneDigests digests{};
+  std::ranges::transform(options.lanes, digests.begin(), digest_of);
+  job.courier.for_each(job.inventory.nodes.size(), [&job, digests](NodeIndex node) {
+    const PortRef model = model_port(job, node);
+    if (!model) return program_lanes(job, node, digests, std::nullopt);
+    const SlToVlTable table =
+        policy::sl_to_vl_table(lanes_for(job, model), job.inventory.port(model).info);
+    job.courier.set(job.path_to(model), kEveryInputPort | kEveryOutputPort, table,
+                    [&job, node, digests, table](const auto& reply) {
+                      program_lanes(job, node, digests,
+                                    reply ? std::optional(table) : std::nullopt);
+                    });
+  });
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,127 @@
+#include "weft/policy/options.hpp"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "weft/policy/other_options.hpp"
+
+namespace weft::policy {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+Result<OptionFile> option_file(std::string_view text) {
+  LineReader lines("opensm.conf", text);
+  return read_options(lines);
+}
+
+OptionVerdict verdict_on(std::string_view line) { return option_file(line).value().verdicts.at(0); }
+
+TEST(Options, ValuesAreReadAsUsersSaveThem) {
+  const Options options = option_file(
+                              "\xEF\xBB\xBF# site\r\nM_KEY\t0X1234 # secret\r\n\r\n lmc  2\r\n"
+                              "qos true\r\nlog_file \"/var/log/my sm.log\"\r\npart_enforce IN\r\n"
+                              "partition_config_file (null)\r\nlmc 3\r\nsa_key 0x99")
+                              .value()
+                              .options;
+  EXPECT_EQ(options.m_key, Secret(0x1234));
+  EXPECT_EQ(options.sa_key, Secret(0x99));
+  EXPECT_EQ(options.lmc, 3);
+  EXPECT_TRUE(options.qos);
+  EXPECT_EQ(options.log_file, "/var/log/my sm.log");
+  EXPECT_EQ(options.partition_config_file, "");
+  EXPECT_TRUE(options.enforce_inbound);
+  EXPECT_FALSE(options.enforce_outbound);
+  EXPECT_FALSE(options.sm_priority);
+}
+
+TEST(Options, AWellKnownSaKeyIsNoKey) {
+  for (const char* line : {"sa_key 0x0000000000000001", "sa_key 0x0100000000000000"}) {
+    EXPECT_FALSE(option_file(line)->options.sa_key);
+    EXPECT_EQ(verdict_on(line).treatment, Treatment::not_supported);
+  }
+}
+
+TEST(Options, LanesOfOneKindOfPortOverrideTheGeneralOnes) {
+  const Options options =
+      option_file(
+          "qos_ca_sl2vl 1, 2\nqos_sl2vl 3\nqos_high_limit 9\n"
+          "qos_ca_high_limit -1\nqos_swe_vlarb_low 1:128,2:64\nqos_vlarb_low (null)")
+          .value()
+          .options;
+  const Lanes& adapter = options.lanes_of(PortKind::adapter);
+  const Lanes& external = options.lanes_of(PortKind::switch_external);
+  EXPECT_EQ(adapter.lane_of_sl, (std::array<std::uint8_t, 16>{1, 2}));
+  EXPECT_EQ(external.lane_of_sl, (std::array<std::uint8_t, 16>{3}));
+  EXPECT_EQ(adapter.high_limit, 9);
+  EXPECT_EQ(adapter.low, Lanes().low);
+  EXPECT_EQ(external.low, (std::vector<ArbitrationEntry>{{1, 128}, {2, 64}}));
+}
+
+TEST(Options, TablesAreCutAndFoldedToFitAPort) {
+  Lanes lanes{.lane_of_sl = {0, 5, 15}, .low = std::vector<ArbitrationEntry>(64, {6, 9})};
+  wire::PortInfo port;
+  port.set_vl_cap(wire::DataLanes::eight);
+  port.set_operational_vls(wire::DataLanes::four);
+  port.set_vl_arbitration_low_cap(34);
+  EXPECT_EQ(sl_to_vl_table(lanes, port).entry(1), 1);
+  EXPECT_EQ(sl_to_vl_table(lanes, port).entry(2), kDropLane);
+  EXPECT_EQ(arbitration_block(lanes, port, 2).entry(1), 0x0209);
+  EXPECT_EQ(arbitration_block(lanes, port, 2).entry(2), 0);
+  EXPECT_EQ(arbitration_entries(port, 3), 0);
+}
+
+TEST(Options, TheVerdictDependsOnWhatIsAskedFor) {
+  const std::pair<std::string_view, Treatment> cases[] = {
+      {"routing_engine ftree", Treatment::honoured},
+      {"root_guid_file /etc/roots", Treatment::not_needed},
+      {"congestion_control FALSE", Treatment::not_needed},
+      {"congestion_control TRUE", Treatment::not_supported},
+      {"max_rate_enum 0x3f", Treatment::not_needed},
+      {"m_key_per_port FALSE", Treatment::not_needed},
+      {"m_key_per_port TRUE", Treatment::refused},
+      {"m_key_per_port yes", Treatment::refused},
+      {"allowed_sm_guids (null)", Treatment::not_needed},
+      {"allowed_sm_guids 0x1,0x2", Treatment::refused},
+      {"sweep_intervall 5", Treatment::unknown},
+      {"colour blue", Treatment::unknown},
+      {"mkey 0x5", Treatment::refused},
+      {"m_kye 0x5", Treatment::refused},
+      {"sm-key 0x5", Treatment::refused},
+      {"part_enforc both", Treatment::refused},
+      {"partiton_config_file /etc/p", Treatment::refused},
+      {"sa_enhanced_trust_modle TRUE", Treatment::refused},
+      {"future_class_key_enable 2", Treatment::refused},
+      {"future_class_key_enable 0", Treatment::unknown},
+  };
+  for (const auto& [line, treatment] : cases)
+    EXPECT_EQ(verdict_on(line).treatment, treatment) << line;
+  EXPECT_THAT(verdict_on("sweep_intervall 5").reason, HasSubstr("\"sweep_interval\"?"));
+  EXPECT_THAT(verdict_on("routing_engine ftree").reason, HasSubstr("weft's own routing"));
+}
+
+TEST(Options, BadValuesNameTheLineAndNeverAKey) {
+  for (const char* line :
+       {"lmc 8", "lmc", "lmc = 2", "qos yes", "part_enforce bothh", "sm_priority <%= 5 %>",
+        "qos_sl2vl 0,,1", "qos_sl2vl 16", "qos_vlarb_low 15:1", "qos_vlarb_low 1", "m_key 0xfeedz",
+        "m_key=0xfeed", "0xfeed", "m_key0xfeed", "sa_key feed", "routing_engine file"}) {
+    const auto file = option_file(std::string("\n") + line);
+    ASSERT_FALSE(file) << line;
+    EXPECT_THAT(file.error().message, HasSubstr("opensm.conf:2: "));
+    EXPECT_THAT(file.error().message, Not(HasSubstr("feed")));
+  }
+}
+
+TEST(Options, NoOptionIsListedTwice) {
+  std::set<std::string_view> names;
+  for (const OtherOption& option : other_options()) {
+    EXPECT_TRUE(names.insert(option.name).second) << option.name;
+    EXPECT_EQ(verdict_on(std::string(option.name) + " 7777").treatment, option.treatment)
+        << option.name;
+  }
+}
+
+}  // namespace
+}  // namespace weft::policy
