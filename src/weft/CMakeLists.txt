@@ -16,5 +16,6 @@ weft_layer(serve USES weft_host weft_sim)
 weft_layer(store USES weft_sm SQLite::SQLite3)
 
 include(GNUInstallDirs)
+add_subdirectory(web)
 add_subdirectory(shim)
 add_subdirectory(app)
