@@ -32,6 +32,11 @@ SwitchOrder order_for_grown_fabric(const SwitchGraph& graph, std::span<const Ver
   return excess > least * (1 + kWorseByShareOfForbidden) ? fresh : kept;
 }
 
+std::size_t count_parts(const SwitchGraph& graph, const SwitchOrder& order) {
+  return std::ranges::count_if(order.sequence(),
+                               [&](Vertex vertex) { return ways_up(graph, order, vertex) == 0; });
+}
+
 /// One repair. "Old" is the previous fabric throughout.
 class Rerouter {
  public:
@@ -63,7 +68,9 @@ class Rerouter {
       if (!routes_.follows_order) return;
       result_.order_changed = result_.rebalanced = true;
     }
-    if (result_.rebalanced) {
+    // New switches, and parts that were cut off, lack entries for any LID.
+    if (!old_routes_.follows_order || settled.size() < graph_.size() ||
+        (grew && count_parts(old_graph_, old_order_) > 1)) {
       suspect_.assign(suspect_.size(), true);
     } else {
       carry_load_over();
@@ -149,10 +156,7 @@ class Rerouter {
     const Vertex to = new_vertex_[old_to];
     if (old_order_.goes_down(old_from, old_to) == order.goes_down(from, to)) return false;
     result_.order_changed = true;
-    const Vertex lower = order.goes_down(from, to) ? to : from;
-    return std::ranges::count_if(graph_.neighbours(lower), [&](const Neighbour& neighbour) {
-             return order.goes_down(neighbour.vertex, lower);
-           }) > 1;
+    return ways_up(graph_, order, order.goes_down(from, to) ? to : from) > 1;
   }
 
   /// The load that the old routes would cause with the hosts that there are now.
@@ -177,8 +181,8 @@ class Rerouter {
   }
 
   void mend_locally(const SwitchOrder& order) {
-    // Routes may have run through a lost switch, where they cannot be followed any more.
-    if (std::ranges::count(new_vertex_, kNone) > 0) return;
+    // Old routes cannot be followed through a lost switch, nor over a cable that was moved.
+    if (result_.rebalanced || std::ranges::count(new_vertex_, kNone) > 0) return;
     LocalDetour detour(graph_, order, routes_);
     for (const Destination& each : graph_.destinations()) {
       const DeadEnd dead_end = dead_ends_[each.lid.value];

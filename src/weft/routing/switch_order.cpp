@@ -122,6 +122,7 @@ class Elimination {
 /// Gives a switch with no way up exactly one, by reversing one cable, if that makes no cycle. A
 /// switch with one way up forbids no turn, so all routes stay allowed.
 void reverse_a_cable_of(const SwitchGraph& graph, Vertex orphan, SwitchOrder& order) {
+  if (graph.neighbours(orphan).empty()) return;
   std::vector<bool> below(graph.size());
   below[orphan] = true;
   for (const Vertex vertex : order.sequence()) {
@@ -161,6 +162,12 @@ std::vector<Guid> SwitchOrder::guids(const SwitchGraph& graph) const {
   return guids;
 }
 
+std::size_t ways_up(const SwitchGraph& graph, const SwitchOrder& order, Vertex vertex) {
+  return std::ranges::count_if(graph.neighbours(vertex), [&](const Neighbour& neighbour) {
+    return order.goes_down(neighbour.vertex, vertex);
+  });
+}
+
 std::vector<Vertex> vertices_of(const SwitchGraph& graph, std::span<const Guid> switches) {
   std::vector<Vertex> vertices;
   for (const Guid guid : switches) {
@@ -177,10 +184,7 @@ SwitchOrder choose_order(const SwitchGraph& graph, const TurnWeights& weights,
 SwitchOrder connected_order(const SwitchGraph& graph, std::span<const Vertex> wanted) {
   SwitchOrder wish({wanted.begin(), wanted.end()});
   for (const Vertex vertex : wanted | std::views::reverse) {
-    const auto below = [&](const Neighbour& next) { return wish.goes_down(vertex, next.vertex); };
-    const std::span<const Neighbour> around = graph.neighbours(vertex);
-    if (!around.empty() && std::ranges::all_of(around, below))
-      reverse_a_cable_of(graph, vertex, wish);
+    if (ways_up(graph, wish, vertex) == 0) reverse_a_cable_of(graph, vertex, wish);
   }
 
   // Any switch that still has no way up waits until it has one.

@@ -25,6 +25,9 @@ class SwitchOrder {
   std::vector<std::uint32_t> rank_;
 };
 
+/// The number of earlier neighbours.
+std::size_t ways_up(const SwitchGraph& graph, const SwitchOrder& order, Vertex vertex);
+
 /// Those of the switches that the graph has, in the same order.
 std::vector<Vertex> vertices_of(const SwitchGraph& graph, std::span<const Guid> switches);
 
