@@ -2,9 +2,11 @@
 
 #include <csignal>
 
+#include "weft/app/administration.hpp"
 #include "weft/app/daemon_log.hpp"
 #include "weft/app/policy_keeper.hpp"
 #include "weft/app/policy_settings.hpp"
+#include "weft/app/sa_key.hpp"
 #include "weft/app/sm_dumps.hpp"
 #include "weft/app/sm_summary.hpp"
 #include "weft/sm/manager.hpp"
@@ -25,10 +27,15 @@ SmOptions with_file_options(SmOptions options, const PolicyKeeper& keeper) {
   return options;
 }
 
+/// Empty if nothing is to be kept.
+std::string state_folder(const SmOptions& options) {
+  const bool is_default = options.state_dir.empty() && options.connection.sim.empty();
+  return is_default ? kDefaultStateDir : options.state_dir;
+}
+
 Result<std::unique_ptr<sm::Store>> open_state(const SmOptions& options) {
-  if (!options.state_dir.empty()) return store::open_store(options.state_dir);
-  return options.connection.sim.empty() ? store::open_store(kDefaultStateDir)
-                                        : store::open_memory_store();
+  const std::string folder = state_folder(options);
+  return folder.empty() ? store::open_memory_store() : store::open_store(folder);
 }
 
 /// Holds each summary back until its dump is on disk, and ends the run of --once.
@@ -110,12 +117,18 @@ Outcome run_sm(const SmOptions& flags) {
       sm::Manager::start({connection.port(), connection.scheduler(), **store, log},
                          settings_from(keeper->policy()->options), keeper->policy());
   if (!manager) return fail(manager);
+  const auto administration = Administration::open(
+      **manager, {connection.port(), connection.scheduler(), **store, log},
+      {.generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
+       .is_on_ibsim = connection.port_name().starts_with("ibsim")});
+  if (!administration) return fail(administration);
   (*manager)->add_observer(dumps);
   (*manager)->add_observer(announcer);
   handle_signals(options, connection, **manager, *keeper, log);
 
   log.info("Managing from {}.", connection.port_name());
   connection.run();
+  (*administration)->administrator().flush();
   return announcer.status();
 }
 

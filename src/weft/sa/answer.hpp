@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -18,6 +20,16 @@ template <class Record>
 void append(RecordBytes& bytes, const Record& record) {
   bytes.insert(bytes.end(), record.bytes.begin(), record.bytes.end());
   bytes.resize(bytes.size() + wire::kRecordStride<Record> - Record::kSize);
+}
+
+constexpr std::size_t steps_for(std::size_t items, std::size_t per_step) {
+  return (items + per_step - 1) / per_step;
+}
+
+/// The share of `items` that falls to one step of a table, at `size` items a step.
+template <class Item>
+std::span<const Item> chunk_of(const std::vector<Item>& items, std::size_t step, std::size_t size) {
+  return std::span(items).subspan(step * size, std::min(size, items.size() - step * size));
 }
 
 /// What a handler says. For a Get, the administrator itself turns no record, or several, into the

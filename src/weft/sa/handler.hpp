@@ -13,7 +13,8 @@
 
 namespace weft::sa {
 
-/// Answers the requests for one attribute. One port's requests arrive in the order sent.
+/// Answers the requests for one attribute. One port's Sets and Deletes arrive in the order sent,
+/// and before any query that it sent after them.
 class Handler {
  public:
   virtual ~Handler() = default;

@@ -19,6 +19,7 @@ SubnetView::SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
     if (!port.lid) continue;
     std::fill_n(by_lid_.begin() + port.lid.value, 1U << port.lmc, ref);
     by_guid_.emplace(port.guid, ref);
+    largest_lmc_ = std::max(largest_lmc_, port.lmc);
   }
   endports_.reserve(by_guid_.size());
   for (const PortRef ref : by_lid_) {
@@ -27,12 +28,10 @@ SubnetView::SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
 }
 
 PortRef SubnetView::find(Guid guid) const {
-  auto found = by_guid_.find(guid);
-  if (found == by_guid_.end() && aliases_) {
-    const auto alias = aliases_->find(guid);
-    if (alias != aliases_->end()) found = by_guid_.find(alias->second);
-  }
-  return found == by_guid_.end() ? PortRef{} : found->second;
+  const PortRef port = find_own(guid);
+  if (port || !aliases_) return port;
+  const auto alias = aliases_->find(guid);
+  return alias == aliases_->end() ? PortRef{} : find_own(alias->second);
 }
 
 }  // namespace weft::sa

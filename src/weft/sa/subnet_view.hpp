@@ -14,6 +14,8 @@ namespace weft::sa {
 
 using fabric::PortRef;
 
+constexpr bool names_group(const Gid& gid) { return gid.prefix >> 56U == 0xFF; }
+
 /// The port GUID behind each alias GUID.
 using AliasOwners = tsl::robin_map<Guid, Guid>;
 
@@ -38,6 +40,7 @@ class SubnetView {
 
   /// Those that have a LID, in order of LID.
   const std::vector<PortRef>& endports() const { return endports_; }
+  std::uint8_t largest_lmc() const { return largest_lmc_; }
 
   // Each gives one of endports(), or none.
   /// By any LID of the port's LMC range.
@@ -46,6 +49,11 @@ class SubnetView {
   }
   /// By the port's own GUID or an alias.
   PortRef find(Guid guid) const;
+  /// By the port's own GUID only.
+  PortRef find_own(Guid guid) const {
+    const auto found = by_guid_.find(guid);
+    return found == by_guid_.end() ? PortRef{} : found->second;
+  }
   /// The prefix must be the subnet's or the link-local one.
   PortRef find(const Gid& gid) const { return is_local(gid) ? find(gid.guid) : PortRef{}; }
 
@@ -64,6 +72,7 @@ class SubnetView {
   std::uint64_t prefix_;
   std::shared_ptr<const AliasOwners> aliases_;
   std::vector<PortRef> endports_;
+  std::uint8_t largest_lmc_ = 0;
   std::vector<PortRef> by_lid_;
   tsl::robin_map<Guid, PortRef> by_guid_;
 };

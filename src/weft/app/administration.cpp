@@ -1,0 +1,74 @@
+#include "weft/app/administration.hpp"
+
+#include <chrono>
+#include <utility>
+
+namespace weft::app {
+namespace {
+
+sa::Archive archive_in(sm::Store& store) {
+  static constexpr std::string_view kName = "registrations";
+  return {.load = [&store] { return store.load(kName); },
+          .save = [&store](std::string_view bytes) { return store.save(kName, bytes); },
+          .calendar =
+              [] {
+                return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+              }};
+}
+
+}  // namespace
+
+Administration::Administration(sm::Manager& manager, mad::Scheduler& scheduler,
+                               AdministrationOptions options)
+    : manager_(manager), scheduler_(scheduler), options_(std::move(options)) {}
+
+Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manager,
+                                                             const sm::Surroundings& surroundings,
+                                                             AdministrationOptions options) {
+  const auto segmentation =
+      options.is_on_ibsim ? mad::Segmentation::automatic : mad::Segmentation::library;
+  std::unique_ptr<Administration> self(
+      new Administration(manager, surroundings.scheduler, std::move(options)));
+  auto administrator =
+      sa::Administrator::open({surroundings.port, surroundings.scheduler, *self,
+                               archive_in(surroundings.store), surroundings.log, segmentation});
+  if (!administrator) return fail(administrator);
+  self->administrator_ = std::move(*administrator);
+  manager.add_observer(*self);
+  return self;
+}
+
+void Administration::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
+                                const std::shared_ptr<const sm::Plan>& plan) {
+  const Secret configured = plan->policy->policy().options.sa_key;
+  if (!configured && !generated_key_) generated_key_ = options_.generate_key();
+  administrator_->set_key(configured ? configured : generated_key_);
+  administrator_->publish(subnet, plan->policy, manager_.settings().subnet_prefix);
+}
+
+void Administration::on_withdraw() { administrator_->withdraw(); }
+
+void Administration::on_trap(Lid sender, const wire::Notice& notice) {
+  administrator_->forward_trap(sender, notice);
+}
+
+void Administration::send(const wire::DirectedPath& path, wire::Method method,
+                          wire::AttributeId attribute, std::uint32_t modifier, wire::ByteSpan data,
+                          OnReply on_reply) {
+  manager_.smp_client().submit(
+      {path, manager_.settings().m_key}, method, attribute, modifier, data,
+      [alive = std::weak_ptr(alive_), on_reply = std::move(on_reply)](const auto& reply) {
+        if (!alive.expired()) on_reply(reply);
+      });
+}
+
+wire::SmInfo Administration::own_sm_info() const {
+  wire::SmInfo info;
+  info.set_activity_count(static_cast<std::uint32_t>(scheduler_.now().time_since_epoch() /
+                                                     std::chrono::milliseconds(100)));
+  info.set_priority(manager_.settings().priority);
+  info.set_state(manager_.state());
+  return info;
+}
+
+}  // namespace weft::app

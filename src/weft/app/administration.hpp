@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "weft/sa/administrator.hpp"
+#include "weft/sm/manager.hpp"
+
+namespace weft::app {
+
+struct AdministrationOptions {
+  /// Gives the SA key of a site that has configured none. It is called once at most.
+  std::function<Secret()> generate_key;
+  /// ibsim carries no RMPP, and its clients crash on segments that are sent again.
+  bool is_on_ibsim = false;
+};
+
+/// Joins the subnet administrator to a manager. Destroy it just before the manager.
+class Administration final : public sm::Observer, private sa::Devices {
+ public:
+  static Result<std::unique_ptr<Administration>> open(sm::Manager& manager,
+                                                      const sm::Surroundings& surroundings,
+                                                      AdministrationOptions options);
+
+  sa::Administrator& administrator() { return *administrator_; }
+
+  void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
+                  const std::shared_ptr<const sm::Plan>& plan) override;
+  void on_withdraw() override;
+  void on_trap(Lid sender, const wire::Notice& notice) override;
+
+ private:
+  Administration(sm::Manager& manager, mad::Scheduler& scheduler, AdministrationOptions options);
+
+  void send(const wire::DirectedPath& path, wire::Method method, wire::AttributeId attribute,
+            std::uint32_t modifier, wire::ByteSpan data, OnReply on_reply) override;
+  wire::SmInfo own_sm_info() const override;
+
+  sm::Manager& manager_;
+  mad::Scheduler& scheduler_;
+  AdministrationOptions options_;
+  Secret generated_key_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  std::unique_ptr<sa::Administrator> administrator_;
+};
+
+}  // namespace weft::app

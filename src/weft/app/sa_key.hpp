@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "weft/base/ids.hpp"
+#include "weft/base/log.hpp"
+
+namespace weft::app {
+
+/// The key in FOLDER/sa_key, which only its owner can read. If there is no such file, it is made
+/// with a random key. Without a folder, or on a failure, the key is random and known to nobody.
+Secret load_or_make_sa_key(const std::string& folder, Log& log);
+
+}  // namespace weft::app
