@@ -1,12 +1,6 @@
 #include "weft/discover/courier.hpp"
 
 namespace weft::discover {
-namespace {
-
-// Enough whole switches' worth of SMPs to fill the client's window at two per device.
-constexpr std::size_t kMostOutstanding = 4096;
-
-}  // namespace
 
 void Courier::for_each(std::size_t count, std::function<void(std::size_t)> job) {
   if (count != 0) jobs_.push_back({.count = count, .run = std::move(job)});
@@ -22,7 +16,7 @@ void Courier::then(mad::Task done) {
 }
 
 void Courier::pump() {
-  while (!jobs_.empty() && outstanding_ < kMostOutstanding) {
+  while (!jobs_.empty() && outstanding_ < most_outstanding_) {
     Jobs& jobs = jobs_.front();
     jobs.run(jobs.next++);
     if (jobs.next == jobs.count) jobs_.pop_front();

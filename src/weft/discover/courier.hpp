@@ -16,7 +16,11 @@ namespace weft::discover {
 /// Destroying the courier abandons the batch: no callback runs after that.
 class Courier {
  public:
-  Courier(mad::SmpClient& client, Secret m_key) : client_(client), m_key_(m_key) {}
+  /// Enough whole switches' worth of SMPs to fill the client's window at two per device.
+  static constexpr std::size_t kMostOutstanding = 4096;
+
+  Courier(mad::SmpClient& client, Secret m_key, std::size_t most_outstanding = kMostOutstanding)
+      : client_(client), m_key_(m_key), most_outstanding_(most_outstanding) {}
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
 
@@ -64,6 +68,7 @@ class Courier {
 
   mad::SmpClient& client_;
   Secret m_key_;
+  std::size_t most_outstanding_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::size_t outstanding_ = 0;
   std::deque<Jobs> jobs_;

@@ -1,5 +1,7 @@
 #include "weft/discover/faults.hpp"
 
+#include <algorithm>
+
 #include "weft/base/text.hpp"
 
 namespace weft::discover {
@@ -31,6 +33,18 @@ std::string describe_duplicate(const Topology& topology, PortRef near, Guid guid
       "Duplicate GUID: the node at {} has a GUID of {} (node GUID {}), and is left out. "
       "Give one of them a new GUID.",
       topology.name(near), original, guid);
+}
+
+/// Whether the other end of a troubled cable reports it too, and is the one to do so.
+bool far_end_reports(const Topology& topology, const Inventory& inventory, PortRef near) {
+  const Guid own = topology.node(near.node).guid;
+  const Guid other = inventory.port(near).seen_guid;
+  const auto far = topology.find(other);
+  if (!far || other >= own || !inventory.answers({*far, 0})) return false;
+  return std::ranges::any_of(inventory.nodes[*far].ports, [&](const fabric::PortRecord& port) {
+    return port.seen_guid == own && !port.seen &&
+           port.link_trouble == inventory.port(near).link_trouble;
+  });
 }
 
 std::string describe_unused_link(const Topology& topology, const Inventory& inventory,
@@ -89,7 +103,8 @@ std::vector<std::string> describe_faults(const Topology& topology, const Invento
   for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
     for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
       const fabric::PortRecord& port = inventory.port({node, number});
-      if (port.link_trouble != Trouble::none && !port.seen && inventory.answers({node, number})) {
+      if (port.link_trouble != Trouble::none && !port.seen && inventory.answers({node, number}) &&
+          !far_end_reports(topology, inventory, {node, number})) {
         faults.push_back(describe_unused_link(topology, inventory, {node, number}));
       }
     }

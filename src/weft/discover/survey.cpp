@@ -178,7 +178,10 @@ void Survey::doubt_cables_to(PortRef endport) {
 
 void Survey::probe(PortRef near, const Path& path, bool steady) {
   ++marks(near).probes;
-  if (path.hops() == Path::kMaxHops) return on_probe_failed(near, Trouble::too_far, false);
+  if (path.hops() == Path::kMaxHops) {
+    if (!inventory_.peer(near)) on_probe_failed(near, Trouble::too_far, false);
+    return;
+  }
   const Path onward = path.then(near.number);
   courier_.get<wire::NodeInfo>(onward, 0, [this, near, onward, steady](const auto& reply) {
     if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
@@ -225,16 +228,17 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   inventory_.nodes[far.node].info = info;
   const bool was_silent = inventory_.port(endport).own_trouble != Trouble::none;
   const bool first_due =
-      marks(endport).visits == 0 && (everything_ || !steady || marks(endport).wanted);
-  if (claimed || first_due || (was_silent && marks(endport).visits < kMostVisits)) {
+      marks(endport).visits == 0 && (is_new || everything_ || !steady || marks(endport).wanted);
+  if ((claimed && endport == far) || first_due ||
+      (was_silent && marks(endport).visits < kMostVisits)) {
     visit(endport, path);
   }
 }
 
-// A switch speaks for its own ports, but an adapter's port belongs to the first to find it. Of
-// two adapters with one GUID, the one that carries traffic wins.
+// A switch speaks for its own ports, unless it is too far off to probe through them. An adapter's
+// port belongs to the first to find it, but of two with one GUID the one that carries traffic wins.
 bool Survey::may_claim(PortRef near, PortRef far) const {
-  if (inventory_.leads_out(far)) return false;
+  if (inventory_.leads_out(far)) return inventory_.port(far).link_trouble == Trouble::too_far;
   const PortRef holder = inventory_.peer(far);
   if (holder == near) return false;
   return !holder || (inventory_.port(near).is_active() && !inventory_.port(holder).is_active());

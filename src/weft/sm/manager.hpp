@@ -50,7 +50,7 @@ class Manager final : private Election::Listener {
   void resign(mad::Task done) { election_->resign(std::move(done)); }
 
   wire::SmState state() const { return election_->state(); }
-  bool is_sweeping() const { return sweep_ != nullptr || sweep_timer_.running(); }
+  bool is_sweeping() const { return sweep_ || sweep_timer_.running() || watch_->is_busy(); }
   std::vector<std::string> open_faults() const { return faults_.open(); }
   const Settings& settings() const { return settings_; }
 

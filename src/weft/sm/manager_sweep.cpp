@@ -190,6 +190,11 @@ void Manager::finish_programming() {
   if (!job.halted) {
     if (client_->counters().sets != sweep_->sets_when_published) publish();
     is_new_master_ = false;
+    watch_->recheck(job.to_recheck);
+  } else {
+    for (const fabric::PortRef ref : job.to_recheck) {
+      scope_.places.emplace(job.topology().node(ref.node).guid, 0);
+    }
   }
   history_.note_states(snapshot_->inventory);
   scope_.add(job.changed);

@@ -18,21 +18,13 @@ void for_each_block(discover::Courier& courier, std::vector<NodeIndex> nodes, st
   });
 }
 
-/// A change between the survey and the clearing of PortStateChange would leave no trace. Ports in
-/// Init are about to be written, which shows any change; the others are read again.
-void recheck_ports(Programming& job, NodeIndex node) {
+/// A change between the survey and the clearing of PortStateChange leaves no trace. Ports in Init
+/// are about to be written, which shows any change; the others must be read again.
+void list_ports_to_recheck(Programming& job, NodeIndex node) {
   for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
     const PortRef ref{node, number};
-    const fabric::PortRecord& port = job.inventory.port(ref);
-    const bool to_be_written =
-        port.info.state() == wire::PortState::init && job.topology().port(ref).peer;
-    if (!port.read || to_be_written) continue;
-    job.courier.get<wire::PortInfo>(
-        job.path_to(ref), number, [&job, ref, &port](const auto& reply) {
-          if (reply && reply->state() == port.info.state() && reply->lid() == port.info.lid())
-            return;
-          job.changed.places.emplace(job.topology().node(ref.node).guid, 0);
-        });
+    const bool in_init = job.inventory.port(ref).info.state() == wire::PortState::init;
+    if (!in_init || !job.topology().port(ref).peer) job.to_recheck.push_back(ref);
   }
 }
 
@@ -54,7 +46,7 @@ void write_switch_info(Programming& job, NodeIndex node) {
     }
     job.inventory.nodes[node].switch_info = *reply;
     job.tables.of(job.topology().node(node).guid).set_top(wanted.linear_fdb_top());
-    if (wanted.port_state_change()) job.courier.post([&job, node] { recheck_ports(job, node); });
+    if (wanted.port_state_change()) list_ports_to_recheck(job, node);
   });
 }
 

@@ -29,6 +29,8 @@ struct Programming {
   bool halted = false;
   /// What turned out to have changed since the snapshot.
   discover::Scope changed;
+  /// Ports that may have changed unnoticed, for the watch to read once the sweep is over.
+  std::vector<fabric::PortRef> to_recheck;
   /// Running ports that must join their groups again once the SA is ready for them.
   std::vector<fabric::PortRef> to_reregister;
 

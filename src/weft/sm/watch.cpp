@@ -15,21 +15,113 @@ using fabric::Trouble;
 constexpr std::size_t kAuditedPorts = 2048;
 constexpr std::size_t kAuditedBlocks = 2048;
 
+// A repair's SMPs queue behind no more than these.
+constexpr std::size_t kMostWatchSmps = 32;
+
+auto essentials_of(const wire::PortInfo& info) {
+  return std::tuple(info.state(), info.lid(), info.lmc(), info.master_sm_lid(), info.gid_prefix(),
+                    info.capability_mask(), info.partition_enforcement_inbound(),
+                    info.partition_enforcement_outbound());
+}
+
 }  // namespace
+
+/// A batch of comparisons with one subnet.
+class Watch::Round {
+ public:
+  explicit Round(const Watch& watch)
+      : courier(watch.client_, watch.settings_.m_key, kMostWatchSmps),
+        alarms_(watch.alarms_),
+        subnet_(watch.subnet_),
+        inventory_(subnet_->inventory) {}
+
+  void check_switch(NodeIndex node) {
+    const fabric::NodeRecord& record = inventory_.nodes[node];
+    if (!record.is_switch() || !inventory_.answers({node, 0})) return;
+    courier.get<wire::SwitchInfo>(*record.path, 0, [this, node, &record](const auto& reply) {
+      if (!reply || reply->port_state_change() ||
+          reply->linear_fdb_top() != record.switch_info->linear_fdb_top()) {
+        alarm({node, 0});
+      }
+    });
+  }
+
+  void retry_troubled_ports(NodeIndex node) {
+    for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
+      const PortRef ref{node, number};
+      const bool beyond = inventory_.port(ref).link_trouble != Trouble::none;
+      if (!beyond && inventory_.port(ref).own_trouble == Trouble::none) continue;
+      const auto path = inventory_.path_to(ref);
+      if (!path || (beyond && path->hops() == wire::DirectedPath::kMaxHops)) continue;
+      courier.get<wire::NodeInfo>(beyond ? path->then(number) : *path, 0,
+                                  [this, ref](const auto& reply) {
+                                    if (reply) alarm(ref);
+                                  });
+    }
+  }
+
+  void check_ports(std::vector<PortRef> ports) {
+    // In this order, SMPs that follow each other go to different switches.
+    std::ranges::stable_sort(ports, {}, &PortRef::number);
+    const std::size_t count = ports.size();
+    courier.for_each(count,
+                     [this, ports = std::move(ports)](std::size_t i) { check_port(ports[i]); });
+  }
+
+  /// Blocks are counted across the switches first.
+  void check_block(std::size_t turn) {
+    const fabric::ForwardingTables& tables = *subnet_->tables;
+    const auto index = static_cast<fabric::SwitchIndex>(turn % tables.switch_count());
+    const std::size_t block = turn / tables.switch_count() % tables.block_count();
+    const NodeIndex node = subnet_->topology->switches()[index];
+    const Lid own_lid = subnet_->topology->port(inventory_.local).lid;
+    const bool managed = tables.output_port(index, own_lid) != fabric::kNoRoute;
+    if (!managed || !inventory_.answers({node, 0})) return;
+    courier.get<wire::LinearForwardingTable>(
+        *inventory_.nodes[node].path, block, [=, this, &tables](const auto& reply) {
+          if (!reply ||
+              same_routes(tables.block(index, block), reply->bytes, block, tables.top_lid()))
+            return;
+          alarms_.on_wrong_table(subnet_->topology->node(node).guid);
+        });
+  }
+
+  discover::Courier courier;
+
+ private:
+  void check_port(PortRef ref) {
+    if (!inventory_.port(ref).read || !inventory_.answers(ref)) return;
+    courier.get<wire::PortInfo>(
+        *inventory_.path_to(ref), ref.number, [this, ref](const auto& reply) {
+          if (!reply || essentials_of(*reply) != essentials_of(inventory_.port(ref).info))
+            alarm({ref.node, 0});
+        });
+  }
+
+  void alarm(PortRef ref) {
+    alarms_.on_change({subnet_->topology->node(ref.node).guid, ref.number});
+  }
+
+  const Alarms& alarms_;
+  std::shared_ptr<const fabric::Subnet> subnet_;
+  const fabric::Inventory& inventory_;
+};
 
 Watch::Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
              Alarms alarms)
     : client_(client), settings_(settings), alarms_(std::move(alarms)), timer_(scheduler) {}
 
+Watch::~Watch() = default;
+
 void Watch::follow(std::shared_ptr<const fabric::Subnet> subnet) {
-  latest_ = std::move(subnet);
-  if (latest_) {
+  subnet_ = std::move(subnet);
+  if (subnet_) {
     if (!timer_.running()) schedule_look();
     return;
   }
   timer_.stop();
-  courier_.reset();
-  subnet_.reset();
+  rounds_.clear();
+  looking_ = false;
 }
 
 void Watch::schedule_look() {
@@ -40,103 +132,46 @@ void Watch::schedule_look() {
   });
 }
 
+void Watch::run(const std::function<void(Round&)>& queue_work, mad::Task done) {
+  const auto round = rounds_.insert(rounds_.end(), std::make_unique<Round>(*this));
+  queue_work(**round);
+  (*round)->courier.then([this, round, done = std::move(done)] {
+    rounds_.erase(round);
+    done();
+  });
+}
+
 void Watch::look() {
-  if (courier_ || !latest_) return;
-  subnet_ = latest_;
-  courier_.emplace(client_, settings_.m_key);
-  const fabric::Inventory& inventory = subnet_->inventory;
-  courier_->for_each(inventory.nodes.size(), [this](std::size_t node) {
-    check_switch(static_cast<NodeIndex>(node));
-    retry_troubled_ports(static_cast<NodeIndex>(node));
-  });
-  audit_port(inventory.local);
-  audit_ports();
-  audit_tables();
-  courier_->then([this] {
-    subnet_.reset();
-    courier_.reset();
-  });
+  if (looking_ || !subnet_) return;
+  looking_ = true;
+  const auto queue_work = [this](Round& round) {
+    const std::size_t nodes = subnet_->inventory.nodes.size();
+    round.courier.for_each(nodes, [&round](std::size_t node) { round.check_switch(node); });
+    round.check_ports(next_ports_to_audit());
+    const std::size_t blocks =
+        std::min(kAuditedBlocks, subnet_->tables->switch_count() * subnet_->tables->block_count());
+    round.courier.for_each(
+        blocks, [this, &round](std::size_t) { round.check_block(next_audited_block_++); });
+    round.courier.for_each(nodes, [&round](std::size_t node) { round.retry_troubled_ports(node); });
+  };
+  run(queue_work, [this] { looking_ = false; });
 }
 
-void Watch::alarm(PortRef ref) {
-  alarms_.on_change({subnet_->topology->node(ref.node).guid, ref.number});
+void Watch::recheck(std::vector<PortRef> ports) {
+  run([&](Round& round) { round.check_ports(std::move(ports)); }, [] {});
 }
 
-void Watch::check_switch(NodeIndex node) {
-  const fabric::NodeRecord& record = subnet_->inventory.nodes[node];
-  if (!record.is_switch() || !subnet_->inventory.answers({node, 0})) return;
-  courier_->get<wire::SwitchInfo>(*record.path, 0, [this, node, &record](const auto& reply) {
-    if (!reply || reply->port_state_change() ||
-        reply->linear_fdb_top() != record.switch_info->linear_fdb_top()) {
-      alarm({node, 0});
-    }
-  });
-}
-
-void Watch::retry_troubled_ports(NodeIndex node) {
-  const fabric::Inventory& inventory = subnet_->inventory;
-  for (PortNumber number = 0; number <= inventory.nodes[node].info.port_count(); ++number) {
-    const PortRef ref{node, number};
-    const fabric::PortRecord& port = inventory.port(ref);
-    const bool beyond = port.link_trouble != Trouble::none;
-    if (!beyond && port.own_trouble == Trouble::none) continue;
-    const auto path = inventory.path_to(ref);
-    if (!path || (beyond && path->hops() == wire::DirectedPath::kMaxHops)) continue;
-    courier_->get<wire::NodeInfo>(beyond ? path->then(number) : *path, 0,
-                                  [this, ref](const auto& reply) {
-                                    if (reply) alarm(ref);
-                                  });
-  }
-}
-
-void Watch::audit_ports() {
+std::vector<PortRef> Watch::next_ports_to_audit() {
   const fabric::Topology& topology = *subnet_->topology;
-  std::size_t ports = 0;
-  for (std::size_t nodes = 0; nodes < topology.nodes().size() && ports < kAuditedPorts; ++nodes) {
-    const NodeIndex node = next_audited_node_++ % topology.nodes().size();
+  std::vector<PortRef> ports;
+  for (std::size_t count = 0; count < topology.nodes().size() && ports.size() < kAuditedPorts;
+       ++count) {
+    const auto node = static_cast<NodeIndex>(next_audited_node_++ % topology.nodes().size());
     for (PortNumber number = 0; number <= topology.node(node).port_count; ++number) {
-      const PortRef ref{node, number};
-      if (!subnet_->inventory.port(ref).read || !subnet_->inventory.answers(ref)) continue;
-      audit_port(ref);
-      ++ports;
+      if (subnet_->inventory.port({node, number}).read) ports.push_back({node, number});
     }
   }
-}
-
-void Watch::audit_port(PortRef ref) {
-  const wire::PortInfo& known = subnet_->inventory.port(ref).info;
-  courier_->get<wire::PortInfo>(
-      *subnet_->inventory.path_to(ref), ref.number, [this, ref, &known](const auto& reply) {
-        const auto essentials = [](const wire::PortInfo& info) {
-          return std::tuple(info.state(), info.lid(), info.lmc(), info.master_sm_lid(),
-                            info.gid_prefix(), info.capability_mask(),
-                            info.partition_enforcement_inbound(),
-                            info.partition_enforcement_outbound());
-        };
-        if (!reply || essentials(*reply) != essentials(known)) alarm({ref.node, 0});
-      });
-}
-
-void Watch::audit_tables() {
-  using Block = wire::LinearForwardingTable;
-  const fabric::ForwardingTables& tables = *subnet_->tables;
-  const std::size_t all_blocks = tables.switch_count() * tables.block_count();
-  for (std::size_t count = 0; count < std::min(all_blocks, kAuditedBlocks); ++count) {
-    const std::size_t turn = next_audited_block_++ % all_blocks;
-    const auto index = static_cast<fabric::SwitchIndex>(turn % tables.switch_count());
-    const std::size_t block = turn / tables.switch_count();
-    const NodeIndex node = subnet_->topology->switches()[index];
-    const Lid own_lid = subnet_->topology->port(subnet_->inventory.local).lid;
-    const bool managed = tables.output_port(index, own_lid) != fabric::kNoRoute;
-    if (!managed || !subnet_->inventory.answers({node, 0})) continue;
-    courier_->get<Block>(
-        *subnet_->inventory.nodes[node].path, block, [=, this, &tables](const auto& reply) {
-          if (!reply ||
-              same_routes(tables.block(index, block), reply->bytes, block, tables.top_lid()))
-            return;
-          alarms_.on_wrong_table(subnet_->topology->node(node).guid);
-        });
-  }
+  return ports;
 }
 
 }  // namespace weft::sm

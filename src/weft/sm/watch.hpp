@@ -1,8 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
-#include <optional>
+#include <vector>
 
 #include "weft/discover/survey.hpp"
 #include "weft/fabric/subnet.hpp"
@@ -20,6 +21,7 @@ class Watch {
   };
 
   Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings, Alarms alarms);
+  ~Watch();
 
   /// Starts to look, every sweep interval, for departures from `subnet`. Null stops that.
   void follow(std::shared_ptr<const fabric::Subnet> subnet);
@@ -27,24 +29,27 @@ class Watch {
   /// Looks now, unless it is looking already.
   void look();
 
+  /// Reads just these ports of the subnet that it follows.
+  void recheck(std::vector<fabric::PortRef> ports);
+
+  bool is_busy() const { return !rounds_.empty(); }
+
  private:
+  class Round;
+
   void schedule_look();
-  void check_switch(fabric::NodeIndex node);
-  void retry_troubled_ports(fabric::NodeIndex node);
-  void audit_ports();
-  void audit_port(fabric::PortRef ref);
-  void audit_tables();
-  void alarm(fabric::PortRef ref);
+  void run(const std::function<void(Round&)>& queue_work, mad::Task done);
+  std::vector<fabric::PortRef> next_ports_to_audit();
 
   mad::SmpClient& client_;
   const Settings& settings_;
   Alarms alarms_;
-  std::shared_ptr<const fabric::Subnet> latest_;
-  std::shared_ptr<const fabric::Subnet> subnet_;  // the one that the present look began with
-  fabric::NodeIndex next_audited_node_ = 0;
+  std::shared_ptr<const fabric::Subnet> subnet_;
+  bool looking_ = false;
+  std::size_t next_audited_node_ = 0;
   std::size_t next_audited_block_ = 0;
   mad::Timer timer_;
-  std::optional<discover::Courier> courier_;
+  std::list<std::unique_ptr<Round>> rounds_;
 };
 
 }  // namespace weft::sm
