@@ -164,7 +164,7 @@ TEST(GarbledReplies, NeverCrashTheManagerOrOutlastTheGarbling) {
     fabric.network.reboot(liar);
     fabric.clock.run_for(5min);
     ASSERT_TRUE(is_up(fabric.network, tree.host0))
-        << "seed " << seed << testing::PrintToString(fabric.host.manager->open_faults());
+        << "seed " << seed << testing::PrintToString(fabric.host.log.lines);
   }
 }
 

@@ -137,7 +137,7 @@ TEST(BringUpShapes, AChainOrRingAtTheLimitOfDirectedRoutes) {
     ManagedFabric fabric(chain_of(switches, as_ring));
     EXPECT_EQ(fabric.settle(), Outcome::up);
     EXPECT_TRUE(is_up(fabric.network, fabric.host.place)) << switches;
-    EXPECT_EQ(fabric.host.last.faults, std::vector<std::string>());
+    EXPECT_TRUE(fabric.host.last.faults.empty());
   }
 }
 

@@ -72,10 +72,10 @@ Outcome check_live_fabric(const CheckOptions& options) {
     return fail("{}",
                 snapshot.faults.empty()
                     ? "the local port has no link. Check its cable, or choose another with -g."
-                    : snapshot.faults.front());
+                    : snapshot.faults.front().text);
   }
   CheckReport report = judge_routes(snapshot.topology, live->tables);
-  report.faults = snapshot.faults;
+  for (const discover::Fault& fault : snapshot.faults) report.faults.push_back(fault.text);
   for (std::string& line : diag::describe_inactive_links(snapshot.topology, snapshot.inventory)) {
     report.faults.push_back(std::move(line));
   }

@@ -10,6 +10,15 @@ void Courier::post(mad::Task job) {
   for_each(1, [job = std::move(job)](std::size_t) { job(); });
 }
 
+mad::Task Courier::hold() {
+  ++outstanding_;
+  return [this, alive = std::weak_ptr(alive_)] {
+    if (alive.expired()) return;
+    --outstanding_;
+    pump();
+  };
+}
+
 void Courier::then(mad::Task done) {
   done_ = std::move(done);
   pump();

@@ -24,17 +24,19 @@ class Courier {
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
 
-  template <class Attribute, class OnReply>
-  void get(const wire::DirectedPath& path, std::uint32_t modifier, OnReply on_reply) {
-    client_.get<Attribute>({path, m_key_}, modifier, tracked<Attribute>(std::move(on_reply)));
+  /// `to` is a DirectedPath, which gets the courier's M_Key, or an SmpTarget with a key of its own.
+  template <class Attribute, class To = wire::DirectedPath, class OnReply>
+  void get(const To& to, std::uint32_t modifier, OnReply on_reply) {
+    client_.get<Attribute>(target(to), modifier, tracked<Attribute>(std::move(on_reply)));
   }
 
-  template <class Attribute, class OnReply>
-  void set(const wire::DirectedPath& path, std::uint32_t modifier, const Attribute& value,
-           OnReply on_reply) {
-    client_.set<Attribute>({path, m_key_}, modifier, value,
-                           tracked<Attribute>(std::move(on_reply)));
+  template <class Attribute, class To = wire::DirectedPath, class OnReply>
+  void set(const To& to, std::uint32_t modifier, const Attribute& value, OnReply on_reply) {
+    client_.set<Attribute>(target(to), modifier, value, tracked<Attribute>(std::move(on_reply)));
   }
+
+  /// Keeps the batch from ending until the task that is returned has been called, once.
+  mad::Task hold();
 
   /// Queues `job(0)` to `job(count - 1)`. Jobs and replies may send SMPs and queue more jobs.
   void for_each(std::size_t count, std::function<void(std::size_t)> job);
@@ -64,6 +66,8 @@ class Courier {
     };
   }
 
+  mad::SmpTarget target(const wire::DirectedPath& path) const { return {path, m_key_}; }
+  static const mad::SmpTarget& target(const mad::SmpTarget& given) { return given; }
   void pump();
 
   mad::SmpClient& client_;

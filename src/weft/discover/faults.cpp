@@ -85,8 +85,8 @@ std::string describe_unused_link(const Topology& topology, const Inventory& inve
 
 }  // namespace
 
-std::vector<std::string> describe_faults(const Topology& topology, const Inventory& inventory) {
-  std::vector<std::string> faults;
+std::vector<Fault> describe_faults(const Topology& topology, const Inventory& inventory) {
+  std::vector<Fault> faults;
   for (const PortRef endport : topology.endports()) {
     if (inventory.answers(endport)) continue;
     const PortRef neighbour = topology.node(endport.node).is_switch()
@@ -96,16 +96,18 @@ std::vector<std::string> describe_faults(const Topology& topology, const Invento
     if (!neighbour || !inventory.answers(neighbour)) continue;
     const bool garbled = inventory.port(endport).own_trouble == Trouble::malformed ||
                          inventory.port(neighbour).link_trouble == Trouble::malformed;
-    faults.push_back(fmt::format("{} {}; last seen through {}.", topology.name(endport),
-                                 garbled ? "sends malformed replies" : "stopped answering",
-                                 topology.name(neighbour)));
+    faults.push_back({fmt::format("{} {}; last seen through {}.", topology.name(endport),
+                                  garbled ? "sends malformed replies" : "stopped answering",
+                                  topology.name(neighbour)),
+                      {topology.node(endport.node).guid, 0}});
   }
   for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
     for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
       const fabric::PortRecord& port = inventory.port({node, number});
       if (port.link_trouble != Trouble::none && !port.seen && inventory.answers({node, number}) &&
           !far_end_reports(topology, inventory, {node, number})) {
-        faults.push_back(describe_unused_link(topology, inventory, {node, number}));
+        faults.push_back({describe_unused_link(topology, inventory, {node, number}),
+                          place_of(topology, {node, number})});
       }
     }
   }

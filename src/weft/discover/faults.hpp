@@ -1,14 +1,14 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "weft/discover/fault.hpp"
 #include "weft/fabric/inventory.hpp"
 
 namespace weft::discover {
 
-/// Puts the troubles of an inventory into words. The same trouble always gives the same line.
-std::vector<std::string> describe_faults(const fabric::Topology& topology,
-                                         const fabric::Inventory& inventory);
+/// Puts the troubles of an inventory into words.
+std::vector<Fault> describe_faults(const fabric::Topology& topology,
+                                   const fabric::Inventory& inventory);
 
 }  // namespace weft::discover

@@ -7,7 +7,7 @@ namespace weft::discover {
 FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
     : done_(std::move(done)),
       courier_(client, m_key),
-      survey_(client, m_key, {}, {}, [this](Result<Snapshot> snapshot) {
+      survey_(client, {m_key}, {}, {}, [this](Result<Snapshot> snapshot) {
         if (!snapshot) return std::exchange(done_, nullptr)(fail(snapshot));
         fabric_.snapshot = std::move(*snapshot);
         read_tables();
@@ -39,9 +39,10 @@ void FabricReader::read_block(fabric::SwitchIndex index, std::size_t block) {
       std::copy_n(reply->bytes.begin(), used, &fabric_.tables.mutable_row(index)[first]);
     } else if (!unreadable_[index]) {
       unreadable_[index] = true;
-      snapshot.faults.push_back(fmt::format("The forwarding table of {} cannot be read: {}.",
-                                            snapshot.topology.name(node),
-                                            to_string(reply.error())));
+      snapshot.faults.push_back(
+          {fmt::format("The forwarding table of {} cannot be read: {}.",
+                       snapshot.topology.name(node), to_string(reply.error())),
+           place_of(snapshot.topology, {node, 0})});
     }
   });
 }

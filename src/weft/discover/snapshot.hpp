@@ -1,8 +1,8 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "weft/discover/fault.hpp"
 #include "weft/fabric/inventory.hpp"
 #include "weft/fabric/topology.hpp"
 
@@ -14,8 +14,8 @@ namespace weft::discover {
 struct Snapshot {
   fabric::Topology topology;
   fabric::Inventory inventory;
-  /// A line for each silent node, malformed reply or duplicate GUID, with its place and remedy.
-  std::vector<std::string> faults;
+  /// Silent nodes, malformed replies and duplicate GUIDs.
+  std::vector<Fault> faults;
 };
 
 /// Keeps the nodes that believed cables join to the local port, and describes what is wrong.

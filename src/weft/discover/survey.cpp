@@ -34,12 +34,13 @@ void Scope::add(const Scope& other) {
   places.insert(other.places.begin(), other.places.end());
 }
 
-Survey::Survey(mad::SmpClient& client, Secret m_key, fabric::Inventory previous, const Scope& scope,
-               Done done)
+Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inventory previous,
+               const Scope& scope, Done done)
     : inventory_(std::move(previous)),
+      m_keys_(std::move(m_keys)),
       everything_(scope.everything || inventory_.nodes.empty()),
       done_(std::move(done)),
-      courier_(client, m_key) {
+      courier_(client, m_keys_.front()) {
   for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
     by_guid_.emplace(inventory_.nodes[node].info.node_guid(), node);
     first_marks_.push_back(marks_.size());
@@ -50,18 +51,35 @@ Survey::Survey(mad::SmpClient& client, Secret m_key, fabric::Inventory previous,
   courier_.then([this] { next_round(); });
 }
 
+// A port may keep silent to a wrong M_Key. Most ports have the same one as the last that answered.
+void Survey::identify(const Path& path, std::size_t first_key, std::size_t tried,
+                      const OnNodeInfo& on_reply) {
+  const std::size_t key = (first_key + tried) % m_keys_.size();
+  courier_.get<wire::NodeInfo>(mad::SmpTarget(path, m_keys_[key]), 0, [=, this](const auto& reply) {
+    if (reply) likeliest_key_ = key;
+    const bool silent = !reply && trouble_from(reply.error()) == Trouble::no_answer;
+    if (silent && tried + 1 < m_keys_.size()) return identify(path, first_key, tried + 1, on_reply);
+    on_reply(reply, m_keys_[key]);
+  });
+}
+
+mad::SmpTarget Survey::agent_of(PortRef ref, const Path& path) const {
+  return {path, inventory_.port(inventory_.endport_of(ref)).m_key};
+}
+
 void Survey::find_local_port() {
-  courier_.get<wire::NodeInfo>({}, 0, [this](const mad::Reply<wire::NodeInfo>& reply) {
+  identify({}, 0, 0, [this](const mad::Reply<wire::NodeInfo>& reply, Secret m_key) {
     if (!reply || !is_plausible(*reply)) {
       const std::string cause = reply ? "its NodeInfo is malformed" : to_string(reply.error());
       Done done = std::move(done_);
       done(fail("the local port does not answer: {}. Check its driver and firmware.", cause));
       return;
     }
-    if (!inventory_.nodes.empty()) return;
-    inventory_.local = inventory_.endport_of({add_node(*reply), reply->local_port()});
+    const bool is_first = inventory_.nodes.empty();
+    if (is_first) inventory_.local = inventory_.endport_of({add_node(*reply), reply->local_port()});
     inventory_.port(inventory_.local).guid = reply->port_guid();
-    visit(inventory_.local, {});
+    inventory_.port(inventory_.local).m_key = m_key;
+    if (is_first) visit(inventory_.local, {});
   });
 }
 
@@ -84,14 +102,16 @@ void Survey::visit(PortRef endport, const Path& path) {
 }
 
 void Survey::read_node(PortRef endport, const Path& path) {
-  courier_.get<wire::NodeDescription>(path, 0, [this, endport](const auto& reply) {
-    if (reply) inventory_.nodes[endport.node].description = *reply;
-  });
+  courier_.get<wire::NodeDescription>(agent_of(endport, path), 0,
+                                      [this, endport](const auto& reply) {
+                                        if (reply)
+                                          inventory_.nodes[endport.node].description = *reply;
+                                      });
   if (!inventory_.nodes[endport.node].is_switch()) {
     check_port(endport, path);
     return;
   }
-  courier_.get<wire::SwitchInfo>(path, 0, [this, endport](const auto& reply) {
+  courier_.get<wire::SwitchInfo>(agent_of(endport, path), 0, [this, endport](const auto& reply) {
     if (!reply) return on_agent_failed(endport, trouble_from(reply.error()));
     wire::SwitchInfo& info = inventory_.nodes[endport.node].switch_info.emplace(*reply);
     // Some switches start with a top beyond the unicast range.
@@ -105,18 +125,19 @@ void Survey::read_node(PortRef endport, const Path& path) {
 
 void Survey::check_port(PortRef ref, const Path& path) {
   marks(ref).checked = true;
-  courier_.get<wire::PortInfo>(path, ref.number, [this, ref, path](const auto& reply) {
-    if (reply && reply->state() >= PortState::down && reply->state() <= PortState::active) {
-      return on_port_info(ref, path, *reply);
-    }
-    const Trouble trouble = reply ? Trouble::malformed : trouble_from(reply.error());
-    if (trouble == Trouble::no_answer || inventory_.endport_of(ref) == ref) {
-      return on_agent_failed(ref, trouble);
-    }
-    // One port that its switch cannot describe does not cost the whole switch.
-    inventory_.port(ref) = {.link_trouble = Trouble::malformed};
-    marks(ref).doubted = false;
-  });
+  courier_.get<wire::PortInfo>(
+      agent_of(ref, path), ref.number, [this, ref, path](const auto& reply) {
+        if (reply && reply->state() >= PortState::down && reply->state() <= PortState::active) {
+          return on_port_info(ref, path, *reply);
+        }
+        const Trouble trouble = reply ? Trouble::malformed : trouble_from(reply.error());
+        if (trouble == Trouble::no_answer || inventory_.endport_of(ref) == ref) {
+          return on_agent_failed(ref, trouble);
+        }
+        // One port that its switch cannot describe does not cost the whole switch.
+        inventory_.port(ref) = {.link_trouble = Trouble::malformed};
+        marks(ref).doubted = false;
+      });
 }
 
 void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& info) {
@@ -155,7 +176,7 @@ void Survey::read_fdr10(PortRef ref, const Path& path) {
       !wire::has_mlnx_port_info(node.info.vendor_id(), node.info.device_id())) {
     return;
   }
-  courier_.get<wire::MlnxPortInfo>(path, ref.number, [this, ref](const auto& reply) {
+  courier_.get<wire::MlnxPortInfo>(agent_of(ref, path), ref.number, [this, ref](const auto& reply) {
     inventory_.port(ref).fdr10 = reply && (reply->link_speed_active() & wire::MlnxPortInfo::kFdr10);
   });
 }
@@ -183,13 +204,14 @@ void Survey::probe(PortRef near, const Path& path, bool steady) {
     return;
   }
   const Path onward = path.then(near.number);
-  courier_.get<wire::NodeInfo>(onward, 0, [this, near, onward, steady](const auto& reply) {
-    if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
-    if (!is_plausible(*reply) || reply->local_port() == 0) {
-      return on_probe_failed(near, Trouble::malformed, steady);
-    }
-    on_sighting(near, onward, *reply, steady);
-  });
+  identify(onward, likeliest_key_, 0,
+           [this, near, onward, steady](const auto& reply, Secret m_key) {
+             if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
+             if (!is_plausible(*reply) || reply->local_port() == 0) {
+               return on_probe_failed(near, Trouble::malformed, steady);
+             }
+             on_sighting(near, onward, *reply, m_key, steady);
+           });
 }
 
 void Survey::on_probe_failed(PortRef near, Trouble trouble, bool steady) {
@@ -199,7 +221,8 @@ void Survey::on_probe_failed(PortRef near, Trouble trouble, bool steady) {
   if (!steady) port.seen = {};
 }
 
-void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, bool steady) {
+void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
+                         bool steady) {
   inventory_.port(near).seen_guid = info.node_guid();
   const auto known = by_guid_.find(info.node_guid());
   const bool is_new = known == by_guid_.end();
@@ -225,6 +248,7 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   inventory_.port(far).seen_guid = inventory_.nodes[near.node].info.node_guid();
   inventory_.port(far).link_trouble = Trouble::none;
   inventory_.port(endport).guid = info.port_guid();
+  inventory_.port(endport).m_key = m_key;
   inventory_.nodes[far.node].info = info;
   const bool was_silent = inventory_.port(endport).own_trouble != Trouble::none;
   const bool first_due =

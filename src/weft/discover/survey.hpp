@@ -13,9 +13,6 @@
 
 namespace weft::discover {
 
-/// A port by a name that outlasts a snapshot: its node's GUID, and its number.
-using Place = std::pair<Guid, PortNumber>;
-
 /// What may have changed since the last discovery.
 struct Scope {
   bool everything = false;
@@ -40,9 +37,10 @@ class Survey {
   static constexpr std::size_t kMostNodes = 100'000;
   static constexpr std::size_t kMostPorts = 2'000'000;
 
-  /// Starts at once. `done` may destroy the survey.
-  Survey(mad::SmpClient& client, Secret m_key, fabric::Inventory previous, const Scope& scope,
-         Done done);
+  /// Starts at once. `done` may destroy the survey. A node that is silent is tried with each of
+  /// `m_keys`, of which there must be one at least.
+  Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inventory previous,
+         const Scope& scope, Done done);
 
  private:
   using PortRef = fabric::PortRef;
@@ -59,6 +57,10 @@ class Survey {
   };
 
   // Asking: survey.cpp
+  using OnNodeInfo = std::function<void(const mad::Reply<wire::NodeInfo>&, Secret m_key)>;
+  void identify(const Path& path, std::size_t first_key, std::size_t tried,
+                const OnNodeInfo& on_reply);
+  mad::SmpTarget agent_of(PortRef ref, const Path& path) const;
   void find_local_port();
   void visit(PortRef endport, const Path& path);
   void read_node(PortRef endport, const Path& path);
@@ -69,7 +71,8 @@ class Survey {
   void doubt_cables_to(PortRef endport);
   void probe(PortRef near, const Path& path, bool steady);
   void on_probe_failed(PortRef near, fabric::Trouble trouble, bool steady);
-  void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, bool steady);
+  void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
+                   bool steady);
   bool may_claim(PortRef near, PortRef far) const;
   fabric::NodeIndex add_node(const wire::NodeInfo& info);
 
@@ -88,6 +91,8 @@ class Survey {
   Marks& marks(PortRef ref) { return marks_[first_marks_[ref.node] + ref.number]; }
 
   fabric::Inventory inventory_;
+  std::vector<Secret> m_keys_;
+  std::size_t likeliest_key_ = 0;
   bool everything_;
   Done done_;
   tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;

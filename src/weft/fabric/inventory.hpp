@@ -19,6 +19,7 @@ struct PortRecord {
   Guid guid;       // of an endport
   PortRef seen;    // the far end; a cable is believed only if its two ends name each other
   Guid seen_guid;  // the node that answered there, even if it is not believed
+  Secret m_key;    // one that this endport answers to
   bool read = false;
   bool fdr10 = false;
   Trouble link_trouble = Trouble::none;  // of an SMP sent out through this port

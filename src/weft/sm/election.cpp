@@ -105,7 +105,7 @@ void Election::hand_over(Peer& peer, mad::Task done) {
       found->second.refused_until = scheduler_.now() + kPauseAfterRefusal;
     done();
   };
-  polls_.set(peer.path, static_cast<std::uint32_t>(SmControl::handover), info, on_reply);
+  polls_.set(peer.target(), static_cast<std::uint32_t>(SmControl::handover), info, on_reply);
 }
 
 void Election::resign(mad::Task done) {
@@ -180,7 +180,7 @@ void Election::accept_handover(Guid from) {
     if (peer.info) peer.info->set_state(SmState::not_active);
     SmInfo info = own_info();
     info.set_state(SmState::standby);
-    polls_.set(peer.path, static_cast<std::uint32_t>(SmControl::acknowledge), info,
+    polls_.set(peer.target(), static_cast<std::uint32_t>(SmControl::acknowledge), info,
                [](const auto&) {});
     log_.info("The manager on {} has handed over.", peer.name);
   }

@@ -12,6 +12,16 @@
 
 namespace weft::sm {
 
+/// Another manager on the fabric.
+struct PeerStatus {
+  Guid port_guid;
+  discover::Place place;
+  std::string name;
+  wire::SmState state{};
+  std::uint8_t priority = 0;
+  bool has_our_key = false;
+};
+
 /// Decides, with the other managers and by SMInfo, which of them is master: the highest priority,
 /// then the lowest GUID. A master is never displaced; it hands over.
 class Election {
@@ -37,8 +47,7 @@ class Election {
   /// Whether this manager is master, and no other is about to hand over to it.
   bool may_write() const { return state_ == wire::SmState::master && !awaiting_rival_; }
 
-  /// The name of the manager that this one stands by for, if any.
-  const std::string& leader() const { return leader_; }
+  std::vector<PeerStatus> peers() const;
 
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
   void review(const discover::Snapshot& snapshot, mad::Task done);
@@ -53,12 +62,15 @@ class Election {
   struct Peer {
     std::string name;
     wire::DirectedPath path;
-    PortNumber port = 0;
+    discover::Place place;
+    Secret m_key;
     std::optional<wire::SmInfo> info;
     TimePoint heard;          // or first seen
     TimePoint state_since;    // when `info` last changed state
     TimePoint refused_until;  // it turned down a handover
     bool polling = false;
+
+    mad::SmpTarget target() const { return {path, m_key}; }
   };
 
   // Watching the others: election_peers.cpp

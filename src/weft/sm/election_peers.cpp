@@ -23,7 +23,8 @@ void Election::review(const discover::Snapshot& snapshot, mad::Task done) {
         old != known.end() ? old->second : Peer{.heard = scheduler_.now()};
     peer.name = topology.name(ref);
     peer.path = *inventory.path_to(ref);
-    peer.port = ref.number;
+    peer.place = discover::place_of(topology, ref);
+    peer.m_key = port.m_key;
     // A candidate acts only on what it has just heard; a master must not wait on a known peer.
     if (old != known.end() && state_ == wire::SmState::master) continue;
     if (!peer.info && named_master && port.info.lid() == named_master) {
@@ -54,10 +55,10 @@ void Election::poll(Guid guid, discover::Courier& courier) {
   const auto found = peers_.find(guid);
   if (found == peers_.end()) return;
   const Peer& peer = found->second;
-  courier.get<wire::PortInfo>(peer.path, peer.port, [this, guid](const auto& reply) {
+  courier.get<wire::PortInfo>(peer.target(), peer.place.second, [this, guid](const auto& reply) {
     if (!reply || !reply->has(wire::capability::kIsSm)) lose(guid);
   });
-  courier.get<wire::SmInfo>(peer.path, 0,
+  courier.get<wire::SmInfo>(peer.target(), 0,
                             [this, guid](const auto& reply) { on_sm_info(guid, reply); });
 }
 
@@ -83,14 +84,23 @@ void Election::lose(Guid guid) {
   if (!introductions_) decide(false);
 }
 
+std::vector<PeerStatus> Election::peers() const {
+  std::vector<PeerStatus> all;
+  for (const auto& [guid, peer] : peers_) {
+    all.push_back({guid, peer.place, peer.name, state_of(peer),
+                   peer.info ? peer.info->priority() : std::uint8_t{}, is_trusted(peer)});
+  }
+  return all;
+}
+
 void Election::report_peers() {
-  std::vector<std::string> lines;
+  std::vector<discover::Fault> lines;
   for (const auto& [guid, peer] : peers_) {
     if (!peer.info || is_trusted(peer)) continue;
-    lines.push_back(
-        fmt::format("The manager on {} has another SM_Key, and gets no handover. "
-                    "Stop it, or give it the same sm_key.",
-                    peer.name));
+    lines.push_back({fmt::format("The manager on {} has another SM_Key, and gets no handover. "
+                                 "Stop it, or give it the same sm_key.",
+                                 peer.name),
+                     peer.place});
   }
   faults_.update(FaultLog::Source::election, lines);
 }

@@ -12,7 +12,6 @@ class LidLedger {
   LidLedger(Store& store, fabric::KnownLids stored);
 
   const fabric::KnownLids& known() const { return known_; }
-  bool is_saved() const { return unsaved_.empty(); }
 
   /// Notes the LIDs of a topology, and saves all that is unsaved. It blocks.
   Result<void> record(const fabric::Topology& topology);

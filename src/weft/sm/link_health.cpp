@@ -89,11 +89,11 @@ Exclusions LinkHealth::exclusions(TimePoint now) const {
   return exclusions;
 }
 
-std::vector<std::string> LinkHealth::faults() const {
-  std::vector<std::string> lines;
+std::vector<discover::Fault> LinkHealth::faults() const {
+  std::vector<discover::Fault> lines;
   for (const auto* records : {&upsets_, &failures_}) {
     for (const auto& [place, record] : *records) {
-      if (!record.fault.empty()) lines.push_back(record.fault);
+      if (!record.fault.empty()) lines.push_back({record.fault, place});
     }
   }
   return lines;

@@ -1,6 +1,8 @@
 #include "weft/sm/manager.hpp"
 
 #include "weft/base/text.hpp"
+#include "weft/sm/drain_list.hpp"
+#include "weft/sm/m_keys.hpp"
 
 namespace weft::sm {
 namespace {
@@ -16,47 +18,57 @@ constexpr Lid kUnknownSender{};
 Result<std::unique_ptr<Manager>> Manager::start(const Surroundings& surroundings,
                                                 const Settings& settings,
                                                 std::shared_ptr<const policy::Policy> policy) {
-  auto lids = surroundings.store.load_lids();
-  if (!lids) return fail(lids);
-  std::unique_ptr<Manager> manager(new Manager(surroundings, settings, std::move(*lids)));
-  Manager& self = *manager;
-  self.policy_ = std::move(policy);
-
-  auto client =
-      mad::SmpClient::open(surroundings.port, surroundings.scheduler, settings.smps,
-                           [&self](const mad::SmpRequest& request) { self.serve(request); });
-  if (!client) return fail(client);
-  if (const auto claimed = surroundings.port.set_is_sm(true); !claimed) return fail(claimed);
-  self.client_ = std::move(*client);
-
-  Election::Listener& listener = self;
-  self.election_.emplace(*self.client_, surroundings.scheduler, self.settings_,
-                         surroundings.port.status().gid.guid, surroundings.log, self.faults_,
-                         listener);
-  self.watch_.emplace(
-      *self.client_, surroundings.scheduler, self.settings_,
-      Watch::Alarms{.on_change = [&self](const Place& place) { self.suspect(place); },
-                    .on_wrong_table =
-                        [&self](Guid guid) {
-                          self.wrong_tables_.insert(guid);
-                          self.suspect({guid, 0});
-                        }});
-  self.own_link_courier_.emplace(*self.client_, settings.m_key);
-  self.own_link_timer_.start(kOwnLinkInterval, [&self] { self.check_own_link(); });
-  self.request_sweep();
+  std::unique_ptr<Manager> manager(new Manager(surroundings, settings));
+  manager->policy_ = std::move(policy);
+  const auto ready = manager->load_state().and_then([&] { return manager->claim_port(); });
+  if (!ready) return fail(ready);
+  manager->check_own_link();
+  manager->request_sweep();
   return manager;
 }
 
-Manager::Manager(const Surroundings& surroundings, const Settings& settings, fabric::KnownLids lids)
+Manager::Manager(const Surroundings& surroundings, Settings settings)
     : surroundings_(surroundings),
-      settings_(settings),
+      settings_(std::move(settings)),
       faults_(surroundings.log),
       traps_(surroundings.scheduler, [this](Lid sender) { on_hint(sender); }),
-      ledger_(std::make_shared<LidLedger>(surroundings.store, std::move(lids))),
       sweep_timer_(surroundings.scheduler),
       health_timer_(surroundings.scheduler),
       own_link_timer_(surroundings.scheduler),
       progress_timer_(surroundings.scheduler) {}
+
+Result<void> Manager::load_state() {
+  Store& store = surroundings_.store;
+  auto lids = store.load_lids();
+  if (!lids) return fail(lids);
+  ledger_ = std::make_shared<LidLedger>(store, std::move(*lids));
+  auto drained = load_drained(store);
+  if (!drained) return fail(drained);
+  drained_ = std::move(*drained);
+  return remember_m_keys(store, settings_).map([this](std::vector<Secret> former) {
+    settings_.former_m_keys = std::move(former);
+  });
+}
+
+Result<void> Manager::claim_port() {
+  auto& [port, scheduler, store, log] = surroundings_;
+  auto client = mad::SmpClient::open(port, scheduler, settings_.smps,
+                                     [this](const mad::SmpRequest& request) { serve(request); });
+  if (!client) return fail(client);
+  if (auto claimed = port.set_is_sm(true); !claimed) return claimed;
+  client_ = std::move(*client);
+
+  Election::Listener& listener = *this;
+  election_.emplace(*client_, scheduler, settings_, port.status().gid.guid, log, faults_, listener);
+  const auto on_wrong_table = [this](Guid guid) {
+    wrong_tables_.insert(guid);
+    suspect({guid, 0});
+  };
+  watch_.emplace(*client_, scheduler, settings_,
+                 Watch::Alarms{[this](const Place& place) { suspect(place); }, on_wrong_table});
+  own_link_courier_.emplace(*client_, settings_.m_key);
+  return {};
+}
 
 Manager::~Manager() {
   if (client_) std::ignore = surroundings_.port.set_is_sm(false);
@@ -151,6 +163,17 @@ void Manager::reload(std::shared_ptr<const policy::Policy> policy) {
   sweep_everything();
 }
 
+void Manager::rebalance() {
+  must_rebalance_ = has_news_ = true;
+  request_sweep();
+}
+
+void Manager::drain(const Place& place, bool drained) {
+  if (drained ? !drained_.insert(place).second : drained_.erase(place) == 0) return;
+  has_unsaved_ = has_news_ = true;
+  request_sweep();
+}
+
 void Manager::request_sweep(Duration delay) {
   sweep_wanted_ = true;
   if (sweep_ || planning_) return;
@@ -172,8 +195,8 @@ void Manager::on_yielded() {
   watch_->follow(nullptr);
   endport_by_lid_.clear();
   plan_.reset();
+  completed_plan_.reset();
   scope_.everything = true;
-  is_new_master_ = true;
   if (!std::exchange(published_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();
 }

@@ -13,6 +13,7 @@
 #include "weft/sm/link_health.hpp"
 #include "weft/sm/observer.hpp"
 #include "weft/sm/programming.hpp"
+#include "weft/sm/transition.hpp"
 #include "weft/sm/trap_inbox.hpp"
 #include "weft/sm/watch.hpp"
 
@@ -46,12 +47,21 @@ class Manager final : private Election::Listener {
   /// Takes effect with a full sweep, once the present one has ended.
   void reload(std::shared_ptr<const policy::Policy> policy);
 
+  /// Routes the fabric afresh, which moves routes that work.
+  void rebalance();
+
+  /// Takes a cable, or with port 0 a switch, out of the routes, except as far as it is the only way
+  /// through; or puts it back. It is stored, and takes effect with the next sweep.
+  void drain(const Place& place, bool drained);
+  const std::set<Place>& drained() const { return drained_; }
+
   /// Stops managing. A master hands over to the best standby before `done`.
   void resign(mad::Task done) { election_->resign(std::move(done)); }
 
   wire::SmState state() const { return election_->state(); }
   bool is_sweeping() const { return sweep_ || sweep_timer_.running() || watch_->is_busy(); }
-  std::vector<std::string> open_faults() const { return faults_.open(); }
+  std::vector<discover::Fault> open_faults() const { return faults_.open(); }
+  std::vector<PeerStatus> peers() const { return election_->peers(); }
   const Settings& settings() const { return settings_; }
 
   /// For others that write to the fabric on the manager's behalf, within the same windows.
@@ -67,11 +77,20 @@ class Manager final : private Election::Listener {
     std::optional<discover::Survey> survey;
     std::optional<discover::Courier> courier;
     std::optional<Programming> programming;
+    Transition transition;
     std::deque<Stage> stages;
     std::uint64_t sets_when_published = 0;
   };
 
-  Manager(const Surroundings& surroundings, const Settings& settings, fabric::KnownLids lids);
+  struct Planned {
+    Result<Plan> plan;
+    Transition transition;
+    Result<void> saved;
+  };
+
+  Manager(const Surroundings& surroundings, Settings settings);
+  Result<void> load_state();
+  Result<void> claim_port();
 
   // What prompts a sweep: manager.cpp
   void serve(const mad::SmpRequest& request);
@@ -91,7 +110,7 @@ class Manager final : private Election::Listener {
   void note_cabling_changes();
   void read_tables();
   void begin_planning();
-  void on_planned(Result<Plan> plan, const Result<void>& saved);
+  void on_planned(Planned planned);
   std::deque<Stage> list_stages();
   void run_next_stage();
   void publish();
@@ -113,6 +132,7 @@ class Manager final : private Election::Listener {
   TrapInbox traps_;
   LinkHealth health_;
   CablingHistory history_;
+  std::set<Place> drained_;
 
   // Background work shares these, and the loop leaves them alone while it runs.
   std::shared_ptr<discover::Snapshot> snapshot_;
@@ -122,6 +142,7 @@ class Manager final : private Election::Listener {
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 
   std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const Plan> completed_plan_;  // null until this master has seen one through
   std::shared_ptr<const fabric::Subnet> published_;
   std::vector<fabric::PortRef> endport_by_lid_;  // in `published_`
 
@@ -130,7 +151,8 @@ class Manager final : private Election::Listener {
   std::set<Lid> early_hints_;  // from senders that are not published yet
   std::set<Guid> wrong_tables_;
   bool sweep_wanted_ = false;
-  bool is_new_master_ = true;
+  bool must_rebalance_ = false;
+  bool has_unsaved_ = false;
   bool has_news_ = true;
   unsigned failed_sweeps_ = 0;
   SweepReport::Outcome last_outcome_ = SweepReport::Outcome::unfinished;

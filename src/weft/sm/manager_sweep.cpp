@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
+#include "weft/sm/drain_list.hpp"
+#include "weft/sm/m_keys.hpp"
 #include "weft/sm/manager.hpp"
 #include "weft/sm/program_partitions.hpp"
 #include "weft/sm/program_ports.hpp"
@@ -40,7 +42,7 @@ void Manager::begin_sweep() {
     }
   }
   // A new master knows nothing for certain: another has been writing to the fabric.
-  const bool afresh = !snapshot_ || (is_new_master_ && !plan_);
+  const bool afresh = !snapshot_ || !plan_;
   if (afresh) tables_->distrust_all();
   for (const Guid guid : std::exchange(wrong_tables_, {})) tables_->distrust(guid);
   fabric::Inventory previous = afresh ? fabric::Inventory() : std::move(snapshot_->inventory);
@@ -50,8 +52,10 @@ void Manager::begin_sweep() {
   sweep_->report.was_full = afresh || scope_.everything;
   sweep_->report.smps = client_->counters();
   enter(Phase::discover);
+  std::vector<Secret> m_keys = settings_.former_m_keys;
+  m_keys.insert(m_keys.begin(), settings_.m_key);
   sweep_->survey.emplace(
-      *client_, settings_.m_key, std::move(previous), std::exchange(scope_, {}),
+      *client_, std::move(m_keys), std::move(previous), std::exchange(scope_, {}),
       [this](Result<discover::Snapshot> snapshot) { on_surveyed(std::move(snapshot)); });
 }
 
@@ -61,6 +65,7 @@ void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
   snapshot_ = std::make_shared<discover::Snapshot>(std::move(*snapshot));
   note_cabling_changes();
   faults_.update(FaultLog::Source::discovery, snapshot_->faults);
+  faults_.update(FaultLog::Source::keys, foreign_m_key_faults(*snapshot_, settings_));
   election_->review(*snapshot_, [this, sweep = std::weak_ptr(sweep_)] {
     if (sweep.expired()) return;
     if (!election_->may_write()) return end_sweep(Outcome::standing_by);
@@ -104,38 +109,54 @@ void Manager::read_tables() {
 }
 
 void Manager::begin_planning() {
-  struct Results {
-    Result<Plan> plan;
-    Result<void> saved;
-  };
   enter(Phase::plan);
   planning_ = true;
-  const auto results = std::make_shared<Results>();
-  const auto work = [results, snapshot = snapshot_, settings = settings_, policy = policy_,
-                     ledger = ledger_, previous = plan_,
-                     exclusions = health_.exclusions(surroundings_.scheduler.now())] {
-    results->plan =
-        make_plan({*snapshot, settings, policy, exclusions, ledger->known(), previous.get()});
+  Exclusions exclusions = health_.exclusions(surroundings_.scheduler.now());
+  exclusions.avoided.insert(drained_.begin(), drained_.end());
+  const auto drained = std::exchange(has_unsaved_, false) ? std::optional(drained_) : std::nullopt;
+  const bool afresh = std::exchange(must_rebalance_, false);
+  const auto planned = std::make_shared<Planned>();
+
+  const auto work = [=, &store = surroundings_.store, snapshot = snapshot_, settings = settings_,
+                     policy = policy_, ledger = ledger_, tables = tables_,
+                     previous = afresh ? nullptr : plan_] {
+    if (drained) planned->saved = save_drained(store, *drained);
+    planned->plan = make_plan({*snapshot, settings, policy, exclusions, ledger->known(),
+                               previous.get(), afresh ? nullptr : tables.get()});
+    if (!planned->plan) return;
+    planned->transition = plan_transition(*planned->plan, *snapshot, *tables);
     // A LID is on disk before it is in a port.
-    if (results->plan) results->saved = ledger->record(*results->plan->topology);
+    const Result<void> recorded = ledger->record(*planned->plan->topology);
+    if (!recorded) planned->saved = recorded;
   };
-  const auto done = [this, results, alive = std::weak_ptr(alive_), sweep = std::weak_ptr(sweep_)] {
+  const auto done = [this, planned, alive = std::weak_ptr(alive_), sweep = std::weak_ptr(sweep_)] {
     if (alive.expired()) return;
     planning_ = false;
-    if (!sweep.expired()) return on_planned(std::move(results->plan), results->saved);
+    if (!planned->saved) has_unsaved_ = true;
+    if (!sweep.expired()) return on_planned(std::move(*planned));
     if (sweep_wanted_) request_sweep();
   };
   surroundings_.scheduler.run_in_background(work, done);
 }
 
-void Manager::on_planned(Result<Plan> plan, const Result<void>& saved) {
-  if (!plan) return give_up(plan.error().message);
-  std::vector<std::string> store_faults;
-  if (!saved)
-    store_faults.push_back(fmt::format("New LIDs are not stored yet: {}", saved.error().message));
+void Manager::on_planned(Planned planned) {
+  if (!planned.plan) return give_up(planned.plan.error().message);
+  std::vector<discover::Fault> store_faults;
+  if (!planned.saved) {
+    store_faults.push_back(
+        {fmt::format("Changes are not stored yet: {}", planned.saved.error().message)});
+  }
   faults_.update(FaultLog::Source::store, store_faults);
-  faults_.update(FaultLog::Source::plan, plan->faults);
-  plan_ = sweep_->report.plan = std::make_shared<const Plan>(std::move(*plan));
+  faults_.update(FaultLog::Source::plan, planned.plan->faults);
+  plan_ = sweep_->report.plan = std::make_shared<const Plan>(std::move(*planned.plan));
+  sweep_->transition = std::move(planned.transition);
+  if (const std::size_t paused = sweep_->transition.schedule.paused_entries;
+      paused != 0 && has_news_) {
+    surroundings_.log.info(
+        "Pausing {} while the tables change, since no order of writes is free of deadlock{}.",
+        count_of(paused, "route"),
+        plan_->reordered ? " (the order of the switches has changed)" : "");
+  }
 
   enter(Phase::program);
   sweep_->programming.emplace(Programming{.courier = *sweep_->courier,
@@ -143,7 +164,7 @@ void Manager::on_planned(Result<Plan> plan, const Result<void>& saved) {
                                           .plan = *plan_,
                                           .inventory = snapshot_->inventory,
                                           .tables = *tables_,
-                                          .reregister_all = is_new_master_});
+                                          .published = completed_plan_.get()});
   sweep_->stages = list_stages();
   run_next_stage();
 }
@@ -154,14 +175,28 @@ std::deque<Stage> Manager::list_stages() {
   const auto advance = [](Links links, wire::PortState state) {
     return [=](Programming& job) { advance_links(job, links, state); };
   };
-  std::deque<Stage> stages{reset_unknown_links, program_local_endport, program_endports,
-                           program_switch_ports, program_switch_info};
-  std::ranges::move(partition_stages(), std::back_inserter(stages));
-  stages.insert(stages.end(),
-                {program_idle_tables, advance(Links::trunks, wire::PortState::armed),
-                 advance(Links::trunks, wire::PortState::active), program_remaining_blocks,
-                 [this](Programming&) { publish(); }, advance(Links::hosts, wire::PortState::armed),
-                 advance(Links::hosts, wire::PortState::active), reregister_clients});
+  const auto write = [](const std::vector<routing::BlockWrite>& writes) {
+    return [&writes](Programming& job) { write_blocks(job, writes); };
+  };
+  std::deque<Stage> stages{replace_former_m_keys};
+  const auto add = [&](const std::vector<Stage>& more) {
+    stages.insert(stages.end(), more.begin(), more.end());
+  };
+  for (Observer* observer : observers_) {
+    add({[this, observer](Programming& job) {
+      observer->on_plan(plan_, job.inventory, job.courier.hold());
+    }});
+  }
+  add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports,
+       program_switch_info});
+  add(partition_stages());
+  add({program_idle_tables, write(sweep_->transition.before_activation)});
+  add({advance(Links::trunks, wire::PortState::armed),
+       advance(Links::trunks, wire::PortState::active)});
+  for (const auto& step : sweep_->transition.schedule.steps) add({write(step)});
+  add({program_remaining_blocks, [this](Programming&) { publish(); }});
+  add({advance(Links::hosts, wire::PortState::armed),
+       advance(Links::hosts, wire::PortState::active), reregister_clients});
   return stages;
 }
 
@@ -189,7 +224,7 @@ void Manager::finish_programming() {
   const Programming& job = *sweep_->programming;
   if (!job.halted) {
     if (client_->counters().sets != sweep_->sets_when_published) publish();
-    is_new_master_ = false;
+    completed_plan_ = plan_;
     watch_->recheck(job.to_recheck);
   } else {
     for (const fabric::PortRef ref : job.to_recheck) {
@@ -207,7 +242,7 @@ void Manager::note_failures(const Programming& job) {
   const TimePoint now = surroundings_.scheduler.now();
   if (job.failures.empty()) health_.note_success(now);
   for (const auto& [ref, why] : job.failures) {
-    const Place place(job.topology().node(ref.node).guid, ref.number);
+    const Place place = discover::place_of(job.topology(), ref);
     scope_.places.emplace(place.first, 0);
     health_.note_failure(
         place, fmt::format("{} is left out: {}. Check that device.", job.topology().name(ref), why),
@@ -216,7 +251,8 @@ void Manager::note_failures(const Programming& job) {
 }
 
 void Manager::give_up(const std::string& fault) {
-  faults_.update(FaultLog::Source::plan, {fmt::format("The subnet cannot be managed: {}", fault)});
+  faults_.update(FaultLog::Source::plan,
+                 {{fmt::format("The subnet cannot be managed: {}", fault)}});
   end_sweep(Outcome::failed);
 }
 
@@ -234,7 +270,7 @@ void Manager::end_sweep(Outcome outcome) {
   }
 
   const bool must_retry =
-      outcome == Outcome::unfinished || outcome == Outcome::failed || !ledger_->is_saved();
+      outcome == Outcome::unfinished || outcome == Outcome::failed || has_unsaved_;
   failed_sweeps_ = must_retry ? failed_sweeps_ + 1 : 0;
   if (outcome == Outcome::failed) scope_.everything = true;
   if (sweep_wanted_ || !early_hints_.empty()) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "weft/fabric/subnet.hpp"
@@ -27,8 +26,8 @@ struct SweepReport {
   bool is_news = false;
   bool was_full = false;
   mad::SmpCounters smps;
-  std::shared_ptr<const Plan> plan;  // null if there is none
-  std::vector<std::string> faults;   // all that are open
+  std::shared_ptr<const Plan> plan;     // null if there is none
+  std::vector<discover::Fault> faults;  // all that are open
 };
 
 /// What a manager tells those around it. No call may destroy the manager.
@@ -37,6 +36,13 @@ class Observer {
   virtual ~Observer() = default;
 
   virtual void on_phase(Phase /*phase*/) {}
+
+  /// Nothing of `plan` is written until `done` is called. The inventory is valid until this
+  /// returns.
+  virtual void on_plan(const std::shared_ptr<const Plan>& /*plan*/,
+                       fabric::Inventory& /*inventory*/, const mad::Task& done) {
+    done();
+  }
 
   /// The routes of `plan` are in the switches. This comes just before hosts are activated or told
   /// to register again, and once more when the sweep ends, if ports have changed since.

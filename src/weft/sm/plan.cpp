@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
+#include "weft/routing/repair.hpp"
+#include "weft/sm/found_routes.hpp"
 #include "weft/sm/usable_cabling.hpp"
 #include "weft/verify/verifier.hpp"
 
@@ -60,7 +62,7 @@ bool has_host(const Topology& topology, NodeIndex node) {
 }
 
 /// The cables to use, with LIDs.
-Result<Topology> plan_topology(const PlanInput& input, std::vector<std::string>& faults) {
+Result<Topology> plan_topology(const PlanInput& input, std::vector<discover::Fault>& faults) {
   const auto& [found, inventory, found_faults] = input.snapshot;
   Exclusions exclusions = input.exclusions;
   // A silent switch may well still forward, so its hosts keep their routes while they can.
@@ -79,25 +81,60 @@ Result<Topology> plan_topology(const PlanInput& input, std::vector<std::string>&
   for (const NodeIndex node : topology.switches()) {
     if (table_limit(inventory, node) >= top) continue;
     too_small.barred.emplace(topology.node(node).guid, 0);
-    faults.push_back(fmt::format(
-        "{} is left out: its forwarding table ends at LID {}, too small for this fabric. "
-        "Replace that switch.",
-        topology.name(node), table_limit(inventory, node)));
-    if (topology.attachment(inventory.local).node == node) return fail("{}", faults.back());
+    faults.push_back(
+        {fmt::format(
+             "{} is left out: its forwarding table ends at LID {}, too small for this fabric. "
+             "Replace that switch.",
+             topology.name(node), table_limit(inventory, node)),
+         discover::place_of(topology, {node, 0})});
+    if (topology.attachment(inventory.local).node == node) return fail("{}", faults.back().text);
   }
   return too_small.barred.empty() ? std::move(topology) : usable_cabling(topology, too_small);
 }
 
-Result<void> plan_routes(Plan& plan, const PlanInput& input) {
-  if (input.previous && same_routing_problem(*input.previous->topology, *plan.topology)) {
-    plan.routes = input.previous->routes;
-    plan.verdict = input.previous->verdict;
-    return {};
-  }
-  plan.routes = std::make_shared<const routing::Routes>(routing::route(*plan.topology));
-  const verify::Verdict verdict = verify::verify_routes(*plan.topology, plan.routes->tables);
+/// Puts `routes` in the plan if the verifier passes them.
+bool offer_routes(Plan& plan, routing::Routes routes) {
+  const verify::Verdict verdict = verify::verify_routes(*plan.topology, routes.tables);
   plan.verdict = summary(verdict);
-  if (verdict.safe()) return {};
+  if (verdict.safe()) plan.routes = std::make_shared<const routing::Routes>(std::move(routes));
+  return verdict.safe();
+}
+
+bool offer_repair(Plan& plan, const Topology& previous, const routing::Routes& routes) {
+  if (same_routing_problem(previous, *plan.topology)) return offer_routes(plan, routes);
+  routing::Repair repair = routing::reroute(previous, routes, *plan.topology);
+  plan.reordered = repair.order_changed;
+  return offer_routes(plan, std::move(repair.routes));
+}
+
+bool offer_given_tables(Plan& plan, const Settings& settings) {
+  auto tables = settings.given_tables(*plan.topology);
+  const verify::Verdict verdict =
+      tables ? verify::verify_routes(*plan.topology, *tables) : verify::Verdict();
+  if (tables && verdict.safe())
+    return offer_routes(plan, routing::adopt(*plan.topology, std::move(*tables)));
+  plan.faults.push_back(
+      {fmt::format("The given forwarding tables do not fit the fabric as it is: {}. weft's own "
+                   "routes are in use instead.",
+                   tables ? summary(verdict) : tables.error().message)});
+  return false;
+}
+
+Result<void> plan_routes(Plan& plan, const PlanInput& input) {
+  if (input.settings.given_tables && offer_given_tables(plan, input.settings)) return {};
+  if (const Plan* previous = input.previous) {
+    if (same_routing_problem(*previous->topology, *plan.topology)) {
+      plan.routes = previous->routes;
+      plan.verdict = previous->verdict;
+      return {};
+    }
+    if (offer_repair(plan, *previous->topology, *previous->routes)) return {};
+  } else if (input.present) {
+    const auto found =
+        find_working_routes(*plan.topology, input.snapshot.inventory, *input.present);
+    if (found && offer_repair(plan, found->topology, found->routes)) return {};
+  }
+  if (offer_routes(plan, routing::route(*plan.topology))) return {};
   return fail(
       "the verifier rejected the routes ({}), so they were not programmed. This is a bug "
       "in weft: please report it with the output of ibnetdiscover.",
@@ -105,6 +142,16 @@ Result<void> plan_routes(Plan& plan, const PlanInput& input) {
 }
 
 }  // namespace
+
+bool Plan::manages(PortRef endport) const {
+  return managed[endport.node] && (endport.number == 0 || topology->port(endport).peer);
+}
+
+bool Plan::manages(const Place& endport) const {
+  const auto node = topology->find(endport.first);
+  return node && endport.second <= topology->node(*node).port_count &&
+         manages(PortRef{*node, endport.second});
+}
 
 Result<Plan> make_plan(const PlanInput& input) {
   Plan plan;
@@ -117,9 +164,7 @@ Result<Plan> make_plan(const PlanInput& input) {
       std::make_shared<const policy::PortPolicy>(input.policy, *plan.topology, inventory.local);
   plan.managed = nodes_joined_to(*plan.topology, inventory.local);
   plan.whole = std::ranges::none_of(input.snapshot.topology.endports(), [&](PortRef endport) {
-    const bool in_use =
-        plan.managed[endport.node] && (endport.number == 0 || plan.topology->port(endport).peer);
-    return !in_use && inventory.answers(endport);
+    return !plan.manages(endport) && inventory.answers(endport);
   });
   return plan_routes(plan, input).map([&] { return std::move(plan); });
 }

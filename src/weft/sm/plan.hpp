@@ -11,6 +11,7 @@
 #include "weft/policy/port_policy.hpp"
 #include "weft/routing/router.hpp"
 #include "weft/sm/settings.hpp"
+#include "weft/sm/table_state.hpp"
 
 namespace weft::sm {
 
@@ -34,7 +35,12 @@ struct Plan {
   std::vector<bool> managed;
   /// Whether every port that answers is managed.
   bool whole = true;
-  std::vector<std::string> faults;
+  /// Whether routes that worked had to move, because the order of the switches changed.
+  bool reordered = false;
+  std::vector<discover::Fault> faults;
+
+  bool manages(fabric::PortRef endport) const;
+  bool manages(const Place& endport) const;
 };
 
 struct PlanInput {
@@ -43,7 +49,9 @@ struct PlanInput {
   std::shared_ptr<const policy::Policy> policy;
   const Exclusions& exclusions;
   const fabric::KnownLids& known_lids;
+  /// Routes that work are kept: those of the previous plan, or else those in the switches.
   const Plan* previous = nullptr;
+  const TableState* present = nullptr;
 };
 
 /// A pure function. It fails, rather than return routes that the verifier rejects.

@@ -135,6 +135,12 @@ PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const Plan& plan
   return wanted;
 }
 
+std::uint32_t set_modifier(const fabric::Inventory& inventory, PortRef ref) {
+  const bool extended =
+      inventory.port(inventory.endport_of(ref)).info.has(wire::capability::kExtendedSpeeds);
+  return ref.number | (extended ? PortInfo::kExtendedSpeedsModifier : 0);
+}
+
 bool changes_link(const PortInfo& present, const PortInfo& wanted) {
   return present.neighbor_mtu() != wanted.neighbor_mtu() ||
          lanes_in_use(present) != lanes_in_use(wanted);

@@ -17,6 +17,9 @@ wire::PortInfo wanted_port_info(const wire::PortInfo& present, fabric::PortRef r
                                 const Plan& plan, const fabric::Inventory& inventory,
                                 const Settings& settings);
 
+/// The attribute modifier for a Set of this port's PortInfo.
+std::uint32_t set_modifier(const fabric::Inventory& inventory, fabric::PortRef ref);
+
 /// Whether the MTU or the number of lanes differ.
 bool changes_link(const wire::PortInfo& present, const wire::PortInfo& wanted);
 

@@ -42,16 +42,10 @@ void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const
       if (switch_info) switch_info->set_port_state_change(true);
     }
   } else if (now.state() < expected) {
-    job.changed.places.emplace(job.topology().node(ref.node).guid, ref.number);
+    job.changed.places.insert(discover::place_of(job.topology(), ref));
     job.fail(ref, "its PortInfo", "its link went down");
   }
   port.settled = difference(port.info, wanted_for(job, ref));
-}
-
-std::uint32_t set_modifier(const Programming& job, PortRef ref) {
-  const PortInfo& endport = job.inventory.port(job.inventory.endport_of(ref)).info;
-  return ref.number |
-         (endport.has(wire::capability::kExtendedSpeeds) ? PortInfo::kExtendedSpeedsModifier : 0);
 }
 
 /// A Set whose reply was lost is repeated, and a port refuses to enter the state that it is in.
@@ -72,7 +66,7 @@ void settle_failed_write(Programming& job, PortRef ref, const PortInfo& sent,
 }
 
 void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
-  job.courier.set(job.path_to(ref), set_modifier(job, ref), sent,
+  job.courier.set(job.path_to(ref), set_modifier(job.inventory, ref), sent,
                   [&job, ref, sent](const auto& reply) {
                     if (!reply) return settle_failed_write(job, ref, sent, reply.error());
                     if (!took_effect(job, ref, sent, *reply))
@@ -85,10 +79,16 @@ bool can_reregister(const PortRecord& port) {
   return port.info.has(wire::capability::kClientReregistration);
 }
 
+/// If not, the SA knows nothing of the port's groups and subscriptions.
+bool was_published(const Programming& job, PortRef ref) {
+  return job.published && job.published->manages(discover::place_of(job.topology(), ref));
+}
+
 void program_endport(Programming& job, PortRef ref) {
   const PortRecord& port = job.inventory.port(ref);
   PortInfo wanted = wanted_for(job, ref);
-  const bool is_news = job.reregister_all || wanted.master_sm_lid() != port.info.master_sm_lid() ||
+  const bool is_news = !was_published(job, ref) ||
+                       wanted.master_sm_lid() != port.info.master_sm_lid() ||
                        wanted.lid() != port.info.lid();
   if (is_news && port.is_active() && can_reregister(port)) job.to_reregister.push_back(ref);
   if (!needs_write(port, wanted)) return;
@@ -172,7 +172,7 @@ void reset_unknown_links(Programming& job) {
       if (!unknown || port.info.state() <= PortState::init || !job.can_write(ref)) continue;
       PortInfo reset = neutral(port.info);
       reset.set_state(PortState::down);
-      job.courier.set(job.path_to(ref), set_modifier(job, ref), reset,
+      job.courier.set(job.path_to(ref), set_modifier(job.inventory, ref), reset,
                       [&job, ref](const auto& reply) {
                         if (reply) job.inventory.port(ref).info.set_state(PortState::init);
                       });

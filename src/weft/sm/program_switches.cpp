@@ -74,18 +74,17 @@ void write_differences(Programming& job, Choose is_chosen) {
     if (!job.plan.managed[node] || !is_chosen(node)) continue;
     const SwitchTable& table = job.tables.of(job.topology().node(node).guid);
     const auto row = wanted.row(job.topology().node(node).switch_index);
-    if (!table.is_wholly_known() || !std::ranges::equal(table.entries(), row))
-      nodes.push_back(node);
+    if (!table.holds(row, wanted.top_lid())) nodes.push_back(node);
   }
-  for_each_block(job.courier, nodes, wanted.block_count(),
-                 [&job, &wanted](NodeIndex node, std::size_t block) {
-                   const fabric::Node& device = job.topology().node(node);
-                   const SwitchTable& table = job.tables.of(device.guid);
-                   const auto ports = wanted.block(device.switch_index, block);
-                   if (table.is_known(block) && std::ranges::equal(table.block(block), ports))
-                     return;
-                   write_block(job, node, block, ports);
-                 });
+  for_each_block(
+      job.courier, nodes, wanted.block_count(), [&job, &wanted](NodeIndex node, std::size_t block) {
+        const fabric::Node& device = job.topology().node(node);
+        const SwitchTable& table = job.tables.of(device.guid);
+        const auto ports = wanted.block(device.switch_index, block);
+        if (table.is_known(block) && same_routes(ports, table.block(block), block, table.top()))
+          return;
+        write_block(job, node, block, ports);
+      });
 }
 
 }  // namespace
@@ -105,7 +104,8 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
   for_each_block(courier, nodes, blocks, [&](NodeIndex node, std::size_t block) {
     SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
     if (block >= table.block_count() || table.is_known(block)) return;
-    courier.get<Block>(*snapshot.inventory.nodes[node].path, block,
+    const fabric::NodeRecord& record = snapshot.inventory.nodes[node];
+    courier.get<Block>(mad::SmpTarget(*record.path, record.ports[0].m_key), block,
                        [&table, block](const auto& reply) {
                          if (reply) table.learn(block, reply->bytes);
                        });
@@ -116,6 +116,13 @@ void program_switch_info(Programming& job) {
   const auto switches = job.topology().switches();
   job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
     if (job.plan.managed[switches[i]]) write_switch_info(job, switches[i]);
+  });
+}
+
+void write_blocks(Programming& job, std::span<const routing::BlockWrite> writes) {
+  job.courier.for_each(writes.size(), [&job, writes](std::size_t i) {
+    write_block(job, job.topology().switches()[writes[i].switch_index], writes[i].block,
+                writes[i].ports);
   });
 }
 

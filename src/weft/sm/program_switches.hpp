@@ -2,6 +2,9 @@
 
 // The stages that write SwitchInfo and the unicast tables.
 
+#include <span>
+
+#include "weft/routing/write_schedule.hpp"
 #include "weft/sm/programming.hpp"
 
 namespace weft::sm {
@@ -12,6 +15,8 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
 
 /// Sets the top and the lifetime, and clears PortStateChange.
 void program_switch_info(Programming& job);
+
+void write_blocks(Programming& job, std::span<const routing::BlockWrite> writes);
 
 /// Writes, in any order, the tables of the switches that no traffic can reach yet.
 void program_idle_tables(Programming& job);

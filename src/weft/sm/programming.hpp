@@ -20,8 +20,8 @@ struct Programming {
   fabric::Inventory& inventory;
   TableState& tables;
 
-  /// Whether running hosts are to join their groups again, as after a change of master.
-  bool reregister_all = false;
+  /// The last plan that this master saw through, if any.
+  const Plan* published = nullptr;
 
   /// Why a port could not be programmed. Port 0 stands for its whole switch.
   std::map<fabric::PortRef, std::string> failures;

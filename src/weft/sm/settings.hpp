@@ -2,9 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "weft/base/ids.hpp"
+#include "weft/base/result.hpp"
 #include "weft/base/time.hpp"
+#include "weft/fabric/forwarding_tables.hpp"
 #include "weft/mad/smp_client.hpp"
 #include "weft/wire/port_info.hpp"
 
@@ -17,6 +21,7 @@ struct Settings {
   Secret sm_key{1};
 
   Secret m_key;
+  std::vector<Secret> former_m_keys;  // which ports may still have
   std::uint8_t m_key_protect_bits = 0;
   std::uint16_t m_key_lease_seconds = 0;
 
@@ -40,6 +45,10 @@ struct Settings {
   std::uint8_t link_speeds = 0;
   std::uint8_t extended_link_speeds = 0;
   bool disable_extended_link_speeds = false;
+
+  /// If set, the tables to use in place of weft's own, as long as the verifier passes them.
+  /// It is called in the background.
+  std::function<Result<fabric::ForwardingTables>(const fabric::Topology&)> given_tables;
 
   /// Between looks for changes that raised no trap. Zero means never.
   Duration sweep_interval = std::chrono::seconds(10);

@@ -25,11 +25,27 @@ void SwitchTable::learn(std::size_t block, std::span<const PortNumber> ports) {
   std::ranges::copy(ports, &entries_[block * kBlockSize]);
 }
 
+bool SwitchTable::holds(std::span<const PortNumber> row, Lid top) const {
+  return is_wholly_known() && top <= top_ && same_routes(row, entries_, 0, top);
+}
+
 bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber> copy,
                  std::size_t block, Lid top) {
   const std::size_t first = block == 0 ? 1 : 0;
   const std::size_t end = std::min(wanted.size(), top.value + 1 - block * SwitchTable::kBlockSize);
   return std::equal(wanted.begin() + first, wanted.begin() + end, copy.begin() + first);
+}
+
+fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topology) const {
+  fabric::ForwardingTables tables(topology.switches().size(), topology.top_lid());
+  for (const fabric::NodeIndex node : topology.switches()) {
+    const auto entries = of(topology.node(node).guid).entries();
+    const auto row = tables.mutable_row(topology.node(node).switch_index);
+    std::copy_n(entries.begin(), std::min<std::size_t>(entries.size(), tables.top_lid().value + 1),
+                row.begin());
+    row[0] = fabric::kNoRoute;
+  }
+  return tables;
 }
 
 void TableState::reconcile(const discover::Snapshot& snapshot) {

@@ -27,6 +27,9 @@ class SwitchTable {
   void forget(std::size_t block);
   void learn(std::size_t block, std::span<const PortNumber> ports);
 
+  /// Whether it is known to have the routes of `row`, up to `top`.
+  bool holds(std::span<const PortNumber> row, Lid top) const;
+
   /// Unknown blocks read as kNoRoute.
   std::span<const PortNumber> entries() const { return entries_; }
   std::span<const PortNumber> block(std::size_t block) const {
@@ -52,6 +55,9 @@ class TableState {
 
   void distrust(Guid node_guid) { tables_.erase(node_guid); }
   void distrust_all() { tables_.clear(); }
+
+  /// The known entries, for the switches and the LIDs of `topology`.
+  fabric::ForwardingTables arranged_for(const fabric::Topology& topology) const;
 
   SwitchTable& of(Guid node_guid) { return tables_.at(node_guid); }
   const SwitchTable& of(Guid node_guid) const { return tables_.at(node_guid); }

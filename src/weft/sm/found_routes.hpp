@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "weft/discover/snapshot.hpp"
+#include "weft/routing/router.hpp"
+#include "weft/sm/table_state.hpp"
+
+namespace weft::sm {
+
+struct FoundRoutes {
+  /// The links that carry traffic. Only endports whose routes all arrive have their LIDs.
+  fabric::Topology topology;
+  routing::Routes routes;
+};
+
+/// What is worth keeping of the tables that another manager, or an earlier run, left in a running
+/// fabric. There is nothing if no route works, or if those that do can deadlock.
+std::optional<FoundRoutes> find_working_routes(const fabric::Topology& planned,
+                                               const fabric::Inventory& inventory,
+                                               const TableState& tables);
+
+}  // namespace weft::sm

@@ -1,0 +1,91 @@
+#include "weft/sm/transition.hpp"
+
+#include <algorithm>
+#include <bitset>
+
+namespace weft::sm {
+namespace {
+
+using fabric::ForwardingTables;
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::Topology;
+
+bool is_trunk_in(const Topology& topology, PortRef ref) {
+  const PortRef far = topology.port(ref).peer;
+  return far && topology.node(far.node).is_switch();
+}
+
+void clear_routes_into_new_trunks(const Topology& planned, const fabric::Inventory& inventory,
+                                  NodeIndex node, ForwardingTables& present,
+                                  std::vector<routing::BlockWrite>& writes) {
+  std::bitset<256> is_new;
+  for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
+    is_new[number] =
+        is_trunk_in(planned, {node, number}) && !inventory.port({node, number}).is_active();
+  }
+  if (is_new.none()) return;
+  const fabric::SwitchIndex index = planned.node(node).switch_index;
+  const auto leads_there = [&](PortNumber port) { return is_new.test(port); };
+  for (std::uint32_t block = 0; block < present.block_count(); ++block) {
+    const auto ports = present.mutable_row(index).subspan(block * ForwardingTables::kBlockSize,
+                                                          ForwardingTables::kBlockSize);
+    if (std::ranges::none_of(ports, leads_there)) continue;
+    std::ranges::replace_if(ports, leads_there, fabric::kNoRoute);
+    std::ranges::copy(ports, writes.emplace_back(routing::BlockWrite{index, block}).ports.begin());
+  }
+}
+
+/// Old routes still run over the trunks that the plan does without, if those are Active.
+std::optional<Topology> with_abandoned_trunks(const Topology& planned,
+                                              const discover::Snapshot& snapshot) {
+  std::optional<fabric::TopologyBuilder> builder;
+  for (const NodeIndex node : planned.switches()) {
+    for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
+      const PortRef near{node, number};
+      const PortRef far = snapshot.topology.port(near).peer;
+      if (planned.port(near).peer || !is_trunk_in(snapshot.topology, near) || far < near ||
+          !snapshot.inventory.port(near).is_active()) {
+        continue;
+      }
+      if (!builder) builder.emplace(planned);
+      builder->connect(near, far);
+    }
+  }
+  if (!builder) return std::nullopt;
+  return std::move(*builder).build();
+}
+
+}  // namespace
+
+Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
+                           const TableState& tables) {
+  const Topology& planned = *plan.topology;
+  const ForwardingTables& wanted = plan.routes->tables;
+  const auto is_running = [&](NodeIndex node) {
+    return plan.managed[node] && !snapshot.inventory.is_idle(node);
+  };
+  const auto must_move = [&](NodeIndex node) {
+    const fabric::Node& device = planned.node(node);
+    return is_running(node) &&
+           !tables.of(device.guid).holds(wanted.row(device.switch_index), wanted.top_lid());
+  };
+  if (std::ranges::none_of(planned.switches(), must_move)) return {};
+
+  Transition transition;
+  ForwardingTables present = tables.arranged_for(planned);
+  for (const NodeIndex node : planned.switches()) {
+    const fabric::SwitchIndex index = planned.node(node).switch_index;
+    if (is_running(node)) {
+      clear_routes_into_new_trunks(planned, snapshot.inventory, node, present,
+                                   transition.before_activation);
+    } else {
+      std::ranges::copy(wanted.row(index), present.mutable_row(index).begin());
+    }
+  }
+  const std::optional<Topology> wider = with_abandoned_trunks(planned, snapshot);
+  transition.schedule = routing::schedule_writes(wider ? *wider : planned, present, *plan.routes);
+  return transition;
+}
+
+}  // namespace weft::sm

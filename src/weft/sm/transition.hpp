@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/routing/write_schedule.hpp"
+#include "weft/sm/plan.hpp"
+#include "weft/sm/table_state.hpp"
+
+namespace weft::sm {
+
+/// How the running switches get from the tables that they hold to those of a plan, with no
+/// forwarding loop and no credit loop on the way. Two safe sets of tables can have both while
+/// they are half written.
+struct Transition {
+  /// Clears the old entries that lead into trunks which are about to be activated. They drop
+  /// their packets today, and would send them who knows where tomorrow.
+  std::vector<routing::BlockWrite> before_activation;
+  routing::WriteSchedule schedule;
+};
+
+/// A pure function.
+Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
+                           const TableState& tables);
+
+}  // namespace weft::sm
