@@ -72,7 +72,9 @@ void Survey::find_local_port() {
     if (!reply || !is_plausible(*reply)) {
       const std::string cause = reply ? "its NodeInfo is malformed" : to_string(reply.error());
       Done done = std::move(done_);
-      done(fail("the local port does not answer: {}. Check its driver and firmware.", cause));
+      done(fail(
+          "the local port does not answer: {}. Check its driver, and m_key if the fabric has one.",
+          cause));
       return;
     }
     const bool is_first = inventory_.nodes.empty();

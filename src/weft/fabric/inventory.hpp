@@ -75,6 +75,10 @@ struct Inventory {
 
   /// Whether a switch has cables, none of which carries traffic yet.
   bool is_idle(NodeIndex node) const;
+
+  bool carries_traffic(PortRef endport) const {
+    return nodes[endport.node].is_switch() ? !is_idle(endport.node) : port(endport).is_active();
+  }
 };
 
 }  // namespace weft::fabric

@@ -47,6 +47,8 @@ class Election {
   /// Whether this manager is master, and no other is about to hand over to it.
   bool may_write() const { return state_ == wire::SmState::master && !awaiting_rival_; }
 
+  bool is_awaiting_rival() const { return awaiting_rival_; }
+
   std::vector<PeerStatus> peers() const;
 
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.

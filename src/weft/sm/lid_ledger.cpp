@@ -7,9 +7,11 @@ LidLedger::LidLedger(Store& store, fabric::KnownLids stored)
   for (const auto& [guid, lid] : known_) holders_.at(lid.value) = guid;
 }
 
-Result<void> LidLedger::record(const fabric::Topology& topology) {
+Result<void> LidLedger::record(const fabric::Topology& topology,
+                               const std::function<bool(fabric::PortRef)>& only) {
   for (const fabric::PortRef ref : topology.endports()) {
     const fabric::Port& port = topology.port(ref);
+    if (!port.lid || (only && !only(ref))) continue;
     Guid& holder = holders_[port.lid.value];
     if (holder == port.guid) continue;
     known_.erase(holder);

@@ -14,7 +14,8 @@ class LidLedger {
   const fabric::KnownLids& known() const { return known_; }
 
   /// Notes the LIDs of a topology, and saves all that is unsaved. It blocks.
-  Result<void> record(const fabric::Topology& topology);
+  Result<void> record(const fabric::Topology& topology,
+                      const std::function<bool(fabric::PortRef)>& only = {});
 
  private:
   Store& store_;

@@ -85,8 +85,13 @@ std::vector<discover::Fault> foreign_m_key_faults(const discover::Snapshot& snap
                                                   const Settings& settings) {
   std::vector<PortRef> locked;
   for (const PortRef ref : snapshot.topology.endports()) {
-    const Secret key = snapshot.inventory.port(ref).info.m_key();
-    if (key && key != settings.m_key && !is_former(settings, key)) locked.push_back(ref);
+    const PortInfo& info = snapshot.inventory.port(ref).info;
+    const bool hidden =
+        !info.m_key() && info.m_key_protect_bits() != 0 && settings.former_m_keys.empty();
+    if (hidden ||
+        (info.m_key() && info.m_key() != settings.m_key && !is_former(settings, info.m_key()))) {
+      locked.push_back(ref);
+    }
   }
   if (locked.empty()) return {};
   return {{fmt::format("An M_Key that this manager does not have protects {}, among them {}. Give "

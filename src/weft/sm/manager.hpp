@@ -59,7 +59,10 @@ class Manager final : private Election::Listener {
   void resign(mad::Task done) { election_->resign(std::move(done)); }
 
   wire::SmState state() const { return election_->state(); }
-  bool is_sweeping() const { return sweep_ || sweep_timer_.running() || watch_->is_busy(); }
+  bool is_sweeping() const {
+    return sweep_ || (sweep_timer_.running() && state() != wire::SmState::standby) ||
+           watch_->is_busy();
+  }
   std::vector<discover::Fault> open_faults() const { return faults_.open(); }
   std::vector<PeerStatus> peers() const { return election_->peers(); }
   const Settings& settings() const { return settings_; }
@@ -85,6 +88,7 @@ class Manager final : private Election::Listener {
   struct Planned {
     Result<Plan> plan;
     Transition transition;
+    std::optional<std::set<Place>> drained;  // if it had to be saved
     Result<void> saved;
   };
 
@@ -109,7 +113,9 @@ class Manager final : private Election::Listener {
   void on_surveyed(Result<discover::Snapshot> snapshot);
   void note_cabling_changes();
   void read_tables();
+  void stand_by();
   void begin_planning();
+  void in_background(mad::Task work, mad::Task done);
   void on_planned(Planned planned);
   std::deque<Stage> list_stages();
   void run_next_stage();

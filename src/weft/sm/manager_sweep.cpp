@@ -4,6 +4,7 @@
 #include "weft/sm/drain_list.hpp"
 #include "weft/sm/m_keys.hpp"
 #include "weft/sm/manager.hpp"
+#include "weft/sm/policy_faults.hpp"
 #include "weft/sm/program_partitions.hpp"
 #include "weft/sm/program_ports.hpp"
 #include "weft/sm/program_switches.hpp"
@@ -15,6 +16,8 @@ using Outcome = SweepReport::Outcome;
 
 constexpr Duration kProgressInterval = std::chrono::seconds(1);
 constexpr Duration kFirstRetryDelay = std::chrono::milliseconds(10);
+constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
+constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 constexpr unsigned kMostRetryDoublings = 10;
 constexpr std::size_t kMostChangesLogged = 8;
 
@@ -35,7 +38,7 @@ std::string_view verb_for(CableChange::Kind kind) {
 
 void Manager::begin_sweep() {
   sweep_wanted_ = false;
-  if (state() != wire::SmState::discovering && !election_->may_write()) return;
+  if (state() == wire::SmState::not_active || election_->is_awaiting_rival()) return;
   for (const Lid sender : std::exchange(early_hints_, {})) {
     if (const auto endport = find_endport(sender)) {
       scope_.places.emplace(published_->topology->node(endport->node).guid, 0);
@@ -68,7 +71,7 @@ void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
   faults_.update(FaultLog::Source::keys, foreign_m_key_faults(*snapshot_, settings_));
   election_->review(*snapshot_, [this, sweep = std::weak_ptr(sweep_)] {
     if (sweep.expired()) return;
-    if (!election_->may_write()) return end_sweep(Outcome::standing_by);
+    if (!election_->may_write()) return stand_by();
     const fabric::PortRef local = snapshot_->inventory.local;
     if (local.number == 0 || snapshot_->topology.port(local).peer) return read_tables();
     give_up(snapshot_->inventory.port(local).is_up()
@@ -110,17 +113,17 @@ void Manager::read_tables() {
 
 void Manager::begin_planning() {
   enter(Phase::plan);
-  planning_ = true;
   Exclusions exclusions = health_.exclusions(surroundings_.scheduler.now());
   exclusions.avoided.insert(drained_.begin(), drained_.end());
-  const auto drained = std::exchange(has_unsaved_, false) ? std::optional(drained_) : std::nullopt;
+
   const bool afresh = std::exchange(must_rebalance_, false);
   const auto planned = std::make_shared<Planned>();
+  if (has_unsaved_) planned->drained = drained_;
 
   const auto work = [=, &store = surroundings_.store, snapshot = snapshot_, settings = settings_,
                      policy = policy_, ledger = ledger_, tables = tables_,
                      previous = afresh ? nullptr : plan_] {
-    if (drained) planned->saved = save_drained(store, *drained);
+    if (planned->drained) planned->saved = save_drained(store, *planned->drained);
     planned->plan = make_plan({*snapshot, settings, policy, exclusions, ledger->known(),
                                previous.get(), afresh ? nullptr : tables.get()});
     if (!planned->plan) return;
@@ -129,18 +132,42 @@ void Manager::begin_planning() {
     const Result<void> recorded = ledger->record(*planned->plan->topology);
     if (!recorded) planned->saved = recorded;
   };
-  const auto done = [this, planned, alive = std::weak_ptr(alive_), sweep = std::weak_ptr(sweep_)] {
-    if (alive.expired()) return;
-    planning_ = false;
-    if (!planned->saved) has_unsaved_ = true;
-    if (!sweep.expired()) return on_planned(std::move(*planned));
-    if (sweep_wanted_) request_sweep();
+  in_background(work, [this, planned] { on_planned(std::move(*planned)); });
+}
+
+void Manager::in_background(mad::Task work, mad::Task done) {
+  planning_ = true;
+  surroundings_.scheduler.run_in_background(
+      std::move(work),
+      [this, done = std::move(done), alive = std::weak_ptr(alive_), sweep = std::weak_ptr(sweep_)] {
+        if (alive.expired()) return;
+        planning_ = false;
+        if (!sweep.expired()) return done();
+        if (sweep_wanted_) request_sweep();
+      });
+}
+
+// A standby notes the LIDs that the master has given out, for ports that lose theirs just as it
+// takes over.
+void Manager::stand_by() {
+  const auto work = [snapshot = snapshot_, ledger = ledger_] {
+    // What cannot be saved now stays in the ledger, and is saved with the next change.
+    std::ignore = ledger->record(snapshot->topology, [&](fabric::PortRef endport) {
+      return snapshot->inventory.carries_traffic(endport);
+    });
   };
-  surroundings_.scheduler.run_in_background(work, done);
+  in_background(work, [this] {
+    const bool all_running = std::ranges::all_of(snapshot_->topology.endports(), [&](auto endport) {
+      return snapshot_->inventory.carries_traffic(endport);
+    });
+    end_sweep(Outcome::standing_by);
+    request_sweep(all_running ? kStandbySurveyInterval : kEagerStandbySurveyInterval);
+  });
 }
 
 void Manager::on_planned(Planned planned) {
   if (!planned.plan) return give_up(planned.plan.error().message);
+  has_unsaved_ = !planned.saved || (has_unsaved_ && planned.drained != drained_);
   std::vector<discover::Fault> store_faults;
   if (!planned.saved) {
     store_faults.push_back(
@@ -225,6 +252,7 @@ void Manager::finish_programming() {
   if (!job.halted) {
     if (client_->counters().sets != sweep_->sets_when_published) publish();
     completed_plan_ = plan_;
+    faults_.update(FaultLog::Source::policy, policy_faults(*plan_, snapshot_->inventory));
     watch_->recheck(job.to_recheck);
   } else {
     for (const fabric::PortRef ref : job.to_recheck) {

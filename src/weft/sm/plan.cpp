@@ -16,11 +16,6 @@ using fabric::NodeIndex;
 using fabric::PortRef;
 using fabric::Topology;
 
-bool carries_traffic(const Inventory& inventory, PortRef endport) {
-  return inventory.nodes[endport.node].is_switch() ? !inventory.is_idle(endport.node)
-                                                   : inventory.port(endport).is_active();
-}
-
 /// The highest LID that a switch can route.
 Lid table_limit(const Inventory& inventory, NodeIndex node) {
   const std::size_t entries = inventory.nodes[node].switch_info->linear_fdb_cap();
@@ -32,7 +27,7 @@ Lid table_limit(const Inventory& inventory, NodeIndex node) {
 Result<std::vector<Lid>> choose_lids(const Topology& topology, const PlanInput& input) {
   const Inventory& inventory = input.snapshot.inventory;
   fabric::LidRules rules{.host_lmc = input.settings.lmc, .is_running = [&](PortRef endport) {
-                           return carries_traffic(inventory, endport);
+                           return inventory.carries_traffic(endport);
                          }};
   std::set<Lid> limits;
   for (const NodeIndex node : topology.switches()) limits.insert(table_limit(inventory, node));

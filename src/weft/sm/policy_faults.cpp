@@ -15,20 +15,20 @@ using fabric::PortRef;
 class PortTally {
  public:
   template <class Describe>
-  void add(Describe describe) {
-    if (count_++ == 0) first_ = describe();
+  void add(const Place& place, Describe describe) {
+    if (count_++ == 0) first_ = {describe(), place};
   }
 
-  void report(std::vector<std::string>& faults, std::string_view remedy) const {
+  void report(std::vector<discover::Fault>& faults, std::string_view remedy) const {
     if (count_ == 0) return;
     const std::string others =
         count_ == 1 ? "" : fmt::format(" ({} alike)", count_of(count_ - 1, "more port"));
-    faults.push_back(fmt::format("{}{}. {}", first_, others, remedy));
+    faults.push_back({fmt::format("{}{}. {}", first_.text, others, remedy), first_.place});
   }
 
  private:
   std::size_t count_ = 0;
-  std::string first_;
+  discover::Fault first_;
 };
 
 struct PolicyAudit {
@@ -45,6 +45,8 @@ struct PolicyAudit {
   PortTally unenforced;
   PortTally without_qos;
 
+  Place place_of(PortRef ref) const { return discover::place_of(*plan.topology, ref); }
+
   void check_size(PortRef ref) {
     const KeyHolder holder = key_holder(plan, inventory, ref);
     const std::vector<PKey>& table = inventory.port(ref).p_keys;
@@ -52,7 +54,7 @@ struct PolicyAudit {
     const auto missing =
         std::ranges::find_if(holder.keys, [&](PKey key) { return !policy::allows(table, key); });
     if (missing == holder.keys.end()) return;
-    too_small.add([&] {
+    too_small.add(place_of(ref), [&] {
       return fmt::format("{} has room for {} but needs {}, so it is cut off from partition {}",
                          plan.topology->name(ref), count_of(holder.capacity, "P_Key"),
                          holder.keys.size(), policy.partitions.name(*missing));
@@ -62,7 +64,7 @@ struct PolicyAudit {
   void check_stale_keys(PortRef endport) {
     const std::vector<PKey> keys = stale_keys(plan, inventory, endport);
     if (keys.empty()) return;
-    stale.add([&] {
+    stale.add(place_of(endport), [&] {
       return fmt::format("{} still has P_Key {}, which could not be taken from it",
                          plan.topology->name(endport), keys.front());
     });
@@ -75,7 +77,7 @@ struct PolicyAudit {
         (policy.options.enforce_outbound && !port.info.partition_enforcement_outbound());
     const PortRef host = host_behind(inventory, ref);
     if (!isolates || !lacks || !host || !port.is_active()) return;
-    unenforced.add([&] {
+    unenforced.add(place_of(ref), [&] {
       return fmt::format("{} does not enforce partitions, so only its own adapter confines {}",
                          plan.topology->name(ref), plan.topology->name(host));
     });
@@ -83,14 +85,15 @@ struct PolicyAudit {
 
   void check_qos(PortRef ref) {
     if (!policy.options.qos || !inventory.port(ref).lane_tables_refused) return;
-    without_qos.add(
-        [&] { return fmt::format("{} refused its QoS tables", plan.topology->name(ref)); });
+    without_qos.add(place_of(ref), [&] {
+      return fmt::format("{} refused its QoS tables", plan.topology->name(ref));
+    });
   }
 };
 
 }  // namespace
 
-std::vector<std::string> policy_faults(const Plan& plan, const fabric::Inventory& inventory) {
+std::vector<discover::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory) {
   PolicyAudit audit{plan, inventory};
   for (const PortRef endport : plan.topology->endports()) audit.check_stale_keys(endport);
   for (fabric::NodeIndex node = 0; node < plan.managed.size(); ++node) {
@@ -102,7 +105,7 @@ std::vector<std::string> policy_faults(const Plan& plan, const fabric::Inventory
       audit.check_qos(ref);
     }
   }
-  std::vector<std::string> faults;
+  std::vector<discover::Fault> faults;
   audit.too_small.report(faults, "Put it in fewer partitions; ALL_CAS leaves out the switches.");
   audit.stale.report(faults, "No port joins that partition until it answers or is unplugged.");
   audit.unenforced.report(faults, "Replace that switch, or accept this with \"part_enforce off\".");

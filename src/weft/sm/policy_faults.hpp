@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "weft/sm/plan.hpp"
@@ -8,6 +7,6 @@
 namespace weft::sm {
 
 /// Where the ports, as they are now, fall short of the plan's policy. One line for each kind.
-std::vector<std::string> policy_faults(const Plan& plan, const fabric::Inventory& inventory);
+std::vector<discover::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory);
 
 }  // namespace weft::sm
