@@ -49,8 +49,8 @@ Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
 SimService::SimService(host::EventLoop& loop, const fabric::Topology& topology,
                        const sim::NetworkOptions& options)
     : network_(topology, loop, options),
-      console_(network_, loop, *this),
-      server_(loop, network_, console_, *this) {}
+      console_(network_, loop, log_),
+      server_(loop, network_, console_, log_) {}
 
 std::string SimService::describe() const {
   const std::size_t switches = topology().switches().size();
@@ -59,10 +59,5 @@ std::string SimService::describe() const {
 }
 
 void SimService::play_scenario() { console_.play(std::move(scenario_)); }
-
-void SimService::write(Severity /*severity*/, std::string_view line) {
-  // Unlike fmt::print, this does not throw when nobody reads any more.
-  std::fputs(fmt::format("{}\n", line).c_str(), stderr);
-}
 
 }  // namespace weft::app

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
+#include "weft/app/daemon_log.hpp"
 #include "weft/app/sim_command.hpp"
-#include "weft/base/log.hpp"
 #include "weft/host/event_loop.hpp"
 #include "weft/serve/server.hpp"
 #include "weft/sim/console.hpp"
@@ -14,7 +13,7 @@
 namespace weft::app {
 
 /// A simulated fabric that listens on a socket.
-class SimService final : private Log {
+class SimService {
  public:
   static Result<std::unique_ptr<SimService>> start(host::EventLoop& loop,
                                                    const SimFabricOptions& options,
@@ -30,8 +29,7 @@ class SimService final : private Log {
   SimService(host::EventLoop& loop, const fabric::Topology& topology,
              const sim::NetworkOptions& options);
 
-  void write(Severity severity, std::string_view line) override;
-
+  DaemonLog log_;
   sim::Network network_;
   sim::Console console_;
   serve::Server server_;

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "weft/base/text.hpp"
+#include "weft/serve/exchange.hpp"
 
 namespace weft::serve {
 namespace {
@@ -18,9 +19,8 @@ constexpr std::size_t kIdleBufferBytes = std::size_t{256} << 10U;
 constexpr std::size_t kMaxBacklog = std::size_t{2} * kMaxMessageBytes;
 
 bool is_plausible(const FrameHeader& header) {
-  const bool carries_mad = header.kind == FrameKind::mad || header.kind == FrameKind::write;
   return header.protocol == kProtocol && header.kind < FrameKind::reply &&
-         header.size <= (carries_mad ? kMaxMessageBytes : kMaxRequestBytes);
+         header.size <= (header.kind == FrameKind::write ? kMaxMessageBytes : kMaxRequestBytes);
 }
 
 void clear_buffer(std::string& buffer) {
@@ -55,15 +55,25 @@ void Connection::send(FrameHeader header, std::string_view payload, std::string_
   if (backlog() > kMaxBacklog) end("it stopped reading");
   if (!watch_) return;
   header.size = static_cast<std::uint32_t>(payload.size() + more_payload.size());
-  output_.append(reinterpret_cast<const char*>(&header), sizeof header);
-  output_.append(payload).append(more_payload);
+  output_.append(bytes_of(header)).append(payload).append(more_payload);
   if (!awaiting_room_ && !flush_timer_.running()) flush_timer_.start({}, [this] { flush(); });
 }
 
-void Connection::catch_up() {
-  // Bounded, since another thread of the client may keep writing.
-  for (int reads = 0; reads < 64 && read_some(); ++reads) {
-  }
+void Connection::send_with(int descriptor, FrameHeader header, std::string_view payload) {
+  header.size = static_cast<std::uint32_t>(payload.size());
+  std::string frame = std::string(bytes_of(header)).append(payload);
+  iovec whole{frame.data(), frame.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptor)> control{};
+  msghdr message{.msg_iov = &whole,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  cmsghdr* passed = CMSG_FIRSTHDR(&message);
+  passed->cmsg_len = CMSG_LEN(sizeof descriptor);
+  passed->cmsg_level = SOL_SOCKET;
+  passed->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(passed), &descriptor, sizeof descriptor);
+  if (sendmsg(socket_, &message, MSG_NOSIGNAL) != std::ssize(frame)) end({});
 }
 
 void Connection::end(std::string_view why) {
@@ -73,13 +83,13 @@ void Connection::end(std::string_view why) {
   end_timer_.start({}, [on_end = handlers_.on_end, why = std::string(why)] { on_end(why); });
 }
 
-bool Connection::read_some() {
-  if (!watch_) return false;
+void Connection::read_some() {
+  if (!watch_) return;
   std::array<char, kReadBytes> buffer;
   const ssize_t count = recv(socket_, buffer.data(), buffer.size(), 0);
   if (count <= 0) {
     if (count == 0 || (errno != EAGAIN && errno != EINTR)) end({});
-    return false;
+    return;
   }
   const std::string_view fresh(buffer.data(), static_cast<std::size_t>(count));
   if (partial_frame_.empty()) {
@@ -88,14 +98,13 @@ bool Connection::read_some() {
     partial_frame_.append(fresh);
     partial_frame_.erase(0, handle_frames(partial_frame_));
   }
-  if (!watch_) return false;
+  if (!watch_) return;
   if (partial_frame_.empty()) {
     clear_buffer(partial_frame_);
     end_timer_.stop();
   } else {
     watch_for_stall();
   }
-  return true;
 }
 
 std::size_t Connection::handle_frames(std::string_view bytes) {

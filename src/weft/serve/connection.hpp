@@ -30,18 +30,18 @@ class Connection {
   /// Frames sent in one turn of the loop share a system call.
   void send(FrameHeader header, std::string_view payload = {}, std::string_view more_payload = {});
 
+  /// Passes a copy of `descriptor` as well. This must be the first frame sent.
+  void send_with(int descriptor, FrameHeader header, std::string_view payload);
+
   /// Bytes that the client has yet to take.
   std::size_t backlog() const { return output_.size() - output_sent_; }
 
-  /// Handles what the client has written so far.
-  void catch_up();
   void end(std::string_view why);
 
  private:
   Connection(host::EventLoop& loop, int socket, Handlers handlers);
 
-  /// Returns whether more may be waiting.
-  bool read_some();
+  void read_some();
   std::size_t handle_frames(std::string_view bytes);
   void watch_for_stall();
   void flush();

@@ -33,11 +33,22 @@ int connect_by_short_path(const char* path) {
   return socket;
 }
 
-bool receive_all(int socket, void* buffer, std::size_t size) {
+bool receive_all(int socket, void* buffer, std::size_t size, int& descriptor) {
   for (std::size_t done = 0; done < size;) {
-    const ssize_t count = recv(socket, static_cast<char*>(buffer) + done, size - done, 0);
-    if (count == 0 || (count < 0 && errno != EINTR)) return false;
-    if (count > 0) done += static_cast<std::size_t>(count);
+    iovec rest{static_cast<char*>(buffer) + done, size - done};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    msghdr message{.msg_iov = &rest,
+                   .msg_iovlen = 1,
+                   .msg_control = control.data(),
+                   .msg_controllen = control.size()};
+    const ssize_t count = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return false;
+    done += static_cast<std::size_t>(count);
+    const cmsghdr* passed = CMSG_FIRSTHDR(&message);
+    if (passed && passed->cmsg_type == SCM_RIGHTS) {
+      std::memcpy(&descriptor, CMSG_DATA(passed), sizeof descriptor);
+    }
   }
   return true;
 }
@@ -55,37 +66,32 @@ int connect_to(const char* socket_path) {
   return socket;
 }
 
-bool send_all(int socket, std::span<iovec> parts) {
-  while (!parts.empty()) {
-    const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-    const ssize_t count = sendmsg(socket, &message, MSG_NOSIGNAL);
-    if (count < 0) {
-      if (errno != EAGAIN && errno != EINTR) return false;
-      pollfd wanted{.fd = socket, .events = POLLOUT};
-      poll(&wanted, 1, -1);
+bool send_all(int socket, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
       continue;
     }
-    auto sent = static_cast<std::size_t>(count);
-    for (; !parts.empty() && sent >= parts[0].iov_len; parts = parts.subspan(1)) {
-      sent -= parts[0].iov_len;
-    }
-    if (sent > 0)
-      parts[0] = {static_cast<char*>(parts[0].iov_base) + sent, parts[0].iov_len - sent};
+    if (errno != EAGAIN && errno != EINTR) return false;
+    pollfd wanted{.fd = socket, .events = POLLOUT};
+    poll(&wanted, 1, -1);
   }
   return true;
 }
 
 Answer exchange(int socket, FrameHeader request, std::string_view payload) {
   request.size = static_cast<std::uint32_t>(payload.size());
-  std::array<iovec, 2> parts{
-      {{&request, sizeof request}, {const_cast<char*>(payload.data()), payload.size()}}};
   FrameHeader reply;
-  if (!send_all(socket, parts) || !receive_all(socket, &reply, sizeof reply)) {
+  int descriptor = -1;
+  if (!send_all(socket, std::string(bytes_of(request)).append(payload)) ||
+      !receive_all(socket, &reply, sizeof reply, descriptor)) {
     return {.error = ECONNRESET};
   }
   if (reply.protocol != kProtocol || reply.size > kMaxMessageBytes) return {.error = EPROTO};
-  Answer answer{reply.error, reply.subject, std::string(reply.size, '\0')};
-  if (!receive_all(socket, answer.payload.data(), reply.size)) return {.error = ECONNRESET};
+  Answer answer{reply.error, reply.subject, std::string(reply.size, '\0'), descriptor};
+  if (!receive_all(socket, answer.payload.data(), reply.size, descriptor))
+    answer.error = ECONNRESET;
   return answer;
 }
 

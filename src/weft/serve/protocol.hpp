@@ -4,7 +4,7 @@
 // release and on one machine, so numbers are in host order.
 //
 // A connection carries one request and its reply. After a successful `open` it stays, and is the
-// program's descriptor of the device. For a umad device, `mad` frames then flow both ways.
+// program's descriptor of the device. A umad device then carries `bell` and `message` frames.
 
 #include <cstdint>
 
@@ -20,17 +20,28 @@ inline constexpr std::uint32_t kProtocol = 0x7765'6601;
 inline constexpr std::uint32_t kMaxMessageBytes = 256U << 20U;
 inline constexpr std::uint32_t kMaxRequestBytes = 16U << 20U;
 
+/// A "message" is an ib_user_mad_hdr and then a MAD, or a whole RMPP transfer.
 enum class FrameKind : std::uint16_t {
-  // Kind       subject    detail       payload         reply's subject, payload
-  attach,   //                          a node's name   node GUID
-  act,      //                          words, NULs     1 on a fault, a report
-  play,     //                          name, NUL, text
-  look_up,  //  node GUID               a path          an EntryType, the content
-  open,     //  node GUID  1: no wait   a path          file number, the port's number as one byte
-  control,  //  file       ioctl code   its argument    0, the argument
-  write,    //  file                    as for `mad`
-  mad,      //                          ib_user_mad_hdr and a message; there is no reply
+  /// A node's name. The reply's subject is its GUID.
+  attach,
+  /// Words, each ended by NUL. The reply is a report, with subject 1 if it tells of a fault.
+  act,
+  /// A scenario's name, NUL, its text.
+  play,
+  /// A path on the node whose GUID is the subject. The reply's subject is an EntryType.
+  look_up,
+  /// The same for a device; detail 1 means not to wait. For a umad device the reply has the file's
+  /// number as its subject, the port's number as its one byte, and the descriptor of a SendRing.
+  open,
+  /// The argument of the ioctl in `detail`, on the file in `subject`. The reply returns it.
+  control,
+  /// A message to send on the file in `subject`, after those in its ring.
+  write,
+  /// There is something in the ring. It has no reply.
+  bell,
+  // From the server only:
   reply,
+  message,
 };
 
 struct FrameHeader {

@@ -74,9 +74,8 @@ void Server::remove_client(ClientId id, std::string_view why) {
 
 bool Server::handle(ClientId id, Client& client, const FrameHeader& request,
                     std::string_view payload) {
-  if (request.kind == FrameKind::mad) {
-    // The library asks with `write` whenever it cannot tell that the kernel would accept a MAD.
-    if (client.umad) client.umad->write(payload);
+  if (request.kind == FrameKind::bell) {
+    if (client.umad) client.umad->drain_ring();
     return client.umad != nullptr;
   }
   if (std::exchange(client.has_asked, true)) return false;
@@ -140,8 +139,8 @@ std::optional<Answer> Server::open_device(ClientId id, const FrameHeader& reques
   const fabric::PortRef port{*index, entry->port};
   Client& client = clients_.at(id);
   if (entry->type == EntryType::umad) {
-    client.umad = std::make_unique<UmadFile>(network_.mad_layer(port), *client.connection);
-    return Answer{.subject = id, .payload = std::string(1, static_cast<char>(port.number))};
+    client.umad = UmadFile::open(network_.mad_layer(port), *client.connection, id);
+    return client.umad ? std::nullopt : std::optional(Answer{.error = ENFILE});
   }
 
   std::deque<ClientId>& queue = issm_queues_[port];
@@ -156,9 +155,8 @@ std::optional<Answer> Server::open_device(ClientId id, const FrameHeader& reques
 Answer Server::use_file(const FrameHeader& request, std::string_view payload) {
   const auto owner = clients_.find(request.subject);
   if (owner == clients_.end() || !owner->second.umad) return {.error = EIO};
-  // What the program wrote before this call takes effect before it.
-  owner->second.connection->catch_up();
   UmadFile& file = *owner->second.umad;
+  file.drain_ring();
   if (request.kind == FrameKind::write) return {.error = file.write(payload)};
   Answer answer{.payload = std::string(payload)};
   answer.error = file.control(request.detail, answer.payload);

@@ -47,7 +47,7 @@ class Server {
   Answer act(std::string_view words);
   Answer play(std::string_view name_and_text);
   Answer read_sysfs(Guid node, std::string_view path) const;
-  /// Nothing while the client waits for an issm device.
+  /// Nothing if the client has its answer already, or must wait for an issm device.
   std::optional<Answer> open_device(ClientId id, const FrameHeader& request, std::string_view path);
   Answer use_file(const FrameHeader& request, std::string_view payload);
   void release_issm(ClientId id, fabric::PortRef port);

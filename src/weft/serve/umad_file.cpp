@@ -1,11 +1,16 @@
 #include "weft/serve/umad_file.hpp"
 
 #include <endian.h>
+#include <fcntl.h>
 #include <rdma/ib_user_mad.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+
+#include "weft/serve/exchange.hpp"
 
 namespace weft::serve {
 namespace {
@@ -19,11 +24,6 @@ T struct_from(std::string_view bytes) {
   T value{};
   std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
   return value;
-}
-
-template <class T>
-std::string_view bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
 template <class Request>
@@ -106,7 +106,7 @@ class UmadFile::Agent final : public sim::MadLayer::Receiver {
  private:
   void pass_on(ib_user_mad_hdr header, wire::ByteSpan message) {
     header.id = number_;
-    file_.connection_.send({.kind = FrameKind::mad}, bytes_of(header),
+    file_.connection_.send({.kind = FrameKind::message}, bytes_of(header),
                            {reinterpret_cast<const char*>(message.data()), message.size()});
   }
 
@@ -114,10 +114,32 @@ class UmadFile::Agent final : public sim::MadLayer::Receiver {
   std::uint32_t number_;
 };
 
-UmadFile::UmadFile(sim::MadLayer& layer, Connection& connection)
-    : layer_(layer), connection_(connection) {}
+std::unique_ptr<UmadFile> UmadFile::open(sim::MadLayer& layer, Connection& connection,
+                                         std::uint64_t number) {
+  const int memory = memfd_create("weft-send-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (memory < 0) return nullptr;
+  // Sealed, since a client that shrank it could crash the server.
+  void* ring = ftruncate(memory, sizeof(SendRing)) == 0 &&
+                       fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0
+                   ? mmap(nullptr, sizeof(SendRing), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0)
+                   : MAP_FAILED;
+  if (ring != MAP_FAILED) {
+    connection.send_with(memory, {.subject = number}, bytes_of(layer.endport().number));
+  }
+  close(memory);
+  if (ring == MAP_FAILED) return nullptr;
+  return std::unique_ptr<UmadFile>(new UmadFile(layer, connection, *static_cast<SendRing*>(ring)));
+}
 
-UmadFile::~UmadFile() = default;
+UmadFile::UmadFile(sim::MadLayer& layer, Connection& connection, SendRing& ring)
+    : layer_(layer), connection_(connection), ring_(ring) {}
+
+UmadFile::~UmadFile() { munmap(&ring_, sizeof ring_); }
+
+// The library puts in the ring only what it knows that the kernel would accept.
+void UmadFile::drain_ring() {
+  ring_.drain([this](const SendRing::Item& item) { send(item.header, item.message()); });
+}
 
 int UmadFile::control(std::uint32_t code, std::string& argument) {
   if (argument.size() < sizeof(std::uint32_t)) return EINVAL;
@@ -149,14 +171,16 @@ int UmadFile::control(std::uint32_t code, std::string& argument) {
 
 int UmadFile::write(std::string_view bytes) {
   if (bytes.size() < sizeof(ib_user_mad_hdr)) return EINVAL;
-  const auto header = struct_from<ib_user_mad_hdr>(bytes);
+  return send(struct_from<ib_user_mad_hdr>(bytes), bytes.substr(sizeof(ib_user_mad_hdr)));
+}
+
+int UmadFile::send(const ib_user_mad_hdr& header, std::string_view message) {
   if (header.id >= kMaxAgents || !agents_[header.id]) return EINVAL;
   const std::optional<mad::Address> to = address_in(header, layer_.endport());
   if (!to) return EINVAL;
-  const wire::ByteSpan message(reinterpret_cast<const std::uint8_t*>(bytes.data()) + sizeof header,
-                               bytes.size() - sizeof header);
+  const wire::ByteSpan bytes(reinterpret_cast<const std::uint8_t*>(message.data()), message.size());
   const sim::Patience patience{std::chrono::milliseconds(header.timeout_ms), header.retries};
-  return layer_.send(agents_[header.id]->id, *to, message, patience) ? 0 : EINVAL;
+  return layer_.send(agents_[header.id]->id, *to, bytes, patience) ? 0 : EINVAL;
 }
 
 int UmadFile::register_agent(const mad::Registration& registration, std::uint32_t qp,

@@ -31,11 +31,19 @@ int open_device(const std::string& path, EntryType type, int flags) {
                                                 .detail = (flags & O_NONBLOCK) ? 1U : 0U,
                                                 .subject = attached_node()},
                                                path);
-  if (answer.error != 0) return close_and_fail(socket, answer.error == EAGAIN ? EAGAIN : ENODEV);
+  if (answer.error == EAGAIN || answer.error == ENFILE) return close_and_fail(socket, answer.error);
+  if (answer.error != 0) return close_and_fail(socket, ENODEV);
   fcntl(socket, F_SETFL, flags & O_NONBLOCK);
   fcntl(socket, F_SETFD, (flags & O_CLOEXEC) ? FD_CLOEXEC : 0);
   if (type == EntryType::issm) return socket;
-  auto device = std::make_shared<UmadDevice>(answer.subject, answer.payload.c_str()[0]);
+
+  if (answer.descriptor < 0) return close_and_fail(socket, EMFILE);
+  void* ring = mmap(nullptr, sizeof(serve::SendRing), PROT_READ | PROT_WRITE, MAP_SHARED,
+                    answer.descriptor, 0);
+  close(answer.descriptor);
+  if (ring == MAP_FAILED) return close_and_fail(socket, ENOMEM);
+  auto device = std::make_shared<UmadDevice>(answer.subject, answer.payload.c_str()[0],
+                                             *static_cast<serve::SendRing*>(ring));
   return set_device_at(socket, std::move(device)) ? socket : close_and_fail(socket, EMFILE);
 }
 

@@ -1,6 +1,7 @@
 #include "weft/shim/umad_device.hpp"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -53,6 +54,8 @@ int device_error(int error) { return error == EINVAL || error == ENOMEM ? error 
 
 }  // namespace
 
+UmadDevice::~UmadDevice() { munmap(&ring_, sizeof ring_); }
+
 ssize_t UmadDevice::read(int socket, void* buffer, std::size_t size) {
   const std::size_t header_size = header_size_;
   if (size < header_size) return fail_with(EINVAL);
@@ -96,20 +99,16 @@ ssize_t UmadDevice::write(int socket, const void* buffer, std::size_t size) {
   const std::string_view message(static_cast<const char*>(buffer) + header_size,
                                  size - header_size);
 
-  const std::scoped_lock lock(write_mutex_);
-  if (!is_surely_accepted(header, message)) {
-    const std::string payload =
-        std::string(reinterpret_cast<const char*>(&header), sizeof header).append(message);
-    const int error =
-        serve::ask(server_socket(), {.kind = FrameKind::write, .subject = file_}, payload).error;
-    return error == 0 ? static_cast<ssize_t>(size) : fail_with(device_error(error));
+  if (is_surely_accepted(header, message) && ring_.push(header, message)) {
+    const bool is_heard =
+        !ring_.claim_bell() ||
+        serve::send_all(socket, serve::bytes_of(FrameHeader{.kind = FrameKind::bell}));
+    return is_heard ? static_cast<ssize_t>(size) : fail_with(EIO);
   }
-  FrameHeader frame{.kind = FrameKind::mad,
-                    .size = static_cast<std::uint32_t>(sizeof header + message.size())};
-  std::array<iovec, 3> parts{{{&frame, sizeof frame},
-                              {&header, sizeof header},
-                              {const_cast<char*>(message.data()), message.size()}}};
-  return serve::send_all(socket, parts) ? static_cast<ssize_t>(size) : fail_with(EIO);
+  const std::string payload = std::string(serve::bytes_of(header)).append(message);
+  const int error =
+      serve::ask(server_socket(), {.kind = FrameKind::write, .subject = file_}, payload).error;
+  return error == 0 ? static_cast<ssize_t>(size) : fail_with(device_error(error));
 }
 
 int UmadDevice::control(unsigned long code, void* argument) {

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "weft/base/ids.hpp"
+#include "weft/serve/send_ring.hpp"
 
 namespace weft::shim {
 
@@ -22,7 +23,12 @@ namespace weft::shim {
 /// been read, so the descriptor is readable exactly as long as a message waits.
 class UmadDevice {
  public:
-  UmadDevice(std::uint64_t file, PortNumber port) : file_(file), port_(port) {}
+  /// Takes over the mapping of the ring.
+  UmadDevice(std::uint64_t file, PortNumber port, serve::SendRing& ring)
+      : file_(file), port_(port), ring_(ring) {}
+  UmadDevice(const UmadDevice&) = delete;
+  UmadDevice& operator=(const UmadDevice&) = delete;
+  ~UmadDevice();
 
   ssize_t read(int socket, void* buffer, std::size_t size);
   ssize_t write(int socket, const void* buffer, std::size_t size);
@@ -43,6 +49,7 @@ class UmadDevice {
 
   std::uint64_t file_;
   PortNumber port_;
+  serve::SendRing& ring_;
   std::atomic<std::size_t> header_size_ = sizeof(ib_user_mad_hdr_old);
   std::atomic<std::uint32_t> agents_ = 0;  // one bit each
   std::atomic<bool> has_had_agents_ = false;
@@ -52,8 +59,6 @@ class UmadDevice {
   std::string input_;
   std::size_t input_used_ = 0;
   std::size_t peeked_ = 0;  // bytes at the end of the input that the socket still holds
-
-  std::mutex write_mutex_;
 
   std::mutex requests_mutex_;
   tsl::robin_set<std::uint64_t, Hash> requests_;  // whose outcome has not been read

@@ -17,5 +17,8 @@ std::optional<wire::LinkRate> negotiate_rate(const DevicePort& a, const DevicePo
 void set_active_rate(DevicePort& port, wire::LinkRate rate);
 
 bool supports_fdr10(const Device& device);
+inline bool has_port_info_extended(const Device& device) {
+  return device.top_speed >= wire::LinkSpeed::edr;
+}
 
 }  // namespace weft::sim

@@ -15,6 +15,18 @@ constexpr wire::AttributeId kLedInfoId = 0x0031;
 constexpr std::uint32_t kAllOutputPorts = 1U << 16U;
 constexpr std::uint32_t kAllInputPorts = 1U << 17U;
 
+#define WEFT_PORT_INFO_EXTENDED(F)         \
+  F(capability_mask, std::uint32_t, 0, 32) \
+  F(fec_mode_active, std::uint16_t, 32, 16)
+
+/// The part of it that tells which error correction a link uses.
+struct PortInfoExtended : wire::Layout<wire::kSmpDataSize> {
+  static constexpr wire::AttributeId kId = 0x0033;
+  static constexpr std::uint32_t kHasFecMode = 1;
+  static constexpr std::uint16_t kReedSolomon = 2;
+  WEFT_FIELDS(PortInfoExtended, WEFT_PORT_INFO_EXTENDED)
+};
+
 template <class Entry>
 void grow(std::vector<Entry>& table, std::size_t size, Entry filler = {}) {
   if (table.size() >= size) return;
@@ -43,6 +55,7 @@ class AttributeAccess {
       case wire::SlToVlTable::kId: return sl_to_vl_table();
       case wire::VlArbitrationTable::kId: return arbitration_table();
       case wire::MlnxPortInfo::kId: return mlnx_port_info();
+      case PortInfoExtended::kId: return port_info_extended();
       case kVendorInfoId: return read_only(wire::Layout<wire::kSmpDataSize>{});
       case kLedInfoId: return led_info();
       default: break;
@@ -105,6 +118,18 @@ class AttributeAccess {
       info.set_m_key({});
     }
     return answer(info, accepted);
+  }
+
+  Status port_info_extended() {
+    if (!has_port_info_extended(device_)) return Status::unsupported_attribute;
+    const DevicePort* port = numbered_port(modifier_);
+    if (!port) return Status::invalid_value;
+    PortInfoExtended info;
+    info.set_capability_mask(PortInfoExtended::kHasFecMode);
+    if (port->link_is_up() && port->rate.speed >= wire::LinkSpeed::edr) {
+      info.set_fec_mode_active(PortInfoExtended::kReedSolomon);
+    }
+    return read_only(info);
   }
 
   Status mlnx_port_info() {
