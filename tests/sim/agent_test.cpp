@@ -34,7 +34,8 @@ class Agents : public TestBench {
   }
 
   bool bob_answers(Method method) {
-    return ask(kBob, request(method, wire::PortInfo::kId, 1, settings({kBob, 1}).bytes)).has_value();
+    return ask(kBob, request(method, wire::PortInfo::kId, 1, settings({kBob, 1}).bytes))
+        .has_value();
   }
 
   /// Represses the traps that have come, and returns them.
@@ -163,7 +164,8 @@ TEST_F(Agents, ABurstOverrunsTheQueue) {
   scheduler.run();
   EXPECT_EQ(inbox.items.size(), NetworkOptions().smp_queue);
   EXPECT_EQ(inbox.timeouts.size(), 40 - NetworkOptions().smp_queue);
-  EXPECT_EQ(counters<wire::PortCounters>(Method::get, kLeft, 1).vl15_drops(), inbox.timeouts.size());
+  EXPECT_EQ(counters<wire::PortCounters>(Method::get, kLeft, 1).vl15_drops(),
+            inbox.timeouts.size());
 }
 
 TEST_F(Agents, CountersCountSaturateAndClear) {
@@ -206,7 +208,8 @@ TEST_F(Agents, ObserversSeeAppliedSetsAndTamperersChangeReplies) {
   EXPECT_EQ(get<wire::NodeInfo>(kBob), wire::NodeInfo{});
   network.tamper_with(kBob, nullptr);
   network.duplicate_guid(kCarol, kBob);
-  EXPECT_EQ(get<wire::NodeInfo>(kBob), get<wire::NodeInfo>(kCarol));
+  EXPECT_EQ(get<wire::NodeInfo>(kBob).node_guid(), Guid(0x500));
+  EXPECT_EQ(get<wire::NodeInfo>(kBob).port_guid(), Guid(0x501));
 }
 
 TEST_F(Agents, ARandomSetIsAppliedOrChangesNothing) {
@@ -214,7 +217,8 @@ TEST_F(Agents, ARandomSetIsAppliedOrChangesNothing) {
   std::uint64_t refused = 0;
   for (int round = 0; round < 5000; ++round) {
     if (round % 100 == 0) network.power_cycle();
-    wire::Smp smp = request(Method::set, static_cast<wire::AttributeId>(random.between(0x10, 0x1C)));
+    wire::Smp smp =
+        request(Method::set, static_cast<wire::AttributeId>(random.between(0x10, 0x1C)));
     for (std::size_t i = 20; i < 24; ++i) smp.bytes[i] = random.chance(0.7) ? 0 : random.below(24);
     smp.set_data(settings({kRight, 1}).bytes);
     // The M_Key stays zero.

@@ -59,7 +59,8 @@ TEST_F(Actions, CablesCanBePulledMovedAndPutBack) {
 TEST_F(Actions, MistakesAreNamed) {
   EXPECT_THAT(act({"unlink", "rihgt"}), HasSubstr("Did you mean \"right\"?"));
   EXPECT_THAT(act({"unlnk", "right"}), HasSubstr("Did you mean \"unlink\""));
-  EXPECT_THAT(act({"unlink", "right", "21"}), HasSubstr("right has no port 21; its ports are 1 to 20"));
+  EXPECT_THAT(act({"unlink", "right", "21"}),
+              HasSubstr("right has no port 21; its ports are 1 to 20"));
   EXPECT_THAT(act({"unlink", "right", "9"}), HasSubstr("right port 9 has no cable"));
   EXPECT_THAT(act({"unlink", "right", "one"}), HasSubstr("did not expect \"one\""));
   EXPECT_THAT(act({"flap", "right"}), HasSubstr("say which port"));
@@ -70,17 +71,19 @@ TEST_F(Actions, MistakesAreNamed) {
 
 TEST_F(Actions, AProbeReportsInWords) {
   act({"misroute", "right", "4", "4"});
-  EXPECT_EQ(act({"probe", "alice", "bob"}),
-            "alice port 1 -> left port 1\n"
-            "left port 2 -> right port 2\n"
-            "right port 4 -> left port 4\n"
-            "Dropped at left port 4: the routes to LID 4 form a loop, and it has been here before.\n");
+  EXPECT_EQ(
+      act({"probe", "alice", "bob"}),
+      "alice port 1 -> left port 1\n"
+      "left port 2 -> right port 2\n"
+      "right port 4 -> left port 4\n"
+      "Dropped at left port 4: the routes to LID 4 form a loop, and it has been here before.\n");
 }
 
 TEST_F(Actions, AScenarioKeepsItsTimes) {
-  EXPECT_EQ(play("\xEF\xBB\xBF# A bad day\r\n\r\n2s  RELINK 'bob'\r\n1s\tunlink \"bob\" 1 # ouch\r\n"
-                 "+1500ms flap carol 1 1s 2\r\n"),
-            "");
+  EXPECT_EQ(
+      play("\xEF\xBB\xBF# A bad day\r\n\r\n2s  RELINK 'bob'\r\n1s\tunlink \"bob\" 1 # ouch\r\n"
+           "+1500ms flap carol 1 1s 2\r\n"),
+      "");
   std::string states;
   scheduler.run_for(250ms);
   for (int i = 0; i < 10; ++i, scheduler.run_for(500ms)) {
@@ -91,7 +94,8 @@ TEST_F(Actions, AScenarioKeepsItsTimes) {
 }
 
 TEST_F(Actions, ABadScenarioIsRefusedWhole) {
-  EXPECT_THAT(play("0 unlink bob\nsoon relink bob"), HasSubstr("faults.txt:2: a line starts with a time"));
+  EXPECT_THAT(play("0 unlink bob\nsoon relink bob"),
+              HasSubstr("faults.txt:2: a line starts with a time"));
   EXPECT_THAT(play("0 unlink bob\n\n1s reboot 'bob"), HasSubstr("faults.txt:3: a quote"));
   EXPECT_THAT(play("# nothing"), HasSubstr("holds no action"));
   scheduler.run();
@@ -104,8 +108,10 @@ TEST(Replay, TheSameSeedGivesTheSameRun) {
 }
 
 TEST_F(Actions, AnyWordsLeaveBothEndsOfEachCableInStep) {
-  const std::vector<std::string> verbs{"unlink", "relink", "link", "move", "flap", "degrade",
-      "restore", "reboot", "power-off", "power-on", "watchdog", "misroute", "probe", "duplicate-guid", "errors"};
+  const std::vector<std::string> verbs{"unlink",    "relink",         "link",     "move",
+                                       "flap",      "degrade",        "restore",  "reboot",
+                                       "power-off", "power-on",       "watchdog", "misroute",
+                                       "probe",     "duplicate-guid", "errors"};
   const std::vector<std::string> nodes{"left", "right", "bob", "carol"};
   const std::vector<std::string> others{"0", "1", "2", "3", "4", "20", "1x", "5ms", "0xc000", ""};
   Random random(1);

@@ -22,7 +22,8 @@ class Forwarding : public TestBench {
     for (const std::uint32_t position : {0, 1}) {
       wire::MulticastForwardingTable block;
       block.set_entry(5, position == 0 ? low_ports : high_ports);
-      ASSERT_EQ(set(node, wire::MulticastForwardingTable::modifier(2, position), block), Status::ok);
+      ASSERT_EQ(set(node, wire::MulticastForwardingTable::modifier(2, position), block),
+                Status::ok);
     }
   }
 
@@ -39,8 +40,8 @@ TEST_F(Forwarding, ADirectedReplyHoldsTheReturnPath) {
 }
 
 TEST_F(Forwarding, AdaptersAndDeadPortsEndADirectedRoute) {
-  for (const wire::DirectedPath& path :
-       {path_to(kBob).then(1), path_to(kLeft).then(9), path_to(kLeft).then(99), path_to(kLeft).then(0)}) {
+  for (const wire::DirectedPath& path : {path_to(kBob).then(1), path_to(kLeft).then(9),
+                                         path_to(kLeft).then(99), path_to(kLeft).then(0)}) {
     wire::Smp smp = who;
     smp.direct_along(path);
     EXPECT_FALSE(exchange(smp)) << to_string(path);
@@ -122,7 +123,8 @@ TEST_F(Forwarding, TwoLimitedMembersCannotTalk) {
               ElementsAre(End{Fate::partition_at_endport, {kBob, 1}}));
   EXPECT_EQ(network.port_info({kBob, 1}).p_key_violations(), 1);
   EXPECT_EQ(ends({.to = lid_of(kCarol), .partition = PKey(5)})[0].fate, Fate::delivered);
-  EXPECT_EQ(ends({.to = lid_of(kCarol), .partition = PKey(6)})[0].fate, Fate::sender_not_in_partition);
+  EXPECT_EQ(ends({.to = lid_of(kCarol), .partition = PKey(6)})[0].fate,
+            Fate::sender_not_in_partition);
 }
 
 TEST_F(Forwarding, SwitchPortsEnforcePartitionsOnlyWhenTold) {
@@ -144,9 +146,9 @@ TEST_F(Forwarding, MulticastFollowsTheTablesUpToTheirTop) {
   bring_up();
   set_group(kLeft, 0b0110);
   set_group(kRight, 0b1110, 0b10);
-  EXPECT_THAT(ends({.to = kGroup}),
-              UnorderedElementsAre(End{Fate::delivered, {kBob, 1}}, End{Fate::delivered, {kCarol, 1}},
-                                   End{Fate::link_down, {kRight, 17}}));
+  EXPECT_THAT(ends({.to = kGroup}), UnorderedElementsAre(End{Fate::delivered, {kBob, 1}},
+                                                         End{Fate::delivered, {kCarol, 1}},
+                                                         End{Fate::link_down, {kRight, 17}}));
 
   wire::SwitchInfo info = network.switch_info(kRight);
   info.set_multicast_fdb_top(Lid(kGroup.value - 1));

@@ -28,9 +28,10 @@ class Hosts : public TestBench {
       for (const Inbox::Item& item : std::exchange(sa.items, {})) {
         const mad::Message message = mad::decode_message(item.from, item.bytes);
         const bool is_group = message.header.attribute_id() == wire::McMemberRecord::kId;
-        seen.push_back(fmt::format("{:x} {:x} {}", static_cast<int>(message.header.method()),
-                                   message.class_header_as<wire::SaHeader>().component_mask(),
-                                   is_group ? message.data_as<wire::McMemberRecord>().mgid() : Gid{}));
+        seen.push_back(
+            fmt::format("{:x} {:x} {}", static_cast<int>(message.header.method()),
+                        message.class_header_as<wire::SaHeader>().component_mask(),
+                        is_group ? message.data_as<wire::McMemberRecord>().mgid() : Gid{}));
         wire::Smp reply = item.smp();
         reply.set_method(*wire::response_method(message.header));
         reply.set_status(status);
@@ -51,8 +52,8 @@ TEST_F(Hosts, JoinAndResolveWithTheMasksOfLinuxOnceActive) {
   bring_up();
   EXPECT_FALSE(hosts.summary().is_settled());
   EXPECT_THAT(serve(), ElementsAre("2 10083 ff12:401b:ffff::ffff:ffff", "2 173f7 ff12:401b:ffff::1",
-                                   "2 173f7 ff12:601b:ffff::1", "2 173f7 ff12:601b:ffff::1:ff00:401",
-                                   "1 340c ::"));
+                                   "2 173f7 ff12:601b:ffff::1",
+                                   "2 173f7 ff12:601b:ffff::1:ff00:401", "1 340c ::"));
   EXPECT_TRUE(hosts.summary().is_settled());
 
   hosts.at({kBob, 1}).resolve({}, kDefaultPartition, LinuxHost::Resolver::rdma_cm, [](auto&) {});
@@ -101,7 +102,8 @@ TEST_F(Hosts, FollowTheirPartitions) {
   hosts.start({}, kBob);
   serve();
   set_p_keys({kBob, 1}, {0xFFFF, 0x0005});
-  EXPECT_THAT(serve(), ElementsAre("2 10083 ff12:401b:8005::ffff:ffff", "2 173f7 ff12:401b:8005::1"));
+  EXPECT_THAT(serve(),
+              ElementsAre("2 10083 ff12:401b:8005::ffff:ffff", "2 173f7 ff12:401b:8005::1"));
   hosts.at({kBob, 1}).join(*parse_gid("ff12::9"), PKey(5));
   EXPECT_THAT(serve(), ElementsAre("2 173f7 ff12::9"));
   set_p_keys({kBob, 1}, {0xFFFF});

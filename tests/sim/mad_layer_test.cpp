@@ -19,7 +19,8 @@ using Bytes = std::vector<std::uint8_t>;
 /// An SA-class agent on a port.
 struct Program final : MadLayer::Receiver {
   Program(MadLayer& on, bool rmpp, bool serves) : layer(on) {
-    mad::Registration registration{.mgmt_class = wire::MgmtClass::sa, .class_version = 2, .port_rmpp = rmpp};
+    mad::Registration registration{
+        .mgmt_class = wire::MgmtClass::sa, .class_version = 2, .port_rmpp = rmpp};
     if (serves) registration.methods.set();
     id = layer.register_agent(registration, *this).value();
   }
@@ -72,8 +73,8 @@ class Kernel : public TestBench {
   }
 
   Result<void> send(Program& from, NodeIndex to, wire::ByteSpan bytes, Patience patience = {}) {
-    Result<void> sent =
-        from.layer.send(from.id, {.remote_lid = lid_of(to), .p_key = PKey(0xFFFF)}, bytes, patience);
+    Result<void> sent = from.layer.send(from.id, {.remote_lid = lid_of(to), .p_key = PKey(0xFFFF)},
+                                        bytes, patience);
     scheduler.run_for(1ms);
     return sent;
   }
@@ -176,7 +177,8 @@ TEST_F(Kernel, AcknowledgesAsLinuxDoesAndKeepsEarlySegments) {
   const auto last_ack = [&] { return std::pair(raw.last().segment(), raw.last().window_last()); };
   ASSERT_TRUE(send(raw, kBob, segment(1, false, 5).bytes));
   EXPECT_EQ(last_ack(), std::pair(1U, 65U));
-  for (std::uint32_t number = 65; number > 2; --number) send(raw, kBob, segment(number, false).bytes);
+  for (std::uint32_t number = 65; number > 2; --number)
+    send(raw, kBob, segment(number, false).bytes);
   EXPECT_EQ(raw.got.items.size(), 1U);
   send(raw, kBob, segment(2, false).bytes);
   EXPECT_EQ(last_ack(), std::pair(65U, 129U));
@@ -210,7 +212,8 @@ TEST_F(Kernel, TablesArriveWholeThroughLossAndDuplication) {
     server.got.items.clear();
     ASSERT_TRUE(send(client, kBob, sa_message(Method::get_multi, ++transaction, size), {10min, 5}));
     ASSERT_TRUE(scheduler.run_until([&] { return !server.got.items.empty(); }, 1min));
-    const Bytes table = sa_message(Method::get_multi_response, server.last().transaction_id(), size);
+    const Bytes table =
+        sa_message(Method::get_multi_response, server.last().transaction_id(), size);
     ASSERT_TRUE(send(server, kAlice, table, {.retries = 5}));
     scheduler.run();
     for (const Program* end : {&server, &client}) {

@@ -12,7 +12,7 @@ expect_text err 'no simulator is listening on .*weft sim serve'
 touch plain
 expect_status 2 weft sim serve small.net --socket plain
 expect_text err 'plain exists and is not a socket'
-echo '1s unlink lfet' >faults.txt
+echo '1s unlink lett' >faults.txt
 expect_status 2 weft sim serve small.net --socket other --scenario faults.txt
 expect_text err 'faults.txt:1: .*Did you mean "left"'
 
@@ -57,7 +57,7 @@ await_text serve.log 'At 0.01 s: rename carol'
 expect_equal "$(on bob cat /sys/class/infiniband/weftsim0/ports/1/state)" "1: DOWN" "bob's port"
 
 # Installed, and below a folder whose name the loader would split.
-cmake --install "$build" --prefix "$scratch/my prefix" >install.log
+cmake --install "$build" --component program --prefix "$scratch/my prefix" >install.log
 expect_status 0 "$scratch/my prefix/bin/weft" sim exec -- ls /sys/class/infiniband
 expect_text out weftsim0
 find "my prefix" -name libweft-shim.so -delete

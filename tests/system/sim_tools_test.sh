@@ -22,9 +22,9 @@ counts() { act stats >stats.out && grep -q "$1" stats.out; }
 write_small_fabric >small.net
 cat >partitions.conf <<'END'
 Default=0x7fff, ipoib : ALL=full;
-Guests=0x0005 : 0x201=limited, 0x301=limited, 0x401=full;
+Guests=0x0005, ipoib : 0x201=limited, 0x301=limited, 0x401=full;
 END
-serve small.net --hosts
+serve small.net
 says alice ibstat 'Number of ports: 2' 'State: Initializing' 'Port GUID: 0x00000000000002ff'
 start_opensm -P partitions.conf
 
@@ -60,17 +60,20 @@ says bob "ibping -f -c 20 5" '20 packets transmitted, 20 received'
 kill $!
 
 # Hosts that behave like Linux.
+act hosts start ipv6 paths=2
 await act hosts >hosts.out
+reaches_all_others() { act probe bob 0xc000 >probe.out && grep -q '^5 copies delivered' probe.out; }
+await reaches_all_others
 says bob "ibtracert -m 0xc000 4 2" '"right"' '"left"'
-expect_status 0 act probe bob 0xc000
-expect_equal "$(grep -c '^Delivered' out)" 4 "copies of a broadcast"
 expect_no_text opensm.log 'ERR'
+act hosts stop
+await counts 'transactions: 0'
 
 # Counters.
 act errors right 1 SymbolErrorCounter 77
 says manager "perfquery 11 1" 'SymbolErrorCounter:\.+77'
 expect_status 1 on manager ibqueryerrors
-expect_text out 'port 1: \[SymbolErrorCounter == 77\]'
+expect_text out 'port 1: \[SymbolErrorCounter == 77 '
 says manager "perfquery -R 11 255"
 act probe manager carol bytes=1024 >probe.out
 says manager "perfquery -x 11 3" 'PortXmitPkts:\.+1$' 'PortXmitData:\.+264$'

@@ -13,7 +13,7 @@ target_compile_options(weft PRIVATE -O1)
 target_link_libraries(weft PRIVATE weft_command_line weft_host weft_sa weft_store weft_serve weft_diag
                                    nlohmann_json::nlohmann_json)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS weft)
+install(TARGETS weft RUNTIME COMPONENT program)
 
 # `weft sim exec` looks for the preloaded library beside the program, then where it is installed.
 add_dependencies(weft weft_shim)

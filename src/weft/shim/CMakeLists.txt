@@ -8,4 +8,4 @@ target_link_options(weft_shim PRIVATE -fno-sanitize=all -Wl,-z,defs
 target_link_libraries(weft_shim PRIVATE tsl::robin_map ${CMAKE_DL_LIBS})
 set_target_properties(weft_shim PROPERTIES OUTPUT_NAME weft-shim UNITY_BUILD_BATCH_SIZE 0
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS weft_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
+install(TARGETS weft_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft COMPONENT program)

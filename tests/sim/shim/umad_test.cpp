@@ -61,7 +61,8 @@ struct Message {
 
 struct Agent {
   explicit Agent(bool serves, std::uint32_t flags = 0) {
-    umad_reg_attr attributes{.mgmt_class = kSaClass, .mgmt_class_version = 2, .flags = flags, .rmpp_version = 1};
+    umad_reg_attr attributes{
+        .mgmt_class = kSaClass, .mgmt_class_version = 2, .flags = flags, .rmpp_version = 1};
     attributes.method_mask[0] = serves ? ~std::uint64_t{0} : 0;
     error = umad_register2(port, &attributes, &id);
   }
@@ -71,7 +72,8 @@ struct Agent {
 
   /// These return 0 or an errno value.
   int send(Message message, int timeout_ms = 0, int retries = 0) const {
-    return umad_send(port, id, message.umad(), message.length, timeout_ms, retries) == 0 ? 0 : errno;
+    return umad_send(port, id, message.umad(), message.length, timeout_ms, retries) == 0 ? 0
+                                                                                         : errno;
   }
   int receive(Message& message, int wait_ms = kLongWaitMs) const {
     return umad_recv(port, message.umad(), &message.length, wait_ms) >= 0 ? 0 : errno;
@@ -84,7 +86,8 @@ struct Agent {
 
 int connect_to_server() {
   sockaddr_un address{.sun_family = AF_UNIX};
-  std::snprintf(address.sun_path, sizeof address.sun_path, "%s", std::getenv(serve::kSocketVariable));
+  std::snprintf(address.sun_path, sizeof address.sun_path, "%s",
+                std::getenv(serve::kSocketVariable));
   const int raw = socket(AF_UNIX, SOCK_STREAM, 0);
   EXPECT_EQ(connect(raw, reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
   return raw;
@@ -250,7 +253,8 @@ TEST(Server, OutlivesClientsThatSendGarbageOrStall) {
   const int halfway = connect_to_server();
   ASSERT_EQ(write(halfway, &huge, 5), 5);
   const Agent never_reads(false);
-  for (std::uint32_t i = 0; i < 5000; ++i) ASSERT_EQ(never_reads.send({Method::get, i}, kLongWaitMs), 0);
+  for (std::uint32_t i = 0; i < 5000; ++i)
+    ASSERT_EQ(never_reads.send({Method::get, i}, kLongWaitMs), 0);
   expect_service();
   close(halfway);
 }
