@@ -76,6 +76,7 @@ class Engine final : public Port::Receiver, public std::enable_shared_from_this<
   TransactionTable table_;
   Deadlines deadlines_;
   ClientCounters counters_;
+  std::array<std::uint8_t, wire::kMadSize> packet_{};
 };
 
 /// Until a peer that is as patient as we are has given up.

@@ -113,10 +113,11 @@ Result<void> Engine::transmit(const Address& to, wire::ByteSpan packet, Duration
 /// One MAD, or an RMPP message for the port to segment.
 Result<void> Engine::transmit_whole(const Message& message, Duration response_wait) {
   if (!message.rmpp) {
-    std::array<std::uint8_t, wire::kMadSize> packet{};
-    encode_headers(message, packet);
-    std::ranges::copy(message.data, &packet[layout_.data_offset]);
-    return transmit(message.address, packet, response_wait);
+    // The bytes that neither headers nor data cover stay zero from one packet to the next.
+    encode_headers(message, packet_);
+    std::uint8_t* data = &packet_[layout_.data_offset];
+    std::fill(std::ranges::copy(message.data, data).out, data + layout_.data_size, 0);
+    return transmit(message.address, packet_, response_wait);
   }
   wire::RmppHeader rmpp;
   rmpp.set_rmpp_version(wire::kRmppVersion);

@@ -188,6 +188,7 @@ void SmpDispatcher::send_next(Device& device) {
   ++device.in_flight;
   request->device = &device;
   request->ticket = *ticket;
+  request->cohort = window_.enrol();
   request->answers_before = answers_;
   request->tick = ticks_;
   in_window_.splice(in_window_.end(), device.queue, request);
@@ -201,6 +202,7 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
   finished.splice(finished.end(), sent->overdue ? overdue_ : in_window_, sent);
   Device& device = *sent->device;
   --device.in_flight;
+  window_.record(*sent->cohort, response.has_value(), response ? response->retries : 0, scheduler_);
 
   if (response) {
     device.last_answer = ++answers_;
@@ -208,9 +210,8 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
     if (device.cautious_answers > 0) --device.cautious_answers;
     // One loss may be chance; losing the retry too suggests that the device is swamped.
     if (response->retries > 1) device.cautious_answers = kAnswersToRecover;
-    window_.record_answer(response->retries, scheduler_.now());
     while (!in_window_.empty() && overdue_.size() < kMostOvertaken * window_.size() &&
-           answers_ - in_window_.front().answers_before > kAnswersUntilOverdue * options_.window) {
+           answers_ - in_window_.front().answers_before > kAnswersUntilOverdue * window_.size()) {
       mark_oldest_overdue();
     }
   } else {

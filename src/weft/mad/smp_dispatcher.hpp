@@ -30,6 +30,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     // From the time that it is sent.
     Device* device = nullptr;
     Ticket ticket;
+    std::shared_ptr<SmpWindow::Cohort> cohort;
     bool overdue = false;
     std::uint64_t answers_before = 0;
     std::uint64_t tick = 0;
