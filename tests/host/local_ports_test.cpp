@@ -1,0 +1,53 @@
+#include "weft/host/local_ports.hpp"
+
+#include <gtest/gtest.h>
+
+namespace weft::host {
+namespace {
+
+LocalPort made_up_port(std::string device, PortNumber number, int guid, bool infiniband,
+                       bool link) {
+  return {.device = std::move(device),
+          .status = {.gid = {0, Guid(guid)}, .number = number},
+          .is_infiniband = infiniband,
+          .has_link = link};
+}
+
+std::string chosen(const PortChoice& choice) {
+  const std::vector ports{
+      made_up_port("mlx5_0", 1, 0xA, false, true), made_up_port("mlx5_1", 1, 0xB, true, false),
+      made_up_port("mlx5_1", 2, 0xC, true, true), made_up_port("mlx5_2", 1, 0xD, true, true)};
+  const auto port = choose_port(ports, choice);
+  return port ? to_string(*port) : port.error().message;
+}
+
+TEST(LocalPorts, TheFirstInfinibandPortWithALinkThatFits) {
+  EXPECT_EQ(chosen({}), "mlx5_1 port 2");
+  EXPECT_EQ(chosen({.guid = Guid(0xD)}), "mlx5_2 port 1");
+  EXPECT_EQ(chosen({.device = "mlx5_1"}), "mlx5_1 port 2");
+  EXPECT_EQ(chosen({.number = 1}), "mlx5_2 port 1");
+  EXPECT_EQ(chosen({.allow_ethernet = true}), "mlx5_0 port 1");
+}
+
+TEST(LocalPorts, EachRefusalHasACauseAndARemedy) {
+  EXPECT_EQ(chosen({.guid = Guid(0xA)}),
+            "only Ethernet runs on mlx5_0 port 1 (0x000000000000000a); choose an InfiniBand port, "
+            "or change the link type");
+  EXPECT_EQ(chosen({.guid = Guid(0xB)}),
+            "there is no link on mlx5_1 port 1 (0x000000000000000b); check the cable and the port "
+            "at its other end");
+  EXPECT_TRUE(
+      chosen({.device = "mlx4_0"})
+          .starts_with("there is no port on device \"mlx4_0\"; choose one of mlx5_0 port 1"));
+  EXPECT_TRUE(choose_port({}, {}).error().message.ends_with("'modprobe ib_umad'"));
+}
+
+TEST(LocalPorts, AFullMembershipIsPreferred) {
+  const std::vector table{PKey(0x7FFF), PKey(5), PKey(0xFFFF)};
+  EXPECT_EQ(p_key_index(table, kDefaultPartition), 2);
+  EXPECT_EQ(p_key_index(table, PKey(0x8005)), 1);
+  EXPECT_EQ(p_key_index(table, PKey(6)), std::nullopt);
+}
+
+}  // namespace
+}  // namespace weft::host
