@@ -3,6 +3,7 @@ project(weft VERSION 0.1.0 DESCRIPTION "The InfiniBand management plane" LANGUAG
 
 option(WEFT_TESTS "Build the tests" ON)
 option(WEFT_BENCHMARKS "Build the benchmarks" OFF)
+option(WEFT_FUZZ "Build the fuzzers, which takes clang; see scripts/fuzz" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -11,6 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src/weft)
+include(cmake/Package.cmake)
 
 if(WEFT_TESTS)
   enable_testing()
@@ -18,4 +20,7 @@ if(WEFT_TESTS)
 endif()
 if(WEFT_BENCHMARKS)
   add_subdirectory(bench)
+endif()
+if(WEFT_TESTS OR WEFT_FUZZ)
+  add_subdirectory(fuzz)
 endif()

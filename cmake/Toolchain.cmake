@@ -25,3 +25,7 @@ if(WEFT_SANITIZE)
                       -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${WEFT_SANITIZE})
 endif()
+if(WEFT_FUZZ)
+  # clang 19 names some templates otherwise than the compiler that built libfmt did.
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link -DFMT_HEADER_ONLY)
+endif()

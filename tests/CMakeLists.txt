@@ -19,7 +19,9 @@ endfunction()
 pkg_check_modules(libibmad REQUIRED IMPORTED_TARGET libibmad)
 
 weft_tests(base USES weft_base)
-weft_tests(wire USES weft_wire PkgConfig::libibmad)
+weft_tests(wire USES weft_wire PkgConfig::libibmad PkgConfig::libibverbs)
+find_path(OPENSM_HEADERS iba/ib_types.h PATH_SUFFIXES infiniband REQUIRED)
+target_include_directories(wire_tests SYSTEM PRIVATE ${OPENSM_HEADERS})
 weft_tests(mad USES weft_mad weft_sim)
 weft_tests(fabric USES weft_fabric)
 weft_tests(policy USES weft_policy)
@@ -42,3 +44,19 @@ foreach(script IN LISTS system_tests)
   set_tests_properties(system.${name} PROPERTIES LABELS system TIMEOUT 600
                        ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+# A sanitized archive needs sanitized users, and a sanitized program is too slow under emulation.
+if(NOT WEFT_SANITIZE)
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh)
+  set_tests_properties(package PROPERTIES LABELS package TIMEOUT 600
+                       ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+
+  # This program runs only inside the virtual machine that run.sh boots.
+  file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.cpp)
+  add_executable(kernel_tests ${kernel_sources})
+  target_include_directories(kernel_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(kernel_tests PRIVATE -O1)
+  target_link_libraries(kernel_tests PRIVATE weft_host GTest::gtest_main)
+  add_test(NAME kernel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kernel/run.sh $<TARGET_FILE:kernel_tests>)
+  set_tests_properties(kernel PROPERTIES LABELS kernel TIMEOUT 900)
+endif()

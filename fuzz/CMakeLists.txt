@@ -1,0 +1,20 @@
+# Each NAME_fuzz.cpp is a libFuzzer program; scripts/fuzz builds and runs one.
+# A line "// Uses: LAYER..." in it names the layers that it links.
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  file(STRINGS ${source} uses REGEX "^// Uses: ")
+  string(REPLACE "// Uses: " "" uses "${uses}")
+  separate_arguments(uses)
+  list(TRANSFORM uses PREPEND weft_)
+  if(WEFT_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    # Any compiler can at least keep it from rotting.
+    add_library(${name} OBJECT ${source})
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ${uses})
+endforeach()

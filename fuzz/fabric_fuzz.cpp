@@ -1,0 +1,61 @@
+// The readers of fabric files and forwarding tables. A line "%%" divides a fabric from its tables.
+// Whatever loads must be consistent, and must load again from what weft writes of it.
+//
+// Uses: fabric
+
+#include <string>
+#include <string_view>
+
+#include "input.hpp"
+#include "weft/fabric/load.hpp"
+#include "weft/fabric/table_file.hpp"
+#include "weft/fabric/write.hpp"
+
+namespace {
+
+using namespace weft;
+using fuzz::require;
+
+void check_topology(const fabric::Topology& topology) {
+  for (fabric::NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    for (std::size_t number = 0; number < topology.ports(node).size(); ++number) {
+      const fabric::PortRef here{node, static_cast<PortNumber>(number)};
+      const fabric::PortRef peer = topology.port(here).peer;
+      require(!peer || topology.port(peer).peer == here, "a cable has two ends");
+    }
+    const std::string& description = topology.node(node).description;
+    require(printable(description) == description, "descriptions are inert");
+  }
+
+  std::string text;
+  fabric::write_topology(topology, [&](std::string_view piece) { text += piece; });
+  const auto again = fabric::read_topology(LineReader("written", text));
+  require(again.has_value(), again ? "" : again.error().message.c_str());
+  require(again->nodes().size() == topology.nodes().size(), "no node is lost in writing");
+}
+
+void check_error(const Error& error) {
+  for (const char c : error.message) require(c >= ' ' && c <= '~', "an error is one plain line");
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  constexpr std::string_view kDivider = "\n%%\n";
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  const std::size_t divider = text.find(kDivider);
+
+  const auto topology = fabric::read_topology(LineReader("fabric", text.substr(0, divider)));
+  topology ? check_topology(*topology) : check_error(topology.error());
+  if (!topology || divider == std::string_view::npos) return 0;
+
+  const auto saved =
+      fabric::read_tables(LineReader("tables", text.substr(divider + kDivider.size())), *topology);
+  if (saved) {
+    fabric::write_tables(saved->topology, saved->tables, [](std::string_view) {});
+  } else {
+    check_error(saved.error());
+  }
+  return 0;
+}
