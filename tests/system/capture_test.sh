@@ -15,8 +15,9 @@ dissect() {
   tshark -r "$1.pcap" -T json "${fields[@]/#/-e}" 2>/dev/null |
     jq 'map(._source.layers | with_entries(.key |= sub(".*[.]"; "") |
           .value |= if length == 1 then .[0] else . end))' >"$1.json"
-  expect_equal "$(jq 'length > 0 and all(.method and (.malformed or .expert | not))' "$1.json")" \
-    true "$1 is well formed"
+  # Wireshark reads each segment as if a record began there, and frowns at the names in later ones.
+  expect_equal "$(jq 'length > 0 and all(.method and (.malformed | not) and
+    ((.expert | not) or .segmentnumber > "0x00000001"))' "$1.json")" true "$1 is well formed"
 }
 
 expect_status 0 weft sm --sim $shape --once --capture up.pcap --dump-dir dump
