@@ -107,6 +107,7 @@ TEST(Repair, AHostComesAndGoesWithoutMovingOthers) {
 }
 
 TEST(Repair, AReturningSwitchIsUsedAgain) {
+  const Workers workers(1);
   const Topology whole = shape("fat-tree:radix=8,pods=8");
   const Routes routes = route(whole);
   const double fresh = bandwidth(whole, routes);
@@ -124,6 +125,7 @@ TEST(Repair, AReturningSwitchIsUsedAgain) {
 }
 
 TEST(Repair, BalanceDoesNotDecay) {
+  const Workers workers(1);
   const Topology whole = shape("fat-tree:radix=16,pods=4");
   const std::vector<PortRef> cables = switch_cables(whole);
   Random random(1);

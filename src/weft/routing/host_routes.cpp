@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "weft/base/parallel.hpp"
 #include "weft/routing/tree_builder.hpp"
@@ -35,7 +36,9 @@ struct Batch {
 std::vector<Destination> hosts_in_routing_order(std::span<const Destination> destinations) {
   std::vector<Destination> hosts;
   std::ranges::copy_if(destinations, std::back_inserter(hosts), &Destination::is_host);
-  std::ranges::stable_sort(hosts, {}, &Destination::offset);
+  std::ranges::sort(hosts, {}, [](const Destination& host) {
+    return std::tuple(host.offset, host.home, host.port);
+  });
   for (auto first = hosts.begin(); first != hosts.end();) {
     const auto end = std::find_if(first, hosts.end(), [&](const Destination& other) {
       return other.home != first->home || other.offset != first->offset;

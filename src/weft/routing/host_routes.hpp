@@ -7,7 +7,7 @@
 namespace weft::routing {
 
 /// Routes those of the destinations that are hosts, over the least loaded links, and adds their
-/// load. They must be in the graph's order.
+/// load.
 void route_hosts(const SwitchGraph& graph, const SwitchOrder& order,
                  std::span<const Destination> destinations, Routes& routes);
 

@@ -37,7 +37,8 @@ class Annealing {
       for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
         move(vertex, first_noise / sweeps * left);
       }
-      std::ranges::stable_sort(sequence_, {}, [&](Vertex vertex) { return position_[vertex]; });
+      std::ranges::sort(sequence_, {},
+                        [&](Vertex vertex) { return std::pair(position_[vertex], vertex); });
     }
     return connected_order(graph_, sequence_);
   }

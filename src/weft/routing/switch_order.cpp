@@ -144,7 +144,9 @@ void reverse_a_cable_of(const SwitchGraph& graph, Vertex orphan, SwitchOrder& or
   if (parent == graph.neighbours(orphan).end()) return;
   below[parent->vertex] = false;
   std::vector<Vertex> sequence(order.sequence().begin(), order.sequence().end());
-  std::ranges::stable_partition(sequence, [&](Vertex vertex) { return !below[vertex]; });
+  std::ranges::sort(sequence, {}, [&](Vertex vertex) {
+    return std::pair<bool, std::uint32_t>(below[vertex], order.rank(vertex));
+  });
   order = SwitchOrder(std::move(sequence));
 }
 
