@@ -1,0 +1,231 @@
+#include "weft/verify/multicast_verifier.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "weft/base/parallel.hpp"
+
+namespace weft::verify {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+
+/// The entries of one MLID after another, as packets meet them.
+class Entries {
+ public:
+  Entries(const fabric::Topology& topology, const SwitchGraph& graph)
+      : topology_(topology), graph_(graph), ranges_(graph.switch_count()) {}
+
+  void select(std::span<const PortRef> ports) {
+    for (const PortRef port : ports_) range_of(port.node) = {};
+    ports_ = ports;
+    for (std::uint32_t i = 0; i < ports.size(); ++i) {
+      Range& range = range_of(ports[i].node);
+      if (range.end == 0) range.first = i;
+      range.end = i + 1;
+    }
+  }
+
+  /// Calls `visit` with the place in the selected ports of each copy of a packet that enters a
+  /// switch by `entry`.
+  template <class Visit>
+  void for_each_copy(PortRef entry, Visit visit) const {
+    const Range range = ranges_[index_of(entry.node)];
+    for (std::uint32_t i = range.first; i < range.end; ++i) {
+      if (ports_[i] != entry) visit(i);
+    }
+  }
+
+  /// None unless the port leads to a switch.
+  PortRef far_end(PortRef port) const {
+    return graph_.far_switch(channel(port)) == fabric::kNone ? PortRef()
+                                                             : topology_.port(port).peer;
+  }
+
+  bool leads_to_endport(PortRef port) const {
+    return port.number == 0 || (topology_.port(port).peer && !far_end(port));
+  }
+
+  bool has(PortRef port) const { return std::ranges::binary_search(ports_, port); }
+  std::span<const PortRef> ports() const { return ports_; }
+  Channel channel(PortRef port) const { return graph_.channel(index_of(port.node), port.number); }
+  std::uint32_t island(PortRef port) const { return graph_.island_of(index_of(port.node)); }
+
+ private:
+  struct Range {
+    std::uint32_t first = 0;
+    std::uint32_t end = 0;
+  };
+
+  fabric::SwitchIndex index_of(NodeIndex node) const { return topology_.node(node).switch_index; }
+  Range& range_of(NodeIndex node) { return ranges_[index_of(node)]; }
+
+  const fabric::Topology& topology_;
+  const SwitchGraph& graph_;
+  std::span<const PortRef> ports_;
+  std::vector<Range> ranges_;
+};
+
+/// Calls `visit` with the places of the two trunk ports of each turn.
+template <class Visit>
+void for_each_multicast_turn(const Entries& entries, Visit visit) {
+  for (std::uint32_t from = 0; from < entries.ports().size(); ++from) {
+    const PortRef entry = entries.far_end(entries.ports()[from]);
+    if (!entry) continue;
+    entries.for_each_copy(entry, [&](std::uint32_t to) {
+      if (entries.far_end(entries.ports()[to])) visit(from, to);
+    });
+  }
+}
+
+/// Takes away ports that nothing feeds until none is left, or only those fed by a cycle.
+bool has_forwarding_loop(const Entries& entries) {
+  std::vector<std::uint32_t> feeders(entries.ports().size());
+  for_each_multicast_turn(entries, [&](std::uint32_t, std::uint32_t to) { ++feeders[to]; });
+  std::vector<std::uint32_t> unfed;
+  for (std::uint32_t i = 0; i < feeders.size(); ++i) {
+    if (feeders[i] == 0) unfed.push_back(i);
+  }
+  for (std::size_t done = 0; done < unfed.size(); ++done) {
+    const PortRef entry = entries.far_end(entries.ports()[unfed[done]]);
+    if (!entry) continue;
+    entries.for_each_copy(entry, [&](std::uint32_t to) {
+      if (entries.far_end(entries.ports()[to]) && --feeders[to] == 0) unfed.push_back(to);
+    });
+  }
+  return unfed.size() < feeders.size();
+}
+
+/// How many copies of a packet from an endport on `start` leave by each port: 0, 1, or 2 for more.
+std::vector<std::uint8_t> flood_from(const Entries& entries, NodeIndex start) {
+  std::vector<std::uint8_t> copies(entries.ports().size());
+  std::vector<PortRef> waiting{{start, fabric::kNoRoute}};
+  while (!waiting.empty()) {
+    const PortRef entry = waiting.back();
+    waiting.pop_back();
+    entries.for_each_copy(entry, [&](std::uint32_t out) {
+      if (copies[out] == 2) return;
+      ++copies[out];
+      if (const PortRef far = entries.far_end(entries.ports()[out])) waiting.push_back(far);
+    });
+  }
+  return copies;
+}
+
+/// Where every trunk is set at both ends, a flood is the same from each switch that it reaches.
+bool is_mutual(const Entries& entries) {
+  return std::ranges::all_of(entries.ports(), [&](PortRef port) {
+    const PortRef far = entries.far_end(port);
+    return !far || entries.has(far);
+  });
+}
+
+void judge_deliveries(const Entries& entries, Lid mlid, const fabric::Audience& audience,
+                      bool floods_agree, MulticastVerdict& verdict) {
+  const std::span<const PortRef> ports = entries.ports();
+  std::vector<PortRef> sources = audience.receivers;
+  sources.insert(sources.end(), audience.senders.begin(), audience.senders.end());
+  std::vector<bool> judged;
+  const auto mark = [&](NodeIndex node) {
+    if (node >= judged.size()) judged.resize(node + 1);
+    judged[node] = true;
+  };
+  for (const PortRef source : sources) {
+    if (source.node < judged.size() && judged[source.node]) continue;
+    mark(source.node);
+    const std::vector<std::uint8_t> copies = flood_from(entries, source.node);
+    std::vector<PortRef> reached;
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      if (copies[i] == 0) continue;
+      if (floods_agree) mark(ports[i].node);
+      if (!entries.leads_to_endport(ports[i])) continue;
+      reached.push_back(ports[i]);
+      if (!std::ranges::binary_search(audience.receivers, ports[i])) {
+        verdict.strays.push_back({mlid, ports[i]});
+      } else if (copies[i] > 1) {
+        verdict.repeated.push_back({mlid, ports[i]});
+      }
+    }
+    std::vector<PortRef> missed;
+    std::ranges::set_difference(audience.receivers, reached, std::back_inserter(missed));
+    for (const PortRef port : missed) {
+      if (entries.island(port) == entries.island(source)) verdict.missed.push_back({mlid, port});
+    }
+  }
+}
+
+void drop_repeats(std::vector<Misdelivery>& list) {
+  std::ranges::sort(list);
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+}
+
+bool takes_a_turn_of(const std::vector<PortRef>& cycle, std::span<const PortRef> ports,
+                     const fabric::Topology& topology) {
+  for (std::size_t i = 0; i < cycle.size(); ++i) {
+    const PortRef next = cycle[(i + 1) % cycle.size()];
+    if (next != topology.port(cycle[i]).peer && std::ranges::binary_search(ports, cycle[i]) &&
+        std::ranges::binary_search(ports, next)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+MulticastVerifier::MulticastVerifier(const fabric::Topology& topology,
+                                     const fabric::ForwardingTables& tables)
+    : graph_(topology, Lid()), unicast_turns_(graph_) {
+  // Each switch adds to its own channels only.
+  parallel_for(graph_.switch_count(), [&](std::size_t index, std::size_t) {
+    const std::span<const PortNumber> row = tables.row(index);
+    for (const Destination& destination : graph_.destinations()) {
+      const std::size_t end =
+          std::min<std::size_t>(destination.lid.value + destination.lid_count, row.size());
+      for (std::size_t lid = destination.lid.value; lid < end; ++lid) {
+        const Channel channel = graph_.channel(index, row[lid]);
+        const fabric::SwitchIndex far = graph_.far_switch(channel);
+        if (far == fabric::kNone) continue;
+        const PortNumber next = tables.row(far)[lid];
+        if (next <= graph_.port_count(far)) unicast_turns_.add(channel, next);
+      }
+    }
+  });
+}
+
+MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,
+                                          const fabric::MulticastTrees& trees,
+                                          const fabric::Audiences& audiences) const {
+  MulticastVerdict verdict;
+  Turns turns = unicast_turns_;
+  Entries entries(topology, graph_);
+  for (const auto& tree : trees) {
+    const std::vector<PortRef>& ports = tree.second;
+    entries.select(ports);
+    for_each_multicast_turn(entries, [&](std::uint32_t from, std::uint32_t to) {
+      turns.add(entries.channel(ports[from]), ports[to].number);
+    });
+    if (has_forwarding_loop(entries)) verdict.forwarding_loops.push_back(tree.first);
+  }
+  for (const auto& [mlid, audience] : audiences) {
+    const auto tree = trees.find(mlid);
+    entries.select(tree == trees.end() ? std::span<const PortRef>() : tree->second);
+    const bool floods_agree =
+        is_mutual(entries) && !std::ranges::binary_search(verdict.forwarding_loops, mlid);
+    judge_deliveries(entries, mlid, audience, floods_agree, verdict);
+  }
+  for (auto* list : {&verdict.missed, &verdict.repeated, &verdict.strays}) drop_repeats(*list);
+
+  for (const Channel channel : turns.find_cycle()) {
+    const fabric::SwitchIndex near = graph_.near_switch(channel);
+    verdict.credit_loop.push_back(
+        {topology.switches()[near], static_cast<PortNumber>(channel - graph_.first_channel(near))});
+  }
+  for (const auto& [mlid, ports] : trees) {
+    if (takes_a_turn_of(verdict.credit_loop, ports, topology)) verdict.on_credit_loop.push_back(mlid);
+  }
+  return verdict;
+}
+
+}  // namespace weft::verify
