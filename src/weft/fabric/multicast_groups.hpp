@@ -32,8 +32,8 @@ struct GroupMember {
 
 /// One with no MGID stands for a tree that was found in the switches: only its MLID is known.
 struct MulticastGroup {
-  wire::McMemberRecord record;  // without PortGID and JoinState
-  std::vector<GroupMember> members;
+  wire::McMemberRecord record;       // without PortGID and JoinState
+  std::vector<GroupMember> members;  // by `guid`
 
   friend bool operator==(const MulticastGroup&, const MulticastGroup&) = default;
 };

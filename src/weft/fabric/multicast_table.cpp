@@ -29,8 +29,9 @@ bool MulticastTable::set_block(std::size_t block, std::size_t position, const Bl
   if (real == this->block(block, position)) return true;
 
   grow_to(block, position) = real;
-  while (!blocks_.empty() && std::ranges::all_of(std::span(blocks_).last(positions()),
-                                                 [](const Block& each) { return each == Block(); })) {
+  while (!blocks_.empty() &&
+         std::ranges::all_of(std::span(blocks_).last(positions()),
+                             [](const Block& each) { return each == Block(); })) {
     blocks_.resize(blocks_.size() - positions());
   }
   return true;

@@ -223,7 +223,8 @@ MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,
         {topology.switches()[near], static_cast<PortNumber>(channel - graph_.first_channel(near))});
   }
   for (const auto& [mlid, ports] : trees) {
-    if (takes_a_turn_of(verdict.credit_loop, ports, topology)) verdict.on_credit_loop.push_back(mlid);
+    if (takes_a_turn_of(verdict.credit_loop, ports, topology))
+      verdict.on_credit_loop.push_back(mlid);
   }
   return verdict;
 }

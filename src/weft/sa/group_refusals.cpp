@@ -1,0 +1,49 @@
+#include "weft/sa/group_refusals.hpp"
+
+#include "weft/sa/group_names.hpp"
+
+namespace weft::sa {
+namespace {
+
+constexpr std::size_t kMostRefusalsPerPort = 16;
+constexpr std::size_t kMostRefusalLinesPerMinute = 60;
+
+}  // namespace
+
+void RefusalLog::note_refusal(PortRef endport, const Gid& mgid, const JoinRefusal& refusal,
+                              const SubnetView& view) {
+  if (refusal.why.empty()) return;
+  std::map<Gid, std::string>& told = told_[refusal.is_general ? Guid() : view.guid_of(endport)];
+  const auto old = told.find(mgid);
+  if (old != told.end() ? old->second == refusal.why : told.size() == kMostRefusalsPerPort) return;
+  // One that is held back is logged when the host tries again.
+  if (!may_write()) return;
+  told[mgid] = refusal.why;
+  log_.warning("{} cannot join {}: {}", view.name(endport),
+               group_name(mgid, view.policy().policy().partitions), refusal.why);
+}
+
+void RefusalLog::note_join(PortRef endport, const Gid& mgid, const SubnetView& view) {
+  for (const Guid guid : {view.guid_of(endport), Guid()}) {
+    const auto told = told_.find(guid);
+    if (!mgid || told == told_.end() || told->second.erase(mgid) == 0 || !may_write()) continue;
+    log_.info("{} has now joined {}.", view.name(endport),
+              group_name(mgid, view.policy().policy().partitions));
+  }
+}
+
+void RefusalLog::follow(const SubnetView& view) {
+  std::erase_if(told_, [&](const auto& entry) { return entry.first && !view.find(entry.first); });
+}
+
+bool RefusalLog::may_write() {
+  if (!quiet_timer_.running()) {
+    quiet_timer_.start(std::chrono::minutes(1), [this] { recent_lines_ = 0; });
+  }
+  if (++recent_lines_ == kMostRefusalLinesPerMinute + 1) {
+    log_.warning("More multicast joins are being refused. They will be listed a minute from now.");
+  }
+  return recent_lines_ <= kMostRefusalLinesPerMinute;
+}
+
+}  // namespace weft::sa

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+
+#include "weft/base/log.hpp"
+#include "weft/mad/scheduler.hpp"
+#include "weft/sa/group_rules.hpp"
+
+namespace weft::sa {
+
+/// Logs each refused join once, however often the host tries again, and no host can flood the log.
+class RefusalLog {
+ public:
+  RefusalLog(mad::Scheduler& scheduler, Log& log) : log_(log), quiet_timer_(scheduler) {}
+
+  void note_refusal(PortRef endport, const Gid& mgid, const JoinRefusal& refusal,
+                    const SubnetView& view);
+  void note_join(PortRef endport, const Gid& mgid, const SubnetView& view);
+
+  /// Forgets the ports that are gone.
+  void follow(const SubnetView& view);
+
+ private:
+  bool may_write();
+
+  Log& log_;
+  std::map<Guid, std::map<Gid, std::string>> told_;  // under GUID 0, what holds for all ports
+  std::size_t recent_lines_ = 0;
+  mad::Timer quiet_timer_;
+};
+
+}  // namespace weft::sa

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <memory>
+
+#include "weft/sa/group_mlids.hpp"
+#include "weft/sa/group_refusals.hpp"
+#include "weft/sa/handler.hpp"
+
+namespace weft::sa {
+
+/// How many groups one port may be in.
+inline constexpr std::size_t kMostGroupsPerPort = 4096;
+/// The groups that one port has created, and is still in, may hold one MLID in this many.
+inline constexpr std::size_t kMlidShareDivisor = 4;
+/// How long a new master keeps the trees that it found. Linux retries a join every 16 s at worst.
+inline constexpr Duration kRejoinTime = std::chrono::seconds(30);
+
+/// The SA's half of multicast: MCMemberRecord. sm::MulticastProgrammer is the other half.
+class GroupService final : public Handler, public MulticastSource, public fabric::GroupRegistry {
+ public:
+  GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log);
+
+  Answer answer(const Request& request) override;
+  void on_publish(const std::shared_ptr<const SubnetView>& view) override;
+  void on_withdraw() override;
+
+  std::optional<wire::McMemberRecord> find_group(const Gid& mgid) const override;
+  std::optional<wire::McMemberRecord> find_group(Lid mlid) const override;
+  std::size_t blocks_in_use() const override;
+  wire::MulticastForwardingTable forwarding_block(Guid node, std::size_t block,
+                                                  std::size_t position) const override;
+
+  void set_forwarder(fabric::MulticastForwarder* forwarder) override { forwarder_ = forwarder; }
+  void inherit(const fabric::MulticastLegacy& legacy) override;
+  fabric::MulticastGroups snapshot() override;
+
+  const GroupBook& book() const { return book_; }
+
+ private:
+  using Group = GroupBook::Group;
+
+  /// A request for a new MGID, kept so that its repeat does not make a second group.
+  struct Assignment {
+    Guid requester;
+    std::uint64_t transaction_id = 0;
+    Gid mgid;
+    TimePoint when;
+  };
+
+  // Requests: group_service.cpp
+  JoinResult<PortRef> find_member_port(const Request& request) const;
+  JoinResult<wire::McMemberRecord> join(const Request& request, PortRef endport);
+  JoinResult<Group*> create(const Request& request, PortRef endport);
+  JoinResult<> check_quota(Guid port, bool takes_mlid) const;
+  Gid assigned_before(const Request& request);
+  Gid assign_mgid(std::uint8_t scope);
+  Answer leave(const Request& request);
+
+  // Following the subnet: group_upkeep.cpp
+  void drop_lapsed_members(bool policy_changed);
+  void keep_standing_groups(bool is_new_master);
+  void keep_standing(wire::McMemberRecord wanted, bool is_new_master);
+  Group& open_group(const wire::McMemberRecord& record);
+  void close_group(Group& group);
+  void close_if_deserted(Group& group);
+  void changed();
+
+  Desk& desk_;
+  mad::Scheduler& scheduler_;
+  Log& log_;
+  fabric::MulticastForwarder* forwarder_ = nullptr;
+  std::shared_ptr<const SubnetView> view_;
+  GroupBook book_;
+  MlidChooser mlids_{book_};
+  RefusalLog refusals_;
+  std::deque<Assignment> assignments_;
+  std::uint64_t last_assigned_ = 0;
+  mad::Timer rejoin_timer_;
+};
+
+}  // namespace weft::sa

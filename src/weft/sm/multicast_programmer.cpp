@@ -1,0 +1,218 @@
+#include "weft/sm/multicast_programmer.hpp"
+
+#include <algorithm>
+
+namespace weft::sm {
+namespace {
+
+// Joins come in storms, and one write serves all that arrive within this time.
+constexpr Duration kJoinBatchDelay = std::chrono::milliseconds(5);
+
+bool has_multicast_top(const fabric::NodeRecord& node) {
+  return node.ports[0].info.has(wire::capability::kMulticastFdbTop);
+}
+
+/// How many blocks can forward, if the switch's top says so. A top of 0 sets no limit.
+std::optional<std::size_t> blocks_below_top(const fabric::NodeRecord& node) {
+  const Lid top = node.switch_info->multicast_fdb_top();
+  if (!has_multicast_top(node) || top < kLastUnicastLid) return std::nullopt;
+  constexpr std::size_t kEntries = wire::MulticastForwardingTable::kEntries;
+  return (top.value - kLastUnicastLid.value + kEntries - 1) / kEntries;
+}
+
+/// Whether the switches that both orders have come in the same sequence.
+bool orders_agree(const Plan& before, const Plan& after) {
+  if (before.routes == after.routes) return true;
+  const auto shared_with = [](const Plan& plan, const Plan& other) {
+    std::vector<Guid> order = plan.routes->order;
+    std::erase_if(order, [&](Guid guid) { return !other.topology->find(guid); });
+    return order;
+  };
+  return shared_with(before, after) == shared_with(after, before);
+}
+
+/// Whether a cable now leads elsewhere. Directed SMPs may then have reached the wrong switch.
+bool was_recabled(const Plan& before, const Plan& after) {
+  if (before.routes == after.routes) return false;
+  const fabric::Topology& old = *before.topology;
+  const fabric::Topology& now = *after.topology;
+  for (const fabric::NodeIndex node : now.switches()) {
+    const auto old_node = old.find(now.node(node).guid);
+    if (!old_node) continue;
+    const auto old_ports = old.ports(*old_node);
+    const auto ports = now.ports(node);
+    for (std::size_t number = 1; number < std::min(ports.size(), old_ports.size()); ++number) {
+      const fabric::PortRef was = old_ports[number].peer;
+      const fabric::PortRef is = ports[number].peer;
+      if (was && is && now.node(is.node).is_switch() &&
+          old.node(was.node).guid != now.node(is.node).guid) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+MulticastProgrammer::MulticastProgrammer(const Surroundings& surroundings, Manager& manager,
+                                         fabric::GroupRegistry& registry)
+    : scheduler_(surroundings.scheduler),
+      manager_(manager),
+      registry_(registry),
+      memory_(surroundings, manager, registry),
+      faults_(surroundings.log),
+      round_timer_(scheduler_),
+      retry_timer_(scheduler_) {
+  manager.add_observer(*this);
+  registry.set_forwarder(this);
+}
+
+MulticastProgrammer::~MulticastProgrammer() { registry_.set_forwarder(nullptr); }
+
+void MulticastProgrammer::on_plan(const std::shared_ptr<const Plan>& plan,
+                                  fabric::Inventory& inventory, const mad::Task& done) {
+  if (!scene_) to_inherit_ = memory_.recall(*plan, inventory);
+  take_stock(*plan, inventory);
+  const auto before = std::exchange(scene_, make_scene(plan, nullptr, inventory));
+  if (before && was_recabled(*before->plan, *plan)) doubt_everything();
+  if (must_prepare(before.get(), inventory)) {
+    sweep_waiting_ = done;
+    return request_round({});
+  }
+  if (to_inherit_) registry_.inherit({.remembered = *std::exchange(to_inherit_, std::nullopt)});
+  done();
+}
+
+void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& inventory) {
+  const fabric::Topology& topology = *plan.topology;
+  std::map<Guid, std::shared_ptr<Switch>> kept;
+  for (const fabric::NodeIndex node : topology.switches()) {
+    if (!plan.managed[node]) continue;
+    fabric::NodeRecord& record = inventory.nodes[node];
+    wire::SwitchInfo& info = *record.switch_info;
+    // No manager has written to it since it was reset, so its table is empty.
+    const bool is_blank = !info.linear_fdb_top();
+    std::shared_ptr<Switch>& state = kept[topology.node(node).guid];
+    if (const auto old = switches_.find(topology.node(node).guid); old != switches_.end()) {
+      state = old->second;
+      if (is_blank || inventory.is_idle(node) || !record.ports[0].info.lid()) {
+        state->must_read = true;
+        state->is_top_confirmed = state->is_top_confirmed && is_blank;
+      }
+    } else {
+      const fabric::MulticastTable empty(topology.node(node).port_count, info.multicast_fdb_cap());
+      const std::size_t all = empty.block_capacity();
+      const std::size_t blocks = std::min(all, blocks_below_top(record).value_or(all));
+      state = std::make_shared<Switch>(Switch{
+          .view =
+              std::make_shared<MulticastView>(MulticastView{.acknowledged = empty,
+                                                            .known_blocks = is_blank ? all : blocks,
+                                                            .is_read = is_blank || blocks == 0}),
+          .blocks_to_read = is_blank ? 0 : blocks,
+          .must_read = !is_blank && blocks != 0,
+          .top = is_blank ? kLastUnicastLid : info.multicast_fdb_top()});
+    }
+    // Whenever the manager writes SwitchInfo, as it must to a blank switch, it writes this too.
+    if (has_multicast_top(record)) info.set_multicast_fdb_top(state->top);
+  }
+  switches_ = std::move(kept);
+}
+
+std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scene(
+    const std::shared_ptr<const Plan>& plan, std::shared_ptr<const fabric::Subnet> subnet,
+    const fabric::Inventory& inventory) const {
+  Scene scene{plan, std::move(subnet)};
+  for (const fabric::NodeIndex node : plan->topology->switches()) {
+    Target& target = scene.targets.emplace_back();
+    if (!plan->managed[node]) continue;
+    target.state = switches_.at(plan->topology->node(node).guid);
+    if (inventory.answers({node, 0})) target.path = inventory.path_to({node, 0});
+    target.has_top = has_multicast_top(inventory.nodes[node]);
+  }
+  return std::make_shared<const Scene>(std::move(scene));
+}
+
+// A repair that only loses cables and keeps the order does not wait for multicast.
+bool MulticastProgrammer::must_prepare(const Scene* before,
+                                       const fabric::Inventory& inventory) const {
+  // Its copy of SwitchInfo must not arrive after the manager's.
+  if (round_ && round_->is_moving_tops) return true;
+  const fabric::Topology& topology = *scene_->plan->topology;
+  bool has_bits = round_ != nullptr;
+  for (const fabric::NodeIndex node : topology.switches()) {
+    const Target& target = scene_->targets[topology.node(node).switch_index];
+    if (!target.path) continue;
+    const MulticastView& view = *target.state->view;
+    const bool is_empty = view.acknowledged.block_count() == 0 && view.unconfirmed.empty();
+    if (target.state->must_read && target.state->failures == 0 && (!view.is_read || !is_empty)) {
+      return true;
+    }
+    if (is_empty && !round_) continue;
+    has_bits = true;
+    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
+      const fabric::PortRef port{node, static_cast<PortNumber>(number)};
+      const fabric::PortRef far = topology.port(port).peer;
+      if (!far || !topology.node(far.node).is_switch() || inventory.port(port).is_active())
+        continue;
+      if (round_ || !view.unconfirmed.empty() || view.acknowledged.uses(port.number)) return true;
+    }
+  }
+  return has_bits && before != nullptr && !orders_agree(*before->plan, *scene_->plan);
+}
+
+void MulticastProgrammer::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
+                                     const std::shared_ptr<const Plan>& plan) {
+  scene_ = make_scene(plan, subnet, subnet->inventory);
+  request_round({});
+}
+
+void MulticastProgrammer::on_withdraw() {
+  if (scene_ && !to_inherit_) memory_.on_withdraw();
+  round_.reset();
+  round_timer_.stop();
+  retry_timer_.stop();
+  // Background work may still be using the old one.
+  planner_ = std::make_shared<MulticastPlanner>();
+  switches_.clear();
+  scene_.reset();
+  sweep_waiting_ = nullptr;
+  is_first_sweep_ = true;
+  is_dirty_ = false;
+}
+
+void MulticastProgrammer::on_sweep(const SweepReport& report) {
+  if (!scene_ || std::exchange(is_first_sweep_, false) || !report.was_full) return;
+  doubt_everything();
+  request_round({});
+}
+
+void MulticastProgrammer::doubt_everything() {
+  std::size_t blocks = 0;
+  for (const auto& [guid, state] : switches_) {
+    blocks = std::max(blocks, state->view->acknowledged.block_count());
+  }
+  for (const auto& [guid, state] : switches_) {
+    state->must_read = true;
+    state->blocks_to_read =
+        std::max(state->blocks_to_read, std::min(blocks, state->view->known_blocks));
+  }
+}
+
+void MulticastProgrammer::on_groups_changed() {
+  memory_.save_soon();
+  request_round(kJoinBatchDelay);
+}
+
+const fabric::MulticastTable* MulticastProgrammer::acknowledged_table(Guid node_guid) const {
+  const auto found = switches_.find(node_guid);
+  return found == switches_.end() ? nullptr : &found->second->view->acknowledged;
+}
+
+void MulticastProgrammer::request_round(Duration delay) {
+  is_dirty_ = true;
+  if (round_ || (round_timer_.running() && delay != Duration::zero())) return;
+  round_timer_.start(delay, [this] { begin_round(); });
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,200 @@
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/multicast_programmer.hpp"
+
+namespace weft::sm {
+namespace {
+
+using MulticastBlock = wire::MulticastForwardingTable;
+
+constexpr Duration kFirstMulticastRest = std::chrono::milliseconds(20);
+constexpr unsigned kMostRestDoublings = 9;
+// Fewer failures in a row than this are the ordinary wake of a cable that was pulled.
+constexpr unsigned kFailuresWorthReporting = 3;
+constexpr Duration kPauseBetweenRounds = std::chrono::milliseconds(5);
+
+}  // namespace
+
+void MulticastProgrammer::begin_round() {
+  // Between a plan and its publication, the manager is writing to the switches.
+  if (!scene_ || (!scene_->subnet && !sweep_waiting_)) return;
+  is_dirty_ = false;
+  round_ = std::make_shared<Round>(scene_, manager_);
+  for (const Target& target : scene_->targets) {
+    round_->writable.push_back(target.path && target.state->resting_until <= scheduler_.now());
+  }
+  round_->courier.for_each(scene_->targets.size(), [this](std::size_t i) { read_table(i); });
+  round_->courier.then([this] { inherit(); });
+}
+
+void MulticastProgrammer::read_table(fabric::SwitchIndex index) {
+  const Target& target = round_->scene->targets[index];
+  if (!round_->writable[index] || !std::exchange(target.state->must_read, false)) return;
+  Switch& state = *target.state;
+  const std::size_t blocks = std::max(state.blocks_to_read, state.view->possible().block_count());
+  const std::size_t positions = state.view->acknowledged.positions();
+  const auto unread = std::make_shared<std::size_t>(blocks * positions);
+  for (std::size_t i = 0; i < blocks * positions; ++i) {
+    const std::uint32_t modifier = MulticastBlock::modifier(i / positions, i % positions);
+    round_->courier.get<MulticastBlock>(*target.path, modifier,
+                                        [this, &state, index, modifier, unread](const auto& reply) {
+                                          if (!reply) {
+                                            state.must_read = true;
+                                            return note_failure(index, reply.error());
+                                          }
+                                          state.view->learn(modifier, *reply);
+                                          if (--*unread != 0) return;
+                                          state.view->is_read = true;
+                                          if (!state.must_read) state.blocks_to_read = 0;
+                                        });
+  }
+}
+
+void MulticastProgrammer::inherit() {
+  if (!to_inherit_) return plan_change();
+  const auto running = std::make_shared<fabric::MulticastGroups>();
+  in_background([running, input = input()] { *running = running_groups(input); },
+                [this, running] {
+                  registry_.inherit({*running, *std::exchange(to_inherit_, std::nullopt)});
+                  plan_change();
+                });
+}
+
+void MulticastProgrammer::plan_change() {
+  const auto change = std::make_shared<MulticastChange>();
+  in_background([change, planner = planner_, input = input(),
+                 groups = registry_.snapshot()] { *change = planner->plan(input, groups); },
+                [this, change] {
+                  round_->change = std::move(*change);
+                  round_->has_failures = false;
+                  clear_bits();
+                });
+}
+
+void MulticastProgrammer::clear_bits() {
+  // The paths of an older plan may lead nowhere, and cost a timeout each.
+  if (round_->scene->plan != scene_->plan) return end_round();
+  write(round_->change.clearings, &MulticastProgrammer::set_bits);
+}
+
+void MulticastProgrammer::set_bits() {
+  // The plan counted on bits that are still there. The next one takes them as they are.
+  if (round_->has_failures) return plan_change();
+  if (round_->scene->plan != scene_->plan) return end_round();
+  write(round_->change.additions, &MulticastProgrammer::move_tops);
+}
+
+void MulticastProgrammer::write(const std::vector<MulticastWrite>& writes, Step next) {
+  round_->courier.for_each(writes.size(), [this, &writes](std::size_t i) {
+    const MulticastWrite& sent = writes[i];
+    const Target& target = round_->scene->targets[sent.index];
+    if (!round_->writable[sent.index]) return;
+    MulticastView& view = *target.state->view;
+    round_->courier.set(
+        *target.path, sent.modifier, sent.masks, [this, &sent, &view](const auto& reply) {
+          if (!reply) {
+            if (reply.error().kind != mad::Failure::Kind::bad_status) {
+              view.doubt(sent.modifier, sent.masks);
+            }
+            return note_failure(sent.index, reply.error());
+          }
+          view.learn(sent.modifier, *reply);
+          if (view.acknowledged.block(MulticastBlock::block_of(sent.modifier),
+                                      MulticastBlock::position_of(sent.modifier)) != sent.masks) {
+            note_failure(sent.index, "the switch kept other entries", false);
+          }
+        });
+  });
+  round_->courier.then([this, next] { (this->*next)(); });
+}
+
+void MulticastProgrammer::move_tops() {
+  const Scene& scene = *round_->scene;
+  if (!scene.subnet || scene.plan != scene_->plan || !scene_->subnet) return end_round();
+  round_->is_moving_tops = true;
+  for (fabric::SwitchIndex index = 0; index < scene.targets.size(); ++index) {
+    if (!round_->writable[index]) continue;
+    const Target& target = scene.targets[index];
+    Switch& state = *target.state;
+    const fabric::MulticastTable& table = state.view->acknowledged;
+    state.view->known_blocks = std::max(state.view->known_blocks, table.block_count());
+    if (!target.has_top || (state.top == table.top() && state.is_top_confirmed)) continue;
+
+    const fabric::NodeIndex node = scene.plan->topology->switches()[index];
+    wire::SwitchInfo info = *scene_->subnet->inventory.nodes[node].switch_info;
+    info.set_port_state_change(false);
+    info.set_multicast_fdb_top(state.top = table.top());
+    round_->courier.set(*target.path, 0, info, [this, &state, index](const auto& reply) {
+      state.is_top_confirmed = reply.has_value();
+      if (!reply) note_failure(index, reply.error());
+    });
+  }
+  round_->courier.then([this] { end_round(); });
+}
+
+void MulticastProgrammer::end_round() {
+  const std::shared_ptr<Round> round = std::exchange(round_, nullptr);
+  const bool is_current = round->scene->plan == scene_->plan;
+  std::vector<std::string> faults;
+  std::optional<TimePoint> retry;
+  bool is_early = false;
+  for (fabric::SwitchIndex index = 0; index < round->writable.size(); ++index) {
+    const Target& target = round->scene->targets[index];
+    if (!target.path) continue;
+    Switch& state = *target.state;
+    if (round->writable[index] && is_current && round->scene->subnet) state.failures = 0;
+    if (state.failures == 0) continue;
+    retry = std::min(retry.value_or(state.resting_until), state.resting_until);
+    is_early = is_early || state.failures < kFailuresWorthReporting;
+    if (state.failures >= kFailuresWorthReporting) faults.push_back(state.trouble);
+  }
+  if (is_current && round->scene->subnet) {
+    faults_.update(FaultLog::Source::links, faults);
+    if (!is_early) faults_.update(FaultLog::Source::plan, round->change.faults);
+  }
+  retry_timer_.stop();
+  if (retry) retry_timer_.start(*retry - scheduler_.now(), [this] { request_round({}); });
+
+  if (sweep_waiting_ && is_current) return std::exchange(sweep_waiting_, nullptr)();
+  if (is_dirty_ || !is_current) request_round(is_current ? kPauseBetweenRounds : Duration());
+}
+
+void MulticastProgrammer::note_failure(fabric::SwitchIndex index, const mad::Failure& failure) {
+  note_failure(index, to_string(failure), failure.kind == mad::Failure::Kind::timeout);
+}
+
+void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_view why,
+                                       bool is_silent) {
+  round_->has_failures = true;
+  if (!round_->writable[index]) return;
+  round_->writable[index] = false;
+  const fabric::Topology& topology = *round_->scene->plan->topology;
+  const fabric::NodeIndex node = topology.switches()[index];
+  Switch& state = *round_->scene->targets[index].state;
+  state.resting_until =
+      scheduler_.now() +
+      kFirstMulticastRest * (1U << std::min(state.failures++, kMostRestDoublings));
+  state.trouble =
+      fmt::format("The multicast table of {} cannot be programmed: {}. Check that switch.",
+                  topology.name(node), why);
+  if (is_silent) manager_.suspect({topology.node(node).guid, 0});
+}
+
+MulticastInput MulticastProgrammer::input() const {
+  const Scene& scene = *round_->scene;
+  MulticastInput input{.plan = scene.plan, .subnet = scene.subnet, .writable = round_->writable};
+  for (const Target& target : scene.targets) {
+    input.views.push_back(target.state ? target.state->view : nullptr);
+  }
+  return input;
+}
+
+void MulticastProgrammer::in_background(mad::Task work, mad::Task done) {
+  scheduler_.run_in_background(std::move(work),
+                               [round = std::weak_ptr(round_), done = std::move(done)] {
+                                 if (!round.expired()) done();
+                               });
+}
+
+}  // namespace weft::sm
