@@ -94,6 +94,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   void read_table(fabric::SwitchIndex index);
   void inherit();
   void plan_change();
+  bool is_overtaken() const;
   void clear_bits();
   void set_bits();
   void move_tops();

@@ -72,16 +72,22 @@ void MulticastProgrammer::plan_change() {
                 });
 }
 
+// The paths of older routes may lead nowhere, and cost a timeout each.
+bool MulticastProgrammer::is_overtaken() const {
+  const Scene& scene = *round_->scene;
+  return scene.plan != scene_->plan &&
+         (sweep_waiting_ || scene.plan->routes != scene_->plan->routes);
+}
+
 void MulticastProgrammer::clear_bits() {
-  // The paths of an older plan may lead nowhere, and cost a timeout each.
-  if (round_->scene->plan != scene_->plan) return end_round();
+  if (is_overtaken()) return end_round();
   write(round_->change.clearings, &MulticastProgrammer::set_bits);
 }
 
 void MulticastProgrammer::set_bits() {
   // The plan counted on bits that are still there. The next one takes them as they are.
   if (round_->has_failures) return plan_change();
-  if (round_->scene->plan != scene_->plan) return end_round();
+  if (is_overtaken()) return end_round();
   write(round_->change.additions, &MulticastProgrammer::move_tops);
 }
 
@@ -111,7 +117,7 @@ void MulticastProgrammer::write(const std::vector<MulticastWrite>& writes, Step 
 
 void MulticastProgrammer::move_tops() {
   const Scene& scene = *round_->scene;
-  if (!scene.subnet || scene.plan != scene_->plan || !scene_->subnet) return end_round();
+  if (!scene.subnet || is_overtaken() || !scene_->subnet) return end_round();
   round_->is_moving_tops = true;
   for (fabric::SwitchIndex index = 0; index < scene.targets.size(); ++index) {
     if (!round_->writable[index]) continue;
