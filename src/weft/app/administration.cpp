@@ -35,6 +35,8 @@ Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manage
   if (!administrator) return fail(administrator);
   self->administrator_ = std::move(*administrator);
   manager.add_observer(*self);
+  self->groups_.emplace(*self->administrator_, surroundings.scheduler, surroundings.log);
+  self->multicast_.emplace(surroundings, manager, *self->groups_);
   return self;
 }
 

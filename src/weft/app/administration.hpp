@@ -2,9 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "weft/sa/administrator.hpp"
+#include "weft/sa/group_service.hpp"
 #include "weft/sm/manager.hpp"
+#include "weft/sm/multicast_programmer.hpp"
 
 namespace weft::app {
 
@@ -23,6 +26,8 @@ class Administration final : public sm::Observer, private sa::Devices {
                                                       AdministrationOptions options);
 
   sa::Administrator& administrator() { return *administrator_; }
+  sa::GroupService& groups() { return *groups_; }
+  sm::MulticastProgrammer& multicast() { return *multicast_; }
 
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
@@ -42,6 +47,8 @@ class Administration final : public sm::Observer, private sa::Devices {
   Secret generated_key_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::unique_ptr<sa::Administrator> administrator_;
+  std::optional<sa::GroupService> groups_;
+  std::optional<sm::MulticastProgrammer> multicast_;
 };
 
 }  // namespace weft::app

@@ -129,6 +129,7 @@ Outcome run_sm(const SmOptions& flags) {
   log.info("Managing from {}.", connection.port_name());
   connection.run();
   (*administration)->administrator().flush();
+  (*administration)->multicast().flush();
   return announcer.status();
 }
 

@@ -8,6 +8,7 @@
 #include "weft/base/ids.hpp"
 #include "weft/base/text.hpp"
 #include "weft/policy/partitions.hpp"
+#include "weft/sa/subnet_view.hpp"
 
 namespace weft::sa {
 
@@ -15,13 +16,12 @@ inline constexpr std::uint16_t kIpv4GroupSignature = 0x401B;
 inline constexpr std::uint16_t kIpv6GroupSignature = 0x601B;
 inline constexpr std::uint16_t kAssignedGroupSignature = 0xA01B;
 
-constexpr bool is_mgid(const Gid& gid) { return gid.prefix >> 56U == 0xFF; }
 constexpr std::uint8_t flags_of(const Gid& mgid) { return mgid.prefix >> 52U & 0xFU; }
 constexpr std::uint8_t scope_of(const Gid& mgid) { return mgid.prefix >> 48U & 0xFU; }
 constexpr std::uint16_t signature_of(const Gid& mgid) { return mgid.prefix >> 32U & 0xFFFFU; }
 
 constexpr bool is_ipoib(const Gid& mgid) {
-  return is_mgid(mgid) &&
+  return names_group(mgid) &&
          (signature_of(mgid) == kIpv4GroupSignature || signature_of(mgid) == kIpv6GroupSignature);
 }
 
@@ -39,7 +39,7 @@ constexpr Gid broadcast_for(const Gid& mgid) {
 
 /// For an IPv6 solicited-node group, the lowest of those that share its MLID. Otherwise zero.
 constexpr Gid solicited_node_family(const Gid& mgid) {
-  const bool is_one = is_mgid(mgid) && signature_of(mgid) == kIpv6GroupSignature &&
+  const bool is_one = names_group(mgid) && signature_of(mgid) == kIpv6GroupSignature &&
                       (mgid.prefix & 0xFFFFU) == 0 && mgid.guid.value >> 24U == 0x1FF;
   return is_one ? Gid{mgid.prefix, Guid(mgid.guid.value >> 24U << 24U)} : Gid();
 }

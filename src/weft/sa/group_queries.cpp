@@ -15,11 +15,9 @@ struct MemberSlice {
 /// Calls `visit` for each group that the query may match and the requester may know of.
 template <class Visit>
 void for_each_visible_group(const GroupBook& book, const Request& request, Visit visit) {
+  const Viewer viewer = request.viewer();
   const auto offer = [&](const GroupBook::Group& group) {
-    if (request.trusted ||
-        request.view->policy().p_key_in(request.requester, group.record().p_key())) {
-      visit(group);
-    }
+    if (viewer.is_in(group.record().p_key())) visit(group);
   };
   const auto query = request.query<wire::McMemberRecord>();
   if (!query.has(wire::McMemberRecord::Fields::mgid)) {
@@ -67,10 +65,7 @@ Answer find_members(const GroupBook& book, const Request& request) {
 
   Answer answer = Answer::none<wire::McMemberRecord>();
   const Gid port_gid = query.record.port_gid();
-  if (names_port) {
-    const PortRef port = request.view->find(port_gid);
-    if (!port || !request.may_see(port)) return answer;
-  }
+  if (names_port && !request.viewer().find(port_gid)) return answer;
   const wire::RecordMatcher matcher(query);
   for_each_visible_group(book, request, [&](const GroupBook::Group& group) {
     wire::McMemberRecord record = group.record();

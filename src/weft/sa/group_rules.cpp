@@ -57,7 +57,7 @@ Selector lifetime_selector_of(const GroupQuery& query) {
 }
 
 JoinResult<> check_mgid(const Gid& mgid, PKey partition) {
-  if (!is_mgid(mgid)) return refuse_join("a multicast GID starts with ff.");
+  if (!names_group(mgid)) return refuse_join("a multicast GID starts with ff.");
   if (flags_of(mgid) > 1) return refuse_join("that GID has reserved flags set.");
   if (signature_of(mgid) == kAssignedGroupSignature && scope_of(mgid) == policy::kLinkLocalScope) {
     return refuse_join("it does not exist, and only the SA makes up such GIDs.");

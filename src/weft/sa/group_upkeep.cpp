@@ -10,7 +10,7 @@ void GroupService::inherit(const fabric::MulticastLegacy& legacy) {
   fabric::MulticastLegacy sound{.running = legacy.running};
   for (const auto& old : legacy.remembered) {
     const wire::McMemberRecord& record = old->record;
-    if (!is_mgid(record.mgid()) || !is_multicast(record.mlid()) || !is_valid(record.mtu()))
+    if (!names_group(record.mgid()) || !is_multicast(record.mlid()) || !is_valid(record.mtu()))
       continue;
     sound.remembered.push_back(old);
     if (old->members.empty() || book_.find(record.mgid()) != nullptr) continue;

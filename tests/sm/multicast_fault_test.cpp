@@ -1,0 +1,128 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "support/multicast_fabric.hpp"
+#include "support/random_fabric.hpp"
+
+namespace weft::sm {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Joins, leaves and faults at random, with two managers.
+class MulticastTrial : private test::MulticastFabric {
+ public:
+  explicit MulticastTrial(std::uint64_t seed)
+      : MulticastFabric(fast_fabric(seed),
+                        {.seed = seed, .caps = {.multicast_fdb_top = seed % 4 != 0}}),
+        random_(seed) {
+    clock.set_background_delay(std::chrono::microseconds(random_.below(3000)));
+    network.observe_sets([this](fabric::PortRef, const wire::Smp& smp) {
+      const bool matters = smp.attribute_id() != wire::PKeyTable::kId;
+      if (matters && loop_.empty()) loop_ = test::find_multicast_loop(network);
+    });
+  }
+  ~MulticastTrial() { standby_.kill(); }
+
+  void run() {
+    hosts.start({.ipv6 = random_.chance(0.5)});
+    settle();
+    standby_.start();
+    for (int step = 0; step < 25; ++step) {
+      random_.chance(0.4) ? change_a_group() : cause_a_fault();
+      // From microseconds, in the middle of a round, to the time that a takeover needs.
+      clock.run_for(std::chrono::microseconds(std::uint64_t{1} << random_.between(4, 22)));
+    }
+    heal();
+    clock.run_for(10min);
+    EXPECT_EQ(loop_, "");
+    EXPECT_TRUE(hosts.summary().is_settled());
+    EXPECT_EQ(test::find_misdelivery(network, hosts), "");
+    EXPECT_TRUE(station.is_settled() || standby_.is_settled());
+    if (!testing::Test::HasFailure()) return;
+    for (const auto* lines : {&host.log.lines, &second_.log.lines}) {
+      for (const std::string& line : *lines) std::puts(line.c_str());
+      std::puts("");
+    }
+  }
+
+ private:
+  /// Every link can carry the broadcast group.
+  static fabric::Topology fast_fabric(std::uint64_t seed) {
+    if (seed % 5 == 0) return fabric::load_fabric("fat-tree:radix=4,pods=3").value();
+    fabric::TopologyBuilder builder(test::random_fabric(seed, 10));
+    for (fabric::NodeIndex node = 0; node < builder.draft().nodes().size(); ++node) {
+      for (PortNumber number = 1; number <= builder.draft().node(node).port_count; ++number) {
+        builder.port({node, number}).rate = {};
+      }
+    }
+    return std::move(builder).build();
+  }
+
+  template <class Range>
+  auto any_of(const Range& range) {
+    return range[random_.below(range.size())];
+  }
+
+  void change_a_group() {
+    const Gid mgid{0xFF12'4001'FFFF'0000, Guid(random_.below(4))};
+    for (const fabric::PortRef port : host_ports()) {
+      if (!random_.chance(0.4)) continue;
+      // A host holds one join state in each group.
+      const std::uint8_t state = (port.node + mgid.guid.value) % 4 == 0 ? 8 : 1;
+      random_.chance(0.7) ? hosts.at(port).join(mgid, kDefaultPartition, state)
+                          : hosts.at(port).leave(mgid);
+    }
+  }
+
+  void cause_a_fault() {
+    const fabric::NodeIndex node = any_of(topology.switches());
+    const fabric::PortRef port{
+        node, static_cast<PortNumber>(random_.between(1, topology.node(node).port_count))};
+    test::MulticastStation& manager = random_.chance(0.5) ? station : standby_;
+    switch (random_.below(10)) {
+      case 0:
+      case 1: return network.unlink(port);
+      case 2: return network.relink(node);
+      case 3: return network.reboot(node);
+      case 4: return network.reboot(any_of(host_ports()).node);
+      case 5: return network.silence(node, random_.chance(0.5));
+      case 6: return network.impair({.loss = random_.chance(0.5) ? 0.1 : 0});
+      case 7: return network.unlink(node);
+      default: return manager.host.manager ? manager.kill() : manager.start();
+    }
+  }
+
+  void heal() {
+    network.impair({});
+    for (const fabric::NodeIndex node : topology.switches()) {
+      network.silence(node, false);
+      network.relink(node);
+    }
+    if (!host.manager) station.start();
+  }
+
+  Random random_;
+  std::string loop_;
+  test::ManagerHost second_{network, clock, host_ports().back()};
+  test::MulticastStation standby_{second_, clock};
+};
+
+// WEFT_SEEDS=FIRST-LAST runs others.
+TEST(MulticastFaults, NeverLoopAndAlwaysRecover) {
+  std::uint64_t first = 1;
+  std::uint64_t last = 30;
+  if (const char* seeds = std::getenv("WEFT_SEEDS")) {
+    const std::string_view range = seeds;
+    first = parse_number(range.substr(0, range.find('-'))).value();
+    last = parse_number(range.substr(range.find('-') + 1)).value();
+  }
+  for (std::uint64_t seed = first; seed <= last && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("WEFT_SEEDS={}", seed));
+    MulticastTrial(seed).run();
+  }
+}
+
+}  // namespace
+}  // namespace weft::sm

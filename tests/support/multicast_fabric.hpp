@@ -1,0 +1,180 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "support/managed_fabric.hpp"
+#include "weft/base/text.hpp"
+#include "weft/sa/administrator.hpp"
+#include "weft/sa/group_service.hpp"
+#include "weft/sim/linux_hosts.hpp"
+#include "weft/sm/multicast_programmer.hpp"
+
+namespace weft::test {
+
+inline constexpr Secret kTestSaKey{0x5A5A'1234'5678};
+
+/// Runs an SA and both halves of multicast beside the manager of a ManagerHost.
+class MulticastStation final : public sm::Observer, private sa::Devices {
+ public:
+  MulticastStation(ManagerHost& manager_host, mad::Scheduler& scheduler)
+      : host(manager_host), scheduler_(scheduler) {}
+
+  void start() {
+    host.start();
+    const sa::Archive archive{.load = [] { return std::optional<std::string>(); },
+                              .save = [](std::string_view) { return Result<void>(); },
+                              .calendar = [] { return std::chrono::sys_seconds(); }};
+    administrator =
+        sa::Administrator::open({*host.port, scheduler_, *this, archive, host.log}).value();
+    administrator->set_key(kTestSaKey);
+    host.manager->add_observer(*this);
+    groups.emplace(*administrator, scheduler_, host.log);
+    programmer.emplace(sm::Surroundings{*host.port, scheduler_, host.store, host.log},
+                       *host.manager, *groups);
+  }
+
+  void kill() {
+    programmer.reset();
+    groups.reset();
+    administrator.reset();
+    host.kill();
+  }
+
+  bool is_settled() const {
+    return host.is_master() && !host.manager->is_sweeping() && programmer->is_settled();
+  }
+
+  ManagerHost& host;
+  std::unique_ptr<sa::Administrator> administrator;
+  std::optional<sa::GroupService> groups;
+  std::optional<sm::MulticastProgrammer> programmer;
+
+ private:
+  void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
+                  const std::shared_ptr<const sm::Plan>& plan) override {
+    administrator->publish(subnet, plan->policy, host.settings.subnet_prefix);
+  }
+  void on_withdraw() override { administrator->withdraw(); }
+
+  void send(const wire::DirectedPath& path, wire::Method method, wire::AttributeId attribute,
+            std::uint32_t modifier, wire::ByteSpan data, OnReply on_reply) override {
+    host.manager->smp_client().submit({path, host.settings.m_key}, method, attribute, modifier,
+                                      data, std::move(on_reply));
+  }
+  wire::SmInfo own_sm_info() const override { return {}; }
+
+  mad::Scheduler& scheduler_;
+};
+
+/// As the switches forward now.
+inline fabric::MulticastTrees trees_in(const sim::Network& network) {
+  fabric::MulticastTrees trees;
+  for (const fabric::NodeIndex node : network.initial_topology().switches()) {
+    const sim::Device& device = network.device(node);
+    for (std::size_t i = 0; i < device.multicast_table.size() / device.multicast_positions(); ++i) {
+      for (const PortNumber port : device.multicast_ports(fabric::multicast_lid(i))) {
+        trees[fabric::multicast_lid(i)].push_back({node, port});
+      }
+    }
+  }
+  return trees;
+}
+
+/// Empty unless the multicast tables, on the Active links, hold a forwarding loop or close a credit
+/// loop that the unicast tables alone do not have.
+inline std::string find_multicast_loop(const sim::Network& network) {
+  const fabric::MulticastTrees trees = trees_in(network);
+  if (trees.empty()) return {};
+  fabric::TopologyBuilder builder(network.topology());
+  for (const fabric::NodeIndex node : network.initial_topology().switches()) {
+    for (unsigned number = 1; number <= builder.draft().node(node).port_count; ++number) {
+      const fabric::PortRef port{node, static_cast<PortNumber>(number)};
+      if (builder.port(port).peer && network.port_info(port).state() != wire::PortState::active) {
+        builder.disconnect(port);
+      }
+    }
+  }
+  const fabric::Topology active = std::move(builder).build();
+  const verify::MulticastVerifier verifier(active, network.forwarding_tables());
+  const verify::MulticastVerdict verdict = verifier.judge(active, trees);
+  if (!verdict.forwarding_loops.empty()) {
+    return fmt::format("MLID {} has a forwarding loop", verdict.forwarding_loops.front());
+  }
+  if (verdict.loop_free() || !verifier.judge(active, {}).loop_free()) return {};
+  return "multicast closes a credit loop at " + active.name(verdict.credit_loop.front());
+}
+
+/// The ports that a packet reaches, sorted, once for each copy.
+inline std::vector<fabric::PortRef> reached_by(sim::Network& network, fabric::PortRef from,
+                                               Lid mlid, PKey partition = kDefaultPartition) {
+  std::vector<fabric::PortRef> reached;
+  for (const auto& end : network.probe({from, mlid, partition}).ends) {
+    if (end.fate == sim::Fate::delivered) reached.push_back(end.port);
+  }
+  std::ranges::sort(reached);
+  return reached;
+}
+
+/// Empty if every group's members agree on its MLID, and a packet from any of them reaches all the
+/// other receivers of that MLID once. With `exactly`, it must also reach no one else. Every member
+/// must be a full member of its partition.
+inline std::string find_misdelivery(sim::Network& network, const sim::LinuxHosts& hosts,
+                                    bool exactly = true) {
+  std::map<Gid, Lid> mlids;
+  std::map<Lid, std::set<fabric::PortRef>> receivers;
+  std::map<std::pair<Lid, fabric::PortRef>, PKey> senders;
+  for (const auto& [port, host] : hosts.running()) {
+    for (const auto& [mgid, group] : host.groups()) {
+      if (!group.membership) continue;
+      const Lid mlid = group.membership->mlid();
+      if (mlids.emplace(mgid, mlid).first->second != mlid) {
+        return fmt::format("the members of {} disagree on its MLID", mgid);
+      }
+      if (fabric::GroupMember{.join_state = group.join_state}.receives())
+        receivers[mlid].insert(port);
+      senders[{mlid, port}] = group.partition;
+    }
+  }
+  for (const auto& [sender, partition] : senders) {
+    const auto [mlid, from] = sender;
+    std::vector<fabric::PortRef> wanted(receivers[mlid].begin(), receivers[mlid].end());
+    std::erase(wanted, from);
+    const std::vector<fabric::PortRef> reached = reached_by(network, from, mlid, partition);
+    if (exactly ? reached == wanted : std::ranges::includes(reached, wanted)) continue;
+    return fmt::format("a packet for MLID {} from {} reaches {} ports, and {} listen", mlid,
+                       network.initial_topology().name(from), reached.size(), wanted.size());
+  }
+  return {};
+}
+
+/// A ManagedFabric whose manager has an SA and multicast, and whose hosts can behave like Linux.
+struct MulticastFabric : ManagedFabric {
+  using ManagedFabric::ManagedFabric;
+  MulticastFabric(const MulticastFabric&) = delete;
+  MulticastFabric& operator=(const MulticastFabric&) = delete;
+  ~MulticastFabric() { station.kill(); }
+
+  /// Starts the manager if need be, and runs until the tables have followed the groups.
+  void settle() {
+    if (!host.manager) station.start();
+    clock.run_for(std::chrono::milliseconds(100));
+    clock.run_until([&] { return station.is_settled(); }, std::chrono::seconds(20));
+  }
+
+  /// The ports of the hosts, in order.
+  std::vector<fabric::PortRef> host_ports() const {
+    std::vector<fabric::PortRef> ports(topology.endports().begin(), topology.endports().end());
+    std::erase_if(ports, [&](fabric::PortRef port) { return !topology.node(port.node).is_host(); });
+    return ports;
+  }
+
+  MulticastStation station{host, clock};
+  sim::LinuxHosts hosts{network, clock};
+};
+
+}  // namespace weft::test
