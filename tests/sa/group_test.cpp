@@ -140,12 +140,16 @@ TEST_F(Groups, AssignsEachNewGroupItsOwnMgid) {
 }
 
 TEST_F(Groups, RepeatedRequestsForAnMgidMakeOneGroupEach) {
-  site_.network.impair({.loss = 0.2});
+  list(5, {});
+  site_.network.impair({.loss = 0.4});
   std::size_t answered = 0;
   for (int i = 0; i < 8; ++i) {
     client(5).set(creation(5, {}), [&](auto&& reply) { answered += reply ? 1 : 0; });
   }
-  site_.clock.run_for(4min);
+  site_.clock.run_for(1s);
+  EXPECT_LT(answered, 8U);
+  site_.network.impair({});
+  site_.clock.run_for(1min);
   EXPECT_EQ(answered, 8U);
   EXPECT_EQ(site_.station.groups->book().groups().size(), 1U + 8);
 }
@@ -207,6 +211,7 @@ TEST_F(Groups, OneHostCannotFloodTheLog) {
 }
 
 TEST_F(Groups, OnlyTheTrustedActForOthers) {
+  join(1, kBroadcastGroup).value();
   const GroupQuery for_four = mad::membership(kBroadcastGroup, gid(4));
   EXPECT_EQ(status(set(2, for_four)), wire::sa_status::kDenied);
   EXPECT_TRUE(set(2, for_four, true)->proxy_join());

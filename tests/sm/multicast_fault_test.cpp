@@ -19,7 +19,11 @@ class MulticastTrial : private test::MulticastFabric {
         random_(seed) {
     clock.set_background_delay(std::chrono::microseconds(random_.below(3000)));
     network.observe_sets([this](fabric::PortRef, const wire::Smp& smp) {
-      const bool matters = smp.attribute_id() != wire::PKeyTable::kId;
+      const bool matters =
+          smp.attribute_id() == wire::MulticastForwardingTable::kId ||
+          smp.attribute_id() == wire::LinearForwardingTable::kId ||
+          (smp.attribute_id() == wire::PortInfo::kId &&
+           wire::decode<wire::PortInfo>(smp.data()).state() == wire::PortState::active);
       if (matters && loop_.empty()) loop_ = test::find_multicast_loop(network);
     });
   }
@@ -35,11 +39,13 @@ class MulticastTrial : private test::MulticastFabric {
       clock.run_for(std::chrono::microseconds(std::uint64_t{1} << random_.between(4, 22)));
     }
     heal();
-    clock.run_for(10min);
+    clock.run_for(4min);
     EXPECT_EQ(loop_, "");
     EXPECT_TRUE(hosts.summary().is_settled());
-    EXPECT_EQ(test::find_misdelivery(network, hosts), "");
-    EXPECT_TRUE(station.is_settled() || standby_.is_settled());
+    EXPECT_EQ(test::find_misdelivery(network, hosts, false), "");
+    test::MulticastStation& master = host.is_master() ? station : standby_;
+    ASSERT_TRUE(master.is_settled());
+    expect_no_strays(master);
     if (!testing::Test::HasFailure()) return;
     for (const auto* lines : {&host.log.lines, &second_.log.lines}) {
       for (const std::string& line : *lines) std::puts(line.c_str());
@@ -58,6 +64,24 @@ class MulticastTrial : private test::MulticastFabric {
       }
     }
     return std::move(builder).build();
+  }
+
+  /// By the SA's account, as a leave can be lost.
+  void expect_no_strays(test::MulticastStation& master) {
+    std::set<std::pair<Lid, Guid>> members;
+    for (const auto& group : master.groups->snapshot()) {
+      for (const fabric::GroupMember& member : group->members) {
+        if (member.receives()) members.emplace(group->record.mlid(), member.port);
+      }
+    }
+    for (const auto& [mlid, ports] : test::trees_in(network)) {
+      for (const fabric::PortRef port : ports) {
+        const fabric::PortRef far = topology.port(port).peer;
+        ASSERT_TRUE(far);
+        EXPECT_TRUE(topology.node(far.node).is_switch() ||
+                    members.contains({mlid, topology.port(far).guid}));
+      }
+    }
   }
 
   template <class Range>

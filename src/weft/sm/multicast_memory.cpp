@@ -91,14 +91,14 @@ class MulticastMemory::Writer {
   explicit Writer(Store& store) : store_(store) {}
 
   /// Returns what went wrong, if anything did.
-  std::vector<std::string> write(std::uint64_t serial, const fabric::MulticastGroups& groups) {
+  std::vector<discover::Fault> write(std::uint64_t serial, const fabric::MulticastGroups& groups) {
     const std::string text = encode_groups(groups);
     const std::scoped_lock lock(mutex_);
     if (serial < last_serial_) return {};
     last_serial_ = serial;
     const Result<void> saved = store_.save(kGroupsName, text);
     if (saved) return {};
-    return {fmt::format("Multicast memberships are not stored yet: {}", saved.error().message)};
+    return {{fmt::format("Multicast memberships are not stored yet: {}", saved.error().message)}};
   }
 
  private:
@@ -158,7 +158,7 @@ void MulticastMemory::save_soon() {
 void MulticastMemory::save() {
   is_unsaved_ = false;
   is_saving_ = true;
-  const auto faults = std::make_shared<std::vector<std::string>>();
+  const auto faults = std::make_shared<std::vector<discover::Fault>>();
   surroundings_.scheduler.run_in_background(
       [faults, writer = writer_, serial = ++saves_begun_, groups = registry_.snapshot()] {
         *faults = writer->write(serial, groups);

@@ -192,32 +192,33 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
   MulticastTrees trees = routing::route_multicast(*plan.topology, plan.routes->order, audiences,
                                                   present, multicast_limits(input));
   if (!input.subnet) return {.clearings = writes_for(input, trees).clearings};
-
-  std::vector<std::string> faults;
-  if (!trees.empty()) faults = make_safe(plan, trees, present, audiences);
-  MulticastChange change = writes_for(input, trees);
-  change.faults = std::move(faults);
-  return change;
+  return trees.empty() ? writes_for(input, trees)
+                       : plan_safely(input, std::move(trees), present, audiences);
 }
 
-// The router's trees can loop only through stale entries in switches that cannot be written to.
-std::vector<std::string> MulticastPlanner::make_safe(const Plan& plan, MulticastTrees& trees,
-                                                     const MulticastTrees& present,
-                                                     const fabric::Audiences& audiences) {
+// The router's trees can loop only through stale entries in switches that cannot be written to,
+// or beside unicast routes that follow no order.
+MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, MulticastTrees trees,
+                                              const MulticastTrees& present,
+                                              const fabric::Audiences& audiences) {
+  const Plan& plan = *input.plan;
   const fabric::Topology& topology = *plan.topology;
   if (verified_routes_.lock() != plan.routes) {
     verifier_ = std::make_unique<verify::MulticastVerifier>(topology, plan.routes->tables);
     verified_routes_ = plan.routes;
   }
   verify::MulticastVerdict verdict = verifier_->judge(topology, trees, audiences);
-  std::vector<std::string> faults;
-  if (!verdict.loop_free()) {
-    faults.push_back(fmt::format(
-        "New multicast branches are held back: they could deadlock at {}. Look for a switch near "
-        "it that cannot be programmed.",
-        topology.name(verdict.credit_loop.front())));
+  const bool is_held_back = !verdict.loop_free();
+  std::vector<discover::Fault> faults;
+  if (is_held_back) {
+    faults.push_back({fmt::format("New multicast branches are held back: they could deadlock at "
+                                  "{}. Look for a switch near "
+                                  "it that cannot be programmed.",
+                                  topology.name(verdict.credit_loop.front())),
+                      discover::place_of(topology, verdict.credit_loop.front())});
   } else if (!verdict.missed.empty()) {
-    faults.push_back(describe_cut(verdict, topology));
+    faults.push_back({describe_cut(verdict, topology),
+                      discover::place_of(topology, verdict.missed.front().port)});
   }
   while (!verdict.loop_free()) {
     bool dropped = false;
@@ -231,7 +232,10 @@ std::vector<std::string> MulticastPlanner::make_safe(const Plan& plan, Multicast
     }
     verdict = verifier_->judge(topology, trees);
   }
-  return faults;
+  MulticastChange change = writes_for(input, trees);
+  change.faults = std::move(faults);
+  change.is_held_back = is_held_back;
+  return change;
 }
 
 }  // namespace weft::sm

@@ -32,7 +32,9 @@ struct MulticastWrite {
 struct MulticastChange {
   std::vector<MulticastWrite> clearings;
   std::vector<MulticastWrite> additions;
-  std::vector<std::string> faults;
+  std::vector<discover::Fault> faults;
+  /// Some additions are left out, because they could close a credit loop.
+  bool is_held_back = false;
 };
 
 /// The trees in the switches, as groups without an MGID. Switches where a branch ends are senders.
@@ -44,9 +46,9 @@ class MulticastPlanner {
   MulticastChange plan(const MulticastInput& input, const fabric::MulticastGroups& groups);
 
  private:
-  std::vector<std::string> make_safe(const Plan& plan, fabric::MulticastTrees& trees,
-                                     const fabric::MulticastTrees& present,
-                                     const fabric::Audiences& audiences);
+  MulticastChange plan_safely(const MulticastInput& input, fabric::MulticastTrees trees,
+                              const fabric::MulticastTrees& present,
+                              const fabric::Audiences& audiences);
 
   std::weak_ptr<const routing::Routes> verified_routes_;
   std::unique_ptr<verify::MulticastVerifier> verifier_;

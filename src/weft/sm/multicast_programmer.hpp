@@ -32,7 +32,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
 
   /// Whether the switches hold all that they are going to, until something changes.
   bool is_settled() const { return !round_ && !is_dirty_ && !retry_timer_.running(); }
-  std::vector<std::string> open_faults() const { return faults_.open(); }
+  std::vector<discover::Fault> open_faults() const { return faults_.open(); }
 
   /// Stores the memberships before it returns. For a clean stop.
   void flush() { memory_.flush(); }
@@ -48,7 +48,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
     bool is_top_confirmed = true;
     unsigned failures = 0;
     TimePoint resting_until;
-    std::string trouble;
+    discover::Fault trouble;
   };
 
   struct Target {

@@ -142,7 +142,7 @@ void MulticastProgrammer::move_tops() {
 void MulticastProgrammer::end_round() {
   const std::shared_ptr<Round> round = std::exchange(round_, nullptr);
   const bool is_current = round->scene->plan == scene_->plan;
-  std::vector<std::string> faults;
+  std::vector<discover::Fault> faults;
   std::optional<TimePoint> retry;
   bool is_early = false;
   for (fabric::SwitchIndex index = 0; index < round->writable.size(); ++index) {
@@ -162,6 +162,9 @@ void MulticastProgrammer::end_round() {
   retry_timer_.stop();
   if (retry) retry_timer_.start(*retry - scheduler_.now(), [this] { request_round({}); });
 
+  const bool routes_are_foreign =
+      !scene_->plan->routes->follows_order && !manager_.settings().given_tables;
+  if (is_current && round->change.is_held_back && routes_are_foreign) manager_.rebalance();
   if (sweep_waiting_ && is_current) return std::exchange(sweep_waiting_, nullptr)();
   if (is_dirty_ || !is_current) request_round(is_current ? kPauseBetweenRounds : Duration());
 }
@@ -181,9 +184,10 @@ void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_vi
   state.resting_until =
       scheduler_.now() +
       kFirstMulticastRest * (1U << std::min(state.failures++, kMostRestDoublings));
-  state.trouble =
+  state.trouble = {
       fmt::format("The multicast table of {} cannot be programmed: {}. Check that switch.",
-                  topology.name(node), why);
+                  topology.name(node), why),
+      {topology.node(node).guid, 0}};
   if (is_silent) manager_.suspect({topology.node(node).guid, 0});
 }
 
