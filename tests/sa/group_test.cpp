@@ -140,18 +140,33 @@ TEST_F(Groups, AssignsEachNewGroupItsOwnMgid) {
 }
 
 TEST_F(Groups, RepeatedRequestsForAnMgidMakeOneGroupEach) {
-  list(5, {});
-  site_.network.impair({.loss = 0.4});
-  std::size_t answered = 0;
-  for (int i = 0; i < 8; ++i) {
-    client(5).set(creation(5, {}), [&](auto&& reply) { answered += reply ? 1 : 0; });
+  // As Linux does it: many at once, each repeated with its own transaction ID.
+  const auto port = site_.network.open_port(ports_[5]);
+  const auto kernel = mad::Client::open(*port, site_.clock,
+                                        {.mgmt_class = wire::MgmtClass::sa,
+                                         .class_version = wire::kSaClassVersion,
+                                         .patience = {300ms, 20}})
+                          .value();
+  mad::Message request =
+      mad::make_request({.remote_lid = port->status().sm_lid}, wire::Method::set, GroupRecord::kId);
+  wire::SaHeader header;
+  header.set_component_mask(creation(5, {}).mask);
+  request.set_class_header(header);
+  request.set_data(creation(5, {}).record);
+  site_.network.impair({.loss = 0.3});
+  std::set<Gid> assigned;
+  for (int i = 0; i < 7; ++i) {
+    kernel
+        ->request(request,
+                  [&](mad::Reply<mad::Message>&& reply) {
+                    assigned.insert(reply.value().data_as<GroupRecord>().mgid());
+                  })
+        .value();
   }
-  site_.clock.run_for(1s);
-  EXPECT_LT(answered, 8U);
-  site_.network.impair({});
-  site_.clock.run_for(1min);
-  EXPECT_EQ(answered, 8U);
-  EXPECT_EQ(site_.station.groups->book().groups().size(), 1U + 8);
+  site_.clock.run_for(10s);
+  EXPECT_GT(kernel->counters().retries, 0U);
+  EXPECT_EQ(assigned.size(), 7U);
+  EXPECT_EQ(site_.station.groups->book().groups().size(), 1U + 7);
 }
 
 TEST_F(Groups, SelectorsChooseByBytesAndGbps) {
