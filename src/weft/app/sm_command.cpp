@@ -4,6 +4,8 @@
 
 #include "weft/app/administration.hpp"
 #include "weft/app/daemon_log.hpp"
+#include "weft/app/ops_reload.hpp"
+#include "weft/app/ops_service.hpp"
 #include "weft/app/policy_keeper.hpp"
 #include "weft/app/policy_settings.hpp"
 #include "weft/app/sa_key.hpp"
@@ -69,13 +71,11 @@ class SweepAnnouncer final : public sm::Observer {
 };
 
 void handle_signals(const SmOptions& options, Connection& connection, sm::Manager& manager,
-                    PolicyKeeper& keeper, DaemonLog& log) {
+                    mad::Task reload, DaemonLog& log) {
   for (const int signal_number : {SIGINT, SIGTERM}) {
     connection.on_signal(signal_number, [&] { manager.resign([&] { connection.stop(); }); });
   }
-  connection.on_signal(SIGHUP, [&] {
-    keeper.reload(connection.scheduler(), [&](auto policy) { manager.reload(std::move(policy)); });
-  });
+  connection.on_signal(SIGHUP, std::move(reload));
   connection.on_signal(SIGUSR1, [&] {
     if (const auto opened = log.open(options.log_file); !opened)
       log.warning("{}", opened.error().message);
@@ -109,22 +109,33 @@ Outcome run_sm(const SmOptions& flags) {
   Connection& connection = **opened;
   store = open_state(options);
   if (!store) return fail(store);
-  if (const auto begun = keeper->begin(**store, log); !begun) return fail(begun);
+  ObservedLog observed(log);
+  PolicyReloader reloader(*keeper, connection.scheduler(), observed);
+  if (const auto begun = keeper->begin(**store, reloader); !begun) return fail(begun);
 
   DumpKeeper dumps(options.dump_dir, connection.scheduler(), log);
   SweepAnnouncer announcer(options, connection, log, dumps);
   const auto manager =
-      sm::Manager::start({connection.port(), connection.scheduler(), **store, log},
+      sm::Manager::start({connection.port(), connection.scheduler(), **store, observed},
                          settings_from(keeper->policy()->options), keeper->policy());
   if (!manager) return fail(manager);
   const auto administration = Administration::open(
-      **manager, {connection.port(), connection.scheduler(), **store, log},
+      **manager, {connection.port(), connection.scheduler(), **store, observed},
       {.generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
        .is_on_ibsim = connection.port_name().starts_with("ibsim")});
   if (!administration) return fail(administration);
   (*manager)->add_observer(dumps);
   (*manager)->add_observer(announcer);
-  handle_signals(options, connection, **manager, *keeper, log);
+  const auto reload = [&](console::OnOutcome done) { reloader.reload(**manager, std::move(done)); };
+  Result<std::unique_ptr<OpsService>> ops;
+  if (!options.once) {
+    ops = OpsService::open(
+        options.ops, {**manager, connection, **store, observed, state_folder(options), reload});
+  }
+  if (!ops) return fail(ops);
+  const auto ignore = [](const Result<void>&) {};
+  handle_signals(
+      options, connection, **manager, [&] { *ops ? (*ops)->reload(ignore) : reload(ignore); }, log);
 
   log.info("Managing from {}.", connection.port_name());
   connection.run();

@@ -4,6 +4,7 @@
 
 #include "weft/app/connection.hpp"
 #include "weft/app/exit_status.hpp"
+#include "weft/app/ops_flags.hpp"
 #include "weft/app/policy_flags.hpp"
 
 namespace weft::app {
@@ -20,6 +21,7 @@ struct SmOptions {
   std::string routing_engine;
   std::string create_config;
   PolicyFlags policy;
+  OpsFlags ops;
 };
 
 Outcome run_sm(const SmOptions& options);

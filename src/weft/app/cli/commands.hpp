@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "weft/app/exit_status.hpp"
+#include "weft/app/ops_flags.hpp"
 
 namespace weft::app {
 
@@ -34,6 +35,8 @@ class CommandLine {
 };
 
 void add_sm_command(CommandLine& line);
+void add_ops_commands(CommandLine& line);
+void add_ops_flags(CLI::App& command, OpsFlags& flags);
 void add_route_and_check_commands(CommandLine& line);
 void add_query_command(CommandLine& line);
 void add_config_commands(CommandLine& line);

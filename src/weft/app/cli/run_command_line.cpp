@@ -21,6 +21,7 @@ int run_command_line(int argc, char** argv) {
   add_query_command(line);
   add_config_commands(line);
   add_sim_commands(line);
+  add_ops_commands(line);
 
   try {
     program.parse(argc, argv);

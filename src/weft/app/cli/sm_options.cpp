@@ -41,6 +41,7 @@ void add_sm_command(CommandLine& line) {
       .add_option("-c,--create-config", options.create_config,
                   "Write the options in force to a new file, and exit")
       ->type_name("FILE");
+  add_ops_flags(command, options.ops);
   add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"

@@ -1,0 +1,156 @@
+#include "weft/app/ops_service.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "weft/console/questions.hpp"
+#include "weft/policy/guid_files.hpp"
+#include "weft/web/assets.hpp"
+
+namespace weft::app {
+namespace {
+
+constexpr std::uint64_t kMaxNameMapBytes = std::uint64_t{64} << 20U;
+constexpr std::chrono::seconds kPatienceWithQuestions{10};
+constexpr std::chrono::seconds kPatienceWithCommands{300};
+
+Result<diag::NodeNames> load_node_names(const std::string& path) {
+  if (path.empty()) return {};
+  return LineReader::open(path, kMaxNameMapBytes).and_then([](LineReader lines) {
+    return policy::read_node_names(lines);
+  });
+}
+
+http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags) {
+  http::HostNames hosts{web.is_loopback, flags.http_hosts};
+  hosts.names.push_back(web.given_host);
+  std::array<char, HOST_NAME_MAX + 1> own{};
+  if (!web.is_loopback && gethostname(own.data(), own.size() - 1) == 0) {
+    const std::string name = own.data();
+    hosts.names.insert(hosts.names.end(), {name, name.substr(0, name.find('.'))});
+  }
+  return hosts;
+}
+
+}  // namespace
+
+void ObservedLog::write(Severity severity, std::string_view line) {
+  next_.write(severity, line);
+  if (console_ != nullptr) console_->remark(severity, line);
+}
+
+Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags, Parts parts) {
+  auto names = load_node_names(flags.node_name_map);
+  if (!names) return fail(names);
+  std::unique_ptr<OpsService> service(new OpsService(flags, std::move(parts)));
+  service->console_.set_names(std::move(*names));
+  if (const auto served = service->serve_readers(); !served) return fail(served);
+  service->serve_owner();
+  return service;
+}
+
+OpsService::OpsService(const OpsFlags& flags, Parts parts)
+    : flags_(flags),
+      parts_(std::move(parts)),
+      loop_(dynamic_cast<host::EventLoop&>(parts_.connection.scheduler())),
+      console_(parts_.manager, {parts_.connection.port(), loop_, parts_.store, parts_.log.next()},
+               {.own_name = parts_.connection.port_name(),
+                .counter_interval = std::chrono::seconds(flags.counter_seconds),
+                .wall_clock =
+                    [] { return seconds(std::chrono::system_clock::now().time_since_epoch()); },
+                .reload = [this](const console::OnOutcome& done) { reload(done); }}) {
+  parts_.log.show_to(&console_);
+}
+
+OpsService::~OpsService() {
+  parts_.log.show_to(nullptr);
+  if (owner_) http::remove_socket_in(parts_.state_folder);
+  const std::scoped_lock lock(mutex_);
+  closing_ = true;
+  finished_.notify_all();
+}
+
+void OpsService::reload(const console::OnOutcome& done) {
+  const auto names = std::make_shared<Result<diag::NodeNames>>();
+  const auto on_policy = [this, names, done](const Result<void>& outcome) {
+    if (outcome) console_.set_names(std::move(**names));
+    done(outcome);
+  };
+  loop_.run_in_background([names, path = flags_.node_name_map] { *names = load_node_names(path); },
+                          [this, names, done, on_policy] {
+                            if (*names) return parts_.reload_policy(on_policy);
+                            parts_.log.error("Nothing was reloaded: {}", names->error().message);
+                            done(fail(*names));
+                          });
+}
+
+Result<void> OpsService::serve_readers() {
+  if (flags_.http.empty()) return {};
+  auto web = http::listen_on(flags_.http);
+  if (!web) return fail(web);
+  const auto answer = [&board = console_.board()](const console::Request& request) {
+    const auto asset = web::find_asset(request.path);
+    if (!asset) return answer_question(board, request);
+    return console::Answer{console::Code::ok, asset->content_type,
+                           console::Body(std::string(asset->bytes))};
+  };
+  auto server =
+      http::Server::for_readers(std::move(web->socket), host_names_for(*web, flags_), answer);
+  if (!server) return fail(server);
+  readers_ = std::move(*server);
+  parts_.log.info("The map is at {}{}", web->url,
+                  web->is_loopback ? "" : " for anyone who can reach that address");
+  return {};
+}
+
+// A folder that cannot hold a socket is no reason to leave a fabric unmanaged.
+void OpsService::serve_owner() {
+  if (parts_.state_folder.empty()) return;
+  auto server = http::listen_in(parts_.state_folder).and_then([this](http::Descriptor socket) {
+    return http::Server::for_owner(std::move(socket),
+                                   [this](const auto& request) { return answer_owner(request); });
+  });
+  if (server) {
+    owner_ = std::move(*server);
+  } else {
+    parts_.log.warning("'weft status' will not work: {}", server.error().message);
+  }
+}
+
+console::Answer OpsService::answer_owner(const console::Request& request) {
+  using console::Code;
+  // Passing through the loop also shows that it is alive.
+  const auto current = run_on_loop(
+      [this](const console::OnOutcome& done) { console_.when_current([done] { done({}); }); },
+      kPatienceWithQuestions);
+  if (!current) return refusal(request, Code::unavailable, current.error().message);
+  if (request.method != "POST") return answer_question(console_.board(), request);
+
+  const auto command = parse_command(*console_.board().view(), request);
+  if (!command) return refusal(request, Code::bad_request, command.error().message);
+  const auto outcome = run_on_loop(
+      [this, command](console::OnOutcome done) { console_.execute(*command, std::move(done)); },
+      kPatienceWithCommands);
+  if (!outcome) return refusal(request, Code::bad_request, outcome.error().message);
+  return report_command(*console_.board().view(), *command, request);
+}
+
+Result<void> OpsService::run_on_loop(const LoopWork& work, std::chrono::seconds patience) {
+  const auto outcome = std::make_shared<std::optional<Result<void>>>();
+  loop_.post([this, work, outcome] {
+    work([this, outcome](const Result<void>& result) {
+      const std::scoped_lock lock(mutex_);
+      *outcome = result;
+      finished_.notify_all();
+    });
+  });
+  std::unique_lock lock(mutex_);
+  finished_.wait_for(lock, patience, [&] { return closing_ || outcome->has_value(); });
+  if (closing_) return fail("the manager is stopping");
+  return outcome->value_or(
+      fail("the manager has not finished after {} seconds; see its log", patience.count()));
+}
+
+}  // namespace weft::app

@@ -1,0 +1,94 @@
+#include "weft/console/commands.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "weft/base/text.hpp"
+#include "weft/console/lookup.hpp"
+#include "weft/console/questions.hpp"
+#include "weft/diag/drains.hpp"
+
+namespace weft::console {
+namespace {
+
+constexpr auto kVerbNames =
+    std::to_array<std::string_view>({"reload", "rebalance", "drain", "restore", "forget"});
+
+/// What was drained may since have lost its cable, or have gone from the chart.
+Result<diag::Place> find_drained(const View& view, std::string_view typed) {
+  const diag::Chart& chart = *view.chart;
+  const auto places = find_places(chart, typed);
+  const auto part = find_switch_or_cable(chart, typed);
+  for (const diag::Place& drained : view.drained) {
+    const std::string port = drained.second != 0 ? fmt::format(":{}", drained.second) : "";
+    const PortRef ref = chart.find(drained);
+    if (typed == fmt::format("{}{}", drained.first, port) || places == std::vector{ref} ||
+        (ref && part == chart.first_end(ref))) {
+      return drained;
+    }
+  }
+  if (!part) return fail(part);
+  return fail("{} is not drained; 'weft status' lists what is",
+              diag::name_part(chart, chart.place_of(*part)));
+}
+
+}  // namespace
+
+Result<Command> parse_command(const View& view, const Request& request) {
+  const auto* name = std::ranges::find_if(kVerbNames, [&](std::string_view verb) {
+    return request.path == fmt::format("{}{}", kApiPath, verb);
+  });
+  if (name == kVerbNames.end()) return fail("there is no such command");
+  Command command{static_cast<Command::Verb>(name - kVerbNames.begin())};
+  if (command.verb == Command::Verb::reload) return command;
+  if (const auto ready = require_fabric(view); !ready) return fail(ready);
+  if (command.verb != Command::Verb::drain && command.verb != Command::Verb::restore)
+    return command;
+
+  const std::string_view typed = request.parameter("node");
+  const auto part = command.verb == Command::Verb::restore
+                        ? find_drained(view, typed)
+                        : find_switch_or_cable(*view.chart, typed).map([&](PortRef ref) {
+                            return view.chart->place_of(ref);
+                          });
+  if (!part) return fail(part);
+  command.part = *part;
+  command.part_name = diag::name_part(*view.chart, *part);
+  return command;
+}
+
+std::string describe_command(const Command& command) {
+  return fmt::format("Asked to {} {}.", kVerbNames.at(static_cast<std::size_t>(command.verb)),
+                     command.verb == Command::Verb::reload      ? "the policy"
+                     : command.verb == Command::Verb::rebalance ? "the routes"
+                     : command.verb == Command::Verb::forget    ? "what is down"
+                                                                : command.part_name);
+}
+
+Answer report_command(const View& view, const Command& command, const Request& request) {
+  switch (command.verb) {
+    case Command::Verb::reload:
+      return confirmation(request, view.subnet ? "Reloaded, and in force." : "Reloaded.");
+    case Command::Verb::rebalance: return confirmation(request, "The routes are rebalanced.");
+    case Command::Verb::forget: return confirmation(request, "Forgot all that is down.");
+    case Command::Verb::restore:
+      return confirmation(request, fmt::format("Restored {}.", command.part_name));
+    case Command::Verb::drain: break;
+  }
+  const std::size_t hosts =
+      diag::count_hosts_behind(*view.chart, view.chart->find(command.part),
+                               view.subnet ? view.subnet->inventory.local : PortRef{});
+  if (hosts == 0) {
+    return confirmation(
+        request, fmt::format("Drained {}. No route between hosts uses it.", command.part_name));
+  }
+  Answer answer = confirmation(
+      request,
+      fmt::format("Drained {} as far as possible. It is the only way to {}, which the work "
+                  "will cut off. 'weft restore' undoes this.",
+                  command.part_name, count_of(hosts, "host port")));
+  answer.shows_fault = true;
+  return answer;
+}
+
+}  // namespace weft::console

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "weft/base/result.hpp"
+#include "weft/console/exchange.hpp"
+#include "weft/console/view.hpp"
+
+namespace weft::console {
+
+/// A request that changes something. Only the manager's owner may make one.
+struct Command {
+  enum class Verb : std::uint8_t { reload, rebalance, drain, restore, forget };
+
+  Verb verb{};
+  diag::Place part;  // to drain or restore
+  std::string part_name;
+};
+
+Result<Command> parse_command(const View& view, const Request& request);
+
+/// The event that records a command.
+std::string describe_command(const Command& command);
+
+/// What has come of a command, according to the view that followed it.
+Answer report_command(const View& view, const Command& command, const Request& request);
+
+}  // namespace weft::console

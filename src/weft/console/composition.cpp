@@ -1,0 +1,218 @@
+#include "weft/console/composition.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "weft/base/text.hpp"
+#include "weft/diag/drains.hpp"
+
+namespace weft::console {
+namespace {
+
+using diag::Chart;
+using diag::Condition;
+using diag::Finding;
+using diag::FindingKind;
+using diag::Gravity;
+
+// In a large cluster some host is always off.
+constexpr double kSecondsUntilHostIsOff = 3600;
+constexpr std::size_t kMostEventsAtOnce = 200;
+constexpr std::size_t kMostLinesLogged = 8;
+
+template <class T>
+void append(std::vector<T>& to, std::vector<T> more) {
+  std::ranges::move(more, std::back_inserter(to));
+}
+
+void keep_gravest(std::vector<Event>& events, std::size_t most) {
+  if (events.size() <= most) return;
+  std::ranges::stable_sort(events, std::greater(), &Event::gravity);
+  const Event rest{events[most].gravity,
+                   {},
+                   fmt::format("And {}.", count_of(events.size() - most, "more change"))};
+  events.resize(most);
+  events.push_back(rest);
+}
+
+bool looks_the_same(const Chart& a, const Chart& b) {
+  if (a.nodes.size() != b.nodes.size() || a.links != b.links) return false;
+  const auto same_port = [](const fabric::Port& x, const fabric::Port& y) {
+    return x.peer == y.peer && x.lid == y.lid && x.rate == y.rate;
+  };
+  for (fabric::NodeIndex node = 0; node < a.nodes.size(); ++node) {
+    const fabric::Node& x = a.topology.node(node);
+    const fabric::Node& y = b.topology.node(node);
+    if (x.guid != y.guid || x.description != y.description ||
+        a.nodes[node].condition != b.nodes[node].condition ||
+        !std::ranges::equal(a.topology.ports(node), b.topology.ports(node), same_port)) {
+      return false;
+    }
+  }
+  return std::ranges::equal(a.ports, b.ports, {}, &Chart::PortFacts::link, &Chart::PortFacts::link);
+}
+
+/// A switch that comes or goes is one event, not one for each of its cables.
+void list_cabling_events(const Chart& before, const Chart& now, std::vector<Event>& events) {
+  std::vector<bool> announced(now.nodes.size());
+  for (const fabric::NodeIndex node : now.topology.switches()) {
+    const PortRef was = before.find(now.place_of({node, 0}));
+    const bool is_there = now.is_present(node);
+    if (is_there == (was && before.is_present(was.node))) continue;
+    announced[node] = true;
+    events.push_back({is_there ? Gravity::note : Gravity::warning, name_place(now, {node, 0}),
+                      fmt::format("The switch {} {}.", now.topology.name(node),
+                                  is_there ? "came up" : "went down")});
+  }
+  for (const PortRef end : now.links) {
+    const PortRef far = now.topology.port(end).peer;
+    const PortRef was = before.find(now.place_of(end));
+    const bool was_up = was && before.facts(was).link != Condition::down &&
+                        before.place_of(before.topology.port(was).peer) == now.place_of(far);
+    const bool is_up = now.facts(end).link != Condition::down;
+    if (is_up == was_up || announced[end.node] || announced[far.node]) continue;
+    events.push_back(
+        {is_up ? Gravity::note : Gravity::warning, name_place(now, end),
+         fmt::format("The link {} {}.", now.cable_name(end), is_up ? "came up" : "went down")});
+  }
+}
+
+/// A fault's last sentence is its remedy, unless it is the only one.
+Finding finding_from(const discover::Fault& fault, const Chart& chart, bool is_whole) {
+  const std::size_t stop = fault.text.rfind(". ");
+  const bool has_remedy = stop != std::string::npos;
+  return {FindingKind::manager_fault, is_whole ? Gravity::warning : Gravity::error,
+          diag::name_place(chart, fault.place), fault.text.substr(0, has_remedy ? stop + 1 : stop),
+          has_remedy ? fault.text.substr(stop + 2) : "Check that device and its cable."};
+}
+
+/// A fault of the manager says why a link is not used.
+void drop_explained_links(std::vector<Finding>& findings, const Chart& chart,
+                          const std::vector<discover::Fault>& faults) {
+  std::set<diag::Place> explained;
+  for (const discover::Fault& fault : faults) explained.insert(fault.place);
+  const auto is_explained = [&](PortRef end) {
+    return explained.contains(chart.place_of(end)) ||
+           explained.contains(chart.place_of({end.node, 0}));
+  };
+  std::erase_if(findings, [&](const Finding& finding) {
+    if (finding.kind != FindingKind::link_unused) return false;
+    const PortRef end = chart.find(finding.where.place);
+    return is_explained(end) || is_explained(chart.topology.port(end).peer);
+  });
+}
+
+/// The same finding may change its words, as a count rises.
+auto identity_of(const Finding& finding) {
+  const bool is_fault = finding.kind == FindingKind::manager_fault;
+  return std::tuple(finding.kind, finding.where.place,
+                    is_fault ? std::string_view(finding.text) : std::string_view());
+}
+
+bool has_event_of_its_own(FindingKind kind) {
+  return kind == FindingKind::switch_down || kind == FindingKind::link_down ||
+         kind == FindingKind::host_down || kind == FindingKind::drained;
+}
+
+/// Gives each finding its age, and makes events of those that open, worsen or clear.
+void follow_findings(std::vector<Finding>& findings, const View::Findings& before, double wall_time,
+                     Composer::Work& work) {
+  const auto announce = [&](const Finding& finding, Gravity gravity, const std::string& text) {
+    if (has_event_of_its_own(finding.kind)) return;
+    work.events.push_back({gravity, finding.where, text});
+    if (finding.kind == FindingKind::manager_fault || finding.gravity == Gravity::note) return;
+    work.for_the_log.push_back(work.events.back());
+  };
+  std::multimap<decltype(identity_of(Finding{})), const Finding*> open;
+  for (const Finding& finding : before) open.emplace(identity_of(finding), &finding);
+  for (Finding& finding : findings) {
+    const auto known = open.extract(identity_of(finding));
+    finding.since = known ? known.mapped()->since : wall_time;
+    if (finding.kind == FindingKind::host_down &&
+        wall_time - finding.since >= kSecondsUntilHostIsOff) {
+      finding.gravity = Gravity::note;
+    }
+    if (known && known.mapped()->gravity >= finding.gravity) continue;
+    announce(finding, finding.gravity, finding.text + " " + finding.remedy);
+  }
+  for (const auto& [identity, finding] : open) {
+    if (work.view.subnet) announce(*finding, Gravity::note, "Cleared: " + finding->text);
+  }
+}
+
+}  // namespace
+
+void Composer::redraw(const Ingredients& from, const View& previous, Work& work) {
+  View& view = work.view;
+  const Chart blank;
+  view.chart = std::make_shared<const Chart>(
+      from.subnet
+          ? diag::draw_chart({*from.subnet, from.plan->managed, from.standing.drained, *from.names},
+                             from.forget ? blank : *previous.chart)
+          : blank);
+  if (!looks_the_same(*view.chart, *previous.chart)) {
+    // From the clock, so that a restart does not repeat a version.
+    view.topology_version =
+        std::max(previous.topology_version + 1, static_cast<std::uint64_t>(from.wall_time * 1000));
+  }
+  view.census = {};
+  chart_findings_.clear();
+  if (!from.subnet) return;
+
+  view.census = diag::take_census(*from.subnet->topology);
+  chart_findings_ = diag::judge_cabling(*view.chart);
+  append(chart_findings_,
+         diag::judge_partitions(*view.chart, *view.policy, from.subnet->inventory.local));
+  for (const diag::Place& part : view.drained) {
+    chart_findings_.push_back(
+        diag::describe_drained(*view.chart, part, from.subnet->inventory.local));
+  }
+  if (previous.subnet) return list_cabling_events(*previous.chart, *view.chart, work.events);
+  work.events.push_back({.text = fmt::format("Managing {} and {}.",
+                                             count_of(view.census.switches, "switch", "switches"),
+                                             count_of(view.census.hosts, "host port"))});
+}
+
+Composer::Work Composer::compose(const Ingredients& from, const View& previous) {
+  const Standing& standing = from.standing;
+  Work work{.view = previous};
+  View& view = work.view;
+  view.state = standing.state;
+  view.managers = standing.managers;
+  view.totals = from.totals;
+  view.drained = standing.drained;
+  view.counters = from.counters;
+  view.subnet = from.subnet;
+  view.policy = from.subnet ? from.plan->policy : nullptr;
+  if (view.state != previous.state) {
+    work.events.push_back({.text = fmt::format("This manager is now {}.", name_of(view.state))});
+  }
+  std::ranges::copy_if(from.remarks, std::back_inserter(work.events), [&](const Event& remark) {
+    return std::ranges::count(standing.faults, remark.text, &discover::Fault::text) == 0;
+  });
+  if (from.redraw || from.forget || view.subnet != previous.subnet ||
+      view.drained != previous.drained) {
+    redraw(from, previous, work);
+  }
+
+  const Chart& chart = *view.chart;
+  if (view.subnet) view.managers.front().name = chart.topology.name(view.subnet->inventory.local);
+  std::vector<Finding> findings = chart_findings_;
+  drop_explained_links(findings, chart, standing.faults);
+  for (const discover::Fault& fault : standing.faults) {
+    findings.push_back(finding_from(fault, chart, from.is_whole));
+  }
+  append(findings, diag::judge_counters(chart, *view.counters, from.now));
+  append(findings, from.violations.judge(chart, from.now));
+  follow_findings(findings, *previous.findings, from.wall_time, work);
+  std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);
+  view.findings = std::make_shared<const View::Findings>(std::move(findings));
+
+  keep_gravest(work.events, kMostEventsAtOnce);
+  keep_gravest(work.for_the_log, kMostLinesLogged);
+  for (Event& event : work.events) event.time = from.wall_time;
+  return work;
+}
+
+}  // namespace weft::console

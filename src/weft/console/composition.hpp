@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "weft/console/board.hpp"
+#include "weft/console/key_violations.hpp"
+#include "weft/sm/plan.hpp"
+
+namespace weft::console {
+
+/// What the manager says about itself when asked.
+struct Standing {
+  wire::SmState state = wire::SmState::discovering;
+  std::vector<ManagerEntry> managers;
+  std::vector<discover::Fault> faults;
+  std::set<diag::Place> drained;
+
+  friend bool operator==(const Standing&, const Standing&) = default;
+};
+
+/// All that goes into a view. The manager's loop gathers it, and does none of the work.
+struct Ingredients {
+  Standing standing;
+  Totals totals;
+  bool is_whole = true;  // the last sweep left nothing out
+  std::shared_ptr<const fabric::Subnet> subnet;
+  std::shared_ptr<const sm::Plan> plan;
+  std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
+  std::shared_ptr<const diag::NodeNames> names = std::make_shared<const diag::NodeNames>();
+  KeyViolations violations;
+  TimePoint now;
+  double wall_time = 0;
+
+  // These count for one view.
+  std::vector<Event> remarks;
+  bool redraw = false;
+  bool forget = false;
+};
+
+/// A pure function of what it has been given so far. It may move between threads.
+class Composer {
+ public:
+  struct Work {
+    View view;
+    std::vector<Event> events;
+    std::vector<Event> for_the_log;  // those that the manager has not logged itself
+  };
+
+  Work compose(const Ingredients& from, const View& previous);
+
+ private:
+  void redraw(const Ingredients& from, const View& previous, Work& work);
+
+  std::vector<diag::Finding> chart_findings_;
+};
+
+}  // namespace weft::console

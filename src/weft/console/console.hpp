@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/console/commands.hpp"
+#include "weft/console/composition.hpp"
+#include "weft/diag/counter_poller.hpp"
+#include "weft/sm/manager.hpp"
+
+namespace weft::console {
+
+using OnOutcome = std::function<void(const Result<void>&)>;
+
+struct ConsoleOptions {
+  std::string own_name;       // until the fabric gives one
+  Duration counter_interval;  // zero for no polling
+  std::function<double()> wall_clock;
+  /// Reads the site's files again, and hands what they say to the manager.
+  std::function<void(OnOutcome)> reload;
+};
+
+/// Keeps a Board in step with a manager, and carries out commands. On the manager's loop it only
+/// passes pointers along; views are made in the background. Destroy it just before the manager.
+class Console final : public sm::Observer {
+ public:
+  Console(sm::Manager& manager, const sm::Surroundings& surroundings, ConsoleOptions options);
+
+  const Board& board() const { return *board_; }
+
+  void set_names(diag::NodeNames names);
+
+  /// Makes an event of something that was logged.
+  void remark(Severity severity, std::string_view line);
+
+  /// Calls `task` once the board shows all that has been reported so far.
+  void when_current(mad::Task task);
+
+  /// Calls `done` once the command has taken effect in the fabric and on the board.
+  void execute(const Command& command, OnOutcome done);
+
+  void on_phase(sm::Phase phase) override;
+  void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
+                  const std::shared_ptr<const sm::Plan>& plan) override;
+  void on_withdraw() override;
+  void on_sweep(const sm::SweepReport& report) override;
+  void on_trap(Lid sender, const wire::Notice& notice) override;
+
+ private:
+  struct SweepWaiter {
+    std::uint64_t plan = 0;  // the first that knows of the command
+    OnOutcome done;
+  };
+
+  void add_remark(Event event);
+  void await_sweep(OnOutcome done);
+  void release_sweep_waiters(const Result<void>& outcome);
+  void hold_polling(bool held);
+  void look_at_manager();
+  void keep_looking();
+  void request_view();
+  void compose_view();
+  void on_composed(const std::vector<Event>& for_the_log);
+
+  sm::Manager& manager_;
+  mad::Scheduler& scheduler_;
+  Log& log_;
+  ConsoleOptions options_;
+  Guid own_guid_;
+  std::optional<diag::CounterPoller> poller_;
+
+  // Background work shares these.
+  std::shared_ptr<Board> board_;
+  std::shared_ptr<Composer> composer_ = std::make_shared<Composer>();
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+
+  Ingredients ingredients_;
+  // What the sweep in progress has published. Its ports may not be Active yet.
+  std::shared_ptr<const fabric::Subnet> pending_subnet_;
+  std::shared_ptr<const sm::Plan> pending_plan_;
+  std::uint64_t plans_begun_ = 0;
+  std::vector<SweepWaiter> sweep_waiters_;
+
+  bool is_stale_ = false;
+  bool composing_ = false;
+  TimePoint rest_until_;
+  std::vector<mad::Task> awaiting_next_view_;
+  std::vector<mad::Task> awaiting_this_view_;
+  mad::Timer compose_timer_;
+  mad::Timer look_timer_;
+};
+
+}  // namespace weft::console

@@ -1,0 +1,26 @@
+#pragma once
+
+// Finds what an operator typed: a name, a node or port GUID or a LID, perhaps followed by ":PORT".
+// The name of a computer stands for all its adapters.
+
+#include <string_view>
+#include <vector>
+
+#include "weft/base/result.hpp"
+#include "weft/diag/chart.hpp"
+
+namespace weft::console {
+
+/// At least one. Port 0 stands for a whole node.
+Result<std::vector<fabric::PortRef>> find_places(const diag::Chart& chart, std::string_view typed);
+
+/// One end of a route: of several ports, the first that works.
+Result<fabric::PortRef> find_endport(const diag::Chart& chart, std::string_view typed);
+
+/// A switch, or the first end of a cable.
+Result<fabric::PortRef> find_switch_or_cable(const diag::Chart& chart, std::string_view typed);
+
+/// False if no port has that LID.
+fabric::PortRef find_lid(const diag::Chart& chart, Lid lid);
+
+}  // namespace weft::console

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "weft/base/result.hpp"
+#include "weft/console/board.hpp"
+#include "weft/console/exchange.hpp"
+
+namespace weft::console {
+
+inline constexpr std::string_view kApiPath = "/api/v1/";
+
+/// Answers a request that only reads: /metrics and the API, which with format=text speaks as the
+/// commands do. Any thread may call it.
+Answer answer_question(const Board& board, const Request& request);
+
+/// In the format that the request asks for.
+Answer refusal(const Request& request, Code code, std::string_view why);
+Answer confirmation(const Request& request, std::string_view what);
+
+/// Fails, and says whom to ask, unless the view has a fabric.
+Result<void> require_fabric(const View& view);
+
+/// A line of the log with no byte in it that a terminal or a JSON parser could trip over.
+std::string inert_line(std::string_view line);
+
+}  // namespace weft::console

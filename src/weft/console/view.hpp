@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weft/diag/census.hpp"
+#include "weft/diag/findings.hpp"
+#include "weft/mad/smp_client.hpp"
+#include "weft/wire/sm_info.hpp"
+
+namespace weft::console {
+
+using fabric::PortRef;
+
+struct ManagerEntry {
+  Guid port_guid;
+  std::string name;
+  std::uint8_t priority = 0;
+  wire::SmState state{};
+  bool is_self = false;
+
+  friend bool operator==(const ManagerEntry&, const ManagerEntry&) = default;
+};
+
+/// The manager's work since it started.
+struct Totals {
+  std::uint64_t sweeps = 0;
+  std::uint64_t traps = 0;
+  mad::SmpCounters smps;
+};
+
+/// A running manager at one moment. It is immutable, so any thread may read it, and cheap to copy.
+struct View {
+  using Findings = std::vector<diag::Finding>;
+  /// More than this many findings are counted, but not listed.
+  static constexpr std::size_t kMostListed = 1000;
+
+  wire::SmState state = wire::SmState::discovering;
+  double started = 0;                  // seconds since 1970
+  std::vector<ManagerEntry> managers;  // this one first
+  std::set<diag::Place> drained;
+  Totals totals;
+
+  std::uint64_t topology_version = 0;
+  std::shared_ptr<const diag::Chart> chart = std::make_shared<const diag::Chart>();
+  diag::Census census;  // of what is in use
+  std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
+  std::shared_ptr<const Findings> findings = std::make_shared<const Findings>();  // worst first
+
+  // Both are null unless the manager is master and has programmed the fabric.
+  std::shared_ptr<const fabric::Subnet> subnet;
+  std::shared_ptr<const policy::PortPolicy> policy;
+
+  bool is_healthy() const;
+  std::span<const diag::Finding> listed_findings() const;
+
+  /// Null if the port has never been read.
+  const diag::PortCounters* counters_of(PortRef port) const;
+  diag::PortCounters::Rates rates_of(PortRef port) const;
+  std::span<const PKey> p_keys(PortRef port) const;
+  /// The findings whose place is either end of a port's cable.
+  std::vector<const diag::Finding*> findings_on(PortRef port) const;
+
+  /// For an answer that a slow client may hold on to: without the forwarding tables.
+  std::shared_ptr<const View> without_routes() const;
+};
+
+}  // namespace weft::console

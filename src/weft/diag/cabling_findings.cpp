@@ -1,0 +1,98 @@
+#include <map>
+
+#include "weft/base/text.hpp"
+#include "weft/diag/findings.hpp"
+
+namespace weft::diag {
+namespace {
+
+constexpr std::string_view kIfRemoved = "If it was removed on purpose, run 'weft forget'.";
+
+std::string with_gbps(wire::LinkRate rate) {
+  return fmt::format("{} ({:g} Gb/s)", to_string(rate), rate.nominal_gbps());
+}
+
+void judge_lost_switch(const Chart& chart, fabric::NodeIndex node, std::vector<Finding>& found) {
+  std::size_t hosts = 0;
+  for (const fabric::Port& port : chart.topology.ports(node)) {
+    if (port.peer && chart.topology.node(port.peer.node).is_host()) ++hosts;
+  }
+  const NamedPlace where = name_place(chart, {node, 0});
+  found.push_back(
+      {FindingKind::switch_down, hosts != 0 ? Gravity::error : Gravity::warning, where,
+       fmt::format("The switch {} is gone{}.", where.name,
+                   hosts != 0 ? fmt::format(", and with it {}", count_of(hosts, "host port")) : ""),
+       fmt::format("Check its power and its cables. {}", kIfRemoved)});
+}
+
+void judge_link(const Chart& chart, PortRef end, std::vector<Finding>& found) {
+  const Chart::PortFacts& facts = chart.facts(end);
+  const PortRef far = chart.topology.port(end).peer;
+  const auto is_lost_switch = [&](PortRef ref) {
+    return !chart.is_present(ref.node) && chart.topology.node(ref.node).is_switch();
+  };
+  if (facts.drained || is_lost_switch(end) || is_lost_switch(far)) return;
+  if (facts.link == Condition::unused) {
+    found.push_back(
+        {FindingKind::link_unused, Gravity::warning, name_place(chart, end),
+         fmt::format("The link {} is up, but carries no traffic.", chart.cable_name(end)),
+         "Check that cable and the devices at its ends."});
+  }
+  if (facts.link != Condition::down) return;
+  const bool is_trunk = chart.topology.node(far.node).is_switch();
+  found.push_back({is_trunk ? FindingKind::link_down : FindingKind::host_down, Gravity::warning,
+                   name_place(chart, end),
+                   fmt::format("The link {} is down.", chart.cable_name(end)),
+                   fmt::format("{} {}",
+                               is_trunk ? "Reseat or replace the cable."
+                                        : "Check that the host is on, then its cable.",
+                               kIfRemoved)});
+}
+
+Finding describe_slow_link(const Chart& chart, const DegradedLink& link) {
+  const wire::LinkRate rate = chart.topology.port(link.end).rate;
+  const bool is_able = link.supported.data_gbps() > rate.data_gbps();
+  return {FindingKind::slow_link, Gravity::warning, name_place(chart, link.end),
+          fmt::format("The link {} runs at {}; {} {}.", chart.cable_name(link.end), with_gbps(rate),
+                      is_able ? "both ends support" : "links like it run at",
+                      with_gbps(is_able ? link.supported : link.usual)),
+          is_able ? "Reseat or replace the cable."
+                  : "Check the cable, and the firmware and port settings at both ends."};
+}
+
+void judge_rates(const Chart& chart, std::vector<Finding>& found) {
+  std::map<std::string, std::pair<PortRef, std::size_t>> common;
+  for (const DegradedLink& link : chart.degraded) {
+    if (!link.is_common) {
+      found.push_back(describe_slow_link(chart, link));
+      continue;
+    }
+    const std::string rates =
+        fmt::format("at {} although both ends support {}",
+                    with_gbps(chart.topology.port(link.end).rate), with_gbps(link.supported));
+    ++common.try_emplace(rates, link.end, 0).first->second.second;
+  }
+  for (const auto& [rates, links] : common) {
+    found.push_back(
+        {FindingKind::slow_link, Gravity::note, name_place(chart, links.first),
+         fmt::format("{} {}, such as the one {}.", count_of(links.second, "link runs", "links run"),
+                     rates, chart.cable_name(links.first)),
+         "If that is not meant, check the type of the cables and force_link_speed."});
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> judge_cabling(const Chart& chart) {
+  std::vector<Finding> found;
+  for (const fabric::NodeIndex node : chart.topology.switches()) {
+    if (!chart.is_present(node) && !chart.facts({node, 0}).drained) {
+      judge_lost_switch(chart, node, found);
+    }
+  }
+  for (const PortRef end : chart.links) judge_link(chart, end, found);
+  judge_rates(chart, found);
+  return found;
+}
+
+}  // namespace weft::diag

@@ -1,0 +1,179 @@
+#include "weft/diag/chart.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "weft/base/scanner.hpp"
+#include "weft/base/text.hpp"
+#include "weft/diag/degraded_links.hpp"
+
+namespace weft::diag {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::TopologyBuilder;
+
+void add_left_out_cables(TopologyBuilder& builder, const fabric::Inventory& inventory) {
+  for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
+    for (PortNumber number = 1; number <= builder.draft().node(node).port_count; ++number) {
+      const PortRef near{node, number};
+      const PortRef far = inventory.peer(near);
+      if (!far || builder.port(near).peer) continue;
+      const wire::PortInfo& endport = inventory.port(inventory.endport_of(near)).info;
+      builder.connect(near, far, wire::active_rate(inventory.port(near).info, endport));
+    }
+  }
+}
+
+NodeIndex add_lost_node(TopologyBuilder& builder, const fabric::Topology& old, NodeIndex was) {
+  const NodeIndex node = builder.add_node(old.node(was));
+  for (PortNumber number = 0; const fabric::Port& port : old.ports(was)) {
+    fabric::Port& copy = builder.port({node, number++});
+    copy.guid = port.guid;
+    copy.lid = port.lid;
+  }
+  return node;
+}
+
+/// Walks outwards from the nodes that are there, so that what hung from a replaced switch goes too.
+void add_lost_cables(TopologyBuilder& builder, const fabric::Topology& old) {
+  const fabric::Topology& draft = builder.draft();
+  for (NodeIndex node = 0; node < draft.nodes().size(); ++node) {
+    const auto was = old.find(draft.node(node).guid);
+    if (!was || old.node(*was).port_count != draft.node(node).port_count) continue;
+    for (PortNumber number = 1; number <= old.node(*was).port_count; ++number) {
+      const fabric::Port& lost = old.port({*was, number});
+      if (!lost.peer || draft.port({node, number}).peer) continue;
+      const auto known = draft.find(old.node(lost.peer.node).guid);
+      const PortRef far{known ? *known : add_lost_node(builder, old, lost.peer.node),
+                        lost.peer.number};
+      if (far.number <= draft.node(far.node).port_count && !draft.port(far).peer) {
+        builder.connect({node, number}, far, lost.rate);
+      }
+    }
+  }
+}
+
+NodeNames apply_names(TopologyBuilder& builder, const NodeNames& names) {
+  NodeNames replaced;
+  for (const auto& [guid, name] : names) {
+    const auto node = builder.draft().find(guid);
+    if (!node) continue;
+    replaced.emplace(guid, builder.draft().node(*node).description);
+    builder.set_description(*node, name);
+  }
+  return replaced;
+}
+
+Chart::PortFacts judge_port(const Chart& chart, const ChartInput& input, PortRef near) {
+  const fabric::Inventory& inventory = input.subnet.inventory;
+  const PortRef far = chart.topology.port(near).peer;
+  const auto is_drained = [&](PortRef end) {
+    return input.drained.contains(chart.place_of(end)) ||
+           input.drained.contains(chart.place_of({end.node, 0}));
+  };
+  Chart::PortFacts facts{.drained = is_drained(near) || (far && is_drained(far))};
+  if (!chart.is_present(near.node)) return facts;
+  if (inventory.port(near).read) facts.state = inventory.port(near).info.state();
+  if (!inventory.peer(near)) return facts;
+
+  const auto carries = [&](PortRef end) {
+    return !inventory.port(end).read || inventory.port(end).is_active();
+  };
+  if (!input.subnet.topology->port(near).peer) {
+    facts.link = facts.drained ? Condition::drained : Condition::unused;
+  } else {
+    facts.link = carries(near) && carries(far) ? Condition::up : Condition::unused;
+  }
+  return facts;
+}
+
+Chart::NodeFacts judge_node(const Chart& chart, const ChartInput& input, NodeIndex node) {
+  if (!chart.is_present(node)) return {};
+  const bool is_switch = chart.topology.node(node).is_switch();
+  bool answers = is_switch && input.subnet.inventory.answers({node, 0});
+  bool drained = input.drained.contains(chart.place_of({node, 0}));
+  for (PortNumber number = 1; !is_switch && number <= chart.topology.node(node).port_count;
+       ++number) {
+    const Condition link = chart.facts({node, number}).link;
+    answers = answers || (link == Condition::up && input.subnet.inventory.answers({node, number}));
+    drained = drained || link == Condition::drained;
+  }
+  const bool reachable = answers && input.managed[node];
+  if (drained && (is_switch || !reachable)) return {Condition::drained, reachable};
+  return {reachable ? Condition::up : Condition::unused, reachable};
+}
+
+}  // namespace
+
+std::string_view name_of(Condition condition) {
+  constexpr std::array<std::string_view, kConditions> kNames{"up", "slow", "drained", "unused",
+                                                             "down"};
+  return kNames.at(static_cast<std::size_t>(condition));
+}
+
+const std::string& Chart::own_description(NodeIndex node) const {
+  const auto found = own_descriptions.find(topology.node(node).guid);
+  return found != own_descriptions.end() ? found->second : topology.node(node).description;
+}
+
+PortRef Chart::find(const Place& place) const {
+  const auto node = topology.find(place.first);
+  if (!node || place.second > topology.node(*node).port_count) return {};
+  return {*node, place.second};
+}
+
+PortRef Chart::first_end(PortRef ref) const {
+  const PortRef far = topology.port(ref).peer;
+  const auto rank = [&](PortRef end) {
+    return std::pair(!topology.node(end.node).is_switch(), place_of(end));
+  };
+  return far && rank(far) < rank(ref) ? far : ref;
+}
+
+std::string Chart::cable_name(PortRef end) const {
+  return fmt::format("from {} to {}", topology.name(end), topology.name(topology.port(end).peer));
+}
+
+Chart draw_chart(const ChartInput& input, const Chart& previous) {
+  Chart chart{.present_nodes = input.subnet.topology->nodes().size()};
+  TopologyBuilder builder(*input.subnet.topology);
+  chart.own_descriptions = apply_names(builder, input.names);
+  add_left_out_cables(builder, input.subnet.inventory);
+  add_lost_cables(builder, previous.topology);
+  chart.topology = std::move(builder).build();
+
+  chart.ports.reserve(chart.topology.port_count());
+  for (NodeIndex node = 0; node < chart.topology.nodes().size(); ++node) {
+    for (PortNumber number = 0; const fabric::Port& port : chart.topology.ports(node)) {
+      const PortRef ref{node, number++};
+      chart.ports.push_back(judge_port(chart, input, ref));
+      if (port.peer && chart.first_end(ref) == ref) chart.links.push_back(ref);
+    }
+    chart.nodes.push_back(judge_node(chart, input, node));
+  }
+  chart.degraded = find_degraded_links(chart, input.subnet);
+  for (const DegradedLink& link : chart.degraded) {
+    if (link.is_common) continue;
+    for (const PortRef end : {link.end, chart.topology.port(link.end).peer}) {
+      chart.ports[chart.topology.index_of(end)].link = Condition::slow;
+    }
+  }
+  return chart;
+}
+
+std::string_view machine_name(const fabric::Node& node) {
+  Scanner words(node.description);
+  const std::string_view first = words.word();
+  const bool names_adapter = words.sees("mlx") || words.sees("HCA") || words.sees("hfi");
+  words.word();
+  return first.starts_with("localhost") || (!words.at_end() && !names_adapter) ? "" : first;
+}
+
+std::string_view short_name(const fabric::Node& node) {
+  if (!node.is_switch()) return machine_name(node);
+  Scanner text(node.description);
+  return text.take("MF0;") ? text.until(":").value_or(text.rest()) : text.rest();
+}
+
+}  // namespace weft::diag

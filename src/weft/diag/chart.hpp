@@ -1,0 +1,90 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/discover/fault.hpp"
+#include "weft/fabric/subnet.hpp"
+
+namespace weft::diag {
+
+using discover::Place;
+using fabric::PortRef;
+
+/// A name for each node GUID, already printable().
+using NodeNames = tsl::robin_map<Guid, std::string>;
+
+enum class Condition : std::uint8_t { up, slow, drained, unused, down };
+inline constexpr std::size_t kConditions = 5;
+
+std::string_view name_of(Condition condition);
+
+/// A link that is in use below the rate that it should have.
+struct DegradedLink {
+  PortRef end;
+  wire::LinkRate supported;  // by both ends
+  wire::LinkRate usual;      // among links like it, if they are faster
+  /// Most links that could run at `supported` are as slow, so the cause is not this cable.
+  bool is_common = false;
+};
+
+/// A fabric as its operator thinks of it: what is in use, what is left out, and what has gone.
+struct Chart {
+  struct NodeFacts {
+    Condition condition = Condition::down;
+    bool reachable = false;  // by LID, from the manager
+  };
+  struct PortFacts {
+    Condition link = Condition::down;
+    wire::PortState state = wire::PortState::down;
+    bool drained = false;  // by request, whatever has become of the link
+  };
+
+  /// The subnet's nodes under the subnet's numbers, then those that have gone. Their descriptions
+  /// are the names to show.
+  fabric::Topology topology;
+  std::size_t present_nodes = 0;
+  std::vector<NodeFacts> nodes;
+  std::vector<PortFacts> ports;  // by PortIndex
+  std::vector<PortRef> links;    // the first end of each
+  std::vector<DegradedLink> degraded;
+  NodeNames own_descriptions;  // of the nodes that were given another name
+
+  const PortFacts& facts(PortRef ref) const { return ports[topology.index_of(ref)]; }
+  bool is_present(fabric::NodeIndex node) const { return node < present_nodes; }
+  const std::string& own_description(fabric::NodeIndex node) const;
+
+  Place place_of(PortRef ref) const { return discover::place_of(topology, ref); }
+  /// False if the chart has no such port.
+  PortRef find(const Place& place) const;
+
+  /// The end by which a cable is known: the one on a switch, or the lower of two. A port without a
+  /// cable stands for itself.
+  PortRef first_end(PortRef ref) const;
+  /// "from leaf3 port 12 to node17"
+  std::string cable_name(PortRef end) const;
+};
+
+struct ChartInput {
+  const fabric::Subnet& subnet;
+  const std::vector<bool>& managed;  // by node
+  const std::set<Place>& drained;
+  const NodeNames& names;
+};
+
+/// What `previous` has and the subnet lacks stays, as down, unless its port has another cable now.
+Chart draw_chart(const ChartInput& input, const Chart& previous);
+
+/// The computer that an adapter is in: "node17" for "node17 mlx5_0". Empty if the description is
+/// the factory's.
+std::string_view machine_name(const fabric::Node& node);
+
+/// What people call a node: machine_name(), or "leaf3" for "MF0;leaf3:MQM8700/U1".
+std::string_view short_name(const fabric::Node& node);
+
+}  // namespace weft::diag
