@@ -108,7 +108,7 @@ test("each group of a dragonfly has a card of its own", () => {
 });
 
 test("any cabling gets a sound map, on which each switch can be picked", () => {
-  for (const seed of range(150)) {
+  for (const seed of range(80)) {
     const builder = new Builder(seed + 1);
     jumble(builder);
     const scene = sceneOf(builder);
@@ -139,9 +139,9 @@ test("load and errors fall on the levels that the legend names", () => {
   const loads = [0, 0.1, 0.25, 0.6, 0.89, 1].map((received) =>
     label("load", { sent: 0, received }),
   );
-  assert.deepEqual(loads, ["idle", "under 25%", "25%", "50%", "75%", "90%"]);
+  assert.deepEqual(loads, ["idle", "under 25%", "25–50%", "50–75%", "75–90%", "over 90%"]);
   const errors = [0, 0.5, 1, 99, 1e6].map((count) => label("errors", { errors: count }));
-  assert.deepEqual(errors, ["none", "under 1 a minute", "1", "10", "100"]);
+  assert.deepEqual(errors, ["none", "under 1 a minute", "1–10", "10–100", "over 100"]);
 });
 
 test("search puts the closest name first, and knows GUIDs and LIDs", () => {

@@ -151,7 +151,6 @@ function pick(parts) {
     ...parts.nodes.map((node) => fabric.placeOfNode(node)),
     ...parts.links.map((link) => fabric.placeOfLink(link)),
   ]);
-  if (parts.nodes.length > 0) map.follow(parts);
 }
 
 new Finder(byId("search"), {

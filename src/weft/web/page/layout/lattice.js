@@ -51,9 +51,14 @@ function parallelEdges({ edges, neighbours }) {
       }
     }
   });
-  // Two edges of a square that lacks a cable seem to be in line too, but only at two corners.
-  const votes = groupBy(inLine, ([a, b]) => `${sets.find(a)} ${sets.find(b)}`);
-  for (const pairs of votes.values()) if (pairs.length > 2) sets.join(pairs[0][0], pairs[0][1]);
+  // Two edges of a square that lacks a cable seem to be in line too, but they are few.
+  const classOf = edges.map((_, edge) => sets.find(edge));
+  const sizes = edges.map(() => 0);
+  for (const each of classOf) sizes[each]++;
+  for (const votes of groupBy(inLine, ([a, b]) => `${classOf[a]} ${classOf[b]}`).values()) {
+    const [a, b] = votes[0].map((edge) => classOf[edge]);
+    if (votes.length > Math.max(2, Math.min(sizes[a], sizes[b]) / 2)) sets.join(a, b);
+  }
   return sets.split([...edges.keys()]).map((members) => members.map((index) => edges[index]));
 }
 

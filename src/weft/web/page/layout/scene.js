@@ -89,15 +89,26 @@ export class Scene {
   }
 
   /**
-   * A switch's box, a host's first cell, or the switch that an aggregation node is part of.
-   * @param {number} node
-   * @returns {Point | undefined}
+   * Where the nodes and the ends of the links are. A host is at each of its cables, and an
+   * aggregation node at its switch.
+   * @param {Parts} parts
    */
-  pointOfNode(node) {
-    const vertex = this.graph.vertexOf[node];
-    if (vertex >= 0) return this.plan.boxes[vertex];
-    const [link] = this.fabric.nodes[node].links;
-    return link === undefined ? undefined : this.pointOfLink(link);
+  locate({ nodes, links }) {
+    /** @type {Map<Point, number>} */
+    const nodeAt = new Map();
+    /** @type {(node: number, via: number[]) => void} */
+    const add = (node, via) => {
+      const box = this.plan.boxes[this.graph.vertexOf[node]];
+      for (const point of box ? [box] : via.map((link) => this.pointOfLink(link))) {
+        if (!nodeAt.has(point)) nodeAt.set(point, node);
+      }
+    };
+    for (const node of nodes) add(node, this.fabric.nodes[node].links);
+    for (const link of links) {
+      add(this.fabric.links[link].a, [link]);
+      add(this.fabric.links[link].b, [link]);
+    }
+    return nodeAt;
   }
 
   /**
@@ -115,10 +126,8 @@ export class Scene {
    * What has to be in view to show these parts.
    * @param {Parts} parts
    */
-  pointsOf({ nodes, links }) {
-    const ends = links.flatMap((link) => [this.fabric.links[link].a, this.fabric.links[link].b]);
-    const points = [...nodes, ...ends].flatMap((node) => this.pointOfNode(node) ?? []);
-    return [...points, ...links.map((link) => this.pointOfLink(link))];
+  pointsOf(parts) {
+    return [...this.locate(parts).keys(), ...parts.links.map((link) => this.pointOfLink(link))];
   }
 
   /**

@@ -72,6 +72,22 @@ export class Camera {
   }
 
   /**
+   * Shifted as little as it takes to show no more beyond the rectangle than the margins.
+   * @param {Rect} rect
+   */
+  filledBy({ left, top, right, bottom }) {
+    /** @type {(at: number, low: number, high: number, side: number) => number} */
+    const shift = (at, low, high, side) => {
+      const half = Math.min((side / 2 - MARGIN.bottom) / this.scale, (high - low) / 2);
+      return Math.min(high - half, Math.max(low + half, at));
+    };
+    return this.at({
+      x: shift(this.x, left, right, this.width),
+      y: shift(this.y, top, bottom, this.height),
+    });
+  }
+
+  /**
    * The centre stays on the fabric, so that it cannot be lost.
    * @param {Rect} rect
    */

@@ -26,7 +26,9 @@ export const MODES = {
   load: {
     levels: [
       level("idle", "quiet"),
-      ...["under 25%", "25%", "50%", "75%", "90%"].map((label, i) => level(label, `heat${i + 1}`)),
+      ...["under 25%", "25–50%", "50–75%", "75–90%", "over 90%"].map((label, i) =>
+        level(label, `heat${i + 1}`),
+      ),
       level("down"),
     ],
     levelOf: (_, { sent, received }) => step(Math.max(sent, received), [0.25, 0.5, 0.75, 0.9]),
@@ -34,7 +36,9 @@ export const MODES = {
   errors: {
     levels: [
       level("none", "quiet"),
-      ...["under 1 a minute", "1", "10", "100"].map((label, i) => level(label, `heat${i + 2}`)),
+      ...["under 1 a minute", "1–10", "10–100", "over 100"].map((label, i) =>
+        level(label, `heat${i + 2}`),
+      ),
       level("down"),
     ],
     levelOf: (_, { errors }) => step(errors, [1, 10, 100]),

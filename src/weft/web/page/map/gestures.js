@@ -79,7 +79,10 @@ export function watchGestures(map, { onPick, onHover }) {
     event.preventDefault();
     if (event.shiftKey) return map.pan(-direction.x * KEY_PAN, -direction.y * KEY_PAN);
     const node = map.switchToward(direction);
-    if (node !== undefined) onPick({ nodes: [node], links: [] });
+    if (node === undefined) return;
+    const parts = { nodes: [node], links: [] };
+    onPick(parts);
+    map.follow(parts);
   });
 }
 

@@ -20,7 +20,7 @@ import { Pen } from "./pen.js";
 const FLIGHT_MS = 320;
 const REST_MS = 110;
 const MOST_PER_FRAME = 2500;
-const READABLE_SCALE = 28;
+const READABLE_SCALE = 25;
 const REACH = 5;
 
 /**
@@ -32,7 +32,7 @@ export class MapView {
   #painted = { camera: this.#camera, things: 0, stale: true };
   #fitted = true;
   #movedAt = 0;
-  #frame = 0;
+  #requested = false;
   #mode = MODES.state;
   /** @type {{from: Camera, to: Camera, start: number} | undefined} */
   #flight;
@@ -133,7 +133,7 @@ export class MapView {
     const whole = this.#whole();
     const goal = this.#camera.fitting(boundsOf(points, 2), READABLE_SCALE);
     if (goal.scale < whole.scale * 1.3) this.fit();
-    else this.#fly(goal);
+    else this.#fly(goal.filledBy(this.scene.bounds));
   }
 
   /** @param {Parts} parts Brought into view, without zooming. */
@@ -192,8 +192,10 @@ export class MapView {
 
   #request() {
     this.element.ariaBusy = "true";
-    this.#frame ||= requestAnimationFrame(() => {
-      this.#frame = 0;
+    if (this.#requested) return;
+    this.#requested = true;
+    requestAnimationFrame(() => {
+      this.#requested = false;
       this.#advance();
       const settled = this.#paintLower();
       this.#paintUpper();

@@ -16,7 +16,7 @@ const MOST_TAGS = 12;
 
 /** @param {Pen} pen */
 export function paintVeil(pen) {
-  pen.use("ground", 0.62);
+  pen.use("ground", 0.55);
   pen.context.fillRect(0, 0, pen.camera.width, pen.camera.height);
 }
 
@@ -65,15 +65,14 @@ const endsOf = ({ fabric }, links) =>
  * @param {Parts} parts
  */
 export function paintTags(pen, scene, parts) {
-  const nodes = new Set([...parts.nodes, ...endsOf(scene, parts.links)]);
+  const nodes = scene.locate(parts);
   if (nodes.size > MOST_TAGS) return;
   const { context, camera } = pen;
   /** @type {Rect[]} */
   const taken = [];
   pen.font(12, 600);
-  for (const node of nodes) {
-    const point = scene.pointOfNode(node);
-    if (!point || !contains(pen.view, point)) continue;
+  for (const [point, node] of nodes) {
+    if (!contains(pen.view, point)) continue;
     const box = scene.plan.boxes[scene.graph.vertexOf[node]];
     if (box && Math.min(box.w, box.h) * camera.scale > 18) continue; // it bears its name
     const text = shorten(scene.fabric.nodes[node].name, 40);

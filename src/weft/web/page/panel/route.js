@@ -77,7 +77,10 @@ export class RoutePanel {
       if (this.ends.from && this.ends.to) {
         const route = await ask("explain", this.ends);
         const ends = [route.from, route.to].map(({ place }) => ({ guid: place.guid, port: 0 }));
-        places = [...route.hops.map((hop) => hop.from), ...ends];
+        places = [
+          ...route.hops.map((hop) => hop.from),
+          ...(route.can_talk && route.hops.length > 0 ? [] : ends),
+        ];
         content = [describe(route, this.client.visit)];
       }
     } catch (error) {
