@@ -27,6 +27,8 @@ void check_topology(const fabric::Topology& topology) {
     require(printable(description) == description, "descriptions are inert");
   }
 
+  // A lone adapter with a loopback plug is written without a cable, like a file cut short.
+  if (topology.endports().empty()) return;
   std::string text;
   fabric::write_topology(topology, [&](std::string_view piece) { text += piece; });
   const auto again = fabric::read_topology(LineReader("written", text));

@@ -37,6 +37,11 @@ weft_tests(sa USES weft_sa weft_sm weft_sim)
 weft_tests(host USES weft_host)
 weft_tests(store USES weft_store)
 
+# system/query_test.sh runs this on a simulated node, with OpenSM as the SA.
+add_executable(opensm_tests opensm/sa_client_test.cpp)
+target_compile_options(opensm_tests PRIVATE -O0)
+target_link_libraries(opensm_tests PRIVATE weft_host GTest::gtest_main)
+
 # Each script in system/ drives the built program from outside, beside tools that others wrote.
 file(GLOB system_tests CONFIGURE_DEPENDS system/*_test.sh)
 foreach(script IN LISTS system_tests)

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "kernel/soft_roce.hpp"
 
 namespace weft::host {
@@ -81,6 +83,24 @@ TEST_F(SoftRoce, RefusalsNameTheirCause) {
   to.p_key = PKey(5);
   EXPECT_EQ(first->send(mad::make_request(to, Method::send, 1)).error().message,
             "rxe0 port 1 is not in partition 0x0005");
+}
+
+TEST_F(SoftRoce, OthersThanRootAreToldWhatToDo) {
+  ASSERT_EQ(seteuid(1000), 0);
+  const auto refused = UmadPort::open(loop, kSoftRoce);
+  ASSERT_EQ(seteuid(0), 0);
+  EXPECT_TRUE(
+      refused.error().message.starts_with("no permission to open rxe0 port 1; run as root"));
+}
+
+TEST_F(SoftRoce, OnePortHasOneManager) {
+  if (access("/dev/infiniband/issm0", F_OK) != 0) GTEST_SKIP() << "later kernels have none on RoCE";
+  const auto second = opened(UmadPort::open(loop, kSoftRoce));
+  ASSERT_TRUE(umad->set_is_sm(true));
+  EXPECT_EQ(second->set_is_sm(true).error().message,
+            "another subnet manager runs on rxe0 port 1; stop it, or choose another port");
+  ASSERT_TRUE(umad->set_is_sm(false));
+  EXPECT_TRUE(second->set_is_sm(true));
 }
 
 TEST_F(SoftRoce, OurQueuePairAndTheKernelsExchangeMadsAndRmpp) {

@@ -56,6 +56,8 @@ for rmpp in --modifier=0 --library-rmpp; do
     path_count=100)" 22 "paths by a double-sided transfer"
 done
 
+expect_status 0 "${on[@]}" "$build/tests/opensm_tests"
+
 expect_status 0 "${on[@]}" weft query SwitchInfo --path 0,1
 expect_text out '^  linear_fdb_top +22$'
 expect_status 1 "${on[@]}" weft query PortInfo --path 0,1 -m 99

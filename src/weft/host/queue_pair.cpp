@@ -169,7 +169,7 @@ Result<void> OpenQueuePair::post_send(const mad::Address& to, wire::ByteSpan dat
   auto handle = device_.handle_for(to);
   if (!handle) return fail(handle);
   const std::size_t index = free_slots_.back();
-  std::ranges::copy(data, slot(index));
+  std::copy(data.begin(), data.end(), slot(index));
   ibv_sge filled = piece(index, data.size());
   // To some adapters a length of 0 means 2 GiB.
   ibv_send_wr request{

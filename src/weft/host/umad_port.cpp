@@ -137,7 +137,8 @@ Result<void> OpenUmadPort::send(mad::AgentId agent, const mad::Address& to, wire
   if (!address) return fail(address);
   outgoing_.reserve(packet.size());
   outgoing_.header() = {.addr = *address};
-  std::ranges::copy(packet, outgoing_.packet());
+  // GCC 12 makes a loop over single bytes of std::ranges::copy.
+  std::copy(packet.begin(), packet.end(), outgoing_.packet());
 
   const auto wait_ms = std::min<std::int64_t>(
       std::chrono::ceil<std::chrono::milliseconds>(response_wait).count(), INT32_MAX);

@@ -116,7 +116,8 @@ Result<void> Engine::transmit_whole(const Message& message, Duration response_wa
     // The bytes that neither headers nor data cover stay zero from one packet to the next.
     encode_headers(message, packet_);
     std::uint8_t* data = &packet_[layout_.data_offset];
-    std::fill(std::ranges::copy(message.data, data).out, data + layout_.data_size, 0);
+    std::fill(std::copy(message.data.begin(), message.data.end(), data), data + layout_.data_size,
+              0);
     return transmit(message.address, packet_, response_wait);
   }
   wire::RmppHeader rmpp;
@@ -126,7 +127,7 @@ Result<void> Engine::transmit_whole(const Message& message, Duration response_wa
   std::vector<std::uint8_t> whole(layout_.data_offset + message.data.size());
   std::ranges::copy(rmpp.bytes, whole.data());
   encode_headers(message, whole);
-  std::ranges::copy(message.data, whole.data() + layout_.data_offset);
+  std::copy(message.data.begin(), message.data.end(), whole.data() + layout_.data_offset);
   return transmit(message.address, whole, response_wait);
 }
 

@@ -77,7 +77,7 @@ Message decode_message(const Address& from, wire::ByteSpan packet) {
 void encode_headers(const Message& message, wire::MutableByteSpan packet) {
   const wire::ClassLayout layout = wire::layout_of(message.header.mgmt_class());
   assert(packet.size() >= layout.data_offset);
-  std::ranges::copy(message.header.bytes, packet.data());
+  std::copy_n(message.header.bytes.begin(), wire::MadHeader::kSize, packet.data());
   std::copy_n(message.class_header.begin(), layout.header_size(),
               packet.data() + layout.header_offset);
 }
