@@ -227,8 +227,8 @@ TEST_F(Agents, ARandomSetIsAppliedOrChangesNothing) {
     const auto node = static_cast<NodeIndex>(random.between(kRight, kBob));
     const auto state = [&] {
       const Device& device = network.device(node);
-      std::vector<wire::PortInfo> ports;
-      for (const DevicePort& port : device.ports) ports.push_back(port.info);
+      std::vector<wire::PortInfo> ports(device.ports.size());
+      std::ranges::transform(device.ports, ports.begin(), &DevicePort::info);
       return std::tuple(ports, device.switch_info, device.unicast_table, device.multicast_table);
     };
     const auto before = state();

@@ -11,7 +11,7 @@ in_own_fabric() (
   export WEFT_SIM_SOCKET=$PWD/sim.sock OSM_CACHE_DIR=$PWD OSM_TMP_DIR=$PWD
   trap 'jobs -p | xargs -r kill -9' EXIT
   serve fat-tree:radix=4,leaves=4
-  start_opensm
+  start_opensm --sweep 10
   "${@:2}"
   stop_opensm
   stop_server
@@ -41,4 +41,4 @@ in_own_fabric services passes_flows s & runs+=($!)
 in_own_fabric loss table_survives_loss & runs+=($!)
 failed=0
 for run in "${runs[@]}"; do wait "$run" || failed=1; done
-exit $failed
+((failed == 0)) || die "see above"

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 
 #include "weft/serve/exchange.hpp"
 
@@ -22,7 +21,7 @@ constexpr std::size_t kMaxQueuedBytes =
 template <class T>
 T struct_from(std::string_view bytes) {
   T value{};
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

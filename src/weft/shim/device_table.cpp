@@ -15,7 +15,8 @@ struct DeviceTable {
   pid_t owner = getpid();
 };
 
-constinit std::array<std::atomic<bool>, std::size_t{1} << 20U> is_device{};
+/// Only the pages in use take memory.
+constinit std::array<bool, std::size_t{1} << 20U> is_device{};
 constinit std::atomic<bool> has_had_devices = false;
 
 /// Never destroyed, since a program may use its devices while it exits.
@@ -33,7 +34,8 @@ DeviceTable& device_table() {
 
 bool is_tracked(int descriptor) {
   return static_cast<std::size_t>(descriptor) < is_device.size() &&
-         is_device[static_cast<std::size_t>(descriptor)].load(std::memory_order_relaxed);
+         std::atomic_ref(is_device[static_cast<std::size_t>(descriptor)])
+             .load(std::memory_order_relaxed);
 }
 
 /// A child of vfork() has descriptors of its own, but its parent's memory.
@@ -59,7 +61,8 @@ bool set_device_at(int descriptor, std::shared_ptr<UmadDevice> device) {
   if (!may_change_table()) return true;
   const std::scoped_lock lock(device_table().mutex);
   device_table().devices[number] = std::move(device);
-  is_device[number] = has_had_devices = true;
+  std::atomic_ref{is_device[number]}.store(true);
+  has_had_devices = true;
   return true;
 }
 
@@ -69,7 +72,7 @@ void forget_devices(unsigned first, unsigned last) {
   const std::scoped_lock lock(table.mutex);
   auto entry = table.devices.lower_bound(first);
   while (entry != table.devices.end() && entry->first <= last) {
-    is_device[entry->first] = false;
+    std::atomic_ref{is_device[entry->first]}.store(false);
     entry = table.devices.erase(entry);
   }
 }

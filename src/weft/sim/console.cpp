@@ -1,7 +1,5 @@
 #include "weft/sim/console.hpp"
 
-#include <algorithm>
-
 #include "weft/base/scanner.hpp"
 #include "weft/sim/arguments.hpp"
 
@@ -39,7 +37,7 @@ Result<Report> Console::run(std::span<const std::string> words) {
 }
 
 Result<Scenario> Console::read_scenario(LineReader lines) {
-  Scenario scenario;
+  std::multimap<Duration, Scenario::Step> steps;
   Duration time{};
   while (const auto line = lines.next()) {
     const Result<std::vector<std::string>> words = split_words(*line);
@@ -60,11 +58,13 @@ Result<Scenario> Console::read_scenario(LineReader lines) {
 
     std::string text;
     for (const std::string& word : std::span(*words).subspan(1)) text.append(" ").append(word);
-    scenario.steps.push_back({time, printable(text), std::move(*action)});
+    steps.emplace(time, Scenario::Step{time, printable(text), std::move(*action)});
   }
   if (const Result<void> whole = lines.status(); !whole) return fail(whole);
-  if (scenario.steps.empty()) return fail("{} holds no action", lines.name());
-  std::ranges::stable_sort(scenario.steps, {}, &Scenario::Step::time);
+  if (steps.empty()) return fail("{} holds no action", lines.name());
+  Scenario scenario;
+  scenario.steps.reserve(steps.size());
+  for (auto& [when, step] : steps) scenario.steps.push_back(std::move(step));
   return scenario;
 }
 
