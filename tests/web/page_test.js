@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, describe, it } from "node:test";
-import { drawn, launch, pixelsOf } from "./browser.js";
+import { launch, pixelsOf } from "./browser.js";
 
 const address = process.env.WEFT_PAGE;
 const sim = (...action) => execFileSync("weft", ["sim", "do", ...action], { encoding: "utf8" });
