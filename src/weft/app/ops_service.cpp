@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 
+#include "weft/console/groups.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/policy/guid_files.hpp"
 #include "weft/web/assets.hpp"
@@ -121,11 +122,17 @@ void OpsService::serve_owner() {
 
 console::Answer OpsService::answer_owner(const console::Request& request) {
   using console::Code;
+  const bool wants_groups = request.path == fmt::format("{}groups", console::kApiPath);
+  const auto groups = std::make_shared<fabric::MulticastGroups>();
   // Passing through the loop also shows that it is alive.
   const auto current = run_on_loop(
-      [this](const console::OnOutcome& done) { console_.when_current([done] { done({}); }); },
+      [this, wants_groups, groups](const console::OnOutcome& done) {
+        if (wants_groups) *groups = parts_.groups.snapshot();
+        console_.when_current([done] { done({}); });
+      },
       kPatienceWithQuestions);
   if (!current) return refusal(request, Code::unavailable, current.error().message);
+  if (wants_groups) return answer_groups(*console_.board().view(), std::move(*groups), request);
   if (request.method != "POST") return answer_question(console_.board(), request);
 
   const auto command = parse_command(*console_.board().view(), request);

@@ -10,6 +10,7 @@
 #include "weft/app/connection.hpp"
 #include "weft/app/ops_flags.hpp"
 #include "weft/console/console.hpp"
+#include "weft/fabric/multicast_groups.hpp"
 #include "weft/host/event_loop.hpp"
 #include "weft/http/server.hpp"
 
@@ -39,6 +40,7 @@ class OpsService {
     sm::Store& store;
     ObservedLog& log;
     std::string state_folder;  // locked; or empty, for no socket
+    fabric::GroupRegistry& groups;
     std::function<void(console::OnOutcome)> reload_policy;
   };
 

@@ -129,8 +129,9 @@ Outcome run_sm(const SmOptions& flags) {
   const auto reload = [&](console::OnOutcome done) { reloader.reload(**manager, std::move(done)); };
   Result<std::unique_ptr<OpsService>> ops;
   if (!options.once) {
-    ops = OpsService::open(
-        options.ops, {**manager, connection, **store, observed, state_folder(options), reload});
+    ops =
+        OpsService::open(options.ops, {**manager, connection, **store, observed,
+                                       state_folder(options), (*administration)->groups(), reload});
   }
   if (!ops) return fail(ops);
   const auto ignore = [](const Result<void>&) {};

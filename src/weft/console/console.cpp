@@ -17,6 +17,8 @@ constexpr Duration kOldestView = std::chrono::seconds(30);
 constexpr Duration kSettlingTime = std::chrono::milliseconds(30);
 // A fabric in turmoil spends at most a quarter of one core on views.
 constexpr int kRestPerWork = 3;
+// What an unfinished sweep has left undone is no finding, unless the next ones fail too.
+constexpr unsigned kUnfinishedSweepsPerView = 4;
 constexpr std::size_t kMostRemarks = 100;
 
 }  // namespace
@@ -131,7 +133,8 @@ void Console::on_withdraw() {
 void Console::on_sweep(const sm::SweepReport& report) {
   hold_polling(false);
   ++ingredients_.totals.sweeps;
-  if (pending_subnet_) {
+  unfinished_sweeps_ = report.outcome == SweepOutcome::unfinished ? unfinished_sweeps_ + 1 : 0;
+  if (pending_subnet_ && unfinished_sweeps_ % kUnfinishedSweepsPerView == 0) {
     if (!ingredients_.subnet) board_->expect_first_view();
     ingredients_.subnet = std::exchange(pending_subnet_, nullptr);
     ingredients_.plan = std::exchange(pending_plan_, nullptr);

@@ -81,6 +81,7 @@ class Console final : public sm::Observer {
   // What the sweep in progress has published. Its ports may not be Active yet.
   std::shared_ptr<const fabric::Subnet> pending_subnet_;
   std::shared_ptr<const sm::Plan> pending_plan_;
+  unsigned unfinished_sweeps_ = 0;  // in a row
   std::uint64_t plans_begun_ = 0;
   std::vector<SweepWaiter> sweep_waiters_;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
@@ -17,6 +18,7 @@ struct Request {
 
   /// Empty if it is missing.
   std::string_view parameter(std::string_view name) const;
+  bool wants_text() const { return parameter("format") == "text"; }
 };
 
 /// Text that is made while it is read, so that little of it is ever in memory.

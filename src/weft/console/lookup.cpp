@@ -109,9 +109,9 @@ Result<PortRef> find_endport(const Chart& chart, std::string_view typed) {
   const auto places = find_places(chart, typed);
   if (!places) return fail(places);
   const fabric::Node& first = chart.topology.node(places->front().node);
-  // Adapters of one computer differ in their descriptions.
+  // Only the name of a computer may fit several nodes, and they differ in their descriptions.
   if (first.is_switch() ||
-      first.description == chart.topology.node(places->back().node).description) {
+      chart.own_description(places->front().node) == chart.own_description(places->back().node)) {
     if (const auto one = require_one(chart, *places, typed); !one) return fail(one);
   }
   if (first.is_switch()) return PortRef{places->front().node, 0};

@@ -38,7 +38,7 @@ std::string manager_metrics(const View& view) {
          plain_metric("smps_total", "SMPs sent.", totals.smps.gets + totals.smps.sets) +
          plain_metric("smp_retries_total", "SMPs sent again.", totals.smps.retries) +
          plain_metric("smp_timeouts_total", "SMPs never answered.", totals.smps.timeouts) +
-         plain_metric("counter_polls_total", "Rounds of polling all ports.", view.counters->round);
+         plain_metric("polling_rounds_total", "Rounds of polling all ports.", view.counters->round);
 }
 
 std::string link_metrics(const diag::Chart& chart) {

@@ -13,8 +13,6 @@ namespace {
 
 constexpr std::string_view kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
 
-bool wants_text(const Request& request) { return request.parameter("format") == "text"; }
-
 struct Question {
   const Board& board;
   const View& view;
@@ -22,7 +20,7 @@ struct Question {
 
   bool flag(std::string_view name) const { return request.parameter(name) == "1"; }
   Answer answer(Body body, bool shows_fault = false) const {
-    return {Code::ok, wants_text(request) ? kTextType : kJsonType, std::move(body), shows_fault};
+    return {Code::ok, request.wants_text() ? kTextType : kJsonType, std::move(body), shows_fault};
   }
   Result<std::uint64_t> number(std::string_view name, std::uint64_t otherwise) const {
     if (!request.query.contains(name)) return otherwise;
@@ -32,7 +30,7 @@ struct Question {
 };
 
 Result<Answer> answer_status(const Question& asked) {
-  return asked.answer(wants_text(asked.request)
+  return asked.answer(asked.request.wants_text()
                           ? status_text(asked.view, asked.flag("all"))
                           : status_json(asked.view, asked.board.events(0, 0).last),
                       !asked.view.is_healthy());
@@ -45,7 +43,7 @@ Result<Answer> answer_events(const Question& asked) {
   EventPage page = asked.board.events(*after, *limit);
   const std::uint64_t last = page.last;
   Answer answer =
-      asked.answer((wants_text(asked.request) ? events_text : events_json)(std::move(page)));
+      asked.answer((asked.request.wants_text() ? events_text : events_json)(std::move(page)));
   answer.last_event = last;
   return answer;
 }
@@ -80,7 +78,7 @@ Result<Answer> answer_ports(const Question& asked) {
   }
   const bool in_detail = is_named && places->size() == 1 && ports.size() <= 2;
   if (asked.flag("problems")) keep_ports_with_problems(asked.view, ports);
-  return asked.answer(wants_text(asked.request)
+  return asked.answer(asked.request.wants_text()
                           ? ports_text(asked.view, std::move(ports), in_detail)
                           : ports_json(asked.view, std::move(ports)));
 }
@@ -97,7 +95,7 @@ Result<Answer> answer_explain(const Question& asked) {
   const diag::Explanation route =
       diag::explain(*view.chart, *view.subnet, *view.policy, *from, *to);
   return asked.answer(
-      (wants_text(asked.request) ? explanation_text : explanation_json)(view, route),
+      (asked.request.wants_text() ? explanation_text : explanation_json)(view, route),
       !route.problems.empty());
 }
 
@@ -127,7 +125,7 @@ constexpr auto kTopics = std::to_array<Topic>({{"status", answer_status},
 
 Answer message(const Request& request, Code code, std::string_view name, std::string_view text) {
   const std::string line = inert_line(text);
-  if (wants_text(request)) return {code, kTextType, Body(line + "\n")};
+  if (request.wants_text()) return {code, kTextType, Body(line + "\n")};
   return {code, kJsonType, message_json(name, line)};
 }
 

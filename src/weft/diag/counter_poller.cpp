@@ -96,7 +96,7 @@ void CounterPoller::follow(std::shared_ptr<const Chart> chart) {
   if (!latest_chart_) {
     abandon_round();
   } else if (!timer_.running()) {
-    timer_.start(kFirstRoundDelay, [this] { begin_round(); });
+    timer_.start(std::min(kFirstRoundDelay, 2 * interval_), [this] { begin_round(); });
   }
 }
 

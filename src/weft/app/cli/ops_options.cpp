@@ -66,6 +66,12 @@ void add_ops_questions(CommandLine& line) {
   ports.add_node_and_port();
   ports.app.add_flag("--problems", ports.options.problems, "Only ports with errors or findings");
 
+  const OpsCommand groups = add_ops_command(line, "groups", "List the multicast groups",
+                                            "Examples:\n"
+                                            "  sudo weft groups\n"
+                                            "  sudo weft groups 0xc000    with its members");
+  groups.app.add_option("GROUP", groups.options.group, "An MGID or MLID")->type_name("");
+
   add_ops_command(line, "slurm", "Print the fabric as Slurm's topology.conf",
                   "Example:\n  sudo weft slurm > topology.conf");
 }

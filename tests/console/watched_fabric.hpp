@@ -1,0 +1,97 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <string>
+
+#include "support/managed_fabric.hpp"
+#include "weft/console/console.hpp"
+#include "weft/console/questions.hpp"
+
+namespace weft::console {
+
+using namespace std::chrono_literals;
+using Json = nlohmann::json;
+using Query = decltype(Request::query);
+
+inline std::string whole_text(Body body) {
+  std::string text;
+  while (!body.at_end()) text += body.read();
+  return text;
+}
+
+/// A managed fabric with a console, in virtual time.
+struct WatchedFabric : test::ManagedFabric {
+  using ManagedFabric::ManagedFabric;
+
+  void start(const std::string& partitions = {}) {
+    std::vector<std::string> remarks;
+    LineReader lines("partitions.conf", partitions);
+    if (const auto read = policy::read_partitions(lines, {}, remarks).value()) {
+      host.policy = std::make_shared<const policy::Policy>(policy::Policy{.partitions = *read});
+    }
+    host.start();
+    watch_through(*host.port);
+  }
+
+  void watch_through(mad::Port& port) {
+    console.emplace(*host.manager, sm::Surroundings{port, clock, host.store, host.log},
+                    ConsoleOptions{.counter_interval = 10s, .wall_clock = [this] {
+                                     return seconds(clock.now().time_since_epoch());
+                                   }});
+    catch_up();
+  }
+
+  void catch_up(Duration at_least = {}) {
+    clock.run_for(at_least);
+    settle();
+    bool is_current = false;
+    console->when_current([&] { is_current = true; });
+    clock.run_until([&] { return is_current; }, 1s);
+  }
+
+  /// In the simulator's numbering.
+  PortRef port(std::string_view name, PortNumber number = 1) const {
+    return {fabric::find_node(topology, name).value(), number};
+  }
+
+  std::string ask_text(const std::string& topic, Query query = {}) const {
+    const std::string path = topic == "metrics" ? "/metrics" : std::string(kApiPath) + topic;
+    return whole_text(answer_question(console->board(), {"GET", path, std::move(query)}).body);
+  }
+  Json ask(const std::string& topic, Query query = {}) const {
+    return Json::parse(ask_text(topic, std::move(query)));
+  }
+
+  /// "warning slow_link leaf0 port 3" for each, with "; " between.
+  std::string findings() const {
+    std::string text;
+    for (const diag::Finding& finding : *console->board().view()->findings) {
+      text += fmt::format("{}{} {} {}", text.empty() ? "" : "; ", name_of(finding.gravity),
+                          name_of(finding.kind), finding.where.name);
+    }
+    return text;
+  }
+
+  Result<Answer> command(const std::string& verb, const std::string& node = {}) {
+    const Request request{"POST", std::string(kApiPath) + verb, {{"node", node}}};
+    const auto parsed = parse_command(*console->board().view(), request);
+    if (!parsed) return fail(parsed);
+    Result<void> outcome = fail("it never ended");
+    bool ended = false;
+    console->execute(*parsed, [&](const Result<void>& result) {
+      outcome = result;
+      ended = true;
+    });
+    clock.run_until([&] { return ended; }, 1min);
+    return outcome.map([&] { return report_command(*console->board().view(), *parsed, request); });
+  }
+
+  std::optional<Console> console;
+};
+
+inline constexpr const char* kTwoPods = "fat-tree:radix=4,pods=2";
+
+}  // namespace weft::console
