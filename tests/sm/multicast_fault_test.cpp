@@ -68,6 +68,7 @@ class MulticastTrial : private test::MulticastFabric {
 
   /// By the SA's account, as a leave can be lost.
   void expect_no_strays(test::MulticastStation& master) {
+    const fabric::Topology now = network.topology();
     std::set<std::pair<Lid, Guid>> members;
     for (const auto& group : master.groups->snapshot()) {
       for (const fabric::GroupMember& member : group->members) {
@@ -76,7 +77,7 @@ class MulticastTrial : private test::MulticastFabric {
     }
     for (const auto& [mlid, ports] : test::trees_in(network)) {
       for (const fabric::PortRef port : ports) {
-        const fabric::PortRef far = topology.port(port).peer;
+        const fabric::PortRef far = now.port(port).peer;
         ASSERT_TRUE(far);
         EXPECT_TRUE(topology.node(far.node).is_switch() ||
                     members.contains({mlid, topology.port(far).guid}));
@@ -105,17 +106,34 @@ class MulticastTrial : private test::MulticastFabric {
     const fabric::PortRef port{
         node, static_cast<PortNumber>(random_.between(1, topology.node(node).port_count))};
     test::MulticastStation& manager = random_.chance(0.5) ? station : standby_;
-    switch (random_.below(10)) {
+    switch (random_.below(11)) {
       case 0:
       case 1: return network.unlink(port);
       case 2: return network.relink(node);
       case 3: return network.reboot(node);
       case 4: return network.reboot(any_of(host_ports()).node);
       case 5: return network.silence(node, random_.chance(0.5));
-      case 6: return network.impair({.loss = random_.chance(0.5) ? 0.1 : 0});
+      case 6:
+        return network.impair(
+            {.loss = random_.chance(0.5) ? 0.1 : 0, .duplication = random_.chance(0.5) ? 0.1 : 0});
       case 7: return network.unlink(node);
+      case 8: return swap_cables(port);
       default: return manager.host.manager ? manager.kill() : manager.start();
     }
+  }
+
+  /// With the next port of the same switch, so that the fabric stays connected.
+  void swap_cables(fabric::PortRef a) {
+    const fabric::PortRef b{
+        a.node, static_cast<PortNumber>(a.number % topology.node(a.node).port_count + 1)};
+    const fabric::Topology now = network.topology();
+    const fabric::PortRef far_a = now.port(a).peer;
+    const fabric::PortRef far_b = now.port(b).peer;
+    if (!far_a || !far_b || far_a == b) return;
+    network.unlink(a);
+    network.unlink(b);
+    network.link(a, far_b);
+    network.link(b, far_a);
   }
 
   void heal() {

@@ -13,12 +13,11 @@ constexpr std::size_t kMostRefusalLinesPerMinute = 60;
 void RefusalLog::note_refusal(PortRef endport, const Gid& mgid, const JoinRefusal& refusal,
                               const SubnetView& view) {
   if (refusal.why.empty()) return;
-  std::map<Gid, std::string>& told = told_[refusal.is_general ? Guid() : view.guid_of(endport)];
-  const auto old = told.find(mgid);
-  if (old != told.end() ? old->second == refusal.why : told.size() == kMostRefusalsPerPort) return;
+  Told& told = told_[refusal.is_general ? Guid() : view.guid_of(endport)];
+  if (told.size() == kMostRefusalsPerPort || told.contains({mgid, refusal.why})) return;
   // One that is held back is logged when the host tries again.
   if (!may_write()) return;
-  told[mgid] = refusal.why;
+  told.emplace(mgid, refusal.why);
   log_.warning("{} cannot join {}: {}", view.name(endport),
                group_name(mgid, view.policy().policy().partitions), refusal.why);
 }
@@ -26,7 +25,9 @@ void RefusalLog::note_refusal(PortRef endport, const Gid& mgid, const JoinRefusa
 void RefusalLog::note_join(PortRef endport, const Gid& mgid, const SubnetView& view) {
   for (const Guid guid : {view.guid_of(endport), Guid()}) {
     const auto told = told_.find(guid);
-    if (!mgid || told == told_.end() || told->second.erase(mgid) == 0 || !may_write()) continue;
+    if (!mgid || told == told_.end()) continue;
+    const auto is_about_it = [&](const auto& entry) { return entry.first == mgid; };
+    if (std::erase_if(told->second, is_about_it) == 0 || !may_write()) continue;
     log_.info("{} has now joined {}.", view.name(endport),
               group_name(mgid, view.policy().policy().partitions));
   }

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "weft/base/log.hpp"
 #include "weft/mad/scheduler.hpp"
@@ -23,10 +25,12 @@ class RefusalLog {
   void follow(const SubnetView& view);
 
  private:
+  using Told = std::set<std::pair<Gid, std::string>>;
+
   bool may_write();
 
   Log& log_;
-  std::map<Guid, std::map<Gid, std::string>> told_;  // under GUID 0, what holds for all ports
+  std::map<Guid, Told> told_;  // under GUID 0, what holds for all ports
   std::size_t recent_lines_ = 0;
   mad::Timer quiet_timer_;
 };

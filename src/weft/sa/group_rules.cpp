@@ -147,6 +147,8 @@ McMemberRecord exact_record() {
 
 JoinResult<> check_partition(PKey p_key, PortRef endport, const SubnetView& view) {
   if (view.policy().p_key_in(endport, p_key)) return {};
+  if (!partition_of(p_key))
+    return refuse_join("it asks for P_Key {}, which is not a valid one.", p_key);
   return refuse_join(
       "it is not in partition {}. If it belongs there, add {} in the partition file.",
       view.policy().policy().partitions.name(partition_of(p_key)), view.guid_of(endport));
@@ -214,7 +216,6 @@ JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator
 JoinResult<> check_join(const GroupQuery& query, const McMemberRecord& group, PortRef endport,
                         const SubnetView& view) {
   if (auto in = check_partition(group.p_key(), endport, view); !in) return in;
-  if (auto agrees = check_parameters(query, group, "the group"); !agrees) return agrees;
   const LinkLimits link = limits_of(endport, view);
   if (link.mtu < group.mtu()) {
     return refuse_join(
@@ -228,7 +229,7 @@ JoinResult<> check_join(const GroupQuery& query, const McMemberRecord& group, Po
                        link_of(endport, view), name_of(link.rate), name_of(rate.width),
                        name_of(rate.speed), name_of(group.rate()));
   }
-  return {};
+  return check_parameters(query, group, "the group");
 }
 
 McMemberRecord record_of(const policy::StandingGroup& group, std::uint8_t lifetime) {
