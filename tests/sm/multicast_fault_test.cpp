@@ -96,8 +96,13 @@ class MulticastTrial : private test::MulticastFabric {
       if (!random_.chance(0.4)) continue;
       // A host holds one join state in each group.
       const std::uint8_t state = (port.node + mgid.guid.value) % 4 == 0 ? 8 : 1;
-      random_.chance(0.7) ? hosts.at(port).join(mgid, kDefaultPartition, state)
-                          : hosts.at(port).leave(mgid);
+      if (!random_.chance(0.7)) {
+        hosts.at(port).leave(mgid);
+        left_[{port, mgid}] = clock.now();
+      } else if (clock.now() - left_[{port, mgid}] > 15s) {
+        // Like the kernel, not while a leave may still be repeated.
+        hosts.at(port).join(mgid, kDefaultPartition, state);
+      }
     }
   }
 
@@ -147,6 +152,7 @@ class MulticastTrial : private test::MulticastFabric {
 
   Random random_;
   std::string loop_;
+  std::map<std::pair<fabric::PortRef, Gid>, TimePoint> left_;
   test::ManagerHost second_{network, clock, host_ports().back()};
   test::MulticastStation standby_{second_, clock};
 };
@@ -154,7 +160,7 @@ class MulticastTrial : private test::MulticastFabric {
 // WEFT_SEEDS=FIRST-LAST runs others.
 TEST(MulticastFaults, NeverLoopAndAlwaysRecover) {
   std::uint64_t first = 1;
-  std::uint64_t last = 30;
+  std::uint64_t last = 50;
   if (const char* seeds = std::getenv("WEFT_SEEDS")) {
     const std::string_view range = seeds;
     first = parse_number(range.substr(0, range.find('-'))).value();

@@ -8,6 +8,9 @@ namespace {
 // Joins come in storms, and one write serves all that arrive within this time.
 constexpr Duration kJoinBatchDelay = std::chrono::milliseconds(5);
 
+// A switch that answers the manager and keeps failing here must not slow every repair.
+constexpr unsigned kFailuresWorthWaitingFor = 6;
+
 bool has_multicast_top(const fabric::NodeRecord& node) {
   return node.ports[0].info.has(wire::capability::kMulticastFdbTop);
 }
@@ -87,11 +90,13 @@ void MulticastProgrammer::on_plan(const std::shared_ptr<const Plan>& plan,
 void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& inventory) {
   const fabric::Topology& topology = *plan.topology;
   std::map<Guid, std::shared_ptr<Switch>> kept;
+  std::vector<Switch*> blank;
+  std::size_t blocks_in_use = 0;
   for (const fabric::NodeIndex node : topology.switches()) {
     if (!plan.managed[node]) continue;
     fabric::NodeRecord& record = inventory.nodes[node];
     wire::SwitchInfo& info = *record.switch_info;
-    // No manager has written to it since it was reset, so its table is empty.
+    // No manager has routed through it since it was reset, which emptied its table.
     const bool is_blank = !info.linear_fdb_top();
     std::shared_ptr<Switch>& state = kept[topology.node(node).guid];
     if (const auto old = switches_.find(topology.node(node).guid); old != switches_.end()) {
@@ -112,9 +117,18 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
           .blocks_to_read = is_blank ? 0 : blocks,
           .must_read = !is_blank && blocks != 0,
           .top = is_blank ? kLastUnicastLid : info.multicast_fdb_top()});
+      if (is_blank) blank.push_back(state.get());
     }
+    blocks_in_use =
+        std::max({blocks_in_use, state->blocks_to_read, state->view->acknowledged.block_count()});
     // Whenever the manager writes SwitchInfo, as it must to a blank switch, it writes this too.
     if (has_multicast_top(record)) info.set_multicast_fdb_top(state->top);
+  }
+  // Beside running trees, a master that had not noticed the reset may have written to it.
+  for (Switch* state : blank) {
+    state->blocks_to_read = std::min(blocks_in_use, state->view->known_blocks);
+    state->must_read = state->blocks_to_read != 0;
+    state->view->is_read = !state->must_read;
   }
   switches_ = std::move(kept);
 }
@@ -145,9 +159,9 @@ bool MulticastProgrammer::must_prepare(const Scene* before,
     if (!target.path) continue;
     const MulticastView& view = *target.state->view;
     const bool is_empty = view.acknowledged.block_count() == 0 && view.unconfirmed.empty();
-    if (target.state->must_read && target.state->failures == 0 && (!view.is_read || !is_empty)) {
-      return true;
-    }
+    const unsigned failures = target.state->failures;
+    const bool may_hold_more = target.state->must_read && (!view.is_read || !is_empty);
+    if (failures == 0 ? may_hold_more : failures < kFailuresWorthWaitingFor) return true;
     if (is_empty && !round_) continue;
     has_bits = true;
     for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {

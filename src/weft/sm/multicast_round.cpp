@@ -22,7 +22,8 @@ void MulticastProgrammer::begin_round() {
   is_dirty_ = false;
   round_ = std::make_shared<Round>(scene_, manager_);
   for (const Target& target : scene_->targets) {
-    round_->writable.push_back(target.path && target.state->resting_until <= scheduler_.now());
+    round_->writable.push_back(target.path &&
+                               (sweep_waiting_ || target.state->resting_until <= scheduler_.now()));
   }
   round_->courier.for_each(scene_->targets.size(), [this](std::size_t i) { read_table(i); });
   round_->courier.then([this] { inherit(); });
