@@ -34,6 +34,7 @@ weft_tests(console USES weft_http weft_sim nlohmann_json::nlohmann_json)
 weft_tests(discover USES weft_discover weft_sim)
 weft_tests(sm USES weft_sm weft_sa weft_sim)
 weft_tests(sa USES weft_sa weft_sm weft_sim)
+weft_tests(whole USES weft_sm weft_sa weft_sim)
 weft_tests(host USES weft_host)
 weft_tests(store USES weft_store)
 
@@ -41,6 +42,8 @@ weft_tests(store USES weft_store)
 add_executable(opensm_tests opensm/sa_client_test.cpp)
 target_compile_options(opensm_tests PRIVATE -O0)
 target_link_libraries(opensm_tests PRIVATE weft_host GTest::gtest_main)
+# Here the test itself does much of the work.
+target_compile_options(whole_tests PRIVATE -O1)
 
 # Each script in system/ drives the built program from outside, beside tools that others wrote.
 file(GLOB system_tests CONFIGURE_DEPENDS system/*_test.sh)

@@ -63,7 +63,7 @@ TEST_F(BringUp, NoHostIsActiveBeforeEveryTableIsWritten) {
   network.observe_sets([&](fabric::PortRef, const wire::Smp& request) {
     if (request.attribute_id() != wire::LinearForwardingTable::kId) return;
     for (const fabric::PortRef port : {host0, host1, host2, host3})
-      EXPECT_LT(state_of(port), wire::PortState::armed);
+      EXPECT_LT(state_of(port), wire::PortState::active);
   });
   bring_up();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,9 @@ namespace weft::test {
 class RecordingLog : public Log {
  public:
   void write(Severity severity, std::string_view line) override {
-    if (severity != Severity::progress) lines.emplace_back(line);
+    if (severity == Severity::progress) return;
+    lines.emplace_back(line);
+    if (echo) echo(line);
   }
 
   std::size_t count(std::string_view part) const {
@@ -21,6 +24,7 @@ class RecordingLog : public Log {
   }
 
   std::vector<std::string> lines;
+  std::function<void(std::string_view)> echo;
 };
 
 }  // namespace weft::test

@@ -23,12 +23,11 @@ void walk(const Inventory& inventory, Cross cross) {
 
 }  // namespace
 
-std::vector<bool> find_joined(const Inventory& inventory,
-                              const std::function<bool(PortRef)>& is_good) {
+std::vector<bool> find_joined(const Inventory& inventory) {
   std::vector<bool> joined(inventory.nodes.size());
   joined[inventory.local.node] = true;
-  walk(inventory, [&](PortRef near, PortRef far) {
-    if (joined[far.node] || !is_good(near)) return false;
+  walk(inventory, [&](PortRef /*near*/, PortRef far) {
+    if (joined[far.node]) return false;
     joined[far.node] = true;
     return inventory.nodes[far.node].is_switch();
   });

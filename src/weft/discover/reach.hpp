@@ -2,17 +2,14 @@
 
 // Walks over the cables of an Inventory, from the local port.
 
-#include <functional>
 #include <vector>
 
 #include "weft/fabric/inventory.hpp"
 
 namespace weft::discover {
 
-/// Which nodes are joined to the local port by cables that `is_good` accepts, named by the near
-/// end.
-std::vector<bool> find_joined(const fabric::Inventory& inventory,
-                              const std::function<bool(fabric::PortRef)>& is_good);
+/// By node: whether believed cables join it to the local port.
+std::vector<bool> find_joined(const fabric::Inventory& inventory);
 
 /// Gives each switch a shortest directed path that avoids trouble, or none. Returns for each node
 /// the port out of which its path takes the last hop.

@@ -61,7 +61,7 @@ void reject_unusable_cables(Inventory& inventory) {
 }
 
 void keep_joined(Inventory& inventory) {
-  const std::vector<bool> joined = find_joined(inventory, [](PortRef) { return true; });
+  const std::vector<bool> joined = find_joined(inventory);
   for_each_port(inventory, [&](PortRef near) {
     const PortRef far = inventory.peer(near);
     if (!far || !joined[far.node]) inventory.port(near).seen = {};
@@ -124,6 +124,7 @@ fabric::Topology topology_of(const Inventory& inventory) {
 }  // namespace
 
 Snapshot assemble_snapshot(Inventory inventory) {
+  keep_joined(inventory);
   update_paths(inventory);
   reject_unusable_cables(inventory);
   keep_joined(inventory);

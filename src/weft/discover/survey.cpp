@@ -240,10 +240,13 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   const PortRef endport = inventory_.endport_of(far);
   inventory_.port(near).seen = far;
   inventory_.port(near).link_trouble = Trouble::none;
-  marks(near).sighted = true;
+  inventory_.port(near).probed = marks(near).sighted = true;
 
   const bool claimed = is_new || may_claim(near, far);
-  if (claimed) inventory_.port(far).seen = near;
+  if (claimed) {
+    inventory_.port(far).seen = near;
+    inventory_.port(far).probed = false;
+  }
   if (inventory_.port(far).seen != near) return;
 
   marks(far).sighted = true;
@@ -261,10 +264,16 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   }
 }
 
-// A switch speaks for its own ports, unless it is too far off to probe through them. An adapter's
-// port belongs to the first to find it, but of two with one GUID the one that carries traffic wins.
-bool Survey::may_claim(PortRef near, PortRef far) const {
-  if (inventory_.leads_out(far)) return inventory_.port(far).link_trouble == Trouble::too_far;
+// A switch's running cables are probed from both ends, which shows up a duplicate GUID. The others
+// get their second probe when they are armed. An adapter's port belongs to the first to find it,
+// but of two with one GUID the one that carries traffic wins.
+bool Survey::may_claim(PortRef near, PortRef far) {
+  const PortRecord& port = inventory_.port(far);
+  if (inventory_.leads_out(far)) {
+    if (port.link_trouble == Trouble::too_far) return true;
+    return !inventory_.port(near).is_active() && !port.seen && (!port.read || port.is_up()) &&
+           marks(far).probes == 0;
+  }
   const PortRef holder = inventory_.peer(far);
   if (holder == near) return false;
   return !holder || (inventory_.port(near).is_active() && !inventory_.port(holder).is_active());

@@ -27,8 +27,8 @@ struct Scope {
 ///
 /// It brings an inventory up to date: from nothing, that is the walk of the whole fabric. Given a
 /// scope, it reads only that, the hops that lead there, and whatever they show to have changed.
-/// Each end of a cable is probed for itself. Ends that disagree are asked again, which tells a
-/// cable that was moved meanwhile from a duplicate GUID.
+/// The two ends of a cable are asked again if they disagree, which tells a cable that was moved
+/// meanwhile from a duplicate GUID.
 class Survey {
  public:
   using Done = std::function<void(Result<Snapshot>)>;
@@ -73,7 +73,7 @@ class Survey {
   void on_probe_failed(PortRef near, fabric::Trouble trouble, bool steady);
   void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                    bool steady);
-  bool may_claim(PortRef near, PortRef far) const;
+  bool may_claim(PortRef near, PortRef far);
   fabric::NodeIndex add_node(const wire::NodeInfo& info);
 
   // Deciding what is still to ask: survey_rounds.cpp

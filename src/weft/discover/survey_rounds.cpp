@@ -53,11 +53,21 @@ void Survey::next_round() {
 
 // A GUID that turns up elsewhere is then a node that was moved, and is read afresh.
 void Survey::forget_unjoined_nodes() {
-  const std::vector<bool> joined = find_joined(inventory_, [](PortRef) { return true; });
+  const std::vector<bool> joined = find_joined(inventory_);
+  bool any_forgotten = false;
   for (NodeIndex node = 0; node < joined.size(); ++node) {
     if (joined[node]) continue;
     const auto found = by_guid_.find(inventory_.nodes[node].info.node_guid());
-    if (found != by_guid_.end() && found->second == node) by_guid_.erase(found);
+    if (found == by_guid_.end() || found->second != node) continue;
+    by_guid_.erase(found);
+    any_forgotten = true;
+  }
+  for (NodeIndex node = 0; any_forgotten && node < joined.size(); ++node) {
+    for (PortNumber number = 1; joined[node] && number <= inventory_.nodes[node].info.port_count();
+         ++number) {
+      const PortRef far = inventory_.port({node, number}).seen;
+      if (far && !joined[far.node]) marks({node, number}).probes = 0;
+    }
   }
 }
 

@@ -21,6 +21,7 @@ struct PortRecord {
   Guid seen_guid;  // the node that answered there, even if it is not believed
   Secret m_key;    // one that this endport answers to
   bool read = false;
+  bool probed = false;  // `seen` is first hand, not just what the far end reported
   bool fdr10 = false;
   Trouble link_trouble = Trouble::none;  // of an SMP sent out through this port
   Trouble own_trouble = Trouble::none;   // of an SMP sent to this endport

@@ -14,6 +14,12 @@ PortRef host_behind(const fabric::Inventory& inventory, PortRef ref) {
   return far && !inventory.nodes[far.node].is_switch() ? far : PortRef{};
 }
 
+bool is_on_running_link(const fabric::Inventory& inventory, PortRef ref) {
+  const PortRef far = inventory.peer(ref);
+  return ref.number == 0 || inventory.port(ref).is_active() ||
+         (far && inventory.port(far).is_active());
+}
+
 KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortRef ref) {
   // Real tables hold 128 keys or fewer. A device must not cost 2,048 reads by claiming more.
   constexpr std::size_t kLargestTable = 1024;
@@ -27,8 +33,10 @@ KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortR
   }
   const policy::Options& options = ports.policy().options;
   const PortRef host = host_behind(inventory, ref);
-  if (!host || !node.switch_info || !(options.enforce_inbound || options.enforce_outbound))
-    return {};
+  if (!host || !node.switch_info) return {};
+  const bool enforces = (options.enforce_inbound && node.switch_info->inbound_enforcement_cap()) ||
+                        (options.enforce_outbound && node.switch_info->outbound_enforcement_cap());
+  if (!enforces) return {};
   return {std::min<std::size_t>(node.switch_info->partition_enforcement_cap(), kLargestTable),
           ports.p_keys(host), ports.first_p_key(host)};
 }
@@ -37,7 +45,7 @@ std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventor
                              PortRef endport) {
   const fabric::PortRecord& port = inventory.port(endport);
   const PortRef far = inventory.peer(endport);
-  if (endport.number != 0 && port.info.state() < wire::PortState::armed) return {};
+  if (!is_on_running_link(inventory, endport)) return {};
   const auto is_stopped = [&](PKey key) {
     if (!far) return false;
     const fabric::PortRecord& gate = inventory.port(far);

@@ -26,4 +26,7 @@ KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, fabri
 std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventory,
                              fabric::PortRef endport);
 
+/// One Active end is enough: its first packet activates the other.
+bool is_on_running_link(const fabric::Inventory& inventory, fabric::PortRef ref);
+
 }  // namespace weft::sm

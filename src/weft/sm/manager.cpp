@@ -197,6 +197,7 @@ void Manager::on_yielded() {
   plan_.reset();
   completed_plan_.reset();
   scope_.everything = true;
+  request_sweep(kEagerStandbySurveyInterval);
   if (!std::exchange(published_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();
 }

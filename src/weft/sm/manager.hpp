@@ -74,12 +74,17 @@ class Manager final : private Election::Listener {
   void suspect(const Place& place);
 
  private:
+  // Between a standby's surveys: when every port was running, and when not.
+  static constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
+  static constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
+
   /// What lasts for one sweep. Destroying it abandons the sweep.
   struct Sweep {
     SweepReport report;
     std::optional<discover::Survey> survey;
     std::optional<discover::Courier> courier;
     std::optional<Programming> programming;
+    Failures unreadable;
     Transition transition;
     std::deque<Stage> stages;
     std::uint64_t sets_when_published = 0;
@@ -121,7 +126,7 @@ class Manager final : private Election::Listener {
   void run_next_stage();
   void publish();
   void finish_programming();
-  void note_failures(const Programming& job);
+  void note_failures(const Failures& failures);
   void give_up(const std::string& fault);
   void end_sweep(SweepReport::Outcome outcome);
   void enter(Phase phase);

@@ -16,8 +16,6 @@ using Outcome = SweepReport::Outcome;
 
 constexpr Duration kProgressInterval = std::chrono::seconds(1);
 constexpr Duration kFirstRetryDelay = std::chrono::milliseconds(10);
-constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
-constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 constexpr unsigned kMostRetryDoublings = 10;
 constexpr std::size_t kMostChangesLogged = 8;
 
@@ -73,7 +71,9 @@ void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
     if (sweep.expired()) return;
     if (!election_->may_write()) return stand_by();
     const fabric::PortRef local = snapshot_->inventory.local;
-    if (local.number == 0 || snapshot_->topology.port(local).peer) return read_tables();
+    const fabric::PortRef first_hop =
+        local.number == 0 ? local : snapshot_->topology.port(local).peer;
+    if (first_hop && snapshot_->inventory.answers(first_hop)) return read_tables();
     give_up(snapshot_->inventory.port(local).is_up()
                 ? "nothing answers at the other end of the manager's own cable. Check that device."
                 : "the manager's own link is down. Check its cable.");
@@ -107,8 +107,19 @@ void Manager::note_cabling_changes() {
 void Manager::read_tables() {
   tables_->reconcile(*snapshot_);
   sweep_->courier.emplace(*client_, settings_.m_key);
-  read_unknown_blocks(*sweep_->courier, *snapshot_, *tables_);
-  sweep_->courier->then([this] { begin_planning(); });
+  // No order of writes is safe around a table that is not known.
+  read_unknown_blocks(*sweep_->courier, *snapshot_, *tables_,
+                      health_.exclusions(surroundings_.scheduler.now()).barred,
+                      [this](fabric::NodeIndex node, const mad::Failure& failure) {
+                        sweep_->unreadable.try_emplace(
+                            {node, 0},
+                            fmt::format("could not read its table: {}", to_string(failure)));
+                      });
+  sweep_->courier->then([this] {
+    if (sweep_->unreadable.empty()) return begin_planning();
+    note_failures(sweep_->unreadable);
+    end_sweep(Outcome::unfinished);
+  });
 }
 
 void Manager::begin_planning() {
@@ -121,11 +132,10 @@ void Manager::begin_planning() {
   if (has_unsaved_) planned->drained = drained_;
 
   const auto work = [=, &store = surroundings_.store, snapshot = snapshot_, settings = settings_,
-                     policy = policy_, ledger = ledger_, tables = tables_,
-                     previous = afresh ? nullptr : plan_] {
+                     policy = policy_, ledger = ledger_, tables = tables_, previous = plan_] {
     if (planned->drained) planned->saved = save_drained(store, *planned->drained);
-    planned->plan = make_plan({*snapshot, settings, policy, exclusions, ledger->known(),
-                               previous.get(), afresh ? nullptr : tables.get()});
+    planned->plan = make_plan({*snapshot, settings, policy, exclusions, ledger->known(), *tables,
+                               previous.get(), afresh});
     if (!planned->plan) return;
     planned->transition = plan_transition(*planned->plan, *snapshot, *tables);
     // A LID is on disk before it is in a port.
@@ -199,8 +209,8 @@ void Manager::on_planned(Planned planned) {
 // Nothing is activated before what it relies on: a trunk has tables behind it before routes cross
 // it, and a host has its partitions, its routes and an SA before it can send.
 std::deque<Stage> Manager::list_stages() {
-  const auto advance = [](Links links, wire::PortState state) {
-    return [=](Programming& job) { advance_links(job, links, state); };
+  const auto activate = [](LinkEnds ends) {
+    return [=](Programming& job) { activate_links(job, ends); };
   };
   const auto write = [](const std::vector<routing::BlockWrite>& writes) {
     return [&writes](Programming& job) { write_blocks(job, writes); };
@@ -214,16 +224,14 @@ std::deque<Stage> Manager::list_stages() {
       observer->on_plan(plan_, job.inventory, job.courier.hold());
     }});
   }
-  add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports,
-       program_switch_info});
+  add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports});
+  add({arm_links, confirm_armed_links, program_switch_info});
   add(partition_stages());
-  add({program_idle_tables, write(sweep_->transition.before_activation)});
-  add({advance(Links::trunks, wire::PortState::armed),
-       advance(Links::trunks, wire::PortState::active)});
+  add({program_idle_tables, write(sweep_->transition.before_activation),
+       activate(LinkEnds::trunks)});
   for (const auto& step : sweep_->transition.schedule.steps) add({write(step)});
   add({program_remaining_blocks, [this](Programming&) { publish(); }});
-  add({advance(Links::hosts, wire::PortState::armed),
-       advance(Links::hosts, wire::PortState::active), reregister_clients});
+  add({activate(LinkEnds::facing_hosts), activate(LinkEnds::hosts), reregister_clients});
   return stages;
 }
 
@@ -261,20 +269,22 @@ void Manager::finish_programming() {
   }
   history_.note_states(snapshot_->inventory);
   scope_.add(job.changed);
-  note_failures(job);
+  note_failures(job.failures);
   if (!job.failures.empty() || !job.changed.empty()) return end_sweep(Outcome::unfinished);
   end_sweep(plan_->whole ? Outcome::up : Outcome::partly_up);
 }
 
-void Manager::note_failures(const Programming& job) {
+void Manager::note_failures(const Failures& failures) {
   const TimePoint now = surroundings_.scheduler.now();
-  if (job.failures.empty()) health_.note_success(now);
-  for (const auto& [ref, why] : job.failures) {
-    const Place place = discover::place_of(job.topology(), ref);
+  if (failures.empty()) health_.note_success(now);
+  for (const auto& [ref, why] : failures) {
+    const Place place = discover::place_of(snapshot_->topology, ref);
     scope_.places.emplace(place.first, 0);
+    const bool silent = ref.number == 0 && !snapshot_->inventory.answers(ref);
     health_.note_failure(
-        place, fmt::format("{} is left out: {}. Check that device.", job.topology().name(ref), why),
-        ref.number == 0 && !job.inventory.answers(ref), now);
+        place,
+        fmt::format("{} is left out: {}. Check that device.", snapshot_->topology.name(ref), why),
+        silent, now);
   }
 }
 

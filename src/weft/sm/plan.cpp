@@ -62,9 +62,10 @@ Result<Topology> plan_topology(const PlanInput& input, std::vector<discover::Fau
   Exclusions exclusions = input.exclusions;
   // A silent switch may well still forward, so its hosts keep their routes while they can.
   for (const NodeIndex node : found.switches()) {
-    if (!inventory.answers({node, 0}) && !has_host(found, node)) {
-      exclusions.avoided.emplace(found.node(node).guid, 0);
-    }
+    if (inventory.answers({node, 0})) continue;
+    const Guid guid = found.node(node).guid;
+    if (!has_host(found, node)) exclusions.avoided.emplace(guid, 0);
+    if (!input.present.of(guid).is_wholly_known()) exclusions.barred.emplace(guid, 0);
   }
   Topology topology = usable_cabling(found, exclusions);
   const auto lids = choose_lids(topology, input);
@@ -117,16 +118,15 @@ bool offer_given_tables(Plan& plan, const Settings& settings) {
 
 Result<void> plan_routes(Plan& plan, const PlanInput& input) {
   if (input.settings.given_tables && offer_given_tables(plan, input.settings)) return {};
-  if (const Plan* previous = input.previous) {
+  if (const Plan* previous = input.previous; previous && !input.afresh) {
     if (same_routing_problem(*previous->topology, *plan.topology)) {
       plan.routes = previous->routes;
       plan.verdict = previous->verdict;
       return {};
     }
     if (offer_repair(plan, *previous->topology, *previous->routes)) return {};
-  } else if (input.present) {
-    const auto found =
-        find_working_routes(*plan.topology, input.snapshot.inventory, *input.present);
+  } else if (!input.afresh) {
+    const auto found = find_working_routes(*plan.topology, input.snapshot.inventory, input.present);
     if (found && offer_repair(plan, found->topology, found->routes)) return {};
   }
   if (offer_routes(plan, routing::route(*plan.topology))) return {};

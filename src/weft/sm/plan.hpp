@@ -49,9 +49,10 @@ struct PlanInput {
   std::shared_ptr<const policy::Policy> policy;
   const Exclusions& exclusions;
   const fabric::KnownLids& known_lids;
-  /// Routes that work are kept: those of the previous plan, or else those in the switches.
+  const TableState& present;
   const Plan* previous = nullptr;
-  const TableState* present = nullptr;
+  /// If not, routes that work are kept: those of the previous plan, or else those in the switches.
+  bool afresh = false;
 };
 
 /// A pure function. It fails, rather than return routes that the verifier rejects.

@@ -137,8 +137,8 @@ void remove_keys(Programming& job, const std::shared_ptr<PendingTables>& pending
   *pending = list_pending_tables(job);
   job.courier.for_each(pending->size(), [&job, pending](std::size_t i) {
     const auto& [ref, change] = (*pending)[i];
-    // Nothing crosses a link in Init, so one write will do for it.
-    if (ref.number != 0 && job.inventory.port(ref).info.state() < wire::PortState::armed) return;
+    // Nothing crosses a link that is not running, so one write will do for it.
+    if (!is_on_running_link(job.inventory, ref)) return;
     write_key_table(job, ref, change.narrowed);
   });
 }
@@ -169,12 +169,12 @@ void add_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
   });
 }
 
-/// A switch port that is not running yet starts to enforce with the write that arms it.
+/// A switch port that is not running yet starts to enforce with the write that activates it.
 void enforce_on_running_links(Programming& job) {
   const auto& nodes = job.inventory.nodes;
   const bool any = std::ranges::any_of(job.topology().switches(), [&](fabric::NodeIndex node) {
     return std::ranges::any_of(std::span(nodes[node].ports).subspan(1), [](const auto& port) {
-      return !port.p_keys.empty() && port.info.state() >= wire::PortState::armed &&
+      return !port.p_keys.empty() && port.is_active() &&
              !(port.info.partition_enforcement_inbound() &&
                port.info.partition_enforcement_outbound());
     });

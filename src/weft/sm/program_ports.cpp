@@ -97,12 +97,50 @@ void program_endport(Programming& job, PortRef ref) {
   write_port_info(job, ref, wanted);
 }
 
-bool is_among(const Programming& job, PortRef ref, Links links) {
-  const fabric::Topology& topology = job.topology();
-  if (ref.number == 0) return links == Links::trunks && topology.node(ref.node).enhanced_port0;
-  const bool is_trunk = topology.node(ref.node).is_switch() &&
-                        topology.node(topology.port(ref).peer.node).is_switch();
-  return is_trunk == (links == Links::trunks);
+LinkEnds kind_of_end(const fabric::Topology& topology, PortRef ref) {
+  if (!topology.node(ref.node).is_switch()) return LinkEnds::hosts;
+  const PortRef far = topology.port(ref).peer;
+  return !far || topology.node(far.node).is_switch() ? LinkEnds::trunks : LinkEnds::facing_hosts;
+}
+
+void advance_port(Programming& job, PortRef ref, PortState state) {
+  const PortRecord& port = job.inventory.port(ref);
+  if (port.info.state() >= state || !port.is_up()) return;
+  if (ref.number == 0 && !job.topology().node(ref.node).enhanced_port0) return;
+  const PortRef far = job.topology().port(ref).peer;
+  if (far && !job.can_write(far)) {
+    if (kind_of_end(job.topology(), ref) == LinkEnds::trunks)
+      job.fail({far.node, 0}, "its links Active", "no answer");
+    return;
+  }
+  PortInfo wanted = wanted_for(job, ref);
+  wanted.set_state(state);
+  const bool is_endport = job.inventory.endport_of(ref) == ref;
+  wanted.set_client_reregister(state == PortState::active && is_endport && can_reregister(port));
+  write_port_info(job, ref, wanted);
+}
+
+/// Of the two ends of a link, one probes it: for choice the one that the survey did not use.
+bool is_prober(const Programming& job, PortRef near, PortRef far) {
+  const auto fitness = [&](PortRef end) {
+    const bool can_probe =
+        job.inventory.leads_out(end) && job.path_to(end).hops() < wire::DirectedPath::kMaxHops;
+    return std::tuple(can_probe, !job.inventory.port(end).probed, end);
+  };
+  return fitness(near) > fitness(far);
+}
+
+void confirm_link(Programming& job, PortRef near, PortRef far) {
+  job.courier.get<wire::NodeInfo>(
+      job.path_to(near).then(near.number), 0, [&job, near, far](const auto& reply) {
+        if (reply && reply->node_guid() == job.topology().node(far.node).guid &&
+            reply->local_port() == far.number)
+          return;
+        for (const PortRef end : {near, far})
+          job.changed.places.insert(discover::place_of(job.topology(), end));
+        job.fail(near, "its link Active",
+                 reply ? "another node is at the far end" : to_string(reply.error()));
+      });
 }
 
 }  // namespace
@@ -134,22 +172,22 @@ void program_switch_ports(Programming& job) {
   });
 }
 
-void advance_links(Programming& job, Links links, PortState state) {
-  job.for_each_port([&job, links, state](PortRef ref) {
-    const PortRecord& port = job.inventory.port(ref);
-    if (port.info.state() >= state || !port.is_up() || !is_among(job, ref, links)) return;
-    const PortRef far = job.topology().port(ref).peer;
-    if (far && !job.can_write(far)) {
-      if (links == Links::trunks)
-        job.fail(job.inventory.endport_of(far), "its links Active", "no answer");
+void arm_links(Programming& job) {
+  job.for_each_port([&job](PortRef ref) { advance_port(job, ref, PortState::armed); });
+}
+
+void confirm_armed_links(Programming& job) {
+  job.for_each_port([&job](PortRef near) {
+    const PortRef far = job.topology().port(near).peer;
+    if (!far || job.inventory.port(near).info.state() != PortState::armed || !job.can_write(far))
       return;
-    }
-    PortInfo wanted = wanted_for(job, ref);
-    wanted.set_state(state);
-    const bool is_host_port = job.inventory.endport_of(ref) == ref;
-    wanted.set_client_reregister(state == PortState::active && is_host_port &&
-                                 can_reregister(port));
-    write_port_info(job, ref, wanted);
+    if (is_prober(job, near, far)) confirm_link(job, near, far);
+  });
+}
+
+void activate_links(Programming& job, LinkEnds ends) {
+  job.for_each_port([&job, ends](PortRef ref) {
+    if (kind_of_end(job.topology(), ref) == ends) advance_port(job, ref, PortState::active);
   });
 }
 

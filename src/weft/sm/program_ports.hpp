@@ -13,11 +13,17 @@ void program_endports(Programming& job);
 /// The link parameters of switch ports.
 void program_switch_ports(Programming& job);
 
-/// Trunks are the links between switches, and with them the enhanced ports 0.
-enum class Links { trunks, hosts };
+/// Arming seals a link: if it goes down after that, as it does when a cable is moved or a node is
+/// reset, it cannot be activated. So links are armed first, then checked, then given their tables.
+void arm_links(Programming& job);
+void confirm_armed_links(Programming& job);
 
-/// Moves both ends of those links on to `state`, unless either could not be programmed.
-void advance_links(Programming& job, Links links, wire::PortState state);
+/// Trunks are the links between switches, and with them the enhanced ports 0. The switch's end of
+/// a host's link goes first, as that write starts it enforcing partitions.
+enum class LinkEnds { trunks, facing_hosts, hosts };
+
+/// Leaves out each link of which either end could not be programmed.
+void activate_links(Programming& job, LinkEnds ends);
 
 void reregister_clients(Programming& job);
 

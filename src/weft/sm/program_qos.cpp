@@ -17,10 +17,6 @@ using wire::VlArbitrationTable;
 constexpr std::uint32_t kEveryOutputPort = 1U << 16U;
 constexpr std::uint32_t kEveryInputPort = 1U << 17U;
 
-bool is_running_link(const fabric::PortRecord& port) {
-  return port.info.state() >= wire::PortState::armed;
-}
-
 const policy::Lanes& lanes_for(const Programming& job, PortRef ref) {
   return job.plan.policy->policy().options.lanes_of(
       policy::kind_of(job.topology().node(ref.node).type, ref.number));
@@ -80,7 +76,7 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   template <class Table>
   void ensure(std::uint32_t to_read, std::uint32_t to_write, const Table& table) {
     ++pending_;
-    if (!is_running_link(port_)) return write(to_write, table);
+    if (!port_.is_active()) return write(to_write, table);
     job_.courier.get<Table>(job_.path_to(ref_), to_read,
                             [self = shared_from_this(), to_write, table](const auto& reply) {
                               if (reply && *reply != table) return self->write(to_write, table);
@@ -129,7 +125,7 @@ void program_lanes(Programming& job, NodeIndex index, const LaneDigests& digests
                  static_cast<unsigned>(port.info.operational_vls())) |
         1U;
     // Only a port that has stayed up is sure to have kept its tables.
-    const bool is_current = port.lane_tables == digest && is_running_link(port) && !already;
+    const bool is_current = port.lane_tables == digest && port.is_active() && !already;
     if (in_use && !is_current && job.can_write(ref)) {
       std::make_shared<LaneWriter>(job, ref, digest)->start(already);
     }
@@ -142,7 +138,7 @@ PortRef model_port(const Programming& job, NodeIndex index) {
   if (!node.is_switch() || !job.can_write({index, 0}) ||
       !node.ports[0].info.has(wire::capability::kSlMapping) ||
       (node.switch_info->optimized_sl_to_vl() & 1U) == 0 ||
-      std::ranges::any_of(std::span(node.ports).subspan(1), is_running_link)) {
+      std::ranges::any_of(std::span(node.ports).subspan(1), &fabric::PortRecord::is_active)) {
     return {};
   }
   for (PortNumber number = node.info.port_count(); number > 0; --number) {

@@ -18,13 +18,13 @@ void for_each_block(discover::Courier& courier, std::vector<NodeIndex> nodes, st
   });
 }
 
-/// A change between the survey and the clearing of PortStateChange leaves no trace. Ports in Init
+/// A change between the survey and the clearing of PortStateChange leaves no trace. Armed ports
 /// are about to be written, which shows any change; the others must be read again.
 void list_ports_to_recheck(Programming& job, NodeIndex node) {
   for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
     const PortRef ref{node, number};
-    const bool in_init = job.inventory.port(ref).info.state() == wire::PortState::init;
-    if (!in_init || !job.topology().port(ref).peer) job.to_recheck.push_back(ref);
+    const bool is_armed = job.inventory.port(ref).info.state() == wire::PortState::armed;
+    if (!is_armed || !job.topology().port(ref).peer) job.to_recheck.push_back(ref);
   }
 }
 
@@ -90,24 +90,27 @@ void write_differences(Programming& job, Choose is_chosen) {
 }  // namespace
 
 void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& snapshot,
-                         TableState& tables) {
+                         TableState& tables, const std::set<Place>& except,
+                         const std::function<void(NodeIndex, const mad::Failure&)>& on_failure) {
   std::vector<NodeIndex> nodes;
   std::size_t blocks = 0;
   for (const NodeIndex node : snapshot.topology.switches()) {
     const SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
-    if (table.is_wholly_known() || snapshot.inventory.is_idle(node) ||
-        !snapshot.inventory.answers({node, 0}))
+    if (table.is_wholly_known() ||
+        except.contains(discover::place_of(snapshot.topology, {node, 0})) ||
+        snapshot.inventory.is_idle(node) || !snapshot.inventory.answers({node, 0}))
       continue;
     nodes.push_back(node);
     blocks = std::max(blocks, table.block_count());
   }
-  for_each_block(courier, nodes, blocks, [&](NodeIndex node, std::size_t block) {
+  for_each_block(courier, nodes, blocks, [&, on_failure](NodeIndex node, std::size_t block) {
     SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
     if (block >= table.block_count() || table.is_known(block)) return;
     const fabric::NodeRecord& record = snapshot.inventory.nodes[node];
     courier.get<Block>(mad::SmpTarget(*record.path, record.ports[0].m_key), block,
-                       [&table, block](const auto& reply) {
-                         if (reply) table.learn(block, reply->bytes);
+                       [&table, node, block, on_failure](const auto& reply) {
+                         if (!reply) return on_failure(node, reply.error());
+                         table.learn(block, reply->bytes);
                        });
   });
 }

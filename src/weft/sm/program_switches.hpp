@@ -10,8 +10,10 @@
 namespace weft::sm {
 
 /// Reads the blocks that running switches hold and `tables` does not know.
-void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& snapshot,
-                         TableState& tables);
+void read_unknown_blocks(
+    discover::Courier& courier, const discover::Snapshot& snapshot, TableState& tables,
+    const std::set<Place>& except,
+    const std::function<void(fabric::NodeIndex, const mad::Failure&)>& on_failure);
 
 /// Sets the top and the lifetime, and clears PortStateChange.
 void program_switch_info(Programming& job);

@@ -10,6 +10,9 @@
 
 namespace weft::sm {
 
+/// Why each of some ports could not be programmed. Port 0 stands for its whole switch.
+using Failures = std::map<fabric::PortRef, std::string>;
+
 /// What the stages of one programming share. A stage queues its SMPs on the courier and returns;
 /// the next starts when all are answered. Replies update the inventory and the table state, which
 /// hold what devices acknowledged, and never the plan.
@@ -23,8 +26,7 @@ struct Programming {
   /// The last plan that this master saw through, if any.
   const Plan* published = nullptr;
 
-  /// Why a port could not be programmed. Port 0 stands for its whole switch.
-  std::map<fabric::PortRef, std::string> failures;
+  Failures failures;
   /// Whether one of them leaves the routes incomplete, so that no further stage may run.
   bool halted = false;
   /// What turned out to have changed since the snapshot.

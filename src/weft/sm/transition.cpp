@@ -16,17 +16,20 @@ bool is_trunk_in(const Topology& topology, PortRef ref) {
   return far && topology.node(far.node).is_switch();
 }
 
-void clear_routes_into_new_trunks(const Topology& planned, const fabric::Inventory& inventory,
-                                  NodeIndex node, ForwardingTables& present,
-                                  std::vector<routing::BlockWrite>& writes) {
-  std::bitset<256> is_new;
+void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot, NodeIndex node,
+                        ForwardingTables& present, std::vector<routing::BlockWrite>& writes) {
+  const Topology& planned = *plan.topology;
+  std::bitset<256> is_unsafe;
   for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
-    is_new[number] =
-        is_trunk_in(planned, {node, number}) && !inventory.port({node, number}).is_active();
+    const PortRef exit{node, number};
+    if (!is_trunk_in(snapshot.topology, exit)) continue;
+    is_unsafe[number] = snapshot.inventory.port(exit).is_active()
+                            ? !plan.managed[snapshot.topology.port(exit).peer.node]
+                            : is_trunk_in(planned, exit);
   }
-  if (is_new.none()) return;
+  if (is_unsafe.none()) return;
   const fabric::SwitchIndex index = planned.node(node).switch_index;
-  const auto leads_there = [&](PortNumber port) { return is_new.test(port); };
+  const auto leads_there = [&](PortNumber port) { return is_unsafe.test(port); };
   for (std::uint32_t block = 0; block < present.block_count(); ++block) {
     const auto ports = present.mutable_row(index).subspan(block * ForwardingTables::kBlockSize,
                                                           ForwardingTables::kBlockSize);
@@ -77,8 +80,7 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   for (const NodeIndex node : planned.switches()) {
     const fabric::SwitchIndex index = planned.node(node).switch_index;
     if (is_running(node)) {
-      clear_routes_into_new_trunks(planned, snapshot.inventory, node, present,
-                                   transition.before_activation);
+      clear_unsafe_exits(plan, snapshot, node, present, transition.before_activation);
     } else {
       std::ranges::copy(wanted.row(index), present.mutable_row(index).begin());
     }

@@ -12,8 +12,8 @@ namespace weft::sm {
 /// forwarding loop and no credit loop on the way. Two safe sets of tables can have both while
 /// they are half written.
 struct Transition {
-  /// Clears the old entries that lead into trunks which are about to be activated. They drop
-  /// their packets today, and would send them who knows where tomorrow.
+  /// Clears the old entries of which nobody can say where they lead: those into trunks that are
+  /// about to be activated, and those into switches that can no longer be managed.
   std::vector<routing::BlockWrite> before_activation;
   routing::WriteSchedule schedule;
 };

@@ -1,0 +1,196 @@
+#include "whole/mischief.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace weft::test {
+namespace {
+
+using namespace std::chrono_literals;
+using fabric::NodeIndex;
+using fabric::PortRef;
+
+// Hands and link training take at least this. A directed SMP cannot tell that its path now leads
+// to another node, so no manager could be safe against a cable that jumped.
+constexpr Duration kReplugTime = 3s;
+
+PortRef any_port_of(World& world, NodeIndex node) {
+  return {node,
+          static_cast<PortNumber>(world.random.between(1, world.topology.node(node).port_count))};
+}
+
+NodeIndex any_node(World& world) {
+  return world.random.below(world.topology.nodes().size() - world.impostors.size());
+}
+
+/// A port that had a cable at the start.
+PortRef any_cable(World& world) {
+  for (;;) {
+    const PortRef port = any_port_of(world, any_node(world));
+    if (world.topology.port(port).peer) return port;
+  }
+}
+
+sim::Impairment any_impairment(Random& random) {
+  return {.loss = random.chance(0.5) ? 0.1 : 0,
+          .duplication = random.chance(0.5) ? 0.2 : 0,
+          .delay = random.chance(0.5) ? std::chrono::microseconds(random.below(5000)) : 0us};
+}
+
+void upset_a_cable(World& world) {
+  sim::Network& network = world.network;
+  const PortRef port = any_cable(world);
+  const auto note = [&](std::string_view what) {
+    world.note(fmt::format("{} {}", what, world.topology.name(port)));
+  };
+  switch (world.random.below(9)) {
+    case 0:
+    case 1: note("unlink"); return network.unlink(port);
+    case 2:
+      world.clock.run_for(kReplugTime);
+      note("relink all of");
+      return network.relink(port.node);
+    case 3:
+      note("degrade");
+      return network.degrade(port, {wire::LinkWidth::x1, wire::LinkSpeed::sdr});
+    case 4:
+      note("impair");
+      return network.impair(port, world.random.chance(0.3) ? sim::Impairment{.loss = 1}
+                                                           : any_impairment(world.random));
+    case 5:
+      note("errors at");
+      return network.raise_errors(port, sim::ErrorCounter::link_integrity_errors, 100);
+    case 6: note("watchdog at"); return network.expire_flow_control_watchdog(port);
+    default: note("flap");
+  }
+  for (std::uint64_t flaps = world.random.between(1, 5); flaps > 0; --flaps) {
+    network.unlink(port);
+    world.clock.run_for(std::chrono::microseconds(world.random.below(50'000)));
+    network.relink(port);
+    world.clock.run_for(std::chrono::microseconds(world.random.below(50'000)));
+  }
+}
+
+void move_a_cable(World& world) {
+  const auto switches = world.topology.switches();
+  const PortRef from = any_cable(world);
+  const PortRef to = any_port_of(world, switches[world.random.below(switches.size())]);
+  if (from == to) return;
+  world.note(fmt::format("move {} to {}", world.topology.name(from), world.topology.name(to)));
+  world.network.unlink(from);
+  world.network.unlink(to);
+  world.clock.run_for(kReplugTime);
+  if (!world.network.port(from).peer && !world.network.port(to).peer) world.network.link(from, to);
+}
+
+void upset_a_node(World& world) {
+  sim::Network& network = world.network;
+  const NodeIndex node = any_node(world);
+  const auto note = [&](std::string_view what) {
+    world.note(fmt::format("{} {}", what, world.topology.name(node)));
+  };
+  const sim::Device& device = network.device(node);
+  if (!device.powered) return note("power on"), network.power_on(node);
+  if (device.silent) return note("end the silence of"), network.silence(node, false);
+  switch (world.random.below(3)) {
+    case 0: note("reboot"); return network.reboot(node);
+    case 1: note("power off"); return network.power_off(node);
+    default: note("silence"); return network.silence(node);
+  }
+}
+
+void upset_a_manager(World& world) {
+  MulticastStation& station = world.stations[world.random.below(world.stations.size())];
+  ManagerHost& host = station.host;
+  const auto note = [&](std::string_view what) {
+    world.note(fmt::format("{} the manager on {}", what, world.topology.name(host.place)));
+  };
+  if (!host.manager) return note("start"), station.start();
+  switch (world.random.below(5)) {
+    case 0:
+      note("fill the disk of");
+      host.store.full = true;
+      return;
+    case 1: note("rebalance with"); return host.manager->rebalance();
+    case 2: {
+      note("stop");
+      bool stopped = false;
+      host.manager->resign([&] { stopped = true; });
+      world.clock.run_until([&] { return stopped; }, 5s);
+      return station.kill();
+    }
+    default: note("kill"); return station.kill();
+  }
+}
+
+void upset_everything(World& world) {
+  switch (world.random.below(4)) {
+    case 0:
+      world.note("power cycle");
+      world.network.power_cycle();
+      break;
+    case 1: world.note("reload"); return world.reload_policy();
+    case 2:
+      world.note("impair everything");
+      return world.network.impair(any_impairment(world.random));
+    default:
+      if (world.impostors.empty()) return;
+      const NodeIndex original = any_node(world);
+      if (world.topology.node(original).type != world.topology.node(world.impostors[0]).type)
+        return;
+      world.note(fmt::format("duplicate {}", world.topology.name(original)));
+      world.network.duplicate_guid(original, world.impostors[0]);
+      world.network.power_on(world.impostors[0]);
+  }
+  for (const NodeIndex node : world.impostors) {
+    if (world.network.device(node).info.node_guid() == world.topology.node(node).guid)
+      world.network.power_off(node);
+  }
+}
+
+template <class Visit>
+void for_each_cable_port(World& world, Visit visit) {
+  for (NodeIndex node = 0; node < world.topology.nodes().size() - world.impostors.size(); ++node) {
+    for (PortNumber number = 1; number <= world.topology.node(node).port_count; ++number) {
+      visit(PortRef{node, number}, world.topology.port({node, number}).peer);
+    }
+  }
+}
+
+void restore_cables(World& world) {
+  for_each_cable_port(world, [&](PortRef near, PortRef far) {
+    const sim::DevicePort* present = world.network.port(near).peer;
+    if (present && present->ref() != far) world.network.unlink(near);
+    world.network.impair(near, {});
+  });
+  world.clock.run_for(kReplugTime);
+  for_each_cable_port(world, [&](PortRef near, PortRef far) {
+    if (far && !world.network.port(near).peer) world.network.link(near, far);
+  });
+}
+
+}  // namespace
+
+void make_mischief(World& world) {
+  constexpr std::array kKinds{upset_a_cable,   upset_a_cable,   upset_a_cable,
+                              move_a_cable,    upset_a_node,    upset_a_node,
+                              upset_a_manager, upset_a_manager, upset_everything};
+  kKinds[world.random.below(kKinds.size())](world);
+}
+
+void heal(World& world) {
+  world.note("heal");
+  world.network.impair({});
+  for (const NodeIndex node : world.impostors) world.network.power_off(node);
+  for (NodeIndex node = 0; node < world.topology.nodes().size() - world.impostors.size(); ++node) {
+    world.network.silence(node, false);
+    world.network.power_on(node);
+  }
+  restore_cables(world);
+  for (MulticastStation& station : world.stations) {
+    station.host.store.full = false;
+    if (!station.host.manager) station.start();
+  }
+}
+
+}  // namespace weft::test
