@@ -12,7 +12,7 @@ int main() {
   const auto sa = or_exit(mad::SaClient::open(*port, loop));
 
   const auto records = or_exit(mad::wait_for<std::vector<wire::NodeRecord>>(
-      loop, [&](auto done) { sa->get_table(wire::Query<wire::NodeRecord>(), done); }));
+      loop, [&](const auto& done) { sa->get_table(wire::Query<wire::NodeRecord>(), done); }));
 
   std::size_t active = 0;
   std::size_t failed = 0;

@@ -68,7 +68,8 @@ TEST_P(AgainstTheKernel, OneWay) {
   for (const std::size_t size : sizes()) {
     served.reset();
     const mad::Message message = rmpp_message(Method::send, size);
-    ASSERT_TRUE(mad::wait_for<void>(loop, [&](auto done) { return asker->send(message, done); }));
+    ASSERT_TRUE(
+        mad::wait_for<void>(loop, [&](const auto& done) { return asker->send(message, done); }));
     ASSERT_TRUE(await(loop, [&] { return served.has_value(); })) << size;
     EXPECT_TRUE(served->data == message.data) << size;
   }

@@ -36,8 +36,9 @@ INIT
 chmod +x root/init
 (cd root && find . | cpio -o -H newc --quiet) >initramfs
 
+# On a busy host the kernel would take its slow timer for a broken one, and panic.
 timeout 400 qemu-system-x86_64 -accel tcg -smp 1 -m 1024 -nic none -display none -serial stdio \
   -no-reboot -kernel "$kernel/vmlinuz" -initrd initramfs \
-  -append "console=ttyS0 quiet panic=-1 PATH=/bin" </dev/null | tr -d '\r' | tee console
+  -append "console=ttyS0 quiet panic=-1 no_timer_check PATH=/bin" </dev/null | tr -d '\r' | tee console
 expect_text console '^\[  PASSED  \] [1-9]'
 expect_text console '^exit status 0$'

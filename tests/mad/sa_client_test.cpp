@@ -42,7 +42,7 @@ class SaAccess : public testing::Test {
   }
 
   Reply<NodeRecord> get_node() {
-    return wait_for<NodeRecord>(clock, [&](auto done) {
+    return wait_for<NodeRecord>(clock, [&](const auto& done) {
       sa->get(wire::Query<NodeRecord>().with(NodeRecord::Fields::lid, Lid(4)), done);
     });
   }
@@ -53,7 +53,7 @@ class SaAccess : public testing::Test {
           server.respond(request, wire::Status::ok, test::seeded_bytes(bytes), record_size));
     };
     return wait_for<std::vector<NodeRecord>>(
-        clock, [&](auto done) { sa->get_table(wire::Query<NodeRecord>(), done); });
+        clock, [&](const auto& done) { sa->get_table(wire::Query<NodeRecord>(), done); });
   }
 
   void redirect_from_first_to(int target) {
@@ -122,7 +122,7 @@ TEST_F(SaAccess, GetMultiIsDoubleSidedAndNeedsTheCapability) {
   };
   const auto ask = [&] {
     return wait_for<std::vector<PathRecord>>(
-        clock, [&](auto done) { sa->get_multi({}, std::span(gids).first(1), gids, done); });
+        clock, [&](const auto& done) { sa->get_multi({}, std::span(gids).first(1), gids, done); });
   };
   EXPECT_EQ(ask()->size(), 20U);
 

@@ -22,16 +22,17 @@ class AgainstOpenSm : public testing::Test {
  protected:
   template <class Record>
   std::vector<Record> table(const wire::Query<Record>& query) {
-    return wait_for<std::vector<Record>>(loop, [&](auto done) { sa->get_table(query, done); })
+    return wait_for<std::vector<Record>>(loop,
+                                         [&](const auto& done) { sa->get_table(query, done); })
         .value();
   }
   template <class Record>
   Reply<Record> set(const wire::Query<Record>& query) {
-    return wait_for<Record>(loop, [&](auto done) { sa->set(query, done); });
+    return wait_for<Record>(loop, [&](const auto& done) { sa->set(query, done); });
   }
   template <class Record>
   Reply<Record> remove(const wire::Query<Record>& query) {
-    return wait_for<Record>(loop, [&](auto done) { sa->remove(query, done); });
+    return wait_for<Record>(loop, [&](const auto& done) { sa->remove(query, done); });
   }
 
   bool await(const std::function<bool()>& done) {

@@ -28,7 +28,7 @@ Fetched fetch_from_node(Connection& connection, const QueryPlan& plan,
   if (!smps) return fail(smps);
   const auto target =
       plan.lid ? mad::SmpTarget(*plan.lid, plan.key) : mad::SmpTarget(plan.path, plan.key);
-  return mad::wait_for<mad::SaRecords>(connection, [&](auto done) {
+  return mad::wait_for<mad::SaRecords>(connection, [&](const auto& done) {
     (*smps)->submit(target, plan.method, plan.asked->id, plan.modifier, {},
                     [done](const mad::Reply<wire::ByteSpan>& data) { done(data.map(one_record)); });
   });
@@ -66,7 +66,7 @@ Fetched fetch_from_sa(Connection& connection, const QueryPlan& plan,
        .timeout = timeout,
        .give_up_after = timeout ? *timeout * 3 : kLongestSaQuery});
   if (!sa) return fail(sa);
-  return mad::wait_for<mad::SaRecords>(connection, [&](auto done) {
+  return mad::wait_for<mad::SaRecords>(connection, [&](const auto& done) {
     (*sa)->submit(
         {plan.method, plan.asked->id, plan.modifier, plan.mask, plan.data, plan.answer->size},
         done);

@@ -82,8 +82,8 @@ class OpenQueuePair final : public QueuePair {
 };
 
 Result<void> OpenQueuePair::create(EventLoop& loop) {
-  region_.reset(
-      ibv_reg_mr(device_.domain(), buffer_.data(), buffer_.size(), IBV_ACCESS_LOCAL_WRITE));
+  region_.reset(ibv_reg_mr(device_.domain(), buffer_.data(), buffer_.size(),
+                           unsigned{IBV_ACCESS_LOCAL_WRITE}));
   if (!region_) return device_.failure("register memory (see 'ulimit -l')", errno);
   channel_.reset(ibv_create_comp_channel(device_.context()));
   if (!channel_) return device_.failure("make a completion channel", errno);

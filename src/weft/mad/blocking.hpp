@@ -11,7 +11,8 @@ namespace weft::mad {
 
 /// The blocking form of any call that takes a callback, for simple tools:
 ///
-///   auto node = wait_for<NodeInfo>(loop, [&](auto done) { smps.get<NodeInfo>(lid, 0, done); });
+///   auto node = wait_for<NodeInfo>(loop, [&](const auto& done) { smps.get<NodeInfo>(lid, 0, done);
+///   });
 ///
 /// Runs `loop`, which has run() and stop() and is not running, until the callback comes. If `start`
 /// returns a Result, an error in it is reported as a failure to send. If something else stops the
@@ -41,7 +42,7 @@ template <class Loop>
 Reply<Message> call(Loop& loop, Client& client, Message request,
                     const RequestOptions& options = {}) {
   return wait_for<Message>(
-      loop, [&](auto done) { return client.request(std::move(request), done, options); });
+      loop, [&](const auto& done) { return client.request(std::move(request), done, options); });
 }
 
 }  // namespace weft::mad

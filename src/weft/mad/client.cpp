@@ -32,6 +32,7 @@ Result<std::unique_ptr<Client>> Client::open(Port& port, Scheduler& scheduler,
 
 Client::Client(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory, or from a callback
 Client::~Client() { close(); }
 
 Result<Ticket> Client::request(Message message, OnResponse on_response,

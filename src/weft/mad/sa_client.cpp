@@ -14,6 +14,7 @@ Result<std::unique_ptr<SaClient>> SaClient::open(Port& port, Scheduler& schedule
 
 SaClient::SaClient(std::shared_ptr<SaSession> session) : session_(std::move(session)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only for lack of memory, or from a callback
 SaClient::~SaClient() { close(); }
 
 Ticket SaClient::get_multi(wire::Query<wire::MultiPathRecord> query, std::span<const Gid> sources,

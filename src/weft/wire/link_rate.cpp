@@ -1,8 +1,8 @@
 #include "weft/wire/link_rate.hpp"
 
-#include <strings.h>
-
+#include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace weft::wire {
 namespace {
@@ -47,7 +47,8 @@ WidthFacts facts_of(LinkWidth width) {
 const SpeedFacts& facts_of(LinkSpeed speed) { return kSpeeds.at(static_cast<std::size_t>(speed)); }
 
 bool same_letters(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && strncasecmp(a.data(), b.data(), a.size()) == 0;
+  return std::ranges::equal(
+      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
 }  // namespace
