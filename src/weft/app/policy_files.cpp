@@ -67,6 +67,10 @@ Result<void> load_options(const PolicyRequest& request, LoadedPolicy& loaded,
                           "the file held options before, and now has none. If that is meant, "
                           "put \"sm_priority 0\" in it.");
   }
+  // As a failed copy leaves it. /dev/null is the way to ask for no options.
+  if (lines->line_number() == 0 && found->required && found->path != "/dev/null") {
+    return lines->fail_at(1, "the file is empty. For the defaults, use -F /dev/null.");
+  }
   loaded.option_file = found->path;
   loaded.in_use.options = !file->verdicts.empty();
   loaded.verdicts = std::move(file->verdicts);

@@ -83,10 +83,13 @@ Result<void> PolicyKeeper::begin(sm::Store& store, Log& log) {
   return save_files_in_use(store, loaded_.in_use, *before).map([this] { announce(); });
 }
 
-void PolicyKeeper::reload(mad::Scheduler& scheduler,
-                          const std::function<void(std::shared_ptr<const policy::Policy>)>& apply) {
-  reload_again_ = std::exchange(reloading_, true);
-  if (reload_again_) return;
+void PolicyKeeper::reload(mad::Scheduler& scheduler, const Apply& apply, Done done) {
+  waiting_.push_back(std::move(done));
+  if (!reloading_) read_again(scheduler, apply);
+}
+
+void PolicyKeeper::read_again(mad::Scheduler& scheduler, const Apply& apply) {
+  reloading_ = true;
   const auto next = std::make_shared<Result<LoadedPolicy>>();
   const auto work = [next, request = request_, store = store_] {
     *next = load_policy(request);
@@ -94,18 +97,22 @@ void PolicyKeeper::reload(mad::Scheduler& scheduler,
     const auto saved = save_files_in_use(*store, (*next)->in_use, request.before);
     if (!saved) *next = fail(saved);
   };
-  scheduler.run_in_background(work, [this, next, &scheduler, apply] {
-    reloading_ = false;
-    if (*next) {
-      adopt(std::move(**next));
-      apply(policy());
-    } else {
-      const std::string& why = next->error().message;
-      log_->error("{}{} The previous policy stays in force.", why,
-                  why.ends_with('.') || why.ends_with('?') ? "" : ".");
-    }
-    if (reload_again_) reload(scheduler, apply);
-  });
+  scheduler.run_in_background(
+      work, [this, next, &scheduler, apply, callers = std::exchange(waiting_, {})] {
+        if (*next) {
+          adopt(std::move(**next));
+          apply(policy());
+        } else {
+          const std::string& why = next->error().message;
+          log_->error("{}{} The previous policy stays in force.", why,
+                      why.ends_with('.') || why.ends_with('?') ? "" : ".");
+        }
+        for (const Done& done : callers) {
+          if (done) done(next->map([](const LoadedPolicy&) {}));
+        }
+        reloading_ = false;
+        if (!waiting_.empty()) read_again(scheduler, apply);
+      });
 }
 
 void PolicyKeeper::adopt(LoadedPolicy next) {

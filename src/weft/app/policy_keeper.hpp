@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "weft/app/policy_files.hpp"
 #include "weft/base/log.hpp"
@@ -28,16 +29,20 @@ class PolicyKeeper {
   /// Logs what was read. The store and the log must outlive the keeper's reloads.
   Result<void> begin(sm::Store& store, Log& log);
 
-  /// Reads the files again in the background, and calls `apply` unless they are at fault.
+  using Apply = std::function<void(std::shared_ptr<const policy::Policy>)>;
+  using Done = std::function<void(const Result<void>&)>;
+
+  /// Reads the files again in the background, and calls `apply` unless they are at fault. `done`
+  /// gets the outcome of a reading that began after this call.
   /// The keeper must stay where it is until the scheduler stops.
-  void reload(mad::Scheduler& scheduler,
-              const std::function<void(std::shared_ptr<const policy::Policy>)>& apply);
+  void reload(mad::Scheduler& scheduler, const Apply& apply, Done done = {});
 
  private:
   PolicyKeeper(PolicyRequest request, LoadedPolicy loaded)
       : request_(std::move(request)), loaded_(std::move(loaded)) {}
 
   std::string unless_simulated_into_var_log(const std::string& path) const;
+  void read_again(mad::Scheduler& scheduler, const Apply& apply);
   void adopt(LoadedPolicy next);
   void announce() const;
 
@@ -46,7 +51,7 @@ class PolicyKeeper {
   sm::Store* store_ = nullptr;
   Log* log_ = nullptr;
   bool reloading_ = false;
-  bool reload_again_ = false;
+  std::vector<Done> waiting_;  // for a reading that has not begun
 };
 
 }  // namespace weft::app

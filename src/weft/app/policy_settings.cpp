@@ -152,6 +152,7 @@ void put_policy_options(OptionText& out, const policy::Options& options) {
   out.path("log_file", options.log_file);
   out.put("log_flags", fmt::format("{:#04x}", options.log_flags));
   out.path("dump_files_dir", options.dump_files_dir);
+  out.path("node_name_map_name", options.node_name_map_name);
   out.path("routing_engine", options.routes_from_file ? "file" : "");
   out.path("lfts_file", options.lfts_file);
 }

@@ -66,8 +66,10 @@ KeyTableChange change_key_table(std::span<const PKey> present, std::span<const P
     }
   }
   keep_indexes(present, keys, change.wanted);
-  std::ranges::replace(change.wanted, first, PKey());
-  change.wanted[0] = first;
+  if (first) {
+    std::ranges::replace(change.wanted, first, PKey());
+    change.wanted[0] = first;
+  }
   add_missing_keys(present, keys, change.wanted);
   return change;
 }

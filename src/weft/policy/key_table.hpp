@@ -16,9 +16,9 @@ struct KeyTableChange {
   std::vector<PKey> wanted;
 };
 
-/// A key that stays keeps its index, unless it must leave or enter index 0, which `first` gets.
-/// New keys go after the last index in use while there is room: a queue pair names its partition
-/// by index, and must not find itself in another. Keys that do not fit are left out.
+/// A key that stays keeps its index, unless it must leave or enter index 0, which `first` gets if
+/// set. New keys go after the last index in use while there is room: a queue pair names its
+/// partition by index, and must not find itself in another. Keys that do not fit are left out.
 KeyTableChange change_key_table(std::span<const PKey> present, std::span<const PKey> keys,
                                 PKey first, std::size_t capacity);
 

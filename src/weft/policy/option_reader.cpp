@@ -265,6 +265,7 @@ class OptionReader {
     path("dump_files_dir", options_.dump_files_dir);
     path("partition_config_file", options_.partition_config_file);
     path("qos_policy_file", options_.qos_policy_file);
+    path("node_name_map_name", options_.node_name_map_name);
     path("lfts_file", options_.lfts_file);
     honoured_["routing_engine"] = [this](std::string_view, std::string_view value) {
       options_.routes_from_file = Scanner(lower_case(halve(value, ',').left)).word() == "file";

@@ -66,6 +66,7 @@ struct Options {
   std::string lfts_file;
   std::string partition_config_file;
   std::string qos_policy_file;
+  std::string node_name_map_name;
 
   std::string log_file;
   std::uint8_t log_flags = 0x03;

@@ -69,40 +69,42 @@ constexpr std::array kFamilies{
            "osm_stats_dump_per_sm_port"},
     Family{kNotNeeded, "It has no effect in OpenSM either; max_op_vls limits the lanes.",
            "qos_max_vls qos_ca_max_vls qos_sw0_max_vls qos_swe_max_vls qos_rtr_max_vls"},
-    Family{kNotNeeded, "It tunes a feature that another option turns on, and that weft lacks.",
-           "console_port perfmgr_redir perfmgr_sweep_time_s perfmgr_max_outstanding_queries "
+    Family{kNotNeeded, "weft polls the counters by itself.",
+           "perfmgr perfmgr_redir perfmgr_sweep_time_s perfmgr_max_outstanding_queries "
            "perfmgr_ignore_cas perfmgr_rm_nodes perfmgr_log_errors perfmgr_query_cpi "
-           "perfmgr_xmit_wait_log perfmgr_xmit_wait_threshold event_db_dump_file "
-           "event_plugin_options cc_max_outstanding_mads cc_sw_cong_setting_control_map "
-           "cc_sw_cong_setting_victim_mask cc_sw_cong_setting_credit_mask "
-           "cc_sw_cong_setting_threshold cc_sw_cong_setting_packet_size "
-           "cc_sw_cong_setting_credit_starvation_threshold "
-           "cc_sw_cong_setting_credit_starvation_return_delay cc_sw_cong_setting_marking_rate "
-           "cc_ca_cong_setting_port_control cc_ca_cong_setting_control_map "
-           "cc_ca_cong_setting_ccti_timer cc_ca_cong_setting_ccti_increase "
-           "cc_ca_cong_setting_trigger_threshold cc_ca_cong_setting_ccti_min cc_cct "
-           "congestion_control_policy_file ppcc_algo_dir cc_key_lease_period cc_key_protect_bit "
-           "vs_key_lease_period vs_key_ci_protect_bits vs_max_outstanding_mads "
-           "n2n_key_lease_period n2n_key_protect_bit n2n_max_outstanding_mads key_mgr_seed "
-           "sa_etm_allow_untrusted_proxy_requests sa_etm_allow_untrusted_guidinfo_rec "
-           "sa_etm_allow_guidinfo_rec_by_vf sa_etm_max_num_mcgs sa_etm_max_num_srvcs "
-           "sa_etm_max_num_event_subs tenants_policy_file router_policy_file topo_config_file "
-           "fast_recovery_conf_file enhanced_qos_vport0_unlimit_default_rl hm_ca_reboot_action "
-           "hm_sw_reboot_action hm_num_reboots hm_reboots_period_secs hm_ca_unresponsive_action "
-           "hm_sw_unresponsive_action hm_num_no_resp_sweeps hm_num_no_resp_sweeps_window "
-           "hm_ca_noisy_action hm_sw_noisy_action hm_num_traps hm_num_traps_period_secs "
-           "hm_ca_seterr_action hm_sw_seterr_action hm_num_set_err_sweeps "
-           "hm_num_set_err_sweeps_window hm_ca_flapping_action hm_sw_flapping_action "
-           "hm_num_flapping_sweeps hm_num_flapping_sweeps_window hm_ca_illegal_action "
-           "hm_sw_illegal_action hm_num_illegal hm_ca_manual_action hm_sw_manual_action "
-           "mlnx_enhanced_link_enable virt_max_ports_in_process virt_default_hop_limit "
-           "enable_virt_rec_ext virt_dump_file rtr_pr_flow_label rtr_pr_tclass rtr_pr_sl "
-           "rtr_pr_mtu rtr_pr_rate rtr_selection_function rtr_selection_seed "
-           "rtr_selection_algo_parameters subnet_lst_file sa_db_dump_file enable_ar_by_device_cap "
-           "ar_mode ar_tree_asymmetric_flow adv_routing_engine ar_transport_mask dump_ar "
-           "cache_ar_group_id port_ame_bit_change_action pfrn_sl pfrn_mask_clear_timeout "
-           "pfrn_mask_force_clear_timeout hbf_hash_type hbf_seed_type hbf_seed hbf_hash_fields "
-           "hbf_weights"},
+           "perfmgr_xmit_wait_log perfmgr_xmit_wait_threshold event_db_dump_file"},
+    Family{
+        kNotNeeded, "It tunes a feature that another option turns on, and that weft lacks.",
+        "console_port event_plugin_options cc_max_outstanding_mads cc_sw_cong_setting_control_map "
+        "cc_sw_cong_setting_victim_mask cc_sw_cong_setting_credit_mask "
+        "cc_sw_cong_setting_threshold cc_sw_cong_setting_packet_size "
+        "cc_sw_cong_setting_credit_starvation_threshold "
+        "cc_sw_cong_setting_credit_starvation_return_delay cc_sw_cong_setting_marking_rate "
+        "cc_ca_cong_setting_port_control cc_ca_cong_setting_control_map "
+        "cc_ca_cong_setting_ccti_timer cc_ca_cong_setting_ccti_increase "
+        "cc_ca_cong_setting_trigger_threshold cc_ca_cong_setting_ccti_min cc_cct "
+        "congestion_control_policy_file ppcc_algo_dir cc_key_lease_period cc_key_protect_bit "
+        "vs_key_lease_period vs_key_ci_protect_bits vs_max_outstanding_mads "
+        "n2n_key_lease_period n2n_key_protect_bit n2n_max_outstanding_mads key_mgr_seed "
+        "sa_etm_allow_untrusted_proxy_requests sa_etm_allow_untrusted_guidinfo_rec "
+        "sa_etm_allow_guidinfo_rec_by_vf sa_etm_max_num_mcgs sa_etm_max_num_srvcs "
+        "sa_etm_max_num_event_subs tenants_policy_file router_policy_file topo_config_file "
+        "fast_recovery_conf_file enhanced_qos_vport0_unlimit_default_rl hm_ca_reboot_action "
+        "hm_sw_reboot_action hm_num_reboots hm_reboots_period_secs hm_ca_unresponsive_action "
+        "hm_sw_unresponsive_action hm_num_no_resp_sweeps hm_num_no_resp_sweeps_window "
+        "hm_ca_noisy_action hm_sw_noisy_action hm_num_traps hm_num_traps_period_secs "
+        "hm_ca_seterr_action hm_sw_seterr_action hm_num_set_err_sweeps "
+        "hm_num_set_err_sweeps_window hm_ca_flapping_action hm_sw_flapping_action "
+        "hm_num_flapping_sweeps hm_num_flapping_sweeps_window hm_ca_illegal_action "
+        "hm_sw_illegal_action hm_num_illegal hm_ca_manual_action hm_sw_manual_action "
+        "mlnx_enhanced_link_enable virt_max_ports_in_process virt_default_hop_limit "
+        "enable_virt_rec_ext virt_dump_file rtr_pr_flow_label rtr_pr_tclass rtr_pr_sl "
+        "rtr_pr_mtu rtr_pr_rate rtr_selection_function rtr_selection_seed "
+        "rtr_selection_algo_parameters subnet_lst_file sa_db_dump_file enable_ar_by_device_cap "
+        "ar_mode ar_tree_asymmetric_flow adv_routing_engine ar_transport_mask dump_ar "
+        "cache_ar_group_id port_ame_bit_change_action pfrn_sl pfrn_mask_clear_timeout "
+        "pfrn_mask_force_clear_timeout hbf_hash_type hbf_seed_type hbf_seed hbf_hash_fields "
+        "hbf_weights"},
 
     Family{kNotSupported, "weft's routes are static: it has no adaptive routing.",
            "ar_sl_mask hbf_sl_mask shield_mode adaptive_timeout_sl_mask fast_recovery_enabled"},
@@ -143,10 +145,9 @@ constexpr std::array kFamilies{
            "override_create_mcg_sl=255 consolidate_ipv4_mask=0xFFFFFFFF reports=1 "
            "drop_event_subscriptions drop_subscr_on_report_fail sm_assigned_guid "
            "sm_assign_guid_func aguid_inout_notice aguid_default_hop_limit=0|1"},
-    Family{kNotSupported, "weft has no console, plug-ins or performance manager of that kind.",
-           "console perfmgr plugin_name event_plugin_name activity_report_subjects "
+    Family{kNotSupported, "weft has no console, plug-ins or reports of that kind.",
+           "console plugin_name event_plugin_name activity_report_subjects "
            "enable_subnet_lst"},
-    Family{kNotSupported, "weft calls each node by its own description.", "node_name_map_name"},
     Family{kNotSupported, "weft stays in the foreground, for a service manager to run.", "daemon"},
     Family{kNotSupported, "weft neither trims nor decorates its log; rotate it with logrotate.",
            "log_max_size log_prefix accum_log_file=TRUE"},

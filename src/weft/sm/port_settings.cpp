@@ -116,7 +116,10 @@ PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const Plan& plan
   }
   if (ref.number == 0) {
     // A base port 0 has no link parameters.
-    if (node.enhanced_port0) wanted.set_neighbor_mtu(largest_mtu(present));
+    if (!node.enhanced_port0) return wanted;
+    wanted.set_neighbor_mtu(largest_mtu(present));
+    const DataLanes lanes = std::min(most_lanes(present), settings.max_lanes);
+    if (lanes_in_use(present) != lanes) wanted.set_operational_vls(lanes);
     return wanted;
   }
   const PortRef far = planned.port(ref).peer;

@@ -115,6 +115,18 @@ bool is_settled(std::span<const PKey> table, const KeyHolder& holder) {
                              [&](PKey key) { return std::ranges::count(table, key) != 0; });
 }
 
+/// The key to move to index 0, or none where a running port is better left as it is.
+PKey key_for_index_0(const Programming& job, PortRef ref, const KeyHolder& holder) {
+  const fabric::PortRecord& port = job.inventory.port(ref);
+  if (ref.number != 0 && port.info.state() < wire::PortState::armed) return holder.first;
+  // Nothing names the keys of a switch port by index.
+  if (job.inventory.endport_of(ref) != ref) return {};
+  // With allow_both_pkeys, OpenSM leaves index 0 free on limited members of the default partition.
+  const bool is_elsewhere = holder.first == kDefaultPartition && !port.p_keys.front() &&
+                            std::ranges::count(port.p_keys, holder.first) != 0;
+  return is_elsewhere ? PKey() : holder.first;
+}
+
 PendingTables list_pending_tables(const Programming& job) {
   const auto is_pending = [](const std::vector<PKey>& table, const KeyHolder& holder) {
     return !table.empty() && !is_settled(table, holder);
@@ -127,8 +139,9 @@ PendingTables list_pending_tables(const Programming& job) {
     if (job.inventory.endport_of(ref) != ref) {
       keys.erase(std::ranges::unique(keys, {}, partition_of).begin(), keys.end());
     }
-    pending.push_back({ref, policy::change_key_table(job.inventory.port(ref).p_keys, keys,
-                                                     holder.first, holder.capacity)});
+    pending.push_back(
+        {ref, policy::change_key_table(job.inventory.port(ref).p_keys, keys,
+                                       key_for_index_0(job, ref, holder), holder.capacity)});
   }
   return pending;
 }
