@@ -207,6 +207,27 @@ TEST(PolicyProgramming, ARebootedHostOrSwitchIsConfinedBeforeItRuns) {
   EXPECT_EQ(site.keys(site.gate(5)), "7fff 0002");
 }
 
+TEST(PolicyProgramming, ATableThatIsTooSmallIsAFaultAndStillEnforces) {
+  TenantFabric site({.caps = {.enforced_p_keys = 2}});
+  ASSERT_EQ(site.apply("a=1: @1=full, @2; b=2: @1=full, @3;"), kSubnetUp);
+  EXPECT_EQ(site.send(1, 2, 1), sim::Fate::delivered);
+  EXPECT_EQ(site.send(1, 3, 2), sim::Fate::partition_inbound);
+  EXPECT_THAT(site.host.last.faults,
+              ElementsAre(HasSubstr("has room for 2 P_Keys but needs 3, so it is cut off from "
+                                    "partition \"b\" (0x0002).")));
+  ASSERT_EQ(site.apply("a=1: @1=full, @2;"), kSubnetUp);
+  EXPECT_THAT(site.host.last.faults, ElementsAre());
+}
+
+TEST(PolicyProgramming, SwitchesThatCannotEnforceAreAFaultOnlyWithTenants) {
+  TenantFabric site({.caps = {.enforced_p_keys = 0}});
+  ASSERT_EQ(site.settle(), kSubnetUp);
+  EXPECT_THAT(site.host.last.faults, ElementsAre());
+  ASSERT_EQ(site.apply(kTwoTenants), kSubnetUp);
+  EXPECT_EQ(site.who_talks(), site.who_may_talk(kTwoTenants));
+  EXPECT_THAT(site.host.last.faults, ElementsAre(HasSubstr("does not enforce partitions")));
+}
+
 TEST(PolicyProgramming, NobodyJoinsAPartitionThatASilentHostCouldNotLeave) {
   const std::string before = "a=1, defmember=full: @6, @7;";
   const std::string after = "a=1, defmember=full: @1, @2;";
