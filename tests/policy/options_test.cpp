@@ -106,7 +106,7 @@ TEST(Options, BadValuesNameTheLineAndNeverAKey) {
   for (const char* line :
        {"lmc 8", "lmc", "lmc = 2", "qos yes", "part_enforce bothh", "sm_priority <%= 5 %>",
         "qos_sl2vl 0,,1", "qos_sl2vl 16", "qos_vlarb_low 15:1", "qos_vlarb_low 1", "m_key 0xfeedz",
-        "m_key=0xfeed", "0xfeed", "m_key0xfeed", "sa_key feed", "routing_engine file"}) {
+        "m_key=0xfeed", "0xfeed", "m_key0xfeed", "sa_key feed"}) {
     const auto file = option_file(std::string("\n") + line);
     ASSERT_FALSE(file) << line;
     EXPECT_THAT(file.error().message, HasSubstr("opensm.conf:2: "));

@@ -86,6 +86,10 @@ struct TenantFabric : test::ManagedFabric {
   std::vector<PortRef> hosts;
 };
 
+auto one_fault_with(const std::string& text) {
+  return ElementsAre(testing::Field(&discover::Fault::text, HasSubstr(text)));
+}
+
 constexpr auto kSubnetUp = SweepReport::Outcome::up;
 const std::string kTwoTenants = "red=1, defmember=full: @1, @2, @3; blue=2: @4=full, @5, @6;";
 
@@ -213,19 +217,32 @@ TEST(PolicyProgramming, ATableThatIsTooSmallIsAFaultAndStillEnforces) {
   EXPECT_EQ(site.send(1, 2, 1), sim::Fate::delivered);
   EXPECT_EQ(site.send(1, 3, 2), sim::Fate::partition_inbound);
   EXPECT_THAT(site.host.last.faults,
-              ElementsAre(HasSubstr("has room for 2 P_Keys but needs 3, so it is cut off from "
-                                    "partition \"b\" (0x0002).")));
+              one_fault_with("has room for 2 P_Keys but needs 3, so it is cut off from "
+                             "partition \"b\" (0x0002)."));
   ASSERT_EQ(site.apply("a=1: @1=full, @2;"), kSubnetUp);
   EXPECT_THAT(site.host.last.faults, ElementsAre());
 }
 
-TEST(PolicyProgramming, SwitchesThatCannotEnforceAreAFaultOnlyWithTenants) {
+TEST(PolicyProgramming, AdaptersConfineTenantsWhereSwitchesCannot) {
   TenantFabric site({.caps = {.enforced_p_keys = 0}});
+  ASSERT_EQ(site.apply(kTwoTenants), kSubnetUp);
+  EXPECT_EQ(site.who_talks(), site.who_may_talk(kTwoTenants));
+  EXPECT_THAT(site.host.last.faults, ElementsAre());
+}
+
+TEST(PolicyProgramming, ASwitchThatIgnoresEnforcementIsAFaultOnlyWithTenants) {
+  TenantFabric site;
+  site.network.tamper_with(site.gate(7).node, [](wire::Smp& reply) {
+    if (reply.attribute_id() != wire::PortInfo::kId) return true;
+    auto info = wire::decode<wire::PortInfo>(reply.data());
+    info.set_partition_enforcement_inbound(false);
+    reply.set_data(info.bytes);
+    return true;
+  });
   ASSERT_EQ(site.settle(), kSubnetUp);
   EXPECT_THAT(site.host.last.faults, ElementsAre());
   ASSERT_EQ(site.apply(kTwoTenants), kSubnetUp);
-  EXPECT_EQ(site.who_talks(), site.who_may_talk(kTwoTenants));
-  EXPECT_THAT(site.host.last.faults, ElementsAre(HasSubstr("does not enforce partitions")));
+  EXPECT_THAT(site.host.last.faults, one_fault_with("does not enforce partitions"));
 }
 
 TEST(PolicyProgramming, NobodyJoinsAPartitionThatASilentHostCouldNotLeave) {

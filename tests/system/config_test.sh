@@ -74,3 +74,25 @@ for flags in '-F blank.conf' '-P missing' '-P empty.conf' '-P .' '-F missing' '-
   expect_no_text out 'SUBNET UP'
 done
 expect_status 2 weft sm --sim "$shape" --once -P ''
+
+# Given tables are used as they are, and must be there.
+weft route "$shape" --out saved >/dev/null
+awk '/^Unicast/ { ++n } n == 1 { sub(/^0x0005 003/, "0x0005 004") } 1' saved/opensm-lfts.dump >given.dump
+! cmp -s given.dump saved/opensm-lfts.dump || die "the given tables are weft's own"
+expect_status 0 weft sm --sim saved/fabric.net --once -R file -U given.dump --dump-dir used
+cmp <(sort given.dump) <(sort used/opensm-lfts.dump)
+expect_status 2 weft sm --sim saved/fabric.net --once -R file -U missing
+
+# OpenSM's cache gives the LIDs, and the key to a fabric whose m_key is changing.
+guid=0x$(sed -nE 's/^\[1\]\(([0-9a-f]+)\).*/\1/p' saved/fabric.net | tail -n 1)
+mkdir cache
+printf '%s 0x0123 0x0123\n\n' "$guid" >cache/guid2lid
+OSM_CACHE_DIR=cache expect_status 0 weft sm --sim "$shape" --once --dump-dir imported
+expect_text imported/fabric.net "^\[1\]\(${guid#0x}\).* lid 291 "
+printf '%s 0x00000000005ec2e7\n\n' "$guid" >cache/guid2mkey
+OSM_CACHE_DIR=cache expect_status 2 on_fabric weft sm --once --state-dir fresh
+expect_text err 'guid2mkey says that ports have an M_Key'
+echo 'm_key 0x77' >rekey.conf
+OSM_CACHE_DIR=cache expect_status 0 on_fabric weft sm --once --state-dir fresh -F rekey.conf
+on_fabric smpquery -y 0x77 -K -D PortInfo 0 >host
+expect_text host '^Mkey:\.+0x0000000000000077'

@@ -41,6 +41,8 @@ stop_simulator() {
 run_manager() {
   if [[ $1 == weft ]]; then
     expect_status 0 "${attach[@]}" weft sm --once --state-dir state -Q -F "$2" -P "$3"
+    # The switches of ibsim store P_Keys, but say that they cannot enforce them.
+    [[ ${attach[0]} == weft || ${#own_files[@]} != 0 ]] || expect_text err '2 switches cannot enforce partitions'
     return
   fi
   # OpenSM folds its lane tables to the lanes that a link had before it set the link up, and puts

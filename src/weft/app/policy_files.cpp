@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <limits>
 #include <utility>
 
 #include "weft/policy/syntax.hpp"
@@ -25,13 +26,6 @@ struct Found {
   std::string path;  // empty if there is none
   bool required = false;
 };
-
-/// Only a file that is known not to exist is absent: one that cannot be reached must fail to open.
-bool is_absent(const std::string& path) {
-  std::error_code error;
-  return std::filesystem::symlink_status(path, error).type() ==
-         std::filesystem::file_type::not_found;
-}
 
 Result<Found> find_policy_file(const Wanted& wanted, const PolicyRequest& request) {
   std::vector<std::string> places;
@@ -134,6 +128,15 @@ Result<void> load_qos(const PolicyRequest& request, LoadedPolicy& loaded, policy
   return {};
 }
 
+Result<void> check_given_tables(const policy::Options& options) {
+  if (!options.routes_from_file) return {};
+  if (options.lfts_file.empty()) return fail("the routing engine \"file\" needs -U or lfts_file.");
+  const auto tables =
+      LineReader::open(options.lfts_file, std::numeric_limits<std::uint64_t>::max());
+  if (!tables) return fail(tables);
+  return {};
+}
+
 void apply_flags(policy::Options& options, const PolicyFlags& flags) {
   options.qos = options.qos || flags.qos;
   options.subnet_prefix = flags.subnet_prefix.value_or(options.subnet_prefix);
@@ -141,17 +144,27 @@ void apply_flags(policy::Options& options, const PolicyFlags& flags) {
   if (flags.sweep_seconds) options.sweep_interval = flags.sweep_seconds;
   if (flags.lmc) options.lmc = flags.lmc;
   if (flags.max_smps) options.max_wire_smps = flags.max_smps;
+  if (!flags.routing_engine.empty())
+    options.routes_from_file = policy::selects_file(flags.routing_engine);
+  if (!flags.lfts_file.empty()) options.lfts_file = flags.lfts_file;
   if (!flags.partition_file.empty()) options.partition_config_file = flags.partition_file;
   if (!flags.qos_file.empty()) options.qos_policy_file = flags.qos_file;
 }
 
 }  // namespace
 
+bool is_absent(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::symlink_status(path, error).type() ==
+         std::filesystem::file_type::not_found;
+}
+
 Result<LoadedPolicy> inspect_policy(const PolicyRequest& request) {
   LoadedPolicy loaded;
   auto policy = std::make_shared<policy::Policy>();
   if (const auto done = load_options(request, loaded, policy->options); !done) return fail(done);
   apply_flags(policy->options, request.flags);
+  if (const auto done = check_given_tables(policy->options); !done) return fail(done);
   if (const auto done = load_partitions(request, loaded, *policy); !done) return fail(done);
   if (const auto done = load_qos(request, loaded, *policy); !done) return fail(done);
   if (policy->options.m_key_protection_level > 0 && !policy->options.m_key.value_or(Secret())) {

@@ -49,6 +49,9 @@ Result<LoadedPolicy> load_policy(const PolicyRequest& request);
 /// repeated as remarks. For `weft config check`.
 Result<LoadedPolicy> inspect_policy(const PolicyRequest& request);
 
+/// Only a file that is known not to exist is absent: one that cannot be reached must fail to open.
+bool is_absent(const std::string& path);
+
 /// Fails at the first option that must stop a start.
 Result<void> check_protections(const LoadedPolicy& loaded);
 

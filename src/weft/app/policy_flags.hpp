@@ -12,6 +12,8 @@ struct PolicyFlags {
   std::string partition_file;  // -P
   std::string qos_file;        // -Y
   bool qos = false;            // -Q
+  std::string routing_engine;
+  std::string lfts_file;
 
   std::optional<unsigned> priority;
   std::optional<unsigned> sweep_seconds;

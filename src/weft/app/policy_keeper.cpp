@@ -4,7 +4,10 @@
 #include <cstdlib>
 #include <utility>
 
+#include "weft/app/policy_import.hpp"
+#include "weft/app/policy_settings.hpp"
 #include "weft/policy/syntax.hpp"
+#include "weft/sm/policy_faults.hpp"
 
 namespace weft::app {
 namespace {
@@ -70,7 +73,7 @@ std::string PolicyKeeper::dump_dir() const {
   return options.dumps_routes() ? unless_simulated_into_var_log(options.dump_files_dir) : "";
 }
 
-Result<void> PolicyKeeper::begin(sm::Store& store, Log& log) {
+Result<sm::Settings> PolicyKeeper::begin(sm::Store& store, Log& log) {
   store_ = &store;
   log_ = &log;
   const Result<FilesInUse> before = load_files_in_use(store);
@@ -80,7 +83,19 @@ Result<void> PolicyKeeper::begin(sm::Store& store, Log& log) {
     if (const auto again = load_policy(request_); !again) return fail(again);
   }
   request_.before = loaded_.in_use;
-  return save_files_in_use(store, loaded_.in_use, *before).map([this] { announce(); });
+  if (const auto saved = save_files_in_use(store, loaded_.in_use, *before); !saved)
+    return fail(saved);
+  announce();
+
+  sm::Settings settings = settings_from(policy()->options);
+  const char* cache = std::getenv("OSM_CACHE_DIR");
+  if (cache == nullptr || *cache == 0) {
+    if (request_.simulated) return settings;
+    cache = "/var/cache/opensm";
+  }
+  return import_opensm_cache(cache, policy()->options, store, settings, log).map([&] {
+    return settings;
+  });
 }
 
 void PolicyKeeper::reload(mad::Scheduler& scheduler, const Apply& apply, Done done) {
@@ -127,6 +142,14 @@ void PolicyKeeper::adopt(LoadedPolicy next) {
   loaded_ = std::move(next);
   request_.before = loaded_.in_use;
   announce();
+}
+
+void PolicyKeeper::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
+                              const std::shared_ptr<const sm::Plan>& plan) {
+  if (warned_of_gap_) return;
+  const std::string gap = sm::enforcement_gap(*plan, subnet->inventory);
+  warned_of_gap_ = !gap.empty();
+  if (warned_of_gap_) log_->warning("{}", gap);
 }
 
 void PolicyKeeper::announce() const {

@@ -9,12 +9,14 @@
 #include "weft/app/policy_files.hpp"
 #include "weft/base/log.hpp"
 #include "weft/mad/scheduler.hpp"
+#include "weft/sm/observer.hpp"
+#include "weft/sm/settings.hpp"
 #include "weft/sm/store.hpp"
 
 namespace weft::app {
 
 /// The policy that is in force in `weft sm`. It changes only by a reload that succeeds.
-class PolicyKeeper {
+class PolicyKeeper final : public sm::Observer {
  public:
   /// `built_in_simulator` is for --sim. A preloaded simulator is recognised here.
   static Result<PolicyKeeper> load(const PolicyFlags& flags, bool built_in_simulator);
@@ -26,8 +28,9 @@ class PolicyKeeper {
   std::string dump_dir() const;
 
   /// Call it before managing. Fails if a file that the store knows to have been in use is gone.
-  /// Logs what was read. The store and the log must outlive the keeper's reloads.
-  Result<void> begin(sm::Store& store, Log& log);
+  /// Imports OpenSM's cache, and logs what was read. The store and the log must outlive the
+  /// keeper's reloads.
+  Result<sm::Settings> begin(sm::Store& store, Log& log);
 
   using Apply = std::function<void(std::shared_ptr<const policy::Policy>)>;
   using Done = std::function<void(const Result<void>&)>;
@@ -36,6 +39,10 @@ class PolicyKeeper {
   /// gets the outcome of a reading that began after this call.
   /// The keeper must stay where it is until the scheduler stops.
   void reload(mad::Scheduler& scheduler, const Apply& apply, Done done = {});
+
+  /// Warns, once, of switches that cannot enforce the policy.
+  void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
+                  const std::shared_ptr<const sm::Plan>& plan) override;
 
  private:
   PolicyKeeper(PolicyRequest request, LoadedPolicy loaded)
@@ -50,6 +57,7 @@ class PolicyKeeper {
   LoadedPolicy loaded_;
   sm::Store* store_ = nullptr;
   Log* log_ = nullptr;
+  bool warned_of_gap_ = false;
   bool reloading_ = false;
   std::vector<Done> waiting_;  // for a reading that has not begun
 };

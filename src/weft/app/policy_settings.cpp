@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "weft/base/text.hpp"
+#include "weft/fabric/table_file.hpp"
 
 namespace weft::app {
 namespace {
@@ -102,7 +103,8 @@ void put_manager_options(OptionText& out, const policy::Options& options) {
   out.put("sm_sl", settings.sm_sl);
   out.key("sm_key", settings.sm_key.value);
   if (options.sa_key) out.key("sa_key", options.sa_key.value);
-  out.key("m_key", settings.m_key.value);
+  if (options.m_key) out.key("m_key", settings.m_key.value);
+  out.flag("m_key_lookup", options.m_key_lookup);
   out.put("m_key_protection_level", settings.m_key_protect_bits);
   out.put("m_key_lease_period", settings.m_key_lease_seconds);
 
@@ -170,6 +172,13 @@ sm::Settings settings_from(const policy::Options& options) {
   take_option(settings.m_key_lease_seconds, options.m_key_lease_period);
   take_option(settings.lmc, options.lmc);
   take_option(settings.sm_sl, options.sm_sl);
+  if (options.routes_from_file) {
+    settings.given_tables = [path = options.lfts_file](const fabric::Topology& topology) {
+      return fabric::load_tables(path, topology).map([](fabric::SavedTables&& saved) {
+        return std::move(saved.tables);
+      });
+    };
+  }
   take_link_options(settings, options);
   take_pace_options(settings, options);
   return settings;

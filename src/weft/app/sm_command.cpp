@@ -96,10 +96,10 @@ Outcome run_sm(const SmOptions& flags) {
   const SmOptions options = with_file_options(flags, *keeper);
   DaemonLog log;
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
-  if (!options.routing_engine.empty()) {
+  if (!options.policy.routing_engine.empty() && !keeper->policy()->options.routes_from_file) {
     log.info(
         "Using weft's routing in place of \"{}\": it fits any cabling, and is free of deadlock.",
-        printable(options.routing_engine));
+        printable(options.policy.routing_engine));
   }
   // Declared first because it must outlast the connection's background work.
   Result<std::unique_ptr<sm::Store>> store;
@@ -111,19 +111,20 @@ Outcome run_sm(const SmOptions& flags) {
   if (!store) return fail(store);
   ObservedLog observed(log);
   PolicyReloader reloader(*keeper, connection.scheduler(), observed);
-  if (const auto begun = keeper->begin(**store, reloader); !begun) return fail(begun);
+  const auto settings = keeper->begin(**store, reloader);
+  if (!settings) return fail(settings);
 
   DumpKeeper dumps(options.dump_dir, connection.scheduler(), log);
   SweepAnnouncer announcer(options, connection, log, dumps);
-  const auto manager =
-      sm::Manager::start({connection.port(), connection.scheduler(), **store, observed},
-                         settings_from(keeper->policy()->options), keeper->policy());
+  const auto manager = sm::Manager::start(
+      {connection.port(), connection.scheduler(), **store, observed}, *settings, keeper->policy());
   if (!manager) return fail(manager);
   const auto administration = Administration::open(
       **manager, {connection.port(), connection.scheduler(), **store, observed},
       {.generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
        .is_on_ibsim = connection.port_name().starts_with("ibsim")});
   if (!administration) return fail(administration);
+  (*manager)->add_observer(*keeper);
   (*manager)->add_observer(dumps);
   (*manager)->add_observer(announcer);
   const auto reload = [&](console::OnOutcome done) { reloader.reload(**manager, std::move(done)); };

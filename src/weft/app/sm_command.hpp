@@ -18,7 +18,6 @@ struct SmOptions {
   std::string state_dir;
   std::string dump_dir;
   std::string log_file;
-  std::string routing_engine;
   std::string create_config;
   PolicyFlags policy;
   OpsFlags ops;

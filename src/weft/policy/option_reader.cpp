@@ -13,6 +13,7 @@ namespace weft::policy {
 namespace {
 
 constexpr std::size_t kMaxOptions = 10'000;
+constexpr std::size_t kMaxUnknownOptions = 500;  // each costs a search for the nearest name
 constexpr std::size_t kMaxArbitrationEntries = 64;
 constexpr std::uint64_t kDayInSeconds = 86'400;
 
@@ -85,9 +86,6 @@ class OptionReader {
     const auto whole = for_each_line(
         lines, [&](std::string_view text) { return read_line(text, lines.line_number()); });
     if (!whole) return fail(whole);
-    if (options_.routes_from_file && options_.lfts_file.empty()) {
-      return lines.fail_at(line_of_["routing_engine"], "routing_engine file needs an lfts_file.");
-    }
     if (no_enforcement_) options_.enforce_inbound = options_.enforce_outbound = false;
     for (std::size_t i = 0; i < kPortKinds; ++i) {
       all_lanes_.apply_to(options_.lanes[i]);
@@ -108,7 +106,8 @@ class OptionReader {
         name.find("0x") != std::string::npos) {
       return fail("expected the name of an option, a blank and a value. Comments start with '#'.");
     }
-    if (verdicts_.size() == kMaxOptions) return fail("a file holds {} options.", kMaxOptions);
+    if (verdicts_.size() == kMaxOptions)
+      return fail("a file can hold at most {} options.", kMaxOptions);
     if (value.size() >= 2 && (value[0] == '"' || value[0] == '\'') && value.back() == value[0]) {
       value = value.substr(1, value.size() - 2);
     }
@@ -118,7 +117,8 @@ class OptionReader {
     const auto honoured = honoured_.find(name);
     if (honoured == honoured_.end()) {
       judge_other(value);
-      return {};
+      if (unknown_ <= kMaxUnknownOptions) return {};
+      return fail("more than {} options are unknown. Is it the right file?", kMaxUnknownOptions);
     }
     if (value.starts_with('=') || value.starts_with(':')) {
       return fail("only a blank goes between {} and its value; OpenSM ignores this line.", name);
@@ -159,8 +159,10 @@ class OptionReader {
       return other == others.end() ? sounds_protective(known)
                                    : other->treatment == Treatment::refused;
     };
-    const std::string suggestion = did_you_mean(name, names_);
-    if (std::ranges::any_of(nearest_names(name, names_), protects) ||
+    ++unknown_;
+    const std::vector<std::string_view> nearest = nearest_names(name, names_);
+    const std::string suggestion = did_you_mean(name, nearest);
+    if (std::ranges::any_of(nearest, protects) ||
         (sounds_protective(name) && !OtherOption().is_harmless(value))) {
       return judge(Treatment::refused,
                    fmt::format("It is unknown, and looks like a protection.{} Correct or remove "
@@ -219,6 +221,7 @@ class OptionReader {
     };
     number("m_key_protection_level", options_.m_key_protection_level, {0, 3});
     number("m_key_lease_period", options_.m_key_lease_period, {0, 0xFFFF});
+    flag("m_key_lookup", options_.m_key_lookup);
     flag("allow_both_pkeys", options_.allow_both_pkeys);
     flag("no_partition_enforcement", no_enforcement_);
     honoured_["part_enforce"] = [this](std::string_view, std::string_view value) -> Result<void> {
@@ -268,7 +271,7 @@ class OptionReader {
     path("node_name_map_name", options_.node_name_map_name);
     path("lfts_file", options_.lfts_file);
     honoured_["routing_engine"] = [this](std::string_view, std::string_view value) {
-      options_.routes_from_file = Scanner(lower_case(halve(value, ',').left)).word() == "file";
+      options_.routes_from_file = selects_file(value);
       if (!value.empty() && !options_.routes_from_file) {
         note(fmt::format("{} selects weft's own routing.", quoted(value)));
       }
@@ -293,6 +296,7 @@ class OptionReader {
   }
 
   Options options_;
+  std::size_t unknown_ = 0;
   bool no_enforcement_ = false;
   LaneOptions all_lanes_;
   std::array<LaneOptions, kPortKinds> lanes_of_kind_;
@@ -303,6 +307,10 @@ class OptionReader {
 };
 
 }  // namespace
+
+bool selects_file(std::string_view engines) {
+  return equal_ignoring_case(Scanner(halve(engines, ',').left).word(), "file");
+}
 
 Result<OptionFile> read_options(LineReader& lines) { return OptionReader().read(lines); }
 

@@ -36,6 +36,7 @@ struct Options {
   Guid guid;
   std::optional<Secret> sm_key;
   std::optional<Secret> m_key;
+  bool m_key_lookup = true;  // in guid2mkey
   std::optional<std::uint8_t> m_key_protection_level;
   std::optional<std::uint16_t> m_key_lease_period;
   std::optional<std::uint8_t> sm_priority;
@@ -62,7 +63,7 @@ struct Options {
   std::optional<std::uint32_t> max_wire_smps;
   std::optional<std::uint32_t> max_wire_smps_per_device;
 
-  bool routes_from_file = false;  // then lfts_file is set
+  bool routes_from_file = false;
   std::string lfts_file;
   std::string partition_config_file;
   std::string qos_policy_file;
@@ -79,6 +80,9 @@ struct Options {
 
   friend bool operator==(const Options&, const Options&) = default;
 };
+
+/// Whether a list of OpenSM's routing engines starts with "file".
+bool selects_file(std::string_view engines);
 
 enum class Treatment : std::uint8_t {
   honoured,

@@ -59,7 +59,6 @@ constexpr std::array kFamilies{
            "support_mepi_speeds consolidate_ipv6_snm_req"},
     Family{kNotNeeded, "weft keeps its own state, always and durably.",
            "honor_guid2lid_file fsync_high_avail_files sm_db_dump load_inform_info_from_sadb"},
-    Family{kNotNeeded, "weft addresses every port with m_key.", "m_key_lookup"},
     Family{kNotNeeded, "weft knows who asks by the source LID, never by the source GID.",
            "sa_check_sgid_spoofing"},
     Family{kNotNeeded, "weft logs each change once, and at once.",

@@ -311,7 +311,8 @@ class PartitionReader {
       }
       if (first != group) remark(fmt::format("the group {} keeps its first flags.", group.mgid));
     }
-    if (result_.groups.size() > kMaxGroups) return fail("a subnet holds {} groups.", kMaxGroups);
+    if (result_.groups.size() > kMaxGroups)
+      return fail("a subnet can hold at most {} groups.", kMaxGroups);
     return {};
   }
 

@@ -31,15 +31,26 @@ class PortTally {
   discover::Fault first_;
 };
 
+/// With one partition of full members there is nothing to enforce.
+bool has_tenants(const Plan& plan) {
+  return std::ranges::any_of(plan.topology->endports(), [&](PortRef endport) {
+    const auto keys = plan.policy->p_keys(endport);
+    return keys.size() != 1 || !is_full_member(keys.front());
+  });
+}
+
+bool can_enforce(const fabric::NodeRecord& node, const policy::Options& options) {
+  const auto& info = node.switch_info;
+  return info && info->partition_enforcement_cap() != 0 &&
+         (info->inbound_enforcement_cap() || !options.enforce_inbound) &&
+         (info->outbound_enforcement_cap() || !options.enforce_outbound);
+}
+
 struct PolicyAudit {
   const Plan& plan;
   const fabric::Inventory& inventory;
   const policy::Policy& policy = plan.policy->policy();
-  // With one partition of full members there is nothing to enforce.
-  bool isolates = std::ranges::any_of(plan.topology->endports(), [this](PortRef endport) {
-    const auto keys = plan.policy->p_keys(endport);
-    return keys.size() != 1 || !is_full_member(keys.front());
-  });
+  bool isolates = has_tenants(plan);
   PortTally too_small;
   PortTally stale;
   PortTally unenforced;
@@ -77,6 +88,7 @@ struct PolicyAudit {
         (policy.options.enforce_outbound && !port.info.partition_enforcement_outbound());
     const PortRef host = host_behind(inventory, ref);
     if (!isolates || !lacks || !host || !port.is_active()) return;
+    if (!can_enforce(inventory.nodes[ref.node], policy.options)) return;
     unenforced.add(place_of(ref), [&] {
       return fmt::format("{} does not enforce partitions, so only its own adapter confines {}",
                          plan.topology->name(ref), plan.topology->name(host));
@@ -108,9 +120,27 @@ std::vector<discover::Fault> policy_faults(const Plan& plan, const fabric::Inven
   std::vector<discover::Fault> faults;
   audit.too_small.report(faults, "Put it in fewer partitions; ALL_CAS leaves out the switches.");
   audit.stale.report(faults, "No port joins that partition until it answers or is unplugged.");
-  audit.unenforced.report(faults, "Replace that switch, or accept this with \"part_enforce off\".");
+  audit.unenforced.report(faults, "It claims that it can. Check its firmware.");
   audit.without_qos.report(faults, "It runs with the lanes that it had. Check its firmware.");
   return faults;
+}
+
+std::string enforcement_gap(const Plan& plan, const fabric::Inventory& inventory) {
+  const policy::Options& options = plan.policy->policy().options;
+  if (!options.enforce_inbound && !options.enforce_outbound) return {};
+  std::vector<fabric::NodeIndex> unable;
+  for (const fabric::NodeIndex node : plan.topology->switches()) {
+    if (!plan.managed[node] || can_enforce(inventory.nodes[node], options)) continue;
+    const auto leads_to_host = [&](const fabric::Port& port) {
+      return port.peer && plan.topology->node(port.peer.node).is_host();
+    };
+    if (std::ranges::any_of(plan.topology->ports(node), leads_to_host)) unable.push_back(node);
+  }
+  if (unable.empty() || !has_tenants(plan)) return {};
+  return fmt::format(
+      "{} cannot enforce partitions, among them {}. Only their own adapters confine the hosts "
+      "there.",
+      count_of(unable.size(), "switch", "switches"), plan.topology->name(unable.front()));
 }
 
 }  // namespace weft::sm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "weft/sm/plan.hpp"
@@ -8,5 +9,8 @@ namespace weft::sm {
 
 /// Where the ports, as they are now, fall short of the plan's policy. One line for each kind.
 std::vector<discover::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory);
+
+/// A warning if tenants sit on switches that are not built to enforce partitions, or else nothing.
+std::string enforcement_gap(const Plan& plan, const fabric::Inventory& inventory);
 
 }  // namespace weft::sm

@@ -33,6 +33,8 @@ void add_subnet_options(CLI::App& command, PolicyFlags& flags) {
       .add_option_function<std::string>("--subnet_prefix", set_prefix,
                                         "The top half of every GID (default: 0xfe80000000000000)")
       ->type_name("HEX");
+  command.add_option("-U,--lfts_file", flags.lfts_file, "The tables for -R file")
+      ->type_name("FILE");
   command.add_option("--maxsmps", flags.max_smps, "The most SMPs in flight")->type_name("N");
 }
 

@@ -9,7 +9,7 @@ namespace weft::app {
 void add_policy_file_options(CLI::App& command, PolicyFlags& flags,
                              const std::string& names = "-F,--config");
 
-/// -l, --subnet_prefix and --maxsmps.
+/// -l, -U, --subnet_prefix and --maxsmps.
 void add_subnet_options(CLI::App& command, PolicyFlags& flags);
 
 }  // namespace weft::app

@@ -32,8 +32,8 @@ void add_sm_command(CommandLine& line) {
   command.add_option("-f,--log_file", options.log_file, "Log to this file, or to \"stdout\"")
       ->type_name("FILE");
   command
-      .add_option("-R,--routing_engine", options.routing_engine,
-                  "Any of OpenSM's names selects weft's routing")
+      .add_option("-R,--routing_engine", options.policy.routing_engine,
+                  "\"file\" loads -U; OpenSM's other names select weft's routing")
       ->type_name("NAME");
   add_policy_file_options(command, options.policy);
   add_subnet_options(command, options.policy);
