@@ -15,7 +15,9 @@ export function launch() {
 
 /** Waits until the map has a fabric, and has finished drawing it. */
 export function drawn(page) {
-  return page.waitForSelector("main:has(#legend b) #map[aria-busy=false]");
+  return page.waitForFunction(() =>
+    document.querySelector("main:has(#legend b) #map[aria-busy=false]"),
+  );
 }
 
 /** The pixels of a layer of the map (0 the fabric, 1 what lies over it) in a colour of the theme. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Fabric } from "../../src/weft/web/page/fabric.js";
+import { Fabric, shortName } from "../../src/weft/web/page/fabric.js";
 import { CELL, contains, pointOn } from "../../src/weft/web/page/layout/geometry.js";
 import { Scene } from "../../src/weft/web/page/layout/scene.js";
 import { findTiers } from "../../src/weft/web/page/layout/tiers.js";
@@ -155,4 +155,14 @@ test("search puts the closest name first, and knows GUIDs and LIDs", () => {
   assert.deepEqual(fabric.search("0xabc00001"), [1]);
   assert.deepEqual(fabric.search("lid 4"), [3]);
   assert.deepEqual(fabric.search(".*"), []);
+});
+
+test("a managed switch is labelled with the name that its site gave it", () => {
+  const names = [
+    "MF0;leaf3:MQM8700/U1",
+    "MF0;big:MCS8500/L19/U1",
+    "MF0;big:MCS8500/L19/U2",
+    "a:b/U1",
+  ];
+  assert.deepEqual(names.map(shortName), ["leaf3", "big/L19", "big/L19/U2", "a:b/U1"]);
 });

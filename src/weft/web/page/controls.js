@@ -50,15 +50,18 @@ function press(id) {
 function watchTheme(map) {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const { dataset } = document.documentElement;
+  // A browser that refuses cookies throws at the first touch of its storage.
+  const storage = navigator.cookieEnabled ? localStorage : undefined;
+  let chosen = storage?.getItem("weft-theme") ?? "";
   const systemTheme = () => (system.matches ? "dark" : "light");
   const apply = () => {
-    dataset.theme = localStorage.getItem("weft-theme") ?? systemTheme();
+    dataset.theme = chosen || systemTheme();
     map.repaint();
   };
   byId("toggle-theme").onclick = () => {
     const theme = dataset.theme === "dark" ? "light" : "dark";
-    if (theme === systemTheme()) localStorage.removeItem("weft-theme");
-    else localStorage.setItem("weft-theme", theme);
+    chosen = theme === systemTheme() ? "" : theme;
+    storage?.setItem("weft-theme", chosen);
     apply();
   };
   system.addEventListener("change", apply);

@@ -14,6 +14,14 @@ const IDLE = { sent: 0, received: 0, errors: 0, waiting: 0 };
 
 export const compareNames = new Intl.Collator("en", { numeric: true }).compare;
 
+/**
+ * Managed switches call themselves "MF0;leaf3:MQM8700/U1", or ".../L19/U1" in a chassis.
+ * @param {string} name
+ */
+export function shortName(name) {
+  return name.replace(/^MF\d+;([^:]+):[^/]+(.*?)(?:\/U1)?$/, "$1$2");
+}
+
 /** One version of the topology. Indices mean nothing in another version; places do. */
 export class Fabric {
   /** @param {Topology} topology */

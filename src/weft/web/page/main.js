@@ -62,6 +62,7 @@ function select(places) {
   selection = places;
   refocus();
   details.show(fabric, fabric.resolve(selection), findings);
+  byId("details").scrollTop = 0;
   writeAddress();
 }
 
@@ -69,7 +70,6 @@ function select(places) {
 function visit(place) {
   showPanel(true);
   select([place]);
-  byId("details").scrollTop = 0;
   map.show(fabric.resolve(selection));
 }
 

@@ -1,5 +1,5 @@
 /** @import { Fabric } from "../fabric.js" */
-import { compareNames } from "../fabric.js";
+import { compareNames, shortName } from "../fabric.js";
 
 /**
  * @typedef {{u: number, v: number, links: number[]}} Edge All the cables between two vertices.
@@ -56,7 +56,7 @@ export function switchGraph({ nodes: all, links }) {
   });
   return {
     nodes,
-    names: nodes.map((node) => all[node].name),
+    names: nodes.map((node) => shortName(all[node].name)),
     vertexOf,
     neighbours,
     hostLinks,

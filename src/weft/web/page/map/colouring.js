@@ -58,7 +58,7 @@ export class Colouring {
     this.ofLink = new Uint8Array(fabric.links.length);
     fabric.links.forEach((link, index) => {
       this.ofLink[index] = link.state === "down" ? this.down : levelOf(link, fabric.traffic[index]);
-      if (fabric.nodes[link.b].type !== "aggregation") this.counts[this.ofLink[index]]++;
+      this.counts[this.ofLink[index]]++;
     });
     this.strands = levels.map(() => plan.strands.slice(0, 0));
     for (const strand of plan.strands) this.strands[this.worst(strand.links)].push(strand);

@@ -82,7 +82,12 @@ export class MapView {
       if (!place || severity === "note") return [];
       const parts = this.scene.fabric.resolve([place]);
       const point = this.scene.pointsOf(parts).pop();
-      return point ? [{ point, severity, parts }] : [];
+      // On the end of a switch, clear of its name.
+      const box = this.scene.plan.boxes[this.scene.graph.vertexOf[parts.nodes[0]]];
+      const end =
+        box &&
+        (box.h > box.w ? { x: box.x, y: box.y - box.h / 2 } : { x: box.x - box.w / 2, y: box.y });
+      return point ? [{ point: end ?? point, severity, parts }] : [];
     });
     this.#request();
   }

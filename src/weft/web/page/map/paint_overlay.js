@@ -5,6 +5,7 @@
 /** @import { Scene } from "../layout/scene.js" */
 /** @import { Colouring } from "./colouring.js" */
 /** @import { Pen } from "./pen.js" */
+import { shortName } from "../fabric.js";
 import { CELL, bow, contains } from "../layout/geometry.js";
 import { paintSwitches } from "./paint_fabric.js";
 import { shorten } from "./pen.js";
@@ -75,7 +76,7 @@ export function paintTags(pen, scene, parts) {
     if (!contains(pen.view, point)) continue;
     const box = scene.plan.boxes[scene.graph.vertexOf[node]];
     if (box && Math.min(box.w, box.h) * camera.scale > 18) continue; // it bears its name
-    const text = shorten(scene.fabric.nodes[node].name, 40);
+    const text = shorten(shortName(scene.fabric.nodes[node].name), 40);
     const width = context.measureText(text).width + 14;
     const { x, y } = camera.toScreen(point);
     const clear = ((box?.w ?? CELL) * camera.scale) / 2 + 12;

@@ -4,6 +4,7 @@
 /** @import { Fabric, Parts } from "../fabric.js" */
 /** @import { Child } from "./dom.js" */
 import { ask } from "../api.js";
+import { shortName } from "../fabric.js";
 import { button, byId, countOf, dot, facts, make, number, percent, refill } from "./dom.js";
 import { findingEntry } from "./notices.js";
 
@@ -62,14 +63,16 @@ export class Details {
  * @param {Parts} parts
  */
 export function titleOf({ nodes, links }, parts) {
-  if (parts.nodes.length > 0) return nodes[parts.nodes[0]].name;
+  /** @param {number} node */
+  const name = (node) => shortName(nodes[node].name);
+  if (parts.nodes.length > 0) return name(parts.nodes[0]);
   const cables = parts.links.map((link) => links[link]);
   const { a, aPort, b, bPort } = cables[0];
-  if (cables.length === 1) return `${nodes[a].name} port ${aPort} – ${nodes[b].name} port ${bPort}`;
+  if (cables.length === 1) return `${name(a)} port ${aPort} – ${name(b)} port ${bPort}`;
   const shared = [a, b].filter((end) =>
     cables.every((cable) => cable.a === end || cable.b === end),
   );
-  return `${countOf(cables.length, "cable")} of ${shared.map((end) => nodes[end].name).join(" and ")}`;
+  return `${countOf(cables.length, "cable")} of ${shared.map(name).join(" and ")}`;
 }
 
 /**
@@ -131,7 +134,7 @@ function aboutNode(context, index) {
       ["State", stateOf(state)],
       ["GUID", make("code", "", guid)],
       ["LID", lid > 0 && `${lid}`],
-      ["Description", report?.description !== name && report?.description],
+      ["Description", report?.description !== shortName(name) && report?.description],
       ["Partitions", [...new Set(memberships)].join(", ")],
     ]),
     type !== "switch" &&
@@ -162,11 +165,7 @@ function cableRow({ fabric, visit }, link, from) {
     () => visit(fabric.placeOfLink(link)),
     dot(state),
     end && make("span", "port", `${end.port}`),
-    make(
-      "span",
-      "name",
-      end ? fabric.nodes[end.peer].name : titleOf(fabric, { nodes: [], links: [link] }),
-    ),
+    make("span", "name", titleOf(fabric, { nodes: end ? [end.peer] : [], links: [link] })),
     make("span", "when", note.filter(Boolean).join(" · ")),
   );
   return make("li", "", row);
@@ -211,7 +210,7 @@ function aboutEnd({ fabric, reports, visit }, node, portNumber, sent) {
     make(
       "h3",
       "",
-      button("link", () => visit(fabric.placeOfNode(node)), name),
+      button("link", () => visit(fabric.placeOfNode(node)), shortName(name)),
       ` port ${portNumber}`,
     ),
     facts([
