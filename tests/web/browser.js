@@ -15,9 +15,14 @@ export function launch() {
 
 /** Waits until the map has a fabric, and has finished drawing it. */
 export function drawn(page) {
-  return page.waitForFunction(() =>
-    document.querySelector("main:has(#legend b) #map[aria-busy=false]"),
-  );
+  // Playwright's own waits either poll too slowly to time with, or break the page's policy.
+  return page.evaluate(async () => {
+    const deadline = performance.now() + 60_000;
+    while (!document.querySelector("main:has(#legend b) #map[aria-busy=false]")) {
+      if (performance.now() > deadline) throw new Error("the map was never drawn");
+      await new Promise(requestAnimationFrame);
+    }
+  });
 }
 
 /** The pixels of a layer of the map (0 the fabric, 1 what lies over it) in a colour of the theme. */

@@ -7,7 +7,7 @@ import { findTiers } from "../../src/weft/web/page/layout/tiers.js";
 import { Colouring, MODES } from "../../src/weft/web/page/map/colouring.js";
 import { Builder, dragonfly, fatTree, jumble, range, torus } from "./fabrics.js";
 
-const sceneOf = (builder) => new Scene(new Fabric(builder));
+const sceneOf = (builder, aspect = 1.5) => new Scene(new Fabric(builder), aspect);
 const boxOf = (scene, node) => scene.plan.boxes[scene.graph.vertexOf[node]];
 const distinct = (values) => new Set(values).size;
 
@@ -111,7 +111,7 @@ test("any cabling gets a sound map, on which each switch can be picked", () => {
   for (const seed of range(80)) {
     const builder = new Builder(seed + 1);
     jumble(builder);
-    const scene = sceneOf(builder);
+    const scene = sceneOf(builder, 1.1 + builder.random() * 1.5);
     assertSound(scene, `seed ${seed}`);
     for (const node of scene.graph.nodes) {
       assert.deepEqual(scene.pick(boxOf(scene, node), 0.1, () => false).nodes, [node]);

@@ -17,8 +17,6 @@ import { largest, quantile } from "./graph.js";
  * @property {{text: string, y: number}[]} captions
  */
 
-/** The width to height that a layout aims for. */
-export const ASPECT = 1.5;
 /** The short side of a switch, and the side of a host's cell. */
 export const THICKNESS = 0.8;
 export const CELL = 0.4;

@@ -2,7 +2,7 @@
 
 /** @import { Edge, Graph } from "./graph.js" */
 /** @import { Plan } from "./geometry.js" */
-import { ASPECT, THICKNESS, boundsOf, bow, boxLength, cellsHeight } from "./geometry.js";
+import { THICKNESS, boundsOf, bow, boxLength, cellsHeight } from "./geometry.js";
 import { DisjointSets, groupBy, largest, sum, walk } from "./graph.js";
 
 const MOST_STEPS = 3e7; // of the search for squares
@@ -120,9 +120,10 @@ function pairUp(axes) {
 /**
  * @param {Graph} graph
  * @param {Axis[]} axes
+ * @param {number} aspect
  * @returns {Plan}
  */
-export function layOutLattice(graph, [across, down, ...others]) {
+export function layOutLattice(graph, [across, down, ...others], aspect) {
   const w = boxLength(graph);
   const cells = cellsHeight(graph, w);
   const [stepX, stepY] = [w + 2, THICKNESS + cells + 2.2];
@@ -131,7 +132,7 @@ export function layOutLattice(graph, [across, down, ...others]) {
   const columns =
     others.length > 1
       ? others[0].size * (others[2]?.size ?? 1)
-      : bestColumns(sheets, sheetW, sheetH);
+      : bestColumns(sheets, sheetW, sheetH * aspect);
   const sheetOf = graph.nodes.map((_, v) =>
     others.reduceRight((n, { size, at }) => n * size + at[v], 0),
   );
@@ -159,13 +160,14 @@ export function layOutLattice(graph, [across, down, ...others]) {
 }
 
 /**
+ * How many tiles to put in a row, for them all to fit the smallest square.
  * @param {number} count
  * @param {number} w
  * @param {number} h
  */
 function bestColumns(count, w, h) {
   /** @param {number} columns */
-  const extent = (columns) => Math.max(columns * w, Math.ceil(count / columns) * h * ASPECT);
+  const extent = (columns) => Math.max(columns * w, Math.ceil(count / columns) * h);
   let best = 1;
   for (let columns = 2; columns <= count; columns++)
     if (extent(columns) < extent(best)) best = columns;

@@ -2,7 +2,7 @@
 
 /** @import { Graph } from "./graph.js" */
 /** @import { Plan, Point } from "./geometry.js" */
-import { ASPECT, THICKNESS, boundsOf, bow, boxLength, cellsHeight } from "./geometry.js";
+import { THICKNESS, boundsOf, bow, boxLength, cellsHeight } from "./geometry.js";
 import { DisjointSets, largest } from "./graph.js";
 
 /**
@@ -63,16 +63,17 @@ function around(count, apart, aspect) {
 /**
  * @param {Graph} graph
  * @param {number[][]} groups
+ * @param {number} aspect
  * @returns {Plan}
  */
-export function layOutRings(graph, groups) {
+export function layOutRings(graph, groups, aspect) {
   const w = boxLength(graph);
   const cells = cellsHeight(graph, w);
   const apart = Math.hypot(w, THICKNESS + 2 * cells) + 0.2;
   const rings = groups.map((group) => around(group.length, apart, 1));
   const radius = largest(rings.flat().map(({ x, y }) => Math.hypot(x, y))) + apart * 0.6;
   const plain = groups.every((group) => group.length === 1);
-  const centres = around(groups.length, radius * (plain ? 2.6 : 2.12), ASPECT);
+  const centres = around(groups.length, radius * (plain ? 2.6 : 2.12), aspect);
   /** @type {Plan} */
   const plan = {
     shape: "rings",

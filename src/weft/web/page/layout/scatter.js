@@ -2,19 +2,20 @@
 
 /** @import { Graph } from "./graph.js" */
 /** @import { Plan, Point } from "./geometry.js" */
-import { ASPECT, THICKNESS, bow, boxLength, cellsHeight } from "./geometry.js";
+import { THICKNESS, bow, boxLength, cellsHeight } from "./geometry.js";
 import { breadthFirst, largest, sum } from "./graph.js";
 
 const ROUNDS = 30;
 
 /**
  * @param {Graph} graph
+ * @param {number} aspect
  * @returns {Plan}
  */
-export function layOutScatter(graph) {
+export function layOutScatter(graph, aspect) {
   const w = boxLength(graph);
   const step = { x: w + 2, y: THICKNESS + cellsHeight(graph, w) + 2.4 };
-  const rows = Math.ceil(Math.sqrt((graph.nodes.length * step.x) / (step.y * ASPECT)));
+  const rows = Math.ceil(Math.sqrt((graph.nodes.length * step.x) / (step.y * aspect)));
   let points = spreadOut(firstGuess(graph.neighbours), rows, step);
   for (let round = 0; round < ROUNDS; round++) {
     const pulled = graph.neighbours.map((others, v) => {

@@ -14,31 +14,37 @@ const MOST_IN_ANY_RING = 12;
 /**
  * The cabling alone decides. Names only order the switches.
  * @param {Graph} graph
+ * @param {number} aspect
  */
-function layOut(graph) {
+function layOut(graph, aspect) {
   const tiers = findTiers(graph);
-  if (tiers) return layOutTree(graph, tiers);
+  if (tiers) return layOutTree(graph, tiers, aspect);
   const axes = findAxes(graph);
-  if (axes) return layOutLattice(graph, axes);
+  if (axes) return layOutLattice(graph, axes, aspect);
   const groups = findGroups(graph);
-  if (groups) return layOutRings(graph, groups);
+  if (groups) return layOutRings(graph, groups, aspect);
   const { neighbours } = graph;
   if (neighbours.length <= MOST_IN_ANY_RING || neighbours.every((others) => others.length <= 2)) {
     return layOutRings(
       graph,
       walk(neighbours).map((v) => [v]),
+      aspect,
     );
   }
-  return layOutScatter(graph);
+  return layOutScatter(graph, aspect);
 }
 
 /** Where everything is on the map. A host is a cell beside its switch, one for each cable. */
 export class Scene {
-  /** @param {Fabric} fabric */
-  constructor(fabric) {
+  /**
+   * @param {Fabric} fabric
+   * @param {number} aspect The width to height to aim for.
+   */
+  constructor(fabric, aspect) {
+    this.aspect = aspect;
     this.fabric = fabric;
     this.graph = switchGraph(fabric);
-    this.plan = layOut(this.graph);
+    this.plan = layOut(this.graph, aspect);
     const { boxes, strands, cards } = this.plan;
 
     /** @type {(Point & {link: number})[]} */

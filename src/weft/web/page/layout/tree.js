@@ -3,7 +3,7 @@
 
 /** @import { Edge, Graph } from "./graph.js" */
 /** @import { Box, Plan, Point, Strand } from "./geometry.js" */
-import { ASPECT, THICKNESS, boundsOf, bow, boxLength, cellsHeight, sweep } from "./geometry.js";
+import { THICKNESS, boundsOf, bow, boxLength, cellsHeight, sweep } from "./geometry.js";
 import { DisjointSets, groupBy, largest, sum } from "./graph.js";
 
 const MOST_LYING = 12; // in a row; more switches than this stand upright
@@ -22,15 +22,16 @@ const MOST_UNBUNDLED = 500;
 /**
  * @param {Graph} graph
  * @param {Int32Array} tiers
+ * @param {number} aspect
  * @returns {Plan}
  */
-export function layOutTree(graph, tiers) {
+export function layOutTree(graph, tiers, aspect) {
   const upper = Array.from({ length: largest(tiers) - 1 }, (_, i) =>
     findPlanes(graph, tiers, i + 2),
   );
   const pods = findPods(graph, tiers, upper[0] ?? []);
   const tree = { graph, tiers, upper, sides: upper.length > 1 ? [pods] : shareOut(pods) };
-  const size = measure(tree);
+  const size = measure(tree, aspect);
   /** @type {Plan} */
   const plan = { shape: "tree", boxes: Array(tiers.length), strands: [], cards: [], captions: [] };
   tree.sides.forEach((row, index) => placePods(plan, row, index === 0 ? 1 : -1, size));
@@ -101,8 +102,9 @@ function shareOut(pods) {
 /**
  * @typedef {ReturnType<typeof measure>} Size
  * @param {Tree} tree
+ * @param {number} aspect
  */
-function measure({ graph, sides, upper }) {
+function measure({ graph, sides, upper }, aspect) {
   const pods = sides.flat();
   const lying = largest(sides.map(slotsOf)) <= MOST_LYING;
   const w = lying ? boxLength(graph) : THICKNESS;
@@ -114,7 +116,7 @@ function measure({ graph, sides, upper }) {
   const cells = cellsHeight(graph, w);
 
   // What height is left goes to the cables, but a pod stays about square, to fit a screen.
-  const spare = (width / ASPECT - upper.length * h) / sides.length - 2 * h - cells;
+  const spare = (width / aspect - upper.length * h) / sides.length - 2 * h - cells;
   const gaps = upper.length || (pods.length > 1 ? 1 : 0);
   const least = lying ? 4 : Math.max(5, h * 1.4);
   const podGap = Math.max(least, Math.min(spare / (gaps + 1.2), widestPod * 1.3));

@@ -30,6 +30,19 @@ export class Camera {
     };
   }
 
+  /** Of the room for the fabric, within what the layouts are good at. */
+  aspect() {
+    const { width, height } = this.#room();
+    return Math.min(2.6, Math.max(1.1, width / height));
+  }
+
+  #room() {
+    return {
+      width: Math.max(1, this.width - MARGIN.left - MARGIN.right),
+      height: Math.max(1, this.height - MARGIN.top - MARGIN.bottom),
+    };
+  }
+
   /** @returns {Rect} */
   visible() {
     const [from, to] = [this.toMap({ x: 0, y: 0 }), this.toMap({ x: this.width, y: this.height })];
@@ -48,8 +61,8 @@ export class Camera {
   fitting({ left, top, right, bottom }, closest = CLOSEST_FIT) {
     const scale = Math.min(
       closest,
-      Math.max(1, this.width - MARGIN.left - MARGIN.right) / (right - left),
-      Math.max(1, this.height - MARGIN.top - MARGIN.bottom) / (bottom - top),
+      this.#room().width / (right - left),
+      this.#room().height / (bottom - top),
     );
     const x = (left + right + (MARGIN.right - MARGIN.left) / scale) / 2;
     const y = (top + bottom + (MARGIN.bottom - MARGIN.top) / scale) / 2;

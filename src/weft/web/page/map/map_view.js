@@ -42,6 +42,8 @@ export class MapView {
   #hover;
   /** @type {Mark[]} */
   #marks = [];
+  /** @type {Finding[]} */
+  #findings = [];
 
   /**
    * @param {HTMLElement} element
@@ -52,17 +54,34 @@ export class MapView {
     const [lower, upper] = element.querySelectorAll("canvas");
     this.lower = lower;
     this.upper = upper;
-    this.scene = new Scene(fabric);
+    this.scene = new Scene(fabric, 1);
     this.colouring = new Colouring(this.scene, this.#mode);
     new ResizeObserver(() => this.#resize()).observe(element);
   }
 
   /** @param {Fabric} fabric */
   setFabric(fabric) {
-    if (!this.scene.adopt(fabric)) this.scene = new Scene(fabric);
-    [this.#focus, this.#hover, this.#marks] = [undefined, undefined, []];
-    this.recolour();
+    [this.#focus, this.#hover, this.#findings, this.#marks] = [undefined, undefined, [], []];
+    this.#measure();
+    if (this.scene.adopt(fabric)) this.recolour();
+    else this.#layOut(fabric, this.#fitted ? this.#camera.aspect() : this.scene.aspect);
     this.#resize();
+  }
+
+  /**
+   * @param {Fabric} fabric
+   * @param {number} aspect
+   */
+  #layOut(fabric, aspect) {
+    this.scene = new Scene(fabric, aspect);
+    this.setFindings(this.#findings);
+    this.recolour();
+  }
+
+  /** Lays the fabric out anew, if the window has another shape by now. */
+  #reshape() {
+    const aspect = this.#camera.aspect();
+    if (Math.abs(aspect / this.scene.aspect - 1) > 0.1) this.#layOut(this.scene.fabric, aspect);
   }
 
   recolour(mode = this.#mode) {
@@ -78,6 +97,7 @@ export class MapView {
 
   /** @param {Finding[]} findings */
   setFindings(findings) {
+    this.#findings = findings;
     this.#marks = findings.flatMap(({ place, severity }) => {
       if (!place || severity === "note") return [];
       const parts = this.scene.fabric.resolve([place]);
@@ -127,6 +147,7 @@ export class MapView {
   }
 
   fit() {
+    this.#reshape();
     this.#fly(this.#whole());
     this.#fitted = true;
   }
@@ -188,17 +209,24 @@ export class MapView {
     this.#request();
   }
 
-  #resize() {
+  #measure() {
     const { x, y, scale } = this.#camera;
     this.#camera = new Camera(x, y, scale, this.element.clientWidth, this.element.clientHeight);
-    if (this.#fitted) [this.#camera, this.#flight] = [this.#whole(), undefined];
+  }
+
+  #resize() {
+    this.#measure();
+    if (this.#fitted) {
+      this.#reshape();
+      [this.#camera, this.#flight] = [this.#whole(), undefined];
+    }
     this.repaint();
   }
 
   #request() {
-    this.element.ariaBusy = "true";
-    if (this.#requested) return;
+    if (this.#requested || (this.#empty() && this.#painted.things === 0)) return;
     this.#requested = true;
+    this.element.ariaBusy = "true";
     requestAnimationFrame(() => {
       this.#requested = false;
       this.#advance();
