@@ -33,27 +33,31 @@ weft sim serve $shape --socket socket >serve.log 2>&1 &
 await_text serve.log ready
 expect_status 1 "${on[@]}" weft query NodeRecord
 expect_text err 'the port is not active; start a subnet manager'
-weft sim exec --socket socket -- opensm -f sm.log -d2 >/dev/null &
+echo "Default=0x7fff, ipoib : ALL=full ;" >partitions.conf
+weft sim exec --socket socket -- opensm -P partitions.conf -f sm.log -d2 >/dev/null &
 await_text sm.log 'SUBNET UP'
 agrees_with_the_stock_tools
 
 echo 0x1 >sa.key
 for record in NodeRecord:NR PortInfoRecord:PIR SwitchInfoRecord:SWIR LinkRecord:LR \
   SMInfoRecord:SMIR GUIDInfoRecord:GIR LinearForwardingTableRecord:LFTR P_KeyTableRecord:PKTR \
-  SLtoVLMappingTableRecord:SL2VL VLArbitrationTableRecord:VLAR MCMemberRecord:MCMR; do
-  wanted=$("${on[@]}" saquery --smkey 1 "${record#*:}" | grep -cE 'Record dump:|Record:$')
+  SLtoVLMappingTableRecord:SL2VL VLArbitrationTableRecord:VLAR; do
+  wanted=$("${on[@]}" saquery --smkey 1 "${record#*:}" | grep -cE 'Record dump:|Record:$') ||
+    die "saquery shows no ${record%:*}"
   expect_equal "$(ours length "${record%:*}" --key-file sa.key)" "$wanted" "$record"
 done
+expect_equal "$(ours '.[].mgid' MCMemberRecord)" "$(stock MGID saquery MCMR)" "the broadcast group"
 expect_equal "$(ours length PortInfoRecord --library-rmpp)" "$(ours length PortInfoRecord)" "own RMPP"
 expect_equal "$(ours length NodeRecord node_type=switch)" 6 "switches"
 expect_equal "$(ours length NodeRecord lid=999)" 0 "an empty table"
 expect_equal "$(ours .sm_key SMInfo --path 0,1,1)" null "a key"
 
 gid=$(ours '.[0].sgid' PathRecord slid=1 dlid=1)
-mapfile -t destinations < <(ours '.[] | "dgid=" + .dgid' PathRecord slid=1)
+# OpenSM reads 11 GIDs at most.
+mapfile -t destinations < <(ours '.[:10][] | "dgid=" + .dgid' PathRecord slid=1)
 for rmpp in --modifier=0 --library-rmpp; do
   expect_equal "$(ours length MultiPathRecord "$rmpp" sgid="$gid" "${destinations[@]}" \
-    path_count=100)" 22 "paths by a double-sided transfer"
+    path_count=100)" 10 "paths by a double-sided transfer"
 done
 
 expect_status 0 "${on[@]}" "$build/tests/opensm_tests"
