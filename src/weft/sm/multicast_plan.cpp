@@ -191,7 +191,15 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
   const fabric::Audiences audiences = audiences_of(groups, plan);
   MulticastTrees trees = routing::route_multicast(*plan.topology, plan.routes->order, audiences,
                                                   present, multicast_limits(input));
-  if (!input.subnet) return {.clearings = writes_for(input, trees).clearings};
+  if (!input.subnet) {
+    for (auto& [mlid, ports] : trees) {
+      std::erase_if(ports, [&](PortRef port) {
+        return std::ranges::binary_search(input.idle_trunks, port) &&
+               input.writable[plan.topology->node(port.node).switch_index];
+      });
+    }
+    return {.clearings = writes_for(input, trees).clearings};
+  }
   return trees.empty() ? writes_for(input, trees)
                        : plan_safely(input, std::move(trees), present, audiences);
 }

@@ -19,6 +19,9 @@ struct MulticastInput {
   // By SwitchIndex. A switch that is not managed has no view.
   std::vector<std::shared_ptr<const MulticastView>> views;
   std::vector<bool> writable;
+  /// Sorted. They lose their bits before they are activated: the old routes were never verified
+  /// beside branches that cross them.
+  std::vector<fabric::PortRef> idle_trunks;
 };
 
 struct MulticastWrite {

@@ -79,7 +79,7 @@ void MulticastProgrammer::on_plan(const std::shared_ptr<const Plan>& plan,
   take_stock(*plan, inventory);
   const auto before = std::exchange(scene_, make_scene(plan, nullptr, inventory));
   if (before && was_recabled(*before->plan, *plan)) doubt_everything();
-  if (must_prepare(before.get(), inventory)) {
+  if (must_prepare(before.get())) {
     sweep_waiting_ = done;
     return request_round({});
   }
@@ -136,20 +136,27 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
 std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scene(
     const std::shared_ptr<const Plan>& plan, std::shared_ptr<const fabric::Subnet> subnet,
     const fabric::Inventory& inventory) const {
+  const fabric::Topology& topology = *plan->topology;
   Scene scene{plan, std::move(subnet)};
-  for (const fabric::NodeIndex node : plan->topology->switches()) {
+  for (const fabric::NodeIndex node : topology.switches()) {
     Target& target = scene.targets.emplace_back();
     if (!plan->managed[node]) continue;
-    target.state = switches_.at(plan->topology->node(node).guid);
+    target.state = switches_.at(topology.node(node).guid);
     if (inventory.answers({node, 0})) target.path = inventory.path_to({node, 0});
     target.has_top = has_multicast_top(inventory.nodes[node]);
+    for (unsigned number = 1; !scene.subnet && number <= topology.node(node).port_count; ++number) {
+      const fabric::PortRef port{node, static_cast<PortNumber>(number)};
+      const fabric::PortRef far = topology.port(port).peer;
+      if (far && topology.node(far.node).is_switch() &&
+          !(inventory.port(port).is_active() && inventory.port(far).is_active()))
+        scene.idle_trunks.push_back(port);
+    }
   }
   return std::make_shared<const Scene>(std::move(scene));
 }
 
 // A repair that only loses cables and keeps the order does not wait for multicast.
-bool MulticastProgrammer::must_prepare(const Scene* before,
-                                       const fabric::Inventory& inventory) const {
+bool MulticastProgrammer::must_prepare(const Scene* before) const {
   // Its copy of SwitchInfo must not arrive after the manager's.
   if (round_ && round_->is_moving_tops) return true;
   const fabric::Topology& topology = *scene_->plan->topology;
@@ -162,15 +169,11 @@ bool MulticastProgrammer::must_prepare(const Scene* before,
     const unsigned failures = target.state->failures;
     const bool may_hold_more = target.state->must_read && (!view.is_read || !is_empty);
     if (failures == 0 ? may_hold_more : failures < kFailuresWorthWaitingFor) return true;
-    if (is_empty && !round_) continue;
-    has_bits = true;
-    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      const fabric::PortRef port{node, static_cast<PortNumber>(number)};
-      const fabric::PortRef far = topology.port(port).peer;
-      if (!far || !topology.node(far.node).is_switch() || inventory.port(port).is_active())
-        continue;
-      if (round_ || !view.unconfirmed.empty() || view.acknowledged.uses(port.number)) return true;
-    }
+    has_bits = has_bits || !is_empty;
+  }
+  for (const fabric::PortRef port : scene_->idle_trunks) {
+    const MulticastView& view = *scene_->targets[topology.node(port.node).switch_index].state->view;
+    if (round_ || !view.unconfirmed.empty() || view.acknowledged.uses(port.number)) return true;
   }
   return has_bits && before != nullptr && !orders_agree(*before->plan, *scene_->plan);
 }

@@ -62,6 +62,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
     std::shared_ptr<const Plan> plan;
     std::shared_ptr<const fabric::Subnet> subnet;  // null until the plan is published
     std::vector<Target> targets;                   // by SwitchIndex
+    std::vector<fabric::PortRef> idle_trunks;      // that the plan is about to activate
   };
 
   struct Round {
@@ -85,7 +86,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   std::shared_ptr<const Scene> make_scene(const std::shared_ptr<const Plan>& plan,
                                           std::shared_ptr<const fabric::Subnet> subnet,
                                           const fabric::Inventory& inventory) const;
-  bool must_prepare(const Scene* before, const fabric::Inventory& inventory) const;
+  bool must_prepare(const Scene* before) const;
   void doubt_everything();
   void request_round(Duration delay);
 
@@ -95,12 +96,13 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   void inherit();
   void plan_change();
   bool is_overtaken() const;
+  void identify_targets();
   void clear_bits();
   void set_bits();
   void move_tops();
   void end_round();
   void write(const std::vector<MulticastWrite>& writes, Step next);
-  void note_failure(fabric::SwitchIndex index, std::string_view why, bool is_silent);
+  void note_failure(fabric::SwitchIndex index, std::string_view why, bool needs_survey);
   void note_failure(fabric::SwitchIndex index, const mad::Failure& failure);
   MulticastInput input() const;
   void in_background(mad::Task work, mad::Task done);

@@ -69,7 +69,7 @@ void MulticastProgrammer::plan_change() {
                 [this, change] {
                   round_->change = std::move(*change);
                   round_->has_failures = false;
-                  clear_bits();
+                  identify_targets();
                 });
 }
 
@@ -80,7 +80,29 @@ bool MulticastProgrammer::is_overtaken() const {
          (sweep_waiting_ || scene.plan->routes != scene_->plan->routes);
 }
 
+// Cables may have been moved since the last sweep, and a directed route would not notice.
+void MulticastProgrammer::identify_targets() {
+  if (is_overtaken()) return end_round();
+  std::vector<bool> is_written(round_->writable.size());
+  for (const auto* writes : {&round_->change.clearings, &round_->change.additions}) {
+    for (const MulticastWrite& each : *writes) is_written[each.index] = true;
+  }
+  round_->courier.for_each(is_written.size(), [this, is_written](std::size_t index) {
+    if (!is_written[index]) return;
+    const fabric::Topology& topology = *round_->scene->plan->topology;
+    const Guid guid = topology.node(topology.switches()[index]).guid;
+    round_->courier.get<wire::NodeInfo>(
+        *round_->scene->targets[index].path, 0, [this, index, guid](const auto& reply) {
+          if (!reply) return note_failure(index, reply.error());
+          if (reply->node_guid() != guid)
+            note_failure(index, "another node answers in its place", true);
+        });
+  });
+  round_->courier.then([this] { clear_bits(); });
+}
+
 void MulticastProgrammer::clear_bits() {
+  if (round_->has_failures) return plan_change();
   if (is_overtaken()) return end_round();
   write(round_->change.clearings, &MulticastProgrammer::set_bits);
 }
@@ -175,7 +197,7 @@ void MulticastProgrammer::note_failure(fabric::SwitchIndex index, const mad::Fai
 }
 
 void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_view why,
-                                       bool is_silent) {
+                                       bool needs_survey) {
   round_->has_failures = true;
   if (!round_->writable[index]) return;
   round_->writable[index] = false;
@@ -189,12 +211,15 @@ void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_vi
       fmt::format("The multicast table of {} cannot be programmed: {}. Check that switch.",
                   topology.name(node), why),
       {topology.node(node).guid, 0}};
-  if (is_silent) manager_.suspect({topology.node(node).guid, 0});
+  if (needs_survey) manager_.suspect({topology.node(node).guid, 0});
 }
 
 MulticastInput MulticastProgrammer::input() const {
   const Scene& scene = *round_->scene;
-  MulticastInput input{.plan = scene.plan, .subnet = scene.subnet, .writable = round_->writable};
+  MulticastInput input{.plan = scene.plan,
+                       .subnet = scene.subnet,
+                       .writable = round_->writable,
+                       .idle_trunks = scene.idle_trunks};
   for (const Target& target : scene.targets) {
     input.views.push_back(target.state ? target.state->view : nullptr);
   }
