@@ -4,10 +4,9 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "support/loop_finder.hpp"
 #include "support/soundness.hpp"
+#include "whole/environment.hpp"
 #include "whole/mischief.hpp"
 
 namespace weft::test {
@@ -17,11 +16,6 @@ using namespace std::chrono_literals;
 using fabric::PortRef;
 
 constexpr int kFaultsPerRun = 14;
-
-std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text ? parse_number(text).value() : otherwise;
-}
 
 /// Whether the switch in front of a host lets a key through.
 bool passes_gate(const sim::DevicePort& host, PKey key) {
