@@ -192,12 +192,16 @@ void Manager::on_yielded() {
   sweep_.reset();
   sweep_timer_.stop();
   progress_timer_.stop();
+  request_sweep(kEagerStandbySurveyInterval);
+  withdraw();
+}
+
+void Manager::withdraw() {
   watch_->follow(nullptr);
   endport_by_lid_.clear();
   plan_.reset();
   completed_plan_.reset();
-  scope_.everything = true;
-  request_sweep(kEagerStandbySurveyInterval);
+  must_start_afresh_ = true;
   if (!std::exchange(published_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();
 }

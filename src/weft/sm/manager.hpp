@@ -112,10 +112,12 @@ class Manager final : private Election::Listener {
   void on_survey_needed() override;
   void on_took_over() override;
   void on_yielded() override;
+  void withdraw();
 
   // The sweep: manager_sweep.cpp
   void begin_sweep();
   void on_surveyed(Result<discover::Snapshot> snapshot);
+  bool has_unconfirmed_duplicates();
   void note_cabling_changes();
   void read_tables();
   void stand_by();
@@ -127,6 +129,7 @@ class Manager final : private Election::Listener {
   void publish();
   void finish_programming();
   void note_failures(const Failures& failures);
+  void lose_contact(const std::string& fault);
   void give_up(const std::string& fault);
   void end_sweep(SweepReport::Outcome outcome);
   void enter(Phase phase);
@@ -144,6 +147,7 @@ class Manager final : private Election::Listener {
   LinkHealth health_;
   CablingHistory history_;
   std::set<Place> drained_;
+  std::set<Place> duplicates_;
 
   // Background work shares these, and the loop leaves them alone while it runs.
   std::shared_ptr<discover::Snapshot> snapshot_;
@@ -162,10 +166,12 @@ class Manager final : private Election::Listener {
   std::set<Lid> early_hints_;  // from senders that are not published yet
   std::set<Guid> wrong_tables_;
   bool sweep_wanted_ = false;
+  bool must_start_afresh_ = false;
   bool must_rebalance_ = false;
   bool has_unsaved_ = false;
   bool has_news_ = true;
   unsigned failed_sweeps_ = 0;
+  unsigned doubted_sweeps_ = 0;
   SweepReport::Outcome last_outcome_ = SweepReport::Outcome::unfinished;
 
   mad::Timer sweep_timer_;

@@ -16,6 +16,7 @@ using Outcome = SweepReport::Outcome;
 
 constexpr Duration kProgressInterval = std::chrono::seconds(1);
 constexpr Duration kFirstRetryDelay = std::chrono::milliseconds(10);
+constexpr unsigned kMostDoubtedSweeps = 4;
 constexpr unsigned kMostRetryDoublings = 10;
 constexpr std::size_t kMostChangesLogged = 8;
 
@@ -43,7 +44,7 @@ void Manager::begin_sweep() {
     }
   }
   // A new master knows nothing for certain: another has been writing to the fabric.
-  const bool afresh = !snapshot_ || !plan_;
+  const bool afresh = std::exchange(must_start_afresh_, false) || !snapshot_;
   if (afresh) tables_->distrust_all();
   for (const Guid guid : std::exchange(wrong_tables_, {})) tables_->distrust(guid);
   fabric::Inventory previous = afresh ? fabric::Inventory() : std::move(snapshot_->inventory);
@@ -62,8 +63,12 @@ void Manager::begin_sweep() {
 
 void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
   sweep_->survey.reset();
-  if (!snapshot) return give_up(snapshot.error().message);
+  if (!snapshot) return lose_contact(snapshot.error().message);
   snapshot_ = std::make_shared<discover::Snapshot>(std::move(*snapshot));
+  if (has_unconfirmed_duplicates()) {
+    scope_.everything = true;
+    return end_sweep(Outcome::unfinished);
+  }
   note_cabling_changes();
   faults_.update(FaultLog::Source::discovery, snapshot_->faults);
   faults_.update(FaultLog::Source::keys, foreign_m_key_faults(*snapshot_, settings_));
@@ -74,10 +79,29 @@ void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
     const fabric::PortRef first_hop =
         local.number == 0 ? local : snapshot_->topology.port(local).peer;
     if (first_hop && snapshot_->inventory.answers(first_hop)) return read_tables();
-    give_up(snapshot_->inventory.port(local).is_up()
-                ? "nothing answers at the other end of the manager's own cable. Check that device."
-                : "the manager's own link is down. Check its cable.");
+    lose_contact(
+        snapshot_->inventory.port(local).is_up()
+            ? "nothing answers at the other end of the manager's own cable. Check that device."
+            : "the manager's own link is down. Check its cable.");
   });
+}
+
+// Cables that are moved under a survey's own paths can make any node look like two. So a duplicate
+// is believed only when the next survey, of everything, finds it again.
+bool Manager::has_unconfirmed_duplicates() {
+  std::set<Place> found;
+  for (fabric::NodeIndex node = 0; node < snapshot_->inventory.nodes.size(); ++node) {
+    for (PortNumber number = 1; number <= snapshot_->topology.node(node).port_count; ++number) {
+      if (snapshot_->inventory.port({node, number}).link_trouble != fabric::Trouble::duplicate)
+        continue;
+      found.insert(discover::place_of(snapshot_->topology, {node, number}));
+    }
+  }
+  const bool has_new = !std::ranges::includes(duplicates_, found);
+  duplicates_ = std::move(found);
+  // A node that keeps inventing them must not keep the fabric from being managed.
+  doubted_sweeps_ = has_new ? doubted_sweeps_ + 1 : 0;
+  return has_new && doubted_sweeps_ <= kMostDoubtedSweeps;
 }
 
 void Manager::note_cabling_changes() {
@@ -170,6 +194,7 @@ void Manager::stand_by() {
     const bool all_running = std::ranges::all_of(snapshot_->topology.endports(), [&](auto endport) {
       return snapshot_->inventory.carries_traffic(endport);
     });
+    must_start_afresh_ = true;
     end_sweep(Outcome::standing_by);
     request_sweep(all_running ? kStandbySurveyInterval : kEagerStandbySurveyInterval);
   });
@@ -286,6 +311,12 @@ void Manager::note_failures(const Failures& failures) {
         fmt::format("{} is left out: {}. Check that device.", snapshot_->topology.name(ref), why),
         silent, now);
   }
+}
+
+// While this manager is cut off, another may take its place and go again.
+void Manager::lose_contact(const std::string& fault) {
+  withdraw();
+  give_up(fault);
 }
 
 void Manager::give_up(const std::string& fault) {

@@ -50,19 +50,25 @@ fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topolo
 
 void TableState::reconcile(const discover::Snapshot& snapshot) {
   tsl::robin_map<Guid, SwitchTable> kept;
+  std::set<Guid> silent;
   for (const fabric::NodeIndex node : snapshot.topology.switches()) {
     const Guid guid = snapshot.topology.node(node).guid;
     const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
     SwitchTable& table = kept[guid];
-    // A switch whose links have all been down may have been reset, whatever its top says.
+    // A switch whose links have all been down may have been reset, whatever its top says, and one
+    // that was out of reach may have had another master.
+    const bool answers = snapshot.inventory.answers({node, 0});
+    if (!answers) silent.insert(guid);
+    const bool is_suspect = snapshot.inventory.is_idle(node) || (answers && silent_.contains(guid));
     const auto old = tables_.find(guid);
-    if (old != tables_.end() && old->second.top() == top && !snapshot.inventory.is_idle(node)) {
+    if (old != tables_.end() && old->second.top() == top && !is_suspect) {
       table = std::move(old.value());
     } else {
       table.set_top(top);
     }
   }
   tables_ = std::move(kept);
+  silent_ = std::move(silent);
 }
 
 }  // namespace weft::sm

@@ -2,6 +2,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -64,6 +65,7 @@ class TableState {
 
  private:
   tsl::robin_map<Guid, SwitchTable> tables_;
+  std::set<Guid> silent_;
 };
 
 }  // namespace weft::sm
