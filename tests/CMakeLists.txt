@@ -35,6 +35,7 @@ weft_tests(discover USES weft_discover weft_sim)
 weft_tests(sm USES weft_sm weft_sa weft_sim)
 weft_tests(sa USES weft_sa weft_sm weft_sim)
 weft_tests(whole USES weft_sm weft_sa weft_sim)
+target_sources(sa_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/weft/app/administration.cpp)
 weft_tests(host USES weft_host)
 weft_tests(store USES weft_store)
 

@@ -14,6 +14,7 @@ using wire::GuidInfoRecord;
 
 constexpr std::size_t kGuidTablesPerStep = 16;
 constexpr std::size_t kGuidWritesInFlight = 16;
+constexpr std::size_t kMostDeparted = 1U << 20U;
 constexpr Duration kGuidRetryDelay = std::chrono::seconds(2);
 /// The OpenFabrics OUI, from which OpenSM assigns too.
 constexpr std::uint64_t kAssignedPrefix = std::uint64_t{0x001405} << 40U;
@@ -147,11 +148,19 @@ Guid AliasGuids::choose_alias(Guid port, std::uint8_t index) const {
 }
 
 bool AliasGuids::is_taken(Guid guid) const {
-  return view_->find_own(guid) || registry_.alias_owners()->count(guid) != 0;
+  return view_->find_own(guid) || departed_.count(guid) != 0 || registry_.alias_owners()->count(guid) != 0;
+}
+
+void AliasGuids::note_departures(const SubnetView& before) {
+  for (const PortRef port : before.endports()) {
+    const Guid guid = before.guid_of(port);
+    if (!view_->find_own(guid) && departed_.size() < kMostDeparted) departed_.insert(guid);
+  }
 }
 
 void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
   const auto before = std::exchange(view_, view);
+  if (before) note_departures(*before);
   if (registry_.alias_owners()->empty() && unwritten_.empty()) return;
   const auto all = registry_.all();
   for (const auto& entry : *all) {

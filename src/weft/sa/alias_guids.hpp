@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tsl/robin_set.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -34,6 +36,7 @@ class AliasGuids final : public Handler {
   bool set_alias(PortRef port, std::uint8_t index, Guid alias);
   Guid choose_alias(Guid port, std::uint8_t index) const;
   bool is_taken(Guid guid) const;
+  void note_departures(const SubnetView& before);
   void write_some();
   void on_written(Block block, const mad::Reply<wire::ByteSpan>& reply);
 
@@ -42,6 +45,7 @@ class AliasGuids final : public Handler {
   Devices& devices_;
   Log& log_;
   std::shared_ptr<const SubnetView> view_;
+  tsl::robin_set<Guid> departed_;  // ports seen earlier, whose GUIDs must not be taken over
   std::set<Block> unwritten_;
   std::set<Block> in_flight_;
   std::set<Block> failing_;
