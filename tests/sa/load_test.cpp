@@ -89,12 +89,16 @@ LoadResult run_load(std::size_t per_second, std::size_t askers) {
         .resolve(net.gid(net.hosts[random.below(net.hosts.size())]), kDefaultPartition,
                  sim::LinuxHost::Resolver::ipoib, count);
     if (i % per_second == per_second / 2) {
-      const auto join = mad::new_group({0xFF12'0000'FFFF'0000, Guid(i)}, net.gid(quiet), PKey(0xFFFF), 1);
+      const auto join =
+          mad::new_group({0xFF12'0000'FFFF'0000, Guid(i)}, net.gid(quiet), PKey(0xFFFF), 1);
       ++joins_open;
-      net.client_at(quiet).request(net.request_for(Method::set, join), [&, sent = net.clock.now()](auto&& reply) {
-        if (reply && reply->header.status() == wire::Status::ok) --joins_open;
-        result.slowest_join = std::max(result.slowest_join, net.clock.now() - sent);
-      }).value();
+      net.client_at(quiet)
+          .request(net.request_for(Method::set, join),
+                   [&, sent = net.clock.now()](auto&& reply) {
+                     if (reply && reply->header.status() == wire::Status::ok) --joins_open;
+                     result.slowest_join = std::max(result.slowest_join, net.clock.now() - sent);
+                   })
+          .value();
     }
     net.clock.run_for(Duration(1s) / per_second);
   }
@@ -178,8 +182,12 @@ TEST(Repeats, OfAChangeGetTheSameAnswerAgain) {
   const mad::RequestOptions patient{.patience = mad::Patience{50ms, 40}};
   for (int i = 0; i < 40; ++i) {
     std::optional<wire::Status> status;
-    const auto request = net.request_for(i % 2 == 0 ? Method::set : Method::remove, mad::service_offer(service));
-    net.client_at(me).request(request, [&](auto&& reply) { status = reply.value().header.status(); }, patient).value();
+    const auto request =
+        net.request_for(i % 2 == 0 ? Method::set : Method::remove, mad::service_offer(service));
+    net.client_at(me)
+        .request(
+            request, [&](auto&& reply) { status = reply.value().header.status(); }, patient)
+        .value();
     net.clock.run_until([&] { return status.has_value(); }, 1min);
     ASSERT_EQ(status, wire::Status::ok);
   }
@@ -191,11 +199,14 @@ TEST(LargeTables, ArriveWholeWhileOthersAreServed) {
   const std::size_t ports = net.topology.endports().size();
   std::optional<std::size_t> size;
   const auto everything = net.request_for(Method::get_table, wire::Query<PathRecord>());
-  net.client_at(net.hosts[1]).request(everything, [&](auto&& reply) { size = reply.value().data.size(); }).value();
+  net.client_at(net.hosts[1])
+      .request(everything, [&](auto&& reply) { size = reply.value().data.size(); })
+      .value();
   std::size_t served = 0;
   while (!size) {
     const PortRef other = net.hosts[served++ % 2 + 1];
-    ASSERT_TRUE(net.ask(other, Method::get, mad::paths_between(net.gid(other), net.gid(other))).ok());
+    ASSERT_TRUE(
+        net.ask(other, Method::get, mad::paths_between(net.gid(other), net.gid(other))).ok());
   }
   EXPECT_EQ(size, ports * ports * PathRecord::kSize);
   EXPECT_GT(served, 20U);
@@ -208,9 +219,12 @@ TEST(LargeTables, SurviveLoss) {
   net.network.impair(net.hosts[1], {.loss = 0.05});
   std::optional<mad::Reply<mad::Message>> reply;
   const auto request = net.request_for(Method::get_table, wire::Query<wire::PortInfoRecord>());
-  net.client_at(net.hosts[1]).request(request, [&](auto&& got) { reply = got; }, {.patience = mad::Patience{20s, 2}}).value();
+  net.client_at(net.hosts[1])
+      .request(request, [&](auto&& got) { reply = got; }, {.patience = mad::Patience{20s, 2}})
+      .value();
   net.clock.run_until([&] { return reply.has_value(); }, 2min);
-  EXPECT_EQ(reply.value().value().data.size(), whole.size() * wire::kRecordStride<wire::PortInfoRecord>);
+  EXPECT_EQ(reply.value().value().data.size(),
+            whole.size() * wire::kRecordStride<wire::PortInfoRecord>);
 }
 
 TEST(TableScan, HoldsLittleAndRepeatsOnlyTheStepsThatHaveRecords) {

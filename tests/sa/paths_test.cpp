@@ -207,10 +207,12 @@ TEST(Paths, ManyAreSpreadOverTheGivenPorts) {
   net.start();
   const auto port = net.network.open_port(net.hosts[1]);
   const auto client = mad::SaClient::open(*port, net.clock).value();
-  const auto ask = [&](std::uint8_t count, const std::vector<Gid>& from, const std::vector<Gid>& to) {
+  const auto ask = [&](std::uint8_t count, const std::vector<Gid>& from,
+                       const std::vector<Gid>& to) {
     std::optional<mad::Reply<std::vector<PathRecord>>> reply;
-    client->get_multi(Query<wire::MultiPathRecord>().with(wire::MultiPathRecord::Fields::path_count, count),
-                      from, to, [&](auto&& paths) { reply = paths; });
+    client->get_multi(
+        Query<wire::MultiPathRecord>().with(wire::MultiPathRecord::Fields::path_count, count), from,
+        to, [&](auto&& paths) { reply = paths; });
     net.clock.run_until([&] { return reply.has_value(); }, std::chrono::minutes(1));
     return reply.value();
   };

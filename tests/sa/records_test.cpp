@@ -35,8 +35,8 @@ TEST(Records, AreSelectedByAnyComponent) {
   EXPECT_TRUE(net.table(me, by_lid.with(wire::NodeInfo::Fields::port_guid, net.guid(me))).empty());
 
   auto managers = net.request_for(
-      Method::get_table,
-      Query<PortInfoRecord>().with(wire::PortInfo::Fields::capability_mask, wire::capability::kIsSm));
+      Method::get_table, Query<PortInfoRecord>().with(wire::PortInfo::Fields::capability_mask,
+                                                      wire::capability::kIsSm));
   EXPECT_TRUE(net.exchange<PortInfoRecord>(me, managers).records.empty());
   managers.header.set_attribute_modifier(1U << 31U);
   EXPECT_EQ(net.exchange<PortInfoRecord>(me, managers).records.size(), 1U);
@@ -48,7 +48,8 @@ TEST(Records, ListEachLinkFromBothEnds) {
   const PortRef me = net.hosts[1];
   const PortRef leaf = net.topology.attachment(me);
   EXPECT_EQ(net.table<LinkRecord>(me).size(), 2U * (8 + 8 + 8));
-  const auto inbound = net.table(me, Query<LinkRecord>().with(LinkRecord::Fields::to_lid, net.lid(me)));
+  const auto inbound =
+      net.table(me, Query<LinkRecord>().with(LinkRecord::Fields::to_lid, net.lid(me)));
   ASSERT_EQ(inbound.size(), 1U);
   EXPECT_EQ(inbound[0].from_lid(), net.lid({leaf.node, 0}));
   EXPECT_EQ(inbound[0].from_port(), leaf.number);
@@ -77,7 +78,7 @@ TEST(Records, AreReadFromDevicesOnlyWhenAskedFor) {
       Query<SlToVlTableRecord>().with(SlToVlTableRecord::Fields::lid, net.lid(net.switches[2]));
   const std::uint64_t before = net.network.statistics().gets;
   const auto records = net.table(net.hosts[1], of_switch);
-  EXPECT_EQ(records.size(), 5U * 5 - 4);
+  EXPECT_EQ(records.size(), 5U * 5);
   EXPECT_EQ(net.network.statistics().gets - before, records.size());
   EXPECT_EQ(records.back().table().entry(1), 1);
 
@@ -86,7 +87,7 @@ TEST(Records, AreReadFromDevicesOnlyWhenAskedFor) {
 }
 
 TEST(Records, ThatWouldTakeTooManyReadsAreRefused) {
-  AdministeredFabric net("fat-tree:radix=40,leaves=24,hosts=1,uplinks=39");
+  AdministeredFabric net("fat-tree:radix=40,hosts=1");
   net.start();
   const std::uint64_t before = net.network.statistics().gets;
   EXPECT_EQ(net.ask(net.hosts[1], Method::get_table, Query<wire::SlToVlTableRecord>()).status,

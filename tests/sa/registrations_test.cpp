@@ -27,8 +27,8 @@ ServiceRecord service_at(const Gid& gid, std::uint64_t id = 7, std::uint64_t key
   return service;
 }
 
-std::optional<wire::Status> offer(AdministeredFabric& net, PortRef from, const ServiceRecord& service,
-                                  Secret key = {}) {
+std::optional<wire::Status> offer(AdministeredFabric& net, PortRef from,
+                                  const ServiceRecord& service, Secret key = {}) {
   return net.ask(from, Method::set, mad::service_offer(service), key).status;
 }
 
@@ -102,8 +102,10 @@ TEST(Services, AreGuardedByTheirPortAndKey) {
 
   const ServiceRecord impostor = service_at(net.gid(owner), 7, 43);
   EXPECT_EQ(offer(net, owner, impostor), sa_status::kDenied);
-  EXPECT_EQ(net.ask(owner, Method::remove, mad::service_identity(impostor)).status, sa_status::kDenied);
-  EXPECT_EQ(net.ask(other, Method::remove, mad::service_identity(service)).status, sa_status::kDenied);
+  EXPECT_EQ(net.ask(owner, Method::remove, mad::service_identity(impostor)).status,
+            sa_status::kDenied);
+  EXPECT_EQ(net.ask(other, Method::remove, mad::service_identity(service)).status,
+            sa_status::kDenied);
   EXPECT_TRUE(net.ask(owner, Method::remove, mad::service_identity(service)).ok());
   EXPECT_TRUE(net.table<ServiceRecord>(other).empty());
   EXPECT_EQ(offer(net, other, service, kSaKey), wire::Status::ok);
@@ -133,8 +135,9 @@ TEST(Quotas, StopOnePortAndAreLoggedOnce) {
               i < sa::Services::kPerPort ? wire::Status::ok : sa_status::kNoResources);
   }
   for (std::size_t i = 0; i < sa::Subscriptions::kPerPort + 3; ++i) {
-    ASSERT_EQ(net.ask(greedy, Method::set, subscription_to(static_cast<TrapNumber>(1000 + i))).status,
-              i < sa::Subscriptions::kPerPort ? wire::Status::ok : sa_status::kNoResources);
+    ASSERT_EQ(
+        net.ask(greedy, Method::set, subscription_to(static_cast<TrapNumber>(1000 + i))).status,
+        i < sa::Subscriptions::kPerPort ? wire::Status::ok : sa_status::kNoResources);
   }
   EXPECT_EQ(offer(net, net.hosts[2], service_at(net.gid(net.hosts[2]))), wire::Status::ok);
   EXPECT_EQ(net.host.log.count("256 services"), 1U);
@@ -255,7 +258,8 @@ TEST(Aliases, AreUniqueAndOnlyForOnesOwnPort) {
   EXPECT_EQ(net.ask(h[2], Method::set, alias_at(net.lid(h[1]), 3, {})).status, sa_status::kDenied);
   EXPECT_EQ(net.ask(h[2], Method::set, alias_at(net.lid(h[2]), 0, {})).status,
             sa_status::kInvalidRequest);
-  EXPECT_EQ(net.ask(h[2], Method::set, alias_at(net.lid(h[2]), 200, {})).status, sa_status::kNoRecords);
+  EXPECT_EQ(net.ask(h[2], Method::set, alias_at(net.lid(h[2]), 200, {})).status,
+            sa_status::kNoRecords);
 
   // A port that is down keeps its GUID.
   net.network.unlink(h[3]);
@@ -279,9 +283,8 @@ TEST(Aliases, AreWrittenAgainAfterAFailure) {
   AdministeredFabric net;
   net.start();
   const PortRef me = net.hosts[1];
-  net.network.tamper_with(me.node, [](wire::Smp& reply) {
-    return reply.attribute_id() != wire::GuidInfo::kId;
-  });
+  net.network.tamper_with(
+      me.node, [](wire::Smp& reply) { return reply.attribute_id() != wire::GuidInfo::kId; });
   ASSERT_TRUE(net.ask(me, Method::set, alias_at(net.lid(me), 1, Guid(5))).ok());
   net.clock.run_for(20s);
   EXPECT_EQ(net.host.log.count("has not taken its alias GUIDs"), 1U);
@@ -307,7 +310,8 @@ TEST(Registrations, SurviveACrash) {
   net.start();
 
   EXPECT_EQ(net.table<ServiceRecord>(me, {}, kSaKey).at(0).key(), service.key());
-  EXPECT_EQ(net.table(me, mad::paths_between(net.gid(me), {kDefaultSubnetPrefix, Guid(5)})).size(), 1U);
+  EXPECT_EQ(net.table(me, mad::paths_between(net.gid(me), {kDefaultSubnetPrefix, Guid(5)})).size(),
+            1U);
   net.network.unlink(net.hosts[3]);
   net.settle();
   EXPECT_EQ(news_at(net, me), (News{{65, net.gid(net.hosts[3])}}));
@@ -361,8 +365,8 @@ TEST(StoredRegistrations, CountLeasesByTheCalendar) {
 
 TEST(StoredRegistrations, OfTheFirstFormatStayReadable) {
   using namespace std::string_view_literals;
-  const auto entries = sa::decode_registry(
-      "weft registrations 1\n\3\0\0\0\0\0\0\0\2\x09\0\0\0\0\0\0\0\5"sv, {});
+  const auto entries =
+      sa::decode_registry("weft registrations 1\n\3\0\0\0\0\0\0\0\2\x09\0\0\0\0\0\0\0\5"sv, {});
   EXPECT_EQ(entries.value().at(0).port, Guid(2));
   EXPECT_EQ(entries.value().at(0).aliases.at(9), Guid(5));
 

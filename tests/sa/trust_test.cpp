@@ -71,11 +71,12 @@ TEST(Trust, AHiddenPortLooksLikeAnAbsentOne) {
     inform.set_gid(gid);
     inform.set_subscribe(true);
     auto path = mad::paths_between(net.gid(me), gid);
-    return std::vector{net.ask(me, Method::get, path).status,
-                       net.ask(me, Method::get, path.with(PathRecord::Fields::dlid, net.lid(me))).status,
-                       net.ask(me, Method::set, mad::service_offer(service)).status,
-                       net.ask(me, Method::remove, mad::service_identity(service)).status,
-                       net.ask(me, Method::set, Query<wire::InformInfo>{inform}).status};
+    return std::vector{
+        net.ask(me, Method::get, path).status,
+        net.ask(me, Method::get, path.with(PathRecord::Fields::dlid, net.lid(me))).status,
+        net.ask(me, Method::set, mad::service_offer(service)).status,
+        net.ask(me, Method::remove, mad::service_identity(service)).status,
+        net.ask(me, Method::set, Query<wire::InformInfo>{inform}).status};
   };
   EXPECT_EQ(statuses(net.gid(net.hosts[4])), statuses({kDefaultSubnetPrefix, Guid(99)}));
   EXPECT_NE(statuses(net.gid(net.hosts[4])), statuses(net.gid(net.hosts[2])));
@@ -100,16 +101,18 @@ TEST(Trust, NoQueryLeadsAcrossDuringAReload) {
   const auto& h = net.hosts;
   const auto reachable_from = [&](PortRef from) {
     std::set<Lid> lids;
-    for (const auto& path : net.table(from, mad::paths_from(net.gid(from)))) lids.insert(path.dlid());
+    for (const auto& path : net.table(from, mad::paths_from(net.gid(from))))
+      lids.insert(path.dlid());
     return lids;
   };
   const std::set<Lid> red = lids_of(net, {0, 1, 2, 3});
   const std::set<Lid> blue = lids_of(net, {0, 3, 4, 5, 6});
   EXPECT_EQ(reachable_from(h[3]), red);
-  net.set_policy(fmt::format(
-      "Default=0x7fff : ALL=limited, SELF=full; red=0x10, defmember=full : {}, {};"
-      "blue=0x20, defmember=full : {}, {}, {}, {};",
-      net.guid(h[1]), net.guid(h[2]), net.guid(h[3]), net.guid(h[4]), net.guid(h[5]), net.guid(h[6])));
+  net.set_policy(
+      fmt::format("Default=0x7fff : ALL=limited, SELF=full; red=0x10, defmember=full : {}, {};"
+                  "blue=0x20, defmember=full : {}, {}, {}, {};",
+                  net.guid(h[1]), net.guid(h[2]), net.guid(h[3]), net.guid(h[4]), net.guid(h[5]),
+                  net.guid(h[6])));
   std::size_t rounds = 0;
   for (; net.host.manager->is_sweeping(); ++rounds) {
     ASSERT_TRUE(std::ranges::includes(red, reachable_from(h[1])));
@@ -145,7 +148,8 @@ TEST(Trust, AWellKnownKeyIsNeverTrustedAndAWrongOneIsIgnored) {
   const PortRef me = net.hosts[1];
   const Query<PKeyTableRecord> all;
   EXPECT_EQ(net.ask(me, Method::get_table, all).status, wire::sa_status::kInvalidRequest);
-  const auto theirs = Query<PKeyTableRecord>().with(PKeyTableRecord::Fields::lid, net.lid(net.hosts[4]));
+  const auto theirs =
+      Query<PKeyTableRecord>().with(PKeyTableRecord::Fields::lid, net.lid(net.hosts[4]));
   EXPECT_EQ(net.table(me, theirs, kSaKey).at(0).table().entry(1), PKey(0x8020));
 
   net.administrator().set_key(Secret(1));

@@ -148,7 +148,8 @@ Guid AliasGuids::choose_alias(Guid port, std::uint8_t index) const {
 }
 
 bool AliasGuids::is_taken(Guid guid) const {
-  return view_->find_own(guid) || departed_.count(guid) != 0 || registry_.alias_owners()->count(guid) != 0;
+  return view_->find_own(guid) || departed_.count(guid) != 0 ||
+         registry_.alias_owners()->count(guid) != 0;
 }
 
 void AliasGuids::note_departures(const SubnetView& before) {

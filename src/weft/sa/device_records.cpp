@@ -46,7 +46,7 @@ Questionnaire list_sl_to_vl(const Request& request) {
       record.set_output_port(out.number);
       for_each_port_at(view, endport, [&](PortRef in) {
         record.set_input_port(in.number);
-        if ((in == out && out.number != 0) || !wanted.matches(record.bytes)) return;
+        if (!wanted.matches(record.bytes)) return;
         sheet.add_to_read(record, out, wire::SlToVlTable::modifier(in.number, out.number));
       });
     });

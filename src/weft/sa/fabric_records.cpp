@@ -107,6 +107,7 @@ Answer port_info_records(const Request& request) {
       wire::PortInfo info = inventory.port(port).info;
       // Before it is compared, or a query could test a guess.
       if (!viewer.trusted) info.set_m_key({});
+      info.set_client_reregister(false);  // an order that the port echoed, not a state
       if (hides_speeds && info.link_speed_ext_active() != 0) show_as_qdr(info);
       PortInfoRecord record;
       record.set_endport_lid(viewer.view->lid_of(endport));

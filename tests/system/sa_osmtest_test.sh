@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# OpenSM's own conformance test, against weft. The flows mostly sleep, so they run side by side.
+# shellcheck source=tests/system/sa_lib.sh
+source "$(dirname "$0")/sa_lib.sh"
+
+# osmtest_flow OPTION...
+osmtest_flow() {
+  expect_status 0 weft sim exec -- osmtest -l stdout "$@"
+  expect_text out 'OSMTEST: TEST .* PASS'
+}
+
+# in_fabric NAME FUNCTION [WEFT_OPTION...]: in the background, on a fabric of its own.
+runs=()
+in_fabric() {
+  (
+    trap 'jobs -p | xargs -r kill' EXIT
+    start_fabric "$1" fat-tree:radix=4,pods=2
+    start_weft "${@:3}"
+    osmtest_flow -f c
+    expect_equal "$(grep -c DEFINE_NODE osmtest.dat)" 20 "nodes in the inventory"
+    "$2"
+  ) &
+  runs+=($!)
+}
+
+all() { osmtest_flow -f a; }
+services() { osmtest_flow -f s; }
+validation() { osmtest_flow -f v; }
+
+queries() {
+  validation
+  osmtest_flow -f e
+  osmtest_flow -f q
+  for level in 1 2 3 4; do osmtest_flow -f f -s$level; done
+}
+
+multicast() {
+  for mode in 1 3 2 4; do osmtest_flow -f m -M$mode; done
+}
+
+in_fabric all all
+in_fabric services services
+in_fabric queries queries
+in_fabric lmc validation --lmc 1
+in_fabric multicast multicast
+for run in "${runs[@]}"; do wait "$run"; done
