@@ -1,8 +1,8 @@
-// sa_bench [FABRIC]: how many of IPoIB's path queries one core answers, from the bytes of the
-// request to the bytes of the response, between random hosts. Every answer is checked.
+// sa_bench [FABRIC [SLOW_TRUNKS]]: how many of IPoIB's path queries one core answers, from the
+// bytes of the request to the bytes of the response, between random hosts. Every answer is checked.
 
-#include <chrono>
 #include <cstdio>
+#include <ctime>
 
 #include "weft/base/random.hpp"
 #include "weft/fabric/lid_assignment.hpp"
@@ -15,7 +15,7 @@ namespace weft {
 namespace {
 
 using wire::PathRecord;
-using Clock = std::chrono::steady_clock;
+
 using Packet = std::array<std::uint8_t, wire::kMadSize>;
 
 constexpr std::size_t kDataOffset = wire::layout_of(wire::MgmtClass::sa).data_offset;
@@ -100,6 +100,25 @@ Packet ipoib_query() {
   return packet;
 }
 
+/// Has some cables between switches run at a quarter of their width.
+fabric::Topology with_slow_trunks(const fabric::Topology& cabling, std::uint64_t count) {
+  std::vector<fabric::PortRef> trunks;
+  for (const fabric::NodeIndex node : cabling.switches()) {
+    for (const fabric::Port& port : cabling.ports(node)) {
+      if (port.peer.node < node && cabling.node(port.peer.node).is_switch())
+        trunks.push_back(port.peer);
+    }
+  }
+  Random(1).shuffle(trunks);
+  trunks.resize(std::min(trunks.size(), count));
+  fabric::TopologyBuilder builder(cabling);
+  for (const fabric::PortRef end : trunks) {
+    builder.port(end).rate.width = wire::LinkWidth::x1;
+    builder.port(cabling.port(end).peer).rate.width = wire::LinkWidth::x1;
+  }
+  return std::move(builder).build();
+}
+
 /// Routed by weft's router, with every port Active.
 std::shared_ptr<const fabric::Subnet> subnet_of(const fabric::Topology& cabling) {
   const auto topology = std::make_shared<const fabric::Topology>(
@@ -130,11 +149,12 @@ std::vector<Question> random_questions(const fabric::Topology& topology) {
   return questions;
 }
 
+/// Of processor time, which other programs disturb least.
 template <class Work>
 double seconds_for(Work work) {
-  const auto start = Clock::now();
+  const std::clock_t start = std::clock();
   work();
-  return seconds(Clock::now() - start);
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 int run(const fabric::Topology& cabling) {
@@ -173,7 +193,8 @@ int run(const fabric::Topology& cabling) {
 
 int main(int argc, char** argv) {
   const auto cabling = weft::fabric::load_fabric(argc > 1 ? argv[1] : "fat-tree:radix=64,pods=44");
-  if (cabling) return weft::run(*cabling);
+  const auto slow = weft::parse_number(argc > 2 ? argv[2] : "0");
+  if (cabling) return weft::run(weft::with_slow_trunks(*cabling, slow.value_or(0)));
   fmt::print(stderr, "{}\n", cabling.error().message);
   return 2;
 }

@@ -92,19 +92,20 @@ Counters Dispatcher::counters() const {
 
 void Dispatcher::take_in(mad::Message&& message) {
   ++counters_.received;
-  const PortRef sender = view_ ? view_->find(message.address.remote_lid) : PortRef{};
-  if (!sender) {
+  const Endport sender = view_ ? view_->locate(message.address.remote_lid) : Endport{};
+  const Lid port = sender.lid;
+  if (!port) {
     ++counters_.ignored;
     return;
   }
-  const Lid port = view_->lid_of(sender);
+
   const Secret key = message.class_header_as<wire::SaHeader>().sm_key();
   const bool trusted = key && key == key_;
   if (key && !trusted && !is_well_known(key)) {
     ++counters_.ignored;
     if (!senders_of_wrong_keys_.insert(port).second) return;
     log_.warning("{} sent a wrong SA key. Requests with a wrong key get no answer.",
-                 view_->name(sender));
+                 view_->name(sender.ref()));
     return;
   }
   Held held{std::move(message), port, trusted, scheduler_.now()};

@@ -24,14 +24,14 @@ struct Side {
 
 Side resolve(const Viewer& viewer, std::optional<Gid> gid, std::optional<Lid> lid) {
   if (!gid && !lid) return {};
-  const PortRef by_gid = gid ? viewer.find(*gid) : PortRef{};
-  const PortRef by_lid = lid ? viewer.find(*lid) : PortRef{};
-  if ((gid && !by_gid) || (lid && !by_lid)) return {.is_unknown = true};
-  if (gid && lid && by_gid != by_lid) return {.is_contradictory = true};
-  Terminal terminal = Terminal::whole(*viewer.view, gid ? by_gid : by_lid);
-  if (gid) terminal.gid = *gid;
-  if (lid) terminal = {terminal.port, terminal.gid, *lid, 1};
-  return {terminal};
+  const SubnetView& view = *viewer.view;
+  const Endport port = gid ? view.locate(*gid) : view.locate(*lid);
+  if (!port.lid || !viewer.may_see(port.ref())) return {.is_unknown = true};
+  if (!lid) return {Terminal{port.ref(), *gid, port.lid, 1U << port.lmc}};
+  const PortRef by_lid = viewer.find(*lid);
+  if (!by_lid) return {.is_unknown = true};
+  if (by_lid != port.ref()) return {.is_contradictory = true};
+  return {Terminal{by_lid, gid ? *gid : view.gid_of(by_lid), *lid, 1}};
 }
 
 template <class T>

@@ -32,7 +32,9 @@ void RequestQueue::push(Held&& request) {
     ++counters_.duplicates;
     return;
   }
-  Lane& lane = lanes_[request.port];
+  Lane*& known_lane = lanes_[request.port];
+  if (known_lane == nullptr) known_lane = &turns_.emplace_back(Lane{request.port});
+  Lane& lane = *known_lane;
   const bool changes = is_change(request.message.header.method());
   Line& line = changes ? lane.changes : lane.queries;
   const std::size_t size = size_in_mads(request);
@@ -48,7 +50,6 @@ void RequestQueue::push(Held&& request) {
   line.requests.push_back(std::move(request));
   line.size += size;
   size_ += size;
-  if (!std::exchange(lane.has_turn, true)) turns_.push_back(&lane);
 }
 
 Held RequestQueue::take(Line& line, std::list<Held>::iterator place) {
@@ -77,12 +78,12 @@ std::optional<Held> RequestQueue::pop_from(Lane& lane, TimePoint now) {
 
 std::optional<Held> RequestQueue::pop(TimePoint now) {
   while (!turns_.empty()) {
-    Lane& lane = *turns_.front();
+    Lane& lane = turns_.front();
     std::optional<Held> request = pop_from(lane, now);
-    lane.has_turn = lane.changes.size + lane.queries.size != 0;
-    if (lane.has_turn) {
+    if (lane.changes.size + lane.queries.size != 0) {
       turns_.splice(turns_.end(), turns_, turns_.begin());
     } else {
+      lanes_.erase(lane.port);
       turns_.pop_front();
     }
     if (request) return request;

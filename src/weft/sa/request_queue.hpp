@@ -1,12 +1,12 @@
 #pragma once
 
+#include <tsl/robin_map.h>
 #include <tsl/robin_set.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <list>
 #include <optional>
-#include <unordered_map>
 
 #include "weft/base/time.hpp"
 #include "weft/mad/message.hpp"
@@ -75,9 +75,9 @@ class RequestQueue {
   };
 
   struct Lane {
+    Lid port;
     Line changes;
     Line queries;
-    bool has_turn = false;
   };
 
   static Identity identity_of(const Held& request);
@@ -86,8 +86,8 @@ class RequestQueue {
   void shed_oldest(Line& line);
   std::optional<Held> pop_from(Lane& lane, TimePoint now);
 
-  std::unordered_map<Lid, Lane> lanes_;
-  std::list<Lane*> turns_;
+  std::list<Lane> turns_;  // of the ports that have requests waiting
+  tsl::robin_map<Lid, Lane*> lanes_;
   tsl::robin_set<Identity, IdentityHash> known_;
   std::size_t size_ = 0;
   Counters counters_;

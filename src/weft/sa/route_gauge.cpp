@@ -1,7 +1,11 @@
 #include "weft/sa/route_gauge.hpp"
 
+#include <span>
+
 namespace weft::sa {
 namespace {
+
+constexpr std::size_t kMostTrunksTraced = 128;
 
 wire::Mtu usable_mtu(const fabric::PortRecord& port) {
   wire::Mtu mtu = port.info.mtu_cap();
@@ -31,7 +35,13 @@ Capacity capacity_of_port0(const wire::PortInfo& info) {
 
 RouteGauge::RouteGauge(const SubnetView& view)
     : view_(view), doors_(view.topology().top_lid().value + std::size_t{1}) {
-  const fabric::Topology& topology = view.topology();
+  chart_trunks();
+  chart_doors();
+  note_assured_capacities();
+}
+
+void RouteGauge::chart_trunks() {
+  const fabric::Topology& topology = view_.topology();
   for (const fabric::NodeIndex node : topology.switches()) {
     hops_per_switch_ = std::max(hops_per_switch_, topology.ports(node).size());
   }
@@ -42,19 +52,71 @@ RouteGauge::RouteGauge(const SubnetView& view)
       const PortRef end{node, static_cast<PortNumber>(number)};
       const PortRef peer = topology.port(end).peer;
       if (!peer || !topology.node(peer.node).is_switch()) continue;
-      hops[number] = {topology.node(peer.node).switch_index, capacity_of_cable(view, end)};
+      hops[number] = {topology.node(peer.node).switch_index, capacity_of_cable(view_, end)};
     }
   }
-  for (const PortRef endport : view.endports()) {
+}
+
+void RouteGauge::chart_doors() {
+  const fabric::Topology& topology = view_.topology();
+  for (const PortRef endport : view_.endports()) {
     Door door{.capacity = endport.number == 0
-                              ? capacity_of_port0(view.inventory().port(endport).info)
-                              : capacity_of_cable(view, endport)};
+                              ? capacity_of_port0(view_.inventory().port(endport).info)
+                              : capacity_of_cable(view_, endport)};
     if (const PortRef attachment = topology.attachment(endport)) {
       door.at = topology.node(attachment.node).switch_index;
       door.port = attachment.number;
     }
     const fabric::Port& port = topology.port(endport);
     std::fill_n(doors_.begin() + port.lid.value, 1U << port.lmc, door);
+  }
+}
+
+/// Those that are cabled to the manager's. Routes are promised among these only.
+std::vector<bool> RouteGauge::managed_switches() const {
+  std::vector<bool> reached(view_.topology().switches().size());
+  std::vector<fabric::SwitchIndex> frontier;
+  const auto reach = [&](fabric::SwitchIndex index) {
+    if (index == fabric::kNone || reached[index]) return;
+    reached[index] = true;
+    frontier.push_back(index);
+  };
+  reach(doors_[view_.lid_of(view_.local()).value].at);
+  while (!frontier.empty()) {
+    const std::size_t first = frontier.back() * hops_per_switch_;
+    frontier.pop_back();
+    for (const Hop& hop : std::span(hops_).subspan(first, hops_per_switch_)) reach(hop.next);
+  }
+  return reached;
+}
+
+void RouteGauge::note_assured_capacities() {
+  const std::vector<bool> managed = managed_switches();
+  const auto leads_to_host = [&](const Door& door) { return door.port != 0 && managed[door.at]; };
+  Capacity widest{wire::Mtu::bytes_256, 0};
+  for (const Door& door : doors_) {
+    if (!leads_to_host(door)) continue;
+    widest = {std::max(widest.mtu, door.capacity.mtu),
+              std::max(widest.half_gbps, door.capacity.half_gbps)};
+  }
+  std::vector<std::size_t> narrow;  // in hops_
+  for (std::size_t i = 0; i < hops_.size(); ++i) {
+    if (!hops_[i].capacity.covers(widest)) narrow.push_back(i);
+  }
+  // The slowest few are traced to the LIDs that use them. The rest count against every LID.
+  std::ranges::sort(narrow, {}, [&](std::size_t i) { return hops_[i].capacity.half_gbps; });
+  for (; narrow.size() > kMostTrunksTraced; narrow.pop_back()) {
+    widest.narrow_to(hops_[narrow.back()].capacity);
+  }
+  for (Door& door : doors_) {
+    if (leads_to_host(door)) door.assured = widest;
+  }
+  for (const std::size_t i : narrow) {
+    const std::span<const PortNumber> row = view_.tables().row(i / hops_per_switch_);
+    const auto port = static_cast<PortNumber>(i % hops_per_switch_);
+    for (std::size_t lid = 0; lid < std::min(row.size(), doors_.size()); ++lid) {
+      if (row[lid] == port) doors_[lid].assured.narrow_to(hops_[i].capacity);
+    }
   }
 }
 
@@ -75,6 +137,14 @@ std::optional<RouteGauge::Reading> RouteGauge::measure(PathEnd from, PathEnd to)
     if (view_.topology().port(from.port).peer != to.port) return std::nullopt;
     return Reading{ends, true};
   }
+  Capacity assured = door_of(from).assured;
+  assured.narrow_to(door_of(to).assured);
+  if (assured.half_gbps != 0 && assured.covers(ends)) return Reading{ends, true};
+  return follow(from, to, ends);
+}
+
+std::optional<RouteGauge::Reading> RouteGauge::follow(PathEnd from, PathEnd to,
+                                                      Capacity ends) const {
   // In step, so that the two walks wait for memory together. The bound only guards against a loop.
   Walk there{door_of(from).at, to.lid, door_of(to), ends};
   Walk back{door_of(to).at, from.lid, door_of(from), ends};

@@ -19,6 +19,7 @@ struct Capacity {
     mtu = std::min(mtu, other.mtu);
     half_gbps = std::min(half_gbps, other.half_gbps);
   }
+  bool covers(Capacity other) const { return mtu >= other.mtu && half_gbps >= other.half_gbps; }
   std::uint32_t mbps() const { return half_gbps * 500U; }
 };
 
@@ -28,8 +29,11 @@ struct PathEnd {
   Lid lid;
 };
 
-/// Follows routes through the forwarding tables. It holds what that needs in a few bytes a port,
-/// so that only the tables themselves miss the cache.
+/// Finds the narrowest point of a route.
+///
+/// Following the forwarding tables misses the cache at every hop. But routes between hosts are
+/// verified to arrive, so it is needed only if a trunk that leads to one of the two LIDs is
+/// narrower than the hosts' own cables, and that is noted for each LID beforehand.
 class RouteGauge {
  public:
   struct Reading {
@@ -56,6 +60,7 @@ class RouteGauge {
     fabric::SwitchIndex at = fabric::kNone;
     PortNumber port = 0;
     Capacity capacity;
+    Capacity assured{.half_gbps = 0};  // by every trunk that leads here from a host
   };
 
   struct Walk {
@@ -67,7 +72,12 @@ class RouteGauge {
   };
 
   const Door& door_of(PathEnd end) const { return doors_[end.lid.value]; }
+  void chart_trunks();
+  void chart_doors();
+  std::vector<bool> managed_switches() const;
+  void note_assured_capacities();
   void step(Walk& walk) const;
+  std::optional<Reading> follow(PathEnd from, PathEnd to, Capacity ends) const;
 
   const SubnetView& view_;
   std::size_t hops_per_switch_ = 0;

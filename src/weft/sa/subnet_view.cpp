@@ -13,25 +13,29 @@ SubnetView::SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
       prefix_(prefix),
       aliases_(std::move(aliases)),
       by_lid_(topology().top_lid().value + std::size_t{1}) {
+  by_guid_.max_load_factor(0.75F);
   by_guid_.reserve(topology().endports().size());
   for (const PortRef ref : topology().endports()) {
     const fabric::Port& port = topology().port(ref);
     if (!port.lid) continue;
-    std::fill_n(by_lid_.begin() + port.lid.value, 1U << port.lmc, ref);
-    by_guid_.emplace(port.guid, ref);
+    const Endport endport{ref.node, ref.number, port.lmc, port.lid};
+    std::fill_n(by_lid_.begin() + port.lid.value, 1U << port.lmc, endport);
+    by_guid_.emplace(port.guid, endport);
     largest_lmc_ = std::max(largest_lmc_, port.lmc);
   }
   endports_.reserve(by_guid_.size());
-  for (const PortRef ref : by_lid_) {
-    if (ref && (endports_.empty() || endports_.back() != ref)) endports_.push_back(ref);
+  for (std::size_t lid = 1; lid < by_lid_.size(); ++lid) {
+    if (by_lid_[lid].lid.value == lid) endports_.push_back(by_lid_[lid].ref());
   }
 }
 
-PortRef SubnetView::find(Guid guid) const {
-  const PortRef port = find_own(guid);
-  if (port || !aliases_) return port;
-  const auto alias = aliases_->find(guid);
-  return alias == aliases_->end() ? PortRef{} : find_own(alias->second);
+Endport SubnetView::locate(Guid guid) const {
+  auto found = by_guid_.find(guid);
+  if (found == by_guid_.end() && aliases_) {
+    const auto alias = aliases_->find(guid);
+    if (alias != aliases_->end()) found = by_guid_.find(alias->second);
+  }
+  return found == by_guid_.end() ? Endport{} : found->second;
 }
 
 }  // namespace weft::sa

@@ -19,6 +19,16 @@ constexpr bool names_group(const Gid& gid) { return gid.prefix >> 56U == 0xFF; }
 /// The port GUID behind each alias GUID.
 using AliasOwners = tsl::robin_map<Guid, Guid>;
 
+/// An endport with its LIDs, small enough for an index of all of them to stay in the cache.
+struct Endport {
+  fabric::NodeIndex node = fabric::kNone;
+  PortNumber number = 0;
+  std::uint8_t lmc = 0;
+  Lid lid;
+
+  PortRef ref() const { return {node, number}; }
+};
+
 /// A published subnet and its policy, with the endports indexed by what hosts call them.
 /// The next view may number the nodes differently: remember GUIDs, not PortRefs.
 class SubnetView {
@@ -44,18 +54,22 @@ class SubnetView {
 
   // Each gives one of endports(), or none.
   /// By any LID of the port's LMC range.
-  PortRef find(Lid lid) const {
-    return lid.value < by_lid_.size() ? by_lid_[lid.value] : PortRef{};
+  Endport locate(Lid lid) const {
+    return lid.value < by_lid_.size() ? by_lid_[lid.value] : Endport{};
   }
   /// By the port's own GUID or an alias.
-  PortRef find(Guid guid) const;
+  Endport locate(Guid guid) const;
+  /// The prefix must be the subnet's or the link-local one.
+  Endport locate(const Gid& gid) const { return is_local(gid) ? locate(gid.guid) : Endport{}; }
+
+  PortRef find(Lid lid) const { return locate(lid).ref(); }
+  PortRef find(Guid guid) const { return locate(guid).ref(); }
+  PortRef find(const Gid& gid) const { return locate(gid).ref(); }
   /// By the port's own GUID only.
   PortRef find_own(Guid guid) const {
     const auto found = by_guid_.find(guid);
-    return found == by_guid_.end() ? PortRef{} : found->second;
+    return found == by_guid_.end() ? PortRef{} : found->second.ref();
   }
-  /// The prefix must be the subnet's or the link-local one.
-  PortRef find(const Gid& gid) const { return is_local(gid) ? find(gid.guid) : PortRef{}; }
 
   bool is_local(const Gid& gid) const {
     return gid.prefix == prefix_ || gid.prefix == kDefaultSubnetPrefix;
@@ -73,8 +87,8 @@ class SubnetView {
   std::shared_ptr<const AliasOwners> aliases_;
   std::vector<PortRef> endports_;
   std::uint8_t largest_lmc_ = 0;
-  std::vector<PortRef> by_lid_;
-  tsl::robin_map<Guid, PortRef> by_guid_;
+  std::vector<Endport> by_lid_;
+  tsl::robin_map<Guid, Endport> by_guid_;
 };
 
 }  // namespace weft::sa
