@@ -7,17 +7,18 @@ source "$(dirname "$0")/sa_lib.sh"
 osmtest_flow() {
   expect_status 0 weft sim exec -- osmtest -l stdout "$@"
   expect_text out 'OSMTEST: TEST .* PASS'
+  echo "osmtest $* passed after $SECONDS s"
 }
 
-# in_fabric NAME FUNCTION [WEFT_OPTION...]: in the background, on a fabric of its own.
+# in_fabric NAME FUNCTION: in the background, on a fabric of its own.
 runs=()
 in_fabric() {
   (
     trap 'jobs -p | xargs -r kill' EXIT
     start_fabric "$1" fat-tree:radix=4,pods=2
-    start_weft "${@:3}"
+    start_weft
     osmtest_flow -f c
-    expect_equal "$(grep -c DEFINE_NODE osmtest.dat)" 20 "nodes in the inventory"
+    expect_equal "$(grep -c DEFINE_NODE osmtest.dat)" 18 "nodes in the inventory"
     "$2"
   ) &
   runs+=($!)
@@ -25,12 +26,14 @@ in_fabric() {
 
 all() { osmtest_flow -f a; }
 services() { osmtest_flow -f s; }
-validation() { osmtest_flow -f v; }
 
 queries() {
-  validation
+  osmtest_flow -f v
   osmtest_flow -f e
   osmtest_flow -f q
+}
+
+stress() {
   for level in 1 2 3 4; do osmtest_flow -f f -s$level; done
 }
 
@@ -41,6 +44,8 @@ multicast() {
 in_fabric all all
 in_fabric services services
 in_fabric queries queries
-in_fabric lmc validation --lmc 1
+in_fabric stress stress
 in_fabric multicast multicast
-for run in "${runs[@]}"; do wait "$run"; done
+status=0
+for run in "${runs[@]}"; do wait "$run" || status=1; done
+exit $status

@@ -19,6 +19,12 @@ Questionnaire list_records(const Request& request, const wire::TypedField<Record
   auto query = request.query<Record>();
   Selection selection(request);
   selection.by_lid(query, Record::Fields::lid);
+  // An adapter's LID already names its port, and stock tools give any number for it.
+  if (query.has(Record::Fields::lid) && selection.size() == 1 && selection.at(0).number != 0) {
+    for (const wire::Field& part : Record::kFields) {
+      if (part.name.ends_with("port")) query.mask &= ~part.mask;
+    }
+  }
   const wire::RecordMatcher wanted(query);
   Questionnaire sheet(request, query, field);
   for (std::size_t i = 0; i < selection.size() && !sheet.is_too_large(); ++i) {

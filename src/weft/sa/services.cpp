@@ -58,7 +58,8 @@ Answer Services::answer(const Request& request) {
     return Answer::refuse(wire::sa_status::kInsufficientComponents);
   }
   const Gid gid = query.record.gid();
-  const PortRef owner = names_group(gid) ? request.requester : request.viewer().find(gid);
+  // By the GUID alone: osmtest, for one, leaves the prefix at zero.
+  const PortRef owner = names_group(gid) ? request.requester : request.viewer().find(gid.guid);
   if (!owner) {
     return Answer::refuse(is_set ? wire::sa_status::kInvalidGid : wire::sa_status::kNoRecords);
   }
