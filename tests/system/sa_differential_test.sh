@@ -39,8 +39,8 @@ ask() {
 }
 
 prepare() {
-  weft sim do degrade "${hosts[2]}" 1 4xQDR
-  weft sim do degrade leaf3 3 4xFDR
+  weft sim 'do' degrade "${hosts[2]}" 1 4xQDR
+  weft sim 'do' degrade leaf3 3 4xFDR
   mkdir answers
 } >/dev/null
 

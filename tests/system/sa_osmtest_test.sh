@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # OpenSM's own conformance test, against weft. The flows mostly sleep, so they run side by side.
+# shellcheck disable=SC2119
 # shellcheck source=tests/system/sa_lib.sh
 source "$(dirname "$0")/sa_lib.sh"
 
@@ -10,42 +11,28 @@ osmtest_flow() {
   echo "osmtest $* passed after $SECONDS s"
 }
 
-# in_fabric NAME FUNCTION: in the background, on a fabric of its own.
+# in_fabric FLOW...: runs them in turn, in the background, on a fabric of their own.
 runs=()
 in_fabric() {
   (
     trap 'jobs -p | xargs -r kill' EXIT
-    start_fabric "$1" fat-tree:radix=4,pods=2
+    start_fabric "fabric${#runs[@]}" fat-tree:radix=4,pods=2
     start_weft
     osmtest_flow -f c
     expect_equal "$(grep -c DEFINE_NODE osmtest.dat)" 18 "nodes in the inventory"
-    "$2"
+    for flow; do
+      read -ra words <<<"$flow"
+      osmtest_flow -f "${words[@]}"
+    done
   ) &
   runs+=($!)
 }
 
-all() { osmtest_flow -f a; }
-services() { osmtest_flow -f s; }
-
-queries() {
-  osmtest_flow -f v
-  osmtest_flow -f e
-  osmtest_flow -f q
-}
-
-stress() {
-  for level in 1 2 3 4; do osmtest_flow -f f -s$level; done
-}
-
-multicast() {
-  for mode in 1 3 2 4; do osmtest_flow -f m -M$mode; done
-}
-
-in_fabric all all
-in_fabric services services
-in_fabric queries queries
-in_fabric stress stress
-in_fabric multicast multicast
+in_fabric a
+in_fabric v e q s
+in_fabric 'f -s1' 'f -s2' 'f -s3' 'f -s4'
+in_fabric 'm -M1' 'm -M3'
+in_fabric 'm -M2' 'm -M4'
 status=0
 for run in "${runs[@]}"; do wait "$run" || status=1; done
 exit $status

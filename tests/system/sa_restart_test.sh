@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The generated SA key, and what hosts have registered, across restarts of the real daemon.
+# shellcheck disable=SC2119
 # shellcheck source=tests/system/sa_lib.sh
 source "$(dirname "$0")/sa_lib.sh"
 build_sa_send
