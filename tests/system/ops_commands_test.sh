@@ -79,7 +79,12 @@ expect_status 0 ask status
 stop_manager
 [[ ! -e $state/control.sock ]] || die "the manager left its socket"
 
-manage weft sim exec -- weft sm -P partitions.conf
+echo "node_name_map_name $scratch/later" >opensm.conf
+manage weft sim exec -- weft sm -P partitions.conf -F opensm.conf
+expect_text sm.log 'warning: The node name map was not read'
+mv names later
+expect_status 0 ask reload
+expect_status 0 ask ports top-b
 expect_status 0 ask restore spine0 1
 expect_status 2 ask restore spine0 1
 stop_manager

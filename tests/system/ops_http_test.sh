@@ -17,7 +17,7 @@ export IBSIM_SOCKNAME=weft-test-$$
 export ASAN_OPTIONS=verify_asan_link_order=0:replace_intrin=0:detect_leaks=0
 on_ibsim=(env "LD_PRELOAD=$(echo /usr/lib/*/umad2sim/libumad2sim.so)")
 weft route fat-tree:radix=8,pods=3 --out saved >/dev/null
-sed -e 's/node9 mlx5_0/<i>{a=b},\\n $x/' -e 's/4xHDR/4xQDR/' saved/fabric.net >fabric.net
+sed -e 's/node9 mlx5_0/<i>{a=b},\\n x/' -e 's/4xHDR/4xQDR/' saved/fabric.net >fabric.net
 mkfifo console
 exec 3<>console
 ibsim -s fabric.net <console >ibsim.log 2>&1 &
@@ -70,12 +70,12 @@ expect_status 1 ask status
 expect_text out '77 symbol errors'
 expect_text out '65,535 receive errors'
 
-get /metrics >metrics
-expect_text metrics '^weft_port_errors_total.*node="leaf1",port="2",counter="SymbolErrorCounter"} 77$'
-expect_text metrics '^weft_port_receive_bytes_total.*node="<i>\{a=b\}'
-"$promtool" check metrics <metrics
+get /metrics >scraped
+expect_text scraped '^weft_port_errors_total.*node="leaf1",port="2",counter="SymbolErrorCounter"} 77$'
+expect_text scraped '^weft_port_receive_bytes_total.*node="<i>\{a=b\}'
+"$promtool" check metrics <scraped
 "$promtool" check rules "$project/packaging/alerts.yml" >/dev/null
 while read -r name; do
-  expect_text metrics "^$name"
+  expect_text scraped "^$name"
 done < <(grep -oE 'weft_[a-z_]+' "$project/packaging/alerts.yml")
 stop_manager

@@ -31,9 +31,9 @@ get() { curl --silent --noproxy '*' --max-time 60 "${@:2}" "$url$1"; }
 await_poll() {
   local wanted=$(($(polls) + 2))
   (($(polls) > 0)) || wanted=1
-  has_polled() { (($(polls) >= wanted)); }
-  await has_polled
+  await has_polled "$wanted"
 }
+has_polled() { (($(polls) >= $1)); }
 polls() { get /api/v1/status | jq .counters_version; }
 
 # expect_counters_of_perfquery NODE PORT LID PERFQUERY...: the error counters must be equal.

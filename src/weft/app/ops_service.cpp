@@ -17,7 +17,9 @@ constexpr std::uint64_t kMaxNameMapBytes = std::uint64_t{64} << 20U;
 constexpr std::chrono::seconds kPatienceWithQuestions{10};
 constexpr std::chrono::seconds kPatienceWithCommands{300};
 
-Result<diag::NodeNames> load_node_names(const std::string& path) {
+Result<diag::NodeNames> load_node_names(const OpsFlags& flags) {
+  const std::string& path =
+      flags.node_name_map.empty() ? flags.configured_name_map : flags.node_name_map;
   if (path.empty()) return {};
   return LineReader::open(path, kMaxNameMapBytes).and_then([](LineReader lines) {
     return policy::read_node_names(lines);
@@ -43,10 +45,10 @@ void ObservedLog::write(Severity severity, std::string_view line) {
 }
 
 Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags, Parts parts) {
-  auto names = load_node_names(flags.node_name_map);
-  if (!names) return fail(names);
+  auto names = load_node_names(flags);
+  if (!names && !flags.node_name_map.empty()) return fail(names);
   std::unique_ptr<OpsService> service(new OpsService(flags, std::move(parts)));
-  service->console_.set_names(std::move(*names));
+  service->adopt_names(std::move(names));
   if (const auto served = service->serve_readers(); !served) return fail(served);
   service->serve_owner();
   return service;
@@ -76,15 +78,21 @@ OpsService::~OpsService() {
 void OpsService::reload(const console::OnOutcome& done) {
   const auto names = std::make_shared<Result<diag::NodeNames>>();
   const auto on_policy = [this, names, done](const Result<void>& outcome) {
-    if (outcome) console_.set_names(std::move(**names));
+    if (outcome) adopt_names(std::move(*names));
     done(outcome);
   };
-  loop_.run_in_background([names, path = flags_.node_name_map] { *names = load_node_names(path); },
+  loop_.run_in_background([names, flags = flags_] { *names = load_node_names(flags); },
                           [this, names, done, on_policy] {
-                            if (*names) return parts_.reload_policy(on_policy);
+                            if (*names || flags_.node_name_map.empty())
+                              return parts_.reload_policy(on_policy);
                             parts_.log.error("Nothing was reloaded: {}", names->error().message);
                             done(fail(*names));
                           });
+}
+
+void OpsService::adopt_names(Result<diag::NodeNames> names) {
+  if (names) return console_.set_names(std::move(*names));
+  parts_.log.warning("The node name map was not read: {}", names.error().message);
 }
 
 Result<void> OpsService::serve_readers() {

@@ -55,6 +55,7 @@ class OpsService {
 
   OpsService(const OpsFlags& flags, Parts parts);
 
+  void adopt_names(Result<diag::NodeNames> names);
   Result<void> serve_readers();
   void serve_owner();
   console::Answer answer_owner(const console::Request& request);

@@ -4,7 +4,6 @@
 
 #include "weft/app/administration.hpp"
 #include "weft/app/daemon_log.hpp"
-#include "weft/app/ops_reload.hpp"
 #include "weft/app/ops_service.hpp"
 #include "weft/app/policy_keeper.hpp"
 #include "weft/app/policy_settings.hpp"
@@ -26,6 +25,7 @@ SmOptions with_file_options(SmOptions options, const PolicyKeeper& keeper) {
   }
   if (options.log_file.empty()) options.log_file = keeper.log_file();
   if (options.dump_dir.empty()) options.dump_dir = keeper.dump_dir();
+  options.ops.configured_name_map = file.node_name_map_name;
   return options;
 }
 
@@ -110,8 +110,7 @@ Outcome run_sm(const SmOptions& flags) {
   store = open_state(options);
   if (!store) return fail(store);
   ObservedLog observed(log);
-  PolicyReloader reloader(*keeper, connection.scheduler(), observed);
-  const auto settings = keeper->begin(**store, reloader);
+  const auto settings = keeper->begin(**store, observed);
   if (!settings) return fail(settings);
 
   DumpKeeper dumps(options.dump_dir, connection.scheduler(), log);
@@ -127,7 +126,11 @@ Outcome run_sm(const SmOptions& flags) {
   (*manager)->add_observer(*keeper);
   (*manager)->add_observer(dumps);
   (*manager)->add_observer(announcer);
-  const auto reload = [&](console::OnOutcome done) { reloader.reload(**manager, std::move(done)); };
+  const auto reload = [&](console::OnOutcome done) {
+    keeper->reload(
+        connection.scheduler(), [&](auto policy) { (*manager)->reload(std::move(policy)); },
+        std::move(done));
+  };
   Result<std::unique_ptr<OpsService>> ops;
   if (!options.once) {
     ops =
