@@ -1,6 +1,12 @@
-# Installs the MAD library, for find_package(weft) and for pkg-config.
+# Installs the manual, and the MAD library for find_package(weft) and for pkg-config.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+
+install(DIRECTORY ${PROJECT_BINARY_DIR}/manual/man1 TYPE MAN COMPONENT program)
+install(FILES ${PROJECT_BINARY_DIR}/manual/weft.bash RENAME weft COMPONENT program
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES packaging/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/weft COMPONENT program)
+install(DIRECTORY docs/ TYPE DOC COMPONENT program)
 
 # One archive, made of the objects that the layers have already compiled.
 add_library(weft_library STATIC)

@@ -11,7 +11,8 @@ for shape in fat-tree:radix=8,pods=4,fail=5 torus:dims=4x5 dragonfly:switches=4 
   judged=$(jq -c 'del(.route_seconds, .verify_seconds, .notes)' out)
   expect_status 0 weft check a/b/fabric.net a/b/opensm-lfts.dump --json
   expect_equal "$(jq -c 'del(.notes)' out)" "$judged" "the report on the written files"
-  expect_equal "$(echo a/b/*)" "a/b/fabric.net a/b/opensm-lfts.dump" "the files"
+  expect_equal "$(cd a/b && LC_ALL=C && echo *)" \
+    "fabric.net host-order.txt opensm-lfts.dump opensm-subnet.lst opensm.fdbs" "the files"
 done
 
 # A file's own LIDs are kept, and a clash costs one port its LID.

@@ -14,6 +14,18 @@ target_link_libraries(weft PRIVATE weft_command_line weft_host weft_sa weft_stor
                                    weft_web nlohmann_json::nlohmann_json)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS weft RUNTIME COMPONENT program)
+add_custom_command(TARGET weft POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/manual
+                   COMMAND weft write-manual ${PROJECT_BINARY_DIR}/manual)
+
+pkg_check_modules(libsystemd IMPORTED_TARGET libsystemd)
+if(libsystemd_FOUND)
+  set_source_files_properties(service.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_SYSTEMD)
+  target_link_libraries(weft PRIVATE PkgConfig::libsystemd)
+  # Without libsystemd the unit would wait in vain for the program to say that it is ready.
+  install(FILES ${PROJECT_SOURCE_DIR}/packaging/weft.service DESTINATION lib/systemd/system
+          COMPONENT program)
+endif()
 
 # `weft sim exec` looks for the preloaded library beside the program, then where it is installed.
 add_dependencies(weft weft_shim)

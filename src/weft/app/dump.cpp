@@ -5,12 +5,15 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <utility>
 
 #include "weft/base/text.hpp"
+#include "weft/fabric/ibdm_format.hpp"
 #include "weft/fabric/write.hpp"
+#include "weft/routing/router.hpp"
 
 namespace weft::app {
 namespace {
@@ -50,22 +53,56 @@ class ReplacementFile {
   std::string draft_;
 };
 
+void write_host_order(const fabric::Topology& topology, const fabric::TextSink& sink) {
+  for (const fabric::PortRef host : routing::host_order(topology)) {
+    const fabric::Port& port = topology.port(host);
+    sink(fmt::format("{}\t{}\t{}\n", port.guid, port.lid, topology.node(host.node).description));
+  }
+}
+
+struct DumpFile {
+  std::string name;
+  bool wanted = true;
+  std::function<void(const fabric::TextSink&)> produce;
+};
+
 }  // namespace
 
-Result<void> write_dump(const std::string& directory, const fabric::Topology& topology,
-                        const fabric::ForwardingTables& tables) {
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  if (error) return fail("cannot make the folder {}: {}", directory, error.message());
+Result<std::vector<std::string>> write_dump(const DumpRequest& request,
+                                            const fabric::Topology& topology,
+                                            const fabric::ForwardingTables& tables) {
+  constexpr std::size_t kMostIbdmEntriesUnasked = 1'000'000;
+  const bool ibdm =
+      request.for_ibdm || tables.switch_count() * tables.top_lid().value <= kMostIbdmEntriesUnasked;
+  using Sink = const fabric::TextSink&;
+  const std::vector<DumpFile> files{
+      {"fabric.net", true, [&](Sink sink) { write_topology(topology, sink); }},
+      {"opensm-lfts.dump", true, [&](Sink sink) { write_tables(topology, tables, sink); }},
+      {"host-order.txt", true, [&](Sink sink) { write_host_order(topology, sink); }},
+      {"opensm-subnet.lst", ibdm, [&](Sink sink) { write_ibdm_links(topology, sink); }},
+      {"opensm.fdbs", ibdm, [&](Sink sink) { write_ibdm_tables(topology, tables, sink); }}};
 
-  const ReplacementFile net(directory + "/fabric.net");
-  const ReplacementFile lfts(directory + "/opensm-lfts.dump");
-  Result<void> done = net.write([&](const auto& sink) { fabric::write_topology(topology, sink); });
-  if (done)
-    done = lfts.write([&](const auto& sink) { fabric::write_tables(topology, tables, sink); });
-  if (done) done = net.move_into_place();
-  if (done) done = lfts.move_into_place();
-  return done;
+  std::error_code error;
+  std::filesystem::create_directories(request.directory, error);
+  if (error) return fail("cannot make the folder {}: {}", request.directory, error.message());
+  const auto path_of = [&](const DumpFile& file) { return request.directory + '/' + file.name; };
+
+  std::deque<ReplacementFile> drafts;
+  std::vector<std::string> names;
+  for (const DumpFile& file : files) {
+    if (!file.wanted) continue;
+    const Result<void> written = drafts.emplace_back(path_of(file)).write(file.produce);
+    if (!written) return fail(written);
+    names.push_back(file.name);
+  }
+  for (const ReplacementFile& draft : drafts) {
+    if (const Result<void> moved = draft.move_into_place(); !moved) return fail(moved);
+  }
+  // One left from an earlier run would pass for a description of these routes.
+  for (const DumpFile& file : files) {
+    if (!file.wanted) unlink(path_of(file).c_str());
+  }
+  return names;
 }
 
 }  // namespace weft::app

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weft/base/result.hpp"
 #include "weft/fabric/forwarding_tables.hpp"
@@ -8,9 +9,16 @@
 
 namespace weft::app {
 
-/// Writes `directory`/fabric.net and `directory`/opensm-lfts.dump, making the folder if need be.
-/// A reader never sees half a file, and a failed write leaves both old files in place.
-Result<void> write_dump(const std::string& directory, const fabric::Topology& topology,
-                        const fabric::ForwardingTables& tables);
+struct DumpRequest {
+  std::string directory;
+  /// Write the files for ibdmchk even if they are large.
+  bool for_ibdm = false;
+};
+
+/// Writes the files that docs/check.md lists, making the folder if need be, and returns their
+/// names. A reader never sees half a file, and a failed write leaves all old files in place.
+Result<std::vector<std::string>> write_dump(const DumpRequest& request,
+                                            const fabric::Topology& topology,
+                                            const fabric::ForwardingTables& tables);
 
 }  // namespace weft::app

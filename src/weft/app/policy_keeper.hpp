@@ -23,6 +23,8 @@ class PolicyKeeper final : public sm::Observer {
 
   const std::shared_ptr<const policy::Policy>& policy() const { return loaded_.policy; }
 
+  bool is_simulated() const { return request_.simulated; }
+
   /// Where the options send the log and the dumps, or empty. A simulation stays out of /var/log.
   std::string log_file() const;
   std::string dump_dir() const;

@@ -1,9 +1,12 @@
 #include "weft/app/route_command.hpp"
 
+#include <fmt/format.h>
+
 #include <chrono>
 
 #include "weft/app/check_report.hpp"
 #include "weft/app/dump.hpp"
+#include "weft/app/what_if.hpp"
 #include "weft/base/text.hpp"
 #include "weft/base/time.hpp"
 #include "weft/fabric/lid_assignment.hpp"
@@ -38,6 +41,7 @@ Outcome run_route(const RouteOptions& options) {
   if (!saved) return fail(saved);
   const Result<fabric::Topology> topology = with_sound_lids(*saved);
   if (!topology) return fail("{}: {}", options.fabric, topology.error().message);
+  if (!options.without.empty()) return run_what_if(*topology, options);
 
   announce_step(*topology, "Routing");
   const auto start = std::chrono::steady_clock::now();
@@ -60,10 +64,10 @@ Outcome run_route(const RouteOptions& options) {
         "These routes failed verification and were not written. That is a bug in weft.");
   } else if (!options.out_dir.empty()) {
     announce_step(*topology, "Writing the tables of");
-    const Result<void> written = write_dump(options.out_dir, *topology, routes.tables);
+    const auto written = write_dump({options.out_dir, options.for_ibdm}, *topology, routes.tables);
     if (!written) return fail(written);
     report.notes.push_back(
-        fmt::format("Wrote fabric.net and opensm-lfts.dump in {}", options.out_dir));
+        fmt::format("Wrote {} in {}", fmt::join(*written, ", "), options.out_dir));
   }
   announce_step(*topology, "Measuring the routes of");
   report.quality = verify::measure_quality(*topology, routes.tables);

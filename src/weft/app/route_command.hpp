@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weft/app/exit_status.hpp"
 
@@ -8,7 +9,9 @@ namespace weft::app {
 
 struct RouteOptions {
   std::string fabric;
-  std::string out_dir;  // empty: only report
+  std::string out_dir;               // empty: only report
+  std::vector<std::string> without;  // NODE or NODE:PORT
+  bool for_ibdm = false;
   bool json = false;
 };
 

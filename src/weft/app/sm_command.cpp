@@ -4,10 +4,12 @@
 
 #include "weft/app/administration.hpp"
 #include "weft/app/daemon_log.hpp"
+#include "weft/app/dry_run.hpp"
 #include "weft/app/ops_service.hpp"
 #include "weft/app/policy_keeper.hpp"
 #include "weft/app/policy_settings.hpp"
 #include "weft/app/sa_key.hpp"
+#include "weft/app/service.hpp"
 #include "weft/app/sm_dumps.hpp"
 #include "weft/app/sm_summary.hpp"
 #include "weft/sm/manager.hpp"
@@ -24,6 +26,9 @@ SmOptions with_file_options(SmOptions options, const PolicyKeeper& keeper) {
     place.guid = fmt::format("{}", file.guid);
   }
   if (options.log_file.empty()) options.log_file = keeper.log_file();
+  if (options.log_file.empty() && options.in_background && !keeper.is_simulated()) {
+    options.log_file = "/var/log/weft.log";
+  }
   if (options.dump_dir.empty()) options.dump_dir = keeper.dump_dir();
   options.ops.configured_name_map = file.node_name_map_name;
   return options;
@@ -83,20 +88,10 @@ void handle_signals(const SmOptions& options, Connection& connection, sm::Manage
   std::signal(SIGPIPE, SIG_IGN);
 }
 
-}  // namespace
-
-Outcome run_sm(const SmOptions& flags) {
-  auto keeper = PolicyKeeper::load(flags.policy, !flags.connection.sim.empty());
-  if (!keeper) return fail(keeper);
-  if (!flags.create_config.empty()) {
-    return write_options(keeper->policy()->options, flags.create_config).map([] {
-      return ExitStatus::fine;
-    });
-  }
-  const SmOptions options = with_file_options(flags, *keeper);
+Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service) {
   DaemonLog log;
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
-  if (!options.policy.routing_engine.empty() && !keeper->policy()->options.routes_from_file) {
+  if (!options.policy.routing_engine.empty() && !keeper.policy()->options.routes_from_file) {
     log.info(
         "Using weft's routing in place of \"{}\": it fits any cabling, and is free of deadlock.",
         printable(options.policy.routing_engine));
@@ -110,24 +105,25 @@ Outcome run_sm(const SmOptions& flags) {
   store = open_state(options);
   if (!store) return fail(store);
   ObservedLog observed(log);
-  const auto settings = keeper->begin(**store, observed);
+  const auto settings = keeper.begin(**store, observed);
   if (!settings) return fail(settings);
 
-  DumpKeeper dumps(options.dump_dir, connection.scheduler(), log);
+  DumpKeeper dumps({options.dump_dir, options.dump_for_ibdm}, connection.scheduler(), log);
   SweepAnnouncer announcer(options, connection, log, dumps);
   const auto manager = sm::Manager::start(
-      {connection.port(), connection.scheduler(), **store, observed}, *settings, keeper->policy());
+      {connection.port(), connection.scheduler(), **store, observed}, *settings, keeper.policy());
   if (!manager) return fail(manager);
   const auto administration = Administration::open(
       **manager, {connection.port(), connection.scheduler(), **store, observed},
       {.generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
        .is_on_ibsim = connection.port_name().starts_with("ibsim")});
   if (!administration) return fail(administration);
-  (*manager)->add_observer(*keeper);
+  (*manager)->add_observer(keeper);
+  (*manager)->add_observer(service);
   (*manager)->add_observer(dumps);
   (*manager)->add_observer(announcer);
   const auto reload = [&](console::OnOutcome done) {
-    keeper->reload(
+    keeper.reload(
         connection.scheduler(), [&](auto policy) { (*manager)->reload(std::move(policy)); },
         std::move(done));
   };
@@ -143,10 +139,32 @@ Outcome run_sm(const SmOptions& flags) {
       options, connection, **manager, [&] { *ops ? (*ops)->reload(ignore) : reload(ignore); }, log);
 
   log.info("Managing from {}.", connection.port_name());
+  mad::Timer heartbeat(connection.scheduler());
+  service.announce_ready(heartbeat);
   connection.run();
   (*administration)->administrator().flush();
   (*administration)->multicast().flush();
   return announcer.status();
+}
+
+}  // namespace
+
+Outcome run_sm(const SmOptions& flags) {
+  auto keeper = PolicyKeeper::load(flags.policy, !flags.connection.sim.empty());
+  if (!keeper) return fail(keeper);
+  if (!flags.create_config.empty()) {
+    return write_options(keeper->policy()->options, flags.create_config).map([] {
+      return ExitStatus::fine;
+    });
+  }
+  const SmOptions options = with_file_options(flags, *keeper);
+  if (options.dry_run) return run_dry_run(options, *keeper, state_folder(options));
+  if (options.in_background && options.log_file.empty()) {
+    return fail("in the background, a manager of a simulated fabric needs a log: add -f FILE.");
+  }
+  const auto service = Service::begin(options.in_background, options.pid_file);
+  if (!service) return fail(service);
+  return manage(options, *keeper, **service);
 }
 
 }  // namespace weft::app

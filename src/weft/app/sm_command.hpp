@@ -15,6 +15,10 @@ struct SmOptions {
   ConnectionOptions connection;
   bool once = false;
   bool json = false;
+  bool dry_run = false;
+  bool in_background = false;
+  bool dump_for_ibdm = false;
+  std::string pid_file;
   std::string state_dir;
   std::string dump_dir;
   std::string log_file;

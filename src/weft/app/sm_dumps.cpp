@@ -1,14 +1,12 @@
 #include "weft/app/sm_dumps.hpp"
 
-#include "weft/app/dump.hpp"
-
 namespace weft::app {
 
 void DumpKeeper::on_publish(const std::shared_ptr<const fabric::Subnet>& /*subnet*/,
                             const std::shared_ptr<const sm::Plan>& plan) {
   const bool same_routes = latest_ && latest_->routes == plan->routes;
   latest_ = plan;
-  if (directory_.empty() || (same_routes && !failed_)) return;
+  if (request_.directory.empty() || (same_routes && !failed_)) return;
   stale_ = true;
   if (!writing_) write_latest();
 }
@@ -16,9 +14,9 @@ void DumpKeeper::on_publish(const std::shared_ptr<const fabric::Subnet>& /*subne
 void DumpKeeper::write_latest() {
   writing_ = true;
   stale_ = false;
-  const auto written = std::make_shared<Result<void>>();
-  const auto work = [written, plan = latest_, directory = directory_] {
-    *written = write_dump(directory, *plan->topology, plan->routes->tables);
+  const auto written = std::make_shared<Result<std::vector<std::string>>>();
+  const auto work = [written, plan = latest_, request = request_] {
+    *written = write_dump(request, *plan->topology, plan->routes->tables);
   };
   scheduler_.run_in_background(work, [this, written] {
     writing_ = false;

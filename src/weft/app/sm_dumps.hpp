@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <string>
+#include <utility>
+#include <vector>
 
+#include "weft/app/dump.hpp"
 #include "weft/base/log.hpp"
 #include "weft/mad/scheduler.hpp"
 #include "weft/sm/observer.hpp"
@@ -12,8 +14,8 @@ namespace weft::app {
 /// Keeps --dump-dir up to date with the routes, in the background.
 class DumpKeeper final : public sm::Observer {
  public:
-  DumpKeeper(std::string directory, mad::Scheduler& scheduler, Log& log)
-      : directory_(std::move(directory)), scheduler_(scheduler), log_(log) {}
+  DumpKeeper(DumpRequest request, mad::Scheduler& scheduler, Log& log)
+      : request_(std::move(request)), scheduler_(scheduler), log_(log) {}
 
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
@@ -25,7 +27,7 @@ class DumpKeeper final : public sm::Observer {
  private:
   void write_latest();
 
-  std::string directory_;
+  DumpRequest request_;
   mad::Scheduler& scheduler_;
   Log& log_;
   std::shared_ptr<const sm::Plan> latest_;

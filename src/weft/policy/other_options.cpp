@@ -147,7 +147,7 @@ constexpr std::array kFamilies{
     Family{kNotSupported, "weft has no console, plug-ins or reports of that kind.",
            "console plugin_name event_plugin_name activity_report_subjects "
            "enable_subnet_lst"},
-    Family{kNotSupported, "weft stays in the foreground, for a service manager to run.", "daemon"},
+    Family{kNotSupported, "Only the flag -B puts weft in the background.", "daemon"},
     Family{kNotSupported, "weft neither trims nor decorates its log; rotate it with logrotate.",
            "log_max_size log_prefix accum_log_file=TRUE"},
 };

@@ -41,5 +41,6 @@ void add_route_and_check_commands(CommandLine& line);
 void add_query_command(CommandLine& line);
 void add_config_commands(CommandLine& line);
 void add_sim_commands(CommandLine& line);
+void add_manual_command(CommandLine& line);
 
 }  // namespace weft::app

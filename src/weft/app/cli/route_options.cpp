@@ -16,13 +16,25 @@ void add_route_command(CommandLine& line) {
       "route", "Route a saved or generated fabric, and prove the routes free of deadlock");
   RouteOptions& options = line.bind(command, run_route);
   command.add_option("FABRIC", options.fabric, kFabricHelp)->required()->check(refuse_empty_path);
-  command.add_option("--out", options.out_dir, "Write DIR/fabric.net and DIR/opensm-lfts.dump")
-      ->type_name("DIR")
+  CLI::Option* out =
+      command
+          .add_option("--out", options.out_dir,
+                      "Write the fabric, its tables and the order of its hosts there")
+          ->type_name("DIR")
+          ->check(refuse_empty_path);
+  command
+      .add_flag("--ibdm", options.for_ibdm, "Write the files for ibdmchk even if they are large")
+      ->needs(out);
+  command
+      .add_option("--without", options.without,
+                  "Show what losing this node or cable would do; may be repeated")
+      ->type_name("NODE[:PORT]")
       ->check(refuse_empty_path);
   command.add_flag("--json", options.json, "Report as JSON");
   command.footer(
       "Examples:\n"
       "  ibnetdiscover > site.net; weft route site.net --out routes\n"
+      "  weft route site.net --without spine2 --without leaf3:19\n"
       "  weft route fat-tree:radix=36,pods=6,fail=2 --json\n"
       "\n"
       "Shapes, each of which also takes fail=PERCENT, seed=N and rate=4xHDR:\n"

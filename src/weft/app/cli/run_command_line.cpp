@@ -22,6 +22,7 @@ int run_command_line(int argc, char** argv) {
   add_config_commands(line);
   add_sim_commands(line);
   add_ops_commands(line);
+  add_manual_command(line);
 
   try {
     program.parse(argc, argv);

@@ -10,6 +10,11 @@ void add_sm_command(CommandLine& line) {
       *line.program().add_subcommand("sm", "Manage a subnet: bring it up, and keep it up");
   SmOptions& options = line.bind(command, run_sm);
   command.add_flag("-o,--once", options.once, "Bring the subnet up, then exit");
+  command.add_flag("--dry-run", options.dry_run, "Show what would change, and change nothing");
+  command.add_flag("-B,--daemon", options.in_background,
+                   "Go into the background once started; the log defaults to /var/log/weft.log");
+  command.add_option("--pidfile", options.pid_file, "Keep the process ID in this file")
+      ->type_name("FILE");
   command.add_flag("--json", options.json, "Report each sweep as a line of JSON");
   command
       .add_option(
@@ -18,8 +23,10 @@ void add_sm_command(CommandLine& line) {
       ->type_name("DIR");
   command
       .add_option("--dump-dir", options.dump_dir,
-                  "Keep DIR/fabric.net and DIR/opensm-lfts.dump current")
+                  "Keep the fabric, its tables and the order of its hosts there")
       ->type_name("DIR");
+  command.add_flag("--ibdm", options.dump_for_ibdm,
+                   "Dump the files for ibdmchk even if they are large");
   command
       .add_option("-p,--priority", options.policy.priority,
                   "0 to 15; the highest is master (default: 0)")
@@ -47,6 +54,7 @@ void add_sm_command(CommandLine& line) {
       "Examples:\n"
       "  weft sm --sim fat-tree:radix=36,pods=6 --once   rehearse on the built-in simulator\n"
       "  weft sm --sim site.net --once --loss 0.05       your own cabling, losing 5% of the MADs\n"
+      "  sudo weft sm --dry-run                          what would change on the real fabric\n"
       "  sudo weft sm -p 10                              manage the real fabric");
 }
 

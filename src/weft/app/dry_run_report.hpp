@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/app/change_report.hpp"
+#include "weft/sm/plan.hpp"
+#include "weft/wire/sm_info.hpp"
+
+namespace weft::app {
+
+/// What a dry run has read and planned. The inventory holds the P_Key tables.
+struct Rehearsal {
+  sm::Settings settings;
+  discover::Snapshot snapshot;
+  sm::TableState tables;
+  sm::Plan plan;
+  /// Each port that says it has a manager, and what that answered.
+  std::map<fabric::PortRef, std::optional<wire::SmInfo>> managers;
+  std::vector<std::string> faults;
+};
+
+std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal);
+
+}  // namespace weft::app

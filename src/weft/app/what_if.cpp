@@ -1,0 +1,135 @@
+#include "weft/app/what_if.hpp"
+
+#include <algorithm>
+
+#include "weft/app/change_report.hpp"
+#include "weft/app/check_report.hpp"
+#include "weft/app/dump.hpp"
+#include "weft/base/text.hpp"
+#include "weft/fabric/load.hpp"
+#include "weft/routing/repair.hpp"
+#include "weft/routing/write_schedule.hpp"
+
+namespace weft::app {
+namespace {
+
+/// Port 0 stands for the whole node. A description may itself hold a colon, so it is tried first.
+Result<fabric::PortRef> find_loss(const fabric::Topology& topology, std::string_view typed) {
+  const auto whole = fabric::find_node(topology, typed);
+  if (whole) return fabric::PortRef{*whole, 0};
+  const std::size_t colon = typed.rfind(':');
+  if (colon == std::string_view::npos) return fail(whole);
+  const auto number = parse_number(typed.substr(colon + 1));
+  if (!number) return fail(whole);
+  const auto node = fabric::find_node(topology, typed.substr(0, colon));
+  if (!node) return fail(node);
+  if (const PortNumber last = topology.node(*node).port_count; *number < 1 || *number > last) {
+    return fail("{} has ports 1 to {}", topology.name(*node), last);
+  }
+  const fabric::PortRef end{*node, static_cast<PortNumber>(*number)};
+  if (!topology.port(end).peer) return fail("{} has no cable", topology.name(end));
+  return end;
+}
+
+/// Notes each loss in `section`.
+Result<fabric::Topology> take_away(const fabric::Topology& intact,
+                                   const std::vector<std::string>& names, ChangeSection& section) {
+  fabric::TopologyBuilder builder(intact);
+  std::uint64_t cables = 0;
+  for (const std::string& name : names) {
+    const auto loss = find_loss(intact, name);
+    if (!loss) return fail("--without {}: {}", printable(name), loss.error().message);
+    section.details.push_back(loss->number == 0
+                                  ? intact.name(loss->node)
+                                  : fmt::format("the cable from {} to {}", intact.name(*loss),
+                                                intact.name(intact.port(*loss).peer)));
+    for (PortNumber number = 1; number <= intact.node(loss->node).port_count; ++number) {
+      const fabric::PortRef end{loss->node, number};
+      if ((loss->number != 0 && number != loss->number) || !builder.port(end).peer) continue;
+      builder.disconnect(end);
+      ++cables;
+    }
+  }
+  section.summary = count_of(cables, "cable");
+  section.counts = {{"cables", cables}};
+  return std::move(builder).build();
+}
+
+/// For each switch, by NodeIndex, the first switch of those that it is cabled together with.
+std::vector<fabric::NodeIndex> label_parts(const fabric::Topology& topology) {
+  std::vector<fabric::NodeIndex> part(topology.nodes().size(), fabric::kNone);
+  for (const fabric::NodeIndex first : topology.switches()) {
+    for (std::vector<fabric::NodeIndex> pending{first}; !pending.empty();) {
+      const fabric::NodeIndex node = pending.back();
+      pending.pop_back();
+      if (part[node] != fabric::kNone || !topology.node(node).is_switch()) continue;
+      part[node] = first;
+      for (const fabric::Port& port : topology.ports(node)) {
+        if (port.peer) pending.push_back(port.peer.node);
+      }
+    }
+  }
+  return part;
+}
+
+/// Where a part of the fabric falls to pieces, the hosts outside the piece with most are cut off.
+ChangeSection describe_cut_off_hosts(const fabric::Topology& intact, const fabric::Topology& rest) {
+  const std::vector<fabric::NodeIndex> parts = label_parts(intact);
+  const std::vector<fabric::NodeIndex> pieces = label_parts(rest);
+  const auto piece_of = [&](fabric::PortRef host) {
+    const fabric::PortRef far = rest.port(host).peer;
+    return far ? pieces[far.node] : fabric::kNone;
+  };
+  std::vector<fabric::PortRef> hosts;
+  std::vector<std::size_t> sizes(pieces.size());
+  std::vector<fabric::NodeIndex> main_piece(pieces.size(), fabric::kNone);  // by part
+  for (const fabric::PortRef host : intact.endports()) {
+    if (!intact.node(host.node).is_host()) continue;
+    hosts.push_back(host);
+    const fabric::NodeIndex piece = piece_of(host);
+    if (piece == fabric::kNone) continue;
+    ++sizes[piece];
+    fabric::NodeIndex& largest = main_piece[parts[piece]];
+    if (largest == fabric::kNone || sizes[piece] > sizes[largest]) largest = piece;
+  }
+
+  ChangeSection section{.heading = "Hosts"};
+  for (const fabric::PortRef host : hosts) {
+    const fabric::NodeIndex piece = piece_of(host);
+    if (!rest.port(host).peer || (piece != fabric::kNone && piece != main_piece[parts[piece]])) {
+      section.details.push_back(intact.name(host));
+    }
+  }
+  const std::size_t count = section.details.size();
+  section.summary = (count == 0 ? "none" : count_of(count, "host port")) + " would be cut off";
+  section.counts = {{"cut_off", count}};
+  return section;
+}
+
+}  // namespace
+
+Outcome run_what_if(const fabric::Topology& intact, const RouteOptions& options) {
+  ChangeSection losses{.heading = "Without"};
+  const Result<fabric::Topology> rest = take_away(intact, options.without, losses);
+  if (!rest) return fail(rest);
+
+  announce_step(intact, "Routing");
+  const routing::Routes before = routing::route(intact);
+  const routing::Routes after = routing::reroute(intact, before, *rest).routes;
+  const bool is_safe = verify::verify_routes(*rest, after.tables).safe();
+  if (is_safe && !options.out_dir.empty()) {
+    const auto written = write_dump({options.out_dir, options.for_ibdm}, *rest, after.tables);
+    if (!written) return fail(written);
+  }
+
+  announce_step(intact, "Comparing the routes of");
+  const std::size_t paused = routing::schedule_writes(*rest, before.tables, after).paused_entries;
+  const ChangeSection hosts = describe_cut_off_hosts(intact, *rest);
+  return print_changes(
+      {losses, hosts, describe_route_changes(*rest, before.tables, after.tables, paused),
+       describe_routes("Before", intact, before.tables),
+       describe_routes("After", *rest, after.tables)},
+      is_safe && hosts.details.empty(), options.json);
+}
+
+}  // namespace weft::app
