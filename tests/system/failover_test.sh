@@ -5,6 +5,7 @@ source "$(dirname "$0")/sim_lib.sh"
 
 # start_weft NAME NODE PRIORITY: sets $weft.
 start_weft() {
+  rm -f "$1.log"
   weft sim exec --node "$2" -- weft sm --state-dir "$1" -p "$3" >"$1.log" 2>&1 &
   weft=$!
 }

@@ -25,7 +25,7 @@ stop_manager() {
 ask() { weft "$@" --state-dir "$state"; }
 
 # get PATH [CURL OPTION...]
-get() { curl --silent --noproxy '*' --max-time 60 "${@:2}" "$url$1"; }
+get() { curl --silent --noproxy '*' --max-time 60 "${@:2}" "${url:?}$1"; }
 
 # await_poll: until a round of polls that began after this call has ended.
 await_poll() {

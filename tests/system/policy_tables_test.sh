@@ -54,18 +54,19 @@ run_manager() {
   done
 }
 
-# For each cabled port and each port 0.
+# For each cabled port and each port 0. A switch port that cannot enforce P_Keys gets none from weft.
 read_tables() {
   # shellcheck disable=SC2016
   "${attach[@]}" bash -c '
-    ibnetdiscover -p | awk "/ - / { print \$4, \$3, \$2; if (\$1 == \"SW\") print \$4, 0, \$2 }" | sort -u |
-      while read -r guid port lid; do
+    ibnetdiscover -p | awk "/ - / { print \$4, \$3, \$2, \$1; if (\$1 == \"SW\") print \$4, 0, \$2, \$1 }" |
+      sort -u | while read -r guid port lid type; do
         for table in PKeys SL2VL VLArb PortInfo; do
+          [[ $table$type == PKeysSW && $port != 0 && $1 == ibsim ]] && continue
           smpquery "$table" "$lid" "$port" 2>&1 |
             grep -E "^ *[0-9]+: 0x|^ports|^VL |^WEIGHT|^PartEnforce|^VLHighLimit|^OperVLs" |
             sed "s/^/$guid $port $table /"
         done
-      done' 2>/dev/null
+      done' - "$1" 2>/dev/null
 }
 
 # compare SIMULATOR OPTIONS PARTITIONS [takeover-only]
@@ -73,10 +74,10 @@ compare() {
   for manager in opensm weft; do
     start_simulator "$1"
     run_manager "$manager" "$2" "$3"
-    read_tables >"$manager.tables"
+    read_tables "$1" >"$manager.tables"
     if [[ $manager == opensm ]]; then
       run_manager weft "$2" "$3"
-      read_tables >takeover.tables
+      read_tables "$1" >takeover.tables
     fi
     stop_simulator
   done

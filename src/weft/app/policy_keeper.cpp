@@ -114,16 +114,18 @@ void PolicyKeeper::read_again(mad::Scheduler& scheduler, const Apply& apply) {
   };
   scheduler.run_in_background(
       work, [this, next, &scheduler, apply, callers = std::exchange(waiting_, {})] {
+        Result<void> outcome;
         if (*next) {
           adopt(std::move(**next));
           apply(policy());
         } else {
           const std::string& why = next->error().message;
-          log_->error("{}{} The previous policy stays in force.", why,
-                      why.ends_with('.') || why.ends_with('?') ? "" : ".");
+          outcome = fail("{}{} The previous policy stays in force.", why,
+                         why.ends_with('.') || why.ends_with('?') ? "" : ".");
+          log_->error("{}", outcome.error().message);
         }
         for (const Done& done : callers) {
-          if (done) done(next->map([](const LoadedPolicy&) {}));
+          if (done) done(outcome);
         }
         reloading_ = false;
         if (!waiting_.empty()) read_again(scheduler, apply);

@@ -17,7 +17,7 @@ bool share_an_mlid(const wire::McMemberRecord& a, const wire::McMemberRecord& b)
 bool may_hold_groups(PortRef endport, const SubnetView& view) {
   if (!endport) return false;
   const fabric::PortRecord& port = view.inventory().port(endport);
-  return endport.number == 0 || !port.read || port.info.state() > wire::PortState::init;
+  return endport.number == 0 || !port.read || port.is_active();
 }
 
 void MlidChooser::inherit(const fabric::MulticastLegacy& legacy) {

@@ -60,7 +60,7 @@ class GroupService final : public Handler, public MulticastSource, public fabric
   Answer leave(const Request& request);
 
   // Following the subnet: group_upkeep.cpp
-  void drop_lapsed_members(bool policy_changed);
+  void drop_lapsed_members(const SubnetView* old, bool policy_changed);
   void keep_standing_groups(bool is_new_master);
   void keep_standing(wire::McMemberRecord wanted, bool is_new_master);
   Group& open_group(const wire::McMemberRecord& record);

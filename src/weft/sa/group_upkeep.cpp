@@ -4,6 +4,14 @@
 #include "weft/sa/group_service.hpp"
 
 namespace weft::sa {
+namespace {
+
+bool is_armed(Guid port, const SubnetView& view) {
+  const PortRef endport = view.find(port);
+  return endport && view.inventory().port(endport).info.state() == wire::PortState::armed;
+}
+
+}  // namespace
 
 void GroupService::inherit(const fabric::MulticastLegacy& legacy) {
   book_ = {};
@@ -35,7 +43,7 @@ void GroupService::on_publish(const std::shared_ptr<const SubnetView>& view) {
   if (policy_changed || !std::ranges::equal(old->policy().groups(), view->policy().groups())) {
     keep_standing_groups(!old);
   }
-  drop_lapsed_members(policy_changed);
+  drop_lapsed_members(old.get(), policy_changed);
   if (old || !mlids_.has_legacy()) return;
   rejoin_timer_.start(kRejoinTime, [this] {
     mlids_.inherit({});
@@ -48,11 +56,13 @@ void GroupService::on_withdraw() {
   rejoin_timer_.stop();
 }
 
-void GroupService::drop_lapsed_members(bool policy_changed) {
+void GroupService::drop_lapsed_members(const SubnetView* old, bool policy_changed) {
   std::vector<std::pair<Gid, Guid>> lapsed;
   for (const auto& [port, memberships] : book_.ports()) {
     const PortRef endport = view_->find(port);
-    const bool is_there = may_hold_groups(endport, *view_);
+    // A port that was coming up, and has joined since, is Active whether or not the manager heard.
+    const bool is_there =
+        may_hold_groups(endport, *view_) || (old && is_armed(port, *old) && is_armed(port, *view_));
     for (const GroupBook::Membership& each : memberships) {
       const bool holds =
           is_there && (each.guid == port || view_->find(each.guid) == endport) &&
@@ -134,6 +144,11 @@ void GroupService::close_if_deserted(Group& group) {
 
 void GroupService::changed() {
   if (forwarder_ != nullptr) forwarder_->on_groups_changed();
+}
+
+bool is_armed(Guid port, const SubnetView& view) {
+  const PortRef endport = view.find(port);
+  return endport && view.inventory().port(endport).info.state() == wire::PortState::armed;
 }
 
 }  // namespace weft::sa

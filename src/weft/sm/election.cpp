@@ -113,6 +113,8 @@ void Election::resign(mad::Task done) {
   const bool was_master = std::exchange(state_, SmState::not_active) == SmState::master;
   Peer* heir = best_peer(
       [&](const Peer& peer) { return is_trusted(peer) && state_of(peer) >= SmState::standby; });
+  // One that has just handed over to us may not have been heard since.
+  if (!heir) heir = best_peer([&](const Peer& peer) { return is_trusted(peer); });
   if (!was_master || !heir) {
     listener_.on_yielded();
     return done();

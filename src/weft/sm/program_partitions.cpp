@@ -118,7 +118,7 @@ bool is_settled(std::span<const PKey> table, const KeyHolder& holder) {
 /// The key to move to index 0, or none where a running port is better left as it is.
 PKey key_for_index_0(const Programming& job, PortRef ref, const KeyHolder& holder) {
   const fabric::PortRecord& port = job.inventory.port(ref);
-  if (ref.number != 0 && port.info.state() < wire::PortState::armed) return holder.first;
+  if (ref.number != 0 && !port.is_active()) return holder.first;
   // Nothing names the keys of a switch port by index.
   if (job.inventory.endport_of(ref) != ref) return {};
   // With allow_both_pkeys, OpenSM leaves index 0 free on limited members of the default partition.
