@@ -114,6 +114,35 @@ TEST(Options, BadValuesNameTheLineAndNeverAKey) {
   }
 }
 
+TEST(Options, AProtectionJoinedToTheLineBeforeStopsTheStartUnseen) {
+  for (const char* first : {"routing_engine ftree", "lmc 1", "qos TRUE", "log_file /var/log/sm",
+                            "qos_sl2vl 0,1", "root_guid_file /etc/top", "colour blue"}) {
+    for (const char* gap : {" ", "\t", ""}) {
+      for (const std::string name : {"m_key", "sm_key", "cc_key", "part_enforce"}) {
+        for (const char* value : {" 0xfeed", "=0xfeed"}) {
+          const std::string line = first + (gap + name) + value;
+          const auto file = option_file(line);
+          ASSERT_FALSE(file) << line;
+          EXPECT_THAT(file.error().message, HasSubstr(" holds " + name + " in its value"));
+          EXPECT_THAT(file.error().message, Not(HasSubstr("feed")));
+        }
+      }
+    }
+  }
+  EXPECT_TRUE(option_file("log_file /var/m_key/m_key"));
+}
+
+TEST(Options, OnlyTheFirstWordOfAValueIsShown) {
+  for (const std::string first : {"lmc 1", "qos TRUE", "part_enforce in", "qos_sl2vl 0,1",
+                                  "qos_vlarb_low 0:1", "log_file /var/log/sm"}) {
+    const auto file = option_file(first + " mkey 0xfeed");
+    ASSERT_FALSE(file) << first;
+    EXPECT_THAT(file.error().message, Not(HasSubstr("feed")));
+  }
+  EXPECT_EQ(verdict_on("routing_engine ftree mkey 0xfeed").reason,
+            "\"ftree ...\" selects weft's own routing.");
+}
+
 TEST(Options, NoOptionIsListedTwice) {
   std::set<std::string_view> names;
   for (const OtherOption& option : other_options()) {

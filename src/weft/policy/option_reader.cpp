@@ -2,6 +2,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "weft/base/suggestion.hpp"
@@ -69,6 +70,21 @@ bool sounds_protective(std::string_view name) {
       kWords, [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
 }
 
+/// The longest of `names` that stands in `value` as it would if two lines had been joined, with or
+/// without a blank between them. Empty if none does.
+std::string_view find_joined_name(std::string_view value, std::span<const std::string_view> names) {
+  std::string text = lower_case(value);
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c == '=' || c == ':'; }, ' ');
+  std::string_view found;
+  for (const std::string_view name : names) {
+    const bool is_there = text.find(fmt::format("{} ", name)) != std::string::npos ||
+                          text.ends_with(fmt::format(" {}", name));
+    if (is_there && name.size() > found.size()) found = name;
+  }
+  return found;
+}
+
 class OptionReader {
  public:
   OptionReader() {
@@ -78,8 +94,14 @@ class OptionReader {
     declare_lanes("qos", all_lanes_);
     for (std::size_t i = 0; i < kPortKinds; ++i)
       declare_lanes(kLaneOptionPrefixes[i], lanes_of_kind_[i]);
-    for (const auto& [name, read] : honoured_) names_.push_back(name);
-    for (const OtherOption& option : other_options()) names_.push_back(option.name);
+    for (const auto& [name, read] : honoured_) {
+      names_.push_back(name);
+      if (sounds_protective(name)) protective_names_.push_back(name);
+    }
+    for (const OtherOption& option : other_options()) {
+      names_.push_back(option.name);
+      if (option.treatment == Treatment::refused) protective_names_.push_back(option.name);
+    }
   }
 
   Result<OptionFile> read(LineReader& lines) && {
@@ -112,6 +134,10 @@ class OptionReader {
       value = value.substr(1, value.size() - 2);
     }
     if (equal_ignoring_case(value, "(null)")) value = {};
+    if (const auto joined = find_joined_name(value, protective_names_); !joined.empty()) {
+      return fail("{} holds {} in its value. Give each option a line of its own.", printable(name),
+                  joined);
+    }
 
     verdicts_.push_back({.line = line, .name = printable(name)});
     const auto honoured = honoured_.find(name);
@@ -154,10 +180,7 @@ class OptionReader {
 
   void judge_unknown(const std::string& name, std::string_view value) {
     const auto protects = [&](std::string_view known) {
-      const auto others = other_options();
-      const auto other = std::ranges::find(others, known, &OtherOption::name);
-      return other == others.end() ? sounds_protective(known)
-                                   : other->treatment == Treatment::refused;
+      return std::ranges::count(protective_names_, known) != 0;
     };
     ++unknown_;
     const std::vector<std::string_view> nearest = nearest_names(name, names_);
@@ -196,14 +219,19 @@ class OptionReader {
       target = equal_ignoring_case(value, "TRUE");
       if (target && value != "TRUE") note("OpenSM reads this as FALSE unless it is in capitals.");
       if (target || equal_ignoring_case(value, "FALSE")) return {};
-      return fail("{} must be TRUE or FALSE, and not {}.", what, quoted(value));
+      return fail("{} must be TRUE or FALSE, and not {}.", what, quoted_word(value));
     };
   }
 
   void path(const std::string& name, std::string& target) {
-    honoured_[name] = [&target, usual = target](std::string_view, std::string_view value) {
+    honoured_[name] = [&target, usual = target](std::string_view what,
+                                                std::string_view value) -> Result<void> {
+      // Messages show a path whole, so it must not end in the key of a misspelt option.
+      for (Scanner words(value); !words.word().empty();) {
+        if (words.sees("0x")) return fail("{} takes one path, but a number follows it.", what);
+      }
       target = value.empty() ? usual : value;
-      return Result<void>();
+      return {};
     };
   }
 
@@ -229,7 +257,7 @@ class OptionReader {
       options_.enforce_inbound = word == "both" || word == "in";
       options_.enforce_outbound = word == "both" || word == "out";
       if (options_.enforce_inbound || options_.enforce_outbound || word == "off") return {};
-      return fail("part_enforce must be both, in, out or off, and not {}.", quoted(value));
+      return fail("part_enforce must be both, in, out or off, and not {}.", quoted_word(value));
     };
   }
 
@@ -273,7 +301,7 @@ class OptionReader {
     honoured_["routing_engine"] = [this](std::string_view, std::string_view value) {
       options_.routes_from_file = selects_file(value);
       if (!value.empty() && !options_.routes_from_file) {
-        note(fmt::format("{} selects weft's own routing.", quoted(value)));
+        note(fmt::format("{} selects weft's own routing.", quoted_word(value)));
       }
       return Result<void>();
     };
@@ -303,6 +331,7 @@ class OptionReader {
   std::map<std::string, Read> honoured_;
   std::map<std::string, std::size_t> line_of_;
   std::vector<std::string_view> names_;
+  std::vector<std::string_view> protective_names_;
   std::vector<OptionVerdict> verdicts_;
 };
 

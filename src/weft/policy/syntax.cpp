@@ -14,6 +14,11 @@ std::string quoted(std::string_view text) {
                      text.size() > kLongest ? "..." : "");
 }
 
+std::string quoted_word(std::string_view value) {
+  const auto* end = std::ranges::find_if(value, [](unsigned char c) { return c <= ' '; });
+  return quoted(std::string(value.begin(), end) + (end == value.end() ? "" : " ..."));
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (Halves rest{.right = text}; rest.right;) {
@@ -32,7 +37,8 @@ Halves halve(std::string_view text, char separator) {
 Result<std::uint64_t> read_number(std::string_view text, std::string_view what, Bounds bounds) {
   const std::optional<std::uint64_t> number = parse_number(text);
   if (!number) {
-    return fail("{} must be a number, in decimal or after 0x, and not {}.", what, quoted(text));
+    return fail("{} must be a number, in decimal or after 0x, and not {}.", what,
+                quoted_word(text));
   }
   if (text.starts_with('0') && *number > 7 && to_lower(text[1]) != 'x') {
     return fail("{} is ambiguous, as OpenSM reads {} as octal. Add 0x, or drop the leading 0.",

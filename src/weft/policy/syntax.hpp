@@ -44,6 +44,9 @@ std::string at_line(const LineReader& lines, std::string_view text);
 /// A user's text, fit for a message: in quotes, inert and short.
 std::string quoted(std::string_view text);
 
+/// The same for a value, but only its first word: what follows may be a key from another line.
+std::string quoted_word(std::string_view value);
+
 /// The trimmed parts between separators that are not empty.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
