@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "weft/app/exit_status.hpp"
 #include "weft/app/ops_flags.hpp"
@@ -33,6 +34,11 @@ class CommandLine {
   CLI::App& program_;
   std::function<Outcome()> chosen_;
 };
+
+/// An unset shell variable must not quietly turn one job into another, or drop a policy.
+inline std::string refuse_empty_value(const std::string& value) {
+  return value.empty() ? "is empty" : "";
+}
 
 void add_sm_command(CommandLine& line);
 void add_ops_commands(CommandLine& line);

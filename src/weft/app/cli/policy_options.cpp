@@ -1,15 +1,13 @@
 #include "weft/app/cli/policy_options.hpp"
 
+#include "weft/app/cli/commands.hpp"
 #include "weft/base/text.hpp"
 
 namespace weft::app {
 
 void add_policy_file_options(CLI::App& command, PolicyFlags& flags, const std::string& names) {
-  // An unset shell variable must not quietly drop a policy.
   const auto file = [&](const std::string& name, std::string& path, const std::string& help) {
-    command.add_option(name, path, help)->type_name("FILE")->check([](const std::string& given) {
-      return given.empty() ? "is empty" : "";
-    });
+    command.add_option(name, path, help)->type_name("FILE")->check(refuse_empty_value);
   };
   file(names, flags.option_file, "Options (default: /etc/opensm/opensm.conf)");
   file("-P,--Pconfig", flags.partition_file, "Partitions (default: /etc/opensm/partitions.conf)");

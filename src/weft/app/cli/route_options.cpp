@@ -8,20 +8,17 @@ namespace {
 
 constexpr const char* kFabricHelp = "Output of ibnetdiscover, an ibsim net file, or a shape";
 
-/// An unset shell variable must not quietly turn one job into another.
-std::string refuse_empty_path(const std::string& path) { return path.empty() ? "is empty" : ""; }
-
 void add_route_command(CommandLine& line) {
   CLI::App& command = *line.program().add_subcommand(
       "route", "Route a saved or generated fabric, and prove the routes free of deadlock");
   RouteOptions& options = line.bind(command, run_route);
-  command.add_option("FABRIC", options.fabric, kFabricHelp)->required()->check(refuse_empty_path);
+  command.add_option("FABRIC", options.fabric, kFabricHelp)->required()->check(refuse_empty_value);
   CLI::Option* out =
       command
           .add_option("--out", options.out_dir,
                       "Write the fabric, its tables and the order of its hosts there")
           ->type_name("DIR")
-          ->check(refuse_empty_path);
+          ->check(refuse_empty_value);
   command
       .add_flag("--ibdm", options.for_ibdm, "Write the files for ibdmchk even if they are large")
       ->needs(out);
@@ -29,7 +26,7 @@ void add_route_command(CommandLine& line) {
       .add_option("--without", options.without,
                   "Show what losing this node or cable would do; may be repeated")
       ->type_name("NODE[:PORT]")
-      ->check(refuse_empty_path);
+      ->check(refuse_empty_value);
   command.add_flag("--json", options.json, "Report as JSON");
   command.footer(
       "Examples:\n"
@@ -47,10 +44,10 @@ void add_check_command(CommandLine& line) {
   CLI::App& command = *line.program().add_subcommand(
       "check", "Find lost routes, credit loops and slow links, in saved files or the live fabric");
   CheckOptions& options = line.bind(command, run_check);
-  command.add_option("FABRIC", options.fabric, kFabricHelp)->check(refuse_empty_path);
+  command.add_option("FABRIC", options.fabric, kFabricHelp)->check(refuse_empty_value);
   command
       .add_option("TABLES", options.tables, "Output of dump_fts or ibroute, or an opensm-lfts.dump")
-      ->check(refuse_empty_path);
+      ->check(refuse_empty_value);
   command.add_flag("--json", options.json, "Report as JSON");
   add_connection_options(command, options.connection);
   command.footer(

@@ -9,9 +9,6 @@ namespace {
 constexpr const char* kNodeHelp =
     "Attach to this GUID, S-/H- name or description (default: the first host)";
 
-/// An unset shell variable must not quietly mean the default.
-std::string refuse_empty_value(const std::string& value) { return value.empty() ? "is empty" : ""; }
-
 void add_fabric_options(CLI::App& command, SimFabricOptions& options) {
   command
       .add_option("FABRIC", options.fabric,
