@@ -17,7 +17,7 @@ holds '.hosts.cut_off == 4'
 expect_status 1 weft route $tree --without leaf2:{5,6,7,8} --without 'node0 mlx5_0'
 expect_text out '^Hosts: +5 host ports would be cut off'
 expect_status 2 weft route $tree --without leaf2:9
-expect_text err 'leaf2 has ports 1 to 8'
+expect_text err 'leaf2 has no port 9; its last is 8'
 expect_status 2 weft route $tree --without leaf99
 
 write_small_fabric >small.net
@@ -25,6 +25,14 @@ expect_status 0 weft route small.net --without left:7 --without right:7 --json
 holds '.without.cables == 1 and .routes.moved > 0'
 expect_status 2 weft route small.net --without left:5
 expect_text err 'left port 5 has no cable'
+
+# Names are those that a running manager takes.
+sed 's|"leaf2"|"MF0;LG23-02:MQM8700/U1"|; s/"leaf[34]"/"twin"/' rest/fabric.net >named.net
+expect_status 1 weft route named.net --without LG23-02:8 --without 'twin (0x0200000200000030) port 8' \
+  --without node1 --json
+holds '.without.cables == 3 and .hosts.cut_off == 1'
+expect_status 2 weft route named.net --without twin
+expect_text err 'fits 2 nodes'
 
 # ibdmchk can crash once it has given its verdict, so only its words count.
 judge() {

@@ -6,46 +6,46 @@
 #include "weft/app/check_report.hpp"
 #include "weft/app/dump.hpp"
 #include "weft/base/text.hpp"
-#include "weft/fabric/load.hpp"
+#include "weft/console/lookup.hpp"
 #include "weft/routing/repair.hpp"
 #include "weft/routing/write_schedule.hpp"
 
 namespace weft::app {
 namespace {
 
-/// Port 0 stands for the whole node. A description may itself hold a colon, so it is tried first.
-Result<fabric::PortRef> find_loss(const fabric::Topology& topology, std::string_view typed) {
-  const auto whole = fabric::find_node(topology, typed);
-  if (whole) return fabric::PortRef{*whole, 0};
-  const std::size_t colon = typed.rfind(':');
-  if (colon == std::string_view::npos) return fail(whole);
-  const auto number = parse_number(typed.substr(colon + 1));
-  if (!number) return fail(whole);
-  const auto node = fabric::find_node(topology, typed.substr(0, colon));
-  if (!node) return fail(node);
-  if (const PortNumber last = topology.node(*node).port_count; *number < 1 || *number > last) {
-    return fail("{} has ports 1 to {}", topology.name(*node), last);
+/// Port 0 stands for a whole node.
+Result<std::vector<fabric::PortRef>> find_losses(const fabric::Topology& topology,
+                                                 const std::vector<std::string>& names) {
+  const diag::Chart chart{.topology = topology};
+  std::vector<fabric::PortRef> losses;
+  for (const std::string& name : names) {
+    const auto places = console::find_node_or_computer(chart, name);
+    if (!places) return fail("--without {}: {}", printable(name), places.error().message);
+    for (const fabric::PortRef place : *places) {
+      if (place.number != 0 && !topology.port(place).peer) {
+        return fail("--without {}: {} has no cable", printable(name), topology.name(place));
+      }
+      losses.push_back(place);
+    }
   }
-  const fabric::PortRef end{*node, static_cast<PortNumber>(*number)};
-  if (!topology.port(end).peer) return fail("{} has no cable", topology.name(end));
-  return end;
+  return losses;
 }
 
 /// Notes each loss in `section`.
 Result<fabric::Topology> take_away(const fabric::Topology& intact,
                                    const std::vector<std::string>& names, ChangeSection& section) {
+  const auto losses = find_losses(intact, names);
+  if (!losses) return fail(losses);
   fabric::TopologyBuilder builder(intact);
   std::uint64_t cables = 0;
-  for (const std::string& name : names) {
-    const auto loss = find_loss(intact, name);
-    if (!loss) return fail("--without {}: {}", printable(name), loss.error().message);
-    section.details.push_back(loss->number == 0
-                                  ? intact.name(loss->node)
-                                  : fmt::format("the cable from {} to {}", intact.name(*loss),
-                                                intact.name(intact.port(*loss).peer)));
-    for (PortNumber number = 1; number <= intact.node(loss->node).port_count; ++number) {
-      const fabric::PortRef end{loss->node, number};
-      if ((loss->number != 0 && number != loss->number) || !builder.port(end).peer) continue;
+  for (const fabric::PortRef loss : *losses) {
+    section.details.push_back(loss.number == 0
+                                  ? intact.name(loss.node)
+                                  : fmt::format("the cable from {} to {}", intact.name(loss),
+                                                intact.name(intact.port(loss).peer)));
+    for (PortNumber number = 1; number <= intact.node(loss.node).port_count; ++number) {
+      const fabric::PortRef end{loss.node, number};
+      if ((loss.number != 0 && number != loss.number) || !builder.port(end).peer) continue;
       builder.disconnect(end);
       ++cables;
     }

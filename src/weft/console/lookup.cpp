@@ -19,7 +19,7 @@ constexpr std::size_t kLongestTypedName = 256;
 Places find_by_name(const Chart& chart, std::string_view name) {
   Places exact;
   Places loose;
-  for (NodeIndex index = 0; index < chart.nodes.size() && !name.empty(); ++index) {
+  for (NodeIndex index = 0; index < chart.topology.nodes().size() && !name.empty(); ++index) {
     const fabric::Node& node = chart.topology.node(index);
     if (node.description == name || chart.own_description(index) == name) {
       exact.push_back({index, 0});
@@ -43,7 +43,8 @@ Result<Places> find_whole(const Chart& chart, std::string_view typed) {
   }
   return fabric::find_node(chart.topology, typed).map([&](NodeIndex node) {
     const auto ports = chart.topology.ports(node);
-    const auto named = std::ranges::find(ports, Guid(number.value_or(0)), &fabric::Port::guid);
+    const auto named =
+        number ? std::ranges::find(ports, Guid(*number), &fabric::Port::guid) : ports.end();
     return Places{
         {node, static_cast<PortNumber>(named == ports.end() ? 0 : named - ports.begin())}};
   });
@@ -105,16 +106,23 @@ Result<Places> find_places(const Chart& chart, std::string_view typed) {
   return find_whole(chart, typed);
 }
 
-Result<PortRef> find_endport(const Chart& chart, std::string_view typed) {
-  const auto places = find_places(chart, typed);
-  if (!places) return fail(places);
+Result<Places> find_node_or_computer(const Chart& chart, std::string_view typed) {
+  auto places = find_places(chart, typed);
+  if (!places) return places;
   const fabric::Node& first = chart.topology.node(places->front().node);
   // Only the name of a computer may fit several nodes, and they differ in their descriptions.
   if (first.is_switch() ||
       chart.own_description(places->front().node) == chart.own_description(places->back().node)) {
     if (const auto one = require_one(chart, *places, typed); !one) return fail(one);
   }
-  if (first.is_switch()) return PortRef{places->front().node, 0};
+  return places;
+}
+
+Result<PortRef> find_endport(const Chart& chart, std::string_view typed) {
+  const auto places = find_node_or_computer(chart, typed);
+  if (!places) return fail(places);
+  if (chart.topology.node(places->front().node).is_switch())
+    return PortRef{places->front().node, 0};
   const Places ports = cabled_ports(chart, *places);
   if (ports.empty()) return fail("{} has no cable", chart.topology.name(places->front()));
   return std::ranges::min(

@@ -14,6 +14,11 @@ namespace weft::console {
 /// At least one. Port 0 stands for a whole node.
 Result<std::vector<fabric::PortRef>> find_places(const diag::Chart& chart, std::string_view typed);
 
+/// The same, but several only if they are the adapters of one computer. Like find_places(), it
+/// needs no more of the chart than its topology.
+Result<std::vector<fabric::PortRef>> find_node_or_computer(const diag::Chart& chart,
+                                                           std::string_view typed);
+
 /// One end of a route: of several ports, the first that works.
 Result<fabric::PortRef> find_endport(const diag::Chart& chart, std::string_view typed);
 

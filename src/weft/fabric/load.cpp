@@ -80,6 +80,12 @@ Result<NodeIndex> find_node(const Topology& topology, std::string_view name) {
   if (const auto node = find_by_guid(topology, name)) return *node;
   if (described.size() == 1) return described.front();
   if (described.empty()) {
+    // As Topology::name() writes it.
+    if (const std::size_t open = name.rfind(" (0x");
+        open != std::string_view::npos && name.ends_with(')')) {
+      const std::string_view guid = name.substr(open + 2, name.size() - open - 3);
+      if (const auto node = find_by_guid(topology, guid)) return *node;
+    }
     return fail("no node is called \"{}\".{}", printable(name), did_you_mean(name, names));
   }
   return fail("{} are called \"{}\". Name one by its GUID, such as {} or {}.",

@@ -16,8 +16,8 @@ Result<Topology> load_fabric(const std::string& file_or_shape);
 /// Reads any form of ibnetdiscover's output, or an ibsim net file.
 Result<Topology> read_topology(LineReader file);
 
-/// By node or port GUID, by the file's name for it ("S-0002c903007b78b0"), or by a description
-/// that no other node has.
+/// By node or port GUID, by the file's name for it ("S-0002c903007b78b0"), by a description
+/// that no other node has, or as messages name it: "leaf2 (0x0002c903007b78b0)".
 Result<NodeIndex> find_node(const Topology& topology, std::string_view name);
 
 /// Where a manager or a tool attaches by default. Failing a host, port 0 of the first switch;
