@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "weft/base/text.hpp"
 #include "weft/diag/findings.hpp"
@@ -11,9 +12,24 @@ namespace weft::diag {
 namespace {
 
 constexpr std::string_view kMendPartitions = "Correct partitions.conf, then run 'weft reload'.";
+constexpr std::string_view kMendUnlessMeant =
+    "If that is not meant, correct partitions.conf, then run 'weft reload'.";
 constexpr std::size_t kMostPartitionsNamed = 8;
 /// More hosts than this that are set apart in one way are taken to be set apart on purpose.
 constexpr std::size_t kMostMistakes = 16;
+constexpr std::size_t kUsualMachinesPerOdd = 4;
+
+std::string describe_keys(const policy::PortPolicy& policy, std::span<const PKey> keys) {
+  std::vector<std::string> parts;
+  for (const PKey key : keys.first(std::min(keys.size(), kMostPartitionsNamed))) {
+    parts.push_back(fmt::format("{} as a {} member",
+                                policy.policy().partitions.name(partition_of(key)),
+                                is_full_member(key) ? "full" : "limited"));
+  }
+  if (keys.size() > parts.size())
+    parts.push_back(fmt::format("{} more", keys.size() - parts.size()));
+  return parts.empty() ? "no partition" : fmt::format("{}", fmt::join(parts, " and "));
+}
 
 /// The ports of one computer.
 using Machine = std::vector<PortRef>;
@@ -118,10 +134,73 @@ void report_odd_ports(const Chart& chart, const policy::PortPolicy& policy,
                      where.name, chart.topology.port(port).guid, describe_partitions(policy, port),
                      machine.size() - 1,
                      describe_partitions(policy, machine[machine[0] == port ? 1 : 0])),
-         "If that is not meant, correct partitions.conf, then run 'weft reload'."});
+         std::string(kMendUnlessMeant)});
     if (odd.size() > kMostMistakes) return;
   }
   found.insert(found.end(), odd.begin(), odd.end());
+}
+
+/// "node" for "node17", and "r-n" for "r2-n05".
+std::string name_stem(const Chart& chart, const Machine& machine) {
+  std::string stem(machine_name(chart.topology.node(machine.front().node)));
+  std::erase_if(stem, [](char c) { return c >= '0' && c <= '9'; });
+  return stem;
+}
+
+/// Machines by the P_Keys that their ports have between them, in ascending order.
+using MachinesByKeys = std::map<std::vector<PKey>, std::vector<const Machine*>>;
+
+std::vector<PKey> keys_of(const Machine& machine, const policy::PortPolicy& policy) {
+  std::set<PKey> keys;
+  for (const PortRef port : machine) {
+    keys.insert(policy.p_keys(port).begin(), policy.p_keys(port).end());
+  }
+  return {keys.begin(), keys.end()};
+}
+
+void report_odd_namesakes(const Chart& chart, const policy::PortPolicy& policy,
+                          const MachinesByKeys& namesakes, const std::set<PortRef>& excused,
+                          std::vector<Finding>& found) {
+  const auto& [usual_keys, usual] = *std::ranges::max_element(
+      namesakes, {}, [](const auto& group) { return group.second.size(); });
+  std::vector<std::pair<const Machine*, std::span<const PKey>>> odd;
+  for (const auto& [keys, machines] : namesakes) {
+    if (keys == usual_keys) continue;
+    for (const Machine* machine : machines) {
+      // A port that is down takes its partitions with it.
+      if (machine->size() < usual.front()->size() && std::ranges::includes(usual_keys, keys))
+        continue;
+      odd.emplace_back(machine, keys);
+    }
+  }
+  if (odd.size() > std::min(kMostMistakes, usual.size() / kUsualMachinesPerOdd)) return;
+  const auto name = [&](const Machine& machine) {
+    return machine_name(chart.topology.node(machine.front().node));
+  };
+  const auto is_excused = [&](PortRef port) { return excused.contains(port); };
+  for (const auto& [machine, keys] : odd) {
+    if (std::ranges::any_of(*machine, is_excused) || find_odd_port(*machine, policy)) continue;
+    found.push_back(
+        {FindingKind::odd_partition, Gravity::note, name_place(chart, machine->front()),
+         fmt::format("{} is in {}, but {} named like it, such as {}, are in {}.", name(*machine),
+                     describe_keys(policy, keys), count_of(usual.size(), "host"),
+                     name(*usual.front()), describe_keys(policy, usual_keys)),
+         std::string(kMendUnlessMeant)});
+  }
+}
+
+void report_odd_machines(const Chart& chart, const policy::PortPolicy& policy,
+                         const std::vector<Machine>& machines, PortRef manager,
+                         const std::set<PortRef>& excused, std::vector<Finding>& found) {
+  std::map<std::string, MachinesByKeys> by_stem;
+  for (const Machine& machine : machines) {
+    const std::string stem = name_stem(chart, machine);
+    if (stem.empty() || std::ranges::count(machine, manager) != 0) continue;
+    by_stem[stem][keys_of(machine, policy)].push_back(&machine);
+  }
+  for (const auto& [stem, namesakes] : by_stem) {
+    report_odd_namesakes(chart, policy, namesakes, excused, found);
+  }
 }
 
 /// A node GUID in place of a port GUID, or a slip in one, leaves a host out without a word.
@@ -158,16 +237,7 @@ void report_unknown_members(const Chart& chart, const policy::Partitions& partit
 }  // namespace
 
 std::string describe_partitions(const policy::PortPolicy& policy, PortRef endport) {
-  const std::span<const PKey> keys = policy.p_keys(endport);
-  std::vector<std::string> parts;
-  for (const PKey key : keys.first(std::min(keys.size(), kMostPartitionsNamed))) {
-    parts.push_back(fmt::format("{} as a {} member",
-                                policy.policy().partitions.name(partition_of(key)),
-                                is_full_member(key) ? "full" : "limited"));
-  }
-  if (keys.size() > parts.size())
-    parts.push_back(fmt::format("{} more", keys.size() - parts.size()));
-  return parts.empty() ? "no partition" : fmt::format("{}", fmt::join(parts, " and "));
+  return describe_keys(policy, policy.p_keys(endport));
 }
 
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
@@ -180,6 +250,7 @@ std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPoli
   std::set<PortRef> excused(isolated.begin(), isolated.end());
   excused.insert(manager);
   report_odd_ports(chart, policy, machines, excused, found);
+  report_odd_machines(chart, policy, machines, manager, excused, found);
   report_unknown_members(chart, policy.policy().partitions, found);
   return found;
 }
