@@ -1,5 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <array>
+#include <set>
+
 #include "console/watched_fabric.hpp"
 #include "support/sketch.hpp"
 #include "weft/base/random.hpp"
@@ -97,6 +101,24 @@ TEST(Lookup, TakesNamesGuidsAndLids) {
   EXPECT_THAT(find_switch_or_cable(*chart, "gpu1").error().message, HasSubstr("fits 2 nodes"));
 }
 
+TEST(Lookup, TakesEveryNameThatMessagesPrint) {
+  WatchedFabric fabric(kTwoPods);
+  for (const char* name : {"leaf1", "leaf2", "node3 mlx5_0", "node4 mlx5_0"}) {
+    fabric.network.set_description(fabric.port(name).node, "MF0;twin:1 (old)");
+  }
+  fabric.start();
+  const auto chart = fabric.console->board().view()->chart;
+  const fabric::Topology& topology = chart->topology;
+  for (fabric::NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    const PortRef whole{node, 0};
+    const PortRef port{node, static_cast<PortNumber>(topology.node(node).is_switch() ? 3 : 0)};
+    EXPECT_EQ(find_places(*chart, topology.name(whole)), std::vector{whole})
+        << topology.name(whole);
+    EXPECT_EQ(find_places(*chart, topology.file_name(node)), std::vector{whole});
+    EXPECT_EQ(find_places(*chart, topology.name(port)), std::vector{port}) << topology.name(port);
+  }
+}
+
 TEST(Slurm, NamesOnlyHostsThatSlurmCouldKnow) {
   WatchedFabric fabric(oddly_named_fabric());
   fabric.start();
@@ -161,21 +183,24 @@ TEST(Board, KeepsTheLatestEvents) {
   EXPECT_EQ(page.events.back().number, page.last);
 }
 
+/// Pulls the plug, and gives the manager no time to repair anything.
+void expect_no_route_crosses(WatchedFabric& fabric, const std::string& name) {
+  fabric.network.power_off(fabric.port(name).node);
+  for (const PortRef from : fabric.topology.endports()) {
+    for (const PortRef to : fabric.topology.endports()) {
+      if (from.number == 0 || to.number == 0) continue;
+      const auto sent =
+          fabric.network.probe({.from = from, .to = fabric.network.port_info(to).lid()});
+      ASSERT_EQ(sent.ends.at(0).fate, sim::Fate::delivered);
+    }
+  }
+}
+
 TEST(Drain, LetsASwitchGoWithoutLosingAPacketOrRaisingAnAlarm) {
   WatchedFabric fabric(kTwoPods);
   fabric.start();
   ASSERT_FALSE(fabric.command("drain", "spine2").value().shows_fault);
-  // The manager gets no time to repair anything.
-  fabric.network.power_off(fabric.port("spine2").node);
-  for (const PortRef from : fabric.topology.endports()) {
-    for (const PortRef to : fabric.topology.endports()) {
-      if (from.number == 0 || to.number == 0) continue;
-      ASSERT_EQ(fabric.network.probe({.from = from, .to = fabric.network.port_info(to).lid()})
-                    .ends.at(0)
-                    .fate,
-                sim::Fate::delivered);
-    }
-  }
+  expect_no_route_crosses(fabric, "spine2");
   fabric.catch_up();
   EXPECT_EQ(fabric.findings(), "note drained spine2");
 
@@ -195,6 +220,82 @@ TEST(Drain, KnowsACableByEitherEndAndWarnsOfTheLastWay) {
   EXPECT_TRUE(fabric.command("drain", "node3").value().shows_fault);
   EXPECT_TRUE(fabric.command("restore", "spine3:1"));
   EXPECT_THAT(fabric.command("restore", "spine3:1").error().message, HasSubstr("is not drained"));
+}
+
+TEST(Drain, RefusesTheLastSpineInEitherOrder) {
+  for (const auto& [first, second] :
+       {std::pair("spine0", "spine1"), std::pair("spine1", "spine0")}) {
+    WatchedFabric fabric(kTwoSpines);
+    fabric.start();
+    ASSERT_FALSE(fabric.command("drain", first).value().shows_fault);
+    Answer refused = fabric.command("drain", second).value();
+    EXPECT_TRUE(refused.shows_fault);
+    EXPECT_THAT(whole_text(std::move(refused.body)),
+                HasSubstr(fmt::format("Not drained: without the switch {}, the routes to 12 host "
+                                      "ports would cross the switch {},",
+                                      second, first)));
+    fabric.catch_up(1min);
+    EXPECT_EQ(fabric.findings(), fmt::format("note drained {}", first));
+    expect_no_route_crosses(fabric, first);
+  }
+}
+
+TEST(Drain, RefusesTheLastUplinkInAnyOrder) {
+  std::array ports{5, 6, 7, 8};
+  do {
+    WatchedFabric fabric(kTwoSpines);
+    fabric.start();
+    for (const int port : ports) {
+      EXPECT_EQ(fabric.command("drain", fmt::format("leaf1:{}", port)).value().shows_fault,
+                port == ports.back());
+    }
+    EXPECT_EQ(fabric.host.manager->drained().size(), 3U);
+    const Json route = fabric.ask("explain", {{"from", "node4"}, {"to", "node0"}});
+    EXPECT_EQ(route["hops"][1]["from"]["port"], ports.back());
+  } while (std::ranges::next_permutation(ports).found);
+}
+
+TEST(Drain, KeepsADrainedLeafOffADrainedSpine) {
+  for (const char* leaf : {"leaf0", "leaf1"}) {
+    WatchedFabric fabric(kTwoSpines);
+    fabric.start();
+    EXPECT_THAT(whole_text(fabric.command("drain", leaf).value().body),
+                HasSubstr("as far as possible"));
+    EXPECT_FALSE(fabric.command("drain", "spine0").value().shows_fault);
+    EXPECT_THAT(whole_text(fabric.command("drain", "spine1").value().body),
+                HasSubstr("Not drained"));
+    EXPECT_EQ(fabric.ask("status")["healthy"], true);
+    expect_no_route_crosses(fabric, "spine0");
+  }
+}
+
+TEST(Drain, WarnsWhileAFailureKeepsADrainedPartInUse) {
+  WatchedFabric fabric(kTwoSpines);
+  fabric.start();
+  ASSERT_TRUE(fabric.command("drain", "spine0"));
+  for (const PortNumber uplink : {7, 8}) fabric.network.unlink(fabric.port("leaf1", uplink));
+  fabric.catch_up();
+  EXPECT_THAT(fabric.findings(), HasSubstr("warning drained_in_use spine0"));
+  EXPECT_EQ(fabric.host.log.count("in use: the switch spine0 is the only way to 4 host ports"), 1U);
+  for (const PortNumber uplink : {7, 8}) fabric.network.relink(fabric.port("leaf1", uplink));
+  fabric.catch_up();
+  EXPECT_EQ(fabric.findings(), "note drained spine0");
+}
+
+TEST(Drain, RestoringAheadOfThePlanRaisesNoAlarm) {
+  WatchedFabric fabric(kTwoSpines);
+  fabric.start();
+  for (const char* cable : {"leaf1:5", "leaf1:6", "leaf1:7"})
+    ASSERT_TRUE(fabric.command("drain", cable));
+  for (const diag::Place& part : std::set(fabric.host.manager->drained())) {
+    fabric.console->execute({Command::Verb::restore, part}, [](const Result<void>&) {});
+    bool is_current = false;
+    fabric.console->when_current([&] { is_current = true; });
+    fabric.clock.run_until([&] { return is_current; }, 1s);
+  }
+  fabric.catch_up();
+  EXPECT_EQ(fabric.findings(), "");
+  EXPECT_THAT(fabric.ask_text("events"), Not(HasSubstr("carries no traffic")));
 }
 
 TEST(Standby, IsHealthyAndPointsToTheMaster) {

@@ -75,6 +75,22 @@ TEST(Findings, AHostThatStaysOffStopsMakingTheFabricUnhealthy) {
   EXPECT_EQ(fabric.ask("status")["healthy"], true);
 }
 
+TEST(Findings, WhatIsDownOutlastsALossOfTheManagersOwnLink) {
+  WatchedFabric fabric(kTwoSpines);
+  fabric.start();
+  fabric.network.power_off(fabric.port("leaf1").node);
+  fabric.network.power_off(fabric.port("node8 mlx5_0").node);
+  fabric.catch_up(61min);
+  const Json before = fabric.ask("status")["findings"];
+  fabric.network.unlink(fabric.port("node0 mlx5_0"));
+  fabric.clock.run_for(5s);
+  ASSERT_EQ(fabric.ask("topology")["nodes"].size(), 0U);
+  fabric.network.relink(fabric.port("node0 mlx5_0"));
+  fabric.catch_up(1min);
+  EXPECT_EQ(fabric.findings(), "error switch_down leaf1; note host_down leaf2 port 1");
+  EXPECT_EQ(fabric.ask("status")["findings"], before);
+}
+
 TEST(Findings, AnAdapterInThePlaceOfAnotherReplacesIt) {
   WatchedFabric fabric(kTwoPods);
   const PortRef spare = fabric.port("node7 mlx5_0");
@@ -206,6 +222,51 @@ TEST(Findings, AnAdapterUnlikeItsSiblingsAndItsPacketsAreNoted) {
   fabric.catch_up(10s);
   EXPECT_THAT(fabric.findings(), HasSubstr("warning key_violation leaf port 2"));
   EXPECT_THAT(fabric.ask_text("status"), HasSubstr("from box1 mlx5_1 with P_Key 0x8020"));
+}
+
+/// Sixteen hosts, of which `strays` from node5 on are in "storage" and the others in "compute".
+std::string findings_with_strays(unsigned strays) {
+  WatchedFabric fabric(kTwoSpines);
+  std::string partitions = "Default=0x7fff: ALL=limited;\n";
+  for (unsigned host = 0; host < 16; ++host) {
+    partitions += fmt::format(
+        "{}: {}=full;\n", host >= 5 && host < 5 + strays ? "storage=0x20" : "compute=0x10",
+        fabric.topology.port(fabric.port(fmt::format("node{} mlx5_0", host))).guid);
+  }
+  fabric.start(partitions);
+  return fabric.findings();
+}
+
+TEST(Findings, AFewComputersUnlikeTheirNamesakesAreNoted) {
+  EXPECT_EQ(findings_with_strays(0), "");
+  EXPECT_EQ(findings_with_strays(1), "warning isolated_host node5 mlx5_0");
+  EXPECT_EQ(findings_with_strays(2),
+            "note odd_partition node5 mlx5_0; note odd_partition node6 mlx5_0");
+  EXPECT_EQ(findings_with_strays(4), "");
+}
+
+TEST(Findings, AComputerIsJudgedByAllItsPortsAndOnlyBesideItsNamesakes) {
+  test::Sketch sketch;
+  const auto leaf = sketch.add_switch("leaf", 20);
+  std::string partitions = "Default=0x7fff: ALL=limited;\n";
+  unsigned guid = 0x1001;
+  for (const std::string name :
+       {"admin", "gpu1", "gpu2", "gpu3", "gpu4", "gpu5", "gpu6", "disk1"}) {
+    for (const unsigned rail : {0, 1}) {
+      sketch.add_host(fmt::format("{} mlx5_{}", name, rail), leaf);
+      const unsigned key = name == "gpu6" || name == "disk1" ? 9 : 1 + rail;
+      partitions += fmt::format("p{0}={0}: {1:#x}=full;\n", key, guid += 0x1000);
+    }
+  }
+  WatchedFabric fabric(sketch.build());
+  fabric.start(partitions);
+  EXPECT_EQ(fabric.findings(), "note odd_partition gpu6 mlx5_0");
+  EXPECT_THAT(fabric.ask("status")["findings"][0]["text"].get<std::string>(),
+              testing::ContainsRegex(
+                  "^gpu6 is in .*p9.*, but 5 hosts named like it, such as gpu1, .*p1.*p2"));
+  fabric.network.unlink(fabric.port("gpu2 mlx5_1"));
+  fabric.catch_up();
+  EXPECT_EQ(fabric.findings(), "warning host_down leaf port 6; note odd_partition gpu6 mlx5_0");
 }
 
 }  // namespace

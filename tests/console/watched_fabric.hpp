@@ -79,6 +79,9 @@ struct WatchedFabric : test::ManagedFabric {
     const Request request{"POST", std::string(kApiPath) + verb, {{"node", node}}};
     const auto parsed = parse_command(*console->board().view(), request);
     if (!parsed) return fail(parsed);
+    if (auto objection = object_to_command(*console->board().view(), *parsed, request)) {
+      return std::move(*objection);
+    }
     Result<void> outcome = fail("it never ended");
     bool ended = false;
     console->execute(*parsed, [&](const Result<void>& result) {
@@ -93,5 +96,7 @@ struct WatchedFabric : test::ManagedFabric {
 };
 
 inline constexpr const char* kTwoPods = "fat-tree:radix=4,pods=2";
+/// Ports 5 and 6 of each leaf go to spine0, and 7 and 8 to spine1.
+inline constexpr const char* kTwoSpines = "fat-tree:radix=8,leaves=4";
 
 }  // namespace weft::console

@@ -5,7 +5,7 @@ source "$(dirname "$0")/lib.sh"
 
 shape=fat-tree:radix=4,leaves=2
 echo 'Default=0x7fff, ipoib : ALL=full;' >open.conf
-check() { weft config check -P open.conf "$@"; }
+check() { OSM_CACHE_DIR=cache weft config check -P open.conf "$@"; }
 treated() { jq -r --arg t "$1" '[.options[] | select(.treatment == $t) | .name] | join(" ")' out; }
 
 # Every option that OpenSM writes is known.
@@ -63,6 +63,17 @@ for line in 'mkey 0x5' 'm_key_per_port TRUE' 'lmc 9'; do
   expect_text err "bad.conf:2: ${line%% *}"
 done
 
+# The check finds what would stop a start, and leaves no log behind.
+for log in /nonexistent/x . open.conf/x; do
+  echo "log_file $log" >log.conf
+  expect_status 2 check log.conf
+  expect_text err "cannot write the log $log"
+  expect_status 2 weft sm --sim "$shape" --once -F log.conf
+done
+echo 'log_file new.log' >log.conf
+expect_status 0 check log.conf
+[[ ! -e new.log ]] || die "the check made a log"
+
 # A file that someone named must be there, and say something.
 echo '# to do' >empty.conf
 echo 'partition_config_file /nowhere/tenants.conf' >points.conf
@@ -92,7 +103,10 @@ expect_text imported/fabric.net "^\[1\]\(${guid#0x}\).* lid 291 "
 printf '%s 0x00000000005ec2e7\n\n' "$guid" >cache/guid2mkey
 OSM_CACHE_DIR=cache expect_status 2 on_fabric weft sm --once --state-dir fresh
 expect_text err 'guid2mkey says that ports have an M_Key'
+expect_status 2 check /dev/null
+expect_text err 'guid2mkey says that ports have an M_Key'
 echo 'm_key 0x77' >rekey.conf
+expect_status 0 check rekey.conf
 OSM_CACHE_DIR=cache expect_status 0 on_fabric weft sm --once --state-dir fresh -F rekey.conf
 on_fabric smpquery -y 0x77 -K -D PortInfo 0 >host
 expect_text host '^Mkey:\.+0x0000000000000077'

@@ -73,6 +73,8 @@ expect_status 0 ask slurm
 expect_text out '^SwitchName=top-b Switches=spine0,spine2$'
 
 expect_status 0 ask drain leaf0 3
+expect_status 1 ask drain leaf0 4
+expect_text out '^Not drained: .* would cross the cable from leaf0 port 3'
 expect_status 1 ask drain node2
 expect_status 0 ask rebalance
 expect_status 0 ask status
@@ -87,5 +89,34 @@ expect_status 0 ask reload
 expect_status 0 ask ports top-b
 expect_status 0 ask restore spine0 1
 expect_status 2 ask restore spine0 1
+
+# What a reload could not apply stays in sight until the file agrees with the manager again.
+has_finding() { get /api/v1/status | jq -e --arg kind "$1" 'any(.findings[]; .kind == $kind)' >/dev/null; }
+cp opensm.conf running.conf
+printf 'm_key 0x5ec2e7\nsm_priority 7\npolling_retry_number 9\nlmc 0\npart_enforce in\n' >>opensm.conf
+expect_status 1 ask reload
+for said in out sm.log; do
+  expect_text $said 'Not in force until a restart: m_key, sm_priority, polling_retry_number\.$'
+  expect_no_text $said 5ec2e7
+done
+echo 'lmc 9' >>opensm.conf
+kill -HUP "$manager"
+await has_finding reload_failed
+expect_status 1 ask status
+expect_text out 'The last reload failed: opensm.conf:7: lmc'
+expect_text out 'not in force: m_key, sm_priority'
+cp running.conf opensm.conf
+expect_status 0 ask reload
+expect_text out '^Reloaded, and in force'
+ask status --json >out || true
+expect_no_text out 'reload_failed|restart_needed'
 stop_manager
 stop_server
+
+# With port 0, the log is the only way to learn the page's address.
+weft sm --sim fat-tree:radix=4,leaves=2 --http 127.0.0.1:0 >alone.log 2>&1 &
+manager=$!
+await_text alone.log 'The map is at http://127\.0\.0\.1:[1-9][0-9]*/$'
+url=$(sed -n 's|.*The map is at \(.*\)/$|\1|p' alone.log)
+expect_equal "$(get / --output body --write-out '%{http_code}')" 200 "the page"
+stop_manager

@@ -1,14 +1,20 @@
 #include "weft/app/config_command.hpp"
 
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <cstring>
 #include <map>
 #include <utility>
 
+#include "weft/app/daemon_log.hpp"
 #include "weft/app/policy_files.hpp"
+#include "weft/app/policy_import.hpp"
 #include "weft/base/text.hpp"
+#include "weft/store/sqlite_store.hpp"
 
 namespace weft::app {
 namespace {
@@ -144,18 +150,45 @@ void print_policy_as_json(const LoadedPolicy& loaded) {
   fmt::print("{}\n", report.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
+Result<void> check_log_file(LoadedPolicy& loaded) {
+  const std::string& path = loaded.policy->options.log_file;
+  const int error = DaemonLog::foresee_error(path);
+  if (error == 0) return {};
+  if (error == EACCES && geteuid() != 0) {
+    loaded.remarks.push_back(fmt::format(
+        "This user cannot write the log {}. The manager's user must be able to.", printable(path)));
+    return {};
+  }
+  return fail("{}: cannot write the log {}: {}. Correct log_file.", loaded.option_file,
+              printable(path), std::strerror(error));
+}
+
+/// Imports the cache as a first start would, into a store that is thrown away.
+Result<void> check_opensm_cache(const policy::Options& options) {
+  struct Unheard final : Log {
+    void write(Severity /*severity*/, std::string_view /*line*/) override {}
+  } log;
+  const auto store = store::open_memory_store();
+  if (!store) return fail(store);
+  sm::Settings settings;
+  return import_opensm_cache(opensm_cache_folder(false), options, **store, settings, log);
+}
+
 }  // namespace
 
 Outcome run_config_check(const ConfigCheckOptions& options) {
-  const Result<LoadedPolicy> loaded = inspect_policy({.flags = options.policy});
+  Result<LoadedPolicy> loaded = inspect_policy({.flags = options.policy});
   if (!loaded) return fail(loaded);
+  const Result<void> can_log = check_log_file(*loaded);
   if (options.json) {
     print_policy_as_json(*loaded);
   } else {
     print_policy(*loaded);
   }
   std::fflush(stdout);
-  return check_protections(*loaded).map([] { return ExitStatus::fine; });
+  if (const auto safe = check_protections(*loaded); !safe) return fail(safe);
+  if (!can_log) return fail(can_log);
+  return check_opensm_cache(loaded->policy->options).map([] { return ExitStatus::fine; });
 }
 
 }  // namespace weft::app

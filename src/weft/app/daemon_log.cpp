@@ -1,9 +1,12 @@
 #include "weft/app/daemon_log.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <cstring>
 #include <ctime>
+#include <filesystem>
 
 namespace weft::app {
 namespace {
@@ -15,10 +18,23 @@ std::string local_time_now() {
   return {text.data(), std::strftime(text.data(), text.size(), "%F %T", localtime_r(&now, &parts))};
 }
 
+bool is_standard_stream(const std::string& path) {
+  return path.empty() || path == "stderr" || path == "stdout";
+}
+
 }  // namespace
 
+int DaemonLog::foresee_error(const std::string& path) {
+  if (is_standard_stream(path)) return 0;
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return EISDIR;
+  if (access(path.c_str(), W_OK) == 0) return 0;
+  if (errno != ENOENT) return errno;
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path() / ".";
+  return access(folder.c_str(), W_OK) == 0 ? 0 : errno;
+}
+
 Result<void> DaemonLog::open(const std::string& path) {
-  if (path.empty() || path == "stderr" || path == "stdout") {
+  if (is_standard_stream(path)) {
     stream_ = path == "stdout" ? stdout : stderr;
     file_.reset();
     return {};

@@ -16,6 +16,9 @@ class DaemonLog final : public Log {
   /// Call it again to follow a rotated file. On failure the log stays where it was.
   Result<void> open(const std::string& path);
 
+  /// The error number with which open() would fail, or 0. It creates nothing.
+  static int foresee_error(const std::string& path);
+
   void write(Severity severity, std::string_view line) override;
 
   /// Whether the lines go somewhere other than the terminal's two streams.

@@ -77,16 +77,17 @@ OpsService::~OpsService() {
 
 void OpsService::reload(const console::OnOutcome& done) {
   const auto names = std::make_shared<Result<diag::NodeNames>>();
-  const auto on_policy = [this, names, done](const Result<void>& outcome) {
+  const auto conclude = [this, names, done](const Result<void>& outcome) {
     if (outcome) adopt_names(std::move(*names));
+    console_.note_reload(outcome, parts_.options_awaiting_restart());
     done(outcome);
   };
   loop_.run_in_background([names, flags = flags_] { *names = load_node_names(flags); },
-                          [this, names, done, on_policy] {
+                          [this, names, conclude] {
                             if (*names || flags_.node_name_map.empty())
-                              return parts_.reload_policy(on_policy);
+                              return parts_.reload_policy(conclude);
                             parts_.log.error("Nothing was reloaded: {}", names->error().message);
-                            done(fail(*names));
+                            conclude(fail(*names));
                           });
 }
 
@@ -130,6 +131,8 @@ void OpsService::serve_owner() {
 
 console::Answer OpsService::answer_owner(const console::Request& request) {
   using console::Code;
+  std::unique_lock turn(command_mutex_, std::defer_lock);
+  if (request.method == "POST") turn.lock();
   const bool wants_groups = request.path == fmt::format("{}groups", console::kApiPath);
   const auto groups = std::make_shared<fabric::MulticastGroups>();
   // Passing through the loop also shows that it is alive.
@@ -143,8 +146,11 @@ console::Answer OpsService::answer_owner(const console::Request& request) {
   if (wants_groups) return answer_groups(*console_.board().view(), std::move(*groups), request);
   if (request.method != "POST") return answer_question(console_.board(), request);
 
-  const auto command = parse_command(*console_.board().view(), request);
+  auto view = console_.board().view();
+  const auto command = parse_command(*view, request);
   if (!command) return refusal(request, Code::bad_request, command.error().message);
+  if (auto objection = object_to_command(*view, *command, request)) return std::move(*objection);
+  view.reset();  // its tables may be large
   const auto outcome = run_on_loop(
       [this, command](console::OnOutcome done) { console_.execute(*command, std::move(done)); },
       kPatienceWithCommands);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "weft/app/connection.hpp"
 #include "weft/app/ops_flags.hpp"
@@ -42,6 +43,7 @@ class OpsService {
     std::string state_folder;  // locked; or empty, for no socket
     fabric::GroupRegistry& groups;
     std::function<void(console::OnOutcome)> reload_policy;
+    std::function<std::vector<std::string>()> options_awaiting_restart;
   };
 
   static Result<std::unique_ptr<OpsService>> open(const OpsFlags& flags, Parts parts);
@@ -65,6 +67,9 @@ class OpsService {
   Parts parts_;
   host::EventLoop& loop_;
   console::Console console_;
+
+  // A command is judged by what the one before it has left.
+  std::mutex command_mutex_;
 
   // For the owner's threads, while they wait for the loop.
   std::mutex mutex_;

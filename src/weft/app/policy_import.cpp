@@ -1,6 +1,7 @@
 #include "weft/app/policy_import.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <set>
 
@@ -62,6 +63,12 @@ Result<void> import_m_keys(const std::string& path, const policy::Options& optio
 }
 
 }  // namespace
+
+std::string opensm_cache_folder(bool simulated) {
+  const char* named = std::getenv("OSM_CACHE_DIR");
+  if (named != nullptr && *named != 0) return named;
+  return simulated ? "" : "/var/cache/opensm";
+}
 
 Result<void> import_opensm_cache(const std::string& folder, const policy::Options& options,
                                  sm::Store& store, sm::Settings& settings, Log& log) {

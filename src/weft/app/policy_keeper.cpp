@@ -1,5 +1,7 @@
 #include "weft/app/policy_keeper.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
@@ -88,11 +90,8 @@ Result<sm::Settings> PolicyKeeper::begin(sm::Store& store, Log& log) {
   announce();
 
   sm::Settings settings = settings_from(policy()->options);
-  const char* cache = std::getenv("OSM_CACHE_DIR");
-  if (cache == nullptr || *cache == 0) {
-    if (request_.simulated) return settings;
-    cache = "/var/cache/opensm";
-  }
+  const std::string cache = opensm_cache_folder(request_.simulated);
+  if (cache.empty()) return settings;
   return import_opensm_cache(cache, policy()->options, store, settings, log).map([&] {
     return settings;
   });
@@ -135,11 +134,13 @@ void PolicyKeeper::read_again(mad::Scheduler& scheduler, const Apply& apply) {
 void PolicyKeeper::adopt(LoadedPolicy next) {
   auto merged = std::make_shared<policy::Policy>(*next.policy);
   merged->options = reloaded_options(policy()->options, next.policy->options);
-  if (merged->options != next.policy->options) {
-    log_->warning("{}: a reload applies partitions and QoS. The other changes need a restart.",
-                  next.option_file);
+  awaiting_restart_ = name_changed_options(merged->options, next.policy->options);
+  if (awaiting_restart_.empty()) {
+    log_->info("Reloaded the policy{}.", *merged == *policy() ? ", which has not changed" : "");
+  } else {
+    log_->warning("Reloaded {} in part. Not in force until a restart: {}.", next.option_file,
+                  fmt::join(awaiting_restart_, ", "));
   }
-  log_->info("Reloaded the policy{}.", *merged == *policy() ? ", which has not changed" : "");
   next.policy = std::move(merged);
   loaded_ = std::move(next);
   request_.before = loaded_.in_use;

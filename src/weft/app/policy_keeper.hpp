@@ -42,6 +42,9 @@ class PolicyKeeper final : public sm::Observer {
   /// The keeper must stay where it is until the scheduler stops.
   void reload(mad::Scheduler& scheduler, const Apply& apply, Done done = {});
 
+  /// The options that the last good reload found changed, but could not apply.
+  const std::vector<std::string>& awaiting_restart() const { return awaiting_restart_; }
+
   /// Warns, once, of switches that cannot enforce the policy.
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
@@ -59,6 +62,7 @@ class PolicyKeeper final : public sm::Observer {
   LoadedPolicy loaded_;
   sm::Store* store_ = nullptr;
   Log* log_ = nullptr;
+  std::vector<std::string> awaiting_restart_;
   bool warned_of_gap_ = false;
   bool reloading_ = false;
   std::vector<Done> waiting_;  // for a reading that has not begun

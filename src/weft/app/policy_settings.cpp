@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "weft/base/text.hpp"
@@ -64,6 +65,7 @@ class OptionText {
   template <class Value>
   void put(std::string_view name, const Value& value) {
     text_ += fmt::format("{} {}\n", name, value);
+    values_.emplace(name, fmt::format("{}", value));
   }
   void key(std::string_view name, std::uint64_t value) {
     put(name, fmt::format("{:#018x}", value));
@@ -88,8 +90,10 @@ class OptionText {
   }
 
   const std::string& text() const { return text_; }
+  const std::map<std::string, std::string>& values() const { return values_; }
 
  private:
+  std::map<std::string, std::string> values_;
   std::string text_ = "# Options for weft sm -F. Check them with 'weft config check'.\n";
 };
 
@@ -159,6 +163,13 @@ void put_policy_options(OptionText& out, const policy::Options& options) {
   out.path("lfts_file", options.lfts_file);
 }
 
+OptionText spell_out(const policy::Options& options) {
+  OptionText out;
+  put_manager_options(out, options);
+  put_policy_options(out, options);
+  return out;
+}
+
 }  // namespace
 
 sm::Settings settings_from(const policy::Options& options) {
@@ -184,11 +195,32 @@ sm::Settings settings_from(const policy::Options& options) {
   return settings;
 }
 
+std::vector<std::string> name_changed_options(const policy::Options& before,
+                                              const policy::Options& after) {
+  std::map<std::string, std::pair<std::string, std::string>> values;
+  for (const OptionText old = spell_out(before); const auto& [name, value] : old.values()) {
+    values[name].first = value;
+  }
+  for (const OptionText next = spell_out(after); const auto& [name, value] : next.values()) {
+    values[name].second = value;
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, value] : values) {
+    if (value.first == value.second) continue;
+    // The timeout is spelt out as its product with the retries.
+    const bool is_product = name == "sminfo_polling_timeout";
+    if (is_product && before.polling_retry_number != after.polling_retry_number) {
+      names.emplace_back("polling_retry_number");
+    }
+    if (!is_product || before.sminfo_polling_timeout != after.sminfo_polling_timeout) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 Result<void> write_options(const policy::Options& options, const std::string& path) {
-  OptionText out;
-  put_manager_options(out, options);
-  put_policy_options(out, options);
-  const std::string& text = out.text();
+  const std::string text = spell_out(options).text();
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   const bool written =
       file >= 0 && std::cmp_equal(write(file, text.data(), text.size()), text.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weft/base/result.hpp"
 #include "weft/policy/options.hpp"
@@ -9,6 +10,10 @@
 namespace weft::app {
 
 sm::Settings settings_from(const policy::Options& options);
+
+/// The options whose effect differs. Spelling out a default is no change.
+std::vector<std::string> name_changed_options(const policy::Options& before,
+                                              const policy::Options& after);
 
 /// Writes every option that weft honours, with its value, as an opensm.conf that only its owner
 /// can read. The file must be new.

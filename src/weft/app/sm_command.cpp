@@ -129,9 +129,9 @@ Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service)
   };
   Result<std::unique_ptr<OpsService>> ops;
   if (!options.once) {
-    ops =
-        OpsService::open(options.ops, {**manager, connection, **store, observed,
-                                       state_folder(options), (*administration)->groups(), reload});
+    ops = OpsService::open(options.ops, {**manager, connection, **store, observed,
+                                         state_folder(options), (*administration)->groups(), reload,
+                                         [&] { return keeper.awaiting_restart(); }});
   }
   if (!ops) return fail(ops);
   const auto ignore = [](const Result<void>&) {};

@@ -1,9 +1,12 @@
 #include "weft/console/commands.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
 #include "weft/base/text.hpp"
+#include "weft/console/drain_check.hpp"
 #include "weft/console/lookup.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/diag/drains.hpp"
@@ -32,6 +35,21 @@ Result<diag::Place> find_drained(const View& view, std::string_view typed) {
               diag::name_part(chart, chart.place_of(*part)));
 }
 
+Answer shortfall(const Request& request, std::string_view what) {
+  Answer answer = confirmation(request, what);
+  answer.shows_fault = true;
+  return answer;
+}
+
+Answer report_reload(const View& view, const Request& request) {
+  const std::vector<std::string>& pending = view.reload.awaiting_restart;
+  if (pending.empty()) {
+    return confirmation(request, view.subnet ? "Reloaded, and in force." : "Reloaded.");
+  }
+  return shortfall(request, fmt::format("Reloaded in part. Not in force until a restart: {}.",
+                                        fmt::join(pending, ", ")));
+}
+
 }  // namespace
 
 Result<Command> parse_command(const View& view, const Request& request) {
@@ -57,6 +75,14 @@ Result<Command> parse_command(const View& view, const Request& request) {
   return command;
 }
 
+std::optional<Answer> object_to_command(const View& view, const Command& command,
+                                        const Request& request) {
+  if (command.verb != Command::Verb::drain) return std::nullopt;
+  const Result<void> safe = check_drain(view, command.part);
+  if (safe) return std::nullopt;
+  return shortfall(request, "Not drained: " + safe.error().message);
+}
+
 std::string describe_command(const Command& command) {
   return fmt::format("Asked to {} {}.", kVerbNames.at(static_cast<std::size_t>(command.verb)),
                      command.verb == Command::Verb::reload      ? "the policy"
@@ -67,8 +93,7 @@ std::string describe_command(const Command& command) {
 
 Answer report_command(const View& view, const Command& command, const Request& request) {
   switch (command.verb) {
-    case Command::Verb::reload:
-      return confirmation(request, view.subnet ? "Reloaded, and in force." : "Reloaded.");
+    case Command::Verb::reload: return report_reload(view, request);
     case Command::Verb::rebalance: return confirmation(request, "The routes are rebalanced.");
     case Command::Verb::forget: return confirmation(request, "Forgot all that is down.");
     case Command::Verb::restore:
@@ -82,13 +107,11 @@ Answer report_command(const View& view, const Command& command, const Request& r
     return confirmation(
         request, fmt::format("Drained {}. No route between hosts uses it.", command.part_name));
   }
-  Answer answer = confirmation(
+  return shortfall(
       request,
       fmt::format("Drained {} as far as possible. It is the only way to {}, which the work "
                   "will cut off. 'weft restore' undoes this.",
                   command.part_name, count_of(hosts, "host port")));
-  answer.shows_fault = true;
-  return answer;
 }
 
 }  // namespace weft::console

@@ -21,6 +21,10 @@ struct Command {
 
 Result<Command> parse_command(const View& view, const Request& request);
 
+/// The answer to a command that is understood, but must not be carried out.
+std::optional<Answer> object_to_command(const View& view, const Command& command,
+                                        const Request& request);
+
 /// The event that records a command.
 std::string describe_command(const Command& command);
 

@@ -1,5 +1,7 @@
 #include "weft/console/composition.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -103,6 +105,26 @@ void drop_explained_links(std::vector<Finding>& findings, const Chart& chart,
   });
 }
 
+std::vector<Finding> judge_reload(const ReloadState& reload) {
+  std::vector<Finding> found;
+  if (!reload.failure.empty()) {
+    found.push_back({FindingKind::reload_failed,
+                     Gravity::warning,
+                     {},
+                     "The last reload failed: " + reload.failure,
+                     "Correct the file, then run 'weft reload'."});
+  }
+  if (!reload.awaiting_restart.empty()) {
+    found.push_back({FindingKind::restart_needed,
+                     Gravity::warning,
+                     {},
+                     fmt::format("Changed in the options, but not in force: {}.",
+                                 fmt::join(reload.awaiting_restart, ", ")),
+                     "Restart the manager, or undo the change and run 'weft reload'."});
+  }
+  return found;
+}
+
 /// The same finding may change its words, as a count rises.
 auto identity_of(const Finding& finding) {
   const bool is_fault = finding.kind == FindingKind::manager_fault;
@@ -112,7 +134,8 @@ auto identity_of(const Finding& finding) {
 
 bool has_event_of_its_own(FindingKind kind) {
   return kind == FindingKind::switch_down || kind == FindingKind::link_down ||
-         kind == FindingKind::host_down || kind == FindingKind::drained;
+         kind == FindingKind::host_down || kind == FindingKind::drained ||
+         kind == FindingKind::restart_needed || kind == FindingKind::reload_failed;
 }
 
 /// Gives each finding its age, and makes events of those that open, worsen or clear.
@@ -145,12 +168,12 @@ void follow_findings(std::vector<Finding>& findings, const View::Findings& befor
 
 void Composer::redraw(const Ingredients& from, const View& previous, Work& work) {
   View& view = work.view;
-  const Chart blank;
+  if (from.forget) last_chart_ = std::make_shared<const Chart>();
   view.chart = std::make_shared<const Chart>(
       from.subnet
-          ? diag::draw_chart({*from.subnet, from.plan->managed, from.standing.drained, *from.names},
-                             from.forget ? blank : *previous.chart)
-          : blank);
+          ? diag::draw_chart({*from.subnet, from.plan->managed, from.drained_in_plan, *from.names},
+                             *last_chart_)
+          : Chart());
   if (!looks_the_same(*view.chart, *previous.chart)) {
     // From the clock, so that a restart does not repeat a version.
     view.topology_version =
@@ -160,6 +183,7 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   chart_findings_.clear();
   if (!from.subnet) return;
 
+  last_chart_ = view.chart;
   view.census = diag::take_census(*from.subnet->topology);
   chart_findings_ = diag::judge_cabling(*view.chart);
   append(chart_findings_,
@@ -174,6 +198,14 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
                                              count_of(view.census.hosts, "host port"))});
 }
 
+View::Findings Composer::findings_before(const View& previous, const View& next) const {
+  View::Findings before = *previous.findings;
+  if (previous.subnet || !next.subnet) return before;
+  std::ranges::copy_if(*last_findings_, std::back_inserter(before),
+                       [](const Finding& finding) { return has_event_of_its_own(finding.kind); });
+  return before;
+}
+
 Composer::Work Composer::compose(const Ingredients& from, const View& previous) {
   const Standing& standing = from.standing;
   Work work{.view = previous};
@@ -181,6 +213,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   view.state = standing.state;
   view.managers = standing.managers;
   view.totals = from.totals;
+  view.reload = from.reload;
   view.drained = standing.drained;
   view.counters = from.counters;
   view.subnet = from.subnet;
@@ -205,9 +238,11 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   }
   append(findings, diag::judge_counters(chart, *view.counters, from.now));
   append(findings, from.violations.judge(chart, from.now));
-  follow_findings(findings, *previous.findings, from.wall_time, work);
+  append(findings, judge_reload(view.reload));
+  follow_findings(findings, findings_before(previous, view), from.wall_time, work);
   std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);
   view.findings = std::make_shared<const View::Findings>(std::move(findings));
+  if (view.subnet) last_findings_ = view.findings;
 
   keep_gravest(work.events, kMostEventsAtOnce);
   keep_gravest(work.for_the_log, kMostLinesLogged);

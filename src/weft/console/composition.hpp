@@ -25,9 +25,11 @@ struct Standing {
 struct Ingredients {
   Standing standing;
   Totals totals;
+  ReloadState reload;
   bool is_whole = true;  // the last sweep left nothing out
   std::shared_ptr<const fabric::Subnet> subnet;
   std::shared_ptr<const sm::Plan> plan;
+  std::set<diag::Place> drained_in_plan;  // the standing may be ahead of it
   std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
   std::shared_ptr<const diag::NodeNames> names = std::make_shared<const diag::NodeNames>();
   KeyViolations violations;
@@ -53,6 +55,11 @@ class Composer {
 
  private:
   void redraw(const Ingredients& from, const View& previous, Work& work);
+  View::Findings findings_before(const View& previous, const View& next) const;
+
+  // From the last view with a subnet. What is down must outlast a loss of contact.
+  std::shared_ptr<const diag::Chart> last_chart_ = std::make_shared<const diag::Chart>();
+  std::shared_ptr<const View::Findings> last_findings_ = std::make_shared<const View::Findings>();
 
   std::vector<diag::Finding> chart_findings_;
 };

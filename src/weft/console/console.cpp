@@ -48,6 +48,12 @@ void Console::set_names(diag::NodeNames names) {
   request_view();
 }
 
+void Console::note_reload(const Result<void>& outcome, std::vector<std::string> awaiting_restart) {
+  ingredients_.reload = {std::move(awaiting_restart),
+                         outcome ? "" : inert_line(outcome.error().message)};
+  request_view();
+}
+
 void Console::remark(Severity severity, std::string_view line) {
   if (severity < Severity::warning) return;
   add_remark({severity == Severity::error ? diag::Gravity::error : diag::Gravity::warning,
@@ -93,7 +99,7 @@ void Console::execute(const Command& command, OnOutcome done) {
 }
 
 void Console::await_sweep(OnOutcome done) {
-  if (!ingredients_.subnet) return done({});
+  if (!ingredients_.subnet) return when_current([done = std::move(done)] { done({}); });
   sweep_waiters_.push_back({plans_begun_ + 1, std::move(done)});
 }
 
@@ -113,13 +119,16 @@ void Console::hold_polling(bool held) {
 
 void Console::on_phase(sm::Phase phase) {
   hold_polling(true);
-  if (phase == sm::Phase::plan) ++plans_begun_;
+  if (phase != sm::Phase::plan) return;
+  ++plans_begun_;
+  drained_when_planning_ = manager_.drained();
 }
 
 void Console::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                          const std::shared_ptr<const sm::Plan>& plan) {
   pending_subnet_ = subnet;
   pending_plan_ = plan;
+  pending_drained_ = drained_when_planning_;
 }
 
 void Console::on_withdraw() {
@@ -138,6 +147,7 @@ void Console::on_sweep(const sm::SweepReport& report) {
     if (!ingredients_.subnet) board_->expect_first_view();
     ingredients_.subnet = std::exchange(pending_subnet_, nullptr);
     ingredients_.plan = std::exchange(pending_plan_, nullptr);
+    ingredients_.drained_in_plan = pending_drained_;
   }
   request_view();
   if (report.outcome == SweepOutcome::unfinished) return;

@@ -33,6 +33,9 @@ class Console final : public sm::Observer {
 
   void set_names(diag::NodeNames names);
 
+  /// What has come of a reload, whoever asked for it.
+  void note_reload(const Result<void>& outcome, std::vector<std::string> awaiting_restart);
+
   /// Makes an event of something that was logged.
   void remark(Severity severity, std::string_view line);
 
@@ -81,6 +84,8 @@ class Console final : public sm::Observer {
   // What the sweep in progress has published. Its ports may not be Active yet.
   std::shared_ptr<const fabric::Subnet> pending_subnet_;
   std::shared_ptr<const sm::Plan> pending_plan_;
+  std::set<diag::Place> pending_drained_;
+  std::set<diag::Place> drained_when_planning_;
   unsigned unfinished_sweeps_ = 0;  // in a row
   std::uint64_t plans_begun_ = 0;
   std::vector<SweepWaiter> sweep_waiters_;

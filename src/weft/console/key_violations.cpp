@@ -40,13 +40,13 @@ std::vector<diag::Finding> KeyViolations::judge(const diag::Chart& chart, TimePo
   std::vector<diag::Finding> found;
   for (const auto& [key, report] : reports_) {
     const auto& [sender, number] = key;
-    PortRef reporter = find_lid(chart, sender);
+    fabric::PortRef reporter = find_lid(chart, sender);
     if (!reporter || now - report.last >= diag::kErrorSpellGap) continue;
     if (reporter.number == 0 &&
         report.switch_port <= chart.topology.node(reporter.node).port_count) {
       reporter.number = report.switch_port;
     }
-    const PortRef source = find_lid(chart, report.source);
+    const fabric::PortRef source = find_lid(chart, report.source);
     diag::Finding finding{diag::FindingKind::key_violation, diag::Gravity::note,
                           name_place(chart, reporter)};
     std::string wrong_key =

@@ -33,6 +33,12 @@ struct Totals {
   mad::SmpCounters smps;
 };
 
+/// How the site's files differ from what is in force, as of the last reload.
+struct ReloadState {
+  std::vector<std::string> awaiting_restart;  // names of options
+  std::string failure;
+};
+
 /// A running manager at one moment. It is immutable, so any thread may read it, and cheap to copy.
 struct View {
   using Findings = std::vector<diag::Finding>;
@@ -44,6 +50,7 @@ struct View {
   std::vector<ManagerEntry> managers;  // this one first
   std::set<diag::Place> drained;
   Totals totals;
+  ReloadState reload;
 
   std::uint64_t topology_version = 0;
   std::shared_ptr<const diag::Chart> chart = std::make_shared<const diag::Chart>();

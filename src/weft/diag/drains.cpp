@@ -7,11 +7,11 @@
 namespace weft::diag {
 namespace {
 
-std::size_t count_hosts_reached(const Chart& chart, PortRef start, PortRef without) {
-  const fabric::Topology& topology = chart.topology;
+template <class IsInUse>
+std::size_t count_hosts_reached(const fabric::Topology& topology, IsInUse is_in_use, PortRef start,
+                                PortRef without) {
   const auto is_open = [&](PortRef end) {
-    return end != without && PortRef{end.node, 0} != without &&
-           chart.facts(end).link <= Condition::slow;
+    return end != without && PortRef{end.node, 0} != without && is_in_use(end);
   };
   std::vector<bool> reached(topology.nodes().size());
   std::vector<PortRef> exits;
@@ -34,11 +34,32 @@ std::size_t count_hosts_reached(const Chart& chart, PortRef start, PortRef witho
   return hosts;
 }
 
+template <class IsInUse>
+std::size_t count_hosts_lost(const fabric::Topology& topology, IsInUse is_in_use, PortRef part,
+                             PortRef manager) {
+  if (!part || !manager || (part.number != 0 && !is_in_use(part))) return 0;
+  return count_hosts_reached(topology, is_in_use, manager, {}) -
+         count_hosts_reached(topology, is_in_use, manager, part);
+}
+
+bool has_own_hosts(const fabric::Topology& topology, PortRef part) {
+  const auto leads_to_host = [&](const fabric::Port& port) {
+    return port.peer && topology.node(port.peer.node).is_host();
+  };
+  return part.number != 0 ? leads_to_host(topology.port(part))
+                          : std::ranges::any_of(topology.ports(part.node), leads_to_host);
+}
+
 }  // namespace
 
 std::size_t count_hosts_behind(const Chart& chart, PortRef part, PortRef manager) {
-  if (!part || !manager || (part.number != 0 && chart.facts(part).link > Condition::slow)) return 0;
-  return count_hosts_reached(chart, manager, {}) - count_hosts_reached(chart, manager, part);
+  const auto is_in_use = [&](PortRef end) { return chart.facts(end).link <= Condition::slow; };
+  return count_hosts_lost(chart.topology, is_in_use, part, manager);
+}
+
+std::size_t count_hosts_behind(const fabric::Topology& topology, PortRef part, PortRef manager) {
+  const auto is_cabled = [&](PortRef end) { return static_cast<bool>(topology.port(end).peer); };
+  return count_hosts_lost(topology, is_cabled, part, manager);
 }
 
 std::string name_part(const Chart& chart, const Place& part) {
@@ -50,11 +71,18 @@ std::string name_part(const Chart& chart, const Place& part) {
 
 Finding describe_drained(const Chart& chart, const Place& part, PortRef manager) {
   const std::size_t hosts = count_hosts_behind(chart, chart.find(part), manager);
+  const std::string restore = fmt::format("'weft restore {}{}'", part.first,
+                                          part.second != 0 ? fmt::format(" {}", part.second) : "");
+  if (hosts != 0 && !has_own_hosts(chart.topology, chart.find(part))) {
+    return {FindingKind::drained_in_use, Gravity::warning, name_place(chart, part),
+            fmt::format("Drained, but in use: {} is the only way to {}.", name_part(chart, part),
+                        count_of(hosts, "host port")),
+            fmt::format("Do not unplug it. Mend or restore another way, or run {}.", restore)};
+  }
   return {FindingKind::drained, Gravity::note, name_place(chart, part),
           fmt::format("Drained: {}{}.", name_part(chart, part),
                       hosts != 0 ? ", still the only way to " + count_of(hosts, "host port") : ""),
-          fmt::format("When the work is done, run 'weft restore {}{}'.", part.first,
-                      part.second != 0 ? fmt::format(" {}", part.second) : "")};
+          fmt::format("When the work is done, run {}.", restore)};
 }
 
 }  // namespace weft::diag

@@ -24,6 +24,7 @@ enum class FindingKind : std::uint8_t {
   host_down,
   link_unused,
   drained,
+  drained_in_use,
   slow_link,
   link_errors,
   old_errors,
@@ -33,6 +34,8 @@ enum class FindingKind : std::uint8_t {
   odd_partition,
   unknown_member,
   key_violation,
+  restart_needed,
+  reload_failed,
 };
 
 std::string_view name_of(FindingKind kind);

@@ -1,6 +1,7 @@
 #include "weft/sm/usable_cabling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace weft::sm {
@@ -65,7 +66,15 @@ Topology usable_cabling(const Topology& topology, const Exclusions& exclusions) 
   if (exclusions.barred.empty() && exclusions.avoided.empty()) return topology;
   fabric::TopologyBuilder builder(topology);
   cut_cables(builder, exclusions.barred);
-  const std::vector<PortRef> spare = cut_cables(builder, exclusions.avoided);
+  std::vector<PortRef> spare = cut_cables(builder, exclusions.avoided);
+  // A drained leaf must not reach the rest through a drained spine while it has another uplink.
+  std::ranges::stable_sort(spare, {}, [&](PortRef near) {
+    const PortRef far = topology.port(near).peer;
+    return std::ranges::count_if(
+        std::array{near, far, PortRef{near.node, 0}, PortRef{far.node, 0}}, [&](PortRef part) {
+          return exclusions.avoided.contains(discover::place_of(topology, part));
+        });
+  });
   Islands islands(builder.draft());
   for (const PortRef near : spare) {
     const fabric::Port& port = topology.port(near);
