@@ -98,6 +98,23 @@ TEST_P(AgainstTheKernel, DoubleSided) {
   expect_clean_end(9200);
 }
 
+TEST(KernelRmpp, ResendsTheSegmentsOfARequest) {
+  EventLoop loop;
+  const auto asking_port = opened(UmadPort::open(loop, kSoftRoce));
+  const auto deaf_port = opened(UmadPort::open(loop, kSoftRoce));
+  mad::ClientOptions options = options_for(kVendor, Segmentation::automatic);
+  options.patience.retries = 1;
+  const auto asker = opened(mad::Client::open(*asking_port, loop, options));
+  const auto deaf = opened(mad::Client::open(
+      *deaf_port, loop, options_for(kVendor, Segmentation::off), [](mad::Message&&) {}));
+
+  mad::Message request = mad::make_request(kQueuePair1, Method::get, 0x11);
+  request.data.resize(1000);
+  EXPECT_FALSE(mad::call(loop, *asker, request));
+  EXPECT_EQ(asker->counters().packets_sent, 2U);
+  EXPECT_EQ(deaf->counters().dropped(mad::Drop::stray_rmpp), 4U);
+}
+
 std::string name_of_case(const testing::TestParamInfo<AgainstTheKernel::ParamType>& info) {
   return std::string(std::get<MgmtClass>(info.param) == kVendor ? "Vendor" : "Sa") +
          (std::get<Ours>(info.param) == Ours::asks ? "WeAsk" : "WeServe");

@@ -245,5 +245,31 @@ TEST_F(RmppSending, APortThatDoesRmppGetsTheMessageWhole) {
   EXPECT_FALSE(port.registrations.back().port_rmpp);
 }
 
+TEST_F(RmppSending, AWholeMessageIsResentWithAFreshIdOnlyOnceThePortHasGivenUp) {
+  port.does_rmpp = true;
+  reopen();
+  EXPECT_EQ(port.registrations.back().rmpp_retries, options.patience.retries);
+  const Ticket ticket = request(message_of(100'000));
+  const auto original = port.take_sent().at(0);
+  clock.run_for(40s);
+  EXPECT_TRUE(port.sent.empty());
+
+  const auto report_silence = [&] {
+    port.receiver(kVendorClass)->on_no_response(wire::decode<wire::MadHeader>(original.bytes));
+  };
+  report_silence();
+  const auto again = port.take_sent().at(0);
+  EXPECT_NE(again.packet().transaction_id(), original.packet().transaction_id());
+  EXPECT_EQ(again.response_wait, 2 * original.response_wait);
+
+  report_silence();
+  inject(turned(original.packet()));
+  EXPECT_TRUE(port.sent.empty() && outcomes.empty());
+  EXPECT_TRUE(client->cancel(ticket));
+  inject(turned(again.packet()));
+  expect_failure(Failure::Kind::cancelled);
+  EXPECT_EQ(dropped(Drop::unmatched_response), 2U);
+}
+
 }  // namespace
 }  // namespace weft::mad

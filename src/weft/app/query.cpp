@@ -15,6 +15,8 @@ using Fetched = Result<mad::Reply<mad::SaRecords>>;
 
 constexpr Duration kPerformanceTimeout = std::chrono::milliseconds(500);
 constexpr Duration kLongestSaQuery = std::chrono::seconds(20);
+/// Leaves room for an attempt as long as the kernel allows.
+constexpr Duration kLongestSaTable = std::chrono::seconds(60);
 
 mad::SaRecords one_record(wire::ByteSpan bytes) {
   return {{bytes.begin(), bytes.end()}, bytes.size()};
@@ -59,12 +61,13 @@ Fetched fetch_counters(Connection& connection, const QueryPlan& plan,
 
 Fetched fetch_from_sa(Connection& connection, const QueryPlan& plan,
                       std::optional<Duration> timeout, bool library_rmpp) {
+  const Duration longest = wire::asks_for_table(plan.method) ? kLongestSaTable : kLongestSaQuery;
   const auto sa = mad::SaClient::open(
       connection.port(), connection.scheduler(),
       {.sm_key = plan.key,
        .segmentation = library_rmpp ? mad::Segmentation::library : mad::Segmentation::automatic,
        .timeout = timeout,
-       .give_up_after = timeout ? *timeout * 3 : kLongestSaQuery});
+       .give_up_after = timeout ? *timeout * 3 : longest});
   if (!sa) return fail(sa);
   return mad::wait_for<mad::SaRecords>(connection, [&](const auto& done) {
     (*sa)->submit(

@@ -27,8 +27,6 @@ constexpr std::size_t kBusyRequests = 8;
 constexpr std::size_t kMostGathered = 64;
 constexpr Duration kGatherTimeEach = std::chrono::microseconds(3);
 constexpr Duration kPauseAfterError = std::chrono::milliseconds(100);
-/// How often the kernel resends the unacknowledged segments of a message that awaits no response.
-constexpr int kKernelRmppRetries = 3;
 constexpr std::size_t kKeptBufferSize = 1U << 20U;
 
 /// One umad header and the packet behind it.
@@ -83,6 +81,7 @@ class OpenUmadPort final : public UmadPort {
   struct Agent {
     Receiver* receiver = nullptr;
     bool port_rmpp = false;
+    int rmpp_retries = 0;
   };
 
   void receive();
@@ -119,7 +118,8 @@ Result<mad::AgentId> OpenUmadPort::register_agent(const mad::Registration& regis
     return fail("cannot use class {:#04x} on {}: {}", wanted.mgmt_class, to_string(local()),
                 std::strerror(error));
   }
-  agents_[id] = {&receiver, registration.port_rmpp};
+  agents_[id] = {&receiver, registration.port_rmpp,
+                 static_cast<int>(std::min<unsigned>(registration.rmpp_retries, INT32_MAX))};
   return mad::AgentId(id);
 }
 
@@ -142,11 +142,11 @@ Result<void> OpenUmadPort::send(mad::AgentId agent, const mad::Address& to, wire
 
   const auto wait_ms = std::min<std::int64_t>(
       std::chrono::ceil<std::chrono::milliseconds>(response_wait).count(), INT32_MAX);
-  const bool segmented =
-      agents_.at(agent.value).port_rmpp && wire::decode<wire::RmppHeader>(packet).active();
+  const Agent& sender = agents_.at(agent.value);
+  const bool segmented = sender.port_rmpp && wire::decode<wire::RmppHeader>(packet).active();
   const int status = umad_send(descriptor_, static_cast<int>(agent.value), &outgoing_.header(),
                                static_cast<int>(packet.size()), static_cast<int>(wait_ms),
-                               segmented && wait_ms == 0 ? kKernelRmppRetries : 0);
+                               segmented ? sender.rmpp_retries : 0);
   const int error = errno;
   outgoing_.release_if_large();
   if (status < 0)

@@ -57,7 +57,8 @@ Result<void> Engine::open() {
                                            .class_version = options_.class_version,
                                            .oui = options_.oui,
                                            .methods = served_,
-                                           .port_rmpp = port_rmpp_},
+                                           .port_rmpp = port_rmpp_,
+                                           .rmpp_retries = options_.patience.retries},
                                           *this);
   if (!agent) {
     ++port_.counters_.failed_registrations;

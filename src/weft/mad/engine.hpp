@@ -47,6 +47,8 @@ class Engine final : public Port::Receiver, public std::enable_shared_from_this<
   Result<Ticket> start_transfer(Transaction& transaction, Stream&& more);
   Result<void> send_segments(Transaction& transaction);
   void send_switch_ack(Transaction& transaction);
+  Duration longest_silence(const Transaction& request) const;
+  void resend_whole(Transaction& request);
   void retry(Transaction& transaction);
   void on_ack(Transaction& transaction, const wire::RmppPacket& packet);
 

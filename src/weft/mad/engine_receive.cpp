@@ -53,9 +53,10 @@ void Engine::on_packet(const Address& from, wire::ByteSpan packet) {
 }
 
 void Engine::on_no_response(const wire::MadHeader& request) {
-  Transaction* transaction = table_.find(static_cast<std::uint32_t>(request.transaction_id()));
+  const auto id = static_cast<std::uint32_t>(request.transaction_id());
+  Transaction* transaction = table_.find(id);
   if (transaction == nullptr || transaction->identity.kind != Kind::sequenced ||
-      transaction->identity.phase != Phase::waiting) {
+      transaction->identity.phase != Phase::waiting || transaction->own_id() != id) {
     return;
   }
   const auto share = shared_from_this();

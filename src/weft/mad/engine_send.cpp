@@ -32,7 +32,7 @@ Result<Ticket> Engine::request(Message&& message, Client::OnResponse&& on_end,
   transaction.patience = patience;
   transaction.max_size = options.max_response_size.value_or(options_.max_message_size);
   if (segmented) return start_transfer(transaction, {});
-  deadlines_.set(transaction, with_grace(patience.timeout));
+  deadlines_.set(transaction, longest_silence(transaction));
   ++counters_.messages_sent;
   return ticket;
 }
@@ -183,9 +183,31 @@ void Engine::send_switch_ack(Transaction& transaction) {
                              transaction.patience.timeout));
 }
 
+/// Until the port must have reported the end of a request that it was given whole.
+Duration Engine::longest_silence(const Transaction& request) const {
+  const Duration for_response = with_grace(request.patience.timeout);
+  if (!request.message.rmpp) return for_response;
+  // The port shows no progress, and each ACK refills its retries.
+  const Duration for_ack = kPortAckWait * (std::int64_t{options_.patience.retries} + 1);
+  const auto segments =
+      std::ssize(request.message.data) / static_cast<std::int64_t>(layout_.data_size) + 1;
+  const bool is_short = for_ack < kPortReceptionLimit / segments;
+  return for_response + (is_short ? for_ack * segments : kPortReceptionLimit);
+}
+
+void Engine::resend_whole(Transaction& request) {
+  if (request.message.rmpp) {
+    // The peer remembers the last transfer, and would acknowledge segments not yet sent.
+    table_.renumber(request);
+    request.patience.timeout = doubled_for_port(request.patience.timeout);
+  }
+  deadlines_.set(request, longest_silence(request));
+  // A port refuses an ID whose response it still awaits, and then reports the silence.
+  static_cast<void>(transmit_whole(request.message, request.patience.timeout));
+}
+
 void Engine::retry(Transaction& transaction) {
   const Phase phase = transaction.identity.phase;
-  const Duration timeout = transaction.patience.timeout;
   if (transaction.retries_used == transaction.patience.retries) {
     if (phase != Phase::waiting) {
       break_off(transaction, wire::RmppStatus::too_many_retries, {});
@@ -197,11 +219,9 @@ void Engine::retry(Transaction& transaction) {
   }
   ++transaction.retries_used;
   ++counters_.retries;
-  deadlines_.set(transaction, phase == Phase::waiting ? with_grace(timeout) : timeout);
-  if (phase == Phase::waiting) {
-    // A port refuses this while it still awaits the last response, and then reports the silence.
-    static_cast<void>(transmit_whole(transaction.message, timeout));
-  } else if (phase == Phase::switching) {
+  if (phase == Phase::waiting) return resend_whole(transaction);
+  deadlines_.set(transaction, transaction.patience.timeout);
+  if (phase == Phase::switching) {
     send_switch_ack(transaction);
   } else {
     transaction.sender->rewind();

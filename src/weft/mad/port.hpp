@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <bitset>
+#include <chrono>
 #include <cstdint>
 
 #include "weft/base/result.hpp"
@@ -13,13 +15,23 @@ namespace weft::mad {
 
 using AgentId = Id<struct AgentTag, std::uint32_t>;
 
+/// A port that does RMPP waits this long for an ACK, and gives a whole reception that long.
+inline constexpr Duration kPortAckWait = std::chrono::seconds(2);
+inline constexpr Duration kPortReceptionLimit = std::chrono::seconds(40);
+
+/// A port's timeout covers the whole of an RMPP response, so the next attempt gets longer.
+inline Duration doubled_for_port(Duration timeout) {
+  return timeout < kPortReceptionLimit ? std::min(2 * timeout, kPortReceptionLimit) : timeout;
+}
+
 /// Which packets an agent wants, besides the responses to its own requests.
 struct Registration {
   wire::MgmtClass mgmt_class{};
   std::uint8_t class_version = 1;
-  std::uint32_t oui = 0;     // for classes 0x30 to 0x4F
-  std::bitset<128> methods;  // the requests that it serves
-  bool port_rmpp = false;    // the port segments and reassembles; see Port::has_rmpp()
+  std::uint32_t oui = 0;      // for classes 0x30 to 0x4F
+  std::bitset<128> methods;   // the requests that it serves
+  bool port_rmpp = false;     // the port segments and reassembles; see Port::has_rmpp()
+  unsigned rmpp_retries = 3;  // how often it then resends segments that are not acknowledged
 };
 
 struct PortStatus {
@@ -70,8 +82,9 @@ class Port {
   /// 32 bits of a request's transaction ID.
   ///
   /// A response is delivered only within `response_wait`, which is zero if none is expected.
-  /// Until the response or on_no_response(), the same request cannot be sent again. Some ports
-  /// never call on_no_response(), so the caller needs a timer of its own as well.
+  /// For an RMPP message the wait begins with the last ACK. Until the response or
+  /// on_no_response(), the same request cannot be sent again. Some ports never call
+  /// on_no_response(), so the caller needs a timer of its own as well.
   virtual Result<void> send(AgentId agent, const Address& to, wire::ByteSpan packet,
                             Duration response_wait) = 0;
 

@@ -24,6 +24,7 @@ struct SaOptions {
   std::size_t max_response_size = 64U << 20U;
 
   /// By default: the response time in the SA's ClassPortInfo, plus twice the subnet timeout.
+  /// For a table that the port reassembles, that default doubles with each retry, up to 40 s.
   std::optional<Duration> timeout;
   std::uint8_t subnet_timeout = 18;  // as in PortInfo
   /// After these, a request is repeated only while the SA has been heard from within a minute.

@@ -168,13 +168,28 @@ void SaSession::send_unheeded(const SaRequest& request) {
   if (manager_.remote_lid) static_cast<void>(client_->send(message_for(request)));
 }
 
-Duration SaSession::timeout() const {
+bool SaSession::port_does_rmpp() const {
+  return options_.segmentation == Segmentation::automatic && port_.has_rmpp();
+}
+
+bool SaSession::is_recently_heard() const {
+  return last_heard_ && scheduler_.now() - *last_heard_ <= kRecentlyHeard;
+}
+
+/// A port that reassembles shows nothing of a table until all of it is there.
+bool SaSession::has_growing_timeout(const Operation& operation) const {
+  return !options_.timeout && wire::asks_for_table(operation.request.method) && port_does_rmpp();
+}
+
+Duration SaSession::timeout(const Operation& operation) const {
   if (options_.timeout) return *options_.timeout;
   const std::uint8_t response =
       capabilities_ ? capabilities_->response_time_value() : kLongestExponent;
-  const Duration timeout =
-      time_of_exponent(response) +
-      2 * time_of_exponent(std::min(options_.subnet_timeout, kLongestExponent));
+  Duration timeout = time_of_exponent(response) +
+                     2 * time_of_exponent(std::min(options_.subnet_timeout, kLongestExponent));
+  if (has_growing_timeout(operation) && is_recently_heard()) {
+    for (unsigned i = 0; i < operation.timeouts; ++i) timeout = doubled_for_port(timeout);
+  }
   return std::min(timeout, options_.give_up_after);
 }
 
@@ -198,7 +213,8 @@ void SaSession::attempt(Ticket ticket) {
   }
 
   Message message = message_for(operation.request);
-  const Patience patience{timeout(), message.rmpp ? options_.retries : 0};
+  const Patience patience{timeout(operation),
+                          message.rmpp && !port_does_rmpp() ? options_.retries : 0};
   const auto sent = client_->request(
       std::move(message),
       [this, ticket](Reply<Message>&& response) { on_response(ticket, std::move(response)); },
@@ -266,10 +282,13 @@ void SaSession::on_timeout(Ticket ticket) {
   if (now - operation.started >= options_.give_up_after) {
     return finish(ticket, failed(Failure::Kind::timeout));
   }
-  if (operation.epoch != epoch_ || operation.timeouts++ < options_.retries) return attempt(ticket);
-  if (!last_heard_ || now - *last_heard_ > kRecentlyHeard) {
-    return finish(ticket, failed(Failure::Kind::timeout));
+  // A short question tells a slow table from a dead SA.
+  if (has_growing_timeout(operation) && !is_recently_heard() && knowledge_ == Knowledge::settled &&
+      operation.timeouts == 0) {
+    ask_for_capabilities();
   }
+  if (operation.epoch != epoch_ || operation.timeouts++ < options_.retries) return attempt(ticket);
+  if (!is_recently_heard()) return finish(ticket, failed(Failure::Kind::timeout));
   // Some ports report a loss at once, and this must not become a flood.
   operation.timer.start(kWaitWhenBusy, [this, ticket] { attempt(ticket); });
 }

@@ -52,7 +52,10 @@ class SaSession : public std::enable_shared_from_this<SaSession> {
   void attempt(Ticket ticket);
   void ask_for_capabilities();
   Message message_for(const SaRequest& request) const;
-  Duration timeout() const;
+  bool port_does_rmpp() const;
+  bool is_recently_heard() const;
+  bool has_growing_timeout(const Operation& operation) const;
+  Duration timeout(const Operation& operation) const;
   void on_response(Ticket ticket, Reply<Message>&& response);
   void on_timeout(Ticket ticket);
   void on_deferral(Ticket ticket, const Message& response);

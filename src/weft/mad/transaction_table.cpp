@@ -46,7 +46,7 @@ TransactionTable::TransactionTable(Quota per_peer, Quota overall, std::uint64_t 
 Ticket TransactionTable::next_ticket() {
   do {
     ++last_ticket_;
-  } while (by_ticket_.contains(static_cast<std::uint32_t>(last_ticket_)));
+  } while (find(static_cast<std::uint32_t>(last_ticket_)) != nullptr);
   return Ticket(last_ticket_);
 }
 
@@ -70,12 +70,22 @@ void TransactionTable::erase(Transaction& transaction) {
     record(transaction.identity.peer, used);
   }
   if (has_key(transaction)) by_key_.erase(key_of(transaction));
+  if (transaction.identity.ours && !renumbered_.empty()) renumbered_.erase(transaction.own_id());
   by_ticket_.erase(lower_half(transaction.ticket));
+}
+
+void TransactionTable::renumber(Transaction& request) {
+  renumbered_.erase(request.own_id());
+  request.message.header.set_transaction_id(next_ticket().value);
+  request.identity.header = request.message.header;
+  renumbered_.emplace(request.own_id(), &request);
 }
 
 Transaction* TransactionTable::find(std::uint32_t ticket_low) const {
   const auto found = by_ticket_.find(ticket_low);
-  return found == by_ticket_.end() ? nullptr : found->second.get();
+  if (found != by_ticket_.end()) return found->second.get();
+  const auto renumbered = renumbered_.find(ticket_low);
+  return renumbered == renumbered_.end() ? nullptr : renumbered->second;
 }
 
 Transaction* TransactionTable::find(const ExchangeKey& key) const {

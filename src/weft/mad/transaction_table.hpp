@@ -27,6 +27,10 @@ struct Transaction : Deadlines::Entry {
   std::unique_ptr<RmppSender> sender;
   std::unique_ptr<RmppReceiver> receiver;
 
+  /// Of a request of ours: the half of its transaction ID that the port leaves alone.
+  std::uint32_t own_id() const {
+    return static_cast<std::uint32_t>(identity.header.transaction_id());
+  }
   bool is_active() const {
     return identity.phase != Phase::lingering && identity.phase != Phase::absorbing;
   }
@@ -56,6 +60,8 @@ class TransactionTable {
 
   Transaction& insert(std::unique_ptr<Transaction> transaction);
   void erase(Transaction& transaction);
+  /// Gives a request of ours a fresh transaction ID. It is found by that, and still by its ticket.
+  void renumber(Transaction& request);
 
   Transaction* find(std::uint32_t ticket_low) const;
   Transaction* find(const ExchangeKey& key) const;
@@ -81,6 +87,7 @@ class TransactionTable {
 
   // Tickets count up, so with the identity as hash neighbours in time are neighbours in memory.
   tsl::robin_map<std::uint32_t, std::unique_ptr<Transaction>> by_ticket_;
+  tsl::robin_map<std::uint32_t, Transaction*> renumbered_;
   tsl::robin_map<ExchangeKey, Transaction*, SaltedHash> by_key_;
   tsl::robin_map<Peer, Quota, SaltedHash> used_by_peer_;
   Quota per_peer_;

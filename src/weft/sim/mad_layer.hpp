@@ -41,6 +41,9 @@ class MadLayer final : private KernelRmpp::Owner {
   Result<mad::AgentId> register_agent(const mad::Registration& registration, Receiver& receiver);
   void unregister_agent(mad::AgentId agent);
   bool has_rmpp(mad::AgentId agent) const { return agents_.at(agent).registration.port_rmpp; }
+  unsigned rmpp_retries(mad::AgentId agent) const {
+    return agents_.at(agent).registration.rmpp_retries;
+  }
 
   Result<void> send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan message,
                     Patience patience);

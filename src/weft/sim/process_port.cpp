@@ -7,9 +7,6 @@
 namespace weft::sim {
 namespace {
 
-/// As on a real port: for the segments of a message that awaits no response.
-constexpr unsigned kRmppRetries = 3;
-
 class ReceiverAdapter final : public MadLayer::Receiver {
  public:
   explicit ReceiverAdapter(mad::Port::Receiver& receiver) : receiver_(receiver) {}
@@ -62,7 +59,7 @@ class ProcessPort final : public mad::Port {
     const bool is_rmpp =
         wire::layout_of(header.mgmt_class()).has_rmpp && header.active() && layer_.has_rmpp(agent);
     return layer_.send(agent, exact, packet,
-                       {response_wait, is_rmpp && response_wait == Duration{} ? kRmppRetries : 0});
+                       {response_wait, is_rmpp ? layer_.rmpp_retries(agent) : 0});
   }
 
   bool has_rmpp() const override { return true; }
