@@ -1,7 +1,9 @@
 #include "weft/mad/capture.hpp"
 
 #include "mad/scripted_client.hpp"
+#include "weft/wire/class_port_info.hpp"
 #include "weft/wire/sa_match.hpp"
+#include "weft/wire/sa_paths.hpp"
 #include "weft/wire/sa_records.hpp"
 #include "weft/wire/sa_services.hpp"
 
@@ -66,6 +68,38 @@ TEST(Capture, NoKeyReachesTheFile) {
 
   service.set_service_id(kCapturedKey.value);  // and what is no key stays
   EXPECT_EQ(key_bytes_seen(MgmtClass::sa, carrying(service, 50)).second, 50 * 8);
+}
+
+constexpr auto kCapturedQKey = static_cast<std::uint32_t>(kCapturedKey.value);
+
+TEST(Capture, NoQKeyReachesTheFile) {
+  wire::McMemberRecord member;
+  member.set_q_key(kCapturedQKey);
+  EXPECT_EQ(key_bytes_seen(MgmtClass::sa, carrying(member, 50)), std::pair(8L + 50 * 4, 0L));
+
+  wire::BadKeyDetails details;
+  details.set_key(kCapturedQKey);
+  wire::Notice trap;
+  trap.set_trap_number(wire::TrapNumber::bad_q_key);
+  trap.set_details(details.bytes);
+  Message smp = carrying(trap);
+  smp.data.resize(64);
+  EXPECT_EQ(key_bytes_seen(MgmtClass::smp, smp), std::pair(12L, 0L));
+  EXPECT_EQ(key_bytes_seen(MgmtClass::sa, carrying(trap)), std::pair(12L, 0L));
+  EXPECT_EQ(key_bytes_seen(MgmtClass::baseboard, carrying(trap)), std::pair(12L, 0L));
+}
+
+TEST(Capture, ClassPortInfoLosesItsQKeysInAnyClassAndInARedirection) {
+  wire::ClassPortInfo info;
+  info.set_redirect_q_key(kCapturedQKey);
+  info.set_trap_q_key(kCapturedQKey);
+  Message redirection = carrying(info);
+  redirection.header.set_attribute_id(wire::NodeRecord::kId);
+  redirection.header.set_status(wire::Status::redirect);
+  for (const MgmtClass in : {MgmtClass::sa, MgmtClass::performance, MgmtClass::baseboard}) {
+    EXPECT_EQ(key_bytes_seen(in, carrying(info)), std::pair(16L, 0L));
+    EXPECT_EQ(key_bytes_seen(in, redirection), std::pair(16L, 0L));
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "weft/base/text.hpp"
 #include "weft/mad/rmpp.hpp"
 #include "weft/wire/catalog.hpp"
+#include "weft/wire/class_port_info.hpp"
 #include "weft/wire/notice.hpp"
 
 namespace weft::mad {
@@ -16,6 +17,7 @@ constexpr std::size_t kGrhSize = 40;
 constexpr std::size_t kPayloadSize = 12 + 8 + wire::kMadSize + 4;  // BTH, DETH, MAD, ICRC
 constexpr std::size_t kVcrcSize = 2;
 constexpr std::size_t kErfHeaderSize = 16;
+constexpr wire::MgmtClass kMellanoxVendor{0x0A};
 
 class Bytes {
  public:
@@ -88,7 +90,7 @@ void blank(wire::MutableByteSpan bytes, std::size_t offset, std::size_t size) {
 void blank_records(wire::MutableByteSpan data, std::span<const wire::Field> fields,
                    std::size_t position, std::size_t stride) {
   wire::for_each_leaf(fields, [&](const wire::Field& field) {
-    if (field.format != wire::Format::secret) return;
+    if (field.format != wire::Format::secret && !field.name.ends_with("q_key")) return;
     for (std::size_t i = 0; i < data.size(); ++i) {
       const std::size_t bit = (position + i) % stride * 8;
       if (bit >= field.offset && bit < field.offset + field.width) data[i] = 0;
@@ -98,10 +100,39 @@ void blank_records(wire::MutableByteSpan data, std::span<const wire::Field> fiel
 
 /// The classes whose first eight bytes after the MAD header are a key.
 bool starts_with_key(wire::MgmtClass mgmt_class) {
-  constexpr wire::MgmtClass kMellanoxVendor{0x0A};
   return wire::is_smp(mgmt_class) || mgmt_class == wire::MgmtClass::performance ||
          mgmt_class == wire::MgmtClass::baseboard || mgmt_class == wire::MgmtClass::congestion ||
          mgmt_class == kMellanoxVendor;
+}
+
+/// The library leaves the headers of these two classes to its user, as part of the data.
+std::size_t attribute_offset_in(wire::MgmtClass mgmt_class) {
+  if (mgmt_class == wire::MgmtClass::congestion) return 64;
+  return mgmt_class == kMellanoxVendor ? 32 : wire::layout_of(mgmt_class).data_offset;
+}
+
+/// Every class but the SMPs' has the SA's ClassPortInfo and Notice, and redirects with the former.
+const wire::AttributeType* attribute_in(const wire::RmppHeader& header) {
+  const wire::AttributeId id = header.attribute_id();
+  if (wire::is_smp(header.mgmt_class())) return wire::find_attribute(header.mgmt_class(), id);
+  if (header.status() == wire::Status::redirect) {
+    return wire::find_attribute(wire::MgmtClass::sa, wire::ClassPortInfo::kId);
+  }
+  const bool is_common = id == wire::ClassPortInfo::kId || id == wire::Notice::kId;
+  return wire::find_attribute(is_common ? wire::MgmtClass::sa : header.mgmt_class(), id);
+}
+
+/// A trap about a wrong key quotes it.
+void blank_notice(wire::MutableByteSpan notice, wire::MgmtClass mgmt_class) {
+  constexpr std::size_t kDetails = wire::Notice::Fields::details.offset / 8;
+  const wire::TrapNumber trap = wire::decode<wire::Notice>(notice).trap_number();
+  if (!wire::is_smp(mgmt_class) && mgmt_class != wire::MgmtClass::sa) {
+    blank(notice, kDetails, wire::NoticeDetails::kSize);  // we do not know where
+  } else if (trap == wire::TrapNumber::bad_m_key) {
+    blank(notice, kDetails + wire::BadMKeyDetails::Fields::m_key.offset / 8, 8);
+  } else if (trap == wire::TrapNumber::bad_q_key) {
+    blank(notice, kDetails + wire::BadKeyDetails::Fields::key.offset / 8, 4);
+  }
 }
 
 }  // namespace
@@ -113,15 +144,11 @@ void blank_keys(wire::MutableByteSpan packet) {
   const bool is_sa = header.mgmt_class() == wire::MgmtClass::sa;
   if (is_sa) blank(packet, layout.header_offset, 8);
 
-  const auto* type = wire::find_attribute(header.mgmt_class(), header.attribute_id());
-  if (type == nullptr || packet.size() <= layout.data_offset) return;
-  const wire::MutableByteSpan data = packet.subspan(layout.data_offset);
-  if (type->id == wire::Notice::kId &&
-      wire::decode<wire::Notice>(data).trap_number() == wire::TrapNumber::bad_m_key) {
-    const std::size_t key =
-        wire::Notice::Fields::details.offset + wire::BadMKeyDetails::Fields::m_key.offset;
-    blank(data, key / 8, 8);
-  }
+  const auto* type = attribute_in(header);
+  const std::size_t offset = attribute_offset_in(header.mgmt_class());
+  if (type == nullptr || packet.size() <= offset) return;
+  const wire::MutableByteSpan data = packet.subspan(offset);
+  if (type->id == wire::Notice::kId) blank_notice(data, header.mgmt_class());
   std::size_t position = 0;
   std::size_t stride = wire::kMadSize;
   if (is_sa) {
@@ -132,6 +159,34 @@ void blank_keys(wire::MutableByteSpan packet) {
     }
   }
   blank_records(data, type->fields, position, stride);
+}
+
+CaptureWriter::CaptureWriter(const Scheduler& scheduler, Duration since_1970, Sink sink)
+    : scheduler_(scheduler),
+      clock_offset_(since_1970 - scheduler.now().time_since_epoch()),
+      sink_(std::move(sink)) {
+  constexpr std::uint32_t kNanosecondPcap = 0xA1B2'3C4D;
+  constexpr std::uint32_t kLinkTypeErf = 197;
+  Bytes header;
+  header.little(kNanosecondPcap, 4);
+  header.little(2, 2);  // version 2.4
+  header.little(4, 2);
+  header.little(0, 8);
+  header.little(0xFFFF, 4);  // the longest record
+  header.little(kLinkTypeErf, 4);
+  sink_(header.span());
+}
+
+void CaptureWriter::write(const Address& to, std::uint32_t source_qp, wire::ByteSpan packet) {
+  auto mad = wire::decode<wire::RmppPacket>(packet);
+  blank_keys(mad.bytes);
+  Bytes out;
+  write_record_headers(out, scheduler_.now().time_since_epoch() + clock_offset_,
+                       kLrhSize + (to.global ? kGrhSize : 0) + kPayloadSize + kVcrcSize);
+  write_network_headers(out, to, source_qp);
+  out.append(mad.bytes);
+  out.big(0, 4 + kVcrcSize);  // the checksums are the hardware's
+  sink_(out.span());
 }
 
 class CapturingPort::Tap final : public Port::Receiver {
@@ -158,21 +213,9 @@ CapturingPort::CapturingPort(Port& inner, const Scheduler& scheduler, Duration s
                              Sink sink)
     : inner_(inner),
       scheduler_(scheduler),
-      clock_offset_(since_1970 - scheduler.now().time_since_epoch()),
-      sink_(std::move(sink)),
+      writer_(scheduler, since_1970, std::move(sink)),
       local_(inner.status()),
-      local_read_at_(scheduler.now()) {
-  constexpr std::uint32_t kNanosecondPcap = 0xA1B2'3C4D;
-  constexpr std::uint32_t kLinkTypeErf = 197;
-  Bytes header;
-  header.little(kNanosecondPcap, 4);
-  header.little(2, 2);  // version 2.4
-  header.little(4, 2);
-  header.little(0, 8);
-  header.little(0xFFFF, 4);  // the longest record
-  header.little(kLinkTypeErf, 4);
-  sink_(header.span());
-}
+      local_read_at_(scheduler.now()) {}
 
 CapturingPort::~CapturingPort() = default;
 
@@ -218,9 +261,7 @@ void CapturingPort::record_packet(Direction direction, Address address, wire::By
     local_ = inner_.status();
     local_read_at_ = now;
   }
-  auto mad = wire::decode<wire::RmppPacket>(packet);
-  blank_keys(mad.bytes);
-
+  const auto mad = wire::decode<wire::MadHeader>(packet);
   const bool is_smp = wire::is_smp(mad.mgmt_class());
   if (mad.mgmt_class() == wire::MgmtClass::directed_smp) address.local_lid = kPermissiveLid;
   if (!address.local_lid) address.local_lid = local_.lid;
@@ -231,14 +272,7 @@ void CapturingPort::record_packet(Direction direction, Address address, wire::By
     std::swap(source_qp, address.remote_qp);
     if (address.global) std::swap(address.global->local_gid, address.global->remote_gid);
   }
-
-  Bytes out;
-  write_record_headers(out, now.time_since_epoch() + clock_offset_,
-                       kLrhSize + (address.global ? kGrhSize : 0) + kPayloadSize + kVcrcSize);
-  write_network_headers(out, address, source_qp);
-  out.append(mad.bytes);
-  out.big(0, 4 + kVcrcSize);  // the checksums are the hardware's
-  sink_(out.span());
+  writer_.write(address, source_qp, packet);
 }
 
 }  // namespace weft::mad

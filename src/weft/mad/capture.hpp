@@ -12,12 +12,29 @@ namespace weft::mad {
 /// Zeroes every key in one MAD or segment: in its class header, and in its attribute or records.
 void blank_keys(wire::MutableByteSpan packet);
 
+/// Makes a pcap stream of MADs, with the keys blanked.
+class CaptureWriter {
+ public:
+  using Sink = std::function<void(wire::ByteSpan)>;
+
+  /// `since_1970` is the date that scheduler.now() stands for.
+  CaptureWriter(const Scheduler& scheduler, Duration since_1970, Sink sink);
+
+  /// `to` is the address as the sender has it.
+  void write(const Address& to, std::uint32_t source_qp, wire::ByteSpan packet);
+
+ private:
+  const Scheduler& scheduler_;
+  Duration clock_offset_;
+  Sink sink_;
+};
+
 /// A port that also writes all that passes through it as a pcap stream, with the keys blanked.
 /// The link and transport headers are made up from the addresses. Where the inner port does the
 /// RMPP, the segments are made up too, and there are no ACKs.
 class CapturingPort final : public Port {
  public:
-  using Sink = std::function<void(wire::ByteSpan)>;
+  using Sink = CaptureWriter::Sink;
 
   /// `since_1970` is the date that scheduler.now() stands for.
   CapturingPort(Port& inner, const Scheduler& scheduler, Duration since_1970, Sink sink);
@@ -40,8 +57,7 @@ class CapturingPort final : public Port {
 
   Port& inner_;
   const Scheduler& scheduler_;
-  Duration clock_offset_;
-  Sink sink_;
+  CaptureWriter writer_;
   std::map<AgentId, std::unique_ptr<Tap>> taps_;
   PortStatus local_;
   TimePoint local_read_at_;
