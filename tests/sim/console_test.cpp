@@ -56,7 +56,46 @@ TEST_F(Actions, CablesCanBePulledMovedAndPutBack) {
   EXPECT_EQ(act({"relink", "right", "1"}), "bob port 1 is cabled to left port 7; unlink it first");
 }
 
+TEST_F(Actions, APortThatIsLeftOutFollowsTheCable) {
+  EXPECT_EQ(play("0 move bob 1 bob 2\n1s degrade bob 1x\n1s probe bob alice"), "");
+  scheduler.run_for(2s);
+  EXPECT_EQ(network.port({kBob, 2}).rate.width, wire::LinkWidth::x1);
+  EXPECT_EQ(log.count("bob port 2"), 1U);
+  EXPECT_EQ(act({"probe", "alice", "bob"}), "bob port 2 has no LID.\n");
+  act({"unlink", "bob"});
+  EXPECT_EQ(act({"link", "bob", "left", "7"}), "");
+  EXPECT_TRUE(is_up({kBob, 2}));
+}
+
+TEST_F(Actions, APortGuidMeansThatPort) {
+  const std::string second = fmt::format("{}", network.port({kBob, 2}).guid);
+  EXPECT_THAT(act({"probe", second, "alice"}), HasSubstr("Dropped at bob port 2"));
+  EXPECT_EQ(act({"link", second, "left", "7"}), "");
+  EXPECT_THAT(act({"degrade", "bob", "1x"}), HasSubstr("say which port"));
+  EXPECT_EQ(act({"degrade", second, "1x"}), "");
+  EXPECT_EQ(network.port({kBob, 2}).rate.width, wire::LinkWidth::x1);
+  EXPECT_EQ(act({"unlink", second}), "");
+  EXPECT_TRUE(is_up({kBob, 1}) && !is_up({kBob, 2}));
+}
+
+TEST_F(Actions, ZeroEndsAnImpairmentWhereverItWasSet) {
+  act({"lose", "50%", "right", "1"});
+  act({"duplicate", "50%", "right"});
+  act({"delay", "1s", "right", "1"});
+  act({"lose", "0"});
+  EXPECT_EQ(network.impairment({kRight, 1}).loss, 0);
+  EXPECT_EQ(network.impairment({kRight, 1}).delay, 1s);
+  act({"delay", "0"});
+  EXPECT_EQ(network.impairment({kRight, 1}).delay, 0s);
+  act({"duplicate", "0", "bob"});
+  EXPECT_EQ(network.impairment({kRight, 1}).duplication, 0);
+  EXPECT_EQ(network.impairment({kRight, 2}).duplication, 0.5);
+  act({"duplicate", "0"});
+  EXPECT_EQ(network.impairment({kRight, 2}).duplication, 0);
+}
+
 TEST_F(Actions, MistakesAreNamed) {
+  EXPECT_THAT(act({"unlink", "lfet"}), HasSubstr("Did you mean \"left\"?"));
   EXPECT_THAT(act({"unlink", "rihgt"}), HasSubstr("Did you mean \"right\"?"));
   EXPECT_THAT(act({"unlnk", "right"}), HasSubstr("Did you mean \"unlink\""));
   EXPECT_THAT(act({"unlink", "right", "21"}),

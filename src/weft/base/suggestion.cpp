@@ -10,15 +10,24 @@
 namespace weft {
 namespace {
 
-/// Keystrokes from `typed` to `name`, and to the beginning of `name` that is nearest.
+/// Keystrokes from `typed` to `name`, and to the beginning of `name` that is nearest. Swapping
+/// two neighbours is one.
 std::pair<std::size_t, std::size_t> keystrokes(std::string_view typed, std::string_view name) {
   std::vector<std::size_t> row(name.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char key : typed) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  const auto same = [&](std::size_t key, std::size_t letter) {
+    return to_lower(typed[key - 1]) == to_lower(name[letter - 1]);
+  };
+  for (std::size_t key = 1; key <= typed.size(); ++key) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = key;
     for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replace = diagonal + (to_lower(key) == to_lower(name[i - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replace, row[i] + 1, row[i - 1] + 1}));
+      row[i] = std::min({above[i - 1] + (same(key, i) ? 0 : 1), above[i] + 1, row[i - 1] + 1});
+      const bool is_swapped = key > 1 && i > 1 && same(key, i - 1) && same(key - 1, i);
+      if (is_swapped) row[i] = std::min(row[i], two_above[i - 2] + 1);
     }
   }
   return {row.back(), *std::ranges::min_element(row)};

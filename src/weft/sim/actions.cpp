@@ -15,12 +15,28 @@ constexpr std::uint64_t kAnyNumber = std::numeric_limits<std::uint64_t>::max();
 constexpr Duration kFastestFlap = std::chrono::milliseconds(1);
 constexpr Duration kLongestDelay = std::chrono::minutes(1);
 constexpr std::uint64_t kMostNeighbours = 1000;
+constexpr const char* kNeedsTwoPorts = "a cable needs two ports";
 
 Action quietly(std::function<void()> change) {
   return [change = std::move(change)]() -> Result<Report> {
     change();
     return Report{};
   };
+}
+
+using PortAction = std::function<Result<Report>(PortRef)>;
+using CableAction = std::function<Result<Report>(PortRef, PortRef)>;
+
+Action at_port(const Stage& stage, PortChoice choice, PortAction act) {
+  return [&stage, choice, act = std::move(act)] {
+    return choice.cable_end(stage.network).and_then(act);
+  };
+}
+
+Action at_ports(const Stage& stage, PortChoice first, PortChoice second, CableAction act) {
+  return at_port(stage, first, [&stage, second, act = std::move(act)](PortRef a) {
+    return second.cable_end(stage.network).and_then([&](PortRef b) { return act(a, b); });
+  });
 }
 
 std::string name_on(const Stage& stage, PortRef port) {
@@ -71,23 +87,23 @@ Action relink_action(Stage& stage, Arguments& words) {
 }
 
 Action link_action(Stage& stage, Arguments& words) {
-  const PortRef a = words.port();
-  const PortRef b = words.port();
-  if (a == b) words.reject({"a cable needs two ports"});
-  return [&stage, a, b]() -> Result<Report> {
+  const PortChoice first = words.port();
+  const PortChoice second = words.port();
+  if (first.node == second.node && first.number == second.number) words.reject({kNeedsTwoPorts});
+  return at_ports(stage, first, second, [&stage](PortRef a, PortRef b) -> Result<Report> {
+    if (a == b) return fail("{}", kNeedsTwoPorts);
     for (const PortRef port : {a, b}) {
       if (const Result<void> free = require_free(stage, port); !free) return fail(free);
     }
     for (const PortRef port : {a, b}) stop_flapping(stage, port);
     stage.network.link(a, b);
     return Report{};
-  };
+  });
 }
 
 Action move_action(Stage& stage, Arguments& words) {
-  const PortRef from = words.port();
-  const PortRef to = words.port();
-  return [&stage, from, to]() -> Result<Report> {
+  const PortChoice first = words.port();
+  return at_ports(stage, first, words.port(), [&stage](PortRef from, PortRef to) -> Result<Report> {
     const DevicePort* far = stage.network.port(from).peer;
     if (!far) return fail("{} has no cable", name_on(stage, from));
     if (const Result<void> free = require_free(stage, to); !free) return fail(free);
@@ -95,7 +111,7 @@ Action move_action(Stage& stage, Arguments& words) {
     stage.network.unlink(from);
     stage.network.link(far->ref(), to);
     return Report{};
-  };
+  });
 }
 
 void flap(Stage& stage, PortRef port, Duration period, std::uint64_t times) {
@@ -110,34 +126,49 @@ void flap(Stage& stage, PortRef port, Duration period, std::uint64_t times) {
 }
 
 Action flap_action(Stage& stage, Arguments& words) {
-  const PortRef port = words.port();
+  const PortChoice choice = words.port();
   const Duration period = words.at_end() ? std::chrono::seconds(1) : words.duration();
   const std::uint64_t times = words.at_end() ? kAnyNumber : words.number("the count", kAnyNumber);
   if (period < kFastestFlap) words.reject({"a link flaps at most once a millisecond"});
   if (times == 0) words.reject({"the count is at least 1; relink ends a flap"});
-  return [&stage, port, period, times]() -> Result<Report> {
+  return at_port(stage, choice, [&stage, period, times](PortRef port) -> Result<Report> {
     if (const Result<void> cabled = require_cable(stage, port); !cabled) return fail(cabled);
     stop_flapping(stage, port);
     flap(stage, port, period, times);
     return Report{};
-  };
+  });
 }
 
-Action set_cable_rate(Stage& stage, PortRef port, wire::LinkRate rate) {
-  return [&stage, port, rate]() -> Result<Report> {
+Action set_cable_rate(Stage& stage, PortChoice choice, wire::LinkRate rate) {
+  return at_port(stage, choice, [&stage, rate](PortRef port) -> Result<Report> {
     if (!stage.network.port(port).peer) return fail("{} has no cable", name_on(stage, port));
     stage.network.degrade(port, rate);
     return Report{};
-  };
+  });
 }
 
 Action degrade_action(Stage& stage, Arguments& words) {
-  const PortRef port = words.port();
+  const PortChoice port = words.port();
   return set_cable_rate(stage, port, words.rate());
 }
 
 Action restore_action(Stage& stage, Arguments& words) {
   return set_cable_rate(stage, words.port(), {});
+}
+
+/// What impairs the cables at `ports`, from either end; with no ports, any cable.
+std::vector<PortRef> impaired_ends(const Network& network, const std::vector<PortRef>& ports) {
+  const auto is_named = [&](const DevicePort* port) {
+    return port && std::ranges::count(ports, port->ref()) != 0;
+  };
+  std::vector<PortRef> ends;
+  for (NodeIndex node = 0; node < network.initial_topology().nodes().size(); ++node) {
+    for (const DevicePort& end : network.device(node).ports) {
+      if (end.impaired && (ports.empty() || is_named(&end) || is_named(end.peer)))
+        ends.push_back(end.ref());
+    }
+  }
+  return ends;
 }
 
 template <class Value>
@@ -149,7 +180,9 @@ Action impair(Stage& stage, Arguments& words, Value Impairment::* aspect, Value 
       return impairment;
     };
     if (ports.empty()) network.impair(changed(network.impairment()));
-    for (const PortRef port : ports) network.impair(port, changed(network.impairment(port)));
+    for (const PortRef port : value == Value{} ? impaired_ends(network, ports) : ports) {
+      network.impair(port, changed(network.impairment(port)));
+    }
   });
 }
 
@@ -168,16 +201,20 @@ Action delay_action(Stage& stage, Arguments& words) {
 }
 
 Action errors_action(Stage& stage, Arguments& words) {
-  const PortRef port = words.port();
+  const PortChoice choice = words.port();
   const ErrorCounter counter = words.counter();
   const std::uint64_t count = words.at_end() ? 1 : words.number("the count", kAnyNumber);
-  return quietly(
-      [&stage, port, counter, count] { stage.network.raise_errors(port, counter, count); });
+  return at_port(stage, choice, [&stage, counter, count](PortRef port) {
+    stage.network.raise_errors(port, counter, count);
+    return Report{};
+  });
 }
 
 Action watchdog_action(Stage& stage, Arguments& words) {
-  return quietly(
-      [&stage, port = words.port()] { stage.network.expire_flow_control_watchdog(port); });
+  return at_port(stage, words.port(), [&stage](PortRef port) {
+    stage.network.expire_flow_control_watchdog(port);
+    return Report{};
+  });
 }
 
 template <void (Network::*Change)(NodeIndex)>
@@ -226,9 +263,10 @@ Action misroute_action(Stage& stage, Arguments& words) {
 }
 
 Action probe_action(Stage& stage, Arguments& words) {
-  Probe probe{.from = words.endport()};
+  Probe probe;
+  const PortChoice sender = words.endport();
   const std::optional<Lid> lid = words.lid();
-  const PortRef to = lid ? PortRef{} : words.endport();
+  const PortChoice receiver = lid ? PortChoice{} : words.endport();
   for (bool more = true; more;) {
     const auto p_key = words.setting("pkey", 0xFFFF);
     const auto sl = words.setting("sl", 15);
@@ -240,7 +278,9 @@ Action probe_action(Stage& stage, Arguments& words) {
     if (q_key) probe.q_key = static_cast<std::uint32_t>(*q_key);
     more = p_key || sl || bytes || q_key;
   }
-  return [&stage, probe, lid, to]() mutable -> Result<Report> {
+  return [&stage, probe, sender, lid, receiver]() mutable -> Result<Report> {
+    const PortRef to = receiver.endport(stage.network);
+    probe.from = sender.endport(stage.network);
     probe.to = lid ? *lid : stage.network.port_info(to).lid();
     if (!probe.to) return Report{name_on(stage, to) + " has no LID.\n", true};
     return report_probe(stage.network, probe, stage.network.probe(probe));
@@ -331,7 +371,7 @@ Result<Action> parse_action(Stage& stage, std::span<const std::string> words) {
   for (const ActionKind& kind : kActionKinds) {
     names.push_back(kind.name);
     if (!equal_ignoring_case(kind.name, words[0])) continue;
-    Arguments arguments(stage.network.initial_topology(), words.subspan(1));
+    Arguments arguments(stage.network, words.subspan(1));
     Action action = kind.parse(stage, arguments);
     const Result<void> parsed = arguments.finish();
     if (!parsed) return fail("{}: {}", usage_of(kind), parsed.error().message);

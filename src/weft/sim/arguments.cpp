@@ -1,6 +1,5 @@
 #include "weft/sim/arguments.hpp"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <utility>
@@ -29,6 +28,16 @@ std::string plain_counter_name(std::string_view name) {
   }
   if (plain.ends_with("counter")) plain.resize(plain.size() - std::string_view("counter").size());
   return plain;
+}
+
+std::optional<PortNumber> adapter_port_with(Guid guid, const Network& network, NodeIndex node) {
+  const Device& device = network.device(node);
+  if (!guid || device.is_switch()) return std::nullopt;
+  for (const DevicePort& port : std::span(device.ports).subspan(1)) {
+    if (port.guid == guid || network.initial_topology().port(port.ref()).guid == guid)
+      return port.number;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -118,30 +127,22 @@ ErrorCounter Arguments::counter() {
   return {};
 }
 
-NodeIndex Arguments::node() {
-  const std::string name = word("the node");
-  if (!status_) return 0;
-  const Result<NodeIndex> found = fabric::find_node(topology_, name);
-  if (!found) reject(found.error());
-  return found.value_or(0);
-}
+NodeIndex Arguments::node() { return endport().node; }
 
-PortRef Arguments::port() {
-  const NodeIndex owner = node();
-  if (const std::optional<PortRef> numbered = port_of(owner)) return *numbered;
-  const auto ports = topology_.ports(owner);
-  const auto is_cabled = [](const fabric::Port& each) { return static_cast<bool>(each.peer); };
-  if (!topology_.node(owner).is_switch() && std::ranges::count_if(ports, is_cabled) == 1) {
-    return {owner, static_cast<PortNumber>(std::ranges::find_if(ports, is_cabled) - ports.begin())};
-  }
-  reject({fmt::format("say which port of {}, from 1 to {}", topology_.name(owner),
-                      topology_.node(owner).port_count)});
-  return {};
+PortChoice Arguments::port() {
+  PortChoice choice = endport();
+  if (const std::optional<PortRef> numbered = port_of(choice.node))
+    choice.number = numbered->number;
+  if (const Result<PortRef> now = choice.cable_end(network_); !now) reject(now.error());
+  return choice;
 }
 
 std::vector<PortRef> Arguments::ports() {
-  const NodeIndex owner = node();
+  const std::optional<std::uint64_t> guid = at_end() ? std::nullopt : parse_number(words_[0]);
+  const auto [owner, with_guid] = endport();
   if (const std::optional<PortRef> numbered = port_of(owner)) return {*numbered};
+  // Some adapters give their first port the GUID of the node.
+  if (with_guid && guid != topology_.node(owner).guid.value) return {{owner, *with_guid}};
   std::vector<PortRef> all;
   for (unsigned number = 1; number <= topology_.node(owner).port_count; ++number) {
     all.push_back({owner, static_cast<PortNumber>(number)});
@@ -149,17 +150,18 @@ std::vector<PortRef> Arguments::ports() {
   return all;
 }
 
-PortRef Arguments::endport() {
-  const std::optional<std::uint64_t> guid = at_end() ? std::nullopt : parse_number(words_[0]);
-  const NodeIndex owner = node();
-  if (topology_.node(owner).is_switch()) return {owner, 0};
-  PortRef chosen;
-  for (unsigned number = 1; number <= topology_.node(owner).port_count; ++number) {
-    const PortRef each{owner, static_cast<PortNumber>(number)};
-    const fabric::Port& candidate = topology_.port(each);
-    if (candidate.peer && (!chosen || guid == candidate.guid.value)) chosen = each;
+PortChoice Arguments::endport() {
+  const std::string name = word("the node");
+  if (!status_) return {};
+  const Result<NodeIndex> found = fabric::find_node(topology_, name);
+  const Guid guid(parse_number(name).value_or(0));
+  if (found) return {*found, adapter_port_with(guid, network_, *found)};
+  // A fabric file leaves out the ports that have no cable.
+  for (NodeIndex index = 0; guid && index < topology_.nodes().size(); ++index) {
+    if (const auto number = adapter_port_with(guid, network_, index)) return {index, number};
   }
-  return chosen ? chosen : PortRef{owner, 1};
+  reject(found.error());
+  return {};
 }
 
 std::optional<Lid> Arguments::lid() {

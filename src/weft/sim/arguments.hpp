@@ -8,7 +8,8 @@
 
 #include "weft/base/result.hpp"
 #include "weft/base/time.hpp"
-#include "weft/sim/device.hpp"
+#include "weft/sim/network.hpp"
+#include "weft/sim/port_choice.hpp"
 
 namespace weft::sim {
 
@@ -19,8 +20,8 @@ std::optional<Duration> parse_duration(std::string_view text);
 /// every call returns a value that is not to be used.
 class Arguments {
  public:
-  Arguments(const fabric::Topology& topology, std::span<const std::string> words)
-      : topology_(topology), words_(words) {}
+  Arguments(const Network& network, std::span<const std::string> words)
+      : network_(network), topology_(network.initial_topology()), words_(words) {}
 
   bool at_end() const { return words_.empty() || !status_; }
   /// Takes the next word if it is this one.
@@ -38,11 +39,11 @@ class Arguments {
 
   NodeIndex node();
   /// NODE PORT. The port may be left out of an adapter that has one cable.
-  PortRef port();
-  /// NODE [PORT]: that port, or else all the node's.
+  PortChoice port();
+  /// NODE [PORT]: that port, or the one with the GUID given, or else all the node's.
   std::vector<PortRef> ports();
-  /// A switch, or an adapter's first cabled port, or the port with the GUID given.
-  PortRef endport();
+  /// NODE, which a port's GUID narrows to that port.
+  PortChoice endport();
   /// Takes the next word if it is a number that a LID can be.
   std::optional<Lid> lid();
 
@@ -52,6 +53,7 @@ class Arguments {
  private:
   std::optional<PortRef> port_of(NodeIndex node);
 
+  const Network& network_;
   const fabric::Topology& topology_;
   std::span<const std::string> words_;
   Result<void> status_;
