@@ -38,6 +38,7 @@ done
 expect_equal "$(on alice ls /dev/infiniband | xargs)" "issm0 issm1 umad0 umad1" "alice's devices"
 expect_equal "$(on alice sh -c 'cd /sys; cat class/./infiniband_mad//umad0/../umad1/port')" 2 "a relative path"
 expect_equal "$(on bob sh -c 'cd /sys/class/infiniband/*/ports && cat 1/lid')" 0x4 "a path from within"
+expect_equal "$(on bob realpath -e /dev/infiniband/./umad0)" /dev/infiniband/umad0 "a resolved path"
 expect_status 1 on bob test -e /dev/infiniband/uverbs0
 expect_status 1 on bob test -e /dev/infiniband/umad1
 

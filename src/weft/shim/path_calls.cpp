@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <climits>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -219,6 +220,35 @@ WEFT_REPLACE(ssize_t, lgetxattr, (const char* path, const char* name, void* valu
   if (tree_path(AT_FDCWD, path)) return fail_with(EOPNOTSUPP);
   return WEFT_NEXT(lgetxattr)(path, name, value, size);
 }
+
+// The tree has no links.
+WEFT_REPLACE(ssize_t, readlinkat, (int directory, const char* path, char* target, size_t size)) {
+  if (const auto ours = tree_path(directory, path)) return look_up(*ours) ? fail_with(EINVAL) : -1;
+  return WEFT_NEXT(readlinkat)(directory, path, target, size);
+}
+WEFT_ALSO_AS(readlinkat, __readlinkat_chk);
+
+WEFT_REPLACE(ssize_t, readlink, (const char* path, char* target, size_t size)) {
+  return shim_readlinkat(AT_FDCWD, path, target, size);
+}
+WEFT_ALSO_AS(readlink, __readlink_chk);
+
+WEFT_REPLACE(char*, canonicalize_file_name, (const char* path)) {
+  const auto ours = tree_path(AT_FDCWD, path);
+  if (!ours) return WEFT_NEXT(canonicalize_file_name)(path);
+  return look_up(*ours) ? strdup(ours->c_str()) : nullptr;
+}
+
+WEFT_REPLACE(char*, realpath, (const char* path, char* resolved)) {
+  // The next realpath may be the C library's oldest, which cannot allocate.
+  if (!resolved) return shim_canonicalize_file_name(path);
+  const auto ours = tree_path(AT_FDCWD, path);
+  if (!ours) return WEFT_NEXT(realpath)(path, resolved);
+  if (!look_up(*ours)) return nullptr;
+  resolved[ours->copy(resolved, PATH_MAX - 1)] = '\0';
+  return resolved;
+}
+WEFT_ALSO_AS(realpath, __realpath_chk);
 
 // The system's own working directory becomes /sys, where a stray relative path can do no harm.
 WEFT_REPLACE(int, chdir, (const char* path)) {

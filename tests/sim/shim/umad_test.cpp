@@ -14,9 +14,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <memory>
 #include <vector>
 
 #include "weft/serve/protocol.hpp"
@@ -216,6 +219,24 @@ TEST(Umad, EpollSeesExactlyTheWaitingMessagesAlsoOnACopy) {
   EXPECT_EQ(server.receive(none, 0), EAGAIN);
   close(epoll);
   close(copy);
+}
+
+TEST(Tree, PathsResolveWithinItAndNoneIsALink) {
+  const char* roundabout = "/sys/class/infiniband/weftsim0/ports/../node_desc";
+  const char* plain = "/sys/class/infiniband/weftsim0/node_desc";
+  std::array<char, PATH_MAX> buffer{};
+  EXPECT_STREQ(realpath(roundabout, buffer.data()), plain);
+  for (const auto& [given, wanted] : {std::pair(roundabout, plain), std::pair("/sys/.", "/sys")}) {
+    const std::unique_ptr<char, void (*)(void*)> allocated(realpath(given, nullptr), std::free);
+    EXPECT_STREQ(allocated.get(), wanted);
+  }
+  EXPECT_EQ(realpath("/sys/class/infiniband/mlx5_0", buffer.data()), nullptr);
+  EXPECT_EQ(errno, ENOENT);
+  EXPECT_EQ(readlink(plain, buffer.data(), buffer.size()), -1);
+  EXPECT_EQ(errno, EINVAL);
+  EXPECT_EQ(readlinkat(AT_FDCWD, "/dev/infiniband/umad0", buffer.data(), buffer.size()), -1);
+  EXPECT_EQ(errno, EINVAL);
+  EXPECT_GT(readlink("/proc/self/exe", buffer.data(), buffer.size()), 0);
 }
 
 TEST(Issm, IsHeldByOneAtATime) {
