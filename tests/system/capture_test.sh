@@ -36,7 +36,8 @@ expect_equal "$(jq -r '.[] | select(.method == "0x02" and .port).port[1:23] | jo
   xargs printf '%03d\n' | xargs -n 22 | sort)" \
   "$(awk '/^0x/ { print $2 }' dump/opensm-lfts.dump | xargs -n 22 | sort)" "forwarding tables"
 
-weft sim serve $shape --socket socket >serve.log 2>&1 &
+weft sim serve $shape --socket socket --capture fabric.pcap >serve.log 2>&1 &
+server=$!
 await_text serve.log ready
 OSM_CACHE_DIR=. OSM_TMP_DIR=. weft sim exec --socket socket -- opensm -f sm.log -d2 >/dev/null &
 await_text sm.log 'SUBNET UP'
@@ -63,3 +64,11 @@ expect_equal "$(jq -r '.[] | select(.newwindowlast) | .segmentnumber, .newwindow
 expect_status 0 "${query[@]}" NodeInfo --lid 1 --capture keyed.pcap
 dissect keyed
 expect_equal "$(jq -r '.[].mkey' keyed.json | sort -u)" 0x0000000000000000 "M_Keys"
+
+# The simulator's own capture has every node's packets, with the kernel's acknowledgements.
+kill "$server"
+wait "$server"
+dissect fabric
+expect_equal "$(jq 'any(.newwindowlast == "0x00000041") and any(.portstate == "0x04")' fabric.json)" \
+  true "the fabric's capture"
+expect_equal "$(jq -r '.[] | .mkey, .smkey | values' fabric.json | sort -u)" 0x0000000000000000 "its keys"

@@ -1,6 +1,7 @@
 #include "weft/app/check_command.hpp"
 
 #include "weft/app/check_report.hpp"
+#include "weft/app/key_file.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/inactive_links.hpp"
 #include "weft/discover/read_fabric.hpp"
@@ -47,8 +48,11 @@ Outcome check_saved_tables(const fabric::Topology& topology, const CheckOptions&
   return print_report(report, options.json);
 }
 
-Result<discover::LiveFabric> read_live_fabric(const ConnectionOptions& options) {
-  const auto opened = open_connection(options, Pace::one_shot);
+Result<discover::LiveFabric> read_live_fabric(const CheckOptions& options) {
+  const Result<Secret> m_key =
+      options.key_file.empty() ? Secret() : read_key_file(options.key_file);
+  if (!m_key) return fail(m_key);
+  const auto opened = open_connection(options.connection, Pace::one_shot);
   if (!opened) return fail(opened);
   Connection& connection = **opened;
   const auto client = mad::SmpClient::open(connection.port(), connection.scheduler());
@@ -56,7 +60,7 @@ Result<discover::LiveFabric> read_live_fabric(const ConnectionOptions& options) 
 
   fmt::print(stderr, "Reading the fabric through {}...\n", connection.port_name());
   Result<discover::LiveFabric> live = fail("the fabric was not read to its end");
-  const discover::FabricReader reader(**client, Secret(), [&](Result<discover::LiveFabric> read) {
+  const discover::FabricReader reader(**client, *m_key, [&](Result<discover::LiveFabric> read) {
     live = std::move(read);
     connection.stop();
   });
@@ -65,7 +69,7 @@ Result<discover::LiveFabric> read_live_fabric(const ConnectionOptions& options) 
 }
 
 Outcome check_live_fabric(const CheckOptions& options) {
-  const Result<discover::LiveFabric> live = read_live_fabric(options.connection);
+  const Result<discover::LiveFabric> live = read_live_fabric(options);
   if (!live) return fail(live);
   const discover::Snapshot& snapshot = live->snapshot;
   if (snapshot.topology.endports().empty()) {
@@ -91,7 +95,8 @@ Outcome check_live_fabric(const CheckOptions& options) {
 Outcome run_check(const CheckOptions& options) {
   if (options.fabric.empty()) return check_live_fabric(options);
   if (const ConnectionOptions& live = options.connection;
-      live.port || !(live.guid + live.device + live.sim + live.capture).empty()) {
+      live.port ||
+      !(live.guid + live.device + live.sim + live.capture + options.key_file).empty()) {
     return fail("give either a saved fabric or the options for a live one, not both");
   }
   const Result<fabric::Topology> topology = fabric::load_fabric(options.fabric);

@@ -1,9 +1,6 @@
 #include "weft/app/connection.hpp"
 
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-
+#include "weft/app/capture_file.hpp"
 #include "weft/base/text.hpp"
 #include "weft/fabric/load.hpp"
 #include "weft/host/event_loop.hpp"
@@ -14,35 +11,6 @@
 
 namespace weft::app {
 namespace {
-
-/// Flushes soon after each write, so that the file can be read while it grows.
-class CaptureFile {
- public:
-  CaptureFile(std::FILE* file, std::string path, mad::Scheduler& scheduler)
-      : file_(file), path_(std::move(path)), flush_timer_(scheduler) {}
-  CaptureFile(const CaptureFile&) = delete;
-  CaptureFile& operator=(const CaptureFile&) = delete;
-  ~CaptureFile() { check(std::fclose(file_) == 0); }
-
-  void write(wire::ByteSpan bytes) {
-    if (failed_) return;
-    check(std::fwrite(bytes.data(), 1, bytes.size(), file_) == bytes.size());
-    if (flush_timer_.running()) return;
-    flush_timer_.start(std::chrono::milliseconds(200), [this] { check(std::fflush(file_) == 0); });
-  }
-
- private:
-  // A full disk must not stop a subnet manager.
-  void check(bool written) {
-    if (written || std::exchange(failed_, true)) return;
-    fmt::print(stderr, "weft: the capture in {} ends early: {}\n", path_, std::strerror(errno));
-  }
-
-  std::FILE* file_;
-  std::string path_;
-  mad::Timer flush_timer_;
-  bool failed_ = false;
-};
 
 /// The endport on which to attach: the one with the GUID given, or else the node's first.
 Result<fabric::PortRef> simulated_endport(const fabric::Topology& topology,
@@ -77,6 +45,7 @@ class OpenConnection final : public Connection {
   }
   mad::Port& port() override { return capturing_port_ ? *capturing_port_ : *port_; }
   bool is_simulated() const override { return network_ != nullptr; }
+  sim::Network* simulated_network() override { return network_.get(); }
   std::string port_name() const override { return port_name_; }
   void run() override { loop_ ? loop_->run() : virtual_time_.run(); }
   void stop() override { loop_ ? loop_->stop() : virtual_time_.stop(); }
@@ -90,7 +59,7 @@ class OpenConnection final : public Connection {
   std::unique_ptr<sim::Network> network_;
   std::unique_ptr<mad::Port> port_;
   std::string port_name_;
-  std::optional<CaptureFile> capture_file_;
+  std::unique_ptr<CaptureFile> capture_file_;
   std::optional<mad::CapturingPort> capturing_port_;
 };
 
@@ -127,11 +96,11 @@ Result<void> OpenConnection::open_simulated(const ConnectionOptions& options) {
 }
 
 Result<void> OpenConnection::start_capture(const std::string& path) {
-  std::FILE* file = std::fopen(path.c_str(), "wbe");
-  if (file == nullptr) return fail("cannot write the capture {}: {}", path, std::strerror(errno));
-  capture_file_.emplace(file, path, scheduler());
-  capturing_port_.emplace(*port_, scheduler(), std::chrono::system_clock::now().time_since_epoch(),
-                          [this](wire::ByteSpan bytes) { capture_file_->write(bytes); });
+  auto file = CaptureFile::open(path, scheduler());
+  if (!file) return fail(file);
+  capture_file_ = std::move(*file);
+  capturing_port_.emplace(*port_, scheduler(), CaptureFile::time_since_1970(),
+                          capture_file_->sink());
   return {};
 }
 

@@ -9,6 +9,10 @@
 #include "weft/mad/port.hpp"
 #include "weft/mad/scheduler.hpp"
 
+namespace weft::sim {
+class Network;
+}
+
 namespace weft::app {
 
 struct ConnectionOptions {
@@ -36,6 +40,8 @@ class Connection {
   virtual mad::Scheduler& scheduler() = 0;
   virtual mad::Port& port() = 0;
   virtual bool is_simulated() const = 0;
+  /// Null unless the fabric is simulated in this process.
+  virtual sim::Network* simulated_network() = 0;
   /// For messages: "mlx5_0 port 1", or the simulated node.
   virtual std::string port_name() const = 0;
 

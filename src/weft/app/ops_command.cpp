@@ -2,11 +2,10 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <thread>
 
-#include "weft/app/sm_command.hpp"
+#include "weft/app/sim_preload.hpp"
 #include "weft/base/text.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/http/client.hpp"
@@ -17,10 +16,7 @@ namespace {
 constexpr std::chrono::milliseconds kFollowInterval{250};
 
 std::string folder_to_ask(const OpsOptions& options) {
-  if (!options.state_dir.empty()) return options.state_dir;
-  // Inside `weft sim run`, the manager to ask is the simulation's.
-  const char* simulation = std::getenv("WEFT_SIM_DIR");
-  return simulation != nullptr ? fmt::format("{}/state", simulation) : kDefaultStateDir;
+  return options.state_dir.empty() ? default_state_folder() : options.state_dir;
 }
 
 console::Request request_for(const OpsOptions& options) {
@@ -73,6 +69,11 @@ Outcome follow_events(const OpsOptions& options) {
 }  // namespace
 
 Outcome run_ops(const OpsOptions& options) {
+  if (folder_to_ask(options).empty()) {
+    return fail(
+        "under this simulator a manager has no default folder: give it and this command the same "
+        "--state-dir");
+  }
   if (options.follow) return follow_events(options);
   return conclude(options,
                   http::ask_manager(folder_to_ask(options), request_for(options), print_piece));

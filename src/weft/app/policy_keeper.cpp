@@ -8,6 +8,7 @@
 
 #include "weft/app/policy_import.hpp"
 #include "weft/app/policy_settings.hpp"
+#include "weft/app/sim_preload.hpp"
 #include "weft/policy/syntax.hpp"
 #include "weft/sm/policy_faults.hpp"
 
@@ -31,13 +32,6 @@ Result<void> save_files_in_use(sm::Store& store, FilesInUse files, FilesInUse be
   return store.save(kFilesInUseName,
                     fmt::format("{} {} {}", files.options ? "options" : "",
                                 files.partitions ? "partitions" : "", files.qos ? "qos" : ""));
-}
-
-bool has_preloaded_simulator() {
-  const char* preloaded = std::getenv("LD_PRELOAD");
-  return std::getenv("WEFT_SIM_SOCKET") != nullptr ||
-         (preloaded != nullptr &&
-          std::string_view(preloaded).find("umad2sim") != std::string::npos);
 }
 
 /// `running`, with the options of `next` that a reload can change.

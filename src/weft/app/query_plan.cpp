@@ -1,9 +1,9 @@
 #include "weft/app/query_plan.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
+#include "weft/app/key_file.hpp"
 #include "weft/base/text.hpp"
 #include "weft/wire/field_text.hpp"
 #include "weft/wire/sa_paths.hpp"
@@ -29,19 +29,6 @@ Result<wire::DirectedPath> parse_directed_path(const std::string& text) {
     path = path.then(static_cast<PortNumber>(port));
   }
   return path;
-}
-
-/// A key on the command line would show in the list of processes.
-Result<Secret> read_query_key(const std::string& path) {
-  std::ifstream file(path);
-  if (!file) return fail("cannot read the key file {}", path);
-  std::string word;
-  file.width(64);
-  file >> word;
-  if (word.starts_with("\xEF\xBB\xBF")) word.erase(0, 3);
-  const auto key = parse_number(word);
-  if (!key || file >> word) return fail("{}:1: expected one number, such as 0x1234abcd", path);
-  return Secret(*key);
 }
 
 Result<void> plan_target(const QueryOptions& options, QueryPlan& plan) {
@@ -187,7 +174,7 @@ Result<QueryPlan> plan_query(const QueryOptions& options) {
   }
   plan.modifier = static_cast<std::uint32_t>(*modifier);
   if (!options.key_file.empty()) {
-    const auto key = read_query_key(options.key_file);
+    const auto key = read_key_file(options.key_file);
     if (!key) return fail(key);
     plan.key = *key;
   }

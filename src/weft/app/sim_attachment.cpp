@@ -1,6 +1,7 @@
 #include "weft/app/sim_attachment.hpp"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,17 +10,34 @@
 #include <filesystem>
 #include <vector>
 
+#include "weft/app/sim_preload.hpp"
 #include "weft/base/text.hpp"
 #include "weft/serve/protocol.hpp"
 
 namespace weft::app {
 namespace {
 
-constexpr const char* kShimName = "libweft-shim.so";
-
 void prepend_to_variable(const char* name, const std::string& value) {
   const char* before = std::getenv(name);
   setenv(name, (before && *before ? value + ':' + before : value).c_str(), 1);
+}
+
+/// OpenSM would otherwise overwrite the real fabric's cache and dumps.
+Result<void> divert_opensm_files(const std::string& socket) {
+  const std::string folder = state_folder_of_socket(socket);
+  for (const char* name : {"OSM_CACHE_DIR", "OSM_TMP_DIR"}) {
+    if (const char* given = std::getenv(name); given && *given) continue;
+    if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+      return fail("cannot make {}: {}", folder, std::strerror(errno));
+    }
+    struct stat status{};
+    if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+        status.st_uid != geteuid()) {
+      return fail("{} is not a folder of yours. Remove it, or serve on another --socket", folder);
+    }
+    setenv(name, folder.c_str(), 1);
+  }
+  return {};
 }
 
 }  // namespace
@@ -45,6 +63,10 @@ Result<std::string> find_shim() {
 
 void exec_attached(const std::string& shim, const std::string& socket, Guid node,
                    std::span<const std::string> command) {
+  if (const Result<void> diverted = divert_opensm_files(socket); !diverted) {
+    fmt::print(stderr, "weft: {}\n", diverted.error().message);
+    _exit(126);
+  }
   // LD_PRELOAD is split at blanks, and LD_LIBRARY_PATH is not.
   const bool has_blank = shim.find(' ') != std::string::npos;
   if (has_blank) prepend_to_variable("LD_LIBRARY_PATH", std::filesystem::path(shim).parent_path());

@@ -12,6 +12,7 @@ namespace weft::app {
 struct SimFabricOptions {
   std::string fabric;
   std::string scenario;
+  std::string capture;
   std::uint64_t seed = 1;
   double loss = 0;
   bool blank = false;

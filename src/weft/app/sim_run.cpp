@@ -123,7 +123,7 @@ Result<void> OneStepRun::start_manager() {
 
   std::error_code unreadable;
   const std::string self = std::filesystem::read_symlink("/proc/self/exe", unreadable);
-  manager_ = spawn(manager_node_, {self, "sm", "--state-dir", folder_ + "/state"}, ends[1]);
+  manager_ = spawn(manager_node_, {self, "sm"}, ends[1]);
   close(ends[1]);
   if (manager_ < 0) return fail("cannot start the manager: {}", std::strerror(errno));
   return {};

@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <functional>
+
 #include "weft/fabric/load.hpp"
 
 namespace weft::app {
@@ -43,7 +45,22 @@ Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
   if (const Result<void> listening = service->server_.listen(socket); !listening) {
     return fail(listening);
   }
+  // Only now, lest a second server on the same socket empty the first one's file.
+  if (!options.capture.empty()) {
+    if (const auto started = service->start_capture(options.capture, loop); !started)
+      return fail(started);
+  }
   return service;
+}
+
+Result<void> SimService::start_capture(const std::string& path, mad::Scheduler& scheduler) {
+  auto file = CaptureFile::open(path, scheduler);
+  if (!file) return fail(file);
+  capture_file_ = std::move(*file);
+  network_.observe_mads(std::bind_front(
+      &mad::CaptureWriter::write,
+      mad::CaptureWriter(scheduler, CaptureFile::time_since_1970(), capture_file_->sink())));
+  return {};
 }
 
 SimService::SimService(host::EventLoop& loop, const fabric::Topology& topology,

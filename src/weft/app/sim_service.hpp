@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "weft/app/capture_file.hpp"
 #include "weft/app/daemon_log.hpp"
 #include "weft/app/sim_command.hpp"
 #include "weft/host/event_loop.hpp"
@@ -29,7 +30,10 @@ class SimService {
   SimService(host::EventLoop& loop, const fabric::Topology& topology,
              const sim::NetworkOptions& options);
 
+  Result<void> start_capture(const std::string& path, mad::Scheduler& scheduler);
+
   DaemonLog log_;
+  std::unique_ptr<CaptureFile> capture_file_;
   sim::Network network_;
   sim::Console console_;
   serve::Server server_;

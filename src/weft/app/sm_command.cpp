@@ -10,6 +10,8 @@
 #include "weft/app/policy_settings.hpp"
 #include "weft/app/sa_key.hpp"
 #include "weft/app/service.hpp"
+#include "weft/app/sim_preload.hpp"
+#include "weft/app/sim_scenario.hpp"
 #include "weft/app/sm_dumps.hpp"
 #include "weft/app/sm_summary.hpp"
 #include "weft/sm/manager.hpp"
@@ -37,7 +39,7 @@ SmOptions with_file_options(SmOptions options, const PolicyKeeper& keeper) {
 /// Empty if nothing is to be kept.
 std::string state_folder(const SmOptions& options) {
   const bool is_default = options.state_dir.empty() && options.connection.sim.empty();
-  return is_default ? kDefaultStateDir : options.state_dir;
+  return is_default ? default_state_folder() : options.state_dir;
 }
 
 Result<std::unique_ptr<sm::Store>> open_state(const SmOptions& options) {
@@ -50,7 +52,11 @@ class SweepAnnouncer final : public sm::Observer {
  public:
   SweepAnnouncer(const SmOptions& options, Connection& connection, DaemonLog& log,
                  DumpKeeper& dumps)
-      : once_(options.once), connection_(connection), dumps_(dumps), summary_(log, options.json) {}
+      : once_(options.once),
+        has_scenario_(!options.scenario.empty()),
+        connection_(connection),
+        dumps_(dumps),
+        summary_(log, options.json) {}
 
   void on_phase(sm::Phase phase) override { summary_.on_phase(phase); }
 
@@ -61,7 +67,7 @@ class SweepAnnouncer final : public sm::Observer {
       status_ = dumps_.failed()         ? ExitStatus::bad_input
                 : report.faults.empty() ? ExitStatus::fine
                                         : ExitStatus::fabric_fault;
-      connection_.stop();
+      if (!has_scenario_) connection_.stop();
     });
   }
 
@@ -69,6 +75,7 @@ class SweepAnnouncer final : public sm::Observer {
 
  private:
   bool once_;
+  bool has_scenario_;  // which then ends the run
   Connection& connection_;
   DumpKeeper& dumps_;
   SweepSummary summary_;
@@ -88,14 +95,28 @@ void handle_signals(const SmOptions& options, Connection& connection, sm::Manage
   std::signal(SIGPIPE, SIG_IGN);
 }
 
+/// Null if there is none.
+Result<std::unique_ptr<ScenarioPlayer>> load_scenario(const SmOptions& options,
+                                                      Connection& connection, sm::Manager& manager,
+                                                      Log& log) {
+  if (options.scenario.empty()) return nullptr;
+  auto player = ScenarioPlayer::load(options.scenario, connection, log);
+  if (!player) return player;
+  if (options.once) (*player)->stop_when_settled(manager.settings().sweep_interval);
+  manager.add_observer(**player);
+  return player;
+}
+
+void note_routing_engine(const SmOptions& options, const PolicyKeeper& keeper, Log& log) {
+  if (options.policy.routing_engine.empty() || keeper.policy()->options.routes_from_file) return;
+  log.info("Using weft's routing in place of \"{}\": it fits any cabling, and is free of deadlock.",
+           printable(options.policy.routing_engine));
+}
+
 Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service) {
   DaemonLog log;
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
-  if (!options.policy.routing_engine.empty() && !keeper.policy()->options.routes_from_file) {
-    log.info(
-        "Using weft's routing in place of \"{}\": it fits any cabling, and is free of deadlock.",
-        printable(options.policy.routing_engine));
-  }
+  note_routing_engine(options, keeper, log);
   // Declared first because it must outlast the connection's background work.
   Result<std::unique_ptr<sm::Store>> store;
   const auto opened =
@@ -122,6 +143,8 @@ Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service)
   (*manager)->add_observer(service);
   (*manager)->add_observer(dumps);
   (*manager)->add_observer(announcer);
+  const auto scenario = load_scenario(options, connection, **manager, log);
+  if (!scenario) return fail(scenario);
   const auto reload = [&](console::OnOutcome done) {
     keeper.reload(
         connection.scheduler(), [&](auto policy) { (*manager)->reload(std::move(policy)); },
@@ -144,7 +167,7 @@ Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service)
   connection.run();
   (*administration)->administrator().flush();
   (*administration)->multicast().flush();
-  return announcer.status();
+  return *scenario && (*scenario)->gave_up() ? ExitStatus::fabric_fault : announcer.status();
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ struct SmOptions {
   std::string dump_dir;
   std::string log_file;
   std::string create_config;
+  std::string scenario;
   PolicyFlags policy;
   OpsFlags ops;
 };

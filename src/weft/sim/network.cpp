@@ -171,6 +171,8 @@ void Network::observe_sets(SetObserver observer) {
   parts_->subnet_agents.observe_sets(std::move(observer));
 }
 
+void Network::observe_mads(MadObserver observer) { parts_->transport.observe(std::move(observer)); }
+
 void Network::tamper_with(NodeIndex node, Tamperer tamperer) {
   parts_->subnet_agents.tamper_with(node, std::move(tamperer));
 }

@@ -50,6 +50,7 @@ class Network {
   Statistics statistics() const;
 
   void observe_sets(SetObserver observer);
+  void observe_mads(MadObserver observer);
   /// An empty function ends the tampering.
   void tamper_with(NodeIndex node, Tamperer tamperer);
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "weft/fabric/topology.hpp"
+#include "weft/mad/address.hpp"
 #include "weft/wire/smp.hpp"
 
 namespace weft::sim {
@@ -23,6 +24,10 @@ struct Statistics {
 
 /// Called after a device has applied a Set that came in by `entry`.
 using SetObserver = std::function<void(fabric::PortRef entry, const wire::Smp& request)>;
+
+/// Called as any node sends a MAD, whatever then becomes of it.
+using MadObserver =
+    std::function<void(const mad::Address& to, std::uint32_t source_qp, wire::ByteSpan mad)>;
 
 /// May change a device's reply to an SMP, or lose it by returning false.
 using Tamperer = std::function<bool(wire::Smp& reply)>;

@@ -4,6 +4,26 @@
 #include <utility>
 
 namespace weft::sim {
+namespace {
+
+mad::Address destination_of(const Packet& packet) {
+  mad::Address to{.remote_lid = packet.destination,
+                  .local_lid = packet.source,
+                  .remote_qp = packet.destination_qp,
+                  .q_key = packet.q_key,
+                  .p_key = packet.p_key,
+                  .sl = packet.sl};
+  if (packet.global) {
+    to.global = {.remote_gid = packet.global->destination,
+                 .local_gid = packet.global->source,
+                 .flow_label = packet.global->flow_label,
+                 .traffic_class = packet.global->traffic_class,
+                 .hop_limit = packet.global->hop_limit};
+  }
+  return to;
+}
+
+}  // namespace
 
 Transport::Transport(mad::Scheduler& scheduler, const NetworkOptions& options, Listener& listener)
     : scheduler_(scheduler),
@@ -21,6 +41,7 @@ TimePoint Transport::now() const {
 void Transport::transmit(DevicePort& from, Packet packet, Duration wait) {
   if (!from.device->powered || from.device->silent) return;
   ++sent_;
+  if (observer_) observer_(destination_of(packet), packet.source_qp, packet.mad.bytes);
   trail_.clear();
   const Outcome outcome = packet.is_smp() && packet.mad.is_directed()
                               ? forward_directed(from, packet, trail_)

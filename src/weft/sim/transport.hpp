@@ -9,6 +9,7 @@
 #include "weft/base/random.hpp"
 #include "weft/mad/scheduler.hpp"
 #include "weft/sim/forwarding.hpp"
+#include "weft/sim/observation.hpp"
 #include "weft/sim/options.hpp"
 #include "weft/sim/packet.hpp"
 
@@ -33,6 +34,8 @@ class Transport {
   TimePoint now() const;
 
   void transmit(DevicePort& from, Packet packet, Duration wait = {});
+
+  void observe(MadObserver observer) { observer_ = std::move(observer); }
 
   void impair_all(const Impairment& impairment) { everywhere_ = impairment; }
   /// Applies to what enters or leaves by this port.
@@ -59,6 +62,7 @@ class Transport {
 
   mad::Scheduler& scheduler_;
   Listener& listener_;
+  MadObserver observer_;
   Duration hop_time_;
   Duration head_start_;
   Random random_;

@@ -49,6 +49,9 @@ void add_check_command(CommandLine& line) {
       .add_option("TABLES", options.tables, "Output of dump_fts or ibroute, or an opensm-lfts.dump")
       ->check(refuse_empty_value);
   command.add_flag("--json", options.json, "Report as JSON");
+  command.add_option("--key-file", options.key_file, "A file with the live fabric's M_Key")
+      ->type_name("FILE")
+      ->check(refuse_empty_path);
   add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"

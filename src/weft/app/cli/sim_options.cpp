@@ -20,6 +20,11 @@ void add_fabric_options(CLI::App& command, SimFabricOptions& options) {
   command.add_option("--scenario", options.scenario, "Play these timed actions")
       ->type_name("FILE")
       ->check(refuse_empty_value);
+  command
+      .add_option("--capture", options.capture,
+                  "Write every node's MADs to a pcap file, keys blanked")
+      ->type_name("FILE")
+      ->check(refuse_empty_value);
   command.add_option("--loss", options.loss, "Lose this share of the MADs, such as 0.05")
       ->type_name("SHARE")
       ->check(CLI::Range(0.0, 1.0).description(""));
@@ -82,7 +87,7 @@ void add_sim_exec_command(CommandLine& line, CLI::App& sim) {
   command.add_option("COMMAND", options.command, "After --")->required();
   command.footer(
       "Examples:\n"
-      "  weft sim exec --socket sim.sock -- weft sm --state-dir state &\n"
+      "  weft sim exec --socket sim.sock -- weft sm &\n"
       "  weft sim exec --socket sim.sock --node leaf3 -- ibnetdiscover");
 }
 

@@ -4,6 +4,18 @@
 #include "weft/app/sm_command.hpp"
 
 namespace weft::app {
+namespace {
+
+void add_scenario_option(CLI::App& command, std::string& path) {
+  command.add_option("--scenario", path, "Play these timed actions; with --once, in virtual time")
+      ->type_name("FILE")
+      ->check([](const std::string& value) { return std::string(value.empty() ? "is empty" : ""); })
+      ->needs("--sim")
+      ->excludes("--dry-run")
+      ->group(command.get_option("--sim")->get_group());
+}
+
+}  // namespace
 
 void add_sm_command(CommandLine& line) {
   CLI::App& command =
@@ -19,7 +31,7 @@ void add_sm_command(CommandLine& line) {
   command
       .add_option(
           "--state-dir", options.state_dir,
-          std::string("Keep the LIDs here (default: ") + kDefaultStateDir + "; nowhere with --sim)")
+          std::string("Keep the LIDs here (default: ") + kDefaultStateDir + ", unless simulated)")
       ->type_name("DIR");
   command
       .add_option("--dump-dir", options.dump_dir,
@@ -50,6 +62,7 @@ void add_sm_command(CommandLine& line) {
       ->type_name("FILE");
   add_ops_flags(command, options.ops);
   add_connection_options(command, options.connection);
+  add_scenario_option(command, options.scenario);
   command.footer(
       "Examples:\n"
       "  weft sm --sim fat-tree:radix=36,pods=6 --once   rehearse on the built-in simulator\n"
