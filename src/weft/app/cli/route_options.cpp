@@ -51,7 +51,7 @@ void add_check_command(CommandLine& line) {
   command.add_flag("--json", options.json, "Report as JSON");
   command.add_option("--key-file", options.key_file, "A file with the live fabric's M_Key")
       ->type_name("FILE")
-      ->check(refuse_empty_path);
+      ->check(refuse_empty_value);
   add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"

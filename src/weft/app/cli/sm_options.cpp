@@ -9,7 +9,7 @@ namespace {
 void add_scenario_option(CLI::App& command, std::string& path) {
   command.add_option("--scenario", path, "Play these timed actions; with --once, in virtual time")
       ->type_name("FILE")
-      ->check([](const std::string& value) { return std::string(value.empty() ? "is empty" : ""); })
+      ->check(refuse_empty_value)
       ->needs("--sim")
       ->excludes("--dry-run")
       ->group(command.get_option("--sim")->get_group());
