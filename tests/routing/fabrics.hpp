@@ -35,7 +35,7 @@ inline Topology shape(std::string_view text) {
 }
 
 inline testing::AssertionResult is_safe(const Topology& topology, const routing::Routes& routes) {
-  const verify::Verdict verdict = verify::verify_routes(topology, routes.tables);
+  const verify::Verdict verdict = verify::verify_routes(topology, routes.tables, routes.lanes);
   return verdict.safe() ? testing::AssertionSuccess()
                         : testing::AssertionFailure() << verify::summary(verdict);
 }

@@ -189,14 +189,18 @@ TEST(Router, ASlowLinkCarriesLess) {
   const Topology even = shape("fat-tree:radix=12,leaves=12,rate=4xHDR");
   const PortRef end = switch_cables(even).front();
   const PortRef far_end = even.port(end).peer;
-  fabric::TopologyBuilder builder(even);
-  builder.disconnect(end);
-  builder.connect(end, far_end, {wire::LinkWidth::x1, wire::LinkSpeed::hdr});
-  const Topology topology = std::move(builder).build();
   const Routes before = route(even);
-  for (const Routes& routes : {route(topology), routing::reroute(even, before, topology).routes}) {
-    for (const PortRef exit : {end, far_end}) {
-      EXPECT_LE(routes.load[even.index_of(exit)], before.load[even.index_of(exit)] / 4);
+  for (const wire::LinkRate quarter : {wire::LinkRate{wire::LinkWidth::x1, wire::LinkSpeed::hdr},
+                                       wire::LinkRate{wire::LinkWidth::x4, wire::LinkSpeed::fdr}}) {
+    fabric::TopologyBuilder builder(even);
+    builder.disconnect(end);
+    builder.connect(end, far_end, quarter);
+    const Topology topology = std::move(builder).build();
+    for (const Routes& routes :
+         {route(topology), routing::reroute(even, before, topology).routes}) {
+      for (const PortRef exit : {end, far_end}) {
+        EXPECT_LE(routes.load[even.index_of(exit)], before.load[even.index_of(exit)] / 4);
+      }
     }
   }
 }

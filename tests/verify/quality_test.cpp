@@ -27,6 +27,22 @@ TEST(Quality, CountsADetour) {
   EXPECT_EQ(triangle.name(quality.busiest_exit), "switch0 port 3");
 }
 
+TEST(Quality, WeighsLinksByTheirRates) {
+  const fabric::Topology even = test::shape("torus:dims=3,hosts=1,rate=4xHDR");
+  const fabric::ForwardingTables tables = test::shortest_routes(even);
+  EXPECT_DOUBLE_EQ(measure_quality(even, tables).weighted_bandwidth, 1);
+  // Of three flows, one crosses a cable between switches, and two use the cable of a host.
+  for (const auto& [port, share] : {std::pair<PortNumber, double>(2, 0.75), {1, 0.5}}) {
+    const fabric::PortRef end{even.switches().front(), port};
+    fabric::TopologyBuilder builder(even);
+    builder.disconnect(end);
+    builder.connect(end, even.port(end).peer, {wire::LinkWidth::x1, wire::LinkSpeed::hdr});
+    const Quality quality = measure_quality(std::move(builder).build(), tables);
+    EXPECT_DOUBLE_EQ(quality.bandwidth, 1);
+    EXPECT_DOUBLE_EQ(quality.weighted_bandwidth, share);
+  }
+}
+
 TEST(Quality, ALostFlowHasNoBandwidth) {
   const fabric::Topology one_switch = test::shape("torus:dims=1,hosts=4");
   fabric::ForwardingTables tables = test::shortest_routes(one_switch);

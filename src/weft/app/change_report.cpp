@@ -95,8 +95,9 @@ ChangeSection describe_route_changes(const fabric::Topology& topology,
 }
 
 ChangeSection describe_routes(std::string heading, const fabric::Topology& topology,
-                              const fabric::ForwardingTables& tables) {
-  const verify::Verdict verdict = verify::verify_routes(topology, tables);
+                              const fabric::ForwardingTables& tables,
+                              const fabric::LaneMap& lanes) {
+  const verify::Verdict verdict = verify::verify_routes(topology, tables, lanes);
   const verify::Quality quality = verify::measure_quality(topology, tables);
   return {.heading = std::move(heading),
           .summary = fmt::format("{}; bandwidth {:.3f}, at most {} on a link", summary(verdict),

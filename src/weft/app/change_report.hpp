@@ -9,6 +9,7 @@
 
 #include "weft/app/exit_status.hpp"
 #include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/lane_map.hpp"
 #include "weft/fabric/topology.hpp"
 
 namespace weft::app {
@@ -30,7 +31,8 @@ ChangeSection describe_route_changes(const fabric::Topology& topology,
 
 /// The verifier's verdict, and the bandwidth.
 ChangeSection describe_routes(std::string heading, const fabric::Topology& topology,
-                              const fabric::ForwardingTables& tables);
+                              const fabric::ForwardingTables& tables,
+                              const fabric::LaneMap& lanes = {});
 
 /// Prints on standard output, and returns the exit status that `is_fine` calls for.
 Outcome print_changes(const std::vector<ChangeSection>& sections, bool is_fine, bool as_json);

@@ -10,6 +10,7 @@ namespace weft::app {
 struct CheckOptions {
   std::string fabric;  // empty: the live fabric
   std::string tables;  // empty: judge the cabling alone
+  std::string lanes;   // empty: all on one lane
   std::string key_file;
   ConnectionOptions connection;
   bool json = false;

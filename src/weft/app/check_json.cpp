@@ -63,15 +63,18 @@ void add_route_fields(const CheckReport& report, const verify::Verdict& verdict,
          {"host_pairs", broken.host_pairs},
          {"switch_routes", broken.switch_routes}});
   }
+  json["lanes"] = verdict.lanes;
   json["host_credit_loop"] = verdict.host_credit_loop;
   json["any_credit_loop"] = verdict.any_credit_loop;
   json["credit_loop"] = ReportJson::array();
   for (const verify::LoopHop& hop : verdict.credit_loop) {
     json["credit_loop"].push_back({{"from", port_as_json(topology, hop.exit)},
                                    {"to", port_as_json(topology, topology.port(hop.exit).peer)},
-                                   {"lid", hop.lid.value}});
+                                   {"lid", hop.lid.value},
+                                   {"lane", hop.lane}});
   }
   json["bandwidth"] = to_four_places(report.quality.bandwidth);
+  json["weighted_bandwidth"] = to_four_places(report.quality.weighted_bandwidth);
   json["stretch"] = to_four_places(report.quality.stretch);
   json["max_link_load"] = report.quality.max_link_load;
   json["mean_link_load"] = to_four_places(report.quality.mean_link_load);

@@ -94,15 +94,19 @@ class ReportText {
   }
 
   void write_credit_loop(const verify::Verdict& verdict) {
+    const bool on_lanes = verdict.lanes > 1;
+    if (on_lanes) heading("Lanes", fmt::format("{}, judged for packets of any SL", verdict.lanes));
     if (!verdict.any_credit_loop) return heading("Credit loop", "none");
     heading("Credit loop",
-            fmt::format("{}, {}. On one lane, each can wait on the next for ever:",
+            fmt::format("{}, {}. {} can wait on the next for ever:",
                         count_of(verdict.credit_loop.size(), "link"),
                         verdict.host_credit_loop ? "from traffic between hosts alone"
-                                                 : "only with traffic to or from switches"));
+                                                 : "only with traffic to or from switches",
+                        on_lanes ? "Each" : "On one lane, each"));
     for (const verify::LoopHop& hop : verdict.credit_loop) {
-      detail(fmt::format("{} -> {}, with packets for LID {}", topology_.name(hop.exit),
-                         topology_.name(topology_.port(hop.exit).peer), hop.lid));
+      detail(fmt::format("{} -> {}, with packets for LID {}{}", topology_.name(hop.exit),
+                         topology_.name(topology_.port(hop.exit).peer), hop.lid,
+                         on_lanes ? fmt::format(" on lane {}", hop.lane) : ""));
     }
   }
 
@@ -110,6 +114,7 @@ class ReportText {
     heading("Bandwidth",
             fmt::format("{:.3f} of line rate per flow, when each host sends to one at random",
                         quality.bandwidth));
+    detail(fmt::format("{:.3f} with each link at its own rate", quality.weighted_bandwidth));
     if (!quality.busiest_exit) return;
     heading("Link load", fmt::format("at most {}, out of {}; the mean is {:.0f}",
                                      count_of(quality.max_link_load, "host pair"),

@@ -198,7 +198,7 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
           std::move(routes),
           {"Faults", faults.empty() ? "none" : count_of(faults.size(), "fault"), faults},
           describe_routes("Before", snapshot.topology, tables.arranged_for(snapshot.topology)),
-          describe_routes("After", *plan.topology, plan.routes->tables)};
+          describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes)};
 }
 
 }  // namespace weft::app

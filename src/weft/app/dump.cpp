@@ -12,8 +12,8 @@
 
 #include "weft/base/text.hpp"
 #include "weft/fabric/ibdm_format.hpp"
+#include "weft/fabric/lane_file.hpp"
 #include "weft/fabric/write.hpp"
-#include "weft/routing/router.hpp"
 
 namespace weft::app {
 namespace {
@@ -70,7 +70,9 @@ struct DumpFile {
 
 Result<std::vector<std::string>> write_dump(const DumpRequest& request,
                                             const fabric::Topology& topology,
-                                            const fabric::ForwardingTables& tables) {
+                                            const routing::Routes& routes) {
+  const fabric::ForwardingTables& tables = routes.tables;
+  const bool has_lanes = !routes.lanes.empty();
   constexpr std::size_t kMostIbdmEntriesUnasked = 1'000'000;
   const bool ibdm =
       request.for_ibdm || tables.switch_count() * tables.top_lid().value <= kMostIbdmEntriesUnasked;
@@ -79,6 +81,10 @@ Result<std::vector<std::string>> write_dump(const DumpRequest& request,
       {"fabric.net", true, [&](Sink sink) { write_topology(topology, sink); }},
       {"opensm-lfts.dump", true, [&](Sink sink) { write_tables(topology, tables, sink); }},
       {"host-order.txt", true, [&](Sink sink) { write_host_order(topology, sink); }},
+      {"opensm-sl2vl.dump", has_lanes,
+       [&](Sink sink) { write_lanes(topology, routes.lanes, sink); }},
+      {"opensm-path-sl.dump", has_lanes && ibdm,
+       [&](Sink sink) { write_ibdm_path_levels(topology, sink); }},
       {"opensm-subnet.lst", ibdm, [&](Sink sink) { write_ibdm_links(topology, sink); }},
       {"opensm.fdbs", ibdm, [&](Sink sink) { write_ibdm_tables(topology, tables, sink); }}};
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "weft/base/result.hpp"
-#include "weft/fabric/forwarding_tables.hpp"
 #include "weft/fabric/topology.hpp"
+#include "weft/routing/router.hpp"
 
 namespace weft::app {
 
@@ -19,6 +19,6 @@ struct DumpRequest {
 /// names. A reader never sees half a file, and a failed write leaves all old files in place.
 Result<std::vector<std::string>> write_dump(const DumpRequest& request,
                                             const fabric::Topology& topology,
-                                            const fabric::ForwardingTables& tables);
+                                            const routing::Routes& routes);
 
 }  // namespace weft::app

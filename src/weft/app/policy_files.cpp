@@ -143,6 +143,7 @@ void apply_flags(policy::Options& options, const PolicyFlags& flags) {
   if (flags.priority) options.sm_priority = flags.priority;
   if (flags.sweep_seconds) options.sweep_interval = flags.sweep_seconds;
   if (flags.lmc) options.lmc = flags.lmc;
+  options.route_lanes = flags.lanes.value_or(options.route_lanes);
   if (flags.max_smps) options.max_wire_smps = flags.max_smps;
   if (!flags.routing_engine.empty())
     options.routes_from_file = policy::selects_file(flags.routing_engine);
@@ -164,6 +165,7 @@ Result<LoadedPolicy> inspect_policy(const PolicyRequest& request) {
   auto policy = std::make_shared<policy::Policy>();
   if (const auto done = load_options(request, loaded, policy->options); !done) return fail(done);
   apply_flags(policy->options, request.flags);
+  if (const auto done = check_route_lanes(policy->options); !done) return fail(done);
   if (const auto done = check_given_tables(policy->options); !done) return fail(done);
   if (const auto done = load_partitions(request, loaded, *policy); !done) return fail(done);
   if (const auto done = load_qos(request, loaded, *policy); !done) return fail(done);

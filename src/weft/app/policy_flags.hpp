@@ -18,6 +18,7 @@ struct PolicyFlags {
   std::optional<unsigned> priority;
   std::optional<unsigned> sweep_seconds;
   std::optional<unsigned> lmc;
+  std::optional<unsigned> lanes;
   std::optional<unsigned> max_smps;
   std::optional<std::uint64_t> subnet_prefix;
 };

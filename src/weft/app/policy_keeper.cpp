@@ -99,11 +99,13 @@ void PolicyKeeper::reload(mad::Scheduler& scheduler, const Apply& apply, Done do
 void PolicyKeeper::read_again(mad::Scheduler& scheduler, const Apply& apply) {
   reloading_ = true;
   const auto next = std::make_shared<Result<LoadedPolicy>>();
-  const auto work = [next, request = request_, store = store_] {
+  const auto work = [next, request = request_, store = store_, running = policy()] {
     *next = load_policy(request);
     if (!*next) return;
-    const auto saved = save_files_in_use(*store, (*next)->in_use, request.before);
-    if (!saved) *next = fail(saved);
+    const auto done =
+        check_route_lanes(reloaded_options(running->options, (*next)->policy->options))
+            .and_then([&] { return save_files_in_use(*store, (*next)->in_use, request.before); });
+    if (!done) *next = fail(done);
   };
   scheduler.run_in_background(
       work, [this, next, &scheduler, apply, callers = std::exchange(waiting_, {})] {

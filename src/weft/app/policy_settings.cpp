@@ -133,6 +133,7 @@ void put_manager_options(OptionText& out, const policy::Options& options) {
   out.put("leaf_vl_stall_count", settings.leaf_vl_stall_count);
   out.put("local_phy_errors_threshold", settings.phy_error_threshold);
   out.put("overrun_errors_threshold", settings.overrun_threshold);
+  out.put("lanes", options.route_lanes);
   out.put("max_op_vls", static_cast<unsigned>(settings.max_lanes));
   out.put("force_link_width", settings.link_widths);
   out.put("force_link_speed", settings.link_speeds);

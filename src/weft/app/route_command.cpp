@@ -11,7 +11,7 @@
 #include "weft/base/time.hpp"
 #include "weft/fabric/lid_assignment.hpp"
 #include "weft/fabric/load.hpp"
-#include "weft/routing/router.hpp"
+#include "weft/routing/lane_router.hpp"
 
 namespace weft::app {
 namespace {
@@ -45,9 +45,10 @@ Outcome run_route(const RouteOptions& options) {
 
   announce_step(*topology, "Routing");
   const auto start = std::chrono::steady_clock::now();
-  const routing::Routes routes = routing::route(*topology);
+  const routing::Routes routes =
+      routing::route(*topology, lanes_by_input(*topology, options.lanes));
   const auto routed = std::chrono::steady_clock::now();
-  verify::Verdict verdict = verify::verify_routes(*topology, routes.tables);
+  verify::Verdict verdict = verify::verify_routes(*topology, routes.tables, routes.lanes);
   const auto verified = std::chrono::steady_clock::now();
 
   CheckReport report(*topology);
@@ -59,12 +60,16 @@ Outcome run_route(const RouteOptions& options) {
         fmt::format("The file's LIDs are incomplete or clash, so {} a new LID, or LMC 0.",
                     count_of(replaced, "port has", "ports have")));
   }
+  if (options.lanes > 1 && routes.lanes.empty()) {
+    report.notes.push_back(fmt::format(
+        "These routes need only one lane: no better ones were found with {}.", options.lanes));
+  }
   if (!report.is_sound()) {
     report.notes.emplace_back(
         "These routes failed verification and were not written. That is a bug in weft.");
   } else if (!options.out_dir.empty()) {
     announce_step(*topology, "Writing the tables of");
-    const auto written = write_dump({options.out_dir, options.for_ibdm}, *topology, routes.tables);
+    const auto written = write_dump({options.out_dir, options.for_ibdm}, *topology, routes);
     if (!written) return fail(written);
     report.notes.push_back(
         fmt::format("Wrote {} in {}", fmt::join(*written, ", "), options.out_dir));

@@ -11,6 +11,7 @@ struct RouteOptions {
   std::string fabric;
   std::string out_dir;               // empty: only report
   std::vector<std::string> without;  // NODE or NODE:PORT
+  unsigned lanes = 1;
   bool for_ibdm = false;
   bool json = false;
 };

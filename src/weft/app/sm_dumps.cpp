@@ -16,7 +16,7 @@ void DumpKeeper::write_latest() {
   stale_ = false;
   const auto written = std::make_shared<Result<std::vector<std::string>>>();
   const auto work = [written, plan = latest_, request = request_] {
-    *written = write_dump(request, *plan->topology, plan->routes->tables);
+    *written = write_dump(request, *plan->topology, *plan->routes);
   };
   scheduler_.run_in_background(work, [this, written] {
     writing_ = false;

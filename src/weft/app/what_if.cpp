@@ -7,7 +7,7 @@
 #include "weft/app/dump.hpp"
 #include "weft/base/text.hpp"
 #include "weft/console/lookup.hpp"
-#include "weft/routing/repair.hpp"
+#include "weft/routing/lane_router.hpp"
 #include "weft/routing/write_schedule.hpp"
 
 namespace weft::app {
@@ -114,11 +114,12 @@ Outcome run_what_if(const fabric::Topology& intact, const RouteOptions& options)
   if (!rest) return fail(rest);
 
   announce_step(intact, "Routing");
-  const routing::Routes before = routing::route(intact);
-  const routing::Routes after = routing::reroute(intact, before, *rest).routes;
-  const bool is_safe = verify::verify_routes(*rest, after.tables).safe();
+  const routing::Routes before = routing::route(intact, lanes_by_input(intact, options.lanes));
+  const routing::Routes after =
+      routing::reroute(intact, before, *rest, lanes_by_input(*rest, options.lanes)).routes;
+  const bool is_safe = verify::verify_routes(*rest, after.tables, after.lanes).safe();
   if (is_safe && !options.out_dir.empty()) {
-    const auto written = write_dump({options.out_dir, options.for_ibdm}, *rest, after.tables);
+    const auto written = write_dump({options.out_dir, options.for_ibdm}, *rest, after);
     if (!written) return fail(written);
   }
 
@@ -127,8 +128,8 @@ Outcome run_what_if(const fabric::Topology& intact, const RouteOptions& options)
   const ChangeSection hosts = describe_cut_off_hosts(intact, *rest);
   return print_changes(
       {losses, hosts, describe_route_changes(*rest, before.tables, after.tables, paused),
-       describe_routes("Before", intact, before.tables),
-       describe_routes("After", *rest, after.tables)},
+       describe_routes("Before", intact, before.tables, before.lanes),
+       describe_routes("After", *rest, after.tables, after.lanes)},
       is_safe && hosts.details.empty(), options.json);
 }
 

@@ -170,6 +170,7 @@ Body explanation_json(const View& view, const diag::Explanation& route) {
                 "partition", json.when(has_terms, write_partition),
                 "sl", json.when(has_terms, terms.sl),
                 "sl_rule", json.when(has_terms, terms.sl_rule),
+                "lanes", json.each(route.lanes, [&](unsigned lane) { json.value(lane); }),
                 "mtu", json.when(route.mtu != 0, route.mtu),
                 "gbps", json.when(route.gbps != 0, route.gbps),
                 "hops", [&] { write_hops(json, view, route.hops); },

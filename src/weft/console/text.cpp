@@ -177,6 +177,10 @@ Body explanation_text(const View& view, const diag::Explanation& route) {
                         view.policy->policy().partitions.name(route.terms->partition),
                         route.terms->sl, route.terms->sl_rule);
   }
+  if (!route.lanes.empty()) {
+    text +=
+        fmt::format("  lanes      {} between switches, on any SL\n", fmt::join(route.lanes, ", "));
+  }
   if (route.problems.empty() && route.gbps != 0) {
     text += fmt::format("  limits     {:g} Gb/s, MTU {}\n", route.gbps, route.mtu);
   }

@@ -64,6 +64,20 @@ void measure_route(const fabric::Subnet& subnet, Explanation& route) {
   }
 }
 
+void note_lanes(const fabric::Subnet& subnet, Explanation& route) {
+  if (!subnet.lanes || subnet.lanes->empty()) return;
+  const fabric::Topology& topology = *subnet.topology;
+  PortNumber input = 0;
+  for (const PortRef hop : route.hops) {
+    const PortRef far = topology.port(hop).peer;
+    if (const fabric::Node& node = topology.node(hop.node);
+        node.is_switch() && topology.node(far.node).is_switch()) {
+      route.lanes.push_back(subnet.lanes->table(node.switch_index, input, hop.number).entry(0));
+    }
+    input = far.number;
+  }
+}
+
 void apply_policy(const Chart& chart, const policy::PortPolicy& policy, Explanation& route) {
   const auto terms = policy.path({.source = route.from, .destination = route.to});
   if (!terms) {
@@ -105,6 +119,7 @@ Explanation explain(const Chart& chart, const fabric::Subnet& subnet,
   note(trace_route(chart, subnet, from, to, route.hops));
   if (route.problems.empty()) note(trace_route(chart, subnet, to, from, route.return_hops));
   if (route.problems.empty()) measure_route(subnet, route);
+  note_lanes(subnet, route);
   apply_policy(chart, policy, route);
   return route;
 }

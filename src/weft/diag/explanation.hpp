@@ -24,6 +24,8 @@ struct Explanation {
   /// The port by which each cable is entered, as far as the route goes.
   std::vector<PortRef> hops;
   std::vector<PortRef> return_hops;
+  /// The lane of each of `hops` that joins two switches, if the routes rely on lanes.
+  std::vector<unsigned> lanes;
   /// Of the narrowest link, or 0 if there is no whole route.
   unsigned mtu = 0;
   double gbps = 0;

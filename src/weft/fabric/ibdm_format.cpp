@@ -71,4 +71,20 @@ void write_ibdm_tables(const Topology& topology, const ForwardingTables& tables,
   }
 }
 
+void write_ibdm_path_levels(const Topology& topology, const TextSink& sink) {
+  std::vector<std::string> line_ends;
+  for (const PortRef endport : topology.endports()) {
+    const Port& port = topology.port(endport);
+    for (unsigned offset = 0; offset < 1U << port.lmc; ++offset) {
+      line_ends.push_back(fmt::format(" {} 0\n", port.lid.value + offset));
+    }
+  }
+  for (const Node& source : topology.nodes()) {
+    const std::string guid = fmt::format("{}", source.guid);
+    std::string text;
+    for (const std::string& end : line_ends) text.append(guid).append(end);
+    sink(text);
+  }
+}
+
 }  // namespace weft::fabric

@@ -13,4 +13,7 @@ void write_ibdm_links(const Topology& topology, const TextSink& sink);
 void write_ibdm_tables(const Topology& topology, const ForwardingTables& tables,
                        const TextSink& sink);
 
+/// opensm-path-sl.dump: the SL from each node to each LID, which is 0 as in the SA's answers.
+void write_ibdm_path_levels(const Topology& topology, const TextSink& sink);
+
 }  // namespace weft::fabric

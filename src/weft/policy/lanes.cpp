@@ -18,6 +18,15 @@ constexpr std::size_t first_entry(unsigned block) { return block % 2 == 0 ? kPer
 
 }  // namespace
 
+Lanes equal_lanes(const wire::PortInfo& port) {
+  constexpr std::uint8_t kLargestPacket = 64;
+  Lanes lanes{.lane_of_sl = {}, .high = {}, .low = {}};
+  for (unsigned lane = 0; lane < wire::count_of_lanes(port.operational_vls()); ++lane) {
+    lanes.low.push_back({static_cast<std::uint8_t>(lane), kLargestPacket});
+  }
+  return lanes;
+}
+
 wire::SlToVlTable sl_to_vl_table(const Lanes& lanes, const wire::PortInfo& port) {
   wire::SlToVlTable table;
   for (std::size_t sl = 0; sl < lanes.lane_of_sl.size(); ++sl) {

@@ -45,6 +45,9 @@ struct Lanes {
   friend bool operator==(const Lanes&, const Lanes&) = default;
 };
 
+/// Arbitration that gives each lane of the port the same share, with every SL on lane 0.
+Lanes equal_lanes(const wire::PortInfo& port);
+
 // A port with fewer lanes than the tables name has them folded onto those that it has.
 wire::SlToVlTable sl_to_vl_table(const Lanes& lanes, const wire::PortInfo& port);
 

@@ -276,6 +276,7 @@ class OptionReader {
     number("leaf_vl_stall_count", o.leaf_vl_stall_count, {0, 7});
     number("local_phy_errors_threshold", o.local_phy_errors_threshold, {0, 15});
     number("overrun_errors_threshold", o.overrun_errors_threshold, {0, 15});
+    number("lanes", o.route_lanes, {1, 15});
     number("max_op_vls", o.max_op_vls, {1, 5});
     number("force_link_width", o.force_link_width, {0, 255});
     number("force_link_speed", o.force_link_speed, {0, 15});
@@ -336,6 +337,22 @@ class OptionReader {
 };
 
 }  // namespace
+
+Result<void> check_route_lanes(const Options& options) {
+  const unsigned lanes = options.route_lanes;
+  if (lanes == 1) return {};
+  if (options.qos) {
+    return fail("QoS and routing over {} lanes both need the SL-to-VL tables. Turn one off.",
+                lanes);
+  }
+  if (options.routes_from_file) {
+    return fail("the routing engine \"file\" is for one lane, not {}. Turn one off.", lanes);
+  }
+  const unsigned most = wire::count_of_lanes(wire::DataLanes{options.max_op_vls.value_or(5)});
+  if (most >= lanes) return {};
+  return fail("max_op_vls limits links to {}, so routes cannot have {}. Change one of the two.",
+              count_of(most, "lane"), lanes);
+}
 
 bool selects_file(std::string_view engines) {
   return equal_ignoring_case(Scanner(halve(engines, ',').left).word(), "file");

@@ -33,6 +33,9 @@ struct Options {
   bool qos = false;
   std::array<Lanes, kPortKinds> lanes;
 
+  /// How many lanes the routes may rely on; see docs/lanes.md.
+  std::uint8_t route_lanes = 1;
+
   Guid guid;
   std::optional<Secret> sm_key;
   std::optional<Secret> m_key;
@@ -80,6 +83,9 @@ struct Options {
 
   friend bool operator==(const Options&, const Options&) = default;
 };
+
+/// Fails if routes over several lanes do not go with the other options.
+Result<void> check_route_lanes(const Options& options);
 
 /// Whether a list of OpenSM's routing engines starts with "file".
 bool selects_file(std::string_view engines);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/lane_map.hpp"
 #include "weft/fabric/topology.hpp"
 
 namespace weft::routing {
@@ -14,12 +15,15 @@ struct Routes {
   /// it has gone down. That is why the tables hold no credit loop; see docs/routing.md.
   std::vector<Guid> order;
 
-  /// False only for adopted tables that no order explains.
+  /// False for routes that rely on lanes, and for adopted tables that no order explains.
   bool follows_order = true;
 
   /// By PortIndex: the routes from a host to a host's LID that leave by each port for another
   /// switch. It saves a repair from reading all the tables.
   std::vector<std::uint32_t> load;
+
+  /// The SL-to-VL tables without which these routes could deadlock. Empty if any will do.
+  fabric::LaneMap lanes;
 };
 
 /// Routes every LID of every endport from every switch that is cabled to it, with no credit loop on

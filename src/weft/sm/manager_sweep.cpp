@@ -269,8 +269,11 @@ void Manager::run_next_stage() {
 }
 
 void Manager::publish() {
-  published_ = std::make_shared<const fabric::Subnet>(fabric::Subnet{
-      plan_->topology, {plan_->routes, &plan_->routes->tables}, snapshot_->inventory});
+  published_ = std::make_shared<const fabric::Subnet>(
+      fabric::Subnet{plan_->topology,
+                     {plan_->routes, &plan_->routes->tables},
+                     snapshot_->inventory,
+                     {plan_->routes, &plan_->routes->lanes}});
   sweep_->sets_when_published = client_->counters().sets;
   endport_by_lid_.assign(plan_->routes->tables.top_lid().value + 1, {});
   for (const fabric::PortRef ref : plan_->topology->endports()) {
@@ -285,6 +288,7 @@ void Manager::finish_programming() {
   if (!job.halted) {
     if (client_->counters().sets != sweep_->sets_when_published) publish();
     completed_plan_ = plan_;
+    if (plan_->awaits_lanes) must_rebalance_ = has_news_ = true;
     faults_.update(FaultLog::Source::policy, policy_faults(*plan_, snapshot_->inventory));
     watch_->recheck(job.to_recheck);
   } else {
@@ -295,7 +299,8 @@ void Manager::finish_programming() {
   history_.note_states(snapshot_->inventory);
   scope_.add(job.changed);
   note_failures(job.failures);
-  if (!job.failures.empty() || !job.changed.empty()) return end_sweep(Outcome::unfinished);
+  if (!job.failures.empty() || !job.changed.empty() || plan_->awaits_lanes)
+    return end_sweep(Outcome::unfinished);
   end_sweep(plan_->whole ? Outcome::up : Outcome::partly_up);
 }
 

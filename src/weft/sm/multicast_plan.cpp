@@ -5,6 +5,7 @@
 #include <set>
 
 #include "weft/base/text.hpp"
+#include "weft/routing/backbone.hpp"
 #include "weft/routing/multicast_router.hpp"
 
 namespace weft::sm {
@@ -189,8 +190,11 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
   const Plan& plan = *input.plan;
   const MulticastTrees present = present_trees(input);
   const fabric::Audiences audiences = audiences_of(groups, plan);
-  MulticastTrees trees = routing::route_multicast(*plan.topology, plan.routes->order, audiences,
-                                                  present, multicast_limits(input));
+  std::optional<fabric::Topology> backbone;
+  if (!plan.routes->lanes.empty()) backbone = routing::backbone_cabling(*plan.topology);
+  MulticastTrees trees =
+      routing::route_multicast(backbone ? *backbone : *plan.topology, plan.routes->order, audiences,
+                               present, multicast_limits(input));
   if (!input.subnet) {
     for (auto& [mlid, ports] : trees) {
       std::erase_if(ports, [&](PortRef port) {
@@ -212,7 +216,8 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
   const Plan& plan = *input.plan;
   const fabric::Topology& topology = *plan.topology;
   if (verified_routes_.lock() != plan.routes) {
-    verifier_ = std::make_unique<verify::MulticastVerifier>(topology, plan.routes->tables);
+    verifier_ = std::make_unique<verify::MulticastVerifier>(topology, plan.routes->tables,
+                                                            plan.routes->lanes);
     verified_routes_ = plan.routes;
   }
   verify::MulticastVerdict verdict = verifier_->judge(topology, trees, audiences);

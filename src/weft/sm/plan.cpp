@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
-#include "weft/routing/repair.hpp"
+#include "weft/routing/lane_router.hpp"
 #include "weft/sm/found_routes.hpp"
+#include "weft/sm/link_lanes.hpp"
 #include "weft/sm/usable_cabling.hpp"
 #include "weft/verify/verifier.hpp"
 
@@ -90,15 +91,23 @@ Result<Topology> plan_topology(const PlanInput& input, std::vector<discover::Fau
 
 /// Puts `routes` in the plan if the verifier passes them.
 bool offer_routes(Plan& plan, routing::Routes routes) {
-  const verify::Verdict verdict = verify::verify_routes(*plan.topology, routes.tables);
+  const verify::Verdict verdict =
+      verify::verify_routes(*plan.topology, routes.tables, routes.lanes);
   plan.verdict = summary(verdict);
   if (verdict.safe()) plan.routes = std::make_shared<const routing::Routes>(std::move(routes));
   return verdict.safe();
 }
 
-bool offer_repair(Plan& plan, const Topology& previous, const routing::Routes& routes) {
-  if (same_routing_problem(previous, *plan.topology)) return offer_routes(plan, routes);
-  routing::Repair repair = routing::reroute(previous, routes, *plan.topology);
+bool still_serve(const Plan& plan, const Topology& previous, const routing::Routes& routes,
+                 const fabric::LaneMap& lanes) {
+  return same_routing_problem(previous, *plan.topology) &&
+         (routes.lanes.empty() || routes.lanes == lanes);
+}
+
+bool offer_repair(Plan& plan, const Topology& previous, const routing::Routes& routes,
+                  const fabric::LaneMap& lanes = {}) {
+  if (still_serve(plan, previous, routes, lanes)) return offer_routes(plan, routes);
+  routing::Repair repair = routing::reroute(previous, routes, *plan.topology, lanes);
   plan.reordered = repair.order_changed;
   return offer_routes(plan, std::move(repair.routes));
 }
@@ -116,20 +125,46 @@ bool offer_given_tables(Plan& plan, const Settings& settings) {
   return false;
 }
 
+/// Starts from the tables that are in the switches.
+bool offer_found_routes(Plan& plan, const PlanInput& input, const fabric::LaneMap& lanes) {
+  const Topology& topology = *plan.topology;
+  const Inventory& inventory = input.snapshot.inventory;
+  if (const auto found = find_working_routes(topology, inventory, input.present)) {
+    if (!lanes.empty()) {
+      routing::Routes fresh = routing::route(topology, lanes);
+      if (!fresh.lanes.empty()) return offer_routes(plan, std::move(fresh));
+    }
+    return offer_repair(plan, found->topology, found->routes);
+  }
+  if (lanes.empty()) return false;
+  const fabric::ForwardingTables present = input.present.arranged_for(topology);
+  const verify::Verdict verdict = verify::verify_routes(topology, present, lanes);
+  if (verdict.any_credit_loop) {
+    plan.awaits_lanes = true;
+    return offer_routes(plan, routing::route(topology));
+  }
+  if (verdict.lanes == 1) return false;
+  auto mended = routing::mend_on_lanes(topology, present, lanes);
+  return mended && offer_routes(plan, std::move(*mended));
+}
+
 Result<void> plan_routes(Plan& plan, const PlanInput& input) {
   if (input.settings.given_tables && offer_given_tables(plan, input.settings)) return {};
-  if (const Plan* previous = input.previous; previous && !input.afresh) {
-    if (same_routing_problem(*previous->topology, *plan.topology)) {
+  const Plan* previous = input.afresh ? nullptr : input.previous;
+  plan.awaits_lanes = previous && previous->awaits_lanes;
+  const fabric::LaneMap lanes = lanes_on_offer(
+      input.snapshot, input.settings, plan.awaits_lanes ? 1 : input.policy->options.route_lanes);
+  if (previous) {
+    if (still_serve(plan, *previous->topology, *previous->routes, lanes)) {
       plan.routes = previous->routes;
       plan.verdict = previous->verdict;
       return {};
     }
-    if (offer_repair(plan, *previous->topology, *previous->routes)) return {};
-  } else if (!input.afresh) {
-    const auto found = find_working_routes(*plan.topology, input.snapshot.inventory, input.present);
-    if (found && offer_repair(plan, found->topology, found->routes)) return {};
+    if (offer_repair(plan, *previous->topology, *previous->routes, lanes)) return {};
+  } else if (!input.afresh && offer_found_routes(plan, input, lanes)) {
+    return {};
   }
-  if (offer_routes(plan, routing::route(*plan.topology))) return {};
+  if (offer_routes(plan, routing::route(*plan.topology, lanes))) return {};
   return fail(
       "the verifier rejected the routes ({}), so they were not programmed. This is a bug "
       "in weft: please report it with the output of ibnetdiscover.",

@@ -37,6 +37,9 @@ struct Plan {
   bool whole = true;
   /// Whether routes that worked had to move, because the order of the switches changed.
   bool reordered = false;
+  /// Whether these routes are on one lane only until they have replaced tables that rely on other
+  /// lanes. No SL-to-VL table may change under those.
+  bool awaits_lanes = false;
   std::vector<discover::Fault> faults;
 
   bool manages(fabric::PortRef endport) const;

@@ -96,7 +96,8 @@ struct PolicyAudit {
   }
 
   void check_qos(PortRef ref) {
-    if (!policy.options.qos || !inventory.port(ref).lane_tables_refused) return;
+    const bool wants_tables = policy.options.qos || policy.options.route_lanes > 1;
+    if (!wants_tables || !inventory.port(ref).lane_tables_refused) return;
     without_qos.add(place_of(ref), [&] {
       return fmt::format("{} refused its QoS tables", plan.topology->name(ref));
     });

@@ -92,6 +92,12 @@ void apply_policy(PortInfo& wanted, PortRef ref, const Plan& plan,
 
 }  // namespace
 
+DataLanes agreed_lanes(const PortInfo& near, const PortInfo& far, DataLanes limit) {
+  PortInfo wanted = near;
+  agree_on_link(wanted, near, far, limit);
+  return lanes_in_use(wanted);
+}
+
 PortInfo neutral(PortInfo info) {
   info.set_state(wire::PortState::no_change);
   info.set_physical_state(wire::PhysicalState::no_change);

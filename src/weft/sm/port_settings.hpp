@@ -26,4 +26,8 @@ bool changes_link(const wire::PortInfo& present, const wire::PortInfo& wanted);
 /// A digest of the settings of both, or 0 if the port already has what is wanted.
 std::uint64_t difference(const wire::PortInfo& present, const wire::PortInfo& wanted);
 
+/// The lanes that a link has once wanted_port_info() has been written to its ends.
+wire::DataLanes agreed_lanes(const wire::PortInfo& near, const wire::PortInfo& far,
+                             wire::DataLanes limit);
+
 }  // namespace weft::sm

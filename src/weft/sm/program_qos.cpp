@@ -38,11 +38,11 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
       : job_(job), ref_(ref), port_(job.inventory.port(ref)), digest_(digest) {}
 
   /// `already` is the SL-to-VL table that all ports of the switch have just been given.
-  void start(const std::optional<SlToVlTable>& already) {
+  void start(const policy::Lanes& lanes, const std::optional<SlToVlTable>& already) {
     port_.lane_tables = 0;
-    port_.lane_tables_refused = false;
+    // Plans must go on doing without the lanes of a port that has refused them.
+    if (route_lanes().empty()) port_.lane_tables_refused = false;
     ++pending_;
-    const policy::Lanes& lanes = lanes_for(job_, ref_);
     const bool is_switch = job_.topology().node(ref_.node).is_switch();
     for (std::uint16_t block = 1; block <= 4; ++block) {
       if (policy::arbitration_entries(port_.info, block) == 0) continue;
@@ -50,8 +50,10 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
       ensure(modifier, modifier, policy::arbitration_block(lanes, port_.info, block));
     }
     const SlToVlTable table = policy::sl_to_vl_table(lanes, port_.info);
-    if (job_.inventory.port(job_.inventory.endport_of(ref_))
-            .info.has(wire::capability::kSlMapping)) {
+    if (is_relied_on()) {
+      map_route_lanes();
+    } else if (job_.inventory.port(job_.inventory.endport_of(ref_))
+                   .info.has(wire::capability::kSlMapping)) {
       if (!is_switch) ensure(0, 0, table);
       if (is_switch && table != already) map_every_input(table);
     }
@@ -59,6 +61,23 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   }
 
  private:
+  const fabric::LaneMap& route_lanes() const { return job_.plan.routes->lanes; }
+  fabric::SwitchIndex switch_index() const { return job_.topology().node(ref_.node).switch_index; }
+  bool is_relied_on() const {
+    return !route_lanes().empty() && route_lanes().lanes_used(switch_index(), ref_.number) > 1;
+  }
+
+  void map_route_lanes() {
+    if (route_lanes().lanes_used(switch_index(), ref_.number) >
+        wire::count_of_lanes(port_.info.operational_vls())) {
+      return job_.fail(ref_, "its lanes", "it has fewer than it offered");
+    }
+    for (unsigned input = 0; input <= job_.topology().node(ref_.node).port_count; ++input) {
+      const std::uint32_t modifier = SlToVlTable::modifier(input, ref_.number);
+      ensure(modifier, modifier, route_lanes().table(switch_index(), input, ref_.number));
+    }
+  }
+
   void map_every_input(const SlToVlTable& table) {
     const fabric::NodeRecord& node = job_.inventory.nodes[ref_.node];
     const PortNumber last = node.info.port_count();
@@ -87,7 +106,10 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   template <class Table>
   void write(std::uint32_t modifier, const Table& table) {
     job_.courier.set(job_.path_to(ref_), modifier, table,
-                     [self = shared_from_this()](const auto& reply) { self->on_reply(reply); });
+                     [self = shared_from_this(), table](const auto& reply) {
+                       if (reply && *reply != table && self->is_relied_on()) return self->give_up();
+                       self->on_reply(reply);
+                     });
   }
 
   /// A link is better off without QoS than down, so a refusal is only reported.
@@ -96,8 +118,16 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
     if (!reply && reply.error().kind != mad::Failure::Kind::bad_status) {
       return job_.fail(ref_, "its QoS tables", reply.error());
     }
+    if (!reply && is_relied_on()) return give_up();
     if (!reply) port_.lane_tables_refused = true;
     finish_one();
+  }
+
+  /// These routes must not be written. The next plan takes the link to have one lane.
+  void give_up() {
+    port_.lane_tables_refused = true;
+    job_.changed.places.emplace(job_.topology().node(ref_.node).guid, 0);
+    job_.halted = true;
   }
 
   void finish_one() {
@@ -127,8 +157,24 @@ void program_lanes(Programming& job, NodeIndex index, const LaneDigests& digests
     // Only a port that has stayed up is sure to have kept its tables.
     const bool is_current = port.lane_tables == digest && port.is_active() && !already;
     if (in_use && !is_current && job.can_write(ref)) {
-      std::make_shared<LaneWriter>(job, ref, digest)->start(already);
+      std::make_shared<LaneWriter>(job, ref, digest)->start(lanes_for(job, ref), already);
     }
+  }
+}
+
+void program_route_lanes(Programming& job, NodeIndex index) {
+  const fabric::Node& node = job.topology().node(index);
+  for (unsigned number = 1; number <= node.port_count; ++number) {
+    const PortRef ref{index, static_cast<PortNumber>(number)};
+    if (!job.topology().port(ref).peer || !job.can_write(ref)) continue;
+    const fabric::PortRecord& port = job.inventory.port(ref);
+    auto digest = static_cast<std::uint64_t>(port.info.operational_vls());
+    for (unsigned input = 0; input <= node.port_count; ++input) {
+      const SlToVlTable& table = job.plan.routes->lanes.table(node.switch_index, input, number);
+      digest = mix_bits(digest + table.entry(0)) | 1U;
+    }
+    if (port.lane_tables == digest && port.is_active()) continue;
+    std::make_shared<LaneWriter>(job, ref, digest)->start(policy::equal_lanes(port.info), {});
   }
 }
 
@@ -150,6 +196,12 @@ PortRef model_port(const Programming& job, NodeIndex index) {
 }  // namespace
 
 void program_qos(Programming& job) {
+  if (!job.plan.routes->lanes.empty()) {
+    const std::span<const NodeIndex> switches = job.topology().switches();
+    return job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
+      program_route_lanes(job, switches[i]);
+    });
+  }
   const policy::Options& options = job.plan.policy->policy().options;
   if (!options.qos) return;
   LaneDigests digests{};

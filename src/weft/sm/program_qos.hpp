@@ -4,7 +4,8 @@
 
 namespace weft::sm {
 
-/// The stage that writes SL-to-VL and arbitration tables. With QoS off it sends nothing.
+/// The stage that writes SL-to-VL and arbitration tables. It sends nothing unless QoS is on or
+/// the routes rely on lanes.
 void program_qos(Programming& job);
 
 }  // namespace weft::sm

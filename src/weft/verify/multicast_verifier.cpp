@@ -79,6 +79,17 @@ void for_each_multicast_turn(const Entries& entries, Visit visit) {
   }
 }
 
+void add_multicast_waits(const Entries& entries, Lid mlid, LaneWaits& waits) {
+  const auto channel = [&](std::uint32_t place) { return entries.channel(entries.ports()[place]); };
+  for_each_multicast_turn(entries, [&](std::uint32_t from, std::uint32_t to) {
+    waits.add_entering(channel(from), channel(to), mlid);
+    entries.for_each_copy(entries.far_end(entries.ports()[to]), [&](std::uint32_t next) {
+      if (!entries.far_end(entries.ports()[next])) return;
+      waits.add_passing(channel(from), channel(to), channel(next), mlid);
+    });
+  });
+}
+
 /// Takes away ports that nothing feeds until none is left, or only those fed by a cycle.
 bool has_forwarding_loop(const Entries& entries) {
   std::vector<std::uint32_t> feeders(entries.ports().size());
@@ -175,8 +186,12 @@ bool takes_a_turn_of(const std::vector<PortRef>& cycle, std::span<const PortRef>
 }  // namespace
 
 MulticastVerifier::MulticastVerifier(const fabric::Topology& topology,
-                                     const fabric::ForwardingTables& tables)
-    : graph_(topology, Lid()), unicast_turns_(graph_) {
+                                     const fabric::ForwardingTables& tables, fabric::LaneMap lanes)
+    : graph_(topology, Lid()), unicast_turns_(graph_), lanes_(std::move(lanes)) {
+  if (!lanes_.empty()) {
+    unicast_waits_.emplace(topology, graph_, lanes_).add_routes(tables, false);
+    return;
+  }
   // Each switch adds to its own channels only.
   parallel_for(graph_.switch_count(), [&](std::size_t index, std::size_t) {
     const std::span<const PortNumber> row = tables.row(index);
@@ -199,6 +214,7 @@ MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,
                                           const fabric::Audiences& audiences) const {
   MulticastVerdict verdict;
   Turns turns = unicast_turns_;
+  std::optional<LaneWaits> waits = unicast_waits_;
   Entries entries(topology, graph_);
   for (const auto& tree : trees) {
     const std::vector<PortRef>& ports = tree.second;
@@ -206,6 +222,7 @@ MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,
     for_each_multicast_turn(entries, [&](std::uint32_t from, std::uint32_t to) {
       turns.add(entries.channel(ports[from]), ports[to].number);
     });
+    if (waits) add_multicast_waits(entries, tree.first, *waits);
     if (has_forwarding_loop(entries)) verdict.forwarding_loops.push_back(tree.first);
   }
   for (const auto& [mlid, audience] : audiences) {
@@ -217,10 +234,15 @@ MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,
   }
   for (auto* list : {&verdict.missed, &verdict.repeated, &verdict.strays}) drop_repeats(*list);
 
-  for (const Channel channel : turns.find_cycle()) {
-    const fabric::SwitchIndex near = graph_.near_switch(channel);
-    verdict.credit_loop.push_back(
-        {topology.switches()[near], static_cast<PortNumber>(channel - graph_.first_channel(near))});
+  if (waits) {
+    for (const LoopHop& hop : waits->find_cycle()) verdict.credit_loop.push_back(hop.exit);
+  } else {
+    for (const Channel channel : turns.find_cycle()) {
+      const fabric::SwitchIndex near = graph_.near_switch(channel);
+      verdict.credit_loop.push_back(
+          {topology.switches()[near],
+           static_cast<PortNumber>(channel - graph_.first_channel(near))});
+    }
   }
   for (const auto& [mlid, ports] : trees) {
     if (takes_a_turn_of(verdict.credit_loop, ports, topology))

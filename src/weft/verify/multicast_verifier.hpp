@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "weft/fabric/forwarding_tables.hpp"
 #include "weft/fabric/multicast_table.hpp"
+#include "weft/verify/lane_waits.hpp"
 #include "weft/verify/switch_graph.hpp"
 #include "weft/verify/turns.hpp"
 
@@ -25,7 +27,7 @@ struct MulticastVerdict {
 
   std::vector<Lid> forwarding_loops;
 
-  /// The exits of one cycle among the trees and the unicast routes, all on one lane.
+  /// The exits of one cycle among the trees and the unicast routes.
   std::vector<fabric::PortRef> credit_loop;
   /// The MLIDs that take one of its turns.
   std::vector<Lid> on_credit_loop;
@@ -38,8 +40,9 @@ struct MulticastVerdict {
 /// Judges multicast tables beside one set of unicast tables, which it reads once.
 class MulticastVerifier {
  public:
-  /// Neither argument need outlive the call.
-  MulticastVerifier(const fabric::Topology& topology, const fabric::ForwardingTables& tables);
+  /// No argument need outlive the call. Without `lanes`, all share one lane.
+  MulticastVerifier(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+                    fabric::LaneMap lanes = {});
   MulticastVerifier(const MulticastVerifier&) = delete;
   MulticastVerifier& operator=(const MulticastVerifier&) = delete;
 
@@ -51,6 +54,8 @@ class MulticastVerifier {
  private:
   SwitchGraph graph_;
   Turns unicast_turns_;
+  fabric::LaneMap lanes_;
+  std::optional<LaneWaits> unicast_waits_;  // if there are lanes
 };
 
 }  // namespace weft::verify

@@ -1,7 +1,6 @@
 #include "weft/verify/quality.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -131,15 +130,48 @@ bool append_route(const SwitchGraph& graph, const fabric::ForwardingTables& tabl
   }
 }
 
+/// By channel: its rate over the median rate of the hosts.
+std::vector<double> relative_rates(const fabric::Topology& topology, const SwitchGraph& graph) {
+  std::vector<double> host_gbps;
+  for (const Destination& each : graph.destinations()) {
+    const double gbps = topology.port(each.endport).rate.data_gbps();
+    if (each.is_host && gbps > 0) host_gbps.push_back(gbps);
+  }
+  std::vector<double> rates(graph.channel_count(), 1);
+  if (host_gbps.empty()) return rates;
+  const auto median = host_gbps.begin() + std::ssize(host_gbps) / 2;
+  std::ranges::nth_element(host_gbps, median);
+  for (SwitchIndex index = 0; index < graph.switch_count(); ++index) {
+    Channel channel = graph.first_channel(index);
+    for (const fabric::Port& port : topology.ports(topology.switches()[index])) {
+      if (port.rate.data_gbps() > 0) rates[channel] = port.rate.data_gbps() / *median;
+      ++channel;
+    }
+  }
+  return rates;
+}
+
+struct Shares {
+  double plain = 0;
+  double weighted = 0;
+};
+
 /// The shares of line rate, added up, when the hosts of each island send round a random ring.
-double permutation_shares(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+Shares permutation_shares(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+                          const std::vector<double>& rates,
                           std::vector<std::vector<const Destination*>> rings, Random random) {
   std::vector<Channel> channels;
   std::vector<std::size_t> route_starts{0};
+  std::vector<double> rate_of_ends;
+  const auto rate_of = [&](const Destination& host) {
+    return rates[graph.channel(host.home, host.port)];
+  };
   for (std::vector<const Destination*>& ring : rings) {
     random.shuffle(ring);
     for (std::size_t i = 0; i < ring.size(); ++i) {
-      if (append_route(graph, tables, *ring[i], *ring[(i + 1) % ring.size()], channels)) {
+      const Destination& to = *ring[(i + 1) % ring.size()];
+      if (append_route(graph, tables, *ring[i], to, channels)) {
+        rate_of_ends.push_back(std::min(rate_of(*ring[i]), rate_of(to)));
         route_starts.push_back(channels.size());
       }
       channels.resize(route_starts.back());
@@ -147,18 +179,21 @@ double permutation_shares(const SwitchGraph& graph, const fabric::ForwardingTabl
   }
   std::vector<std::uint32_t> flows(graph.channel_count());
   for (const Channel channel : channels) ++flows[channel];
-  double shares = 0;
+  Shares shares;
   for (std::size_t route = 1; route < route_starts.size(); ++route) {
     std::uint32_t most = 1;
+    double least = rate_of_ends[route - 1];
     for (std::size_t i = route_starts[route - 1]; i < route_starts[route]; ++i) {
       most = std::max(most, flows[channels[i]]);
+      least = std::min(least, rates[channels[i]] / flows[channels[i]]);
     }
-    shares += 1.0 / most;
+    shares.plain += 1.0 / most;
+    shares.weighted += least;
   }
   return shares;
 }
 
-double measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& graph,
+Shares measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& graph,
                          const fabric::ForwardingTables& tables) {
   constexpr std::size_t kFlowsSampled = 400'000;
   constexpr std::size_t kMostRounds = 4'000;
@@ -175,14 +210,17 @@ double measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& gr
       return std::pair(topology.node(topology.switches()[host->home]).guid, host->port);
     });
   }
-  if (hosts == 0) return 1;
+  if (hosts == 0) return {1, 1};
 
-  std::vector<double> shares(std::min(kFlowsSampled / hosts + 1, kMostRounds));
+  const std::vector<double> rates = relative_rates(topology, graph);
+  std::vector<Shares> shares(std::min(kFlowsSampled / hosts + 1, kMostRounds));
   parallel_for(shares.size(), [&](std::size_t round, std::size_t) {
-    shares[round] = permutation_shares(graph, tables, rings, Random(round));
+    shares[round] = permutation_shares(graph, tables, rates, rings, Random(round));
   });
-  return std::accumulate(shares.begin(), shares.end(), 0.0) /
-         static_cast<double>(shares.size() * hosts);
+  Shares sum;
+  for (const Shares& round : shares) sum = {sum.plain + round.plain, sum.weighted + round.weighted};
+  const auto flows = static_cast<double>(shares.size() * hosts);
+  return {sum.plain / flows, sum.weighted / flows};
 }
 
 }  // namespace
@@ -191,7 +229,9 @@ Quality measure_quality(const fabric::Topology& topology, const fabric::Forwardi
                         Lid unjudged) {
   const SwitchGraph graph(topology, unjudged);
   Quality quality = measure_load(topology, graph, tables);
-  quality.bandwidth = measure_bandwidth(topology, graph, tables);
+  const Shares mean = measure_bandwidth(topology, graph, tables);
+  quality.bandwidth = mean.plain;
+  quality.weighted_bandwidth = mean.weighted;
   return quality;
 }
 

@@ -4,6 +4,7 @@
 
 #include "weft/base/text.hpp"
 #include "weft/verify/fault_search.hpp"
+#include "weft/verify/lane_waits.hpp"
 #include "weft/verify/safety_proof.hpp"
 #include "weft/verify/switch_graph.hpp"
 
@@ -19,6 +20,26 @@ Verdict verify_routes(const fabric::Topology& topology, const fabric::Forwarding
   Verdict verdict = search_for_faults(topology, graph, tables);
   verdict.lid_faults = std::move(lid_faults);
   assert(!verdict.safe());
+  return verdict;
+}
+
+Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+                      const fabric::LaneMap& lanes, Lid unjudged) {
+  Verdict verdict = verify_routes(topology, tables, unjudged);
+  if (lanes.empty() || !verdict.any_credit_loop) return verdict;
+  const SwitchGraph graph(topology, unjudged);
+  const auto find_loop = [&](bool hosts_only) {
+    LaneWaits waits(topology, graph, lanes);
+    waits.add_routes(tables, hosts_only);
+    return waits.find_cycle();
+  };
+  verdict.lanes = lanes.lanes_used();
+  verdict.credit_loop = find_loop(false);
+  verdict.any_credit_loop = !verdict.credit_loop.empty();
+  std::vector<LoopHop> host_loop;
+  if (verdict.any_credit_loop) host_loop = find_loop(true);
+  verdict.host_credit_loop = !host_loop.empty();
+  if (verdict.host_credit_loop) verdict.credit_loop = std::move(host_loop);
   return verdict;
 }
 
@@ -57,8 +78,9 @@ std::string summary(const Verdict& verdict) {
                         count_of(verdict.lost_switch_routes, "switch route"));
   }
   if (verdict.host_credit_loop) return text + "a credit loop between hosts";
-  return text + (verdict.any_credit_loop ? "a credit loop on routes to or from switches"
-                                         : "no credit loop");
+  if (verdict.any_credit_loop) return text + "a credit loop on routes to or from switches";
+  return text + "no credit loop" +
+         (verdict.lanes > 1 ? fmt::format(" on {} lanes", verdict.lanes) : "");
 }
 
 std::string describe(const RouteBreak& broken, const fabric::Topology& topology) {

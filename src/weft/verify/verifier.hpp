@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/lane_map.hpp"
 #include "weft/fabric/topology.hpp"
 
 namespace weft::verify {
@@ -44,6 +45,7 @@ struct LidClash {
 struct LoopHop {
   fabric::PortRef exit;
   Lid lid;
+  std::uint8_t lane = 0;
 
   friend bool operator==(const LoopHop&, const LoopHop&) = default;
 };
@@ -69,7 +71,9 @@ struct Verdict {
 
   LidFaults lid_faults;
 
-  /// Among the routes that arrive, all on one lane: from hosts to hosts, and from anywhere.
+  /// More than 1 if there is a credit loop on one lane, and the routes were judged on these.
+  unsigned lanes = 1;
+  /// Among the routes that arrive: from hosts to hosts, and from anywhere.
   bool host_credit_loop = false;
   bool any_credit_loop = false;
   /// One of the loops; a host loop if there is one.
@@ -84,6 +88,10 @@ struct Verdict {
 /// lack one LID through a flaw of the tool that dumped them.
 Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
                       Lid unjudged = {});
+
+/// The same, but a credit loop counts only if it is one on `lanes` too, for packets of any SL.
+Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+                      const fabric::LaneMap& lanes, Lid unjudged = {});
 
 LidFaults find_lid_faults(const fabric::Topology& topology);
 

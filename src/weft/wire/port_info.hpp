@@ -31,6 +31,11 @@ std::string_view name_of(PhysicalState state);
 std::string_view name_of(Mtu mtu);
 std::string_view name_of(DataLanes lanes);
 
+constexpr unsigned count_of_lanes(DataLanes lanes) {
+  if (lanes <= DataLanes::one) return 1;
+  return lanes >= DataLanes::fifteen ? 15 : 1U << (static_cast<unsigned>(lanes) - 1);
+}
+
 constexpr bool is_valid(Mtu mtu) { return mtu >= Mtu::bytes_256 && mtu <= Mtu::bytes_4096; }
 constexpr unsigned bytes_in(Mtu mtu) { return 128U << static_cast<unsigned>(mtu); }
 

@@ -19,6 +19,10 @@ void add_subnet_options(CLI::App& command, PolicyFlags& flags) {
   command.add_option("-l,--lmc", flags.lmc, "Give each host port 2^N LIDs (default: 0)")
       ->type_name("N")
       ->check(CLI::Range(0, 7).description(""));
+  command
+      .add_option("--lanes", flags.lanes, "Shorten routes with up to N virtual lanes (default: 1)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 15).description(""));
   const auto set_prefix = [&flags](const std::string& text) {
     // OpenSM reads this flag as hexadecimal, with or without 0x.
     const auto prefix = parse_number(text.starts_with("0x") ? text : "0x" + text);

@@ -23,6 +23,11 @@ void add_route_command(CommandLine& line) {
       .add_flag("--ibdm", options.for_ibdm, "Write the files for ibdmchk even if they are large")
       ->needs(out);
   command
+      .add_option("--lanes", options.lanes,
+                  "Shorten routes with up to N virtual lanes (default: 1)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 15).description(""));
+  command
       .add_option("--without", options.without,
                   "Show what losing this node or cable would do; may be repeated")
       ->type_name("NODE[:PORT]")
@@ -45,9 +50,14 @@ void add_check_command(CommandLine& line) {
       "check", "Find lost routes, credit loops and slow links, in saved files or the live fabric");
   CheckOptions& options = line.bind(command, run_check);
   command.add_option("FABRIC", options.fabric, kFabricHelp)->check(refuse_empty_value);
-  command
-      .add_option("TABLES", options.tables, "Output of dump_fts or ibroute, or an opensm-lfts.dump")
-      ->check(refuse_empty_value);
+  CLI::Option* tables = command
+                            .add_option("TABLES", options.tables,
+                                        "Output of dump_fts or ibroute, or an opensm-lfts.dump")
+                            ->check(refuse_empty_value);
+  command.add_option("--sl2vl", options.lanes, "Judge each lane, by these SL-to-VL tables")
+      ->type_name("FILE")
+      ->check(refuse_empty_value)
+      ->needs(tables);
   command.add_flag("--json", options.json, "Report as JSON");
   command.add_option("--key-file", options.key_file, "A file with the live fabric's M_Key")
       ->type_name("FILE")

@@ -1,0 +1,58 @@
+#include "weft/discover/read_lanes.hpp"
+
+#include <memory>
+#include <set>
+
+namespace weft::discover {
+namespace {
+
+struct LaneReading {
+  fabric::LaneMap lanes;
+  std::set<fabric::PortRef> unread;
+};
+
+void read_lanes_to(Courier& courier, const Snapshot& snapshot, fabric::PortRef exit,
+                   LaneReading& reading) {
+  const fabric::Node& node = snapshot.topology.node(exit.node);
+  for (unsigned input = 0; input <= node.port_count; ++input) {
+    if (input != 0 && !snapshot.topology.ports(exit.node)[input].peer) continue;
+    wire::SlToVlTable& table = reading.lanes.table(node.switch_index, input, exit.number);
+    courier.get<wire::SlToVlTable>(*snapshot.inventory.path_to(exit),
+                                   wire::SlToVlTable::modifier(input, exit.number),
+                                   [&table, &reading, exit](const auto& reply) {
+                                     if (reply) table = *reply;
+                                     if (!reply) reading.unread.insert(exit);
+                                   });
+  }
+}
+
+}  // namespace
+
+void read_lane_tables(Courier& courier, const Snapshot& snapshot,
+                      std::function<void(fabric::LaneMap)> done) {
+  const fabric::Topology& topology = snapshot.topology;
+  const auto reading = std::make_shared<LaneReading>(LaneReading{fabric::LaneMap(topology)});
+  courier.for_each(topology.switches().size(), [&, reading](std::size_t index) {
+    const fabric::NodeIndex node = topology.switches()[index];
+    if (!snapshot.inventory.answers({node, 0})) return;
+    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
+      const fabric::PortRef exit{node, static_cast<PortNumber>(number)};
+      const fabric::PortRef far = topology.port(exit).peer;
+      if (far && topology.node(far.node).is_switch() &&
+          snapshot.inventory.port(exit).info.operational_vls() > wire::DataLanes::one) {
+        read_lanes_to(courier, snapshot, exit, *reading);
+      }
+    }
+  });
+  courier.then([&topology, reading, done = std::move(done)] {
+    for (const fabric::PortRef exit : reading->unread) {
+      const fabric::Node& node = topology.node(exit.node);
+      for (unsigned input = 0; input <= node.port_count; ++input) {
+        reading->lanes.table(node.switch_index, input, exit.number) = {};
+      }
+    }
+    done(std::move(reading->lanes));
+  });
+}
+
+}  // namespace weft::discover
