@@ -6,6 +6,7 @@
 
 #include "weft/base/parallel.hpp"
 #include "weft/routing/tree_builder.hpp"
+#include "weft/routing/trunk_builder.hpp"
 
 namespace weft::routing {
 namespace {
@@ -58,15 +59,14 @@ class HostRouter {
         routes_(routes),
         costs_(graph, order),
         builder_(graph, order, costs_),
+        trunks_(graph, order, costs_),
         hosts_(hosts_in_routing_order(destinations)) {
     for (std::size_t first = 0, end = 1; end <= hosts_.size(); ++end) {
       if (end < hosts_.size() && hosts_[end].home == hosts_[first].home) continue;
       groups_.push_back(std::span(hosts_).subspan(first, end - first));
       first = end;
     }
-    for (LinkIndex link = 0; link < graph.link_count(); ++link) {
-      costs_.set_load(link, routes.load[graph.link(link).port_index]);
-    }
+    costs_.read_loads(graph, routes.load);
   }
 
   std::size_t entries() const { return hosts_.size() * graph_.size(); }
@@ -94,9 +94,7 @@ class HostRouter {
         break;
       }
     }
-    for (LinkIndex link = 0; link < graph_.link_count(); ++link) {
-      routes_.load[graph_.link(link).port_index] = costs_.load(link);
-    }
+    costs_.write_loads(graph_, routes_.load);
     return gain();
   }
 
@@ -112,7 +110,7 @@ class HostRouter {
       batch.destinations.insert(batch.destinations.end(), group.begin(), group.end());
     }
     batch.planner.search(graph_, order_, costs_, homes);
-    batch.trees.assign(batch.destinations.size() * graph_.size(), kNoPlace);
+    batch.trees.resize(batch.destinations.size() * graph_.size());
     if (pass != Pass::first) fetch(batch);
   }
 
@@ -120,67 +118,72 @@ class HostRouter {
     std::span<std::uint8_t> rest = batch.trees;
     for (unsigned group = 0; group < batch.groups.size(); ++group) {
       batch.planner.make_plan(group, plan_);
-      builder_.use(plan_, batch.groups[group].front().home);
+      const Vertex home = batch.groups[group].front().home;
+      builder_.use(plan_, home);
+      const std::span<std::uint8_t> trees = rest.first(batch.groups[group].size() * graph_.size());
+      rest = rest.subspan(trees.size());
       if (pass == Pass::first) {
         sketch_.assign(graph_.size(), kNoPlace);
         builder_.sketch(sketch_);
+        trunks_.build(plan_, home, {sketch_, builder_.bound_down()}, trees);
+        continue;
       }
-      for (std::size_t left = batch.groups[group].size(); left > 0; --left) {
-        build_tree(rest.first(graph_.size()), pass);
-        rest = rest.subspan(graph_.size());
+      for (std::size_t first = 0; first < trees.size(); first += graph_.size()) {
+        const Tree tree = trees.subspan(first, graph_.size());
+        if (pass == Pass::improve) {
+          builder_.improve(tree);
+        } else {
+          cost_before_ += builder_.remove(tree);
+          cost_after_ += builder_.build(tree);
+        }
       }
     }
   }
 
-  void build_tree(Tree tree, Pass pass) {
-    switch (pass) {
-      case Pass::first:
-        std::ranges::copy(sketch_, tree.begin());
-        builder_.add_trunk(tree);
-        break;
-      case Pass::refine:
-        cost_before_ += builder_.remove(tree);
-        cost_after_ += builder_.build(tree);
-        break;
-      case Pass::improve: builder_.improve(tree); break;
-    }
-  }
-
-  /// Calls `copy(vertex, hosts, entries, row)` for a few trees at a time, to stay in the cache.
-  /// The switch's entries in those trees are graph_.size() apart.
+  /// Calls `copy(translation, entry in a tree, entry in a table)` for all entries of the batch. A
+  /// few switches at a time share each visit to a tree, and keep their rows in the cache.
   template <class Copy>
-  void for_each_tile(Batch& batch, Copy copy) const {
-    constexpr std::size_t kTreesPerTile = 256;
-    const std::span<const Destination> all = batch.destinations;
-    for (std::size_t first = 0; first < all.size(); first += kTreesPerTile) {
-      const auto hosts = all.subspan(first, std::min(kTreesPerTile, all.size() - first));
-      for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
-        copy(vertex, hosts, &batch.trees[first * graph_.size() + vertex],
-             routes_.tables.mutable_row(graph_.switch_index(vertex)).data());
+  void for_each_entry(Batch& batch,
+                      std::span<const std::uint8_t> (SwitchGraph::*translation)(Vertex) const,
+                      Copy copy) const {
+    constexpr std::size_t kSwitchesAtOnce = 8;
+    std::vector<std::uint16_t> lids;
+    for (const Destination& host : batch.destinations) lids.push_back(host.lid.value);
+    const std::size_t stride = graph_.size();
+    const auto copy_some = [&](Vertex first, auto count) {
+      constexpr std::size_t kCount = decltype(count)::value;
+      std::array<PortNumber*, kCount> rows{};
+      for (std::size_t nth = 0; nth < kCount; ++nth) {
+        rows[nth] = routes_.tables.mutable_row(graph_.switch_index(first + nth)).data();
       }
+      const std::uint8_t* translations = (graph_.*translation)(first).data();
+      std::uint8_t* entries = &batch.trees[first];
+      for (const std::size_t lid : lids) {
+#pragma GCC unroll 8
+        for (std::size_t nth = 0; nth < kCount; ++nth) {
+          copy(translations + nth * SwitchGraph::kPortNumbers, entries[nth], rows[nth][lid]);
+        }
+        entries += stride;
+      }
+    };
+    Vertex first = 0;
+    for (; first + kSwitchesAtOnce <= stride; first += kSwitchesAtOnce) {
+      copy_some(first, std::integral_constant<std::size_t, kSwitchesAtOnce>());
     }
+    for (; first < stride; ++first) copy_some(first, std::integral_constant<std::size_t, 1>());
   }
 
   void fetch(Batch& batch) const {
-    const std::size_t stride = graph_.size();
-    for_each_tile(batch, [&](Vertex vertex, std::span<const Destination> hosts,
-                             std::uint8_t* entries, const PortNumber* row) {
-      const std::span<const std::uint8_t> places = graph_.places(vertex);
-      for (std::size_t nth = 0; nth < hosts.size(); ++nth) {
-        entries[nth * stride] = places[row[hosts[nth].lid.value]];
-      }
-    });
+    for_each_entry(batch, &SwitchGraph::places,
+                   [](const std::uint8_t* places, std::uint8_t& place, PortNumber port) {
+                     place = places[port];
+                   });
   }
 
   void store(Batch& batch) const {
-    const std::size_t stride = graph_.size();
-    for_each_tile(batch, [&](Vertex vertex, std::span<const Destination> hosts,
-                             const std::uint8_t* entries, PortNumber* row) {
-      const std::span<const PortNumber> ports = graph_.ports(vertex);
-      for (std::size_t nth = 0; nth < hosts.size(); ++nth) {
-        row[hosts[nth].lid.value] = ports[entries[nth * stride]];
-      }
-    });
+    for_each_entry(
+        batch, &SwitchGraph::ports,
+        [](const PortNumber* ports, std::uint8_t place, PortNumber& port) { port = ports[place]; });
     for (const Destination& host : batch.destinations) {
       routes_.tables.mutable_row(graph_.switch_index(host.home))[host.lid.value] = host.port;
     }
@@ -191,6 +194,7 @@ class HostRouter {
   Routes& routes_;
   LinkCosts costs_;
   TreeBuilder builder_;
+  TrunkBuilder trunks_;
   std::vector<Destination> hosts_;
   std::vector<HostGroup> groups_;
   std::array<Batch, 2> batches_;

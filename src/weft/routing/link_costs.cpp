@@ -118,6 +118,18 @@ void LinkCosts::add_windows(const SwitchGraph& graph, const SwitchOrder& order, 
   }
 }
 
+void LinkCosts::read_loads(const SwitchGraph& graph, std::span<const std::uint32_t> by_port) {
+  for (LinkIndex link = 0; link < graph.link_count(); ++link) {
+    set_load(link, by_port[graph.link(link).port_index]);
+  }
+}
+
+void LinkCosts::write_loads(const SwitchGraph& graph, std::span<std::uint32_t> by_port) const {
+  for (LinkIndex link = 0; link < graph.link_count(); ++link) {
+    by_port[graph.link(link).port_index] = load(link);
+  }
+}
+
 void LinkCosts::find_cheapest(std::span<const Options> switches, const Window* windows,
                               const float* onward, Cheapest* results) const {
   const CostArrays costs{costs_.data(), places_.data(), onward};

@@ -55,6 +55,10 @@ class LinkCosts {
     costs_[loaded.slot] = link_cost(loaded.slowness, routes, host_count_);
   }
 
+  // As in Routes::load.
+  void read_loads(const SwitchGraph& graph, std::span<const std::uint32_t> by_port);
+  void write_loads(const SwitchGraph& graph, std::span<std::uint32_t> by_port) const;
+
   /// For each switch, the link with the least sum of its own cost and the cost onward.
   /// `onward` is padded by one window, and infinite where a route may not go.
   void find_cheapest(std::span<const Options> switches, const Window* windows, const float* onward,

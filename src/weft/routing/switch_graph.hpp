@@ -45,6 +45,8 @@ struct Destination {
 /// so that in a tree the switches above any one switch have consecutive numbers.
 class SwitchGraph {
  public:
+  static constexpr std::size_t kPortNumbers = 256;
+
   explicit SwitchGraph(const fabric::Topology& topology);
 
   std::uint32_t size() const { return switches_.size(); }
@@ -73,7 +75,8 @@ class SwitchGraph {
     const std::uint8_t place = places(vertex)[port];
     return place == kNoPlace ? kNone : first_link_[vertex] + place;
   }
-  /// Translate between any port and any place. kNoRoute goes with kNoPlace.
+  /// Translate between any port and any place. kNoRoute goes with kNoPlace. The translations of
+  /// all switches lie end to end.
   std::span<const std::uint8_t> places(Vertex vertex) const {
     return {&places_[vertex * kPortNumbers], kPortNumbers};
   }
@@ -91,8 +94,6 @@ class SwitchGraph {
   }
 
  private:
-  static constexpr std::size_t kPortNumbers = 256;
-
   struct Switch {
     fabric::SwitchIndex index;
     Guid guid;

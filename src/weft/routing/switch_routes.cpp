@@ -1,5 +1,6 @@
 #include "weft/routing/switch_routes.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -11,10 +12,28 @@ namespace {
 
 using LidsByTarget = std::array<std::vector<Lid>, kTargetsPerSearch>;
 
+/// One LID from each block that holds any.
+std::vector<Lid> samples_of_blocks(const LidsByTarget& lids) {
+  std::vector<Lid> samples;
+  for (const std::vector<Lid>& some : lids) samples.insert(samples.end(), some.begin(), some.end());
+  std::ranges::sort(samples);
+  const auto block_of = [](Lid lid) { return lid.value / fabric::ForwardingTables::kBlockSize; };
+  samples.erase(std::ranges::unique(samples, {}, block_of).begin(), samples.end());
+  return samples;
+}
+
 void write_shortest_hops(const SwitchGraph& graph, const HopSearch& search,
                          const LidsByTarget& lids, fabric::ForwardingTables& tables) {
   std::array<TargetSet, 256> served_by_port{};
-  for (const HopSearch::Visit& visit : search.visits()) {
+  constexpr std::size_t kLookAhead = 4;
+  const std::vector<Lid> samples = samples_of_blocks(lids);
+  const std::span<const HopSearch::Visit> visits = search.visits();
+  for (std::size_t nth = 0; nth < visits.size(); ++nth) {
+    // Each row is far from the last, and would otherwise be a long wait for memory.
+    const Vertex soon = visits[std::min(nth + kLookAhead, visits.size() - 1)].vertex;
+    for (const Lid lid : samples)
+      __builtin_prefetch(&tables.row(graph.switch_index(soon))[lid.value]);
+    const HopSearch::Visit& visit = visits[nth];
     std::array<PortNumber, kTargetsPerSearch> first_port{};
     TargetSet open = visit.targets;
     for (const HopSearch::Hop& hop : search.hops(visit)) {
@@ -32,7 +51,8 @@ void write_shortest_hops(const SwitchGraph& graph, const HopSearch& search,
         if ((served_by_port[entry] >> target) % 2 == 0) entry = first_port[target];
       }
     });
-    served_by_port.fill(0);
+    for (const HopSearch::Hop& hop : search.hops(visit))
+      served_by_port[graph.link(hop.link).port] = 0;
   }
 }
 

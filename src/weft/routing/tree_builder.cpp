@@ -23,7 +23,6 @@ TreeBuilder::TreeBuilder(const SwitchGraph& graph, const SwitchOrder& order, Lin
       costs_(costs),
       distance_(graph.size()),
       bound_down_(graph.size()),
-      attracted_(graph.size()),
       onward_(2 * graph.size() + kWindowSize),
       cheapest_(graph.size()) {}
 
@@ -51,49 +50,6 @@ void TreeBuilder::sketch(Tree tree) {
     const Vertex far = costs_.far(graph_.first_link(vertex) + tree[vertex]);
     if (order_.goes_down(vertex, far)) bound_down_[far] = 1;
   }
-}
-
-void TreeBuilder::add_trunk(Tree tree) {
-  std::ranges::fill(attracted_, 0);
-  attract(home_, true, tree);
-  flow_ = graph_.hosts();
-  for (const Vertex vertex : plan_->vertices | std::views::reverse) {
-    const std::uint32_t flow = flow_[vertex];
-    if (flow == 0) continue;
-    const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
-    add_load(link, flow);
-    flow_[costs_.far(link)] += flow;
-  }
-}
-
-// Points every neighbour that is one hop farther from home at `trunk`, and goes on from there: to
-// all of those in a lower tier, but upwards only over the cheapest link.
-void TreeBuilder::attract(Vertex trunk, bool trunk_goes_down, Tree tree) {
-  LinkIndex climb = kNone;
-  Vertex upper = kNone;
-  const Link* next = graph_.links(trunk).data();
-  for (const Neighbour& neighbour : graph_.neighbours(trunk)) {
-    const std::span<const Link> cables(next, neighbour.cables);
-    next += neighbour.cables;
-    const Vertex vertex = neighbour.vertex;
-    if (distance_[vertex] != distance_[trunk] + 1 || attracted_[vertex] != 0) continue;
-    const bool down = order_.goes_down(vertex, trunk);
-    if (down ? !trunk_goes_down : bound_down_[vertex] != 0) continue;
-    LinkIndex link = cables.front().back;
-    for (const Link& cable : cables.subspan(1)) {
-      if (costs_.cost(cable.back) < costs_.cost(link)) link = cable.back;
-    }
-    attracted_[vertex] = 1;
-    tree[vertex] = link - graph_.first_link(vertex);
-    if (graph_.tier(vertex) > graph_.tier(trunk)) {
-      if (upper != kNone && costs_.cost(link) >= costs_.cost(climb)) continue;
-      climb = link;
-      upper = vertex;
-    } else if (graph_.tier(vertex) > 0) {
-      attract(vertex, down, tree);
-    }
-  }
-  if (upper != kNone) attract(upper, order_.goes_down(upper, trunk), tree);
 }
 
 double TreeBuilder::improve(Tree tree) {

@@ -27,10 +27,8 @@ class TreeBuilder {
   /// Makes a tree of the cheapest routes, but adds no load.
   void sketch(Tree tree);
 
-  /// Changes a copy of the last sketch so that its routes merge into one trunk, as on a well-routed
-  /// fat tree, and adds its load. This touches few links, and leaves little to refine in a regular
-  /// fabric.
-  void add_trunk(Tree tree);
+  /// By Vertex, whether the last tree enters that switch going down.
+  std::span<const std::uint8_t> bound_down() const { return bound_down_; }
 
   /// Takes the load of a tree that build() made off the links.
   double remove(Tree tree);
@@ -41,7 +39,6 @@ class TreeBuilder {
 
  private:
   void find_cheapest();
-  void attract(Vertex trunk, bool trunk_goes_down, Tree tree);
   void add_load(LinkIndex link, std::uint32_t routes) {
     costs_.set_load(link, costs_.load(link) + routes);
   }
@@ -61,7 +58,6 @@ class TreeBuilder {
   std::vector<std::uint32_t> flow_;
   std::vector<std::uint32_t> distance_;
   std::vector<std::uint8_t> bound_down_;
-  std::vector<std::uint8_t> attracted_;
   std::vector<float> onward_;
   std::vector<Cheapest> cheapest_;  // in the order of the plan
 };

@@ -50,6 +50,11 @@ void RouteTree::select_column(Lid lid) {
               fabric::kNoRoute);
     PortNumber* columns = columns_.data();
     for (SwitchIndex index = 0; routed > 0 && index < steps_.size(); ++index) {
+      constexpr SwitchIndex kLookAhead = 16;
+      if (index + kLookAhead < steps_.size()) {
+        __builtin_prefetch(&tables_.block(index + kLookAhead, block).front());
+        __builtin_prefetch(&tables_.block(index + kLookAhead, block).back());
+      }
       const PortNumber* entries = tables_.block(index, block).data();
       for (std::size_t i = 0; i < routed; ++i) columns[i * stride + index] = entries[i];
     }
