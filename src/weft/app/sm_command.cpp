@@ -1,5 +1,7 @@
 #include "weft/app/sm_command.hpp"
 
+#include <malloc.h>
+
 #include <csignal>
 
 #include "weft/app/administration.hpp"
@@ -173,6 +175,10 @@ Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service)
 }  // namespace
 
 Outcome run_sm(const SmOptions& flags) {
+#ifdef M_ARENA_MAX
+  // Any thread of the pool may plan. With a heap each, each would keep room for all the tables.
+  mallopt(M_ARENA_MAX, 1);
+#endif
   auto keeper = PolicyKeeper::load(flags.policy, !flags.connection.sim.empty());
   if (!keeper) return fail(keeper);
   if (!flags.create_config.empty()) {

@@ -30,6 +30,9 @@ class Connection {
   /// Frames sent in one turn of the loop share a system call.
   void send(FrameHeader header, std::string_view payload = {}, std::string_view more_payload = {});
 
+  /// Sends what is waiting now, ahead of the tasks that are already due.
+  void flush();
+
   /// Passes a copy of `descriptor` as well. This must be the first frame sent.
   void send_with(int descriptor, FrameHeader header, std::string_view payload);
 
@@ -44,7 +47,6 @@ class Connection {
   void read_some();
   std::size_t handle_frames(std::string_view bytes);
   void watch_for_stall();
-  void flush();
 
   int socket_;
   Handlers handlers_;

@@ -17,6 +17,8 @@ Answer refusal(const Error& error) { return {.error = EINVAL, .payload = error.m
 void send_answer(Connection& connection, const Answer& answer) {
   connection.send({.error = static_cast<std::uint16_t>(answer.error), .subject = answer.subject},
                   answer.payload);
+  // The client is blocked in a system call, and a port's sysfs takes over a hundred of them.
+  connection.flush();
 }
 
 /// Removes the text up to the first NUL from `rest`, and returns it.

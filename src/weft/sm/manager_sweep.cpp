@@ -161,7 +161,7 @@ void Manager::begin_planning() {
     planned->plan = make_plan({*snapshot, settings, policy, exclusions, ledger->known(), *tables,
                                previous.get(), afresh});
     if (!planned->plan) return;
-    planned->transition = plan_transition(*planned->plan, *snapshot, *tables);
+    planned->transition = plan_transition(*planned->plan, *snapshot, *tables, previous.get());
     // A LID is on disk before it is in a port.
     const Result<void> recorded = ledger->record(*planned->plan->topology);
     if (!recorded) planned->saved = recorded;

@@ -16,8 +16,8 @@ bool is_trunk_in(const Topology& topology, PortRef ref) {
   return far && topology.node(far.node).is_switch();
 }
 
-void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot, NodeIndex node,
-                        ForwardingTables& present, std::vector<routing::BlockWrite>& writes) {
+std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
+                              NodeIndex node) {
   const Topology& planned = *plan.topology;
   std::bitset<256> is_unsafe;
   for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
@@ -27,8 +27,14 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot, No
                             ? !plan.managed[snapshot.topology.port(exit).peer.node]
                             : is_trunk_in(planned, exit);
   }
+  return is_unsafe;
+}
+
+void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot, NodeIndex node,
+                        ForwardingTables& present, std::vector<routing::BlockWrite>& writes) {
+  const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, node);
   if (is_unsafe.none()) return;
-  const fabric::SwitchIndex index = planned.node(node).switch_index;
+  const fabric::SwitchIndex index = plan.topology->node(node).switch_index;
   const auto leads_there = [&](PortNumber port) { return is_unsafe.test(port); };
   for (std::uint32_t block = 0; block < present.block_count(); ++block) {
     const auto ports = present.mutable_row(index).subspan(block * ForwardingTables::kBlockSize,
@@ -62,7 +68,7 @@ std::optional<Topology> with_abandoned_trunks(const Topology& planned,
 }  // namespace
 
 Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
-                           const TableState& tables) {
+                           const TableState& tables, const Plan* previous) {
   const Topology& planned = *plan.topology;
   const ForwardingTables& wanted = plan.routes->tables;
   const auto is_running = [&](NodeIndex node) {
@@ -75,6 +81,26 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   };
   if (std::ranges::none_of(planned.switches(), must_move)) return {};
 
+  const std::optional<Topology> wider = with_abandoned_trunks(planned, snapshot);
+  const auto schedule_from = [&](const ForwardingTables& present) {
+    return routing::schedule_writes(wider ? *wider : planned, present, *plan.routes);
+  };
+
+  // The switches usually hold just the previous tables, which saves a fourth copy of them.
+  const ForwardingTables* old = previous != nullptr ? &previous->routes->tables : nullptr;
+  const auto holds_old = [&](NodeIndex node) {
+    const fabric::Node& device = planned.node(node);
+    const auto row = old->row(device.switch_index);
+    const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, node);
+    return is_running(node) && tables.of(device.guid).holds(row, old->top_lid()) &&
+           (is_unsafe.none() ||
+            std::ranges::none_of(row, [&](PortNumber port) { return is_unsafe[port]; }));
+  };
+  if (old != nullptr && old->switch_count() == wanted.switch_count() &&
+      old->top_lid() == wanted.top_lid() && std::ranges::all_of(planned.switches(), holds_old)) {
+    return {.schedule = schedule_from(*old)};
+  }
+
   Transition transition;
   ForwardingTables present = tables.arranged_for(planned);
   for (const NodeIndex node : planned.switches()) {
@@ -85,8 +111,7 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
       std::ranges::copy(wanted.row(index), present.mutable_row(index).begin());
     }
   }
-  const std::optional<Topology> wider = with_abandoned_trunks(planned, snapshot);
-  transition.schedule = routing::schedule_writes(wider ? *wider : planned, present, *plan.routes);
+  transition.schedule = schedule_from(present);
   return transition;
 }
 

@@ -20,6 +20,6 @@ struct Transition {
 
 /// A pure function.
 Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
-                           const TableState& tables);
+                           const TableState& tables, const Plan* previous = nullptr);
 
 }  // namespace weft::sm
