@@ -1,7 +1,4 @@
-// A batch of NodeInfo queries on ibsim, by libibmad's blocking calls and by SmpClient:
-//
-//   ibsim -s -n FABRIC &
-//   ibsim-run build/bench/mad_ibsim_bench
+// A batch of NodeInfo queries, by libibmad's blocking calls and by SmpClient. It runs on ibsim.
 
 #include <infiniband/mad.h>
 
@@ -109,8 +106,7 @@ int main() try {
   for (int round = 0; round < kRounds; ++round) {
     const double theirs = with_libibmad(paths);
     const double ours = with_weft(paths);
-    fmt::print("{} nodes: libibmad {:.0f} queries/s, weft {:.0f}, ratio {:.1f}\n", paths.size(),
-               theirs, ours, ours / theirs);
+    fmt::print(R"({{"libibmad_per_s": {:.0f}, "weft_per_s": {:.0f}}}{})", theirs, ours, '\n');
   }
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);

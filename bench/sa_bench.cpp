@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <ctime>
 
+#include "path_query.hpp"
 #include "weft/base/random.hpp"
 #include "weft/fabric/lid_assignment.hpp"
 #include "weft/fabric/load.hpp"
@@ -14,47 +15,23 @@
 namespace weft {
 namespace {
 
-using wire::PathRecord;
-
-using Packet = std::array<std::uint8_t, wire::kMadSize>;
-
-constexpr std::size_t kDataOffset = wire::layout_of(wire::MgmtClass::sa).data_offset;
 constexpr std::size_t kQueries = 1'000'000;
 constexpr std::size_t kInFlight = 16;
 constexpr int kRounds = 3;
 
-struct Host {
-  Guid guid;
-  Lid lid;
-};
-
-struct Question {
-  Host from;
-  Host to;
-};
-
 /// Stands for all that is around the administrator.
 class Harness final : public mad::Port, public sa::Devices, public Log {
  public:
+  explicit Harness(const fabric::Topology& topology) : queries_(topology, kQueries) {}
+
   void ask(std::size_t index) {
-    const Question& question = questions[index];
-    wire::write_field<Guid>(&request[kDataOffset], PathRecord::Fields::sgid.offset + 64, 64,
-                            question.from.guid);
-    wire::write_field<Guid>(&request[kDataOffset], PathRecord::Fields::dgid.offset + 64, 64,
-                            question.to.guid);
-    wire::write_bits(request.data(), wire::MadHeader::Fields::transaction_id.offset, 64, index);
-    receiver_->on_packet({.remote_lid = question.from.lid}, request);
+    receiver_->on_packet({.remote_lid = queries_[index].from.lid}, queries_.request(index));
   }
 
   Result<void> send(mad::AgentId, const mad::Address& to, wire::ByteSpan packet,
                     Duration) override {
-    const auto header = wire::decode<wire::MadHeader>(packet);
-    const auto path = wire::decode<PathRecord>(packet.subspan(kDataOffset));
-    const Question& question = questions[header.transaction_id()];
-    if (header.status() == wire::Status::ok && to.remote_lid == question.from.lid &&
-        path.slid() == question.from.lid && path.dlid() == question.to.lid) {
-      ++right;
-    }
+    const auto* question = queries_.answered_by(packet);
+    if (question != nullptr && question->from.lid == to.remote_lid) ++right;
     return {};
   }
 
@@ -71,34 +48,12 @@ class Harness final : public mad::Port, public sa::Devices, public Log {
   wire::SmInfo own_sm_info() const override { return {}; }
   void write(Severity, std::string_view line) override { fmt::print(stderr, "{}\n", line); }
 
-  std::vector<Question> questions;
-  Packet request{};
   std::size_t right = 0;
 
  private:
+  bench::PathQueries queries_;
   Receiver* receiver_ = nullptr;
 };
-
-Packet ipoib_query() {
-  using Fields = PathRecord::Fields;
-  const auto query = wire::Query<PathRecord>()
-                         .with(Fields::sgid, {kDefaultSubnetPrefix})
-                         .with(Fields::dgid, {kDefaultSubnetPrefix})
-                         .with(Fields::traffic_class, 0)
-                         .with(Fields::path_count, 1)
-                         .with(Fields::p_key, PKey(0xFFFF));
-  mad::Message message = mad::make_request({}, wire::Method::get, PathRecord::kId);
-  message.header.set_base_version(wire::kBaseVersion);
-  message.header.set_mgmt_class(wire::MgmtClass::sa);
-  message.header.set_class_version(wire::kSaClassVersion);
-  wire::SaHeader header;
-  header.set_component_mask(query.mask);
-  message.set_class_header(header);
-  Packet packet{};
-  mad::encode_headers(message, packet);
-  std::ranges::copy(query.record.bytes, &packet[kDataOffset]);
-  return packet;
-}
 
 /// Has some cables between switches run at a quarter of their width.
 fabric::Topology with_slow_trunks(const fabric::Topology& cabling, std::uint64_t count) {
@@ -135,20 +90,6 @@ std::shared_ptr<const fabric::Subnet> subnet_of(const fabric::Topology& cabling)
       fabric::Subnet{topology, std::move(tables), std::move(inventory)});
 }
 
-std::vector<Question> random_questions(const fabric::Topology& topology) {
-  std::vector<Host> hosts;
-  for (const fabric::PortRef port : topology.endports()) {
-    if (port.number != 0) hosts.push_back({topology.port(port).guid, topology.port(port).lid});
-  }
-  Random random(1);
-  std::vector<Question> questions(kQueries);
-  for (Question& question : questions) {
-    question = {hosts[random.below(hosts.size())], hosts[random.below(hosts.size())]};
-  }
-  fmt::print("{}\n", count_of(hosts.size(), "host"));
-  return questions;
-}
-
 /// Of processor time, which other programs disturb least.
 template <class Work>
 double seconds_for(Work work) {
@@ -162,9 +103,7 @@ int run(const fabric::Topology& cabling) {
   const auto policy = std::make_shared<const policy::PortPolicy>(
       std::make_shared<const policy::Policy>(), *subnet->topology, subnet->inventory.local);
   sim::VirtualScheduler scheduler;
-  Harness harness;
-  harness.request = ipoib_query();
-  harness.questions = random_questions(*subnet->topology);
+  Harness harness(*subnet->topology);
   const sa::Archive archive{.load = [] { return std::optional<std::string>(); }};
   const auto administrator =
       sa::Administrator::open({harness, scheduler, harness, archive, harness}).value();
@@ -181,9 +120,12 @@ int run(const fabric::Topology& cabling) {
     const double first = seconds_for([&] { answer(1); });
     harness.right = 0;
     const double all = seconds_for([&] { answer(kQueries); });
-    fmt::print("publish {:.2f} ms, first path {:.2f} ms, {:.0f} paths/s, {} wrong\n",
-               publish * 1000, first * 1000, kQueries / all, kQueries - harness.right);
-    if (harness.right != kQueries) return 1;
+    if (harness.right != kQueries) {
+      fmt::print(stderr, "{} answers were wrong or missing.\n", kQueries - harness.right);
+      return 1;
+    }
+    fmt::print(R"({{"publish_s": {}, "first_path_s": {}, "paths_per_s": {:.0f}}}{})", publish,
+               first, kQueries / all, '\n');
   }
   return 0;
 }
