@@ -61,7 +61,8 @@ Outcome check_saved_tables(const fabric::Topology& topology, const CheckOptions&
   return print_report(report, options.json);
 }
 
-Result<discover::LiveFabric> read_live_fabric(Connection& connection, mad::SmpClient& client, Secret m_key) {
+Result<discover::LiveFabric> read_live_fabric(Connection& connection, mad::SmpClient& client,
+                                              Secret m_key) {
   fmt::print(stderr, "Reading the fabric through {}...\n", connection.port_name());
   Result<discover::LiveFabric> live = fail("the fabric was not read to its end");
   const discover::FabricReader reader(client, m_key, [&](Result<discover::LiveFabric> read) {
