@@ -206,16 +206,20 @@ TEST(Router, ASlowLinkCarriesLess) {
 }
 
 TEST(Router, TheLidsOfOnePortShareNoLinkInAFatTree) {
-  const Topology topology = with_lmc(shape("fat-tree:radix=8,pods=8"), 2);
-  const Routes routes = route(topology);
-  const std::vector<PortRef> hosts = host_ports(topology);
-  for (const PortRef to : hosts) {
-    for (const PortRef from : {hosts.front(), hosts.back()}) {
-      std::set<PortRef> taken;
-      for (unsigned offset = 0; offset < 4; ++offset) {
-        const Path path = follow(topology, routes.tables, topology.attachment(from).node,
-                                 Lid(topology.port(to).lid.value + offset));
-        for (const PortRef exit : path.exits) ASSERT_TRUE(taken.insert(exit).second);
+  for (const auto& [text, lmc] :
+       {std::pair("fat-tree:radix=8,pods=8", 2), std::pair("fat-tree:radix=16,pods=8,fail=2", 1),
+        std::pair("fat-tree:radix=36,leaves=9,fail=5", 2)}) {
+    const Topology topology = with_lmc(shape(text), lmc);
+    const Routes routes = route(topology);
+    const std::vector<PortRef> hosts = host_ports(topology);
+    for (const PortRef to : hosts) {
+      for (const PortRef from : {hosts.front(), hosts.back()}) {
+        std::set<PortRef> taken;
+        for (unsigned offset = 0; offset < 1U << lmc; ++offset) {
+          const Path path = follow(topology, routes.tables, topology.attachment(from).node,
+                                   Lid(topology.port(to).lid.value + offset));
+          for (const PortRef exit : path.exits) ASSERT_TRUE(taken.insert(exit).second) << text;
+        }
       }
     }
   }

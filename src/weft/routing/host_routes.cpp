@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "weft/base/parallel.hpp"
+#include "weft/routing/lmc_spread.hpp"
 #include "weft/routing/tree_builder.hpp"
 #include "weft/routing/trunk_builder.hpp"
 
@@ -225,6 +226,8 @@ void route_hosts(const SwitchGraph& graph, const SwitchOrder& order,
     if (hosts.empty()) continue;
     HostRouter router(graph, order, hosts, routes);
     route_and_refine(router);
+    if (!base && router.entries() <= kRefinementBudget)
+      spread_lmc_ranges(graph, order, hosts, routes);
   }
 }
 
