@@ -146,8 +146,11 @@ inline std::string find_misdelivery(sim::Network& network, const sim::LinuxHosts
     std::erase(wanted, from);
     const std::vector<fabric::PortRef> reached = reached_by(network, from, mlid, partition);
     if (exactly ? reached == wanted : std::ranges::includes(reached, wanted)) continue;
-    return fmt::format("a packet for MLID {} from {} reaches {} ports, and {} listen", mlid,
-                       network.initial_topology().name(from), reached.size(), wanted.size());
+    std::erase_if(wanted, [&](auto port) { return std::ranges::count(reached, port) != 0; });
+    const fabric::Topology& topology = network.initial_topology();
+    return fmt::format("a packet for MLID {} from {} reaches {} ports, and misses {}", mlid,
+                       topology.name(from), reached.size(),
+                       wanted.empty() ? "none" : topology.name(wanted.front()));
   }
   return {};
 }

@@ -80,6 +80,7 @@ class Manager final : private Election::Listener {
 
   /// What lasts for one sweep. Destroying it abandons the sweep.
   struct Sweep {
+    TimePoint began;
     SweepReport report;
     std::optional<discover::Survey> survey;
     std::optional<discover::Courier> courier;

@@ -16,6 +16,8 @@ using Outcome = SweepReport::Outcome;
 
 constexpr Duration kProgressInterval = std::chrono::seconds(1);
 constexpr Duration kFirstRetryDelay = std::chrono::milliseconds(10);
+// No cable can be moved, and train again, within this time.
+constexpr Duration kQuickestReplug = std::chrono::seconds(1);
 constexpr unsigned kMostDoubtedSweeps = 4;
 constexpr unsigned kMostRetryDoublings = 10;
 constexpr std::size_t kMostChangesLogged = 8;
@@ -51,6 +53,7 @@ void Manager::begin_sweep() {
   snapshot_.reset();
 
   sweep_ = std::make_shared<Sweep>();
+  sweep_->began = surroundings_.scheduler.now();
   sweep_->report.was_full = afresh || scope_.everything;
   sweep_->report.smps = client_->counters();
   enter(Phase::discover);
@@ -241,6 +244,8 @@ std::deque<Stage> Manager::list_stages() {
     return [&writes](Programming& job) { write_blocks(job, writes); };
   };
   std::deque<Stage> stages{replace_former_m_keys};
+  if (surroundings_.scheduler.now() - sweep_->began > kQuickestReplug)
+    stages.emplace_front(confirm_switches);
   const auto add = [&](const std::vector<Stage>& more) {
     stages.insert(stages.end(), more.begin(), more.end());
   };

@@ -81,7 +81,13 @@ bool can_reregister(const PortRecord& port) {
 
 /// If not, the SA knows nothing of the port's groups and subscriptions.
 bool was_published(const Programming& job, PortRef ref) {
-  return job.published && job.published->manages(discover::place_of(job.topology(), ref));
+  const Place place = discover::place_of(job.topology(), ref);
+  if (!job.published || !job.published->manages(place)) return false;
+  // A running port that turns up on another cable is not the device that had its GUID.
+  const fabric::Topology& old = *job.published->topology;
+  return ref.number == 0 ||
+         discover::place_of(old, old.port({*old.find(place.first), ref.number}).peer) ==
+             discover::place_of(job.topology(), job.topology().port(ref).peer);
 }
 
 void program_endport(Programming& job, PortRef ref) {

@@ -115,6 +115,19 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
   });
 }
 
+void confirm_switches(Programming& job) {
+  const auto switches = job.topology().switches();
+  job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
+    const PortRef ref{switches[i], 0};
+    if (!job.can_write(ref)) return;
+    job.courier.get<wire::NodeInfo>(job.path_to(ref), 0, [&job, ref](const auto& reply) {
+      if (!reply) return job.fail(ref, "its table", reply.error());
+      if (reply->node_guid() == job.topology().node(ref.node).guid) return;
+      job.changed.everything = job.halted = true;
+    });
+  });
+}
+
 void program_switch_info(Programming& job) {
   const auto switches = job.topology().switches();
   job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {

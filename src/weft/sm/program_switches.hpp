@@ -15,6 +15,9 @@ void read_unknown_blocks(
     const std::set<Place>& except,
     const std::function<void(fabric::NodeIndex, const mad::Failure&)>& on_failure);
 
+/// Halts the programming if a directed route no longer leads to its switch.
+void confirm_switches(Programming& job);
+
 /// Sets the top and the lifetime, and clears PortStateChange.
 void program_switch_info(Programming& job);
 
