@@ -49,5 +49,12 @@ TEST(LocalPorts, AFullMembershipIsPreferred) {
   EXPECT_EQ(p_key_index(table, PKey(6)), std::nullopt);
 }
 
+TEST(LocalPorts, OneThatCannotHostAManagerComesLast) {
+  const std::vector<LocalPort> ports{{.device = "mlx5_0", .has_link = true, .is_sm_disabled = true},
+                                     {.device = "mlx5_1", .has_link = true}};
+  EXPECT_EQ(choose_port(ports, {})->device, "mlx5_1");
+  EXPECT_EQ(choose_port(ports, {.device = "mlx5_0"})->device, "mlx5_0");
+}
+
 }  // namespace
 }  // namespace weft::host

@@ -336,5 +336,52 @@ TEST_F(Groups, SubscribersHearOfGroupsThatComeAndGo) {
                                     {wire::TrapNumber::group_deleted, kChatGroup}}));
 }
 
+TEST_F(Groups, LeavingAGroupToAnotherPortFreesNoQuota) {
+  std::size_t created = 0;
+  for (mad::Reply<GroupRecord> reply; (reply = set(1, creation(1, {}))); ++created) {
+    join(2, reply->mgid()).value();
+    leave(1, reply->mgid()).value();
+  }
+  EXPECT_EQ(created, 8U);
+}
+
+TEST_F(Groups, OneTenantCannotTakeEveryMlidOrAnothersNames) {
+  load("Default : ALL ; red=1 : @1, @2, @3, @4 ; blue=2 : @5 ;");
+  const Gid blue_udp_group{0xFF12'4001'8002'0000, Guid(0x101)};
+  EXPECT_FALSE(set(1, creation(1, blue_udp_group, kRedTenant)));
+  for (std::size_t host = 1; host <= 4; ++host) {
+    while (set(host, creation(host, {}, kRedTenant))) continue;
+  }
+  EXPECT_TRUE(set(5, creation(5, blue_udp_group, kBlueTenant)));
+}
+
+TEST_F(Groups, AStandingGroupGetsTheNextMlidThatIsFreed) {
+  for (std::size_t host = 1; host <= 4; ++host) {
+    while (set(host, creation(host, {}))) continue;
+  }
+  load("Default, ipoib : ALL=full ; red=1, ipoib : ALL=full ;");
+  const Gid red_broadcast = policy::broadcast_mgid(kRedTenant);
+  EXPECT_EQ(status(join(5, red_broadcast)), wire::sa_status::kNoResources);
+  site_.network.unlink(ports_[2]);
+  site_.settle();
+  EXPECT_TRUE(join(5, red_broadcast));
+}
+
+TEST_F(Groups, AnOutsiderCannotUseUpTheLogOfRefusals) {
+  load("Default, ipoib : ALL=full ; red=1 : @5 ;");
+  for (unsigned key = 100; key < 140; ++key)
+    EXPECT_FALSE(join(1, policy::broadcast_mgid(PKey(key))));
+  EXPECT_FALSE(join(5, policy::broadcast_mgid(kRedTenant)));
+  EXPECT_EQ(site_.host.log.count("its partition has no IPoIB"), 1U);
+}
+
+TEST_F(Groups, ALimitedMemberSeesOnlyItsOwnSolicitedNodeGroup) {
+  load("Default, ipoib : ALL=limited, SELF=full, @7=full ;");
+  site_.hosts.start({.ipv6 = true});
+  site_.settle();
+  EXPECT_EQ(list(1, {}).size(), 3U + 1);
+  EXPECT_EQ(list(7, {}).size(), 3U + 8);
+}
+
 }  // namespace
 }  // namespace weft::sa

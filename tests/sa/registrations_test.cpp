@@ -377,5 +377,31 @@ TEST(StoredRegistrations, OfTheFirstFormatStayReadable) {
   EXPECT_TRUE(net.table<ServiceRecord>(net.hosts[1]).empty());
 }
 
+TEST(Registrations, LoseTheirTrustWithTheKeyThatGaveIt) {
+  AdministeredFabric net;
+  policy::Policy apart;
+  apart.partitions.grants = {{.partition = kDefaultPartition},
+                             {.partition = kDefaultPartition,
+                              .ports = policy::Ports::manager,
+                              .membership = policy::Membership::full}};
+  net.host.policy = std::make_shared<const policy::Policy>(apart);
+  net.start();
+  const PortRef me = net.hosts[1];
+  ASSERT_TRUE(
+      net.ask(me, Method::set, subscription_to(TrapNumber::gid_out_of_service), kSaKey).ok());
+  const auto news_after_restart = [&](std::size_t victim) {
+    net.clock.run_for(1s);
+    net.crash();
+    net.start();
+    net.network.unlink(net.hosts[victim]);
+    net.settle();
+    return news_at(net, me);
+  };
+  EXPECT_EQ(news_after_restart(2), (News{{65, net.gid(net.hosts[2])}}));
+  apart.options.sa_key = Secret(0x7777'1234);
+  net.host.policy = std::make_shared<const policy::Policy>(apart);
+  EXPECT_EQ(news_after_restart(3), News{});
+}
+
 }  // namespace
 }  // namespace weft::test

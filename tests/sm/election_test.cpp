@@ -165,5 +165,52 @@ TEST_F(Election, HalvesThatGrewUpApartMergeToOneMasterAndUniqueLids) {
   EXPECT_TRUE(is_up(network, host0));
 }
 
+TEST_F(Election, AStandbyWhoseCableBouncesDisturbsNobody) {
+  start_standby();
+  network.unlink(host3);
+  clock.run_for(4s);
+  EXPECT_FALSE(other.is_master());
+  network.observe_sets([&](fabric::PortRef entry, const wire::Smp& request) {
+    if (request.attribute_id() != wire::PortInfo::kId || entry == host3) return;
+    EXPECT_FALSE(wire::decode<wire::PortInfo>(request.data()).client_reregister());
+  });
+  network.relink(host3);
+  wait_for_sweeps();
+  EXPECT_TRUE(host.is_master());
+  EXPECT_EQ(other.manager->state(), wire::SmState::standby);
+}
+
+TEST_F(Election, AStandbyThatWasSilentForAMomentStillGetsTheFabric) {
+  start_standby();
+  network.silence(host3.node);
+  clock.run_for(3s);
+  network.silence(host3.node, false);
+  clock.run_for(1s);
+  host.manager->resign([] {});
+  EXPECT_TRUE(becomes_master_within(other, 10ms));
+}
+
+TEST_F(Election, AManagerWithoutAPartitionFileNeverOpensAPartitionedFabric) {
+  policy::Policy limited;
+  limited.partitions.grants = {{.partition = kDefaultPartition}};
+  host.policy = std::make_shared<const policy::Policy>(limited);
+  bring_up();
+  other.settings.priority = 15;
+  other.start();
+  clock.run_for(1min);
+  EXPECT_TRUE(host.is_master());
+  host.kill();
+  clock.run_for(1min);
+  EXPECT_EQ(other.manager->smp_client().counters().sets, 0U);
+  EXPECT_EQ(other.log.count("this manager has no partition file"), 1U);
+
+  policy::Policy opened;
+  opened.partitions.is_assumed = false;
+  other.manager->reload(std::make_shared<const policy::Policy>(opened));
+  clock.run_for(1s);
+  EXPECT_EQ(other.last.outcome, Outcome::up);
+  EXPECT_TRUE(other.last.faults.empty());
+}
+
 }  // namespace
 }  // namespace weft::test

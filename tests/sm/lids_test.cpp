@@ -119,5 +119,11 @@ TEST(FirstLids, MorePortsThanLidsIsAnError) {
             "the fabric has 702 ports to address, too many for its 49,151 LIDs. Lower the LMC.");
 }
 
+TEST(LidRanges, AnAbsentHostKeepsAllOfIts) {
+  const fabric::Topology topology = fabric::load_fabric("torus:dims=4x4").value();
+  const auto lids = assign_lids(topology, {{Guid(0xAB5E27), Lid(4)}}, {.host_lmc = 2}).value();
+  EXPECT_TRUE(std::ranges::none_of(lids, [](Lid lid) { return lid.value / 4 == 1; }));
+}
+
 }  // namespace
 }  // namespace weft::test

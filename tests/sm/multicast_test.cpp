@@ -306,5 +306,16 @@ TEST(MulticastRestart, ReadsItsStoredFormAndNothingLess) {
   }
 }
 
+TEST(Multicast, TwoThousandIpv6HostsJoinOnSwitchesOf1024Entries) {
+  test::MulticastFabric site("fat-tree:radix=64,leaves=64", {.caps = {.multicast_fdb_cap = 1024}});
+  site.hosts.start({.ipv6 = true});
+  site.settle();
+  EXPECT_TRUE(site.hosts.summary().is_settled());
+  EXPECT_EQ(site.station.groups->snapshot().size(), 3U + 2048);
+  EXPECT_EQ(
+      test::reached_by(site.network, site.host_ports()[9], Lid(0xC000), kDefaultPartition).size(),
+      2047U);
+}
+
 }  // namespace
 }  // namespace weft::sm

@@ -275,5 +275,18 @@ TEST_F(Repair, RebalancingGivesTheTablesOfAFreshStart) {
   EXPECT_EQ(network.forwarding_tables(), fresh);
 }
 
+TEST_F(Repair, AHostThatIsStillBootingHoldsUpNoRepairForLong) {
+  const fabric::NodeIndex booting = node("node9 mlx5_0");
+  network.reboot(booting);
+  network.silence(booting);
+  clock.run_for(1ms);
+  network.unlink(uplink_of("leaf20"));
+  clock.run_for(500ms);
+  EXPECT_EQ(host.log.count("leaf20 port 6"), 1U);
+  network.silence(booting, false);
+  clock.run_for(1s);
+  EXPECT_TRUE(is_up(network, host.place));
+}
+
 }  // namespace
 }  // namespace weft::test

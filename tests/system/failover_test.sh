@@ -61,4 +61,8 @@ for manager in "$second" "$third"; do
   kill -TERM "$manager"
   wait "$manager" || die "a manager failed as it stopped:"$'\n'"$(cat second.log third.log)"
 done
+
+act silence 'node9 mlx5_0'
+expect_status 2 on 'node9 mlx5_0' weft check
+expect_text err 'the local port does not answer'
 stop_server

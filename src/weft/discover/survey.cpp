@@ -48,17 +48,23 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inven
   }
   mark_scope(scope);
   find_local_port();
-  courier_.then([this] { next_round(); });
+  courier_.then([this] {
+    if (done_) next_round();
+  });
 }
 
 // A port may keep silent to a wrong M_Key. Most ports have the same one as the last that answered.
-void Survey::identify(const Path& path, std::size_t first_key, std::size_t tried,
+void Survey::identify(const Path& path, std::size_t first_key, std::size_t tried, bool is_hasty,
                       const OnNodeInfo& on_reply) {
   const std::size_t key = (first_key + tried) % m_keys_.size();
-  courier_.get<wire::NodeInfo>(mad::SmpTarget(path, m_keys_[key]), 0, [=, this](const auto& reply) {
+  mad::SmpTarget target(path, m_keys_[key]);
+  target.is_hasty = is_hasty;
+  courier_.get<wire::NodeInfo>(target, 0, [=, this](const auto& reply) {
     if (reply) likeliest_key_ = key;
     const bool silent = !reply && trouble_from(reply.error()) == Trouble::no_answer;
-    if (silent && tried + 1 < m_keys_.size()) return identify(path, first_key, tried + 1, on_reply);
+    if (silent && tried + 1 < m_keys_.size())
+      return identify(path, first_key, tried + 1, is_hasty, on_reply);
+    was_too_hasty_ = was_too_hasty_ || (silent && is_hasty);
     on_reply(reply, m_keys_[key]);
   });
 }
@@ -68,10 +74,10 @@ mad::SmpTarget Survey::agent_of(PortRef ref, const Path& path) const {
 }
 
 void Survey::find_local_port() {
-  identify({}, 0, 0, [this](const mad::Reply<wire::NodeInfo>& reply, Secret m_key) {
+  identify({}, 0, 0, false, [this](const mad::Reply<wire::NodeInfo>& reply, Secret m_key) {
     if (!reply || !is_plausible(*reply)) {
       const std::string cause = reply ? "its NodeInfo is malformed" : to_string(reply.error());
-      Done done = std::move(done_);
+      const Done done = std::exchange(done_, nullptr);
       done(fail(
           "the local port does not answer: {}. Check its driver, and m_key if the fabric has one.",
           cause));
@@ -164,7 +170,10 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   }
   // A silent link costs a timeout, so it is tried again only when there is a reason.
   const bool unsure = port.link_trouble != Trouble::none ? changed : !steady || !port.seen;
-  if (doubted || (!marks(ref).sighted && (everything_ || unsure))) probe(ref, path, steady);
+  // A node that is still booting must not hold up the repair of something else.
+  const bool is_hasty = changed && !doubted && !everything_;
+  if (doubted || (!marks(ref).sighted && (everything_ || unsure)))
+    probe(ref, path, steady, is_hasty);
 }
 
 void Survey::read_fdr10(PortRef ref, const Path& path) {
@@ -199,14 +208,14 @@ void Survey::doubt_cables_to(PortRef endport) {
   }
 }
 
-void Survey::probe(PortRef near, const Path& path, bool steady) {
+void Survey::probe(PortRef near, const Path& path, bool steady, bool is_hasty) {
   ++marks(near).probes;
   if (path.hops() == Path::kMaxHops) {
     if (!inventory_.peer(near)) on_probe_failed(near, Trouble::too_far, false);
     return;
   }
   const Path onward = path.then(near.number);
-  identify(onward, likeliest_key_, 0,
+  identify(onward, likeliest_key_, 0, is_hasty,
            [this, near, onward, steady](const auto& reply, Secret m_key) {
              if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
              if (!is_plausible(*reply) || reply->local_port() == 0) {

@@ -42,6 +42,9 @@ class Survey {
   Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inventory previous,
          const Scope& scope, Done done);
 
+  /// Whether it gave up early on a new link, which deserves another try soon.
+  bool was_too_hasty() const { return was_too_hasty_; }
+
  private:
   using PortRef = fabric::PortRef;
   using Path = wire::DirectedPath;
@@ -58,7 +61,7 @@ class Survey {
 
   // Asking: survey.cpp
   using OnNodeInfo = std::function<void(const mad::Reply<wire::NodeInfo>&, Secret m_key)>;
-  void identify(const Path& path, std::size_t first_key, std::size_t tried,
+  void identify(const Path& path, std::size_t first_key, std::size_t tried, bool is_hasty,
                 const OnNodeInfo& on_reply);
   mad::SmpTarget agent_of(PortRef ref, const Path& path) const;
   void find_local_port();
@@ -69,7 +72,7 @@ class Survey {
   void read_fdr10(PortRef ref, const Path& path);
   void on_agent_failed(PortRef ref, fabric::Trouble trouble);
   void doubt_cables_to(PortRef endport);
-  void probe(PortRef near, const Path& path, bool steady);
+  void probe(PortRef near, const Path& path, bool steady, bool is_hasty);
   void on_probe_failed(PortRef near, fabric::Trouble trouble, bool steady);
   void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                    bool steady);
@@ -94,6 +97,7 @@ class Survey {
   std::vector<Secret> m_keys_;
   std::size_t likeliest_key_ = 0;
   bool everything_;
+  bool was_too_hasty_ = false;
   Done done_;
   tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;
   std::vector<std::size_t> first_marks_;  // by node

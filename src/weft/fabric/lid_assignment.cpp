@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "weft/base/text.hpp"
 
@@ -42,6 +43,21 @@ bool is_clear(const std::vector<bool>& marked, std::size_t first, std::size_t co
   if (first == 0 || first % count != 0 || first + count > marked.size()) return false;
   return std::find(marked.begin() + first, marked.begin() + first + count, true) ==
          marked.begin() + first + count;
+}
+
+/// An absent port may be a host, so it keeps a whole range.
+std::vector<bool> reserved_lids(const Topology& topology, const KnownLids& known,
+                                std::uint8_t host_lmc, Lid limit) {
+  std::set<Guid> switches;
+  for (const NodeIndex node : topology.switches()) switches.insert(topology.port({node, 0}).guid);
+  std::vector<bool> reserved(limit.value + std::size_t{1});
+  for (const auto& [guid, lid] : known) {
+    const std::size_t range = std::size_t{1} << host_lmc;
+    const std::size_t count = lid.value % range != 0 || switches.contains(guid) ? 1 : range;
+    for (std::size_t each = lid.value; each < std::min(lid.value + count, reserved.size()); ++each)
+      reserved[each] = true;
+  }
+  return reserved;
 }
 
 class LidAssigner {
@@ -89,10 +105,7 @@ class LidAssigner {
 Result<std::vector<Lid>> assign_lids(const Topology& topology, const KnownLids& known,
                                      const LidRules& rules) {
   const Lid limit = std::min(rules.limit, kLastUnicastLid);
-  std::vector<bool> reserved(limit.value + std::size_t{1});
-  for (const auto& [guid, lid] : known) {
-    if (lid <= limit) reserved[lid.value] = true;
-  }
+  const std::vector<bool> reserved = reserved_lids(topology, known, rules.host_lmc, limit);
 
   using Asker = const Claimant&;
   LidAssigner assigner(list_claimants(topology, known, rules), limit);

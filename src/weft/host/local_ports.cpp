@@ -25,6 +25,7 @@ LocalPort describe_port(const umad_port_t& port) {
           .is_infiniband = layer == "InfiniBand" || layer == "IB",
           // A switch's own port has no cable to lack.
           .has_link = port.portnum == 0 || state > wire::PortState::down,
+          .is_sm_disabled = (be32toh(port.capmask) & wire::capability::kSmDisabled) != 0,
           .p_keys = std::vector<PKey>(port.pkeys, port.pkeys + port.pkeys_size)};
 }
 
@@ -98,8 +99,10 @@ Result<LocalPort> choose_port(std::span<const LocalPort> ports, const PortChoice
     return fail("only Ethernet runs on {}; choose an InfiniBand port, or change the link type",
                 all_fitting);
   }
-  const auto linked = std::ranges::find_if(fitting, &LocalPort::has_link);
-  if (linked == fitting.end()) {
+  const auto linked = std::ranges::min_element(fitting, {}, [](const LocalPort& port) {
+    return std::pair(!port.has_link, port.is_sm_disabled);
+  });
+  if (!linked->has_link) {
     return fail("there is no link on {}; check the cable and the port at its other end",
                 list_of(fitting));
   }

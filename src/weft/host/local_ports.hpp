@@ -26,6 +26,8 @@ struct LocalPort {
   std::uint8_t lmc = 0;
   bool is_infiniband = true;
   bool has_link = false;
+  /// The function of a card that another host controls, or one that carries no SMPs.
+  bool is_sm_disabled = false;
   std::vector<PKey> p_keys;
 };
 

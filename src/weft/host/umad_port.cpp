@@ -159,8 +159,8 @@ Result<void> OpenUmadPort::set_is_sm(bool is_sm) {
   if (!is_sm && issm_ >= 0) close(std::exchange(issm_, -1));
   if (!is_sm || issm_ >= 0) return {};
   std::array<char, 256> path{};
-  if (umad_get_issm_path(local().device.c_str(), local().status.number, path.data(), path.size()) <
-      0) {
+  if (local().is_sm_disabled || umad_get_issm_path(local().device.c_str(), local().status.number,
+                                                   path.data(), path.size()) < 0) {
     return fail("{} cannot host a subnet manager; choose another port", to_string(local()));
   }
   issm_ = ::open(path.data(), O_RDWR | O_NONBLOCK | O_CLOEXEC);

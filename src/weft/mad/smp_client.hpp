@@ -27,6 +27,8 @@ struct SmpTarget {
   /// Requests with one key, such as the node GUID, share a queue, a window and a fate.
   /// Zero derives the key from the route.
   std::uint64_t device;
+  /// Gives up after one retry.
+  bool is_hasty = false;
 };
 
 struct SmpOptions {

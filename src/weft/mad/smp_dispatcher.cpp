@@ -172,6 +172,7 @@ void SmpDispatcher::send_next(Device& device) {
   const auto request = device.queue.begin();
   RequestOptions options;
   if (!request->callback) options.patience = {options_.timeout, kProbeRetries};
+  if (request->target.is_hasty) options.patience = {options_.timeout, 1};
   const auto ticket =
       client_for(request->is_directed())
           .request(

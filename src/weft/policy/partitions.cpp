@@ -22,7 +22,8 @@ Partitions open_partitions() {
           .grants = {{.partition = kDefaultPartition, .membership = Membership::full}},
           .groups = {{.mgid = broadcast_mgid(kDefaultPartition),
                       .p_key = as_full_member(kDefaultPartition),
-                      .q_key = kIpoibQKey}}};
+                      .q_key = kIpoibQKey}},
+          .is_assumed = true};
 }
 
 }  // namespace weft::policy

@@ -66,6 +66,7 @@ struct Partitions {
   std::vector<Partition> partitions;  // by key; the default partition is always there
   std::vector<Grant> grants;
   std::vector<StandingGroup> groups;
+  bool is_assumed = false;  // no file says so
 
   const Partition* find(PKey key) const;
 

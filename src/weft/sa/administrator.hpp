@@ -35,7 +35,10 @@ class Administrator final : public Desk {
   ~Administrator() = default;
 
   /// The key that makes a request trusted. None, or a well-known one, makes none so.
-  void set_key(Secret key) { dispatcher_->set_key(key); }
+  void set_key(Secret key) {
+    dispatcher_->set_key(key);
+    reporter_.set_key(key);
+  }
 
   void publish(std::shared_ptr<const fabric::Subnet> subnet,
                std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix);

@@ -67,10 +67,25 @@ void GroupBook::erase(Group& group) {
     in_use_[fabric::multicast_offset(sharers->first)] = 0;
     by_mlid_.erase(sharers);
   }
+  if (group.payer_) {
+    paying_ports_.extract(group.payer_);
+    paying_partitions_.extract(partition_of(group.record_.p_key()));
+  }
   groups_.erase(group.record_.mgid());
 }
 
-void GroupBook::set_member(Group& group, const fabric::GroupMember& member, bool took_mlid) {
+void GroupBook::charge(Group& group, Guid port) {
+  paying_ports_.insert(group.payer_ = port);
+  paying_partitions_.insert(partition_of(group.record_.p_key()));
+}
+
+std::size_t GroupBook::charged_to(Guid port) const { return paying_ports_.count(port); }
+
+std::size_t GroupBook::charged_to(PKey partition) const {
+  return paying_partitions_.count(partition_of(partition));
+}
+
+void GroupBook::set_member(Group& group, const fabric::GroupMember& member) {
   const auto old = group.members_.find(member.guid);
   // An alias may have moved to another port.
   if (old != group.members_.end() && (member.join_state == 0 || old->second.port != member.port)) {
@@ -78,7 +93,7 @@ void GroupBook::set_member(Group& group, const fabric::GroupMember& member, bool
   }
   if (member.join_state == 0) return;
   const auto [entry, is_new] = group.members_.try_emplace(member.guid);
-  if (is_new) ports_[member.port].push_back({&group, member.guid, took_mlid});
+  if (is_new) ports_[member.port].push_back({&group, member.guid});
   count_states(group.holders_, entry->second.join_state, -1);
   count_states(group.holders_, member.join_state, 1);
   entry->second = member;

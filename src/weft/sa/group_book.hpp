@@ -35,6 +35,7 @@ class GroupBook {
     friend class GroupBook;
 
     wire::McMemberRecord record_;
+    Guid payer_;
     std::map<Guid, fabric::GroupMember> members_;
     std::array<std::uint32_t, 4> holders_{};  // of each join state
     mutable std::shared_ptr<const fabric::MulticastGroup> snapshot_;
@@ -43,7 +44,6 @@ class GroupBook {
   struct Membership {
     Group* group = nullptr;
     Guid guid;
-    bool took_mlid = false;  // this join cost an MLID
   };
 
   const std::map<Gid, Group>& groups() const { return groups_; }
@@ -64,7 +64,13 @@ class GroupBook {
   void erase(Group& group);
 
   /// Adds or replaces a member; one with no join state is removed.
-  void set_member(Group& group, const fabric::GroupMember& member, bool took_mlid = false);
+  void set_member(Group& group, const fabric::GroupMember& member);
+
+  /// Counts the group's MLID against a port and the group's partition, until the group ends.
+  void charge(Group& group, Guid port);
+  std::size_t charged_to(Guid port) const;
+  std::size_t charged_to(PKey partition) const;
+  std::size_t mlids_in_use() const { return by_mlid_.size(); }
 
  private:
   void remove_member(Group& group, Guid guid);
@@ -73,6 +79,8 @@ class GroupBook {
   std::map<Lid, std::set<Gid>> by_mlid_;
   std::vector<std::uint8_t> in_use_ = std::vector<std::uint8_t>(fabric::kMulticastLidCount);
   std::map<Guid, std::vector<Membership>> ports_;
+  std::multiset<Guid> paying_ports_;
+  std::multiset<PKey> paying_partitions_;
 };
 
 }  // namespace weft::sa

@@ -44,6 +44,17 @@ constexpr Gid solicited_node_family(const Gid& mgid) {
   return is_one ? Gid{mgid.prefix, Guid(mgid.guid.value >> 24U << 24U)} : Gid();
 }
 
+/// Whoever can talk to this key may know of the group. The name of a solicited-node group gives
+/// away a host, which limited members must not see.
+constexpr PKey audience_of(const Gid& mgid, PKey partition) {
+  return solicited_node_family(mgid) ? partition_of(partition) : as_full_member(partition);
+}
+
+/// RDMA-CM names its UDP groups as IPoIB does, with 0x01 for the last byte of the signature.
+constexpr bool names_its_partition(const Gid& mgid) {
+  return is_ipoib(mgid) || signature_of(mgid) == 0x4001 || signature_of(mgid) == 0x6001;
+}
+
 /// For messages.
 inline std::string group_name(const Gid& mgid, const policy::Partitions& partitions) {
   if (!mgid) return "a new multicast group";

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/sa/group_names.hpp"
+
 namespace weft::sa {
 namespace {
 
@@ -17,7 +19,12 @@ template <class Visit>
 void for_each_visible_group(const GroupBook& book, const Request& request, Visit visit) {
   const Viewer viewer = request.viewer();
   const auto offer = [&](const GroupBook::Group& group) {
-    if (viewer.is_in(group.record().p_key())) visit(group);
+    const PKey partition = group.record().p_key();
+    const SubnetView& view = *viewer.view;
+    if (viewer.trusted || group.members().contains(view.guid_of(viewer.port)) ||
+        can_talk(audience_of(group.record().mgid(), partition),
+                 view.policy().p_key_in(viewer.port, partition)))
+      visit(group);
   };
   const auto query = request.query<wire::McMemberRecord>();
   if (!query.has(wire::McMemberRecord::Fields::mgid)) {

@@ -6,6 +6,7 @@ namespace weft::sa {
 namespace {
 
 constexpr std::size_t kMostRefusalsPerPort = 16;
+constexpr std::size_t kMostGeneralRefusals = 4096;
 constexpr std::size_t kMostRefusalLinesPerMinute = 60;
 
 }  // namespace
@@ -14,7 +15,8 @@ void RefusalLog::note_refusal(PortRef endport, const Gid& mgid, const JoinRefusa
                               const SubnetView& view) {
   if (refusal.why.empty()) return;
   Told& told = told_[refusal.is_general ? Guid() : view.guid_of(endport)];
-  if (told.size() == kMostRefusalsPerPort || told.contains({mgid, refusal.why})) return;
+  const std::size_t most = refusal.is_general ? kMostGeneralRefusals : kMostRefusalsPerPort;
+  if (told.size() == most || told.contains({mgid, refusal.why})) return;
   // One that is held back is logged when the host tries again.
   if (!may_write()) return;
   told.emplace(mgid, refusal.why);

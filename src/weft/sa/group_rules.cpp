@@ -63,7 +63,7 @@ JoinResult<> check_mgid(const Gid& mgid, PKey partition) {
     return refuse_join("it does not exist, and only the SA makes up such GIDs.");
   }
   // Or one tenant could take another's group names.
-  if (is_ipoib(mgid) && ipoib_partition_of(mgid) != partition) {
+  if (names_its_partition(mgid) && ipoib_partition_of(mgid) != partition) {
     return refuse_join("that GID belongs to partition {}, and the request names {}.",
                        ipoib_partition_of(mgid), partition);
   }
@@ -179,7 +179,11 @@ JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator
       !query.has(GroupFields::sl) || !query.has(GroupFields::flow_label) ||
       !query.has(GroupFields::traffic_class)) {
     constexpr wire::Status kStatus = wire::sa_status::kInsufficientComponents;
-    if (mgid == broadcast_for(mgid)) return refuse_without_ipoib(kStatus);
+    if (mgid == broadcast_for(mgid)) {
+      const JoinResult<> in = check_partition(ipoib_partition_of(mgid), creator, view);
+      if (!in) return tl::unexpected(JoinRefusal{kStatus, in.error().why});
+      return refuse_without_ipoib(kStatus);
+    }
     return tl::unexpected(JoinRefusal{kStatus,
                                       "it does not exist, and creating it takes a Q_Key, P_Key, "
                                       "service level, flow label and traffic class."});
@@ -215,6 +219,11 @@ JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator
 
 JoinResult<> check_join(const GroupQuery& query, const McMemberRecord& group, PortRef endport,
                         const SubnetView& view) {
+  if (query.has(GroupFields::p_key) &&
+      partition_of(query.record.p_key()) != partition_of(group.p_key())) {
+    return refuse_join("it asks for P_Key {}, and that GID is taken in partition {}.",
+                       query.record.p_key(), partition_of(group.p_key()));
+  }
   if (auto in = check_partition(group.p_key(), endport, view); !in) return in;
   const LinkLimits link = limits_of(endport, view);
   if (link.mtu < group.mtu()) {

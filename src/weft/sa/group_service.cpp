@@ -28,6 +28,22 @@ bool may_act_for(const Request& request, Guid guid, PortRef endport) {
   return endport == request.requester || request.requester == request.view->local();
 }
 
+JoinRefusal no_mlid_left(std::size_t capacity) {
+  return {wire::sa_status::kNoResources,
+          fmt::format("the switches hold {}, and all are in use. List them with saquery -g.",
+                      count_of(capacity, "multicast LID")),
+          true};
+}
+
+tl::unexpected<JoinRefusal> over_quota(std::string_view who, std::string_view deed,
+                                       std::size_t count) {
+  return tl::unexpected(
+      JoinRefusal{wire::sa_status::kNoResources,
+                  fmt::format("{} {} {}, the most that it may. Look for a program there that never "
+                              "leaves its groups.",
+                              who, deed, count_of(count, "group"))});
+}
+
 }  // namespace
 
 GroupService::GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log)
@@ -98,12 +114,13 @@ JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, Port
     const JoinResult<Group*> created = create(request, endport);
     if (!created) return tl::unexpected(created.error());
     group = *created;
-    book_.set_member(*group, member, !solicited_node_family(group->record().mgid()));
+    book_.set_member(*group, member);
+    if (!solicited_node_family(group->record().mgid())) book_.charge(*group, member.port);
   } else {
     const auto old = group->members().find(member.guid);
     const bool is_new = old == group->members().end() || old->second.port != member.port;
     JoinResult<> allowed = check_join(query, group->record(), endport, *view_);
-    if (allowed && is_new) allowed = check_quota(member.port, false);
+    if (allowed && is_new) allowed = check_quota(member.port);
     if (!allowed) return tl::unexpected(allowed.error());
     if (!is_new) {
       member.join_state |= old->second.join_state;
@@ -118,24 +135,23 @@ JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, Port
 JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortRef endport) {
   const auto query = request.query<wire::McMemberRecord>();
   const Guid port = view_->guid_of(endport);
+  const Gid& mgid = query.record.mgid();
+  if (std::ranges::count(unplaced_, mgid, &wire::McMemberRecord::mgid) != 0)
+    return tl::unexpected(no_mlid_left(mlids_.capacity()));
   const Group* broadcast = book_.find(broadcast_for(query.record.mgid()));
   auto record = design_group(query, endport, broadcast ? &broadcast->record() : nullptr, *view_);
   if (!record) return tl::unexpected(record.error());
   JoinResult<> allowed = check_join(query, *record, endport, *view_);
-  if (allowed) allowed = check_quota(port, !solicited_node_family(record->mgid()));
+  if (allowed) allowed = check_quota(port);
+  if (allowed && !solicited_node_family(record->mgid()))
+    allowed = check_mlid_share(port, record->p_key());
   if (!allowed) return tl::unexpected(allowed.error());
 
   // A group whose name is yet to be made up cannot have been running.
   const bool may_be_running =
       record->mgid() && fabric::GroupMember{.join_state = query.record.join_state()}.receives();
   record->set_mlid(mlids_.choose(*record, may_be_running ? port : Guid(), *view_));
-  if (!record->mlid()) {
-    return tl::unexpected(JoinRefusal{
-        wire::sa_status::kNoResources,
-        fmt::format("the switches hold {}, and all are in use. List them with saquery -g.",
-                    count_of(mlids_.capacity(), "multicast LID")),
-        true});
-  }
+  if (!record->mlid()) return tl::unexpected(no_mlid_left(mlids_.capacity()));
   if (!record->mgid()) {
     record->set_mgid(assign_mgid(record->scope()));
     assignments_.push_back({view_->guid_of(request.requester),
@@ -145,20 +161,20 @@ JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortR
   return &open_group(*record);
 }
 
-JoinResult<> GroupService::check_quota(Guid port, bool takes_mlid) const {
+JoinResult<> GroupService::check_quota(Guid port) const {
   const auto found = book_.ports().find(port);
-  if (found == book_.ports().end()) return {};
-  const auto over_quota = [](std::string_view deed, std::size_t count) {
-    return tl::unexpected(JoinRefusal{
-        wire::sa_status::kNoResources,
-        fmt::format("it {} {}, the most that one port may. Look for a program there that never "
-                    "leaves its groups.",
-                    deed, count_of(count, "group"))});
-  };
-  if (found->second.size() >= kMostGroupsPerPort) return over_quota("is in", found->second.size());
-  if (!takes_mlid) return {};
-  const std::size_t taken = std::ranges::count_if(found->second, &GroupBook::Membership::took_mlid);
-  if (taken * kMlidShareDivisor >= mlids_.capacity()) return over_quota("has created", taken);
+  if (found == book_.ports().end() || found->second.size() < kMostGroupsPerPort) return {};
+  return over_quota("it", "is in", found->second.size());
+}
+
+JoinResult<> GroupService::check_mlid_share(Guid port, PKey partition) const {
+  const std::size_t capacity = mlids_.capacity();
+  if (const std::size_t taken = book_.charged_to(port); taken * kMlidShareDivisor >= capacity)
+    return over_quota("it", "has created", taken);
+  const bool is_reserve = book_.mlids_in_use() >= capacity - capacity / kMlidReserveDivisor &&
+                          view_->policy().policy().partitions.partitions.size() > 1;
+  if (is_reserve && book_.charged_to(partition) * 2 > capacity)
+    return over_quota("its partition", "has", book_.charged_to(partition));
   return {};
 }
 

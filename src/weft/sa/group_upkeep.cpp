@@ -15,6 +15,7 @@ bool is_armed(Guid port, const SubnetView& view) {
 
 void GroupService::inherit(const fabric::MulticastLegacy& legacy) {
   book_ = {};
+  unplaced_.clear();
   fabric::MulticastLegacy sound{.running = legacy.running};
   for (const auto& old : legacy.remembered) {
     const wire::McMemberRecord& record = old->record;
@@ -82,6 +83,7 @@ void GroupService::drop_lapsed_members(const SubnetView* old, bool policy_change
 }
 
 void GroupService::keep_standing_groups(bool is_new_master) {
+  unplaced_.clear();
   std::vector<Gid> all;
   for (const auto& [mgid, group] : book_.groups()) all.push_back(mgid);
   for (const Gid& mgid : all) book_.find(mgid)->is_standing = false;
@@ -103,6 +105,7 @@ void GroupService::keep_standing(wire::McMemberRecord wanted, bool is_new_master
   if (!wanted.mlid()) {
     log_.warning("There is no room for {}: the switches hold {}, and all are in use.", name,
                  count_of(mlids_.capacity(), "multicast LID"));
+    unplaced_.push_back(wanted);
     return;
   }
   if (old != nullptr) {
@@ -142,13 +145,20 @@ void GroupService::close_if_deserted(Group& group) {
   if (!group.is_standing && !group.has_full_member()) close_group(group);
 }
 
-void GroupService::changed() {
-  if (forwarder_ != nullptr) forwarder_->on_groups_changed();
+void GroupService::place_waiting_groups() {
+  std::erase_if(unplaced_, [this](wire::McMemberRecord wanted) {
+    wanted.set_mlid(mlids_.choose_for_standing(wanted, *view_));
+    if (!wanted.mlid()) return false;
+    open_group(wanted).is_standing = true;
+    log_.info("There is now room for {}.",
+              group_name(wanted.mgid(), view_->policy().policy().partitions));
+    return true;
+  });
 }
 
-bool is_armed(Guid port, const SubnetView& view) {
-  const PortRef endport = view.find(port);
-  return endport && view.inventory().port(endport).info.state() == wire::PortState::armed;
+void GroupService::changed() {
+  if (view_) place_waiting_groups();
+  if (forwarder_ != nullptr) forwarder_->on_groups_changed();
 }
 
 }  // namespace weft::sa

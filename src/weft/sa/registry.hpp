@@ -25,7 +25,7 @@ struct Service {
 struct Subscription {
   wire::InformInfo info;
   std::uint16_t enumeration = 0;
-  bool trusted = false;
+  Secret sa_key;         // that it was made with; it is trusted while that key is
   mad::Address address;  // but for the LID, which is the port's at the time
 };
 

@@ -31,10 +31,10 @@ struct StoredService : wire::Layout<184> {
   F(q_key, std::uint32_t, 304, 32)       \
   F(p_key, PKey, 336, 16)                \
   F(sl, std::uint8_t, 352, 4)            \
-  F(trusted, bool, 356, 1)               \
-  F(remote_gid, Gid, 360, 128)
+  F(remote_gid, Gid, 360, 128)           \
+  F(sa_key, Secret, 488, 64)
 
-struct StoredSubscription : wire::Layout<61> {
+struct StoredSubscription : wire::Layout<69> {
   WEFT_FIELDS(StoredSubscription, WEFT_STORED_SUBSCRIPTION)
 };
 
@@ -71,7 +71,7 @@ StoredSubscription stored_form(const Subscription& subscription) {
   stored.set_q_key(subscription.address.q_key);
   stored.set_p_key(subscription.address.p_key);
   stored.set_sl(subscription.address.sl);
-  stored.set_trusted(subscription.trusted);
+  stored.set_sa_key(subscription.sa_key);
   if (subscription.address.global) stored.set_remote_gid(subscription.address.global->remote_gid);
   return stored;
 }
@@ -95,7 +95,7 @@ void revive(const StoredSubscription& stored, Moment /*now*/, Registered& entry)
                        .p_key = stored.p_key(),
                        .sl = stored.sl()};
   if (stored.remote_gid()) address.global = mad::GlobalRoute{.remote_gid = stored.remote_gid()};
-  entry.subscriptions.push_back({stored.info(), stored.enumeration(), stored.trusted(), address});
+  entry.subscriptions.push_back({stored.info(), stored.enumeration(), stored.sa_key(), address});
 }
 
 void revive(const StoredAlias& stored, Moment /*now*/, Registered& entry) {

@@ -50,8 +50,7 @@ void RegistryKeeper::restore() {
   if (!entries) {
     log_.warning(
         "The stored services, subscriptions and alias GUIDs cannot be read: {}. Hosts will be "
-        "asked "
-        "to register again.",
+        "asked to register again.",
         entries.error().message);
     return;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/sa/group_names.hpp"
 #include "weft/sa/subscriptions.hpp"
 
 namespace weft::sa {
@@ -30,11 +31,10 @@ bool covers_port(const InformInfo& info, const Gid& gid, Lid lid) {
   return first == InformInfo::kAnyLid || (lid && lid >= first && lid <= last);
 }
 
-bool covers_kind(const Subscription& subscription, const wire::Notice& notice) {
-  const InformInfo& info = subscription.info;
+bool covers_kind(const InformInfo& info, bool trusted, const wire::Notice& notice) {
   const bool is_secret = notice.type() == wire::NoticeType::security ||
                          (notice.is_generic() && is_security_trap(notice.trap_number()));
-  return info.is_generic() == notice.is_generic() && (subscription.trusted || !is_secret) &&
+  return info.is_generic() == notice.is_generic() && (trusted || !is_secret) &&
          (info.type() == InformInfo::kAnyType ||
           info.type() == static_cast<std::uint16_t>(notice.type())) &&
          (info.trap_number() == InformInfo::kAnyTrap ||
@@ -89,7 +89,7 @@ void Reporter::announce_port(TrapNumber trap, const SubnetView& view, PortRef po
 }
 
 void Reporter::announce_group(TrapNumber trap, const Gid& mgid, PKey partition) {
-  if (view_) record({own_notice(trap, mgid), mgid, {}, {as_full_member(partition)}});
+  if (view_) record({own_notice(trap, mgid), mgid, {}, {audience_of(mgid, partition)}});
 }
 
 wire::Notice Reporter::own_notice(TrapNumber trap, const Gid& gid) const {
@@ -174,10 +174,11 @@ void Reporter::read_next(Guid subscriber) {
   std::vector<std::uint32_t> told;  // queue pairs
   for (const Subscription& subscription : registry_.of(subscriber).subscriptions) {
     const InformInfo& info = subscription.info;
-    const bool is_wanted = covers_kind(subscription, notice) &&
+    const bool trusted = subscription.sa_key && subscription.sa_key == key_;
+    const bool is_wanted = covers_kind(info, trusted, notice) &&
                            (covers_port(info, event.subject, event.subject_lid) ||
                             covers_port(info, notice.issuer_gid(), notice.issuer_lid()));
-    if (!is_wanted || !(may_hear || subscription.trusted)) continue;
+    if (!is_wanted || !(may_hear || trusted)) continue;
     if (std::ranges::count(told, info.qp()) != 0) continue;
     told.push_back(info.qp());
     mad::Address address = subscription.address;

@@ -28,6 +28,8 @@ class Reporter {
   /// Raises traps 64 and 65 for the ports that have come or gone. Null ends all reporting.
   void set_view(std::shared_ptr<const SubnetView> view);
 
+  void set_key(Secret key) { key_ = key; }
+
   /// Trap 64 or 65, for a GUID of `port`.
   void announce_guid(wire::TrapNumber trap, PortRef port, Guid guid);
   /// Trap 66 or 67.
@@ -64,6 +66,7 @@ class Reporter {
   const Registry& registry_;
   mad::Scheduler& scheduler_;
   std::shared_ptr<const SubnetView> view_;
+  Secret key_;
 
   std::deque<Event> journal_;
   std::uint64_t first_ = 0;     // the number of the journal's first event

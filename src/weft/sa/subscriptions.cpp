@@ -89,7 +89,9 @@ Answer Subscriptions::subscribe(const Request& request, InformInfo info) {
     return Answer::refuse(wire::sa_status::kInvalidRequest);
   }
   // Reports go back the way that the request came, so that they cannot be aimed at anyone else.
-  Subscription subscription{.trusted = request.trusted, .address = request.message.address};
+  const Secret key = request.message.class_header_as<wire::SaHeader>().sm_key();
+  Subscription subscription{.sa_key = request.trusted ? key : Secret(),
+                            .address = request.message.address};
   if (subscription.address.q_key == 0) subscription.address.q_key = mad::kGeneralQKey;
   info.set_qp(subscription.address.remote_qp);
   subscription.info = info;

@@ -108,8 +108,23 @@ void Election::hand_over(Peer& peer, mad::Task done) {
   polls_.set(peer.target(), static_cast<std::uint32_t>(SmControl::handover), info, on_reply);
 }
 
+void Election::step_back() {
+  if (state_ != SmState::not_active) state_ = SmState::discovering;
+  awaiting_rival_ = false;
+  no_master_since_.reset();
+  leader_.clear();
+  peers_.clear();
+}
+
+void Election::abstain() {
+  step_back();
+  state_ = SmState::not_active;
+  abstaining_ = true;
+}
+
 void Election::resign(mad::Task done) {
   resigned_ = true;
+  abstaining_ = false;
   const bool was_master = std::exchange(state_, SmState::not_active) == SmState::master;
   Peer* heir = best_peer(
       [&](const Peer& peer) { return is_trusted(peer) && state_of(peer) >= SmState::standby; });
@@ -157,7 +172,8 @@ void Election::serve(const mad::SmpRequest& request) {
 
 wire::Status Election::obey(SmControl control, const SmInfo& sender) {
   if (control == SmControl::acknowledge) return wire::Status::ok;
-  if (resigned_ || sender.state() != SmState::master) return wire::Status::invalid_value;
+  if (resigned_ || abstaining_ || sender.state() != SmState::master)
+    return wire::Status::invalid_value;
   if (control == SmControl::handover && state_ != SmState::not_active) {
     accept_handover(sender.guid());
   } else if (control == SmControl::disable && state_ == SmState::standby) {

@@ -47,7 +47,9 @@ class Election {
   /// Whether this manager is master, and no other is about to hand over to it.
   bool may_write() const { return state_ == wire::SmState::master && !awaiting_rival_; }
 
-  bool is_awaiting_rival() const { return awaiting_rival_; }
+  bool may_survey() const {
+    return (state_ != wire::SmState::not_active || abstaining_) && !awaiting_rival_;
+  }
 
   std::vector<PeerStatus> peers() const;
 
@@ -56,6 +58,12 @@ class Election {
 
   /// Answers a Get or Set of SMInfo.
   void serve(const mad::SmpRequest& request);
+
+  /// For a manager that is cut off: it comes back as a candidate, not as a second master.
+  void step_back();
+
+  /// Refuses to be master until the next review.
+  void abstain();
 
   /// Leaves the election for good. A master first hands over to the best standby.
   void resign(mad::Task done);
@@ -107,6 +115,7 @@ class Election {
 
   wire::SmState state_ = wire::SmState::discovering;
   bool awaiting_rival_ = false;
+  bool abstaining_ = false;
   bool resigned_ = false;
   std::string leader_;
   std::optional<TimePoint> no_master_since_;

@@ -11,6 +11,7 @@ constexpr Duration kPollInterval = std::chrono::milliseconds(500);
 void Election::review(const discover::Snapshot& snapshot, mad::Task done) {
   const auto& [topology, inventory, faults] = snapshot;
   const Lid named_master = inventory.port(inventory.local).info.master_sm_lid();
+  if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
   std::map<Guid, Peer> known = std::exchange(peers_, {});
   introductions_.emplace(client_, settings_.m_key);
   for (const fabric::PortRef ref : topology.endports()) {
@@ -56,7 +57,8 @@ void Election::poll(Guid guid, discover::Courier& courier) {
   if (found == peers_.end()) return;
   const Peer& peer = found->second;
   courier.get<wire::PortInfo>(peer.target(), peer.place.second, [this, guid](const auto& reply) {
-    if (!reply || !reply->has(wire::capability::kIsSm)) lose(guid);
+    // A master can afford to keep asking, and may yet need that standby.
+    if (reply ? !reply->has(wire::capability::kIsSm) : !may_write()) lose(guid);
   });
   courier.get<wire::SmInfo>(peer.target(), 0,
                             [this, guid](const auto& reply) { on_sm_info(guid, reply); });
@@ -97,10 +99,13 @@ void Election::report_peers() {
   std::vector<discover::Fault> lines;
   for (const auto& [guid, peer] : peers_) {
     if (!peer.info || is_trusted(peer)) continue;
-    lines.push_back({fmt::format("The manager on {} has another SM_Key, and gets no handover. "
-                                 "Stop it, or give it the same sm_key.",
-                                 peer.name),
-                     peer.place});
+    const bool competes = state_ == wire::SmState::master && state_of(peer) == state_;
+    lines.push_back(
+        {fmt::format("The manager on {} has another SM_Key, and {}. "
+                     "Stop it, or give it the same sm_key.",
+                     peer.name,
+                     competes ? "is master too: each undoes the other's work" : "gets no handover"),
+         peer.place});
   }
   faults_.update(FaultLog::Source::election, lines);
 }

@@ -80,7 +80,9 @@ class Manager final : private Election::Listener {
 
   /// What lasts for one sweep. Destroying it abandons the sweep.
   struct Sweep {
-    TimePoint began;
+    TimePoint paths_seen;  // when the directed routes were last known to be right
+    bool must_look_again = false;
+    std::set<fabric::PortRef> partitioned;
     SweepReport report;
     std::optional<discover::Survey> survey;
     std::optional<discover::Courier> courier;
@@ -118,6 +120,8 @@ class Manager final : private Election::Listener {
   // The sweep: manager_sweep.cpp
   void begin_sweep();
   void on_surveyed(Result<discover::Snapshot> snapshot);
+  void guard_partitions();
+  void elect();
   bool has_unconfirmed_duplicates();
   void note_cabling_changes();
   void read_tables();
@@ -159,6 +163,7 @@ class Manager final : private Election::Listener {
 
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<const Plan> completed_plan_;  // null until this master has seen one through
+  std::shared_ptr<const fabric::Subnet> completed_subnet_;
   std::shared_ptr<const fabric::Subnet> published_;
   std::vector<fabric::PortRef> endport_by_lid_;  // in `published_`
 

@@ -4,6 +4,7 @@
 #include "weft/sm/drain_list.hpp"
 #include "weft/sm/m_keys.hpp"
 #include "weft/sm/manager.hpp"
+#include "weft/sm/partition_guard.hpp"
 #include "weft/sm/policy_faults.hpp"
 #include "weft/sm/program_partitions.hpp"
 #include "weft/sm/program_ports.hpp"
@@ -39,7 +40,7 @@ std::string_view verb_for(CableChange::Kind kind) {
 
 void Manager::begin_sweep() {
   sweep_wanted_ = false;
-  if (state() == wire::SmState::not_active || election_->is_awaiting_rival()) return;
+  if (!election_->may_survey()) return;
   for (const Lid sender : std::exchange(early_hints_, {})) {
     if (const auto endport = find_endport(sender)) {
       scope_.places.emplace(published_->topology->node(endport->node).guid, 0);
@@ -53,7 +54,7 @@ void Manager::begin_sweep() {
   snapshot_.reset();
 
   sweep_ = std::make_shared<Sweep>();
-  sweep_->began = surroundings_.scheduler.now();
+  sweep_->paths_seen = surroundings_.scheduler.now();
   sweep_->report.was_full = afresh || scope_.everything;
   sweep_->report.smps = client_->counters();
   enter(Phase::discover);
@@ -65,6 +66,7 @@ void Manager::begin_sweep() {
 }
 
 void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
+  sweep_->must_look_again = sweep_->survey->was_too_hasty();
   sweep_->survey.reset();
   if (!snapshot) return lose_contact(snapshot.error().message);
   snapshot_ = std::make_shared<discover::Snapshot>(std::move(*snapshot));
@@ -75,17 +77,38 @@ void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
   note_cabling_changes();
   faults_.update(FaultLog::Source::discovery, snapshot_->faults);
   faults_.update(FaultLog::Source::keys, foreign_m_key_faults(*snapshot_, settings_));
+  const fabric::PortRef local = snapshot_->inventory.local;
+  const fabric::PortRef first_hop =
+      local.number == 0 ? local : snapshot_->topology.port(local).peer;
+  if (first_hop && snapshot_->inventory.answers(first_hop)) return guard_partitions();
+  lose_contact(
+      snapshot_->inventory.port(local).is_up()
+          ? "nothing answers at the other end of the manager's own cable. Check that device."
+          : "the manager's own link is down. Check its cable.");
+}
+
+// A manager that was given no partition file would open a fabric that another has partitioned.
+void Manager::guard_partitions() {
+  sweep_->courier.emplace(*client_, settings_.m_key);
+  if (!completed_plan_ && policy_->partitions == policy::open_partitions()) {
+    find_partitioned_ports(*sweep_->courier, *snapshot_,
+                           [this](fabric::PortRef port) { sweep_->partitioned.insert(port); });
+  }
+  sweep_->courier->then([this] {
+    if (sweep_->partitioned.empty()) return elect();
+    election_->abstain();
+    withdraw();
+    give_up(fmt::format(
+        "it has partitions ({} is in one), and this manager has no partition file. Name that file "
+        "with -P. To open the fabric, name one that says \"Default=0x7fff, ipoib : ALL=full ;\".",
+        snapshot_->topology.name(*sweep_->partitioned.begin())));
+  });
+}
+
+void Manager::elect() {
   election_->review(*snapshot_, [this, sweep = std::weak_ptr(sweep_)] {
     if (sweep.expired()) return;
-    if (!election_->may_write()) return stand_by();
-    const fabric::PortRef local = snapshot_->inventory.local;
-    const fabric::PortRef first_hop =
-        local.number == 0 ? local : snapshot_->topology.port(local).peer;
-    if (first_hop && snapshot_->inventory.answers(first_hop)) return read_tables();
-    lose_contact(
-        snapshot_->inventory.port(local).is_up()
-            ? "nothing answers at the other end of the manager's own cable. Check that device."
-            : "the manager's own link is down. Check its cable.");
+    election_->may_write() ? read_tables() : stand_by();
   });
 }
 
@@ -133,7 +156,6 @@ void Manager::note_cabling_changes() {
 
 void Manager::read_tables() {
   tables_->reconcile(*snapshot_);
-  sweep_->courier.emplace(*client_, settings_.m_key);
   // No order of writes is safe around a table that is not known.
   read_unknown_blocks(*sweep_->courier, *snapshot_, *tables_,
                       health_.exclusions(surroundings_.scheduler.now()).barred,
@@ -187,6 +209,7 @@ void Manager::in_background(mad::Task work, mad::Task done) {
 // A standby notes the LIDs that the master has given out, for ports that lose theirs just as it
 // takes over.
 void Manager::stand_by() {
+  faults_.update(FaultLog::Source::plan, {});
   const auto work = [snapshot = snapshot_, ledger = ledger_] {
     // What cannot be saved now stays in the ledger, and is saved with the next change.
     std::ignore = ledger->record(snapshot->topology, [&](fabric::PortRef endport) {
@@ -229,7 +252,8 @@ void Manager::on_planned(Planned planned) {
                                           .plan = *plan_,
                                           .inventory = snapshot_->inventory,
                                           .tables = *tables_,
-                                          .published = completed_plan_.get()});
+                                          .published = completed_plan_.get(),
+                                          .was_heard = completed_subnet_.get()});
   sweep_->stages = list_stages();
   run_next_stage();
 }
@@ -244,8 +268,6 @@ std::deque<Stage> Manager::list_stages() {
     return [&writes](Programming& job) { write_blocks(job, writes); };
   };
   std::deque<Stage> stages{replace_former_m_keys};
-  if (surroundings_.scheduler.now() - sweep_->began > kQuickestReplug)
-    stages.emplace_front(confirm_switches);
   const auto add = [&](const std::vector<Stage>& more) {
     stages.insert(stages.end(), more.begin(), more.end());
   };
@@ -255,7 +277,7 @@ std::deque<Stage> Manager::list_stages() {
     }});
   }
   add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports});
-  add({arm_links, confirm_armed_links, program_switch_info});
+  add({arm_links, confirm_armed_links, clear_above_tops, program_switch_info});
   add(partition_stages());
   add({program_idle_tables, write(sweep_->transition.before_activation),
        activate(LinkEnds::trunks)});
@@ -267,6 +289,13 @@ std::deque<Stage> Manager::list_stages() {
 
 void Manager::run_next_stage() {
   if (sweep_->stages.empty() || sweep_->programming->halted) return finish_programming();
+  if (surroundings_.scheduler.now() - sweep_->paths_seen > kQuickestReplug) {
+    confirm_switches(*sweep_->programming);
+    return sweep_->courier->then([this] {
+      sweep_->paths_seen = surroundings_.scheduler.now();
+      run_next_stage();
+    });
+  }
   const Stage stage = std::move(sweep_->stages.front());
   sweep_->stages.pop_front();
   stage(*sweep_->programming);
@@ -294,6 +323,8 @@ void Manager::finish_programming() {
     if (client_->counters().sets != sweep_->sets_when_published) publish();
     completed_plan_ = plan_;
     if (plan_->awaits_lanes) must_rebalance_ = has_news_ = true;
+    completed_subnet_ = published_;
+    if (sweep_->must_look_again) watch_->look();
     faults_.update(FaultLog::Source::policy, policy_faults(*plan_, snapshot_->inventory));
     watch_->recheck(job.to_recheck);
   } else {
@@ -325,6 +356,7 @@ void Manager::note_failures(const Failures& failures) {
 
 // While this manager is cut off, another may take its place and go again.
 void Manager::lose_contact(const std::string& fault) {
+  election_->step_back();
   withdraw();
   give_up(fault);
 }

@@ -83,11 +83,13 @@ bool can_reregister(const PortRecord& port) {
 bool was_published(const Programming& job, PortRef ref) {
   const Place place = discover::place_of(job.topology(), ref);
   if (!job.published || !job.published->manages(place)) return false;
-  // A running port that turns up on another cable is not the device that had its GUID.
   const fabric::Topology& old = *job.published->topology;
-  return ref.number == 0 ||
-         discover::place_of(old, old.port({*old.find(place.first), ref.number}).peer) ==
-             discover::place_of(job.topology(), job.topology().port(ref).peer);
+  const PortRef old_ref{*old.find(place.first), ref.number};
+  // A port that was silent missed the changes that cost it its memberships.
+  if (!job.was_heard->inventory.answers(old_ref)) return false;
+  // A running port that turns up on another cable is not the device that had its GUID.
+  return ref.number == 0 || discover::place_of(old, old.port(old_ref).peer) ==
+                                discover::place_of(job.topology(), job.topology().port(ref).peer);
 }
 
 void program_endport(Programming& job, PortRef ref) {

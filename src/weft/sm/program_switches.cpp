@@ -66,6 +66,28 @@ void write_block(Programming& job, NodeIndex node, std::size_t block,
                   });
 }
 
+void clear_above_top(Programming& job, NodeIndex node) {
+  const SwitchTable& table = job.tables.of(job.topology().node(node).guid);
+  const std::size_t first = table.top().value + std::size_t{1};
+  for (std::size_t block = first / SwitchTable::kBlockSize;
+       block < job.plan.routes->tables.block_count(); ++block) {
+    Block cleared;
+    cleared.bytes.fill(fabric::kNoRoute);
+    if (block < table.block_count()) {
+      std::ranges::copy(table.block(block).first(first % SwitchTable::kBlockSize),
+                        cleared.bytes.begin());
+      if (!std::ranges::equal(cleared.bytes, table.block(block)))
+        write_block(job, node, block, cleared.bytes);
+      continue;
+    }
+    // A switch may refuse a block above its top. Nothing more can be done for it then.
+    job.courier.set(job.path_to({node, 0}), block, cleared, [&job, node](const auto& reply) {
+      if (!reply && reply.error().kind != mad::Failure::Kind::bad_status)
+        job.fail({node, 0}, "its table", reply.error());
+    });
+  }
+}
+
 template <class Choose>
 void write_differences(Programming& job, Choose is_chosen) {
   const fabric::ForwardingTables& wanted = job.plan.routes->tables;
@@ -120,11 +142,23 @@ void confirm_switches(Programming& job) {
   job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
     const PortRef ref{switches[i], 0};
     if (!job.can_write(ref)) return;
-    job.courier.get<wire::NodeInfo>(job.path_to(ref), 0, [&job, ref](const auto& reply) {
+    const mad::SmpTarget target(job.path_to(ref), job.inventory.port(ref).m_key);
+    job.courier.get<wire::NodeInfo>(target, 0, [&job, ref](const auto& reply) {
       if (!reply) return job.fail(ref, "its table", reply.error());
       if (reply->node_guid() == job.topology().node(ref.node).guid) return;
       job.changed.everything = job.halted = true;
     });
+  });
+}
+
+void clear_above_tops(Programming& job) {
+  const auto switches = job.topology().switches();
+  job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
+    const NodeIndex node = switches[i];
+    const Lid top = job.tables.of(job.topology().node(node).guid).top();
+    if (top < job.plan.routes->tables.top_lid() && job.can_write({node, 0}) &&
+        !job.inventory.is_idle(node))
+      clear_above_top(job, node);
   });
 }
 

@@ -18,6 +18,9 @@ void read_unknown_blocks(
 /// Halts the programming if a directed route no longer leads to its switch.
 void confirm_switches(Programming& job);
 
+/// What lies above a running switch's top would start to forward when the top is raised.
+void clear_above_tops(Programming& job);
+
 /// Sets the top and the lifetime, and clears PortStateChange.
 void program_switch_info(Programming& job);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/discover/courier.hpp"
+#include "weft/fabric/subnet.hpp"
 #include "weft/sm/plan.hpp"
 #include "weft/sm/table_state.hpp"
 
@@ -23,8 +24,9 @@ struct Programming {
   fabric::Inventory& inventory;
   TableState& tables;
 
-  /// The last plan that this master saw through, if any.
+  /// The last plan that this master saw through, if any, and what it had heard by then.
   const Plan* published = nullptr;
+  const fabric::Subnet* was_heard = nullptr;
 
   Failures failures;
   /// Whether one of them leaves the routes incomplete, so that no further stage may run.

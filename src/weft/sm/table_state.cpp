@@ -39,10 +39,13 @@ bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber>
 fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topology) const {
   fabric::ForwardingTables tables(topology.switches().size(), topology.top_lid());
   for (const fabric::NodeIndex node : topology.switches()) {
-    const auto entries = of(topology.node(node).guid).entries();
+    const SwitchTable& table = of(topology.node(node).guid);
+    const auto entries = table.entries();
     const auto row = tables.mutable_row(topology.node(node).switch_index);
-    std::copy_n(entries.begin(), std::min<std::size_t>(entries.size(), tables.top_lid().value + 1),
-                row.begin());
+    std::copy_n(
+        entries.begin(),
+        std::min<std::size_t>(entries.size(), std::min(table.top(), tables.top_lid()).value + 1),
+        row.begin());
     row[0] = fabric::kNoRoute;
   }
   return tables;
