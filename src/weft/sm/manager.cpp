@@ -201,7 +201,6 @@ void Manager::withdraw() {
   endport_by_lid_.clear();
   plan_.reset();
   completed_plan_.reset();
-  completed_subnet_.reset();
   must_start_afresh_ = true;
   if (!std::exchange(published_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();

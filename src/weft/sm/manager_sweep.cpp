@@ -252,8 +252,8 @@ void Manager::on_planned(Planned planned) {
                                           .plan = *plan_,
                                           .inventory = snapshot_->inventory,
                                           .tables = *tables_,
-                                          .published = completed_plan_.get(),
-                                          .was_heard = completed_subnet_.get()});
+                                          .out_of_touch = out_of_touch_,
+                                          .published = completed_plan_.get()});
   sweep_->stages = list_stages();
   run_next_stage();
 }
@@ -323,7 +323,7 @@ void Manager::finish_programming() {
     if (client_->counters().sets != sweep_->sets_when_published) publish();
     completed_plan_ = plan_;
     if (plan_->awaits_lanes) must_rebalance_ = has_news_ = true;
-    completed_subnet_ = published_;
+    std::erase_if(out_of_touch_, [&](const Place& place) { return !plan_->manages(place); });
     if (sweep_->must_look_again) watch_->look();
     faults_.update(FaultLog::Source::policy, policy_faults(*plan_, snapshot_->inventory));
     watch_->recheck(job.to_recheck);

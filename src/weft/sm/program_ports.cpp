@@ -85,8 +85,6 @@ bool was_published(const Programming& job, PortRef ref) {
   if (!job.published || !job.published->manages(place)) return false;
   const fabric::Topology& old = *job.published->topology;
   const PortRef old_ref{*old.find(place.first), ref.number};
-  // A port that was silent missed the changes that cost it its memberships.
-  if (!job.was_heard->inventory.answers(old_ref)) return false;
   // A running port that turns up on another cable is not the device that had its GUID.
   return ref.number == 0 || discover::place_of(old, old.port(old_ref).peer) ==
                                 discover::place_of(job.topology(), job.topology().port(ref).peer);
@@ -98,7 +96,13 @@ void program_endport(Programming& job, PortRef ref) {
   const bool is_news = !was_published(job, ref) ||
                        wanted.master_sm_lid() != port.info.master_sm_lid() ||
                        wanted.lid() != port.info.lid();
-  if (is_news && port.is_active() && can_reregister(port)) job.to_reregister.push_back(ref);
+  const Place place = discover::place_of(job.topology(), ref);
+  if (!port.is_active() || !can_reregister(port)) {
+    job.out_of_touch.erase(place);
+  } else if (is_news || job.out_of_touch.contains(place)) {
+    job.out_of_touch.insert(place);
+    job.to_reregister.push_back(ref);
+  }
   if (!needs_write(port, wanted)) return;
   // A host's link takes a new MTU or new lanes only by going through Down.
   if (ref.number != 0 && changes_link(port.info, wanted)) wanted.set_state(PortState::down);
@@ -160,8 +164,11 @@ void program_local_endport(Programming& job) {
 void program_endports(Programming& job) {
   const auto endports = job.topology().endports();
   job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
-    if (endports[i] != job.inventory.local && job.can_write(endports[i]))
+    if (!job.can_write(endports[i])) {
+      job.out_of_touch.insert(discover::place_of(job.topology(), endports[i]));
+    } else if (endports[i] != job.inventory.local) {
       program_endport(job, endports[i]);
+    }
   });
 }
 
@@ -205,6 +212,7 @@ void reregister_clients(Programming& job) {
     if (!job.can_write(ref)) return;
     PortInfo wanted = wanted_for(job, ref);
     wanted.set_client_reregister(true);
+    job.out_of_touch.erase(discover::place_of(job.topology(), ref));
     write_port_info(job, ref, wanted);
   });
 }

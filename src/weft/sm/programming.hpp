@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "weft/discover/courier.hpp"
-#include "weft/fabric/subnet.hpp"
 #include "weft/sm/plan.hpp"
 #include "weft/sm/table_state.hpp"
 
@@ -23,10 +23,12 @@ struct Programming {
   const Plan& plan;
   fabric::Inventory& inventory;
   TableState& tables;
+  /// Endports that may believe in memberships which the SA does not have, until they are told to
+  /// register again. It outlasts the sweep.
+  std::set<Place>& out_of_touch;
 
-  /// The last plan that this master saw through, if any, and what it had heard by then.
+  /// The last plan that this master saw through, if any.
   const Plan* published = nullptr;
-  const fabric::Subnet* was_heard = nullptr;
 
   Failures failures;
   /// Whether one of them leaves the routes incomplete, so that no further stage may run.
