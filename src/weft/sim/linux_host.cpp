@@ -141,7 +141,7 @@ void LinuxHost::review() {
   });
   groups_.merge(wanted);
   for (auto& [mgid, group] : groups_) {
-    if (group.membership || group.transaction != 0) continue;
+    if (group.membership || group.transaction != 0 || leaving_.contains(mgid)) continue;
     if (group.next_attempt <= scheduler_.now()) {
       send_join(mgid, group);
     } else {
@@ -229,9 +229,13 @@ void LinuxHost::on_join_answer(const Gid& mgid, std::uint32_t transaction,
 
 void LinuxHost::send_leave(const Gid& mgid, std::uint8_t join_state, unsigned repeats) {
   const auto query = membership_query(mgid, layer_.endport().gid(), join_state);
+  leaving_.insert(mgid);
   ask(wire::Method::remove, wire::McMemberRecord::kId, query.mask, query.record.bytes,
       kGroupTimeout, [this, mgid, join_state, repeats](const Result<wire::ByteSpan>& answer) {
-        if (!answer && repeats > 0 && is_up_ && !groups_.contains(mgid)) {
+        leaving_.extract(mgid);
+        if (groups_.contains(mgid)) {
+          review_at(scheduler_.now());
+        } else if (!answer && repeats > 0 && is_up_) {
           send_leave(mgid, join_state, repeats - 1);
         }
       });

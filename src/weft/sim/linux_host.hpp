@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "weft/base/result.hpp"
@@ -96,6 +97,7 @@ class LinuxHost final : private MadLayer::Receiver {
   bool must_start_afresh_ = false;
   Lid lid_;
   std::map<Gid, Group> groups_;
+  std::multiset<Gid> leaving_;  // as in Linux, a join waits for the leave before it
   std::map<Gid, Group> further_groups_;
   std::vector<Neighbour> neighbours_;
   std::uint32_t last_transaction_ = 0;

@@ -199,10 +199,10 @@ void Manager::on_yielded() {
 void Manager::withdraw() {
   watch_->follow(nullptr);
   endport_by_lid_.clear();
-  plan_.reset();
+  published_.reset();
   completed_plan_.reset();
   must_start_afresh_ = true;
-  if (!std::exchange(published_, nullptr)) return;
+  if (!std::exchange(plan_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();
 }
 

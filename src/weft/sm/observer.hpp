@@ -49,7 +49,7 @@ class Observer {
   virtual void on_publish(const std::shared_ptr<const fabric::Subnet>& /*subnet*/,
                           const std::shared_ptr<const Plan>& /*plan*/) {}
 
-  /// The manager has stopped being the only master. What it published no longer holds.
+  /// The manager has stopped being the only master. What it planned no longer holds.
   virtual void on_withdraw() {}
 
   virtual void on_sweep(const SweepReport& /*report*/) {}

@@ -30,6 +30,15 @@ bool took_effect(const Programming& job, PortRef ref, const PortInfo& sent, cons
   return addressed && now.state() >= sent.state() && now.state() <= PortState::active;
 }
 
+bool can_reregister(const PortRecord& port) {
+  return port.info.has(wire::capability::kClientReregistration);
+}
+
+void ask_to_reregister(Programming& job, PortRef ref) {
+  job.out_of_touch.insert(discover::place_of(job.topology(), ref));
+  job.to_reregister.push_back(ref);
+}
+
 void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
   PortRecord& port = job.inventory.port(ref);
   const PortState expected = std::max(port.info.state(), sent.state());
@@ -44,6 +53,10 @@ void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const
   } else if (now.state() < expected) {
     job.changed.places.insert(discover::place_of(job.topology(), ref));
     job.fail(ref, "its PortInfo", "its link went down");
+  } else if (expected < PortState::active && port.is_active() && ref.number != 0 &&
+             job.inventory.endport_of(ref) == ref && can_reregister(port)) {
+    // Another master has activated it since the survey.
+    ask_to_reregister(job, ref);
   }
   port.settled = difference(port.info, wanted_for(job, ref));
 }
@@ -75,10 +88,6 @@ void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
                   });
 }
 
-bool can_reregister(const PortRecord& port) {
-  return port.info.has(wire::capability::kClientReregistration);
-}
-
 /// If not, the SA knows nothing of the port's groups and subscriptions.
 bool was_published(const Programming& job, PortRef ref) {
   const Place place = discover::place_of(job.topology(), ref);
@@ -100,8 +109,7 @@ void program_endport(Programming& job, PortRef ref) {
   if (!port.is_active() || !can_reregister(port)) {
     job.out_of_touch.erase(place);
   } else if (is_news || job.out_of_touch.contains(place)) {
-    job.out_of_touch.insert(place);
-    job.to_reregister.push_back(ref);
+    ask_to_reregister(job, ref);
   }
   if (!needs_write(port, wanted)) return;
   // A host's link takes a new MTU or new lanes only by going through Down.
