@@ -57,5 +57,17 @@ awk 'BEGIN {
 expect_status 2 weft route crowded.net
 expect_text err 'crowded.net: the fabric has 50,200 ports .*49,151 LIDs'
 
+# Sanitizers reserve more address space than any cap allows.
+if ! ldd "$build/weft" | grep -q 'lib[at]san'; then
+  (
+    ulimit -v 2097152
+    expect_status 2 weft route crowded.net
+    expect_text err '49,151 LIDs'
+    ulimit -v 200000
+    expect_status 2 weft route fat-tree:radix=64,pods=44
+    expect_text err '^weft: out of memory'
+  )
+fi
+
 expect_status 0 weft route --help
 expect_text out 'Examples:'
