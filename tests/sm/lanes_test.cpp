@@ -133,6 +133,7 @@ TEST_F(OnLanes, RoutesThatWouldLoopOnOneLaneAreSafeForEverySl) {
 TEST_F(OnLanes, NoWriteOfARepairCanDeadlock) {
   bring_up();
   for (unsigned round = 0; round < 3; ++round) {
+    network.impair({.loss = round == 2 ? 0.05 : 0});
     const std::vector<PortRef> cables{any_trunk(), any_trunk()};
     for (const bool lost : {true, false}) {
       for (const PortRef cable : cables) lost ? network.unlink(cable) : network.relink(cable);
@@ -140,6 +141,7 @@ TEST_F(OnLanes, NoWriteOfARepairCanDeadlock) {
       expect_sound();
     }
   }
+  network.impair({});
   network.reboot(topology.switches().back());
   clock.run_for(2min);
   expect_sound();

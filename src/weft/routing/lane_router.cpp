@@ -10,9 +10,9 @@
 namespace weft::routing {
 namespace {
 
-/// In the steps of LaneTrees: some ten seconds' work for a first route to every LID. Refinement
+/// In the steps of LaneTrees: under half a minute's work for a first route to every LID. Refinement
 /// stops far sooner.
-constexpr std::uint64_t kLaneStepBudget = 2'000'000'000;
+constexpr std::uint64_t kLaneStepBudget = 1'000'000'000;
 constexpr std::uint64_t kLaneRefinementBudget = 400'000'000;
 constexpr std::size_t kLaneRefinements = 3;
 constexpr float kFirstPriceOfNewWait = 0.25F;
@@ -115,6 +115,7 @@ class LaneRouter {
   /// Gives a route to the switches that lack one, by `model` where that fits.
   void complete(const Destination& to, Exits model) {
     const Exits kept = read(routes_.tables, to.lid);
+    if (std::ranges::count(kept, kNone) == 1 && graph_.size() > 1) return;
     for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
       if (kept[vertex] != kNone) model[vertex] = kept[vertex];
     }

@@ -135,11 +135,11 @@ void LaneTrees::start(Vertex home, const Exits& given) {
 
 // Dijkstra's search, backwards from the settled switches.
 void LaneTrees::spread() {
-  steps_ += graph_.link_count() * kStepsPerLink;
   offers_.clear();
   for (std::size_t offered = 0; settled_.size() < graph_.size();) {
     for (; offered < settled_.size(); ++offered) {
       const Vertex near = settled_[offered];
+      steps_ += graph_.links(near).size() * kStepsPerLink;
       for (const Link& link : graph_.links(near)) {
         if (onward_[link.far] != kUnsettled) continue;
         const std::optional<Wait> wait = waits_of(link.back, exits_).passing;

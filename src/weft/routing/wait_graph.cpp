@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace weft::routing {
+namespace {
+
+constexpr std::uint64_t kStepsPerSortedBuffer = 8;
+
+}  // namespace
 
 WaitGraph::WaitGraph(std::size_t buffers)
     : places_(buffers), waits_for_(buffers), awaited_by_(buffers), refused_(buffers) {
@@ -41,16 +46,15 @@ void WaitGraph::forget_refusals() {
 // What leads to the first buffer and what follows from the second share out their ranks anew.
 bool WaitGraph::put_in_order(Wait wait) {
   if (std::ranges::count(refused_[wait.first], wait.second) != 0) return false;
-  ++search_;
-  if (!gather_later(wait)) {
+  if (!gather(wait)) {
     refused_[wait.first].push_back(wait.second);
     return false;
   }
-  gather_earlier(wait);
   const auto rank_of = [&](Buffer buffer) { return places_[buffer].rank; };
   std::ranges::sort(moved_, {}, rank_of);
   std::ranges::sort(later_, {}, rank_of);
   ranks_.clear();
+  steps_ += (moved_.size() + later_.size()) * kStepsPerSortedBuffer;
   const auto earlier = std::ssize(moved_);
   moved_.insert(moved_.end(), later_.begin(), later_.end());
   std::ranges::transform(moved_, std::back_inserter(ranks_), rank_of);
@@ -59,35 +63,35 @@ bool WaitGraph::put_in_order(Wait wait) {
   return true;
 }
 
-/// False if the first buffer is among those that follow from the second.
-bool WaitGraph::gather_later(Wait wait) {
-  const std::uint32_t limit = places_[wait.first].rank;
-  later_.assign(1, wait.second);
-  for (std::size_t done = 0; done < later_.size(); ++done) {
-    steps_ += waits_for_[later_[done]].size();
-    for (const Use use : waits_for_[later_[done]]) {
-      if (use.second == wait.first) return false;
-      Place& place = places_[use.second];
-      if (place.rank > limit || place.seen_in == search_) continue;
-      place.seen_in = search_;
-      later_.push_back(use.second);
+/// Lists what leads to the first buffer and what follows from the second, or returns false if the
+/// two meet. Searching from both ends finds a cycle far sooner than from one.
+bool WaitGraph::gather(Wait wait) {
+  const std::uint32_t as_earlier = ++search_;
+  const std::uint32_t as_later = ++search_;
+  const std::uint32_t lowest = places_[wait.second].rank;
+  const std::uint32_t highest = places_[wait.first].rank;
+  bool met = false;
+  const auto reach = [&](Buffer buffer, std::uint32_t mark, std::vector<Buffer>& list) {
+    ++steps_;
+    Place& place = places_[buffer];
+    if (place.rank < lowest || place.rank > highest || place.seen_in == mark) return;
+    met = met || place.seen_in >= as_earlier;
+    place.seen_in = mark;
+    list.push_back(buffer);
+  };
+  moved_.clear();
+  later_.clear();
+  reach(wait.first, as_earlier, moved_);
+  reach(wait.second, as_later, later_);
+  for (std::size_t done = 0; !met && done < std::max(moved_.size(), later_.size()); ++done) {
+    if (done < moved_.size()) {
+      for (const Buffer buffer : awaited_by_[moved_[done]]) reach(buffer, as_earlier, moved_);
+    }
+    if (done < later_.size()) {
+      for (const Use use : waits_for_[later_[done]]) reach(use.second, as_later, later_);
     }
   }
-  return true;
-}
-
-void WaitGraph::gather_earlier(Wait wait) {
-  const std::uint32_t limit = places_[wait.second].rank;
-  moved_.assign(1, wait.first);
-  for (std::size_t done = 0; done < moved_.size(); ++done) {
-    steps_ += awaited_by_[moved_[done]].size();
-    for (const Buffer buffer : awaited_by_[moved_[done]]) {
-      Place& place = places_[buffer];
-      if (place.rank < limit || place.seen_in == search_) continue;
-      place.seen_in = search_;
-      moved_.push_back(buffer);
-    }
-  }
+  return !met;
 }
 
 }  // namespace weft::routing

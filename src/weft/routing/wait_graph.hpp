@@ -45,8 +45,7 @@ class WaitGraph {
   };
 
   bool put_in_order(Wait wait);
-  bool gather_later(Wait wait);
-  void gather_earlier(Wait wait);
+  bool gather(Wait wait);
 
   std::vector<Place> places_;
   std::vector<std::vector<Use>> waits_for_;
