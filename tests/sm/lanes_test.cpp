@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <optional>
 #include <set>
 
-#include "support/loop_finder.hpp"
 #include "support/multicast_fabric.hpp"
 #include "support/soundness.hpp"
 #include "weft/base/random.hpp"
@@ -16,9 +16,10 @@ using fabric::NodeIndex;
 using fabric::PortRef;
 
 /// Follows unicast and multicast packets of one SL through what the simulated switches hold.
+/// With no SL, all share one lane.
 class LaneDeadlockFinder {
  public:
-  LaneDeadlockFinder(const sim::Network& network, unsigned sl) : sl_(sl) {
+  LaneDeadlockFinder(const sim::Network& network, std::optional<unsigned> sl) : sl_(sl) {
     std::vector<Lid> lids;
     for (std::size_t lid = 1; lid <= network.initial_topology().endports().size(); ++lid) {
       lids.emplace_back(lid);
@@ -49,7 +50,7 @@ class LaneDeadlockFinder {
       if (number == 0 || number == entry.number || !device.has_port(number)) continue;
       const sim::DevicePort& exit = device.ports[number];
       if (exit.info.state() != wire::PortState::active || !exit.peer->device->is_switch()) continue;
-      const Queue queue{&exit, exit.sl_to_vl(entry.number).entry(sl_)};
+      const Queue queue{&exit, sl_ ? exit.sl_to_vl(entry.number).entry(*sl_) : 0};
       EXPECT_LT(queue.second, exit.data_lanes());
       if (from.first != nullptr) waits_[from].insert(queue);
       if (hops > 1) forward(*exit.peer, lid, queue, hops - 1);
@@ -66,7 +67,7 @@ class LaneDeadlockFinder {
     return !state->second;
   }
 
-  unsigned sl_;
+  std::optional<unsigned> sl_;
   std::map<Queue, std::set<Queue>> waits_;
   std::map<Queue, bool> is_cleared_;
 };
@@ -105,7 +106,7 @@ class OnLanes : public testing::Test, protected test::MulticastFabric {
   void expect_sound(bool on_lanes = true) {
     ASSERT_EQ(host.last.outcome, SweepReport::Outcome::up);
     EXPECT_EQ(test::judge_routes(network, host.place).lost_switch_routes, 0);
-    EXPECT_EQ(test::LoopFinder(network).find().empty(), !on_lanes);
+    EXPECT_EQ(LaneDeadlockFinder(network, std::nullopt).finds_cycle(), on_lanes);
     EXPECT_FALSE(LaneDeadlockFinder(network, 0).finds_cycle());
     EXPECT_TRUE(hosts.summary().is_settled());
     EXPECT_EQ(test::find_misdelivery(network, hosts), "");

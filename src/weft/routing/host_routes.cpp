@@ -149,6 +149,7 @@ class HostRouter {
                       Copy copy) const {
     constexpr std::size_t kSwitchesAtOnce = 8;
     std::vector<std::uint16_t> lids;
+    lids.reserve(batch.destinations.size());
     for (const Destination& host : batch.destinations) lids.push_back(host.lid.value);
     const std::size_t stride = graph_.size();
     const auto copy_some = [&](Vertex first, auto count) {
