@@ -38,8 +38,8 @@ start_manager first
 on_ibsim iblinkinfo -l >links
 expect_equal "$(grep -c 'Active/ *LinkUp' links)" "$(grep -c '^\[' blank.net)" "Active ports"
 expect_no_text links 'Initialize|Armed'
-on_ibsim sminfo >sminfo
-expect_text sminfo 'state 3 SMINFO_MASTER'
+on_ibsim sminfo >sminfo.out
+expect_text sminfo.out 'state 3 SMINFO_MASTER'
 
 lids >before
 expect_equal "$(cut -d' ' -f2 before | sort -u | grep -cvx 0)" "$(grep -cE '^(Ca|Switch)' blank.net)" "LIDs"

@@ -66,7 +66,7 @@ act unlink 'node12 mlx5_0'
 dry_run
 holds '.managers.running == 0 and .lids.new == 35 and .ports.activated > 0 and .routes.added > 0'
 
-start_opensm
+start_opensm -p 5
 act hosts start
 act hosts stop 'node12 mlx5_0'
 traffic_flows
@@ -110,7 +110,7 @@ expect_equal "$(cksum state/state.db)" "$stored" "the state after a dry run"
 
 kill "$manager"
 wait "$manager"
-start_opensm
+start_opensm -p 5
 expect_undisturbed "when OpenSM came back"
 
 kill "$opensm"

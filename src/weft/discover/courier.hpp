@@ -67,7 +67,7 @@ class Courier {
   }
 
   mad::SmpTarget target(const wire::DirectedPath& path) const { return {path, m_key_}; }
-  static const mad::SmpTarget& target(const mad::SmpTarget& given) { return given; }
+  static mad::SmpTarget target(const mad::SmpTarget& given) { return given; }
   void pump();
 
   mad::SmpClient& client_;

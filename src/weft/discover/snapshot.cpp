@@ -2,6 +2,8 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
+
 #include "weft/discover/faults.hpp"
 #include "weft/discover/reach.hpp"
 
@@ -38,34 +40,45 @@ void reject_cable(Inventory& inventory, PortRef near, Trouble trouble) {
   inventory.port(std::exchange(port.seen, {})).seen = {};
 }
 
-void reject_unusable_cables(Inventory& inventory) {
+/// Returns whether there were any.
+bool reject_unusable_cables(Inventory& inventory) {
+  bool any = false;
+  const auto reject = [&](PortRef near, Trouble trouble) {
+    reject_cable(inventory, near, trouble);
+    any = true;
+  };
   tsl::robin_map<Guid, PortRef> owners{{inventory.port(inventory.local).guid, inventory.local}};
   for_each_port(inventory, [&](PortRef near) {
-    const PortRef far = inventory.peer(near);
-    if (!far || !inventory.leads_out(near) || !is_known(inventory, near)) return;
+    const PortRef far = inventory.leads_out(near) ? inventory.peer(near) : PortRef{};
+    if (!far || !is_known(inventory, near)) return;
     const PortRef endport = inventory.endport_of(far);
     const PortRecord& record = inventory.port(endport);
     if (!is_known(inventory, far)) {
       const bool garbled = record.own_trouble == Trouble::malformed ||
                            inventory.port(far).link_trouble == Trouble::malformed;
-      reject_cable(inventory, near, garbled ? Trouble::malformed : Trouble::no_answer);
+      reject(near, garbled ? Trouble::malformed : Trouble::no_answer);
     } else if (const PortRef owner = owners.emplace(record.guid, endport).first->second;
                owner != endport) {
       inventory.port(near).seen_guid = inventory.nodes[owner.node].info.node_guid();
-      reject_cable(inventory, near, Trouble::duplicate);
+      reject(near, Trouble::duplicate);
     } else if (inventory.port(near).link_trouble != Trouble::none && inventory.answers(far)) {
       // The far node answers by another way, so the cable itself loses SMPs.
-      reject_cable(inventory, near, Trouble::no_answer);
+      reject(near, Trouble::no_answer);
     }
   });
+  return any;
 }
 
+/// Drops the nodes and cables that are not joined to the local port, and finds paths to the rest.
 void keep_joined(Inventory& inventory) {
-  const std::vector<bool> joined = find_joined(inventory);
+  const Sightings sightings(inventory);
+  const std::vector<bool> joined = find_joined(inventory, sightings);
+  update_paths(inventory, sightings);
   for_each_port(inventory, [&](PortRef near) {
-    const PortRef far = inventory.peer(near);
-    if (!far || !joined[far.node]) inventory.port(near).seen = {};
+    const PortRef far = sightings.peer(near);
+    if (sightings.seen(near) && (!far || !joined[far.node])) inventory.port(near).seen = {};
   });
+  if (std::ranges::count(joined, false) == 0) return;
 
   std::vector<NodeIndex> new_index(joined.size());
   std::vector<NodeRecord> kept;
@@ -125,10 +138,7 @@ fabric::Topology topology_of(const Inventory& inventory) {
 
 Snapshot assemble_snapshot(Inventory inventory) {
   keep_joined(inventory);
-  update_paths(inventory);
-  reject_unusable_cables(inventory);
-  keep_joined(inventory);
-  update_paths(inventory);
+  if (reject_unusable_cables(inventory)) keep_joined(inventory);
 
   Snapshot snapshot{.topology = topology_of(inventory), .inventory = std::move(inventory)};
   snapshot.faults = describe_faults(snapshot.topology, snapshot.inventory);

@@ -133,6 +133,7 @@ void Survey::read_node(PortRef endport, const Path& path) {
 
 void Survey::check_port(PortRef ref, const Path& path) {
   marks(ref).checked = true;
+  inventory_.nodes[ref.node].is_settled = false;
   courier_.get<wire::PortInfo>(
       agent_of(ref, path), ref.number, [this, ref, path](const auto& reply) {
         if (reply && reply->state() >= PortState::down && reply->state() <= PortState::active) {
@@ -259,6 +260,7 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   if (inventory_.port(far).seen != near) return;
 
   marks(far).sighted = true;
+  inventory_.nodes[far.node].is_settled = false;
   inventory_.port(far).seen_guid = inventory_.nodes[near.node].info.node_guid();
   inventory_.port(far).link_trouble = Trouble::none;
   inventory_.port(endport).guid = info.port_guid();

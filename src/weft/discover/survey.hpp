@@ -82,7 +82,7 @@ class Survey {
   // Deciding what is still to ask: survey_rounds.cpp
   void mark_scope(const Scope& scope);
   void next_round();
-  void forget_unjoined_nodes();
+  void forget_unjoined_nodes(const std::vector<bool>& joined);
   bool pursue_visit(PortRef endport);
   bool pursue_doubt(PortRef near);
   bool is_unmatched(PortRef near) const;

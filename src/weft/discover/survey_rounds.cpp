@@ -32,8 +32,9 @@ void Survey::mark_scope(const Scope& scope) {
 }
 
 void Survey::next_round() {
-  forget_unjoined_nodes();
-  last_hops_ = update_paths(inventory_);
+  const Sightings sightings(inventory_);
+  forget_unjoined_nodes(find_joined(inventory_, sightings));
+  last_hops_ = update_paths(inventory_, sightings);
   checks_of_round_.clear();
 
   bool busy = false;
@@ -41,7 +42,9 @@ void Survey::next_round() {
     for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
       const PortRef ref{node, number};
       if (inventory_.endport_of(ref) == ref) busy |= pursue_visit(ref);
-      if (inventory_.leads_out(ref)) busy |= pursue_doubt(ref);
+      const bool is_sound =
+          sightings.seen(ref) == sightings.peer(ref) && !marks(ref).doubted && !marks(ref).checked;
+      if (!is_sound && inventory_.leads_out(ref)) busy |= pursue_doubt(ref);
     }
   }
   if (!busy) return finish();
@@ -52,8 +55,7 @@ void Survey::next_round() {
 }
 
 // A GUID that turns up elsewhere is then a node that was moved, and is read afresh.
-void Survey::forget_unjoined_nodes() {
-  const std::vector<bool> joined = find_joined(inventory_);
+void Survey::forget_unjoined_nodes(const std::vector<bool>& joined) {
   bool any_forgotten = false;
   for (NodeIndex node = 0; node < joined.size(); ++node) {
     if (joined[node]) continue;
@@ -132,7 +134,7 @@ void Survey::finish() {
   for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
     for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
       const PortRef near{node, number};
-      if (!inventory_.leads_out(near) || !is_unmatched(near) || !marks(near).sighted) continue;
+      if (!marks(near).sighted || !inventory_.leads_out(near) || !is_unmatched(near)) continue;
       const PortRef far = inventory_.port(near).seen;
       const Trouble far_trouble = inventory_.port(far).link_trouble;
       Trouble& trouble = inventory_.port(near).link_trouble;

@@ -40,6 +40,7 @@ struct NodeRecord {
   std::optional<wire::SwitchInfo> switch_info;
   std::optional<wire::DirectedPath> path;  // to a switch, through switches that answer
   std::vector<PortRecord> ports;           // by port number
+  bool is_settled = false;                 // programmed in full, and not read since
 
   bool is_switch() const { return info.node_type() == wire::NodeType::switch_node; }
 };

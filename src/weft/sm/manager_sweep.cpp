@@ -2,6 +2,7 @@
 
 #include "weft/base/text.hpp"
 #include "weft/sm/drain_list.hpp"
+#include "weft/sm/focus.hpp"
 #include "weft/sm/m_keys.hpp"
 #include "weft/sm/manager.hpp"
 #include "weft/sm/partition_guard.hpp"
@@ -254,6 +255,7 @@ void Manager::on_planned(Planned planned) {
                                           .tables = *tables_,
                                           .out_of_touch = out_of_touch_,
                                           .published = completed_plan_.get()});
+  sweep_->programming->focus = choose_focus(*sweep_->programming);
   sweep_->stages = list_stages();
   run_next_stage();
 }
@@ -318,8 +320,9 @@ void Manager::publish() {
 }
 
 void Manager::finish_programming() {
-  const Programming& job = *sweep_->programming;
+  Programming& job = *sweep_->programming;
   if (!job.halted) {
+    note_settled_nodes(job);
     if (client_->counters().sets != sweep_->sets_when_published) publish();
     completed_plan_ = plan_;
     if (plan_->awaits_lanes) must_rebalance_ = has_news_ = true;

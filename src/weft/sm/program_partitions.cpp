@@ -30,7 +30,7 @@ using PendingTables = std::vector<PendingTable>;
 template <class Choose>
 std::vector<PortRef> choose_key_holders(const Programming& job, Choose choose) {
   std::vector<PortRef> ports;
-  for (fabric::NodeIndex node = 0; node < job.inventory.nodes.size(); ++node) {
+  for (const fabric::NodeIndex node : job.focus) {
     for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
       const PortRef ref{node, number};
       const KeyHolder holder = key_holder(job.plan, job.inventory, ref);
@@ -157,7 +157,7 @@ void remove_keys(Programming& job, const std::shared_ptr<PendingTables>& pending
 }
 
 /// Nobody joins a partition while a port that should have left it could not be made to.
-void hold_back_contested_keys(const Programming& job, PendingTables& pending) {
+void hold_back_contested_keys(Programming& job, PendingTables& pending) {
   std::set<PKey> contested;
   for (const PortRef endport : job.topology().endports()) {
     for (const PKey key : stale_keys(job.plan, job.inventory, endport)) {
@@ -165,6 +165,7 @@ void hold_back_contested_keys(const Programming& job, PendingTables& pending) {
     }
   }
   if (contested.empty()) return;
+  job.has_held_back_keys = true;
   for (auto& [ref, change] : pending) {
     const auto is_held = [&, &narrowed = change.narrowed](PKey key) {
       return contested.contains(partition_of(key)) && !policy::allows(narrowed, key);
@@ -185,12 +186,13 @@ void add_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
 /// A switch port that is not running yet starts to enforce with the write that activates it.
 void enforce_on_running_links(Programming& job) {
   const auto& nodes = job.inventory.nodes;
-  const bool any = std::ranges::any_of(job.topology().switches(), [&](fabric::NodeIndex node) {
-    return std::ranges::any_of(std::span(nodes[node].ports).subspan(1), [](const auto& port) {
-      return !port.p_keys.empty() && port.is_active() &&
-             !(port.info.partition_enforcement_inbound() &&
-               port.info.partition_enforcement_outbound());
-    });
+  const bool any = std::ranges::any_of(job.focus, [&](fabric::NodeIndex node) {
+    return nodes[node].is_switch() &&
+           std::ranges::any_of(std::span(nodes[node].ports).subspan(1), [](const auto& port) {
+             return !port.p_keys.empty() && port.is_active() &&
+                    !(port.info.partition_enforcement_inbound() &&
+                      port.info.partition_enforcement_outbound());
+           });
   });
   if (any) program_switch_ports(job);
 }

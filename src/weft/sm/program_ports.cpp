@@ -172,6 +172,7 @@ void program_local_endport(Programming& job) {
 void program_endports(Programming& job) {
   const auto endports = job.topology().endports();
   job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
+    if (job.inventory.nodes[endports[i].node].is_settled) return;
     if (!job.can_write(endports[i])) {
       job.out_of_touch.insert(discover::place_of(job.topology(), endports[i]));
     } else if (endports[i] != job.inventory.local) {
@@ -226,7 +227,8 @@ void reregister_clients(Programming& job) {
 }
 
 void reset_unknown_links(Programming& job) {
-  for (const fabric::NodeIndex node : job.topology().switches()) {
+  for (const fabric::NodeIndex node : job.focus) {
+    if (!job.topology().node(node).is_switch()) continue;
     for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
       const PortRef ref{node, number};
       const PortRecord& port = job.inventory.port(ref);

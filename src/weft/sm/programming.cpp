@@ -13,10 +13,7 @@ bool Programming::can_write(PortRef ref) const {
 
 void Programming::for_each_port(std::function<void(PortRef)> job) {
   std::vector<PortRef> ports;
-  std::vector<fabric::NodeIndex> nodes;
-  for (fabric::NodeIndex node = 0; node < plan.managed.size(); ++node) {
-    if (plan.managed[node]) nodes.push_back(node);
-  }
+  std::vector<fabric::NodeIndex> nodes = focus;
   for (PortNumber number = 0; !nodes.empty(); ++number) {
     for (const fabric::NodeIndex node : nodes) {
       const bool in_use =

@@ -30,6 +30,10 @@ struct Programming {
   /// The last plan that this master saw through, if any.
   const Plan* published = nullptr;
 
+  /// The nodes whose ports may need a write; see focus.hpp.
+  std::vector<fabric::NodeIndex> focus;
+  bool has_held_back_keys = false;
+
   Failures failures;
   /// Whether one of them leaves the routes incomplete, so that no further stage may run.
   bool halted = false;
@@ -46,8 +50,8 @@ struct Programming {
   bool can_write(fabric::PortRef ref) const;
   wire::DirectedPath path_to(fabric::PortRef ref) const { return *inventory.path_to(ref); }
 
-  /// Queues `job` for each cabled port and each port 0 that can be written to. Jobs that follow
-  /// each other are on different devices.
+  /// Queues `job` for each cabled port and each port 0 in focus that can be written to. Jobs that
+  /// follow each other are on different devices.
   void for_each_port(std::function<void(fabric::PortRef)> job);
 
   /// `what` follows "could not set". The port's link will not be activated.
