@@ -95,5 +95,20 @@ TEST(EventLoop, AWatchReportsWhatIsWantedAndMayEndItself) {
   EXPECT_EQ(seen, (std::vector<std::pair<bool, bool>>{{false, true}, {true, false}}));
 }
 
+TEST(EventLoop, AnIdleTaskRunsOnceAndAfterAllThatIsDue) {
+  EventLoop loop;
+  std::string order;
+  loop.when_idle([&] {
+    order += "idle ";
+    loop.call_after(std::chrono::milliseconds(1), [&] { loop.stop(); });
+  });
+  loop.call_after({}, [&] {
+    order += "first ";
+    loop.call_after({}, [&] { order += "second "; });
+  });
+  loop.run();
+  EXPECT_EQ(order, "first second idle ");
+}
+
 }  // namespace
 }  // namespace weft::host

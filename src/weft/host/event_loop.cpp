@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "weft/base/text.hpp"
@@ -99,6 +100,7 @@ struct EventLoop::State {
   std::mutex posted_mutex;
   std::vector<mad::Task> posted;
 
+  std::vector<mad::Task> idle_tasks;
   std::map<int, Signal> signals;
 };
 
@@ -123,13 +125,16 @@ void EventLoop::State::set_alarm(TimePoint when) {
 /// Serves descriptors, sleeping until the next timer if that is worth it.
 void EventLoop::State::poll(TimePoint now) {
   const TimePoint next = timers.empty() ? TimePoint::max() : timers.begin()->first.first;
-  if (next > now + kLeastSleep) {
+  const bool could_sleep = next > now + kLeastSleep;
+  if (could_sleep && idle_tasks.empty()) {
     set_alarm(next);
     uv_run(&loop, UV_RUN_ONCE);
     last_poll = std::chrono::steady_clock::now();
   } else if (now - last_poll > kPollInterval) {
     uv_run(&loop, UV_RUN_NOWAIT);
-    last_poll = now;
+    last_poll = std::chrono::steady_clock::now();
+  } else if (could_sleep) {
+    for (const mad::Task& task : std::exchange(idle_tasks, {})) task();
   }
 }
 
@@ -157,6 +162,7 @@ EventLoop::~EventLoop() {
   // A task may own things that cancel other tasks as they go.
   while (!state.timers.empty()) cancel(state.timers.begin()->first.second);
   state.posted.clear();
+  state.idle_tasks.clear();
   state.alarm_watch.reset();
   uv_close(as_handle(&state.wake), nullptr);
   for (auto& [number, signal] : state.signals) uv_close(as_handle(&signal.handle), nullptr);
@@ -217,6 +223,8 @@ bool EventLoop::run_until(const std::function<bool()>& done) {
   state.stopped = false;
   return done();
 }
+
+void EventLoop::when_idle(mad::Task task) { state_->idle_tasks.push_back(std::move(task)); }
 
 void EventLoop::post(mad::Task task) {
   const std::lock_guard lock(state_->posted_mutex);

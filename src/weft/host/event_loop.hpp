@@ -44,6 +44,9 @@ class EventLoop final : public mad::Scheduler {
   /// Runs tasks until `done` holds, or until stop(). Returns whether it holds.
   bool run_until(const std::function<bool()>& done);
 
+  /// Runs `task` once, when the loop would otherwise go to sleep.
+  void when_idle(mad::Task task);
+
   /// Runs `task` on the loop's thread. This is the only call that other threads may make.
   void post(mad::Task task);
 

@@ -89,7 +89,9 @@ mad::Address UmadAddresses::from_kernel(const ib_mad_addr_t& address) {
       return address.pkey_index < port_.p_keys.size() &&
              partition_of(port_.p_keys[address.pkey_index]);
     };
-    refresh_if_older(known() ? kTableLifetime : kLeastRereadInterval);
+    // ibsim gives every packet an index that is in no table, and rereading does not help.
+    const bool is_news = !known() && address.pkey_index < port_.p_keys.size();
+    refresh_if_older(is_news ? kLeastRereadInterval : kTableLifetime);
     from.p_key = known() ? port_.p_keys[address.pkey_index] : PKey();
   }
   if (address.path_bits != 0) from.local_lid = Lid(port_.status.lid.value | address.path_bits);

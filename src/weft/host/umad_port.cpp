@@ -48,7 +48,7 @@ class UmadBuffer {
 class OpenUmadPort final : public UmadPort {
  public:
   OpenUmadPort(EventLoop& loop, LocalPort local, int descriptor)
-      : addresses_(loop, std::move(local)), descriptor_(descriptor), next_look_(loop) {
+      : loop_(loop), addresses_(loop, std::move(local)), descriptor_(descriptor), next_look_(loop) {
     watcher_.emplace(loop, descriptor, [this] { receive(); });
     watcher_->arm();
   }
@@ -88,6 +88,8 @@ class OpenUmadPort final : public UmadPort {
   int read_packet(int& length);
   void dispatch(std::uint32_t agent, std::size_t length);
 
+  EventLoop& loop_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   mutable UmadAddresses addresses_;
   int descriptor_;
   int issm_ = -1;
@@ -200,6 +202,13 @@ void OpenUmadPort::receive() {
     next_look_.start(kPauseAfterError, again);  // the device has gone, and status() says so
   } else if (count > 0 && awaited_ >= kBusyRequests) {
     next_look_.start(kGatherTimeEach * std::min(awaited_, kMostGathered), again);
+  } else if (count > 0 && issm_ >= 0) {
+    // A manager's packets come in runs, so the next is worth a moment's wait on this thread.
+    loop_.when_idle([this, alive = std::weak_ptr(alive_)] {
+      if (alive.expired()) return;
+      umad_poll(descriptor_, 1);
+      receive();
+    });
   } else {
     watcher_->arm();
   }
