@@ -42,7 +42,6 @@ void check_error(const Error& error) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   constexpr std::string_view kDivider = "\n%%\n";
   const std::string_view text(reinterpret_cast<const char*>(data), size);
