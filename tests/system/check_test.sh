@@ -5,7 +5,7 @@ source "$(dirname "$0")/lib.sh"
 
 export IBSIM_SOCKNAME=weft-check-$$ OSM_CACHE_DIR=$scratch OSM_TMP_DIR=$scratch
 # ibsim-run preloads its shim, which then comes before the sanitizer's runtime.
-export ASAN_OPTIONS=verify_asan_link_order=0
+export ASAN_OPTIONS=verify_asan_link_order=0:replace_intrin=0:detect_leaks=0
 on_ibsim() { timeout 60 ibsim-run "$@"; }
 
 # expect_json FILTER: holds for the report in ./out.

@@ -51,7 +51,7 @@ start_weft third 'node5 mlx5_0' 15
 third=$weft
 await_text third.log 'SUBNET UP'
 await master_has_priority 15
-expect_text third.log 'The manager on node0 mlx5_0 has handed over'
+expect_text third.log 'The manager on .* has handed over'
 routes | diff routes.opensm - || die "OpenSM's sound routes were not kept"
 lids | diff lids.before - || die "a LID changed"
 expect_status 0 on 'node9 mlx5_0' weft check

@@ -201,6 +201,8 @@ void Election::accept_handover(Guid from) {
     polls_.set(peer.target(), static_cast<std::uint32_t>(SmControl::acknowledge), info,
                [](const auto&) {});
     log_.info("The manager on {} has handed over.", peer.name);
+  } else {
+    log_.info("The manager on port {} has handed over.", from);
   }
   if (state_ != SmState::master) become_master();
   awaiting_rival_ = false;
