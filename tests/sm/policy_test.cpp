@@ -338,5 +338,19 @@ TEST(PolicyProgramming, QosTablesReachPlainSwitchesAndOutlastReboots) {
   }
 }
 
+TEST(PartitionReload, AdmitsNobodyWhileAnOldMemberFallsSilentInTheMiddle) {
+  TenantFabric site;
+  ASSERT_EQ(site.apply("Default : ALL, SELF=full ; red=1 : @2=full ;"), SweepReport::Outcome::up);
+  site.network.observe_sets(
+      [&](PortRef, const wire::Smp&) { EXPECT_NE(site.send(2, 4, 1), sim::Fate::delivered); });
+  site.clock.set_background_delay(std::chrono::milliseconds(500));
+  site.host.manager->reload(site.parse("Default : ALL, SELF=full ; red=1 : @4=full ;"));
+  site.clock.run_for(std::chrono::milliseconds(250));
+  site.network.silence(site.topology.attachment(site.hosts[2]).node);
+  site.clock.run_for(std::chrono::minutes(1));
+  const auto keys = site.network.port(site.hosts[4]).p_keys();
+  EXPECT_EQ(std::ranges::count(keys, PKey(0x8001)), 0);
+}
+
 }  // namespace
 }  // namespace weft::sm

@@ -157,7 +157,8 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   port.info = info;
   port.read = true;
   if (!steady || everything_) {
-    port.p_keys.clear();
+    if (!steady) port.p_keys.clear();
+    port.must_reread_p_keys = true;
     read_fdr10(ref, path);
   }
   if (!inventory_.leads_out(ref)) return;

@@ -29,6 +29,7 @@ struct PortRecord {
   std::vector<PKey> p_keys;       // without the free entries at its end; empty if it is not known
   std::uint64_t lane_tables = 0;  // digest of the QoS tables that it was given; 0 if none
   bool lane_tables_refused = false;
+  bool must_reread_p_keys = false;  // until then they are the best guess
 
   bool is_up() const { return read && info.state() != wire::PortState::down; }
   bool is_active() const { return read && info.state() == wire::PortState::active; }

@@ -26,8 +26,11 @@ void Election::review(const discover::Snapshot& snapshot, mad::Task done) {
     peer.path = *inventory.path_to(ref);
     peer.place = discover::place_of(topology, ref);
     peer.m_key = port.m_key;
-    // A candidate acts only on what it has just heard; a master must not wait on a known peer.
-    if (old != known.end() && state_ == wire::SmState::master) continue;
+    // A candidate acts only on what it has just heard; a master must not wait on a known peer,
+    // unless its own link has been down.
+    if (old != known.end() && state_ == wire::SmState::master &&
+        inventory.carries_traffic(inventory.local))
+      continue;
     if (!peer.info && named_master && port.info.lid() == named_master) {
       // Until it says otherwise: a master may be too busy to answer.
       peer.info.emplace().set_state(wire::SmState::master);

@@ -123,6 +123,7 @@ class Manager final : private Election::Listener {
   void guard_partitions();
   void elect();
   bool has_unconfirmed_duplicates();
+  bool is_too_stale_to_take_over();
   void note_cabling_changes();
   void read_tables();
   void stand_by();
@@ -173,6 +174,7 @@ class Manager final : private Election::Listener {
   std::set<Guid> wrong_tables_;
   bool sweep_wanted_ = false;
   bool must_start_afresh_ = false;
+  bool has_surveyed_again_ = false;
   bool must_rebalance_ = false;
   bool has_unsaved_ = false;
   bool has_news_ = true;

@@ -71,7 +71,7 @@ void Manager::on_surveyed(Result<discover::Snapshot> snapshot) {
   sweep_->survey.reset();
   if (!snapshot) return lose_contact(snapshot.error().message);
   snapshot_ = std::make_shared<discover::Snapshot>(std::move(*snapshot));
-  if (has_unconfirmed_duplicates()) {
+  if (has_unconfirmed_duplicates() || is_too_stale_to_take_over()) {
     scope_.everything = true;
     return end_sweep(Outcome::unfinished);
   }
@@ -129,6 +129,16 @@ bool Manager::has_unconfirmed_duplicates() {
   // A node that keeps inventing them must not keep the fabric from being managed.
   doubted_sweeps_ = has_new ? doubted_sweeps_ + 1 : 0;
   return has_new && doubted_sweeps_ <= kMostDoubtedSweeps;
+}
+
+// A survey that waited for timeouts may have missed a master that was being plugged in meanwhile.
+bool Manager::is_too_stale_to_take_over() {
+  const bool is_stale = state() == wire::SmState::discovering &&
+                        client_->counters().timeouts != sweep_->report.smps.timeouts &&
+                        surroundings_.scheduler.now() - sweep_->paths_seen > kQuickestReplug;
+  has_surveyed_again_ = is_stale && !has_surveyed_again_;
+  must_start_afresh_ = must_start_afresh_ || has_surveyed_again_;
+  return has_surveyed_again_;
 }
 
 void Manager::note_cabling_changes() {

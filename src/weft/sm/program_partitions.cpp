@@ -34,8 +34,7 @@ std::vector<PortRef> choose_key_holders(const Programming& job, Choose choose) {
     for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
       const PortRef ref{node, number};
       const KeyHolder holder = key_holder(job.plan, job.inventory, ref);
-      if (holder.capacity != 0 && choose(job.inventory.port(ref).p_keys, holder) &&
-          job.can_write(ref)) {
+      if (holder.capacity != 0 && choose(job.inventory.port(ref), holder) && job.can_write(ref)) {
         ports.push_back(ref);
       }
     }
@@ -72,12 +71,15 @@ void read_key_blocks(Programming& job, PortRef ref, std::size_t first, std::vect
           return read_key_blocks(job, ref, first + PKeyTable::kEntries, std::move(table));
         }
         job.inventory.port(ref).p_keys = std::move(table);
+        job.inventory.port(ref).must_reread_p_keys = false;
       });
 }
 
 void read_unknown_key_tables(Programming& job) {
   const std::vector<PortRef> ports =
-      choose_key_holders(job, [](const auto& table, const KeyHolder&) { return table.empty(); });
+      choose_key_holders(job, [](const fabric::PortRecord& port, const KeyHolder&) {
+        return port.p_keys.empty() || port.must_reread_p_keys;
+      });
   job.courier.for_each(ports.size(),
                        [&job, ports](std::size_t i) { read_key_blocks(job, ports[i], 0, {}); });
 }
@@ -128,8 +130,8 @@ PKey key_for_index_0(const Programming& job, PortRef ref, const KeyHolder& holde
 }
 
 PendingTables list_pending_tables(const Programming& job) {
-  const auto is_pending = [](const std::vector<PKey>& table, const KeyHolder& holder) {
-    return !table.empty() && !is_settled(table, holder);
+  const auto is_pending = [](const fabric::PortRecord& port, const KeyHolder& holder) {
+    return !port.p_keys.empty() && !is_settled(port.p_keys, holder);
   };
   PendingTables pending;
   for (const PortRef ref : choose_key_holders(job, is_pending)) {
