@@ -11,9 +11,10 @@ using fabric::NodeIndex;
 using fabric::PortRef;
 using fabric::Trouble;
 
-// Each look also reads this many ports and table blocks in turn, to find what others have changed.
-constexpr std::size_t kAuditedPorts = 2048;
-constexpr std::size_t kAuditedBlocks = 2048;
+// The audit reads ports and table blocks in turn, to find what others have changed. It comes in
+// slices, so that no repair meets all of it.
+constexpr std::size_t kAuditSlice = 192;
+constexpr std::size_t kMostAuditSlices = 10;
 
 // A repair's SMPs queue behind no more than these.
 constexpr std::size_t kMostWatchSmps = 32;
@@ -109,7 +110,11 @@ class Watch::Round {
 
 Watch::Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
              Alarms alarms)
-    : client_(client), settings_(settings), alarms_(std::move(alarms)), timer_(scheduler) {}
+    : client_(client),
+      settings_(settings),
+      alarms_(std::move(alarms)),
+      timer_(scheduler),
+      audit_timer_(scheduler) {}
 
 Watch::~Watch() = default;
 
@@ -120,6 +125,7 @@ void Watch::follow(std::shared_ptr<const fabric::Subnet> subnet) {
     return;
   }
   timer_.stop();
+  audit_timer_.stop();
   rounds_.clear();
   looking_ = false;
 }
@@ -129,7 +135,27 @@ void Watch::schedule_look() {
   timer_.start(settings_.sweep_interval, [this] {
     schedule_look();
     look();
+    const std::size_t most = std::max(subnet_->topology->port_count(), block_count());
+    schedule_audits(std::min(kMostAuditSlices - 1, most / kAuditSlice));
   });
+}
+
+void Watch::schedule_audits(std::size_t slices) {
+  if (slices == 0) return;
+  audit_timer_.start(settings_.sweep_interval / kMostAuditSlices, [this, slices] {
+    schedule_audits(slices - 1);
+    if (rounds_.empty()) run([this](Round& round) { audit(round); }, [] {});
+  });
+}
+
+std::size_t Watch::block_count() const {
+  return subnet_->tables->switch_count() * subnet_->tables->block_count();
+}
+
+void Watch::audit(Round& round) {
+  round.check_ports(next_ports_to_audit());
+  round.courier.for_each(std::min(kAuditSlice, block_count()),
+                         [this, &round](std::size_t) { round.check_block(next_audited_block_++); });
 }
 
 void Watch::run(const std::function<void(Round&)>& queue_work, mad::Task done) {
@@ -147,11 +173,7 @@ void Watch::look() {
   const auto queue_work = [this](Round& round) {
     const std::size_t nodes = subnet_->inventory.nodes.size();
     round.courier.for_each(nodes, [&round](std::size_t node) { round.check_switch(node); });
-    round.check_ports(next_ports_to_audit());
-    const std::size_t blocks =
-        std::min(kAuditedBlocks, subnet_->tables->switch_count() * subnet_->tables->block_count());
-    round.courier.for_each(
-        blocks, [this, &round](std::size_t) { round.check_block(next_audited_block_++); });
+    audit(round);
     round.courier.for_each(nodes, [&round](std::size_t node) { round.retry_troubled_ports(node); });
   };
   run(queue_work, [this] { looking_ = false; });
@@ -164,7 +186,7 @@ void Watch::recheck(std::vector<PortRef> ports) {
 std::vector<PortRef> Watch::next_ports_to_audit() {
   const fabric::Topology& topology = *subnet_->topology;
   std::vector<PortRef> ports;
-  for (std::size_t count = 0; count < topology.nodes().size() && ports.size() < kAuditedPorts;
+  for (std::size_t count = 0; count < topology.nodes().size() && ports.size() < kAuditSlice;
        ++count) {
     const auto node = static_cast<NodeIndex>(next_audited_node_++ % topology.nodes().size());
     for (PortNumber number = 0; number <= topology.node(node).port_count; ++number) {

@@ -38,6 +38,9 @@ class Watch {
   class Round;
 
   void schedule_look();
+  void schedule_audits(std::size_t slices);
+  std::size_t block_count() const;
+  void audit(Round& round);
   void run(const std::function<void(Round&)>& queue_work, mad::Task done);
   std::vector<fabric::PortRef> next_ports_to_audit();
 
@@ -49,6 +52,7 @@ class Watch {
   std::size_t next_audited_node_ = 0;
   std::size_t next_audited_block_ = 0;
   mad::Timer timer_;
+  mad::Timer audit_timer_;
   std::list<std::unique_ptr<Round>> rounds_;
 };
 
