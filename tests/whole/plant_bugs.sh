@@ -26,7 +26,6 @@ plant() {
 }
 
 plant 'an unordered write' src/weft/sm/manager_sweep.cpp '/transition.schedule.steps) add/d'
-plant 'a skipped retry' src/weft/sm/manager_sweep.cpp \
-  's/^  scope_.add(job.changed);/  job.failures.clear();\n  job.changed = {};/'
+plant 'a skipped retry' src/weft/sm/manager_sweep.cpp 's/else if (must_retry)/else if (false)/'
 plant 'a forgotten member' src/weft/sm/multicast_plan.cpp \
   's/if (found == attachments.end())/if (found == attachments.end() || \&member == \&group->members[2])/'

@@ -110,7 +110,7 @@ Result<File> lock_folder(const fs::path& directory) {
 Result<void> create_file(const fs::path& path) {
   const fs::path draft = fs::path(path).concat(".new");
   if (!open_private(draft, O_TRUNC)) return fail("{}", std::strerror(errno));
-  const auto made =
+  auto made =
       Database::open(draft).and_then([](Database database) { return create_tables(database); });
   if (!made) return made;
   if (std::rename(draft.c_str(), path.c_str()) != 0) return fail("{}", std::strerror(errno));
@@ -142,7 +142,7 @@ Result<std::unique_ptr<sm::Store>> open_store(const fs::path& directory) {
   if (!lock) return fail(lock);
   const fs::path path = fs::absolute(directory / "state.db");
   if (std::error_code error; !fs::exists(fs::symlink_status(path, error))) {
-    if (const auto made = create_file(path); !made) {
+    if (auto made = create_file(path); !made) {
       return fail("cannot create {}: {}. Check that disk.", path.string(), made.error().message);
     }
   }
@@ -169,7 +169,7 @@ Result<std::unique_ptr<sm::Store>> open_store(const fs::path& directory) {
 
 Result<std::unique_ptr<sm::Store>> open_memory_store() {
   auto database = Database::open(":memory:");
-  if (const auto made = database.and_then(create_tables); !made) return fail(made);
+  if (auto made = database.and_then(create_tables); !made) return fail(made);
   return std::make_unique<SqliteStore>(std::move(*database), "memory", File(nullptr, fclose));
 }
 
