@@ -132,9 +132,9 @@ TEST_F(Repair, ALostTrapIsCaughtByTheLightSweep) {
   }
   clock.run_for(1ms);
   network.unlink(cut);
-  clock.run_for(5s);
+  clock.run_for(200ms);
   ASSERT_TRUE(is_used(cut));
-  clock.run_for(5s);
+  clock.run_for(10s);
   EXPECT_TRUE(is_up(network, host.place));
 }
 
