@@ -70,7 +70,7 @@ LoadResult run_load(std::size_t per_second, std::size_t askers) {
   SlowMachine machine(net.clock, *net.host.port, Duration(1s) / kCapacity);
   net.start_administration(machine, machine);
   net.settle();
-  sim::LinuxHosts hosts(net.network, net.clock);
+  sim::LinuxHosts hosts(net.network);
   hosts.start();
   net.clock.run_for(3s);
 

@@ -43,7 +43,7 @@ class Hosts : public TestBench {
 
   Inbox sa;
   mad::AgentId sa_agent;
-  LinuxHosts hosts{network, scheduler};
+  LinuxHosts hosts{network};
 };
 
 TEST_F(Hosts, JoinAndResolveWithTheMasksOfLinuxOnceActive) {

@@ -177,7 +177,7 @@ struct MulticastFabric : ManagedFabric {
   }
 
   MulticastStation station{host, clock};
-  sim::LinuxHosts hosts{network, clock};
+  sim::LinuxHosts hosts{network};
 };
 
 }  // namespace weft::test

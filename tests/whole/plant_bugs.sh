@@ -25,7 +25,7 @@ plant() {
   echo "$1: caught by $(grep -c '^Replay' verdict) seeds"
 }
 
-plant 'an unordered write' src/weft/sm/manager_sweep.cpp '/transition.schedule.steps) add/d'
+plant 'an unordered write' src/weft/sm/manager_programming.cpp '/transition.schedule.steps) add/d'
 plant 'a skipped retry' src/weft/sm/manager_sweep.cpp 's/else if (must_retry)/else if (false)/'
 plant 'a forgotten member' src/weft/sm/multicast_plan.cpp \
   's/if (found == attachments.end())/if (found == attachments.end() || \&member == \&group->members[2])/'

@@ -39,7 +39,7 @@ struct World {
   sim::Network network;
   std::deque<ManagerHost> managers;
   std::deque<MulticastStation> stations;  // one for each manager
-  sim::LinuxHosts hosts{network, clock};
+  sim::LinuxHosts hosts{network};
 
  private:
   void add_managers();

@@ -37,11 +37,11 @@ class DryRun {
     };
     std::vector<Secret> m_keys = rehearsal_.settings.former_m_keys;
     m_keys.insert(m_keys.begin(), rehearsal_.settings.m_key);
-    const discover::Survey survey(client_, std::move(m_keys), {}, {},
-                                  [&](Result<discover::Snapshot> snapshot) {
-                                    if (!snapshot) return finish(fail(snapshot));
-                                    read_tables(std::move(*snapshot), on_tables);
-                                  });
+    const discover::Survey survey(
+        client_, std::move(m_keys), {}, {}, [&](Result<fabric::Inventory> found) {
+          if (!found) return finish(fail(found));
+          read_tables(discover::assemble_snapshot(std::move(*found)), on_tables);
+        });
     connection_.run();
     return outcome_;
   }

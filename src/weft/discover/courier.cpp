@@ -1,6 +1,16 @@
 #include "weft/discover/courier.hpp"
 
+#include <algorithm>
+
 namespace weft::discover {
+namespace {
+
+// More SMPs wait only while the client's window has room, as when these are all for a few devices.
+constexpr std::size_t kUsualOutstanding = 256;
+constexpr std::size_t kJobsPerTurn = 1024;
+constexpr std::size_t kDevicesAtOnce = 128;
+
+}  // namespace
 
 void Courier::for_each(std::size_t count, std::function<void(std::size_t)> job) {
   if (count != 0) jobs_.push_back({.count = count, .run = std::move(job)});
@@ -8,6 +18,16 @@ void Courier::for_each(std::size_t count, std::function<void(std::size_t)> job) 
 
 void Courier::post(mad::Task job) {
   for_each(1, [job = std::move(job)](std::size_t) { job(); });
+}
+
+void Courier::for_each_step(std::size_t devices, std::size_t steps,
+                            std::function<void(std::size_t, std::size_t)> job) {
+  for_each(devices * steps, [devices, steps, job = std::move(job)](std::size_t i) {
+    const std::size_t first = i / (kDevicesAtOnce * steps) * kDevicesAtOnce;
+    const std::size_t together = std::min(kDevicesAtOnce, devices - first);
+    const std::size_t nth = i - first * steps;
+    job(first + nth % together, nth / together);
+  });
 }
 
 mad::Task Courier::hold() {
@@ -24,8 +44,15 @@ void Courier::then(mad::Task done) {
   pump();
 }
 
+bool Courier::has_room() const {
+  return outstanding_ < most_outstanding_ &&
+         (outstanding_ < kUsualOutstanding || !client_.is_window_full());
+}
+
 void Courier::pump() {
-  while (!jobs_.empty() && outstanding_ < most_outstanding_) {
+  if (resume_timer_.running()) return;
+  for (std::size_t started = 0; !jobs_.empty() && has_room(); ++started) {
+    if (started == kJobsPerTurn) return resume_timer_.start({}, [this] { pump(); });
     Jobs& jobs = jobs_.front();
     jobs.run(jobs.next++);
     if (jobs.next == jobs.count) jobs_.pop_front();

@@ -12,7 +12,8 @@
 namespace weft::discover {
 
 /// Runs a batch of work that sends directed SMPs, and says when all of it is done. Jobs start
-/// only as replies make room, so a batch of millions needs the memory of thousands.
+/// only as replies make room, so a batch of millions needs the memory of hundreds. Long runs of
+/// jobs that send nothing let the scheduler's other tasks in.
 /// Destroying the courier abandons the batch: no callback runs after that.
 class Courier {
  public:
@@ -20,7 +21,10 @@ class Courier {
   static constexpr std::size_t kMostOutstanding = 4096;
 
   Courier(mad::SmpClient& client, Secret m_key, std::size_t most_outstanding = kMostOutstanding)
-      : client_(client), m_key_(m_key), most_outstanding_(most_outstanding) {}
+      : client_(client),
+        m_key_(m_key),
+        most_outstanding_(most_outstanding),
+        resume_timer_(client.scheduler()) {}
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
 
@@ -41,6 +45,11 @@ class Courier {
   /// Queues `job(0)` to `job(count - 1)`. Jobs and replies may send SMPs and queue more jobs.
   void for_each(std::size_t count, std::function<void(std::size_t)> job);
   void post(mad::Task job);
+
+  /// Queues `job(device, step)` for all devices and steps below those counts. Jobs that follow each
+  /// other are for different devices, which fills the window, but for few, which spares the cache.
+  void for_each_step(std::size_t devices, std::size_t steps,
+                     std::function<void(std::size_t, std::size_t)> job);
 
   /// Starts the queued jobs, and calls `done` once none is left and every reply is handled,
   /// which may be at once. `done` may destroy the courier.
@@ -68,6 +77,7 @@ class Courier {
 
   mad::SmpTarget target(const wire::DirectedPath& path) const { return {path, m_key_}; }
   static mad::SmpTarget target(const mad::SmpTarget& given) { return given; }
+  bool has_room() const;
   void pump();
 
   mad::SmpClient& client_;
@@ -77,6 +87,7 @@ class Courier {
   std::size_t outstanding_ = 0;
   std::deque<Jobs> jobs_;
   mad::Task done_;
+  mad::Timer resume_timer_;
 };
 
 }  // namespace weft::discover

@@ -7,9 +7,9 @@ namespace weft::discover {
 FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
     : done_(std::move(done)),
       courier_(client, m_key),
-      survey_(client, {m_key}, {}, {}, [this](Result<Snapshot> snapshot) {
-        if (!snapshot) return std::exchange(done_, nullptr)(fail(snapshot));
-        fabric_.snapshot = std::move(*snapshot);
+      survey_(client, {m_key}, {}, {}, [this](Result<fabric::Inventory> found) {
+        if (!found) return std::exchange(done_, nullptr)(fail(found));
+        fabric_.snapshot = assemble_snapshot(std::move(*found));
         read_tables();
       }) {}
 

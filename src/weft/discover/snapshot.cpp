@@ -145,4 +145,13 @@ Snapshot assemble_snapshot(Inventory inventory) {
   return snapshot;
 }
 
+std::set<Place> find_duplicates(const Snapshot& snapshot) {
+  std::set<Place> found;
+  for_each_port(snapshot.inventory, [&](PortRef ref) {
+    if (snapshot.inventory.port(ref).link_trouble == Trouble::duplicate)
+      found.insert(place_of(snapshot.topology, ref));
+  });
+  return found;
+}
+
 }  // namespace weft::discover

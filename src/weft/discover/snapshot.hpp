@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "weft/discover/fault.hpp"
@@ -20,5 +21,8 @@ struct Snapshot {
 
 /// Keeps the nodes that believed cables join to the local port, and describes what is wrong.
 Snapshot assemble_snapshot(fabric::Inventory inventory);
+
+/// The ports beyond which a node was left out for having another's GUID.
+std::set<Place> find_duplicates(const Snapshot& snapshot);
 
 }  // namespace weft::discover

@@ -9,6 +9,7 @@
 
 #include "weft/base/result.hpp"
 #include "weft/discover/courier.hpp"
+#include "weft/discover/reach.hpp"
 #include "weft/discover/snapshot.hpp"
 
 namespace weft::discover {
@@ -31,7 +32,8 @@ struct Scope {
 /// meanwhile from a duplicate GUID.
 class Survey {
  public:
-  using Done = std::function<void(Result<Snapshot>)>;
+  /// See assemble_snapshot(), which is too slow for the thread that answers MADs.
+  using Done = std::function<void(Result<fabric::Inventory>)>;
 
   /// Limits, far above a subnet's 49,151 LIDs, on what a lying node can make us store.
   static constexpr std::size_t kMostNodes = 100'000;
@@ -83,12 +85,14 @@ class Survey {
   void mark_scope(const Scope& scope);
   void next_round();
   void forget_unjoined_nodes(const std::vector<bool>& joined);
+  bool pursue_node(fabric::NodeIndex node, const Sightings& sightings);
   bool pursue_visit(PortRef endport);
   bool pursue_doubt(PortRef near);
   bool is_unmatched(PortRef near) const;
   bool can_recheck(PortRef near);
   PortRef first_unchecked_hop(PortRef ref);
   bool check_way_to(PortRef ref);
+  void blame_unmatched_cables(fabric::NodeIndex node);
   void finish();
 
   Marks& marks(PortRef ref) { return marks_[first_marks_[ref.node] + ref.number]; }
@@ -104,6 +108,7 @@ class Survey {
   std::vector<Marks> marks_;
   std::vector<PortRef> last_hops_;  // by node, as of this round
   std::set<PortRef> checks_of_round_;
+  bool has_work_in_round_ = false;
   Courier courier_;
 };
 

@@ -1,7 +1,6 @@
 // A survey runs in rounds. Within one, replies lead straight to further SMPs; between two, this
 // file looks at the whole inventory for what is still wanted or in doubt.
 
-#include "weft/discover/reach.hpp"
 #include "weft/discover/survey.hpp"
 
 namespace weft::discover {
@@ -32,26 +31,38 @@ void Survey::mark_scope(const Scope& scope) {
 }
 
 void Survey::next_round() {
-  const Sightings sightings(inventory_);
-  forget_unjoined_nodes(find_joined(inventory_, sightings));
-  last_hops_ = update_paths(inventory_, sightings);
+  const auto sightings = std::make_shared<const Sightings>(inventory_);
+  forget_unjoined_nodes(find_joined(inventory_, *sightings));
+  last_hops_ = update_paths(inventory_, *sightings);
   checks_of_round_.clear();
+  has_work_in_round_ = false;
 
-  bool busy = false;
-  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
-    for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
-      const PortRef ref{node, number};
-      if (inventory_.endport_of(ref) == ref) busy |= pursue_visit(ref);
-      const bool is_sound =
-          sightings.seen(ref) == sightings.peer(ref) && !marks(ref).doubted && !marks(ref).checked;
-      if (!is_sound && inventory_.leads_out(ref)) busy |= pursue_doubt(ref);
+  courier_.for_each(inventory_.nodes.size(), [this, sightings](std::size_t node) {
+    has_work_in_round_ |= pursue_node(node, *sightings);
+  });
+  courier_.post([this] {
+    for (const PortRef ref : checks_of_round_) {
+      courier_.post([this, ref, path = *inventory_.path_to(ref)] { check_port(ref, path); });
     }
+  });
+  courier_.then([this] {
+    if (has_work_in_round_) return next_round();
+    courier_.for_each(inventory_.nodes.size(),
+                      [this](std::size_t node) { blame_unmatched_cables(node); });
+    courier_.then([this] { finish(); });
+  });
+}
+
+bool Survey::pursue_node(NodeIndex node, const Sightings& sightings) {
+  bool has_work = false;
+  for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
+    const PortRef ref{node, number};
+    if (inventory_.endport_of(ref) == ref) has_work |= pursue_visit(ref);
+    const bool is_sound =
+        sightings.seen(ref) == sightings.peer(ref) && !marks(ref).doubted && !marks(ref).checked;
+    if (!is_sound && inventory_.leads_out(ref)) has_work |= pursue_doubt(ref);
   }
-  if (!busy) return finish();
-  for (const PortRef ref : checks_of_round_) {
-    courier_.post([this, ref, path = *inventory_.path_to(ref)] { check_port(ref, path); });
-  }
-  courier_.then([this] { next_round(); });
+  return has_work;
 }
 
 // A GUID that turns up elsewhere is then a node that was moved, and is read afresh.
@@ -130,25 +141,26 @@ bool Survey::check_way_to(PortRef ref) {
   return !hop;
 }
 
-void Survey::finish() {
-  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
-    for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
-      const PortRef near{node, number};
-      if (!marks(near).sighted || !inventory_.leads_out(near) || !is_unmatched(near)) continue;
-      const PortRef far = inventory_.port(near).seen;
-      const Trouble far_trouble = inventory_.port(far).link_trouble;
-      Trouble& trouble = inventory_.port(near).link_trouble;
-      trouble = far_trouble != Trouble::none ? far_trouble
-                : inventory_.answers(far)    ? Trouble::duplicate
-                                             : Trouble::no_answer;
-    }
+void Survey::blame_unmatched_cables(NodeIndex node) {
+  for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
+    const PortRef near{node, number};
+    if (!marks(near).sighted || !inventory_.leads_out(near) || !is_unmatched(near)) continue;
+    const PortRef far = inventory_.port(near).seen;
+    const Trouble far_trouble = inventory_.port(far).link_trouble;
+    Trouble& trouble = inventory_.port(near).link_trouble;
+    trouble = far_trouble != Trouble::none ? far_trouble
+              : inventory_.answers(far)    ? Trouble::duplicate
+                                           : Trouble::no_answer;
   }
+}
+
+void Survey::finish() {
   const Done done = std::move(done_);
   if (!inventory_.port(inventory_.local).read) {
     return done(
         tl::unexpected(Error{"the local port does not report its state. Check its firmware."}));
   }
-  done(assemble_snapshot(std::move(inventory_)));
+  done(std::move(inventory_));
 }
 
 }  // namespace weft::discover

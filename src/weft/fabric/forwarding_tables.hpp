@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/fabric/table_row.hpp"
 #include "weft/fabric/topology.hpp"
 #include "weft/wire/tables.hpp"
 
@@ -21,13 +22,15 @@ class ForwardingTables {
 
   /// Tables with no routes yet.
   ForwardingTables(std::size_t switch_count, Lid top_lid)
-      : top_lid_(top_lid),
-        rows_(switch_count, std::vector<PortNumber>(block_count() * kBlockSize, kNoRoute)) {}
+      : ForwardingTables(std::vector<TableRow>(switch_count), top_lid) {}
 
-  /// From a row for each switch, indexed by LID. Rows that end before `top_lid` are padded.
-  ForwardingTables(std::vector<std::vector<PortNumber>> rows, Lid top_lid)
+  /// From a row for each switch. Rows of another length are padded or cut.
+  ForwardingTables(std::vector<TableRow> rows, Lid top_lid)
       : top_lid_(top_lid), rows_(std::move(rows)) {
-    for (std::vector<PortNumber>& row : rows_) row.resize(block_count() * kBlockSize, kNoRoute);
+    const std::size_t size = block_count() * kBlockSize;
+    for (TableRow& each : rows_) {
+      if (each.ports().size() != size) each = TableRow(size, each.ports());
+    }
   }
 
   std::size_t switch_count() const { return rows_.size(); }
@@ -35,22 +38,29 @@ class ForwardingTables {
   std::size_t block_count() const { return top_lid_.value / kBlockSize + 1; }
 
   /// Indexed by LID, and padded with kNoRoute to whole blocks.
-  std::span<const PortNumber> row(SwitchIndex index) const { return rows_[index]; }
-  std::span<PortNumber> mutable_row(SwitchIndex index) { return rows_[index]; }
+  std::span<const PortNumber> row(SwitchIndex index) const { return rows_[index].ports(); }
+  /// See TableRow::mutable_ports(). Each row is for one thread at a time.
+  std::span<PortNumber> mutable_row(SwitchIndex index) { return rows_[index].mutable_ports(); }
+  const TableRow& shared_row(SwitchIndex index) const { return rows_[index]; }
 
   std::span<const PortNumber> block(SwitchIndex index, std::size_t block) const {
     return row(index).subspan(block * kBlockSize, kBlockSize);
   }
 
   PortNumber output_port(SwitchIndex index, Lid lid) const {
-    return lid <= top_lid_ ? rows_[index][lid.value] : kNoRoute;
+    return lid <= top_lid_ ? row(index)[lid.value] : kNoRoute;
+  }
+
+  /// A row that has the route already stays shared.
+  void set_output_port(SwitchIndex index, Lid lid, PortNumber port) {
+    if (row(index)[lid.value] != port) mutable_row(index)[lid.value] = port;
   }
 
   friend bool operator==(const ForwardingTables&, const ForwardingTables&) = default;
 
  private:
   Lid top_lid_;
-  std::vector<std::vector<PortNumber>> rows_;
+  std::vector<TableRow> rows_;
 };
 
 }  // namespace weft::fabric

@@ -51,7 +51,7 @@ class TableReader {
     if (const auto ended = end_table(); !ended) return fail(ended);
     if (const auto whole = expect_every_table(); !whole) return fail(whole);
     SavedTables saved{.topology = std::move(numbering_).build(),
-                      .tables = ForwardingTables(std::move(rows_), top_),
+                      .tables = take_tables(),
                       .strangers = {strangers_.begin(), strangers_.end()}};
     std::ranges::sort(saved.strangers);
     bool is_omitted = may_omit_top_ && top_.value % ForwardingTables::kBlockSize == 0;
@@ -170,6 +170,15 @@ class TableReader {
     if (!table || table->last_whole_entry == table->top) return {};
     return file_.fail("the table that starts on line {} stops at LID {} of {}. Is it cut short?",
                       table->line, table->last_whole_entry, table->top);
+  }
+
+  /// Frees each row as it goes, so that the tables are never in memory twice.
+  ForwardingTables take_tables() {
+    const std::size_t size = ForwardingTables(0, top_).block_count() * ForwardingTables::kBlockSize;
+    std::vector<TableRow> rows;
+    rows.reserve(rows_.size());
+    for (std::vector<PortNumber>& row : rows_) rows.emplace_back(size, std::exchange(row, {}));
+    return {std::move(rows), top_};
   }
 
   Result<void> expect_every_table() const {

@@ -4,61 +4,38 @@
 #include <infiniband/umad.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <map>
-#include <optional>
-#include <vector>
 
 #include "weft/base/text.hpp"
 #include "weft/host/umad_addresses.hpp"
-#include "weft/host/umad_watcher.hpp"
+#include "weft/host/umad_reader.hpp"
 #include "weft/wire/mad_class.hpp"
 #include "weft/wire/rmpp.hpp"
 
 namespace weft::host {
 namespace {
 
-constexpr std::size_t kUmadHeaderSize = sizeof(ib_user_mad_t);
-/// Packets read before other tasks get a turn.
-constexpr std::size_t kReceiveBatch = 128;
-/// With many responses on their way, a short sleep gathers a batch for one wake-up.
-constexpr std::size_t kBusyRequests = 8;
-constexpr std::size_t kMostGathered = 64;
-constexpr Duration kGatherTimeEach = std::chrono::microseconds(3);
-constexpr Duration kPauseAfterError = std::chrono::milliseconds(100);
-constexpr std::size_t kKeptBufferSize = 1U << 20U;
-
-/// One umad header and the packet behind it.
-class UmadBuffer {
+/// The kernel has one queue for each descriptor, and drops what overflows it. So SMPs have their
+/// own: behind a flood of SA requests, SMInfo would be late and switches would seem silent.
+class OpenUmadPort final : public UmadPort, private UmadReader::Owner {
  public:
-  ib_user_mad_t& header() { return *reinterpret_cast<ib_user_mad_t*>(bytes_.data()); }
-  std::uint8_t* packet() { return bytes_.data() + kUmadHeaderSize; }
-  std::size_t capacity() const { return bytes_.size() - kUmadHeaderSize; }
-
-  void reserve(std::size_t size) { bytes_.resize(std::max(bytes_.size(), kUmadHeaderSize + size)); }
-  void release_if_large() {
-    if (bytes_.size() > kKeptBufferSize) *this = {};
-  }
-
- private:
-  std::vector<std::uint8_t> bytes_ = std::vector<std::uint8_t>(kUmadHeaderSize + wire::kMadSize);
-};
-
-class OpenUmadPort final : public UmadPort {
- public:
-  OpenUmadPort(EventLoop& loop, LocalPort local, int descriptor)
-      : loop_(loop), addresses_(loop, std::move(local)), descriptor_(descriptor), next_look_(loop) {
-    watcher_.emplace(loop, descriptor, [this] { receive(); });
-    watcher_->arm();
-  }
+  /// ibsim's library gives the same descriptor twice.
+  OpenUmadPort(EventLoop& loop, LocalPort local, int for_smps, int for_others)
+      : loop_(loop),
+        addresses_(loop, std::move(local)),
+        for_smps_(for_smps),
+        for_others_(for_others) {}
   OpenUmadPort(const OpenUmadPort&) = delete;
   OpenUmadPort& operator=(const OpenUmadPort&) = delete;
 
   ~OpenUmadPort() override {
     if (issm_ >= 0) close(issm_);
-    watcher_.reset();
-    umad_close_port(descriptor_);
+    readers_.clear();
+    umad_close_port(for_smps_);
+    if (for_others_ != for_smps_) umad_close_port(for_others_);
   }
 
   Result<mad::AgentId> register_agent(const mad::Registration& registration,
@@ -80,25 +57,26 @@ class OpenUmadPort final : public UmadPort {
  private:
   struct Agent {
     Receiver* receiver = nullptr;
+    int descriptor = -1;
+    int number = 0;  // on that descriptor
     bool port_rmpp = false;
     int rmpp_retries = 0;
   };
 
-  void receive();
-  int read_packet(int& length);
-  void dispatch(std::uint32_t agent, std::size_t length);
+  mad::AgentId id_of(int descriptor, std::uint32_t number) const {
+    return mad::AgentId(2 * number + (descriptor == for_smps_ ? 0 : 1));
+  }
+  void on_read(int descriptor, const ib_user_mad_t& header, wire::ByteSpan packet) override;
+  bool is_worth_waiting() const override;
 
   EventLoop& loop_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   mutable UmadAddresses addresses_;
-  int descriptor_;
+  int for_smps_;
+  int for_others_;
   int issm_ = -1;
-  std::map<std::uint32_t, Agent> agents_;
-  std::size_t awaited_ = 0;  // an estimate, for pacing only
+  std::map<mad::AgentId, Agent> agents_;
   UmadBuffer outgoing_;
-  UmadBuffer incoming_;
-  mad::Timer next_look_;
-  std::optional<UmadWatcher> watcher_;
+  std::map<int, UmadReader> readers_;  // of the descriptors that have had an agent
 };
 
 Result<mad::AgentId> OpenUmadPort::register_agent(const mad::Registration& registration,
@@ -111,8 +89,9 @@ Result<mad::AgentId> OpenUmadPort::register_agent(const mad::Registration& regis
   for (std::size_t method = 0; method < registration.methods.size(); ++method) {
     if (registration.methods[method]) wanted.method_mask[method / 64] |= 1ULL << (method % 64);
   }
-  std::uint32_t id = 0;
-  if (const int error = umad_register2(descriptor_, &wanted, &id); error != 0) {
+  const int descriptor = wire::is_smp(registration.mgmt_class) ? for_smps_ : for_others_;
+  std::uint32_t number = 0;
+  if (const int error = umad_register2(descriptor, &wanted, &number); error != 0) {
     if (error == EINVAL && registration.methods.any()) {
       return fail("cannot serve class {:#04x} on {}: another program does; stop it first",
                   wanted.mgmt_class, to_string(local()));
@@ -120,17 +99,23 @@ Result<mad::AgentId> OpenUmadPort::register_agent(const mad::Registration& regis
     return fail("cannot use class {:#04x} on {}: {}", wanted.mgmt_class, to_string(local()),
                 std::strerror(error));
   }
-  agents_[id] = {&receiver, registration.port_rmpp,
+  UmadReader::Owner& owner = *this;
+  readers_.try_emplace(descriptor, loop_, descriptor, owner);
+  const mad::AgentId id = id_of(descriptor, number);
+  agents_[id] = {&receiver, descriptor, static_cast<int>(number), registration.port_rmpp,
                  static_cast<int>(std::min<unsigned>(registration.rmpp_retries, INT32_MAX))};
-  return mad::AgentId(id);
+  return id;
 }
 
 void OpenUmadPort::unregister_agent(mad::AgentId agent) {
-  agents_.erase(agent.value);
+  const auto entry = agents_.extract(agent);
+  if (!entry) return;
+  const Agent& gone = entry.mapped();
   // ibsim's library crashes on a packet for a class that nobody has registered, so responses that
   // are on their way get a moment to come in. They stay in the queue.
-  if (awaited_ > 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  umad_unregister(descriptor_, static_cast<int>(agent.value));
+  if (readers_.at(gone.descriptor).awaited() > 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  umad_unregister(gone.descriptor, gone.number);
 }
 
 Result<void> OpenUmadPort::send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
@@ -144,16 +129,16 @@ Result<void> OpenUmadPort::send(mad::AgentId agent, const mad::Address& to, wire
 
   const auto wait_ms = std::min<std::int64_t>(
       std::chrono::ceil<std::chrono::milliseconds>(response_wait).count(), INT32_MAX);
-  const Agent& sender = agents_.at(agent.value);
+  const Agent& sender = agents_.at(agent);
   const bool segmented = sender.port_rmpp && wire::decode<wire::RmppHeader>(packet).active();
-  const int status = umad_send(descriptor_, static_cast<int>(agent.value), &outgoing_.header(),
+  const int status = umad_send(sender.descriptor, sender.number, &outgoing_.header(),
                                static_cast<int>(packet.size()), static_cast<int>(wait_ms),
                                segmented ? sender.rmpp_retries : 0);
   const int error = errno;
   outgoing_.release_if_large();
   if (status < 0)
     return fail("{} refused the packet: {}", to_string(local()), std::strerror(error));
-  if (wait_ms > 0) ++awaited_;
+  if (wait_ms > 0) readers_.at(sender.descriptor).expect_response();
   return {};
 }
 
@@ -176,56 +161,40 @@ Result<void> OpenUmadPort::set_is_sm(bool is_sm) {
               error == ENOENT ? "this port cannot host a subnet manager" : "run as root");
 }
 
-/// Returns the agent, or a negative errno.
-int OpenUmadPort::read_packet(int& length) {
-  for (;;) {
-    length = static_cast<int>(incoming_.capacity());
-    const int agent = umad_recv(descriptor_, &incoming_.header(), &length, 0);
-    if (agent != -ENOSPC || length <= static_cast<int>(incoming_.capacity())) return agent;
-    incoming_.reserve(length);
-  }
-}
-
-/// Reads on the loop's own thread for as long as packets keep coming, and only then asks the
-/// watcher, whose help costs two more wake-ups.
-void OpenUmadPort::receive() {
-  std::size_t count = 0;
-  int result = 0;
-  for (int length = 0; count < kReceiveBatch && (result = read_packet(length)) >= 0; ++count) {
-    dispatch(result, length);
-  }
-  incoming_.release_if_large();
-  const auto again = [this] { receive(); };
-  if (result >= 0) {
-    next_look_.start({}, again);
-  } else if (result != -EAGAIN && result != -EINTR) {
-    next_look_.start(kPauseAfterError, again);  // the device has gone, and status() says so
-  } else if (count > 0 && awaited_ >= kBusyRequests) {
-    next_look_.start(kGatherTimeEach * std::min(awaited_, kMostGathered), again);
-  } else if (count > 0 && issm_ >= 0) {
-    // A manager's packets come in runs, so the next is worth a moment's wait on this thread.
-    loop_.when_idle([this, alive = std::weak_ptr(alive_)] {
-      if (alive.expired()) return;
-      umad_poll(descriptor_, 1);
-      receive();
-    });
-  } else {
-    watcher_->arm();
-  }
-}
-
-void OpenUmadPort::dispatch(std::uint32_t agent, std::size_t length) {
-  const wire::ByteSpan packet(incoming_.packet(), length);
-  const auto header = wire::decode<wire::MadHeader>(packet);
-  const bool unanswered = incoming_.header().status != 0;
-  if (awaited_ > 0 && (unanswered || wire::is_response(header))) --awaited_;
-  const auto found = agents_.find(agent);
+void OpenUmadPort::on_read(int descriptor, const ib_user_mad_t& header, wire::ByteSpan packet) {
+  const auto found = agents_.find(id_of(descriptor, header.agent_id));
   if (found == agents_.end()) return;
-  if (unanswered) {
-    found->second.receiver->on_no_response(header);
+  if (header.status != 0) {
+    found->second.receiver->on_no_response(wire::decode<wire::MadHeader>(packet));
   } else {
-    found->second.receiver->on_packet(addresses_.from_kernel(incoming_.header().addr), packet);
+    found->second.receiver->on_packet(addresses_.from_kernel(header.addr), packet);
   }
+}
+
+// A manager's packets come in runs. But the wait is on one descriptor, so no other may be in use.
+bool OpenUmadPort::is_worth_waiting() const {
+  const auto is_awaiting = [](const auto& entry) { return entry.second.awaited() > 0; };
+  return issm_ >= 0 && (readers_.size() == 1 || std::ranges::none_of(readers_, is_awaiting));
+}
+
+Result<int> open_descriptor(const LocalPort& local) {
+  errno = 0;
+  const int descriptor = umad_open_port(local.device.c_str(), local.status.number);
+  const int error = errno;
+  if (descriptor < 0 && (error == EACCES || error == EPERM)) {
+    return fail("no permission to open {}; run as root, or grant access to /dev/infiniband/umad*",
+                to_string(local));
+  }
+  if (descriptor < 0) {
+    return fail("cannot open {}: {}; run 'modprobe ib_umad', and check /dev/infiniband",
+                to_string(local), std::strerror(error != 0 ? error : -descriptor));
+  }
+  if (umad_size() != kUmadHeaderSize) {
+    umad_close_port(descriptor);
+    return fail("cannot use {}: its driver lacks P_Key indices; use a newer kernel",
+                to_string(local));
+  }
+  return descriptor;
 }
 
 }  // namespace
@@ -233,23 +202,14 @@ void OpenUmadPort::dispatch(std::uint32_t agent, std::size_t length) {
 Result<std::unique_ptr<UmadPort>> UmadPort::open(EventLoop& loop, const PortChoice& choice) {
   auto local = choose_port(list_local_ports(), choice);
   if (!local) return fail(local);
-  errno = 0;
-  const int descriptor = umad_open_port(local->device.c_str(), local->status.number);
-  const int error = errno;
-  if (descriptor < 0 && (error == EACCES || error == EPERM)) {
-    return fail("no permission to open {}; run as root, or grant access to /dev/infiniband/umad*",
-                to_string(*local));
+  const Result<int> for_smps = open_descriptor(*local);
+  if (!for_smps) return fail(for_smps);
+  const Result<int> for_others = open_descriptor(*local);
+  if (!for_others) {
+    umad_close_port(*for_smps);
+    return fail(for_others);
   }
-  if (descriptor < 0) {
-    return fail("cannot open {}: {}; run 'modprobe ib_umad', and check /dev/infiniband",
-                to_string(*local), std::strerror(error != 0 ? error : -descriptor));
-  }
-  if (umad_size() != kUmadHeaderSize) {
-    umad_close_port(descriptor);
-    return fail("cannot use {}: its driver lacks P_Key indices; use a newer kernel",
-                to_string(*local));
-  }
-  return std::make_unique<OpenUmadPort>(loop, std::move(*local), descriptor);
+  return std::make_unique<OpenUmadPort>(loop, std::move(*local), *for_smps, *for_others);
 }
 
 }  // namespace weft::host

@@ -43,6 +43,10 @@ std::size_t SmpClient::pending() const { return dispatcher_->pending(); }
 
 std::size_t SmpClient::window() const { return dispatcher_->window(); }
 
+bool SmpClient::is_window_full() const { return dispatcher_->is_window_full(); }
+
+Scheduler& SmpClient::scheduler() const { return dispatcher_->scheduler(); }
+
 SmpCounters SmpClient::counters() const { return dispatcher_->counters(); }
 
 }  // namespace weft::mad

@@ -122,7 +122,9 @@ class SmpClient {
   std::size_t pending() const;
   /// The overall window as losses have left it.
   std::size_t window() const;
+  bool is_window_full() const;
   SmpCounters counters() const;
+  Scheduler& scheduler() const;
 
  private:
   explicit SmpClient(std::shared_ptr<SmpDispatcher> dispatcher);

@@ -154,7 +154,7 @@ void SmpDispatcher::offer_turn(Device& device) {
 }
 
 void SmpDispatcher::fill_window() {
-  while (in_window_.size() < window_.size() && !turns_.empty()) {
+  while (!is_window_full() && !turns_.empty()) {
     Device& device = *turns_.front();
     turns_.pop_front();
     device.has_turn = false;

@@ -61,7 +61,9 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
 
   std::size_t pending() const { return pending_; }
   std::size_t window() const { return window_.size(); }
+  bool is_window_full() const { return in_window_.size() >= window_.size(); }
   SmpCounters counters() const;
+  Scheduler& scheduler() const { return scheduler_; }
 
  private:
   void on_request(const Message& message);

@@ -89,21 +89,21 @@ bool ColumnMender::find_ways(bool sound_entries_may_yield) {
 }
 
 void ColumnMender::write(const Destination& destination) {
-  const auto entry_of = [&](Vertex vertex) -> PortNumber& {
-    return routes_.tables.mutable_row(graph_.switch_index(vertex))[destination.lid.value];
+  const auto set_entry = [&](Vertex vertex, PortNumber port) {
+    routes_.tables.set_output_port(graph_.switch_index(vertex), destination.lid, port);
   };
   bound_down_.assign(graph_.size(), 0);
   for (const Vertex vertex : open_) {
     const Way& way = bound_down_[vertex] != 0 ? ways_[vertex].down : ways_[vertex].any;
     if (!way.exists()) {
-      entry_of(vertex) = fabric::kNoRoute;
+      set_entry(vertex, fabric::kNoRoute);
       continue;
     }
     const Link& link = graph_.link(way.link);
-    entry_of(vertex) = link.port;
+    set_entry(vertex, link.port);
     if (order_.goes_down(vertex, link.far)) bound_down_[link.far] = 1;
   }
-  entry_of(destination.home) = destination.port;
+  set_entry(destination.home, destination.port);
 }
 
 }  // namespace weft::routing

@@ -122,7 +122,7 @@ class Rerouter {
     }
     for (fabric::SwitchIndex index = 0; index < graph_.size(); ++index) {
       for (const std::size_t lid : vacated)
-        routes_.tables.mutable_row(index)[lid] = fabric::kNoRoute;
+        routes_.tables.set_output_port(index, Lid(lid), fabric::kNoRoute);
     }
   }
 
@@ -244,15 +244,15 @@ class Rerouter {
 fabric::ForwardingTables carry_over(const fabric::Topology& previous,
                                     const fabric::ForwardingTables& tables,
                                     const fabric::Topology& topology, Lid top_lid) {
-  fabric::ForwardingTables result(topology.switches().size(), top_lid);
+  std::vector<fabric::TableRow> rows(topology.switches().size());
   const std::size_t lids = std::min(top_lid, tables.top_lid()).value + std::size_t{1};
-  for (fabric::SwitchIndex index = 0; index < result.switch_count(); ++index) {
+  for (fabric::SwitchIndex index = 0; index < rows.size(); ++index) {
     const auto was = previous.find(topology.node(topology.switches()[index]).guid);
     if (!was || !previous.node(*was).is_switch()) continue;
-    std::ranges::copy(tables.row(previous.node(*was).switch_index).first(lids),
-                      result.mutable_row(index).begin());
+    const fabric::TableRow& row = tables.shared_row(previous.node(*was).switch_index);
+    rows[index] = top_lid == tables.top_lid() ? row : fabric::TableRow(lids, row.ports());
   }
-  return result;
+  return {std::move(rows), top_lid};
 }
 
 Repair reroute(const fabric::Topology& previous, const Routes& routes,

@@ -214,6 +214,7 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
   std::vector<std::uint8_t> differs(graph.size() * blocks.size());
   parallel_for(graph.size(), [&](std::size_t vertex, std::size_t /*worker*/) {
     const fabric::SwitchIndex index = graph.switch_index(vertex);
+    if (present.shared_row(index).shares_with(wanted.tables.shared_row(index))) return;
     for (std::size_t block = 0; block < blocks.size(); ++block) {
       const bool same = block_of(present, index, block) == block_of(wanted.tables, index, block);
       differs[vertex * blocks.size() + block] = same ? 0 : 1;

@@ -28,7 +28,7 @@ Result<std::vector<std::string>> split_words(std::string_view line) {
 }  // namespace
 
 Console::Console(Network& network, mad::Scheduler& scheduler, Log& log)
-    : stage_{network, scheduler, LinuxHosts(network, scheduler)}, log_(log) {}
+    : stage_{network, scheduler, LinuxHosts(network)}, log_(log) {}
 
 Result<Report> Console::run(std::span<const std::string> words) {
   const Result<Action> action = parse_action(stage_, words);

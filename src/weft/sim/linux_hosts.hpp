@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -35,10 +36,11 @@ class LinuxHosts {
     }
   };
 
-  LinuxHosts(Network& network, mad::Scheduler& scheduler)
-      : network_(network), scheduler_(scheduler) {}
+  explicit LinuxHosts(Network& network)
+      : network_(network), start_timer_(network.host_scheduler()) {}
 
   /// On the cabled ports of every host, or of one node. A port that is running starts again.
+  /// All but the first thousand start from the scheduler, as soon as it gets to them.
   void start(const HostOptions& options = {}, std::optional<NodeIndex> only = {});
   /// The hosts leave their groups, and are no longer counted.
   void stop(std::optional<NodeIndex> only = {});
@@ -49,8 +51,17 @@ class LinuxHosts {
   Summary summary() const;
 
  private:
+  struct Boot {
+    PortRef port;
+    bool ipv6 = false;
+    std::vector<Guid> neighbours;
+  };
+
+  void boot(std::size_t most);
+
   Network& network_;
-  mad::Scheduler& scheduler_;
+  mad::Timer start_timer_;
+  std::deque<Boot> to_boot_;
   std::map<PortRef, LinuxHost> hosts_;
   std::map<PortRef, LinuxHost> stopped_;
 };

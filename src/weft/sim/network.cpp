@@ -13,7 +13,8 @@ namespace weft::sim {
 Network::Parts::Parts(const fabric::Topology& topology, mad::Scheduler& clock,
                       const NetworkOptions& options)
     : initial_topology(topology),
-      scheduler(clock),
+      paced(clock),
+      host_scheduler(options.real_time ? paced : clock),
       transport(clock, options, *this),
       traps(clock, transport),
       hardware(topology, options, [this](DevicePort& port) { on_link_change(port); }),
@@ -93,10 +94,12 @@ std::unique_ptr<mad::Port> Network::open_port(PortRef endport) {
 MadLayer& Network::mad_layer(PortRef endport) {
   assert(device(endport.node).has_port(endport.number) && port(endport).is_endport());
   return parts_->mad_layers
-      .try_emplace(endport, parts_->hardware.port(endport), parts_->scheduler, parts_->transport,
-                   parts_->traps)
+      .try_emplace(endport, parts_->hardware.port(endport), parts_->host_scheduler,
+                   parts_->transport, parts_->traps)
       .first->second;
 }
+
+mad::Scheduler& Network::host_scheduler() { return parts_->host_scheduler; }
 
 void Network::set_caps(NodeIndex node, const DeviceCaps& caps) {
   Hardware::set_caps(parts_->hardware.device(node), caps);

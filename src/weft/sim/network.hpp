@@ -32,6 +32,8 @@ class Network {
   std::unique_ptr<mad::Port> open_port(PortRef endport);
   /// For those who need more of the kernel than mad::Port shows.
   MadLayer& mad_layer(PortRef endport);
+  /// For what runs on hosts. In real time it gives way to the fabric.
+  mad::Scheduler& host_scheduler();
 
   // What the devices can do. These outlast a reboot.
   void set_caps(NodeIndex node, const DeviceCaps& caps);

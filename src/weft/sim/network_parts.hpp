@@ -5,6 +5,7 @@
 #include "weft/sim/hardware.hpp"
 #include "weft/sim/mad_layer.hpp"
 #include "weft/sim/network.hpp"
+#include "weft/sim/paced_scheduler.hpp"
 #include "weft/sim/subnet_agents.hpp"
 #include "weft/sim/transport.hpp"
 #include "weft/sim/traps.hpp"
@@ -22,7 +23,8 @@ struct Network::Parts final : Transport::Listener {
   void announce_port_event(const DevicePort& endport, bool reregister);
 
   fabric::Topology initial_topology;
-  mad::Scheduler& scheduler;
+  PacedScheduler paced;
+  mad::Scheduler& host_scheduler;
   Transport transport;
   Traps traps;
   Hardware hardware;

@@ -1,12 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
-#include <vector>
 
-#include "weft/base/time.hpp"
-#include "weft/mad/scheduler.hpp"
+#include "weft/sim/task_queue.hpp"
 
 namespace weft::sim {
 
@@ -15,7 +12,7 @@ class VirtualScheduler final : public mad::Scheduler {
  public:
   TimePoint now() const override { return now_; }
   mad::TimerId call_at(TimePoint when, mad::Task task) override;
-  void cancel(mad::TimerId timer) override;
+  void cancel(mad::TimerId timer) override { queue_.cancel(timer); }
 
   /// `work` runs at once, and `done` after the background delay.
   void run_in_background(mad::Task work, mad::Task done) override;
@@ -35,33 +32,16 @@ class VirtualScheduler final : public mad::Scheduler {
   void stop() { stopped_ = true; }
 
   /// Tasks that have neither run nor been cancelled.
-  std::size_t pending() const { return slots_.size() - free_slots_.size(); }
+  std::size_t pending() const { return queue_.size(); }
 
  private:
-  struct Slot {
-    mad::Task task;
-    std::uint32_t generation = 1;
-  };
-
-  struct Entry {
-    TimePoint when;
-    std::uint64_t order = 0;
-    mad::TimerId timer;
-  };
-
-  static bool runs_later(const Entry& a, const Entry& b);
-  bool is_pending(mad::TimerId timer) const;
-  mad::Task release(mad::TimerId timer);
   bool run_next(TimePoint deadline);
 
   // Not zero, so that a TimePoint left at its default lies in the past, as on a real clock.
   TimePoint now_{std::chrono::hours(1)};
   Duration background_delay_{};
   bool stopped_ = false;
-  std::uint64_t next_order_ = 0;
-  std::vector<Entry> heap_;  // cancelled entries stay until they surface or outnumber the rest
-  std::vector<Slot> slots_;
-  std::vector<std::uint32_t> free_slots_;
+  TaskQueue queue_;
 };
 
 }  // namespace weft::sim

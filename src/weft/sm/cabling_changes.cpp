@@ -21,7 +21,11 @@ std::string cable_name(const Topology& topology, PortRef near, PortRef far) {
   return fmt::format("from {} to {}", topology.name(near), topology.name(far));
 }
 
-std::vector<CableChange> CablingHistory::update(const discover::Snapshot& snapshot) {
+CablingHistory::CablingHistory(const discover::Snapshot& snapshot) : topology_(snapshot.topology) {
+  note_states(snapshot.inventory);
+}
+
+std::vector<CableChange> CablingHistory::changes_in(const discover::Snapshot& snapshot) const {
   const Topology& now = snapshot.topology;
   std::vector<CableChange> changes;
   std::set<std::pair<CableChange::Kind, Place>> listed;
@@ -47,8 +51,6 @@ std::vector<CableChange> CablingHistory::update(const discover::Snapshot& snapsh
       }
     }
   }
-  topology_ = now;
-  note_states(snapshot.inventory);
   return changes;
 }
 

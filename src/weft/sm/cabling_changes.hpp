@@ -19,9 +19,11 @@ struct CableChange {
 /// The cabling of one snapshot, kept to compare with the next.
 class CablingHistory {
  public:
-  /// What has changed since the last call. Cables that were only hidden or revealed by the change
-  /// of another are not listed.
-  std::vector<CableChange> update(const discover::Snapshot& snapshot);
+  CablingHistory() = default;
+  explicit CablingHistory(const discover::Snapshot& snapshot);
+
+  /// Cables that were only hidden or revealed by the change of another are not listed.
+  std::vector<CableChange> changes_in(const discover::Snapshot& snapshot) const;
 
   /// Notes which links a programming has left Active.
   void note_states(const fabric::Inventory& inventory);

@@ -176,7 +176,7 @@ void Manager::drain(const Place& place, bool drained) {
 
 void Manager::request_sweep(Duration delay) {
   sweep_wanted_ = true;
-  if (sweep_ || planning_) return;
+  if (sweep_ || is_busy_in_background_) return;
   if (delay == Duration::zero() || !sweep_timer_.running())
     sweep_timer_.start(delay, [this] { begin_sweep(); });
 }

@@ -74,12 +74,18 @@ class Manager final : private Election::Listener {
   void suspect(const Place& place);
 
  private:
+  using Outcome = SweepReport::Outcome;
+
+  // No cable can be moved, and train again, within this time.
+  static constexpr Duration kQuickestReplug = std::chrono::seconds(1);
   // Between a standby's surveys: when every port was running, and when not.
   static constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
   static constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 
   /// What lasts for one sweep. Destroying it abandons the sweep.
   struct Sweep {
+    explicit Sweep(mad::Scheduler& scheduler) : next_stage(scheduler) {}
+
     TimePoint paths_seen;  // when the directed routes were last known to be right
     bool must_look_again = false;
     std::set<fabric::PortRef> partitioned;
@@ -90,7 +96,15 @@ class Manager final : private Election::Listener {
     Failures unreadable;
     Transition transition;
     std::deque<Stage> stages;
+    mad::Timer next_stage;  // MADs are answered between any two
     std::uint64_t sets_when_published = 0;
+  };
+
+  struct Surveyed {
+    discover::Snapshot snapshot;
+    std::set<Place> duplicates;
+    std::vector<CableChange> changes;
+    CablingHistory history;
   };
 
   struct Planned {
@@ -117,27 +131,36 @@ class Manager final : private Election::Listener {
   void on_yielded() override;
   void withdraw();
 
-  // The sweep: manager_sweep.cpp
+  // manager_survey.cpp
   void begin_sweep();
-  void on_surveyed(Result<discover::Snapshot> snapshot);
+  void on_surveyed(Result<fabric::Inventory> found);
+  void on_assembled(Surveyed surveyed);
   void guard_partitions();
   void elect();
-  bool has_unconfirmed_duplicates();
+  bool has_unconfirmed_duplicates(std::set<Place> found);
   bool is_too_stale_to_take_over();
-  void note_cabling_changes();
+  void note_cabling_changes(const std::vector<CableChange>& changes);
   void read_tables();
   void stand_by();
+
+  // manager_programming.cpp
+  void begin_programming();
+  std::deque<Stage> list_stages();
+  void run_next_stage();
+  void publish(mad::Task done);
+  void announce(std::shared_ptr<const fabric::Subnet> subnet);
+  void finish_programming();
+  void audit_programming();
+  void conclude_programming(const std::vector<discover::Fault>& faults_of_policy);
+
+  // manager_sweep.cpp
   void begin_planning();
   void in_background(mad::Task work, mad::Task done);
   void on_planned(Planned planned);
-  std::deque<Stage> list_stages();
-  void run_next_stage();
-  void publish();
-  void finish_programming();
   void note_failures(const Failures& failures);
   void lose_contact(const std::string& fault);
   void give_up(const std::string& fault);
-  void end_sweep(SweepReport::Outcome outcome);
+  void end_sweep(Outcome outcome);
   void enter(Phase phase);
   void show_progress(Phase phase);
 
@@ -151,15 +174,15 @@ class Manager final : private Election::Listener {
   std::optional<Watch> watch_;
   TrapInbox traps_;
   LinkHealth health_;
-  CablingHistory history_;
   std::set<Place> drained_;
   std::set<Place> duplicates_;
 
   // Background work shares these, and the loop leaves them alone while it runs.
   std::shared_ptr<discover::Snapshot> snapshot_;
   std::shared_ptr<LidLedger> ledger_;
+  std::shared_ptr<CablingHistory> history_ = std::make_shared<CablingHistory>();
   std::shared_ptr<TableState> tables_ = std::make_shared<TableState>();
-  bool planning_ = false;
+  bool is_busy_in_background_ = false;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 
   std::shared_ptr<const Plan> plan_;
@@ -180,7 +203,7 @@ class Manager final : private Election::Listener {
   bool has_news_ = true;
   unsigned failed_sweeps_ = 0;
   unsigned doubted_sweeps_ = 0;
-  SweepReport::Outcome last_outcome_ = SweepReport::Outcome::unfinished;
+  Outcome last_outcome_ = Outcome::unfinished;
 
   mad::Timer sweep_timer_;
   mad::Timer health_timer_;

@@ -26,21 +26,14 @@ struct PendingTable {
 /// The tables that are not as they should be.
 using PendingTables = std::vector<PendingTable>;
 
-/// By port number and then node, so that neighbours in the list are on different devices.
-template <class Choose>
-std::vector<PortRef> choose_key_holders(const Programming& job, Choose choose) {
-  std::vector<PortRef> ports;
-  for (const fabric::NodeIndex node : job.focus) {
-    for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
-      const PortRef ref{node, number};
-      const KeyHolder holder = key_holder(job.plan, job.inventory, ref);
-      if (holder.capacity != 0 && choose(job.inventory.port(ref), holder) && job.can_write(ref)) {
-        ports.push_back(ref);
-      }
-    }
-  }
-  std::ranges::stable_sort(ports, {}, &PortRef::number);
-  return ports;
+/// Queues `visit` for the ports that `is_chosen`, if they have a table that can be written to.
+template <class Choose, class Visit>
+void for_each_key_holder(Programming& job, Choose is_chosen, Visit visit) {
+  job.for_each_socket([=, &job](PortRef ref) {
+    if (!is_chosen(job.inventory.port(ref))) return;
+    const KeyHolder holder = key_holder(job.plan, job.inventory, ref);
+    if (holder.capacity != 0 && job.can_write(ref)) visit(ref, holder);
+  });
 }
 
 std::uint32_t key_block_modifier(const Programming& job, PortRef ref, std::size_t first) {
@@ -76,12 +69,10 @@ void read_key_blocks(Programming& job, PortRef ref, std::size_t first, std::vect
 }
 
 void read_unknown_key_tables(Programming& job) {
-  const std::vector<PortRef> ports =
-      choose_key_holders(job, [](const fabric::PortRecord& port, const KeyHolder&) {
-        return port.p_keys.empty() || port.must_reread_p_keys;
-      });
-  job.courier.for_each(ports.size(),
-                       [&job, ports](std::size_t i) { read_key_blocks(job, ports[i], 0, {}); });
+  for_each_key_holder(
+      job,
+      [](const fabric::PortRecord& port) { return port.p_keys.empty() || port.must_reread_p_keys; },
+      [&job](PortRef ref, const KeyHolder&) { read_key_blocks(job, ref, 0, {}); });
 }
 
 PKeyTable key_block(std::span<const PKey> table, std::size_t first) {
@@ -129,32 +120,25 @@ PKey key_for_index_0(const Programming& job, PortRef ref, const KeyHolder& holde
   return is_elsewhere ? PKey() : holder.first;
 }
 
-PendingTables list_pending_tables(const Programming& job) {
-  const auto is_pending = [](const fabric::PortRecord& port, const KeyHolder& holder) {
-    return !port.p_keys.empty() && !is_settled(port.p_keys, holder);
-  };
-  PendingTables pending;
-  for (const PortRef ref : choose_key_holders(job, is_pending)) {
-    const KeyHolder holder = key_holder(job.plan, job.inventory, ref);
-    std::vector<PKey> keys(holder.keys.begin(), holder.keys.end());
-    // At a switch port, a partition's full key lets the limited one pass too.
-    if (job.inventory.endport_of(ref) != ref) {
-      keys.erase(std::ranges::unique(keys, {}, partition_of).begin(), keys.end());
-    }
-    pending.push_back(
-        {ref, policy::change_key_table(job.inventory.port(ref).p_keys, keys,
-                                       key_for_index_0(job, ref, holder), holder.capacity)});
+policy::KeyTableChange plan_key_change(const Programming& job, PortRef ref,
+                                       const KeyHolder& holder) {
+  std::vector<PKey> keys(holder.keys.begin(), holder.keys.end());
+  // At a switch port, a partition's full key lets the limited one pass too.
+  if (job.inventory.endport_of(ref) != ref) {
+    keys.erase(std::ranges::unique(keys, {}, partition_of).begin(), keys.end());
   }
-  return pending;
+  return policy::change_key_table(job.inventory.port(ref).p_keys, keys,
+                                  key_for_index_0(job, ref, holder), holder.capacity);
 }
 
 void remove_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
-  *pending = list_pending_tables(job);
-  job.courier.for_each(pending->size(), [&job, pending](std::size_t i) {
-    const auto& [ref, change] = (*pending)[i];
+  const auto is_known = [](const fabric::PortRecord& port) { return !port.p_keys.empty(); };
+  for_each_key_holder(job, is_known, [&job, pending](PortRef ref, const KeyHolder& holder) {
+    if (is_settled(job.inventory.port(ref).p_keys, holder)) return;
+    pending->push_back({ref, plan_key_change(job, ref, holder)});
     // Nothing crosses a link that is not running, so one write will do for it.
-    if (!is_on_running_link(job.inventory, ref)) return;
-    write_key_table(job, ref, change.narrowed);
+    if (is_on_running_link(job.inventory, ref))
+      write_key_table(job, ref, pending->back().change.narrowed);
   });
 }
 

@@ -9,13 +9,14 @@ using fabric::NodeIndex;
 using fabric::PortRef;
 using Block = wire::LinearForwardingTable;
 
-/// Queues `job(node, block)` for all blocks of all `nodes`, a switch at a time in turn.
+/// Queues `job(node, block)` for all blocks of all `nodes`.
+template <class Job>
 void for_each_block(discover::Courier& courier, std::vector<NodeIndex> nodes, std::size_t blocks,
-                    std::function<void(NodeIndex, std::size_t)> job) {
-  const std::size_t count = nodes.size() * blocks;
-  courier.for_each(count, [nodes = std::move(nodes), job = std::move(job)](std::size_t i) {
-    job(nodes[i % nodes.size()], i / nodes.size());
-  });
+                    Job job) {
+  const std::size_t count = nodes.size();
+  courier.for_each_step(
+      count, blocks,
+      [nodes = std::move(nodes), job](std::size_t i, std::size_t block) { job(nodes[i], block); });
 }
 
 /// A change between the survey and the clearing of PortStateChange leaves no trace. Armed ports
@@ -88,25 +89,30 @@ void clear_above_top(Programming& job, NodeIndex node) {
   }
 }
 
+void write_block_if_it_differs(Programming& job, NodeIndex node, std::size_t block) {
+  const fabric::Node& device = job.topology().node(node);
+  const SwitchTable& table = job.tables.of(device.guid);
+  const auto ports = job.plan.routes->tables.block(device.switch_index, block);
+  if (table.is_known(block) && same_routes(ports, table.block(block), block, table.top())) return;
+  write_block(job, node, block, ports);
+}
+
 template <class Choose>
 void write_differences(Programming& job, Choose is_chosen) {
   const fabric::ForwardingTables& wanted = job.plan.routes->tables;
-  std::vector<NodeIndex> nodes;
-  for (const NodeIndex node : job.topology().switches()) {
-    if (!job.plan.managed[node] || !is_chosen(node)) continue;
-    const SwitchTable& table = job.tables.of(job.topology().node(node).guid);
-    const auto row = wanted.row(job.topology().node(node).switch_index);
-    if (!table.holds(row, wanted.top_lid())) nodes.push_back(node);
-  }
-  for_each_block(
-      job.courier, nodes, wanted.block_count(), [&job, &wanted](NodeIndex node, std::size_t block) {
-        const fabric::Node& device = job.topology().node(node);
-        const SwitchTable& table = job.tables.of(device.guid);
-        const auto ports = wanted.block(device.switch_index, block);
-        if (table.is_known(block) && same_routes(ports, table.block(block), block, table.top()))
-          return;
-        write_block(job, node, block, ports);
-      });
+  const auto differing = std::make_shared<std::vector<NodeIndex>>();
+  job.courier.for_each(wanted.switch_count(), [=, &job, &wanted](std::size_t index) {
+    const NodeIndex node = job.topology().switches()[index];
+    if (!job.plan.managed[node] || !is_chosen(node)) return;
+    SwitchTable& table = job.tables.of(job.topology().node(node).guid);
+    table.share(wanted.shared_row(index));
+    if (!table.holds(wanted.shared_row(index), wanted.top_lid())) differing->push_back(node);
+  });
+  job.courier.post([differing, &job, &wanted] {
+    for_each_block(
+        job.courier, std::move(*differing), wanted.block_count(),
+        [&job](NodeIndex node, std::size_t block) { write_block_if_it_differs(job, node, block); });
+  });
 }
 
 }  // namespace
@@ -177,7 +183,7 @@ void write_blocks(Programming& job, std::span<const routing::BlockWrite> writes)
 }
 
 void program_idle_tables(Programming& job) {
-  write_differences(job, [&](NodeIndex node) { return job.inventory.is_idle(node); });
+  write_differences(job, [&job](NodeIndex node) { return job.inventory.is_idle(node); });
 }
 
 void program_remaining_blocks(Programming& job) {

@@ -11,20 +11,24 @@ bool Programming::can_write(PortRef ref) const {
          !failures.contains(inventory.endport_of(ref));
 }
 
-void Programming::for_each_port(std::function<void(PortRef)> job) {
-  std::vector<PortRef> ports;
-  std::vector<fabric::NodeIndex> nodes = focus;
-  for (PortNumber number = 0; !nodes.empty(); ++number) {
-    for (const fabric::NodeIndex node : nodes) {
-      const bool in_use =
-          number == 0 ? topology().node(node).is_switch() : !!topology().port({node, number}).peer;
-      if (in_use) ports.push_back({node, number});
-    }
-    std::erase_if(nodes, [&](auto node) { return topology().node(node).port_count == number; });
+void Programming::for_each_socket(const std::function<void(PortRef)>& job) {
+  std::map<PortNumber, std::vector<fabric::NodeIndex>> by_size;
+  for (const fabric::NodeIndex node : focus)
+    by_size[topology().node(node).port_count].push_back(node);
+  for (auto& [last, nodes] : by_size) {
+    const std::size_t count = nodes.size();
+    courier.for_each_step(count, last + 1U,
+                          [nodes = std::move(nodes), job](std::size_t i, std::size_t number) {
+                            job({nodes[i], static_cast<PortNumber>(number)});
+                          });
   }
-  const std::size_t count = ports.size();
-  courier.for_each(count, [this, ports = std::move(ports), job = std::move(job)](std::size_t i) {
-    if (can_write(ports[i])) job(ports[i]);
+}
+
+void Programming::for_each_port(std::function<void(PortRef)> job) {
+  for_each_socket([this, job = std::move(job)](PortRef ref) {
+    const bool in_use =
+        ref.number == 0 ? topology().node(ref.node).is_switch() : !!topology().port(ref).peer;
+    if (in_use && can_write(ref)) job(ref);
   });
 }
 

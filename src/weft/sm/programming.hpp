@@ -50,8 +50,9 @@ struct Programming {
   bool can_write(fabric::PortRef ref) const;
   wire::DirectedPath path_to(fabric::PortRef ref) const { return *inventory.path_to(ref); }
 
-  /// Queues `job` for each cabled port and each port 0 in focus that can be written to. Jobs that
-  /// follow each other are on different devices.
+  /// Queues `job` for each port in focus, with or without a cable.
+  void for_each_socket(const std::function<void(fabric::PortRef)>& job);
+  /// The same for those that are cabled or a switch's port 0, and can be written to.
   void for_each_port(std::function<void(fabric::PortRef)> job);
 
   /// `what` follows "could not set". The port's link will not be activated.

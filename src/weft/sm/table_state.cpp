@@ -3,11 +3,18 @@
 #include <algorithm>
 
 namespace weft::sm {
+namespace {
+
+bool has_block(const fabric::TableRow& row, std::size_t block, std::span<const PortNumber> ports) {
+  const std::size_t first = block * SwitchTable::kBlockSize;
+  return first < row.ports().size() && std::equal(ports.begin(), ports.end(), &row.ports()[first]);
+}
+
+}  // namespace
 
 void SwitchTable::set_top(Lid top) {
   top_ = top;
   const std::size_t blocks = top ? top.value / kBlockSize + 1 : 0;
-  entries_.resize(blocks * kBlockSize, fabric::kNoRoute);
   known_.resize(blocks);
   unknown_count_ = std::count(known_.begin(), known_.end(), false);
 }
@@ -16,17 +23,35 @@ void SwitchTable::forget(std::size_t block) {
   if (!known_[block]) return;
   known_[block] = false;
   ++unknown_count_;
-  std::fill_n(&entries_[block * kBlockSize], kBlockSize, fabric::kNoRoute);
 }
 
 void SwitchTable::learn(std::size_t block, std::span<const PortNumber> ports) {
   if (!known_[block]) --unknown_count_;
   known_[block] = true;
-  std::ranges::copy(ports, &entries_[block * kBlockSize]);
+  if (has_block(entries_, block, ports)) return;
+  if (entries_.ports().size() < block_count() * kBlockSize) {
+    entries_ = fabric::TableRow(block_count() * kBlockSize, entries_.ports());
+  }
+  std::copy(ports.begin(), ports.end(), &entries_.mutable_ports()[block * kBlockSize]);
 }
 
-bool SwitchTable::holds(std::span<const PortNumber> row, Lid top) const {
-  return is_wholly_known() && top <= top_ && same_routes(row, entries_, 0, top);
+bool SwitchTable::holds(const fabric::TableRow& row, Lid top) const {
+  return is_wholly_known() && top <= top_ &&
+         (entries_.shares_with(row) || same_routes(row.ports(), entries_.ports(), 0, top));
+}
+
+void SwitchTable::share(const fabric::TableRow& row) {
+  if (entries_.shares_with(row)) return;
+  for (std::size_t each = 0; each < block_count(); ++each) {
+    if (known_[each] && !has_block(row, each, block(each))) return;
+  }
+  entries_ = row;
+}
+
+std::span<const PortNumber> SwitchTable::block(std::size_t block) const {
+  static const fabric::TableRow kUnknown(kBlockSize);
+  return known_[block] ? entries_.ports().subspan(block * kBlockSize, kBlockSize)
+                       : kUnknown.ports();
 }
 
 bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber> copy,
@@ -40,12 +65,14 @@ fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topolo
   fabric::ForwardingTables tables(topology.switches().size(), topology.top_lid());
   for (const fabric::NodeIndex node : topology.switches()) {
     const SwitchTable& table = of(topology.node(node).guid);
-    const auto entries = table.entries();
     const auto row = tables.mutable_row(topology.node(node).switch_index);
-    std::copy_n(
-        entries.begin(),
-        std::min<std::size_t>(entries.size(), std::min(table.top(), tables.top_lid()).value + 1),
-        row.begin());
+    const std::size_t end = std::min(table.top(), tables.top_lid()).value + std::size_t{1};
+    for (std::size_t block = 0; block < std::min(table.block_count(), tables.block_count());
+         ++block) {
+      const std::size_t first = block * SwitchTable::kBlockSize;
+      std::copy_n(table.block(block).begin(), std::min(SwitchTable::kBlockSize, end - first),
+                  &row[first]);
+    }
     row[0] = fabric::kNoRoute;
   }
   return tables;

@@ -29,17 +29,17 @@ class SwitchTable {
   void learn(std::size_t block, std::span<const PortNumber> ports);
 
   /// Whether it is known to have the routes of `row`, up to `top`.
-  bool holds(std::span<const PortNumber> row, Lid top) const;
+  bool holds(const fabric::TableRow& row, Lid top) const;
 
-  /// Unknown blocks read as kNoRoute.
-  std::span<const PortNumber> entries() const { return entries_; }
-  std::span<const PortNumber> block(std::size_t block) const {
-    return entries().subspan(block * kBlockSize, kBlockSize);
-  }
+  /// Gives up its own bytes for those of `row`, if that agrees with all that is known.
+  void share(const fabric::TableRow& row);
+
+  /// An unknown block reads as kNoRoute.
+  std::span<const PortNumber> block(std::size_t block) const;
 
  private:
   Lid top_;
-  std::vector<PortNumber> entries_;
+  fabric::TableRow entries_;  // of any length that covers the known blocks
   std::vector<bool> known_;
   std::size_t unknown_count_ = 0;
 };

@@ -77,7 +77,7 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   const auto must_move = [&](NodeIndex node) {
     const fabric::Node& device = planned.node(node);
     return is_running(node) &&
-           !tables.of(device.guid).holds(wanted.row(device.switch_index), wanted.top_lid());
+           !tables.of(device.guid).holds(wanted.shared_row(device.switch_index), wanted.top_lid());
   };
   if (std::ranges::none_of(planned.switches(), must_move)) return {};
 
@@ -90,11 +90,11 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   const ForwardingTables* old = previous != nullptr ? &previous->routes->tables : nullptr;
   const auto holds_old = [&](NodeIndex node) {
     const fabric::Node& device = planned.node(node);
-    const auto row = old->row(device.switch_index);
+    const fabric::TableRow& row = old->shared_row(device.switch_index);
     const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, node);
     return is_running(node) && tables.of(device.guid).holds(row, old->top_lid()) &&
            (is_unsafe.none() ||
-            std::ranges::none_of(row, [&](PortNumber port) { return is_unsafe[port]; }));
+            std::ranges::none_of(row.ports(), [&](PortNumber port) { return is_unsafe[port]; }));
   };
   if (old != nullptr && old->switch_count() == wanted.switch_count() &&
       old->top_lid() == wanted.top_lid() && std::ranges::all_of(planned.switches(), holds_old)) {
