@@ -35,6 +35,7 @@ TEST(Shapes, HaveTheirTextbookSizes) {
       {"fat-tree:radix=36,pods=6,fail=10", {1944, 270, 3499, 270}},
       {"torus:dims=6x6x6,hosts=4", {864, 216, 648, 216}},
       {"torus:dims=6x6x6,hosts=4,fail=66.8%", {864, 216, 215, 216}},
+      {"irregular", {1024, 128, 512, 128}},
       {"dragonfly", {1056, 264, 1452, 264}},
       {"dragonfly+:radix=32,groups=9", {2304, 288, 3456, 288}}};
   for (const auto& [shape, size] : sizes)

@@ -34,6 +34,12 @@ inline Topology shape(std::string_view text) {
   return numbered(fabric::generate_fabric(text).value());
 }
 
+inline Topology with_lmc(const Topology& topology, std::uint8_t lmc) {
+  std::vector<Lid> lids;
+  for (std::size_t nth = 1; nth <= topology.endports().size(); ++nth) lids.emplace_back(nth << lmc);
+  return topology.with_lids(lids, lmc);
+}
+
 inline testing::AssertionResult is_safe(const Topology& topology, const routing::Routes& routes) {
   const verify::Verdict verdict = verify::verify_routes(topology, routes.tables, routes.lanes);
   return verdict.safe() ? testing::AssertionSuccess()
@@ -149,9 +155,12 @@ inline std::vector<std::uint32_t> counted_load(const Topology& topology,
   const std::vector<PortRef> hosts = host_ports(topology);
   for (const PortRef from : hosts) {
     for (const PortRef to : hosts) {
-      const Path path =
-          follow(topology, tables, topology.attachment(from).node, topology.port(to).lid);
-      for (const PortRef exit : path.exits) ++load[topology.index_of(exit)];
+      const fabric::Port& port = topology.port(to);
+      for (unsigned offset = 0; offset < 1U << port.lmc; ++offset) {
+        const Path path =
+            follow(topology, tables, topology.attachment(from).node, Lid(port.lid.value + offset));
+        for (const PortRef exit : path.exits) ++load[topology.index_of(exit)];
+      }
     }
   }
   return load;

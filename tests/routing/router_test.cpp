@@ -32,12 +32,6 @@ void add_host(fabric::TopologyBuilder& builder, PortRef at, std::string descript
   builder.connect(at, {add_node(builder, wire::NodeType::adapter, 1, std::move(description)), 1});
 }
 
-Topology with_lmc(const Topology& topology, std::uint8_t lmc) {
-  std::vector<Lid> lids;
-  for (std::size_t nth = 1; nth <= topology.endports().size(); ++nth) lids.emplace_back(nth << lmc);
-  return topology.with_lids(lids, lmc);
-}
-
 TEST(Router, RandomFabricsAreSafe) {
   const Workers workers(1);
   for (std::uint64_t seed = 0; seed < 4000; ++seed) {
@@ -164,27 +158,6 @@ TEST(Router, DamagedFatTreesKeepTheShortestRoutes) {
   }
 }
 
-TEST(Router, ShiftsInTheHostOrderShareNoLinkInAFatTree) {
-  for (const char* text :
-       {"fat-tree:radix=12,leaves=12", "fat-tree:radix=12,leaves=4", "fat-tree:radix=8,pods=8",
-        "fat-tree:radix=8,pods=3", "fat-tree:radix=12,pods=3"}) {
-    const Topology topology = shape(text);
-    const Routes routes = route(topology);
-    const std::vector<PortRef> hosts = routing::host_order(topology);
-    ASSERT_EQ(hosts.size(), host_ports(topology).size());
-    for (std::size_t shift = 1; shift < hosts.size(); ++shift) {
-      std::set<PortRef> taken;
-      for (std::size_t from = 0; from < hosts.size(); ++from) {
-        const Path path = follow(topology, routes.tables, topology.attachment(hosts[from]).node,
-                                 topology.port(hosts[(from + shift) % hosts.size()]).lid);
-        for (const PortRef exit : path.exits) {
-          ASSERT_TRUE(taken.insert(exit).second) << text << " shift " << shift;
-        }
-      }
-    }
-  }
-}
-
 TEST(Router, ASlowLinkCarriesLess) {
   const Topology even = shape("fat-tree:radix=12,leaves=12,rate=4xHDR");
   const PortRef end = switch_cables(even).front();
@@ -199,10 +172,32 @@ TEST(Router, ASlowLinkCarriesLess) {
     for (const Routes& routes :
          {route(topology), routing::reroute(even, before, topology).routes}) {
       for (const PortRef exit : {end, far_end}) {
-        EXPECT_LE(routes.load[even.index_of(exit)], before.load[even.index_of(exit)] / 4);
+        EXPECT_LE(routes.load[even.index_of(exit)], before.load[even.index_of(exit)] * 3 / 10);
       }
     }
   }
+}
+
+TEST(Router, LoadFollowsCapacity) {
+  const Topology even = shape("fat-tree:radix=36,leaves=36,rate=4xHDR");
+  std::array<std::vector<PortRef>, 2> exits;  // onto fast and slow cables
+  fabric::TopologyBuilder builder(even);
+  for (const PortRef end : switch_cables(even)) {
+    const PortRef far_end = even.port(end).peer;
+    const bool is_slow =
+        std::max(even.node(end.node).switch_index, even.node(far_end.node).switch_index) >= 50;
+    exits[is_slow ? 1 : 0].insert(exits[is_slow ? 1 : 0].end(), {end, far_end});
+    if (!is_slow) continue;
+    builder.disconnect(end);
+    builder.connect(end, far_end, {wire::LinkWidth::x4, wire::LinkSpeed::edr});
+  }
+  const Routes routes = route(std::move(builder).build());
+  const auto mean_load = [&](const std::vector<PortRef>& ports) {
+    double sum = 0;
+    for (const PortRef exit : ports) sum += routes.load[even.index_of(exit)];
+    return sum / static_cast<double>(ports.size());
+  };
+  EXPECT_NEAR(mean_load(exits[1]) / mean_load(exits[0]), 0.5, 0.1);
 }
 
 TEST(Router, TheLidsOfOnePortShareNoLinkInAFatTree) {

@@ -77,8 +77,9 @@ class OnLanes : public testing::Test, protected test::MulticastFabric {
  protected:
   OnLanes() : MulticastFabric("torus:dims=5x5,hosts=1") { ask_for(8); }
 
-  void ask_for(std::uint8_t lanes) {
+  void ask_for(std::uint8_t lanes, bool qos = false) {
     policy::Policy policy;
+    policy.options.qos = qos;
     policy.options.route_lanes = lanes;
     host.policy = std::make_shared<const policy::Policy>(policy);
   }
@@ -95,10 +96,10 @@ class OnLanes : public testing::Test, protected test::MulticastFabric {
     });
   }
 
-  void restart_with(std::uint8_t lanes) {
+  void restart_with(std::uint8_t lanes, bool qos = false) {
     station.kill();
     sets.clear();
-    ask_for(lanes);
+    ask_for(lanes, qos);
     settle();
     clock.run_for(5s);
   }
@@ -166,6 +167,39 @@ TEST_F(OnLanes, TheNumberOfLanesCanChangeUnderTraffic) {
     expect_sound(lanes > 1);
     EXPECT_EQ(host.last.plan->routes->lanes.lanes_used(), std::min<unsigned>(lanes, 6));
   }
+}
+
+TEST_F(OnLanes, QosCanTakeOverUnderTraffic) {
+  bring_up();
+  restart_with(1, true);
+  expect_sound(false);
+  EXPECT_GT(sets[wire::SlToVlTable::kId], 0);
+}
+
+TEST_F(OnLanes, NoTableInUseChangesUnderInheritedRoutes) {
+  bring_up();
+  station.kill();
+  // Safe as it is, but not what the manager wants: a lane of its own for one turn.
+  {
+    const auto port = network.open_port(host.place);
+    const auto client = mad::SmpClient::open(*port, clock).value();
+    wire::SlToVlTable other;
+    other.bytes.fill(0x77);
+    client->set(wire::DirectedPath().then(1), wire::SlToVlTable::modifier(2, 3), other,
+                [](const auto& reply) { EXPECT_TRUE(reply); });
+    clock.run_for(1s);
+  }
+  std::size_t changes = 0;
+  network.observe_sets([&](PortRef, const wire::Smp& smp) {
+    if (smp.attribute_id() != wire::SlToVlTable::kId) return;
+    ++changes;
+    EXPECT_FALSE(LaneDeadlockFinder(network, std::nullopt).finds_cycle());
+  });
+  settle();
+  clock.run_for(5s);
+  network.observe_sets({});
+  expect_sound();
+  EXPECT_EQ(changes, 1);
 }
 
 TEST_F(OnLanes, LinksWithFewerLanesAreNotAskedForMore) {

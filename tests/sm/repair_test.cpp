@@ -151,15 +151,19 @@ TEST_F(Repair, ARestartKeepsRepairedTablesAndWritesNone) {
 TEST_F(Repair, ARestartMendsOnlyWhatBrokeMeanwhile) {
   const auto before = trails();
   host.kill();
-  network.unlink({node("core2"), 3});
+  const PortRef cut{node("core2"), 3};
+  network.unlink(cut);
   EXPECT_EQ(settle(), Outcome::up);
   EXPECT_TRUE(is_up(network, host.place));
   const auto after = trails();
+  const std::array ends{cut, topology.port(cut).peer};
   std::size_t moved = 0;
-  for (std::size_t pair = 0; pair < before.size(); ++pair)
+  for (std::size_t pair = 0; pair < before.size(); ++pair) {
     moved += before[pair] != after[pair] ? 1 : 0;
+    EXPECT_EQ(before[pair] != after[pair],
+              std::ranges::find_first_of(before[pair], ends) != before[pair].end());
+  }
   EXPECT_GT(moved, 0U);
-  EXPECT_LT(moved, before.size() / 10);
 }
 
 TEST_F(Repair, AFlappingLinkAndItsTrapsCostAFewLinesAndDelayNoOtherRepair) {

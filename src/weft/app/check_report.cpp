@@ -8,6 +8,7 @@
 #include "weft/app/check_json.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
+#include "weft/diag/directed_reach.hpp"
 
 namespace weft::app {
 namespace {
@@ -152,7 +153,12 @@ class ReportText {
 CheckReport::CheckReport(const fabric::Topology& fabric)
     : topology(fabric),
       lid_faults(verify::find_lid_faults(fabric)),
-      slow_links(diag::find_slow_links(fabric)) {}
+      slow_links(diag::find_slow_links(fabric)) {
+  if (diag::is_within_directed_reach(fabric)) return;
+  notes.emplace_back(
+      "No manager can bring up all of this fabric: from every switch, something is more than 63 "
+      "hops away, where directed routes end.");
+}
 
 bool CheckReport::is_sound() const {
   // Cabling that no manager has addressed yet is not at fault for lacking LIDs.

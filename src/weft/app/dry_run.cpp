@@ -5,12 +5,14 @@
 
 #include "weft/app/daemon_log.hpp"
 #include "weft/app/dry_run_report.hpp"
+#include "weft/discover/read_lanes.hpp"
 #include "weft/sm/drain_list.hpp"
 #include "weft/sm/key_holders.hpp"
 #include "weft/sm/m_keys.hpp"
 #include "weft/sm/program_switches.hpp"
 #include "weft/store/sqlite_store.hpp"
 #include "weft/store/state_copy.hpp"
+#include "weft/verify/verifier.hpp"
 
 namespace weft::app {
 namespace {
@@ -89,7 +91,17 @@ class DryRun {
         if (inventory_.endport_of(ref) == ref) ask_manager(ref);
       }
     });
-    courier_.then([this] { finish({}); });
+    courier_.then([this] { read_lanes(); });
+  }
+
+  void read_lanes() {
+    const fabric::Topology& topology = rehearsal_.snapshot.topology;
+    const fabric::ForwardingTables present = rehearsal_.tables.arranged_for(topology);
+    if (!verify::verify_routes(topology, present).any_credit_loop) return finish({});
+    discover::read_lane_tables(courier_, rehearsal_.snapshot, [this](fabric::LaneMap lanes) {
+      rehearsal_.lanes = std::move(lanes);
+      finish({});
+    });
   }
 
   void read_keys(fabric::PortRef ref, std::vector<PKey> so_far) {

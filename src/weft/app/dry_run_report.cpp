@@ -182,7 +182,7 @@ ChangeSection describe_port_changes(const Rehearsal& rehearsal) {
 }  // namespace
 
 std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
-  const auto& [settings, snapshot, tables, plan, managers, faults] = rehearsal;
+  const auto& [settings, snapshot, tables, plan, managers, faults, lanes] = rehearsal;
   ChangeSection routes = describe_route_changes(
       *plan.topology, tables.arranged_for(*plan.topology), plan.routes->tables,
       sm::plan_transition(plan, snapshot, tables).schedule.paused_entries);
@@ -190,15 +190,16 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
     routes.details.emplace_back(
         "weft would route afresh if these routes left a multicast group no tree free of deadlock");
   }
-  return {describe_size(snapshot.topology),
-          describe_managers(rehearsal),
-          describe_lid_changes(rehearsal),
-          describe_partition_changes(rehearsal),
-          describe_port_changes(rehearsal),
-          std::move(routes),
-          {"Faults", faults.empty() ? "none" : count_of(faults.size(), "fault"), faults},
-          describe_routes("Before", snapshot.topology, tables.arranged_for(snapshot.topology)),
-          describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes)};
+  return {
+      describe_size(snapshot.topology),
+      describe_managers(rehearsal),
+      describe_lid_changes(rehearsal),
+      describe_partition_changes(rehearsal),
+      describe_port_changes(rehearsal),
+      std::move(routes),
+      {"Faults", faults.empty() ? "none" : count_of(faults.size(), "fault"), faults},
+      describe_routes("Before", snapshot.topology, tables.arranged_for(snapshot.topology), lanes),
+      describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes)};
 }
 
 }  // namespace weft::app

@@ -20,6 +20,7 @@ struct Rehearsal {
   /// Each port that says it has a manager, and what that answered.
   std::map<fabric::PortRef, std::optional<wire::SmInfo>> managers;
   std::vector<std::string> faults;
+  fabric::LaneMap lanes;  // read only if the tables have a loop on one lane
 };
 
 std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal);

@@ -49,15 +49,19 @@ bool Courier::has_room() const {
          (outstanding_ < kUsualOutstanding || !client_.is_window_full());
 }
 
+void Courier::pause() {
+  resume_timer_.start({}, [this] { pump(); });
+}
+
 void Courier::pump() {
-  if (resume_timer_.running()) return;
-  for (std::size_t started = 0; !jobs_.empty() && has_room(); ++started) {
-    if (started == kJobsPerTurn) return resume_timer_.start({}, [this] { pump(); });
+  for (std::size_t started = 0; !resume_timer_.running() && !jobs_.empty() && has_room();
+       ++started) {
+    if (started == kJobsPerTurn) return pause();
     Jobs& jobs = jobs_.front();
     jobs.run(jobs.next++);
     if (jobs.next == jobs.count) jobs_.pop_front();
   }
-  if (outstanding_ == 0 && done_) std::exchange(done_, nullptr)();
+  if (outstanding_ == 0 && jobs_.empty() && done_) std::exchange(done_, nullptr)();
 }
 
 }  // namespace weft::discover

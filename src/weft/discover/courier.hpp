@@ -51,6 +51,9 @@ class Courier {
   void for_each_step(std::size_t devices, std::size_t steps,
                      std::function<void(std::size_t, std::size_t)> job);
 
+  /// Lets the scheduler's other tasks run before the next job.
+  void pause();
+
   /// Starts the queued jobs, and calls `done` once none is left and every reply is handled,
   /// which may be at once. `done` may destroy the courier.
   void then(mad::Task done);

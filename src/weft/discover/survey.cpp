@@ -41,6 +41,7 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inven
       everything_(scope.everything || inventory_.nodes.empty()),
       done_(std::move(done)),
       courier_(client, m_keys_.front()) {
+  by_guid_.reserve(inventory_.nodes.size());
   for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
     by_guid_.emplace(inventory_.nodes[node].info.node_guid(), node);
     first_marks_.push_back(marks_.size());

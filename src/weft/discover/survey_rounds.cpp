@@ -32,8 +32,13 @@ void Survey::mark_scope(const Scope& scope) {
 
 void Survey::next_round() {
   const auto sightings = std::make_shared<const Sightings>(inventory_);
-  forget_unjoined_nodes(find_joined(inventory_, *sightings));
-  last_hops_ = update_paths(inventory_, *sightings);
+  // Each walk of the largest subnet takes about 10 ms.
+  courier_.pause();
+  courier_.post([this, sightings] {
+    forget_unjoined_nodes(find_joined(inventory_, *sightings));
+    courier_.pause();
+  });
+  courier_.post([this, sightings] { last_hops_ = update_paths(inventory_, *sightings); });
   checks_of_round_.clear();
   has_work_in_round_ = false;
 

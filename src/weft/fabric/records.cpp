@@ -26,6 +26,9 @@ class Assembler {
   Result<Topology> run() && {
     for (const Records::NodeRecord& record : records_.nodes) {
       if (const auto added = add_node(record); !added) return fail(added);
+      if (draft().port_count() <= kMaxPortsInFile) continue;
+      return file_.fail_at(record.line, "the file holds more than the limit of {}",
+                           count_of(kMaxPortsInFile, "port"));
     }
     end_at_.resize(draft().port_count());
     for (const Records::CableEnd& end : records_.cable_ends) {

@@ -13,6 +13,8 @@ namespace weft::fabric {
 
 /// Far more than a subnet can address, so that a fabric with too many ports is told just that.
 inline constexpr std::size_t kMaxNodesInFile = 100'000;
+/// As many as a survey takes in, and six times those of the largest fat tree.
+inline constexpr std::size_t kMaxPortsInFile = 2'000'000;
 
 /// What a fabric file says, in whichever format, before its parts are compared with each other.
 struct Records {

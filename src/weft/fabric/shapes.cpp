@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/base/random.hpp"
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
 #include "weft/fabric/blueprint.hpp"
@@ -36,7 +37,7 @@ class Parameters {
   }
 
   std::optional<std::string_view> text(std::string_view key) {
-    known_.push_back(key);
+    if (std::ranges::count(known_, key) == 0) known_.push_back(key);
     return find(key);
   }
 
@@ -197,15 +198,33 @@ Result<void> draw_dragonfly_plus(Parameters& given, Blueprint& plan) {
   return {};
 }
 
+std::uint64_t seed_in(Parameters& given) { return given.number("seed", 0, SIZE_MAX, 1); }
+
+Result<void> draw_irregular(Parameters& given, Blueprint& plan) {
+  const std::size_t count = given.number("switches", 2, kLastUnicastLid.value, 128);
+  const std::size_t hosts = given.number("hosts", 1, wire::kMaxPorts, 8);
+  const std::size_t rings = given.number("rings", 1, wire::kMaxPorts, 4);
+  Random random(seed_in(given));
+  if (auto fits = given.admit(count, count * hosts, hosts + 2 * rings); !fits) return fits;
+
+  Blueprint::Group switches = plan.add_switches("switch", count, hosts);
+  for (std::size_t ring = 0; ring < rings; ++ring) {
+    random.shuffle(switches);
+    for (std::size_t i = 0; i < count; ++i) plan.cable(switches[i], switches[(i + 1) % count]);
+  }
+  return {};
+}
+
 struct Shape {
   std::string_view name;
   Result<void> (*draw)(Parameters&, Blueprint&);
 };
 
-constexpr std::array<Shape, 4> kShapes{{{"fat-tree", draw_fat_tree},
+constexpr std::array<Shape, 5> kShapes{{{"fat-tree", draw_fat_tree},
                                         {"torus", draw_torus},
                                         {"dragonfly", draw_dragonfly},
-                                        {"dragonfly+", draw_dragonfly_plus}}};
+                                        {"dragonfly+", draw_dragonfly_plus},
+                                        {"irregular", draw_irregular}}};
 
 const Shape* shape_named_in(std::string_view text) {
   for (const Shape& shape : kShapes) {
@@ -228,7 +247,7 @@ double failed_percent(Parameters& given) {
 
 Result<Topology> generate(const Shape& shape, Parameters given) {
   const double percent = failed_percent(given);
-  const std::uint64_t seed = given.number("seed", 0, SIZE_MAX, 1);
+  const std::uint64_t seed = seed_in(given);
   const auto rate = wire::parse_link_rate(given.text("rate").value_or("4xHDR"));
   if (!rate) given.refuse(fail("rate must be a width and a speed, such as 4xHDR"));
 
@@ -245,8 +264,8 @@ Result<Topology> generate_fabric(std::string_view shape) {
   const std::size_t colon = std::min(shape.find(':'), shape.size());
   if (known == nullptr) {
     return fail(
-        "{}: there is no such file or shape. The shapes are fat-tree, torus, dragonfly and "
-        "dragonfly+.",
+        "{}: there is no such file or shape. The shapes are fat-tree, torus, dragonfly, "
+        "dragonfly+ and irregular.",
         printable(shape));
   }
   Result<Topology> fabric =

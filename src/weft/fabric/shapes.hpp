@@ -14,6 +14,7 @@ namespace weft::fabric {
 ///     torus:dims=6x6x6,hosts=4
 ///     dragonfly:switches=8,hosts=4,global=4
 ///     dragonfly+:radix=32,groups=9
+///     irregular:switches=128,hosts=8,rings=4
 ///
 /// Each also takes fail=PERCENT, seed=N and rate=4xHDR. Switches are called leaf0, spine0, core0
 /// or switch0, and hosts "node0 mlx5_0".

@@ -13,6 +13,7 @@ constexpr std::size_t kReceiveBatch = 128;
 constexpr std::size_t kBusyRequests = 8;
 constexpr std::size_t kMostGathered = 64;
 constexpr Duration kGatherTimeEach = std::chrono::microseconds(3);
+constexpr std::chrono::milliseconds kLongestWait{1};
 constexpr Duration kPauseAfterError = std::chrono::milliseconds(100);
 
 }  // namespace
@@ -36,6 +37,18 @@ int UmadReader::read_packet(int& length) {
   }
 }
 
+void UmadReader::wait_when_idle() {
+  if (std::exchange(will_wait_, true)) return;
+  loop_.when_idle([this, alive = std::weak_ptr(alive_)] {
+    if (alive.expired()) return;
+    will_wait_ = false;
+    if (!next_look_.running()) return;
+    next_look_.stop();
+    umad_poll(descriptor_, kLongestWait.count());
+    receive();
+  });
+}
+
 /// Reads on the loop's own thread for as long as packets keep coming, and only then asks the
 /// watcher, whose help costs two more wake-ups.
 void UmadReader::receive() {
@@ -57,11 +70,9 @@ void UmadReader::receive() {
   } else if (count > 0 && awaited_ >= kBusyRequests) {
     next_look_.start(kGatherTimeEach * std::min(awaited_, kMostGathered), again);
   } else if (count > 0 && owner_.is_worth_waiting()) {
-    loop_.when_idle([this, alive = std::weak_ptr(alive_)] {
-      if (alive.expired()) return;
-      umad_poll(descriptor_, 1);
-      receive();
-    });
+    // A loop that has other work may never be idle.
+    next_look_.start(kLongestWait, again);
+    wait_when_idle();
   } else {
     watcher_.arm();
   }

@@ -30,12 +30,14 @@ class UmadReader {
  private:
   int read_packet(int& length);
   void receive();
+  void wait_when_idle();
 
   EventLoop& loop_;
   int descriptor_;
   Owner& owner_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::size_t awaited_ = 0;
+  bool will_wait_ = false;
   UmadBuffer incoming_;
   mad::Timer next_look_;
   UmadWatcher watcher_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <utility>
 
 #include "weft/base/ids.hpp"
@@ -32,6 +33,13 @@ class Scheduler {
 
   TimerId call_after(Duration delay, Task task) { return call_at(now() + delay, std::move(task)); }
 };
+
+/// For what takes too long even to free.
+template <class Large>
+void destroy_in_background(Scheduler& scheduler, Large large) {
+  scheduler.run_in_background(
+      [held = std::make_shared<Large>(std::move(large))]() mutable { held.reset(); }, [] {});
+}
 
 /// At most one pending task, which does not outlive the timer.
 class Timer {

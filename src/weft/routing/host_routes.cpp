@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <map>
 #include <tuple>
 
 #include "weft/base/parallel.hpp"
 #include "weft/routing/lmc_spread.hpp"
+#include "weft/routing/table_column.hpp"
 #include "weft/routing/tree_builder.hpp"
 #include "weft/routing/trunk_builder.hpp"
 
@@ -232,8 +235,31 @@ void route_hosts(const SwitchGraph& graph, const SwitchOrder& order,
   }
 }
 
+// The n-th LIDs of all ports are balanced among themselves. Else the base LIDs, which come first
+// and carry most, would fill a new link's share for all.
 void rebalance_hosts(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes) {
-  HostRouter(graph, order, graph.destinations(), routes).run(Pass::improve);
+  std::map<std::uint8_t, std::vector<Destination>> by_offset;
+  std::vector<Destination> further;
+  for (const Destination& each : graph.destinations()) {
+    if (each.is_host) by_offset[each.offset].push_back(each);
+    if (each.is_host && each.offset != 0) further.push_back(each);
+  }
+  std::vector<std::uint32_t> total(routes.load.size());
+  TableColumn column(graph, order, graph.hosts());
+  for (const auto& [offset, hosts] : by_offset) {
+    if (!further.empty()) {
+      std::ranges::fill(routes.load, 0);
+      for (const Destination& host : hosts) {
+        column.read(routes.tables, host);
+        column.add_load(routes.load, 1);
+      }
+    }
+    HostRouter(graph, order, hosts, routes).run(Pass::improve);
+    std::ranges::transform(total, routes.load, total.begin(), std::plus());
+  }
+  routes.load = std::move(total);
+  if (!further.empty() && further.size() * graph.size() <= kRefinementBudget)
+    spread_lmc_ranges(graph, order, further, routes);
 }
 
 }  // namespace weft::routing

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <numeric>
 #include <optional>
 
 #include "weft/base/parallel.hpp"
 #include "weft/routing/column_mender.hpp"
+#include "weft/routing/fat_tree.hpp"
 #include "weft/routing/host_routes.hpp"
 #include "weft/routing/local_detour.hpp"
 #include "weft/routing/order_annealing.hpp"
@@ -37,6 +40,26 @@ std::size_t count_parts(const SwitchGraph& graph, const SwitchOrder& order) {
                                [&](Vertex vertex) { return ways_up(graph, order, vertex) == 0; });
 }
 
+/// A fat tree that is whole again gets back its regular routes, unless it has had quite other ones.
+bool restore_fat_tree(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes) {
+  constexpr std::size_t kMostMovedOneIn = 4;
+  const auto tree = FatTree::recognise(graph);
+  if (!tree || !tree->is_allowed_by(order)) return false;
+  Routes regular = routes;
+  std::ranges::fill(regular.load, 0);
+  tree->route_hosts(regular);
+  std::size_t moved = 0;
+  for (fabric::SwitchIndex index = 0; index < graph.size(); ++index) {
+    if (regular.tables.shared_row(index) == routes.tables.shared_row(index)) continue;
+    const std::span<const PortNumber> row = routes.tables.row(index);
+    moved += std::transform_reduce(row.begin(), row.end(), regular.tables.row(index).begin(),
+                                   std::size_t{0}, std::plus(), std::not_equal_to());
+  }
+  if (moved * kMostMovedOneIn > graph.size() * graph.destinations().size()) return false;
+  routes = std::move(regular);
+  return true;
+}
+
 /// One repair. "Old" is the previous fabric throughout.
 class Rerouter {
  public:
@@ -64,7 +87,7 @@ class Rerouter {
     routes_.load.assign(topology_.port_count(), 0);
     suspect_lost_and_reversed_links(order);
     if (!old_routes_.follows_order) {
-      routes_.follows_order = grew || !arrived_.empty() || std::ranges::count(suspect_, true) > 0;
+      routes_.follows_order = grew || has_arrivals_ || std::ranges::count(suspect_, true) > 0;
       if (!routes_.follows_order) return;
       result_.order_changed = result_.rebalanced = true;
     }
@@ -80,7 +103,7 @@ class Rerouter {
     mend(order);
     if (!result_.rebalanced) return;
     route_switches(graph_, order, routes_.tables);
-    rebalance_hosts(graph_, order, routes_);
+    if (!restore_fat_tree(graph_, order, routes_)) rebalance_hosts(graph_, order, routes_);
   }
 
  private:
@@ -114,7 +137,7 @@ class Rerouter {
       const Destination* old = was[now.lid.value];
       stayed_[now.lid.value] = old != nullptr && new_vertex_[old->home] == now.home &&
                                old->port == now.port && old->is_host == now.is_host;
-      if (!stayed_[now.lid.value]) arrived_.push_back(now);
+      has_arrivals_ = has_arrivals_ || !stayed_[now.lid.value];
     }
     std::vector<std::size_t> vacated;
     for (std::size_t lid = 0; lid < was.size() && Lid(lid) <= routes_.tables.top_lid(); ++lid) {
@@ -215,11 +238,18 @@ class Rerouter {
 
   void mend(const SwitchOrder& order) {
     ColumnMender mender(graph_, order, routes_);
+    std::vector<Destination> unrouted;
     for (const Destination& each : graph_.destinations()) {
       const bool stayed = stayed_[each.lid.value];
-      if (stayed ? suspect_[each.lid.value] : !each.is_host) mender.mend(each);
+      const bool has_entries =
+          routes_.tables.output_port(graph_.switch_index(each.home), each.lid) == each.port;
+      if (!stayed && each.is_host && !has_entries) {
+        unrouted.push_back(each);
+      } else if (!stayed || suspect_[each.lid.value]) {
+        mender.mend(each);
+      }
     }
-    if (!arrived_.empty()) route_hosts(graph_, order, arrived_, routes_);
+    if (!unrouted.empty()) route_hosts(graph_, order, unrouted, routes_);
   }
 
   const fabric::Topology& previous_;
@@ -236,7 +266,7 @@ class Rerouter {
   std::vector<bool> stayed_;              // by LID
   std::vector<bool> suspect_;             // by LID: some route to it may be unsound
   std::vector<DeadEnd> dead_ends_;        // by LID; leads to kNone unless it is the only fault
-  std::vector<Destination> arrived_;
+  bool has_arrivals_ = false;
 };
 
 }  // namespace

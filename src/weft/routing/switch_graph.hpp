@@ -116,9 +116,10 @@ class SwitchGraph {
 };
 
 /// What one more route would suffer on a link, in routes that it would share a usual link with.
-/// A link slower than a host holds a flow back even when it is idle.
+/// A link slower than a host holds a flow back even when it is idle. With half of that counted,
+/// the loads in a fat tree come nearest to the ratio of the rates.
 inline float link_cost(float slowness, std::uint32_t load, std::uint32_t host_count) {
-  const float handicap = slowness > 1 ? (slowness - 1) * static_cast<float>(host_count) : 0;
+  const float handicap = slowness > 1 ? (slowness - 1) * static_cast<float>(host_count) / 2 : 0;
   return static_cast<float>(load) * slowness + handicap;
 }
 

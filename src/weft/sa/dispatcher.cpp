@@ -70,7 +70,7 @@ Result<void> Dispatcher::open(mad::Port& port, mad::Segmentation segmentation) {
 
 void Dispatcher::set_view(std::shared_ptr<const SubnetView> view) {
   view_ = std::move(view);
-  last_changes_.clear();
+  destroy_in_background(scheduler_, std::exchange(last_changes_, {}));
   if (view_) return;
   queue_.clear();
   scans_.clear();
@@ -179,13 +179,13 @@ const Answer* Dispatcher::earlier_answer(const Held& held) const {
   if (!is_change(held.message.header.method())) return nullptr;
   const auto found = last_changes_.find(held.port);
   if (found == last_changes_.end()) return nullptr;
-  const Held& last = found->second.request;
+  const Held& last = found->second->request;
   const bool is_repeat =
       held.arrived - last.arrived < kRepeatWindow && held.message.header == last.message.header &&
       held.message.address == last.message.address && held.trusted == last.trusted &&
       held.message.class_header == last.message.class_header &&
       held.message.data == last.message.data;
-  return is_repeat ? &found->second.answer : nullptr;
+  return is_repeat ? &found->second->answer : nullptr;
 }
 
 void Dispatcher::complete(RequestId id, Answer answer) {
@@ -197,7 +197,7 @@ void Dispatcher::conclude(Held&& held, Answer&& answer) {
   if (answer.step) return begin_scan(std::move(held), std::move(answer));
   queue_.release(held);
   if (is_change(held.message.header.method()) && answer.status == wire::Status::ok) {
-    last_changes_[held.port] = {held, answer};
+    last_changes_[held.port] = std::make_unique<LastChange>(LastChange{held, answer});
   }
   reply(held, std::move(answer));
 }

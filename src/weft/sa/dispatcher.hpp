@@ -98,7 +98,7 @@ class Dispatcher {
   std::map<Lid, std::list<Scan>> scans_;
   Lid last_scanned_;
   std::map<RequestId, Held> deferred_;
-  tsl::robin_map<Lid, LastChange> last_changes_;
+  tsl::robin_map<Lid, std::unique_ptr<LastChange>> last_changes_;
   RequestId last_id_;
 
   Counters counters_;

@@ -19,10 +19,20 @@ std::uint16_t in_half_gbps(wire::LinkRate rate) {
   return static_cast<std::uint16_t>(rate.nominal_gbps() * 2);
 }
 
-Capacity capacity_of_cable(const SubnetView& view, PortRef end) {
-  const fabric::Port& port = view.topology().port(end);
-  return {std::min(usable_mtu(view.inventory().port(end)),
-                   usable_mtu(view.inventory().port(port.peer))),
+/// By PortIndex. The inventory is too large to jump about in.
+std::vector<wire::Mtu> usable_mtus(const SubnetView& view) {
+  std::vector<wire::Mtu> mtus;
+  mtus.reserve(view.topology().port_count());
+  for (const fabric::NodeRecord& node : view.inventory().nodes) {
+    std::ranges::transform(node.ports, std::back_inserter(mtus), usable_mtu);
+  }
+  return mtus;
+}
+
+Capacity capacity_of_cable(const fabric::Topology& topology, std::span<const wire::Mtu> mtus,
+                           PortRef end) {
+  const fabric::Port& port = topology.port(end);
+  return {std::min(mtus[topology.index_of(end)], mtus[topology.index_of(port.peer)]),
           in_half_gbps(port.rate)};
 }
 
@@ -35,12 +45,13 @@ Capacity capacity_of_port0(const wire::PortInfo& info) {
 
 RouteGauge::RouteGauge(const SubnetView& view)
     : view_(view), doors_(view.topology().top_lid().value + std::size_t{1}) {
-  chart_trunks();
-  chart_doors();
+  const std::vector<wire::Mtu> mtus = usable_mtus(view);
+  chart_trunks(mtus);
+  chart_doors(mtus);
   note_assured_capacities();
 }
 
-void RouteGauge::chart_trunks() {
+void RouteGauge::chart_trunks(std::span<const wire::Mtu> mtus) {
   const fabric::Topology& topology = view_.topology();
   for (const fabric::NodeIndex node : topology.switches()) {
     hops_per_switch_ = std::max(hops_per_switch_, topology.ports(node).size());
@@ -52,17 +63,18 @@ void RouteGauge::chart_trunks() {
       const PortRef end{node, static_cast<PortNumber>(number)};
       const PortRef peer = topology.port(end).peer;
       if (!peer || !topology.node(peer.node).is_switch()) continue;
-      hops[number] = {topology.node(peer.node).switch_index, capacity_of_cable(view_, end)};
+      hops[number] = {topology.node(peer.node).switch_index,
+                      capacity_of_cable(topology, mtus, end)};
     }
   }
 }
 
-void RouteGauge::chart_doors() {
+void RouteGauge::chart_doors(std::span<const wire::Mtu> mtus) {
   const fabric::Topology& topology = view_.topology();
   for (const PortRef endport : view_.endports()) {
     Door door{.capacity = endport.number == 0
                               ? capacity_of_port0(view_.inventory().port(endport).info)
-                              : capacity_of_cable(view_, endport)};
+                              : capacity_of_cable(topology, mtus, endport)};
     if (const PortRef attachment = topology.attachment(endport)) {
       door.at = topology.node(attachment.node).switch_index;
       door.port = attachment.number;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "weft/sa/subnet_view.hpp"
@@ -72,8 +73,8 @@ class RouteGauge {
   };
 
   const Door& door_of(PathEnd end) const { return doors_[end.lid.value]; }
-  void chart_trunks();
-  void chart_doors();
+  void chart_trunks(std::span<const wire::Mtu> mtus);
+  void chart_doors(std::span<const wire::Mtu> mtus);
   std::vector<bool> managed_switches() const;
   void note_assured_capacities();
   void step(Walk& walk) const;

@@ -15,6 +15,7 @@ namespace {
 
 constexpr Duration kStallLimit = std::chrono::seconds(30);
 constexpr std::size_t kReadBytes = std::size_t{64} << 10U;
+constexpr std::size_t kOutputPieceBytes = std::size_t{63} << 10U;
 constexpr std::size_t kIdleBufferBytes = std::size_t{256} << 10U;
 constexpr std::size_t kMaxBacklog = std::size_t{2} * kMaxMessageBytes;
 
@@ -55,7 +56,9 @@ void Connection::send(FrameHeader header, std::string_view payload, std::string_
   if (backlog() > kMaxBacklog) end("it stopped reading");
   if (!watch_) return;
   header.size = static_cast<std::uint32_t>(payload.size() + more_payload.size());
-  output_.append(bytes_of(header)).append(payload).append(more_payload);
+  if (output_.empty() || output_.back().size() >= kOutputPieceBytes) output_.emplace_back();
+  output_.back().append(bytes_of(header)).append(payload).append(more_payload);
+  backlog_ += sizeof header + header.size;
   if (!awaiting_room_ && !flush_timer_.running()) flush_timer_.start({}, [this] { flush(); });
 }
 
@@ -131,15 +134,18 @@ void Connection::watch_for_stall() {
 
 void Connection::flush() {
   if (!watch_) return;
-  const ssize_t count = ::send(socket_, output_.data() + output_sent_, backlog(), MSG_NOSIGNAL);
-  if (count < 0 && errno != EAGAIN && errno != EINTR) {
-    // The client is gone, but what it wrote before that still counts.
-    output_sent_ = output_.size();
-  } else if (count > 0) {
-    output_sent_ += static_cast<std::size_t>(count);
+  while (!output_.empty()) {
+    const std::string_view rest = std::string_view(output_.front()).substr(output_sent_);
+    const ssize_t count = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) break;
+    // If the client is gone, what it wrote before that still counts.
+    const std::size_t sent = count < 0 ? rest.size() : static_cast<std::size_t>(count);
+    backlog_ -= sent;
+    output_sent_ += sent;
+    if (sent < rest.size()) break;
+    output_.pop_front();
+    output_sent_ = 0;
   }
-  if (output_sent_ >= backlog()) output_.erase(0, std::exchange(output_sent_, 0));
-  if (output_.empty()) clear_buffer(output_);
   if (awaiting_room_ == output_.empty()) {
     awaiting_room_ = !output_.empty();
     watch_->want({.readable = true, .writable = awaiting_room_});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
@@ -37,7 +38,7 @@ class Connection {
   void send_with(int descriptor, FrameHeader header, std::string_view payload);
 
   /// Bytes that the client has yet to take.
-  std::size_t backlog() const { return output_.size() - output_sent_; }
+  std::size_t backlog() const { return backlog_; }
 
   void end(std::string_view why);
 
@@ -52,8 +53,9 @@ class Connection {
   Handlers handlers_;
   std::unique_ptr<host::EventLoop::Watch> watch_;
   std::string partial_frame_;
-  std::string output_;
-  std::size_t output_sent_ = 0;
+  std::deque<std::string> output_;  // in pieces, so that a long backlog is never moved
+  std::size_t output_sent_ = 0;     // of the first piece
+  std::size_t backlog_ = 0;
   bool awaiting_room_ = false;
   mad::Timer flush_timer_;
   mad::Timer end_timer_;

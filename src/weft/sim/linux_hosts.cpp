@@ -62,7 +62,12 @@ LinuxHosts::Summary LinuxHosts::summary() const {
   for (const auto& [port, host] : hosts_) {
     sum.ports_up += host.is_up() ? 1 : 0;
     sum.groups_wanted += host.groups().size();
-    for (const auto& [mgid, group] : host.groups()) sum.groups_joined += group.membership ? 1 : 0;
+    bool is_troubled = !host.is_up();
+    for (const auto& [mgid, group] : host.groups()) {
+      sum.groups_joined += group.membership ? 1 : 0;
+      is_troubled = is_troubled || group.failure;
+    }
+    if (is_troubled) sum.troubled.push_back(port);
     sum.paths_wanted += host.neighbour_count();
     sum.paths_resolved += host.resolved_neighbours();
   }

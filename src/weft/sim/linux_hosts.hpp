@@ -29,6 +29,7 @@ class LinuxHosts {
     std::size_t groups_joined = 0;
     std::size_t paths_wanted = 0;
     std::size_t paths_resolved = 0;
+    std::vector<PortRef> troubled;  // down, or failing to join
 
     /// Every port is up, and has all that it wants.
     bool is_settled() const {

@@ -85,12 +85,11 @@ Report report_hosts(const Network& network, const LinuxHosts& hosts) {
   add_line(report, "{} of {} ports up, {} of {} groups joined, {} of {} paths resolved.",
            sum.ports_up, sum.ports, sum.groups_joined, sum.groups_wanted, sum.paths_resolved,
            sum.paths_wanted);
-  std::size_t named = 0;
-  for (const auto& [port, host] : hosts.running()) {
+  const std::size_t named = std::min(sum.troubled.size(), kMostHostsNamed);
+  for (const PortRef port : std::span(sum.troubled).first(named)) {
+    const LinuxHost& host = hosts.running().at(port);
     const auto failed = std::ranges::find_if(
         host.groups(), [](const auto& entry) { return entry.second.failure.has_value(); });
-    if (host.is_up() && failed == host.groups().end()) continue;
-    if (++named > kMostHostsNamed) continue;
     const std::string name = network.initial_topology().name(port);
     if (host.is_up()) {
       add_line(report, "{} cannot join {}: {}.", name, failed->first,
@@ -100,7 +99,7 @@ Report report_hosts(const Network& network, const LinuxHosts& hosts) {
                name_of(network.port_info(port).state()));
     }
   }
-  if (named > kMostHostsNamed) add_line(report, "And {} more.", named - kMostHostsNamed);
+  if (sum.troubled.size() > named) add_line(report, "And {} more.", sum.troubled.size() - named);
   return report;
 }
 

@@ -73,6 +73,7 @@ std::optional<FoundRoutes> find_working_routes(const Topology& planned,
   RouteFollower follower(running, present);
   fabric::TopologyBuilder working(running);
   std::vector<std::size_t> sound_lids;
+  std::vector<std::size_t> broken_lids;
   for (const PortRef endport : running.endports()) {
     const fabric::Port& port = running.port(endport);
     const std::size_t known = sound_lids.size();
@@ -82,17 +83,23 @@ std::optional<FoundRoutes> find_working_routes(const Topology& planned,
     }
     if (sound_lids.size() - known == 1U << port.lmc) continue;
     sound_lids.resize(known);
+    for (unsigned offset = 0; offset < 1U << port.lmc; ++offset)
+      broken_lids.push_back(port.lid.value + offset);
     working.port(endport).lid = {};
   }
   if (sound_lids.empty()) return std::nullopt;
 
   Topology topology = std::move(working).build();
-  ForwardingTables kept(present.switch_count(), topology.top_lid());
-  for (const SwitchIndex index : sources) {
-    for (const std::size_t lid : sound_lids) kept.mutable_row(index)[lid] = present.row(index)[lid];
-  }
+  const auto copy_into = [&](ForwardingTables& to, const std::vector<std::size_t>& lids) {
+    for (const SwitchIndex index : sources) {
+      for (const std::size_t lid : lids) to.mutable_row(index)[lid] = present.row(index)[lid];
+    }
+  };
+  ForwardingTables kept(present.switch_count(), present.top_lid());
+  copy_into(kept, sound_lids);
   if (verify::verify_routes(topology, kept).any_credit_loop) return std::nullopt;
   routing::Routes routes = routing::adopt(topology, std::move(kept));
+  copy_into(routes.tables, broken_lids);
   return FoundRoutes{std::move(topology), std::move(routes)};
 }
 

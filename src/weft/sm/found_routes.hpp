@@ -11,6 +11,7 @@ namespace weft::sm {
 struct FoundRoutes {
   /// The links that carry traffic. Only endports whose routes all arrive have their LIDs.
   fabric::Topology topology;
+  /// They hold the entries for the other LIDs too, of which a repair keeps those that work.
   routing::Routes routes;
 };
 

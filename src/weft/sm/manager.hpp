@@ -199,6 +199,7 @@ class Manager final : private Election::Listener {
   bool must_start_afresh_ = false;
   bool has_surveyed_again_ = false;
   bool must_rebalance_ = false;
+  bool must_leave_lanes_ = false;
   bool has_unsaved_ = false;
   bool has_news_ = true;
   unsigned failed_sweeps_ = 0;

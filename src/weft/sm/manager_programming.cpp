@@ -89,9 +89,7 @@ void Manager::announce(std::shared_ptr<const fabric::Subnet> subnet) {
   }
   watch_->follow(published_);
   for (Observer* observer : observers_) observer->on_publish(published_, plan_);
-  // Even freeing a large subnet takes too long for this thread.
-  surroundings_.scheduler.run_in_background(
-      [outdated = std::move(outdated)]() mutable { outdated.reset(); }, [] {});
+  destroy_in_background(surroundings_.scheduler, std::move(outdated));
 }
 
 void Manager::finish_programming() {
@@ -126,6 +124,7 @@ void Manager::conclude_programming(const std::vector<discover::Fault>& faults_of
       scope_.places.emplace(job.topology().node(ref.node).guid, 0);
     }
   }
+  must_leave_lanes_ = job.has_met_other_lanes;
   scope_.add(job.changed);
   note_failures(job.failures);
   if (!job.failures.empty() || !job.changed.empty() || plan_->awaits_lanes)

@@ -38,7 +38,7 @@ void Manager::begin_sweep() {
   if (afresh) tables_->distrust_all();
   for (const Guid guid : std::exchange(wrong_tables_, {})) tables_->distrust(guid);
   fabric::Inventory previous = afresh ? fabric::Inventory() : std::move(snapshot_->inventory);
-  snapshot_.reset();
+  destroy_in_background(surroundings_.scheduler, std::exchange(snapshot_, nullptr));
 
   sweep_ = std::make_shared<Sweep>(surroundings_.scheduler);
   sweep_->paths_seen = surroundings_.scheduler.now();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/base/parallel.hpp"
 #include "weft/base/text.hpp"
 #include "weft/sm/drain_list.hpp"
 #include "weft/sm/manager.hpp"
@@ -25,19 +26,28 @@ void Manager::begin_planning() {
   exclusions.avoided.insert(drained_.begin(), drained_.end());
 
   const bool afresh = std::exchange(must_rebalance_, false);
+  const bool must_leave_lanes = std::exchange(must_leave_lanes_, false);
   const auto planned = std::make_shared<Planned>();
   if (has_unsaved_) planned->drained = drained_;
 
   const auto work = [=, &store = surroundings_.store, snapshot = snapshot_, settings = settings_,
                      policy = policy_, ledger = ledger_, tables = tables_, previous = plan_] {
     if (planned->drained) planned->saved = save_drained(store, *planned->drained);
-    planned->plan = make_plan({*snapshot, settings, policy, exclusions, ledger->known(), *tables,
-                               previous.get(), afresh});
+    const PlanInput input{*snapshot, settings,       policy, exclusions,      ledger->known(),
+                          *tables,   previous.get(), afresh, must_leave_lanes};
+    planned->plan = plan_ports(input);
     if (!planned->plan) return;
-    planned->transition = plan_transition(*planned->plan, *snapshot, *tables, previous.get());
-    // A LID is on disk before it is in a port.
-    const Result<void> recorded = ledger->record(*planned->plan->topology);
+    Plan& plan = *planned->plan;
+    Result<void> routed;
+    Result<void> recorded;
+    // A LID is on disk before it is in a port, and the disk can work while routes are found.
+    parallel_for(2, [&](std::size_t job, std::size_t /*worker*/) {
+      if (job == 0) routed = plan_routes(plan, input);
+      if (job == 1) recorded = ledger->record(*plan.topology);
+    });
     if (!recorded) planned->saved = recorded;
+    if (routed) planned->transition = plan_transition(plan, *snapshot, *tables, previous.get());
+    if (!routed) planned->plan = fail(routed);
   };
   in_background(work, [this, planned] { on_planned(std::move(*planned)); });
 }

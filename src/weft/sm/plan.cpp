@@ -136,7 +136,12 @@ bool offer_found_routes(Plan& plan, const PlanInput& input, const fabric::LaneMa
     }
     return offer_repair(plan, found->topology, found->routes);
   }
-  if (lanes.empty()) return false;
+  if (lanes.empty()) {
+    const auto is_running = [&](NodeIndex node) { return !inventory.is_idle(node); };
+    plan.awaits_lanes =
+        input.policy->options.qos && std::ranges::any_of(topology.switches(), is_running);
+    return false;
+  }
   const fabric::ForwardingTables present = input.present.arranged_for(topology);
   const verify::Verdict verdict = verify::verify_routes(topology, present, lanes);
   if (verdict.any_credit_loop) {
@@ -144,14 +149,19 @@ bool offer_found_routes(Plan& plan, const PlanInput& input, const fabric::LaneMa
     return offer_routes(plan, routing::route(topology));
   }
   if (verdict.lanes == 1) return false;
+  plan.inherits_lanes = true;
   auto mended = routing::mend_on_lanes(topology, present, lanes);
   return mended && offer_routes(plan, std::move(*mended));
 }
 
+}  // namespace
+
 Result<void> plan_routes(Plan& plan, const PlanInput& input) {
   if (input.settings.given_tables && offer_given_tables(plan, input.settings)) return {};
-  const Plan* previous = input.afresh ? nullptr : input.previous;
-  plan.awaits_lanes = previous && previous->awaits_lanes;
+  const bool afresh = input.afresh || input.must_leave_lanes;
+  const Plan* previous = afresh ? nullptr : input.previous;
+  plan.awaits_lanes = input.must_leave_lanes || (previous && previous->awaits_lanes);
+  plan.inherits_lanes = !plan.awaits_lanes && input.previous && input.previous->inherits_lanes;
   const fabric::LaneMap lanes = lanes_on_offer(
       input.snapshot, input.settings, plan.awaits_lanes ? 1 : input.policy->options.route_lanes);
   if (previous) {
@@ -161,7 +171,7 @@ Result<void> plan_routes(Plan& plan, const PlanInput& input) {
       return {};
     }
     if (offer_repair(plan, *previous->topology, *previous->routes, lanes)) return {};
-  } else if (!input.afresh && offer_found_routes(plan, input, lanes)) {
+  } else if (!afresh && offer_found_routes(plan, input, lanes)) {
     return {};
   }
   if (offer_routes(plan, routing::route(*plan.topology, lanes))) return {};
@@ -170,8 +180,6 @@ Result<void> plan_routes(Plan& plan, const PlanInput& input) {
       "in weft: please report it with the output of ibnetdiscover.",
       plan.verdict);
 }
-
-}  // namespace
 
 bool Plan::manages(PortRef endport) const {
   return managed[endport.node] && (endport.number == 0 || topology->port(endport).peer);
@@ -183,7 +191,7 @@ bool Plan::manages(const Place& endport) const {
          manages(PortRef{*node, endport.second});
 }
 
-Result<Plan> make_plan(const PlanInput& input) {
+Result<Plan> plan_ports(const PlanInput& input) {
   Plan plan;
   auto topology = plan_topology(input, plan.faults);
   if (!topology) return fail(topology);
@@ -196,7 +204,12 @@ Result<Plan> make_plan(const PlanInput& input) {
   plan.whole = std::ranges::none_of(input.snapshot.topology.endports(), [&](PortRef endport) {
     return !plan.manages(endport) && inventory.answers(endport);
   });
-  return plan_routes(plan, input).map([&] { return std::move(plan); });
+  return plan;
+}
+
+Result<Plan> make_plan(const PlanInput& input) {
+  return plan_ports(input).and_then(
+      [&](Plan plan) { return plan_routes(plan, input).map([&] { return std::move(plan); }); });
 }
 
 }  // namespace weft::sm

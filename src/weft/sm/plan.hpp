@@ -37,9 +37,11 @@ struct Plan {
   bool whole = true;
   /// Whether routes that worked had to move, because the order of the switches changed.
   bool reordered = false;
-  /// Whether these routes are on one lane only until they have replaced tables that rely on other
-  /// lanes. No SL-to-VL table may change under those.
+  /// Whether these routes have first to replace tables that may rely on lanes. No SL-to-VL table
+  /// in use may change under those, so lanes and QoS wait for the next plan.
   bool awaits_lanes = false;
+  /// Whether the switches' tables rely on lanes that this manager has not written itself.
+  bool inherits_lanes = false;
   std::vector<discover::Fault> faults;
 
   bool manages(fabric::PortRef endport) const;
@@ -56,9 +58,15 @@ struct PlanInput {
   const Plan* previous = nullptr;
   /// If not, routes that work are kept: those of the previous plan, or else those in the switches.
   bool afresh = false;
+  /// The inherited lanes are not those that are wanted.
+  bool must_leave_lanes = false;
 };
 
 /// A pure function. It fails, rather than return routes that the verifier rejects.
 Result<Plan> make_plan(const PlanInput& input);
+
+/// Its two halves: all but the routes, and then those.
+Result<Plan> plan_ports(const PlanInput& input);
+Result<void> plan_routes(Plan& plan, const PlanInput& input);
 
 }  // namespace weft::sm

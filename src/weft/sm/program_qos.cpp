@@ -74,8 +74,24 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
     }
     for (unsigned input = 0; input <= job_.topology().node(ref_.node).port_count; ++input) {
       const std::uint32_t modifier = SlToVlTable::modifier(input, ref_.number);
-      ensure(modifier, modifier, route_lanes().table(switch_index(), input, ref_.number));
+      const SlToVlTable& table = route_lanes().table(switch_index(), input, ref_.number);
+      const bool is_in_use =
+          port_.is_active() &&
+          job_.inventory.port({ref_.node, static_cast<PortNumber>(input)}).is_active();
+      is_in_use&& job_.plan.inherits_lanes ? expect(modifier, table)
+                                           : ensure(modifier, modifier, table);
     }
+  }
+
+  /// A mix of two sets of lanes can deadlock, even if the routes are safe on either.
+  void expect(std::uint32_t modifier, const SlToVlTable& table) {
+    ++pending_;
+    job_.courier.get<SlToVlTable>(job_.path_to(ref_), modifier,
+                                  [self = shared_from_this(), table](const auto& reply) {
+                                    if (!reply || *reply == table) return self->on_reply(reply);
+                                    self->job_.has_met_other_lanes = true;
+                                    self->halt();
+                                  });
   }
 
   void map_every_input(const SlToVlTable& table) {
@@ -126,6 +142,10 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   /// These routes must not be written. The next plan takes the link to have one lane.
   void give_up() {
     port_.lane_tables_refused = true;
+    halt();
+  }
+
+  void halt() {
     job_.changed.places.emplace(job_.topology().node(ref_.node).guid, 0);
     job_.halted = true;
   }
@@ -156,7 +176,8 @@ void program_lanes(Programming& job, NodeIndex index, const LaneDigests& digests
         1U;
     // Only a port that has stayed up is sure to have kept its tables.
     const bool is_current = port.lane_tables == digest && port.is_active() && !already;
-    if (in_use && !is_current && job.can_write(ref)) {
+    const bool must_wait = job.plan.awaits_lanes && port.is_active();
+    if (in_use && !is_current && !must_wait && job.can_write(ref)) {
       std::make_shared<LaneWriter>(job, ref, digest)->start(lanes_for(job, ref), already);
     }
   }

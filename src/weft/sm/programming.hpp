@@ -33,6 +33,7 @@ struct Programming {
   /// The nodes whose ports may need a write; see focus.hpp.
   std::vector<fabric::NodeIndex> focus;
   bool has_held_back_keys = false;
+  bool has_met_other_lanes = false;
 
   Failures failures;
   /// Whether one of them leaves the routes incomplete, so that no further stage may run.

@@ -194,8 +194,9 @@ Shares permutation_shares(const SwitchGraph& graph, const fabric::ForwardingTabl
 }
 
 Shares measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& graph,
-                         const fabric::ForwardingTables& tables) {
+                         const fabric::ForwardingTables& tables, double hops_in_all) {
   constexpr std::size_t kFlowsSampled = 400'000;
+  constexpr double kMostHopsSampled = 40e6;
   constexpr std::size_t kMostRounds = 4'000;
   std::vector<std::vector<const Destination*>> rings(graph.islands().size());
   for (const Destination& destination : graph.destinations()) {
@@ -213,7 +214,9 @@ Shares measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& gr
   if (hosts == 0) return {1, 1};
 
   const std::vector<double> rates = relative_rates(topology, graph);
-  std::vector<Shares> shares(std::min(kFlowsSampled / hosts + 1, kMostRounds));
+  const double hops_per_round = 1 + hops_in_all / static_cast<double>(hosts);
+  const auto affordable = static_cast<std::size_t>(kMostHopsSampled / hops_per_round) + 1;
+  std::vector<Shares> shares(std::min({kFlowsSampled / hosts + 1, kMostRounds, affordable}));
   parallel_for(shares.size(), [&](std::size_t round, std::size_t) {
     shares[round] = permutation_shares(graph, tables, rates, rings, Random(round));
   });
@@ -229,7 +232,8 @@ Quality measure_quality(const fabric::Topology& topology, const fabric::Forwardi
                         Lid unjudged) {
   const SwitchGraph graph(topology, unjudged);
   Quality quality = measure_load(topology, graph, tables);
-  const Shares mean = measure_bandwidth(topology, graph, tables);
+  const Shares mean = measure_bandwidth(
+      topology, graph, tables, quality.mean_link_load * static_cast<double>(graph.channel_count()));
   quality.bandwidth = mean.plain;
   quality.weighted_bandwidth = mean.weighted;
   return quality;

@@ -42,6 +42,7 @@ void add_route_command(CommandLine& line) {
       "Shapes, each of which also takes fail=PERCENT, seed=N and rate=4xHDR:\n"
       "  fat-tree:radix=36,leaves=36     fat-tree:radix=36,pods=6\n"
       "  torus:dims=6x6x6,hosts=4        dragonfly+:radix=32,groups=9\n"
+      "  irregular:switches=128,hosts=8\n"
       "  dragonfly:switches=8,hosts=4,global=4");
 }
 
