@@ -155,6 +155,11 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   const bool changed = !port.read || port.info.state() != info.state();
   // A link that stayed Active cannot have been moved, and its ends cannot have been reset.
   const bool steady = !changed && port.is_active();
+  // Another manager has been here, and may have handed out keys.
+  if (port.read && inventory_.endport_of(ref) == ref &&
+      port.info.master_sm_lid() != info.master_sm_lid()) {
+    for (PortRecord& each : inventory_.nodes[ref.node].ports) each.must_reread_p_keys = true;
+  }
   port.info = info;
   port.read = true;
   if (!steady || everything_) {

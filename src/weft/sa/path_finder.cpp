@@ -53,6 +53,13 @@ bool negotiate(const PathQuery& query, PathRecord& path) {
   return mbps.has_value();
 }
 
+bool is_fast_enough(const PathQuery& query, Capacity capacity) {
+  const Selector of_rate = selector_in(query, PathFields::rate, PathFields::rate_selector);
+  return of_rate == Selector::best ||
+         most_accepted(wire::mbps_of(wire::rate_at_most(capacity.mbps())), of_rate,
+                       wire::mbps_of(query.record.rate()), wire::mbps_of(Rate::gbps_2_5));
+}
+
 /// The fields that the requester chooses, and the fabric does not care about.
 void echo_choices(const PathQuery& query, PathRecord& path) {
   const PathRecord& asked = query.record;
@@ -132,7 +139,8 @@ std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal&
                                            const policy::PathTerms& terms) const {
   const auto route = gauge_->measure(source, destination);
   if (!route) return std::nullopt;
-  if (query_.has(PathFields::reversible) && query_.record.reversible() && !route->reversible) {
+  const bool is_reversible = route->back && is_fast_enough(query_, *route->back);
+  if (query_.has(PathFields::reversible) && query_.record.reversible() && !is_reversible) {
     return std::nullopt;
   }
   Rate rate = wire::rate_at_most(route->capacity.mbps());
@@ -143,7 +151,7 @@ std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal&
   path.set_dgid(to.gid);
   path.set_slid(source.lid);
   path.set_dlid(destination.lid);
-  path.set_reversible(route->reversible);
+  path.set_reversible(is_reversible);
   path.set_p_key(terms.p_key);
   path.set_sl(terms.sl);
   path.set_mtu_selector(Selector::exactly);

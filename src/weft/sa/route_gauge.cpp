@@ -144,14 +144,14 @@ void RouteGauge::step(Walk& walk) const {
 std::optional<RouteGauge::Reading> RouteGauge::measure(PathEnd from, PathEnd to) const {
   Capacity ends = door_of(from).capacity;
   ends.narrow_to(door_of(to).capacity);
-  if (from.port == to.port) return Reading{ends, true};
+  if (from.port == to.port) return Reading{ends, ends};
   if (door_of(from).at == fabric::kNone) {
     if (view_.topology().port(from.port).peer != to.port) return std::nullopt;
-    return Reading{ends, true};
+    return Reading{ends, ends};
   }
   Capacity assured = door_of(from).assured;
   assured.narrow_to(door_of(to).assured);
-  if (assured.half_gbps != 0 && assured.covers(ends)) return Reading{ends, true};
+  if (assured.half_gbps != 0 && assured.covers(ends)) return Reading{ends, ends};
   return follow(from, to, ends);
 }
 
@@ -167,7 +167,7 @@ std::optional<RouteGauge::Reading> RouteGauge::follow(PathEnd from, PathEnd to,
   }
   if (!there.arrived) return std::nullopt;
   if (back.arrived) there.capacity.mtu = std::min(there.capacity.mtu, back.capacity.mtu);
-  return Reading{there.capacity, back.arrived};
+  return Reading{there.capacity, back.arrived ? std::optional(back.capacity) : std::nullopt};
 }
 
 }  // namespace weft::sa

@@ -39,7 +39,7 @@ class RouteGauge {
  public:
   struct Reading {
     Capacity capacity;
-    bool reversible = false;
+    std::optional<Capacity> back;  // none if the way back does not arrive
   };
 
   /// The view must outlive the gauge.

@@ -55,8 +55,15 @@ std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventor
            (policy::allows(plan.policy->p_keys(endport), partition_of(key)) ||
             !policy::allows(gate.p_keys, partition_of(key)));
   };
+  // A host that fell silent before its table was read may hold any key.
+  std::vector<PKey> any;
+  if (port.p_keys.empty() && endport.number != 0 && plan.manages(endport) &&
+      key_holder(plan, inventory, endport).capacity != 0) {
+    for (const policy::Partition& each : plan.policy->policy().partitions.partitions)
+      any.push_back(as_full_member(each.key));
+  }
   std::vector<PKey> stale;
-  for (const PKey key : port.p_keys) {
+  for (const PKey key : any.empty() ? port.p_keys : any) {
     if (partition_of(key) && !policy::allows(plan.policy->p_keys(endport), key) &&
         !is_stopped(key)) {
       stale.push_back(key);

@@ -76,8 +76,9 @@ struct PolicyAudit {
     const std::vector<PKey> keys = stale_keys(plan, inventory, endport);
     if (keys.empty()) return;
     stale.add(place_of(endport), [&] {
-      return fmt::format("{} still has P_Key {}, which could not be taken from it",
-                         plan.topology->name(endport), keys.front());
+      return fmt::format(
+          "{} {} P_Key {}, which could not be taken from it", plan.topology->name(endport),
+          inventory.port(endport).p_keys.empty() ? "may have" : "still has", keys.front());
     });
   }
 

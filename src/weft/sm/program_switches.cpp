@@ -1,6 +1,8 @@
 #include "weft/sm/program_switches.hpp"
 
 #include <algorithm>
+#include <map>
+#include <memory>
 
 namespace weft::sm {
 namespace {
@@ -17,6 +19,24 @@ void for_each_block(discover::Courier& courier, std::vector<NodeIndex> nodes, st
   courier.for_each_step(
       count, blocks,
       [nodes = std::move(nodes), job](std::size_t i, std::size_t block) { job(nodes[i], block); });
+}
+
+mad::SmpTarget agent_of_switch(const fabric::Inventory& inventory, NodeIndex node) {
+  return {*inventory.nodes[node].path, inventory.port({node, 0}).m_key};
+}
+
+/// A directed SMP cannot tell that its path now leads elsewhere. Calls `on_doubt(why, other)`
+/// unless the switch answers; `other` is the GUID of the node that does, if any.
+template <class OnDoubt>
+void identify_switch(discover::Courier& courier, const fabric::Inventory& inventory, NodeIndex node,
+                     OnDoubt on_doubt) {
+  const Guid expected = inventory.nodes[node].info.node_guid();
+  courier.get<wire::NodeInfo>(agent_of_switch(inventory, node), 0, [=](const auto& reply) {
+    if (!reply) return on_doubt(reply.error(), Guid());
+    if (reply->node_guid() == expected) return;
+    on_doubt({.kind = mad::Failure::Kind::malformed, .detail = "another node answers in its place"},
+             reply->node_guid());
+  });
 }
 
 /// A change between the survey and the clearing of PortStateChange leaves no trace. Armed ports
@@ -131,29 +151,40 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
     nodes.push_back(node);
     blocks = std::max(blocks, table.block_count());
   }
-  for_each_block(courier, nodes, blocks, [&, on_failure](NodeIndex node, std::size_t block) {
-    SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
-    if (block >= table.block_count() || table.is_known(block)) return;
-    const fabric::NodeRecord& record = snapshot.inventory.nodes[node];
-    courier.get<Block>(mad::SmpTarget(*record.path, record.ports[0].m_key), block,
-                       [&table, node, block, on_failure](const auto& reply) {
-                         if (!reply) return on_failure(node, reply.error());
-                         table.learn(block, reply->bytes);
-                       });
-  });
+  const auto unread = std::make_shared<std::map<NodeIndex, std::size_t>>();
+  for (const NodeIndex node : nodes)
+    (*unread)[node] = tables.of(snapshot.topology.node(node).guid).unknown_count();
+  for_each_block(
+      courier, nodes, blocks, [&, unread, on_failure](NodeIndex node, std::size_t block) {
+        SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
+        if (block >= table.block_count() || table.is_known(block)) return;
+        const auto on_reply = [&, unread, node, block, on_failure](const auto& reply) {
+          reply ? table.learn(block, reply->bytes) : on_failure(node, reply.error());
+          if (--unread->at(node) != 0) return;
+          identify_switch(courier, snapshot.inventory, node,
+                          [&table, node, on_failure](const mad::Failure& failure, Guid) {
+                            for (std::size_t each = 0; each < table.block_count(); ++each)
+                              table.forget(each);
+                            on_failure(node, failure);
+                          });
+        };
+        courier.get<Block>(agent_of_switch(snapshot.inventory, node), block, on_reply);
+      });
 }
 
 void confirm_switches(Programming& job) {
   const auto switches = job.topology().switches();
   job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
-    const PortRef ref{switches[i], 0};
-    if (!job.can_write(ref)) return;
-    const mad::SmpTarget target(job.path_to(ref), job.inventory.port(ref).m_key);
-    job.courier.get<wire::NodeInfo>(target, 0, [&job, ref](const auto& reply) {
-      if (!reply) return job.fail(ref, "its table", reply.error());
-      if (reply->node_guid() == job.topology().node(ref.node).guid) return;
-      job.changed.everything = job.halted = true;
-    });
+    const NodeIndex node = switches[i];
+    if (!job.can_write({node, 0})) return;
+    identify_switch(job.courier, job.inventory, node,
+                    [&job, node](const mad::Failure& failure, Guid other) {
+                      if (!other) return job.fail({node, 0}, "its table", failure);
+                      // What was acknowledged for the one may have been written to the other.
+                      for (const Guid guid : {other, job.topology().node(node).guid})
+                        job.tables.distrust(guid);
+                      job.changed.everything = job.halted = true;
+                    });
   });
 }
 

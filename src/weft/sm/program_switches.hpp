@@ -9,7 +9,8 @@
 
 namespace weft::sm {
 
-/// Reads the blocks that running switches hold and `tables` does not know.
+/// Reads the blocks that running switches hold and `tables` does not know. They count only if
+/// the right switch still answers afterwards.
 void read_unknown_blocks(
     discover::Courier& courier, const discover::Snapshot& snapshot, TableState& tables,
     const std::set<Place>& except,

@@ -25,6 +25,7 @@ class SwitchTable {
 
   bool is_known(std::size_t block) const { return known_[block]; }
   bool is_wholly_known() const { return unknown_count_ == 0; }
+  std::size_t unknown_count() const { return unknown_count_; }
   void forget(std::size_t block);
   void learn(std::size_t block, std::span<const PortNumber> ports);
 
