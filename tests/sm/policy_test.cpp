@@ -5,6 +5,7 @@
 #include "support/managed_fabric.hpp"
 #include "weft/base/random.hpp"
 #include "weft/base/text.hpp"
+#include "weft/sm/port_settings.hpp"
 
 namespace weft::sm {
 namespace {
@@ -336,6 +337,43 @@ TEST(PolicyProgramming, QosTablesReachPlainSwitchesAndOutlastReboots) {
     expect_lanes(site);
     EXPECT_EQ(used_optimised_form, optimised);
   }
+}
+
+TEST(PartitionReload, AdmitsNobodyBesideAHostWhoseKeysCouldNeverBeRead) {
+  TenantFabric site;
+  ASSERT_EQ(site.apply("Default : ALL, SELF=full ; red=1 : @2=full ;"), SweepReport::Outcome::up);
+  site.host.kill();
+  site.network.observe_sets(
+      [&](PortRef, const wire::Smp&) { EXPECT_NE(site.send(2, 4, 1), sim::Fate::delivered); });
+  site.clock.set_background_delay(std::chrono::milliseconds(100));
+  site.host.policy = site.parse("Default : ALL, SELF=full ; red=1 : @4=full ;");
+  site.host.start();
+  // After the survey and the reading of the tables, and before that of the keys.
+  site.clock.run_for(std::chrono::milliseconds(150));
+  site.network.silence(site.gate(2).node);
+  site.clock.run_for(std::chrono::minutes(1));
+  EXPECT_NE(site.send(2, 4, 1), sim::Fate::delivered);
+
+  site.network.silence(site.gate(2).node, false);
+  site.clock.run_for(std::chrono::minutes(1));
+  EXPECT_EQ(std::ranges::count(site.network.port(site.hosts[4]).p_keys(), PKey(0x8001)), 1);
+}
+
+TEST(PartitionReload, KeysThatAnotherManagerChangedAreReadAgain) {
+  TenantFabric site;
+  ASSERT_EQ(site.apply("Default : ALL, SELF=full ; red=1 : @2=full ;"), SweepReport::Outcome::up);
+  const auto port = site.network.open_port(site.hosts[1]);
+  const auto client = mad::SmpClient::open(*port, site.clock).value();
+  const auto expect_taken = [](const auto& reply) { EXPECT_TRUE(reply); };
+  wire::PKeyTable keys;
+  keys.set_entry(0, PKey(0x7FFF));
+  keys.set_entry(1, PKey(0x8001));
+  client->set(wire::DirectedPath(), 0, keys, expect_taken);
+  wire::PortInfo info = neutral(site.network.port_info(site.hosts[1]));
+  info.set_master_sm_lid(info.lid());
+  client->set(wire::DirectedPath(), 1, info, expect_taken);
+  site.clock.run_for(std::chrono::minutes(1));
+  EXPECT_EQ(std::ranges::count(site.network.port(site.hosts[1]).p_keys(), PKey(0x8001)), 0);
 }
 
 TEST(PartitionReload, AdmitsNobodyWhileAnOldMemberFallsSilentInTheMiddle) {

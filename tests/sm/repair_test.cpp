@@ -166,6 +166,27 @@ TEST_F(Repair, ARestartMendsOnlyWhatBrokeMeanwhile) {
   EXPECT_GT(moved, 0U);
 }
 
+TEST_F(Repair, ATableThatAnotherSwitchAnsweredForIsReadAgain) {
+  host.kill();
+  // As if a cable were moved just as the manager begins to read the table.
+  bool has_moved = false;
+  bool is_back = false;
+  network.tamper_with(node("leaf20"), [&](wire::Smp& reply) {
+    if (reply.attribute_id() == wire::LinearForwardingTable::kId && !is_back) {
+      has_moved = true;
+      reply.set_data(wire::LinearForwardingTable().bytes);
+    } else if (reply.attribute_id() == wire::NodeInfo::kId && std::exchange(has_moved, false)) {
+      is_back = true;
+      reply.set_data(network.device(node("leaf21")).info.bytes);
+    }
+    return true;
+  });
+  table_writes = 0;
+  EXPECT_EQ(settle(), Outcome::up);
+  EXPECT_TRUE(is_back);
+  EXPECT_EQ(table_writes, 0U);
+}
+
 TEST_F(Repair, AFlappingLinkAndItsTrapsCostAFewLinesAndDelayNoOtherRepair) {
   const PortRef flapping = uplink_of("leaf20");
   const std::size_t lines = host.log.lines.size();

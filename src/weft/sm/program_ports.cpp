@@ -233,7 +233,11 @@ void reset_unknown_links(Programming& job) {
       const PortRef ref{node, number};
       const PortRecord& port = job.inventory.port(ref);
       const bool unknown = port.link_trouble != fabric::Trouble::none && !port.seen;
-      if (!unknown || port.info.state() <= PortState::init || !job.can_write(ref)) continue;
+      const PortRef far = job.inventory.peer(ref);
+      const bool is_cut_off = far && job.topology().node(far.node).is_switch() &&
+                              !job.plan.managed[far.node] && !job.inventory.answers(far);
+      if (!(unknown || is_cut_off) || port.info.state() <= PortState::init || !job.can_write(ref))
+        continue;
       PortInfo reset = neutral(port.info);
       reset.set_state(PortState::down);
       job.courier.set(job.path_to(ref), set_modifier(job.inventory, ref), reset,
