@@ -22,6 +22,21 @@ TEST_F(BadNodes, OneThatNeverAnsweredIsNamedByItsPlaceAndJoinsLater) {
   EXPECT_EQ(host.log.count("Cleared: The node at leaf1 port 4"), 1U);
 }
 
+TEST_F(BadNodes, ASwitchThatDeniesItsOwnCablesCannotKeepASurveyGoing) {
+  std::size_t replies = 0;
+  network.tamper_with(leaf1, [&](wire::Smp& reply) {
+    if (reply.attribute_id() == wire::PortInfo::kId && reply.attribute_modifier() != 0) {
+      auto info = wire::decode<wire::PortInfo>(reply.data());
+      info.set_state(PortState::down);
+      reply.set_data(info.bytes);
+    }
+    return ++replies < 10'000;
+  });
+  settle();
+  EXPECT_LT(replies, 1000U);
+  EXPECT_EQ(state_of(host1), PortState::active);
+}
+
 TEST_F(BadNodes, SilentIsNotAbsent) {
   bring_up();
   const fabric::ForwardingTables tables = network.forwarding_tables();

@@ -59,6 +59,7 @@ class Survey {
     bool wanted = false;   // this endport is to be visited
     std::uint8_t probes = 0;
     std::uint8_t visits = 0;
+    std::uint8_t fresh_starts = 0;  // of the count of probes
   };
 
   // Asking: survey.cpp

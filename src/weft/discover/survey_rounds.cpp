@@ -11,6 +11,7 @@ using fabric::PortRecord;
 using fabric::Trouble;
 
 constexpr std::uint8_t kMostProbes = 3;
+constexpr std::uint8_t kMostFreshStarts = 4;
 
 }  // namespace
 
@@ -84,7 +85,11 @@ void Survey::forget_unjoined_nodes(const std::vector<bool>& joined) {
     for (PortNumber number = 1; joined[node] && number <= inventory_.nodes[node].info.port_count();
          ++number) {
       const PortRef far = inventory_.port({node, number}).seen;
-      if (far && !joined[far.node]) marks({node, number}).probes = 0;
+      Marks& near = marks({node, number});
+      // A node whose own port denies the cable is found and forgotten in every round.
+      if (!far || joined[far.node] || near.fresh_starts == kMostFreshStarts) continue;
+      ++near.fresh_starts;
+      near.probes = 0;
     }
   }
 }

@@ -54,7 +54,7 @@ class Election {
   std::vector<PeerStatus> peers() const;
 
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
-  void review(const discover::Snapshot& snapshot, mad::Task done);
+  void review(const discover::Snapshot& snapshot, bool was_slow, mad::Task done);
 
   /// Answers a Get or Set of SMInfo.
   void serve(const mad::SmpRequest& request);

@@ -8,7 +8,7 @@ constexpr Duration kPollInterval = std::chrono::milliseconds(500);
 
 }  // namespace
 
-void Election::review(const discover::Snapshot& snapshot, mad::Task done) {
+void Election::review(const discover::Snapshot& snapshot, bool was_slow, mad::Task done) {
   const auto& [topology, inventory, faults] = snapshot;
   const Lid named_master = inventory.port(inventory.local).info.master_sm_lid();
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
@@ -27,8 +27,8 @@ void Election::review(const discover::Snapshot& snapshot, mad::Task done) {
     peer.place = discover::place_of(topology, ref);
     peer.m_key = port.m_key;
     // A candidate acts only on what it has just heard; a master must not wait on a known peer,
-    // unless its own link has been down.
-    if (old != known.end() && state_ == wire::SmState::master &&
+    // unless its own link has been down, as it may have been unseen during a slow survey.
+    if (old != known.end() && state_ == wire::SmState::master && !was_slow &&
         inventory.carries_traffic(inventory.local))
       continue;
     if (!peer.info && named_master && port.info.lid() == named_master) {

@@ -76,8 +76,6 @@ class Manager final : private Election::Listener {
  private:
   using Outcome = SweepReport::Outcome;
 
-  // No cable can be moved, and train again, within this time.
-  static constexpr Duration kQuickestReplug = std::chrono::seconds(1);
   // Between a standby's surveys: when every port was running, and when not.
   static constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
   static constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
@@ -154,6 +152,7 @@ class Manager final : private Election::Listener {
   void conclude_programming(const std::vector<discover::Fault>& faults_of_policy);
 
   // manager_sweep.cpp
+  bool are_paths_stale() const;
   void begin_planning();
   void in_background(mad::Task work, mad::Task done);
   void on_planned(Planned planned);

@@ -55,7 +55,7 @@ std::deque<Stage> Manager::list_stages() {
 
 void Manager::run_next_stage() {
   if (sweep_->stages.empty() || sweep_->programming->halted) return finish_programming();
-  if (surroundings_.scheduler.now() - sweep_->paths_seen > kQuickestReplug) {
+  if (are_paths_stale()) {
     confirm_switches(*sweep_->programming);
     return sweep_->courier->then([this] {
       sweep_->paths_seen = surroundings_.scheduler.now();

@@ -106,7 +106,7 @@ void Manager::guard_partitions() {
 }
 
 void Manager::elect() {
-  election_->review(*snapshot_, [this, sweep = std::weak_ptr(sweep_)] {
+  election_->review(*snapshot_, are_paths_stale(), [this, sweep = std::weak_ptr(sweep_)] {
     if (sweep.expired()) return;
     election_->may_write() ? read_tables() : stand_by();
   });
@@ -126,7 +126,7 @@ bool Manager::has_unconfirmed_duplicates(std::set<Place> found) {
 bool Manager::is_too_stale_to_take_over() {
   const bool is_stale = state() == wire::SmState::discovering &&
                         client_->counters().timeouts != sweep_->report.smps.timeouts &&
-                        surroundings_.scheduler.now() - sweep_->paths_seen > kQuickestReplug;
+                        are_paths_stale();
   has_surveyed_again_ = is_stale && !has_surveyed_again_;
   must_start_afresh_ = must_start_afresh_ || has_surveyed_again_;
   return has_surveyed_again_;

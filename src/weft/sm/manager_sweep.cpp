@@ -20,6 +20,12 @@ mad::SmpCounters operator-(const mad::SmpCounters& a, const mad::SmpCounters& b)
 
 }  // namespace
 
+bool Manager::are_paths_stale() const {
+  // No cable can be moved, and train again, within this time.
+  constexpr Duration kQuickestReplug = std::chrono::seconds(1);
+  return surroundings_.scheduler.now() - sweep_->paths_seen > kQuickestReplug;
+}
+
 void Manager::begin_planning() {
   enter(Phase::plan);
   Exclusions exclusions = health_.exclusions(surroundings_.scheduler.now());
