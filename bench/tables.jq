@@ -40,6 +40,16 @@ def opensm_largest:
     | [(.[0] | fabric, {weft: "weft", opensm: "OpenSM's ftree"}[.manager]),
       (median(.route_s) | duration), (median(.peak_mib) | mib)]);
 
+def growth:
+  def sizes: [(.[0] | .switches * (.hosts + .switches) / 1048576),
+    median(.route_s), median(.peak_mib), median(.cold_s), median(.manager_mib)];
+  ([fabrics][0] | sizes) as $first
+  | table(["Hosts", "Tables", "Routing", "Its memory", "Bring-up", "Its memory"];
+      fabrics | sizes as $each
+      | def grown($nth; show): "\($each[$nth] | show) (\($each[$nth] / $first[$nth] | times))";
+      [(.[0].hosts | count), grown(0; "\(brief) MiB"), grown(1; duration), grown(2; mib),
+        grown(3; duration), grown(4; mib)]);
+
 def verdict:
   .outcome // ([(.bandwidth | decimals(3)), (select(.host_credit_loop) | "loop"),
     (select(.lost_host_pairs > 0) | "lost")] | join(", "));
@@ -47,8 +57,9 @@ def verdict:
 def quality:
   [where(.engine) | groups(.engine)[0].engine] as $engines
   | table(["Fabric"] + $engines;
-      fabrics | groups(.lanes) | INDEX(.engine) as $by_engine
-      | [(.[0] | fabric + if .lanes then " with `--lanes \(.lanes)`" else "" end),
+      where(.fabric) | groups([.fabric, .is_uneven, .lanes]) | INDEX(.engine) as $by_engine
+      | [(.[0] | fabric + if .lanes then " with `--lanes \(.lanes)`" else "" end
+          + if .is_uneven then ", four spines at half rate" else "" end),
         ($by_engine[$engines[]] | if . then verdict else "" end)]);
 
 def largest:
@@ -129,6 +140,7 @@ def tables:
     from("ibsim"; "path-queries"; path_queries),
     from("routing"; "routing"; routing),
     from("opensm-largest"; "opensm-largest"; opensm_largest),
+    from("growth"; "growth"; growth),
     from("quality"; "quality"; quality + plot("bandwidth"; "Bandwidth against failed cables")),
     from("largest"; "largest"; largest),
     from("repair"; "repair"; repair),

@@ -40,6 +40,7 @@ class MulticastTable {
 
   /// In MLIDs.
   std::size_t capacity() const { return capacity_; }
+  PortNumber port_count() const { return port_count_; }
   std::size_t positions() const { return port_count_ / Block::kPortsPerPosition + 1; }
   std::size_t block_capacity() const { return (capacity_ + Block::kEntries - 1) / Block::kEntries; }
 

@@ -99,7 +99,10 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
     // No manager has routed through it since it was reset, which emptied its table.
     const bool is_blank = !info.linear_fdb_top();
     std::shared_ptr<Switch>& state = kept[topology.node(node).guid];
-    if (const auto old = switches_.find(topology.node(node).guid); old != switches_.end()) {
+    const auto old = switches_.find(topology.node(node).guid);
+    // Another model of switch can turn up with the same GUID.
+    if (old != switches_.end() &&
+        old->second->view->acknowledged.port_count() == topology.node(node).port_count) {
       state = old->second;
       if (is_blank || inventory.is_idle(node) || !record.ports[0].info.lid()) {
         state->must_read = true;
