@@ -106,7 +106,7 @@ TEST(FatTree, ADisturbedOneIsSafeWhetherOrNotItIsRecognised) {
     const std::vector<PortRef> cables = switch_cables(whole);
     const PortRef a = cables[random.below(cables.size())];
     const PortRef b = cables[random.below(cables.size())];
-    if (seed % 2 == 0 && a != b) {
+    if (seed % 4 != 0 && a != b) {
       builder.disconnect(a);
       builder.disconnect(b);
       builder.connect(a, whole.port(b).peer, whole.port(a).rate);
@@ -122,6 +122,14 @@ TEST(FatTree, ADisturbedOneIsSafeWhetherOrNotItIsRecognised) {
   }
   EXPECT_GT(recognised, 20);
   EXPECT_LT(recognised, 180);
+}
+
+TEST(FatTree, AbsentHostsAddToTheLoadOfNoLink) {
+  const Topology whole = shape("fat-tree:radix=16,leaves=16");
+  fabric::TopologyBuilder builder(whole);
+  for (std::size_t nth = 0; nth < 5; ++nth) builder.disconnect(host_ports(whole)[nth]);
+  EXPECT_LE(std::ranges::max(routing::route(std::move(builder).build()).load),
+            std::ranges::max(routing::route(whole).load));
 }
 
 TEST(FatTree, ACableThatComesBackRestoresTheTables) {

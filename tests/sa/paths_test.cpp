@@ -224,6 +224,7 @@ TEST(Paths, ManyAreSpreadOverTheGivenPorts) {
   EXPECT_NE(two[0].dlid(), two[1].dlid());
 
   std::vector<Gid> all;  // more than one MAD holds
+  all.reserve(net.hosts.size());
   for (const PortRef host : net.hosts) all.push_back(net.gid(host));
   std::set<std::pair<Lid, Lid>> pairs;
   const auto many = ask(127, all, all).value();

@@ -359,6 +359,43 @@ TEST(PartitionReload, AdmitsNobodyBesideAHostWhoseKeysCouldNeverBeRead) {
   EXPECT_EQ(std::ranges::count(site.network.port(site.hosts[4]).p_keys(), PKey(0x8001)), 1);
 }
 
+TEST(PartitionReload, ASilentHostWithUnreadKeysIsTakenToHoldAll) {
+  TenantFabric site;
+  const std::string unenforced = "part_enforce off\n";
+  ASSERT_EQ(site.apply("Default : ALL, SELF=full ; red=1 : @2=full ;", unenforced),
+            SweepReport::Outcome::up);
+  site.host.kill();
+  site.clock.set_background_delay(std::chrono::milliseconds(100));
+  site.host.policy = site.parse("Default : ALL, SELF=full ; red=1 : @4=full ;", unenforced);
+  site.host.start();
+  site.clock.run_for(std::chrono::milliseconds(150));
+  site.network.silence(site.hosts[2].node);
+  site.clock.run_for(std::chrono::minutes(1));
+  EXPECT_EQ(std::ranges::count(site.network.port(site.hosts[4]).p_keys(), PKey(0x8001)), 0);
+  EXPECT_EQ(site.host.log.count("may have P_Key"), 1U);
+}
+
+TEST(PartitionReload, ASwitchThatKeepsFallingSilentPutsNoBlameOnItsCables) {
+  for (const bool has_hosts : {false, true}) {
+    TenantFabric site;
+    ASSERT_EQ(site.apply("Default : ALL, SELF=full ; red=1 : ALL=full ;"),
+              SweepReport::Outcome::up);
+    const PortRef uplink{site.gate(7).node, 4};
+    const fabric::NodeIndex node = has_hosts ? uplink.node : site.topology.port(uplink).peer.node;
+    for (int round = 0; round < 4; ++round) {
+      site.network.silence(node);
+      site.network.unlink(site.hosts[1 + round]);  // so that its table has to change
+      site.clock.run_for(std::chrono::seconds(19));
+      EXPECT_EQ(site.network.port_info(site.topology.port(uplink).peer).state() ==
+                    wire::PortState::active,
+                !has_hosts);
+      site.network.silence(node, false);
+      site.clock.run_for(std::chrono::seconds(21));
+    }
+    EXPECT_EQ(site.host.log.count("keeps going down"), 0U);
+  }
+}
+
 TEST(PartitionReload, KeysThatAnotherManagerChangedAreReadAgain) {
   TenantFabric site;
   ASSERT_EQ(site.apply("Default : ALL, SELF=full ; red=1 : @2=full ;"), SweepReport::Outcome::up);

@@ -29,6 +29,7 @@ struct Found {
 
 Result<Found> find_policy_file(const Wanted& wanted, const PolicyRequest& request) {
   std::vector<std::string> places;
+  places.reserve(request.usual_folders.size());
   for (const std::string& folder : request.usual_folders) {
     places.push_back(fmt::format("{}/{}", folder, wanted.usual_name));
   }

@@ -58,6 +58,7 @@ void write_ibdm_tables(const Topology& topology, const ForwardingTables& tables,
   for (std::size_t lid = 0; lid <= tables.top_lid().value; ++lid) {
     lids.push_back(fmt::format("0x{:04X} : ", lid));
   }
+  ports.reserve(kNoRoute);
   for (unsigned port = 0; port < kNoRoute; ++port) ports.push_back(fmt::format("{:03}\n", port));
 
   for (SwitchIndex index = 0; index < tables.switch_count(); ++index) {

@@ -82,9 +82,8 @@ bool FatTree::is_in_tiers() {
     }
     const std::size_t down = graph_.hosts(vertex) + graph_.links(vertex).size() - up;
     if (down == 0 || (tier != top_tier() && up < down)) return false;
-    if (tier == tiers_.size()) tiers_.push_back({.uplinks = up});
-    if (up != tiers_[tier].uplinks) return false;
-    tiers_[tier].most_downlinks = std::max(tiers_[tier].most_downlinks, down);
+    if (tier == tiers_.size()) tiers_.push_back({.uplinks = up, .downlinks = down});
+    if (up != tiers_[tier].uplinks || down != tiers_[tier].downlinks) return false;
   }
   return true;
 }
@@ -105,10 +104,9 @@ bool FatTree::find_leaves_below() {
     for (const auto& [first, end] : ranges) {
       if (std::exchange(here.end_leaf, end) != first) return false;
     }
-    here.hosts_below = std::reduce(graph_.hosts().begin() + here.first_leaf,
-                                   graph_.hosts().begin() + here.end_leaf);
-    std::uint32_t& most = tiers_[graph_.tier(vertex)].most_hosts_below;
-    most = std::max(most, here.hosts_below);
+    const std::uint32_t hosts = (here.end_leaf - here.first_leaf) * graph_.hosts(0);
+    const std::uint32_t usual = std::exchange(tiers_[graph_.tier(vertex)].hosts_below, hosts);
+    if (usual != 0 && usual != hosts) return false;
     if (graph_.tier(vertex) == top_tier() && here.end_leaf - here.first_leaf != leaves)
       return false;
   }
@@ -156,7 +154,7 @@ FatTree::Turns FatTree::take_turns(std::uint8_t offset, std::size_t spared_uplin
   std::size_t rotation = offset;
   for (std::uint32_t tier = 0; tier < top_tier(); ++tier) {
     const std::size_t uplinks = tiers_[tier].uplinks;
-    const std::size_t spared = std::min(spared_uplinks, uplinks - tiers_[tier].most_downlinks);
+    const std::size_t spared = std::min(spared_uplinks, uplinks - tiers_[tier].downlinks);
     turns.tiers[tier].uplink.resize(turns.hosts.size());
     for (const auto& [plane, hosts] : turns.tiers[tier].by_plane) {
       const std::vector<std::uint8_t> choices = rounds_over(uplinks - spared, hosts.size());
@@ -181,7 +179,7 @@ bool FatTree::are_far_apart(const Turns& turns) const {
       for (const std::size_t lap : {std::size_t{0}, count}) {
         for (const std::uint32_t host : hosts) {
           std::size_t& earliest = free_from[turns.tiers[tier].uplink[host]];
-          if (lap + host < std::exchange(earliest, lap + host + tiers_[tier].most_hosts_below))
+          if (lap + host < std::exchange(earliest, lap + host + tiers_[tier].hosts_below))
             return false;
         }
       }
@@ -194,7 +192,7 @@ bool FatTree::are_far_apart(const Turns& turns) const {
 std::size_t FatTree::uplinks_to_spare() const {
   std::size_t most = 0;
   for (std::uint32_t tier = 0; tier < top_tier(); ++tier) {
-    most = std::max(most, tiers_[tier].uplinks - tiers_[tier].most_downlinks);
+    most = std::max(most, tiers_[tier].uplinks - tiers_[tier].downlinks);
   }
   for (std::size_t spared = 0; most != 0 && spared <= most; ++spared) {
     if (are_far_apart(take_turns(0, spared))) return spared;
@@ -250,7 +248,7 @@ void FatTree::add_load(Vertex vertex, const Turns& turns, std::span<std::uint32_
        ++host) {
     ++below[tier.uplink[*host]];
   }
-  const std::uint32_t senders = here.hosts_below;
+  const std::uint32_t senders = tiers_[graph_.tier(vertex)].hosts_below;
   for (std::size_t choice = 0; choice < here.uplinks.size(); ++choice) {
     const Link& up = graph_.link(here.uplinks[choice]);
     load[up.port_index] += senders * (in_all[choice] - below[choice]);

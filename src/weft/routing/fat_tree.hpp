@@ -13,6 +13,7 @@
 namespace weft::routing {
 
 /// An intact fat tree of any height, with equal links and nowhere fewer going up than down.
+/// The switches of a tier are alike, down to the number of their hosts.
 /// Its routes to hosts need no search, and no two flows of a shift pattern share a link.
 ///
 /// The hosts take turns at the uplinks, in the order of the cabling. Those that one uplink leads
@@ -32,15 +33,16 @@ class FatTree {
   struct Switch {
     Vertex first_leaf = 0;  // of those below it
     Vertex end_leaf = 0;
-    Vertex plane = kNone;  // the first switch of the top tier that is above it
-    std::uint32_t hosts_below = 0;
+    Vertex plane = kNone;            // the first switch of the top tier that is above it
     std::vector<LinkIndex> uplinks;  // the n-th leads to the same plane throughout a plane
   };
 
   struct Tier {
-    std::size_t uplinks = 0;         // of each switch
-    std::size_t most_downlinks = 0;  // hosts included
-    std::uint32_t most_hosts_below = 0;
+    // Of each of its switches.
+    std::size_t uplinks = 0;
+    std::size_t downlinks = 0;  // hosts included
+    std::uint32_t hosts_below = 0;
+
     std::map<Vertex, Vertex> models;  // a switch of each plane
   };
 

@@ -22,6 +22,7 @@ void LinuxHosts::start(const HostOptions& options, std::optional<NodeIndex> only
     ports.push_back(endport);
     guids.push_back(network_.port(endport).guid);
   }
+  std::erase_if(to_boot_, [&](const Boot& each) { return !only || each.port.node == *only; });
   Random random(options.seed);
   for (std::size_t index = 0; index < ports.size(); ++index) {
     if (only && ports[index].node != *only) continue;
@@ -32,6 +33,8 @@ void LinuxHosts::start(const HostOptions& options, std::optional<NodeIndex> only
     for (std::size_t i = 0; i < neighbours.size(); ++i) {
       neighbours[i] = guids[(index + 1 + ((offset + i) % others)) % ports.size()];
     }
+    stopped_.erase(ports[index]);
+    hosts_.erase(ports[index]);
     to_boot_.push_back({ports[index], options.ipv6, std::move(neighbours)});
   }
   boot(kFirstBoots);
@@ -40,8 +43,6 @@ void LinuxHosts::start(const HostOptions& options, std::optional<NodeIndex> only
 void LinuxHosts::boot(std::size_t most) {
   for (; most > 0 && !to_boot_.empty(); --most, to_boot_.pop_front()) {
     const auto& [port, ipv6, neighbours] = to_boot_.front();
-    stopped_.erase(port);
-    hosts_.erase(port);
     hosts_.try_emplace(port, network_.mad_layer(port), network_.host_scheduler(), ipv6, neighbours);
   }
   if (!to_boot_.empty()) start_timer_.start({}, [this] { boot(kLaterBoots); });

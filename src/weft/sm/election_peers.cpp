@@ -91,6 +91,7 @@ void Election::lose(Guid guid) {
 
 std::vector<PeerStatus> Election::peers() const {
   std::vector<PeerStatus> all;
+  all.reserve(peers_.size());
   for (const auto& [guid, peer] : peers_) {
     all.push_back({guid, peer.place, peer.name, state_of(peer),
                    peer.info ? peer.info->priority() : std::uint8_t{}, is_trusted(peer)});

@@ -187,6 +187,7 @@ class Manager final : private Election::Listener {
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<const Plan> completed_plan_;  // null until this master has seen one through
   std::set<Place> out_of_touch_;
+  std::set<Place> taken_down_;
   std::shared_ptr<const fabric::Subnet> published_;
   std::vector<fabric::PortRef> endport_by_lid_;  // in `published_`
 

@@ -18,6 +18,7 @@ void Manager::begin_programming() {
                                           .inventory = snapshot_->inventory,
                                           .tables = *tables_,
                                           .out_of_touch = out_of_touch_,
+                                          .taken_down = taken_down_,
                                           .published = completed_plan_.get()});
   sweep_->programming->focus = choose_focus(*sweep_->programming);
   sweep_->stages = list_stages();

@@ -143,7 +143,7 @@ void Manager::note_cabling_changes(const std::vector<CableChange>& changes) {
 
   std::size_t count = 0;
   for (const CableChange& change : changes) {
-    if (change.kind != CableChange::Kind::up) {
+    if (change.kind != CableChange::Kind::up && taken_down_.erase(change.cable) == 0) {
       health_.note_upset(change.cable, change.name, "keeps going down", now);
     }
     if (health_.is_unstable(change.cable) || ++count > kMostChangesLogged) continue;

@@ -118,6 +118,7 @@ void list_writes(const MulticastView& view, const fabric::MulticastTable& wanted
 MulticastChange writes_for(const MulticastInput& input, const MulticastTrees& trees) {
   const fabric::Topology& topology = *input.plan->topology;
   std::vector<fabric::MulticastTable> wanted;
+  wanted.reserve(input.views.size());
   for (std::size_t index = 0; index < input.views.size(); ++index) {
     wanted.emplace_back(topology.node(topology.switches()[index]).port_count,
                         input.writable[index] ? input.views[index]->acknowledged.capacity() : 0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
+#include "weft/sm/link_health.hpp"
 #include "weft/sm/port_settings.hpp"
 
 namespace weft::sm {
@@ -163,6 +164,27 @@ void confirm_link(Programming& job, PortRef near, PortRef far) {
       });
 }
 
+/// By node: the switches that are left out, and join a running host to those that are not.
+std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
+  std::vector<bool> found(job.plan.managed.size());
+  if (job.plan.policy->policy().partitions == policy::open_partitions()) return found;
+  std::vector<fabric::NodeIndex> open;
+  for (fabric::NodeIndex node = 0; node < found.size(); ++node) {
+    if (!job.plan.managed[node] && job.topology().node(node).is_host()) open.push_back(node);
+  }
+  for (std::size_t next = 0; next < open.size(); ++next) {
+    for (const PortRecord& port : job.inventory.nodes[open[next]].ports) {
+      const fabric::NodeIndex far = port.seen.node;
+      if (!port.seen || !port.is_active() || job.plan.managed[far] || found[far] ||
+          !job.topology().node(far).is_switch())
+        continue;
+      found[far] = true;
+      open.push_back(far);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 void program_local_endport(Programming& job) {
@@ -227,6 +249,7 @@ void reregister_clients(Programming& job) {
 }
 
 void reset_unknown_links(Programming& job) {
+  const std::vector<bool> hides_tenants = find_switches_before_lost_tenants(job);
   for (const fabric::NodeIndex node : job.focus) {
     if (!job.topology().node(node).is_switch()) continue;
     for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
@@ -234,10 +257,10 @@ void reset_unknown_links(Programming& job) {
       const PortRecord& port = job.inventory.port(ref);
       const bool unknown = port.link_trouble != fabric::Trouble::none && !port.seen;
       const PortRef far = job.inventory.peer(ref);
-      const bool is_cut_off = far && job.topology().node(far.node).is_switch() &&
-                              !job.plan.managed[far.node] && !job.inventory.answers(far);
+      const bool is_cut_off = far && hides_tenants[far.node] && !job.inventory.answers(far);
       if (!(unknown || is_cut_off) || port.info.state() <= PortState::init || !job.can_write(ref))
         continue;
+      if (is_cut_off) job.taken_down.insert(LinkHealth::key_of(job.topology(), ref, far));
       PortInfo reset = neutral(port.info);
       reset.set_state(PortState::down);
       job.courier.set(job.path_to(ref), set_modifier(job.inventory, ref), reset,

@@ -26,6 +26,8 @@ struct Programming {
   /// Endports that may believe in memberships which the SA does not have, until they are told to
   /// register again. It outlasts the sweep.
   std::set<Place>& out_of_touch;
+  /// Cables that the manager has taken down itself, and must not blame. It outlasts the sweep too.
+  std::set<Place>& taken_down;
 
   /// The last plan that this master saw through, if any.
   const Plan* published = nullptr;
