@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "weft/base/parallel.hpp"
 
@@ -232,8 +232,7 @@ void FatTree::fill_table(Vertex vertex, const Turns& turns, std::span<PortNumber
   }
 }
 
-// Both directions of the uplinks: the hosts below send to those beyond, and the others to those
-// below.
+// Both ways on the uplinks: the hosts below send to those beyond, and the others to those below.
 void FatTree::add_load(Vertex vertex, const Turns& turns, std::span<std::uint32_t> load) const {
   const Switch& here = switches_[vertex];
   const Turns::Choices& tier = turns.tiers[graph_.tier(vertex)];
