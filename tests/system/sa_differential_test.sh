@@ -66,7 +66,7 @@ ask_everything() {
   for record in NR LR LFTR MFTR PKTR SL2VL VLAR GIR SR IIR MCMR; do
     ask "$record" "$me" "$none" --smkey $key $record
   done
-  ask PIR "$me" 'LocalPhysErr|OverrunErr' --smkey $key PIR
+  ask PIR "$me" 'LocalPhysErr|OverrunErr|LocalPort' --smkey $key PIR
   ask SWIR "$me" MulticastFDBTop SWIR
   ask SMIR "$me" ActCount SMIR
   ask CPI "$me" 'Capability mask|Response time' CPI
