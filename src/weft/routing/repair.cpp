@@ -50,6 +50,7 @@ bool restore_fat_tree(const SwitchGraph& graph, const SwitchOrder& order, Routes
   tree->route_hosts(regular);
   std::size_t moved = 0;
   for (fabric::SwitchIndex index = 0; index < graph.size(); ++index) {
+    // Most rows are equal, and comparing is far quicker than counting.
     if (regular.tables.shared_row(index) == routes.tables.shared_row(index)) continue;
     const std::span<const PortNumber> row = routes.tables.row(index);
     moved += std::transform_reduce(row.begin(), row.end(), regular.tables.row(index).begin(),

@@ -52,8 +52,11 @@ void Manager::begin_planning() {
       if (job == 1) recorded = ledger->record(*plan.topology);
     });
     if (!recorded) planned->saved = recorded;
-    if (routed) planned->transition = plan_transition(plan, *snapshot, *tables, previous.get());
-    if (!routed) planned->plan = fail(routed);
+    if (routed) {
+      planned->transition = plan_transition(plan, *snapshot, *tables, previous.get());
+    } else {
+      planned->plan = fail(routed);
+    }
   };
   in_background(work, [this, planned] { on_planned(std::move(*planned)); });
 }

@@ -78,8 +78,11 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
       const bool is_in_use =
           port_.is_active() &&
           job_.inventory.port({ref_.node, static_cast<PortNumber>(input)}).is_active();
-      is_in_use&& job_.plan.inherits_lanes ? expect(modifier, table)
-                                           : ensure(modifier, modifier, table);
+      if (is_in_use && job_.plan.inherits_lanes) {
+        expect(modifier, table);
+      } else {
+        ensure(modifier, modifier, table);
+      }
     }
   }
 
