@@ -105,8 +105,9 @@ int run(const fabric::Topology& cabling) {
   sim::VirtualScheduler scheduler;
   Harness harness(*subnet->topology);
   const sa::Archive archive{.load = [] { return std::optional<std::string>(); }};
+  fabric::FaultLog faults(harness);
   const auto administrator =
-      sa::Administrator::open({harness, scheduler, harness, archive, harness}).value();
+      sa::Administrator::open({harness, scheduler, harness, archive, harness, faults}).value();
   const auto answer = [&](std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
       harness.ask(i);

@@ -1,6 +1,6 @@
 // Hosts of two tenants send anything at all to the subnet administrator of a simulated fabric,
 // while cables are pulled and the manager restarts.
-// Uses: sa sm sim
+// Uses: daemon sim
 
 #include <algorithm>
 #include <array>
@@ -79,7 +79,7 @@ class Trial final : private mad::Port::Receiver {
       case 2: net_.network.reboot(port.node); break;
       case 3: net_.clock.run_for(2s); break;
       case 4:
-        net_.crash();
+        net_.host.kill();
         net_.start();
         break;
       default: net_.clock.run_for(5ms);

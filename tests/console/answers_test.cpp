@@ -78,9 +78,9 @@ fabric::Topology oddly_named_fabric() {
 TEST(Lookup, TakesNamesGuidsAndLids) {
   WatchedFabric fabric(oddly_named_fabric());
   fabric.start();
-  fabric.console->set_names({{Guid(0x4000), "disk1"}});
+  fabric.console().set_names({{Guid(0x4000), "disk1"}});
   fabric.catch_up();
-  const auto chart = fabric.console->board().view()->chart;
+  const auto chart = fabric.console().board().view()->chart;
   const auto endport = [&](const char* typed) {
     const auto port = find_endport(*chart, typed);
     return port ? chart->topology.name(*port) : port.error().message;
@@ -107,7 +107,7 @@ TEST(Lookup, TakesEveryNameThatMessagesPrint) {
     fabric.network.set_description(fabric.port(name).node, "MF0;twin:1 (old)");
   }
   fabric.start();
-  const auto chart = fabric.console->board().view()->chart;
+  const auto chart = fabric.console().board().view()->chart;
   const fabric::Topology& topology = chart->topology;
   for (fabric::NodeIndex node = 0; node < topology.nodes().size(); ++node) {
     const PortRef whole{node, 0};
@@ -148,7 +148,7 @@ TEST(Answers, HoldNoKeyAndNoLiveByteOfADescription) {
     fabric.network.set_description(fabric.port(name).node, "<b>\"}\\\n\x1b[2J\xff\xfe{} x=1");
   }
   fabric.network.degrade(fabric.port("node1 mlx5_0"), {.width = wire::LinkWidth::x1});
-  fabric.console->remark(Severity::error, "a file called \x1b[2J\xff\n is missing");
+  fabric.console().remark(Severity::error, "a file called \x1b[2J\xff\n is missing");
   fabric.catch_up(20s);
   for (const char* topic :
        {"status", "events", "topology", "ports", "explain", "slurm", "metrics"}) {
@@ -288,9 +288,9 @@ TEST(Drain, RestoringAheadOfThePlanRaisesNoAlarm) {
   for (const char* cable : {"leaf1:5", "leaf1:6", "leaf1:7"})
     ASSERT_TRUE(fabric.command("drain", cable));
   for (const diag::Place& part : std::set(fabric.host.manager->drained())) {
-    fabric.console->execute({Command::Verb::restore, part}, [](const Result<void>&) {});
+    fabric.console().execute({Command::Verb::restore, part}, [](const Result<void>&) {});
     bool is_current = false;
-    fabric.console->when_current([&] { is_current = true; });
+    fabric.console().when_current([&] { is_current = true; });
     fabric.clock.run_until([&] { return is_current; }, 1s);
   }
   fabric.catch_up();

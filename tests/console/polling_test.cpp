@@ -12,13 +12,18 @@ class CounterTap final : public mad::Port, private mad::Port::Receiver {
 
   Result<mad::AgentId> register_agent(const mad::Registration& wanted,
                                       mad::Port::Receiver& receiver) override {
+    if (wanted.mgmt_class != wire::MgmtClass::performance)
+      return port_.register_agent(wanted, receiver);
     receiver_ = &receiver;
     return port_.register_agent(wanted, *this);
   }
   void unregister_agent(mad::AgentId agent) override { port_.unregister_agent(agent); }
   Result<void> send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
                     Duration wait) override {
-    ++(wire::decode<wire::MadHeader>(packet).method() == wire::Method::set ? sets : gets);
+    const auto header = wire::decode<wire::MadHeader>(packet);
+    if (header.mgmt_class() != wire::MgmtClass::performance)
+      return port_.send(agent, to, packet, wait);
+    ++(header.method() == wire::Method::set ? sets : gets);
     ++queries_to[to.remote_lid];
     return to.remote_lid == deaf ? Result<void>() : port_.send(agent, to, packet, wait);
   }
@@ -54,11 +59,12 @@ class CounterTap final : public mad::Port, private mad::Port::Receiver {
 
 struct TappedFabric : WatchedFabric {
   explicit TappedFabric(const std::string& shape) : WatchedFabric(shape) {
-    host.start();
-    tap.emplace(*host.port);
-    watch_through(*tap);
+    host.port = network.open_port(host.place);
+    host.counter_interval = 10s;
+    host.start_on(tap.emplace(*host.port), clock).value();
+    catch_up();
   }
-  ~TappedFabric() { console.reset(); }
+  ~TappedFabric() { host.kill(); }
 
   Json counters(const std::string& name) const {
     return ask("ports", {{"node", name}})["nodes"][0]["ports"][0]["counters"];

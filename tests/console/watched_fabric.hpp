@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include <optional>
 #include <string>
 
 #include "support/managed_fabric.hpp"
@@ -27,28 +26,19 @@ struct WatchedFabric : test::ManagedFabric {
   using ManagedFabric::ManagedFabric;
 
   void start(const std::string& partitions = {}) {
-    std::vector<std::string> remarks;
-    LineReader lines("partitions.conf", partitions);
-    if (const auto read = policy::read_partitions(lines, {}, remarks).value()) {
-      host.policy = std::make_shared<const policy::Policy>(policy::Policy{.partitions = *read});
-    }
+    host.policy = test::policy_of(partitions);
+    host.counter_interval = 10s;
     host.start();
-    watch_through(*host.port);
-  }
-
-  void watch_through(mad::Port& port) {
-    console.emplace(*host.manager, sm::Surroundings{port, clock, host.store, host.log},
-                    ConsoleOptions{.counter_interval = 10s, .wall_clock = [this] {
-                                     return seconds(clock.now().time_since_epoch());
-                                   }});
     catch_up();
   }
+
+  Console& console() const { return host.daemon->console(); }
 
   void catch_up(Duration at_least = {}) {
     clock.run_for(at_least);
     settle();
     bool is_current = false;
-    console->when_current([&] { is_current = true; });
+    console().when_current([&] { is_current = true; });
     clock.run_until([&] { return is_current; }, 1s);
   }
 
@@ -59,7 +49,7 @@ struct WatchedFabric : test::ManagedFabric {
 
   std::string ask_text(const std::string& topic, Query query = {}) const {
     const std::string path = topic == "metrics" ? "/metrics" : std::string(kApiPath) + topic;
-    return whole_text(answer_question(console->board(), {"GET", path, std::move(query)}).body);
+    return whole_text(answer_question(console().board(), {"GET", path, std::move(query)}).body);
   }
   Json ask(const std::string& topic, Query query = {}) const {
     return Json::parse(ask_text(topic, std::move(query)));
@@ -68,7 +58,7 @@ struct WatchedFabric : test::ManagedFabric {
   /// "warning slow_link leaf0 port 3" for each, with "; " between.
   std::string findings() const {
     std::string text;
-    for (const diag::Finding& finding : *console->board().view()->findings) {
+    for (const diag::Finding& finding : *console().board().view()->findings) {
       text += fmt::format("{}{} {} {}", text.empty() ? "" : "; ", name_of(finding.gravity),
                           name_of(finding.kind), finding.where.name);
     }
@@ -77,22 +67,20 @@ struct WatchedFabric : test::ManagedFabric {
 
   Result<Answer> command(const std::string& verb, const std::string& node = {}) {
     const Request request{"POST", std::string(kApiPath) + verb, {{"node", node}}};
-    const auto parsed = parse_command(*console->board().view(), request);
+    const auto parsed = parse_command(*console().board().view(), request);
     if (!parsed) return fail(parsed);
-    if (auto objection = object_to_command(*console->board().view(), *parsed, request)) {
+    if (auto objection = object_to_command(*console().board().view(), *parsed, request)) {
       return std::move(*objection);
     }
     Result<void> outcome = fail("it never ended");
     bool ended = false;
-    console->execute(*parsed, [&](const Result<void>& result) {
+    console().execute(*parsed, [&](const Result<void>& result) {
       outcome = result;
       ended = true;
     });
     clock.run_until([&] { return ended; }, 1min);
-    return outcome.map([&] { return report_command(*console->board().view(), *parsed, request); });
+    return outcome.map([&] { return report_command(*console().board().view(), *parsed, request); });
   }
-
-  std::optional<Console> console;
 };
 
 inline constexpr const char* kTwoPods = "fat-tree:radix=4,pods=2";

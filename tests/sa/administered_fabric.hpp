@@ -7,12 +7,9 @@
 #include <vector>
 
 #include "support/managed_fabric.hpp"
-#include "weft/app/administration.hpp"
 #include "weft/mad/client.hpp"
 
 namespace weft::test {
-
-inline constexpr Secret kSaKey{0x5A5A'1234'8765'A5A5};
 
 /// What a host got for a request.
 template <class Record>
@@ -40,37 +37,22 @@ struct AdministeredFabric : ManagedFabric {
   /// Starts the manager and the administrator, and lets them settle.
   void start() {
     host.start();
-    start_administration(*host.port, clock);
+
     settle();
   }
 
-  void start_administration(mad::Port& port, mad::Scheduler& scheduler) {
-    administration =
-        app::Administration::open(*host.manager, {port, scheduler, host.store, host.log},
-                                  {.generate_key = [] { return kSaKey; }})
-            .value();
-  }
-
-  void crash() {
-    administration.reset();
-    host.kill();
-  }
-
-  sa::Administrator& administrator() const { return administration->administrator(); }
+  sa::Administrator& administrator() const { return host.daemon->administration().administrator(); }
 
   /// For the next start, or as a reload that has yet to settle.
   void set_policy(const std::string& partitions, const std::string& qos = {}) {
-    policy::Policy parsed;
-    parsed.options.qos = !qos.empty();
+    policy::Policy parsed = *policy_of(partitions, {.qos = !qos.empty()});
     std::vector<std::string> remarks;
-    LineReader partition_lines("partitions.conf", partitions);
-    parsed.partitions = policy::read_partitions(partition_lines, {parsed.options.qos}, remarks)
-                            .value()
-                            .value_or(parsed.partitions);
     LineReader qos_lines("qos-policy.conf", qos);
     parsed.qos = policy::read_qos_rules(qos_lines, parsed.partitions, remarks).value();
     host.policy = std::make_shared<const policy::Policy>(std::move(parsed));
-    if (host.manager) host.manager->reload(host.policy);
+    if (!host.manager) return;
+ host.reload();
+ clock.run_until([&] { return host.manager->is_sweeping(); }, std::chrono::seconds(1));
   }
 
   /// Hosts 1 to 3 in partition 0x10 and hosts 4 to 6 in 0x20. Host 0 has the manager.
@@ -160,7 +142,6 @@ struct AdministeredFabric : ManagedFabric {
   std::vector<fabric::PortRef> hosts;
   std::vector<fabric::PortRef> switches;
   std::map<fabric::PortRef, Asker> askers;
-  std::unique_ptr<app::Administration> administration;
 };
 
 }  // namespace weft::test

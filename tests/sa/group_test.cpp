@@ -33,9 +33,9 @@ class Groups : public testing::Test {
     Asker& asker = askers_[{host, trusted}];
     if (asker.client) return *asker.client;
     asker.port = site_.network.open_port(ports_[host]);
-    asker.client = mad::SaClient::open(*asker.port, site_.clock,
-                                       {.sm_key = trusted ? test::kTestSaKey : Secret()})
-                       .value();
+    asker.client =
+        mad::SaClient::open(*asker.port, site_.clock, {.sm_key = trusted ? test::kSaKey : Secret()})
+            .value();
     return *asker.client;
   }
 
@@ -87,11 +87,11 @@ class Groups : public testing::Test {
     std::vector<std::string> remarks;
     site_.host.policy = std::make_shared<const policy::Policy>(
         policy::Policy{.partitions = *policy::read_partitions(lines, {}, remarks).value()});
-    site_.host.manager->reload(site_.host.policy);
+    site_.host.reload();
     site_.settle();
   }
 
-  bool exists(const Gid& mgid) const { return site_.station.groups->find_group(mgid).has_value(); }
+  bool exists(const Gid& mgid) const { return site_.host.groups().find_group(mgid).has_value(); }
 
   test::MulticastFabric site_{"fat-tree:radix=4,leaves=4", {.caps = {.multicast_fdb_cap = 32}}};
   std::vector<PortRef> ports_ = site_.host_ports();
@@ -166,7 +166,7 @@ TEST_F(Groups, RepeatedRequestsForAnMgidMakeOneGroupEach) {
   site_.clock.run_for(10s);
   EXPECT_GT(kernel->counters().retries, 0U);
   EXPECT_EQ(assigned.size(), 7U);
-  EXPECT_EQ(site_.station.groups->book().groups().size(), 1U + 7);
+  EXPECT_EQ(site_.host.groups().book().groups().size(), 1U + 7);
 }
 
 TEST_F(Groups, SelectorsChooseByBytesAndGbps) {
@@ -193,7 +193,7 @@ TEST_F(Groups, SelectorsChooseByBytesAndGbps) {
   EXPECT_FALSE(create(less_than, gbps_2_5, bytes_512));
   EXPECT_FALSE(create(less_than, gbps_10, bytes_256));
   EXPECT_FALSE(create(exactly, wire::Rate{63}, bytes_256));
-  EXPECT_EQ(site_.station.groups->book().groups().size(), 3U);
+  EXPECT_EQ(site_.host.groups().book().groups().size(), 3U);
 }
 
 TEST_F(Groups, ARefusedJoinIsLoggedOnceInWordsThatNameTheCable) {
@@ -274,10 +274,10 @@ TEST_F(Groups, NewSettingsOfARunningGroupWaitForARestart) {
   site_.hosts.start();
   site_.settle();
   load("Default=0x7fff, ipoib, mtu=5: ALL=full;");
-  EXPECT_EQ(site_.station.groups->find_group(kBroadcastGroup)->mtu(), wire::Mtu::bytes_2048);
+  EXPECT_EQ(site_.host.groups().find_group(kBroadcastGroup)->mtu(), wire::Mtu::bytes_2048);
   EXPECT_EQ(site_.host.log.count("Restart the manager"), 1U);
   site_.clock.run_for(1s);
-  site_.station.kill();
+  site_.host.kill();
   site_.settle();
   EXPECT_TRUE(site_.hosts.summary().is_settled());
   for (const auto& [mgid, group] : site_.hosts.at(ports_[4]).groups()) {

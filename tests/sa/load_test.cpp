@@ -15,7 +15,7 @@ using fabric::PortRef;
 using wire::Method;
 using wire::PathRecord;
 
-/// A machine on which each packet sent takes time, during which no task runs. That gives the
+/// A machine on which each answer of the SA takes time, during which no task runs. That gives the
 /// administrator a capacity in virtual time. Taking packets in is free.
 class SlowMachine final : public mad::Scheduler, public mad::Port {
  public:
@@ -38,6 +38,7 @@ class SlowMachine final : public mad::Scheduler, public mad::Port {
   void unregister_agent(mad::AgentId agent) override { port_.unregister_agent(agent); }
   Result<void> send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
                     Duration wait) override {
+    if (to.remote_qp == mad::kSmpQp) return port_.send(agent, to, packet, wait);
     busy_until_ = std::max(busy_until_, now()) + per_packet_;
     clock_.call_at(busy_until_, [=, this, copy = std::vector(packet.begin(), packet.end())] {
       std::ignore = port_.send(agent, to, copy, wait);
@@ -66,9 +67,9 @@ struct LoadResult {
 /// `askers` hosts ask for paths as Linux does, with its retries, while one more joins groups.
 LoadResult run_load(std::size_t per_second, std::size_t askers) {
   AdministeredFabric net("fat-tree:radix=16");
-  net.host.start();
+  net.host.port = net.network.open_port(net.host.place);
   SlowMachine machine(net.clock, *net.host.port, Duration(1s) / kCapacity);
-  net.start_administration(machine, machine);
+  net.host.start_on(machine, machine).value();
   net.settle();
   sim::LinuxHosts hosts(net.network);
   hosts.start();
@@ -105,7 +106,7 @@ LoadResult run_load(std::size_t per_second, std::size_t askers) {
   EXPECT_EQ(joins_open, 0U);
   result.useful_per_second = static_cast<double>(useful) / 2;
   result.overload_lines = net.host.log.count("more requests than it can answer");
-  net.administration.reset();
+  net.host.kill();
   return result;
 }
 

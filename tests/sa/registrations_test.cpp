@@ -306,7 +306,7 @@ TEST(Registrations, SurviveACrash) {
   ASSERT_TRUE(net.ask(me, Method::set, subscription_to(TrapNumber::gid_out_of_service)).ok());
   ASSERT_TRUE(net.ask(me, Method::set, alias_at(net.lid(me), 1, Guid(5))).ok());
   net.clock.run_for(1s);
-  net.crash();
+  net.host.kill();
   net.start();
 
   EXPECT_EQ(net.table<ServiceRecord>(me, {}, kSaKey).at(0).key(), service.key());
@@ -326,7 +326,7 @@ TEST(Registrations, AreServedWhileTheDiskIsFullAndSavedAfterwards) {
   EXPECT_EQ(net.host.log.count("would not survive a restart: the disk is full"), 1U);
   net.host.store.full = false;
   net.clock.run_for(10s);
-  net.crash();
+  net.host.kill();
   net.start();
   EXPECT_EQ(net.table<ServiceRecord>(net.hosts[2]).size(), 1U);
 }
@@ -391,7 +391,7 @@ TEST(Registrations, LoseTheirTrustWithTheKeyThatGaveIt) {
       net.ask(me, Method::set, subscription_to(TrapNumber::gid_out_of_service), kSaKey).ok());
   const auto news_after_restart = [&](std::size_t victim) {
     net.clock.run_for(1s);
-    net.crash();
+    net.host.kill();
     net.start();
     net.network.unlink(net.hosts[victim]);
     net.settle();

@@ -97,7 +97,7 @@ class OnLanes : public testing::Test, protected test::MulticastFabric {
   }
 
   void restart_with(std::uint8_t lanes, bool qos = false) {
-    station.kill();
+    host.kill();
     sets.clear();
     ask_for(lanes, qos);
     settle();
@@ -178,7 +178,7 @@ TEST_F(OnLanes, QosCanTakeOverUnderTraffic) {
 
 TEST_F(OnLanes, NoTableInUseChangesUnderInheritedRoutes) {
   bring_up();
-  station.kill();
+  host.kill();
   // Safe as it is, but not what the manager wants: a lane of its own for one turn.
   {
     const auto port = network.open_port(host.place);

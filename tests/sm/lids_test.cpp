@@ -70,7 +70,7 @@ TEST_F(Lids, AFullDiskIsReportedOnceAndMadeGood) {
   host.start();
   clock.run_for(1min);
   EXPECT_TRUE(is_up(network, host0));
-  EXPECT_EQ(host.log.count("not stored yet: the disk is full"), 1U) << logged();
+  EXPECT_EQ(host.log.count("Changes are not stored yet: the disk is full"), 1U) << logged();
   host.store.full = false;
   wait_for_sweeps();
   EXPECT_EQ(host.store.holders.size(), 8U);

@@ -21,8 +21,7 @@ TEST_P(MKeys, AreStoredBeforeTheyAreSet) {
   use_key(0xA11CE);
   host.store.full = true;
   const auto port = network.open_port(host0);
-  EXPECT_FALSE(
-      sm::Manager::start({*port, clock, host.store, host.log}, host.settings, host.policy));
+  EXPECT_FALSE(host.start_on(*port, clock));
   clock.run_for(1s);
   EXPECT_EQ(sets(), 0U);
 }

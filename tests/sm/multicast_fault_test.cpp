@@ -27,12 +27,11 @@ class MulticastTrial : private test::MulticastFabric {
       if (matters && loop_.empty()) loop_ = test::find_multicast_loop(network);
     });
   }
-  ~MulticastTrial() { standby_.kill(); }
 
   void run() {
     hosts.start({.ipv6 = random_.chance(0.5)});
     settle();
-    standby_.start();
+    second_.start();
     for (int step = 0; step < 25; ++step) {
       random_.chance(0.4) ? change_a_group() : cause_a_fault();
       // From microseconds, in the middle of a round, to the time that a takeover needs.
@@ -43,7 +42,7 @@ class MulticastTrial : private test::MulticastFabric {
     EXPECT_EQ(loop_, "");
     EXPECT_TRUE(hosts.summary().is_settled());
     EXPECT_EQ(test::find_misdelivery(network, hosts, false), "");
-    test::MulticastStation& master = host.is_master() ? station : standby_;
+    test::ManagerHost& master = host.is_master() ? host : second_;
     ASSERT_TRUE(master.is_settled());
     expect_no_strays(master);
     if (!testing::Test::HasFailure()) return;
@@ -67,10 +66,10 @@ class MulticastTrial : private test::MulticastFabric {
   }
 
   /// By the SA's account, as a leave can be lost.
-  void expect_no_strays(test::MulticastStation& master) {
+  void expect_no_strays(test::ManagerHost& master) {
     const fabric::Topology now = network.topology();
     std::set<std::pair<Lid, Guid>> members;
-    for (const auto& group : master.groups->snapshot()) {
+    for (const auto& group : master.groups().snapshot()) {
       for (const fabric::GroupMember& member : group->members) {
         if (member.receives()) members.emplace(group->record.mlid(), member.port);
       }
@@ -110,7 +109,7 @@ class MulticastTrial : private test::MulticastFabric {
     const fabric::NodeIndex node = any_of(topology.switches());
     const fabric::PortRef port{
         node, static_cast<PortNumber>(random_.between(1, topology.node(node).port_count))};
-    test::MulticastStation& manager = random_.chance(0.5) ? station : standby_;
+    test::ManagerHost& manager = random_.chance(0.5) ? host : second_;
     switch (random_.below(11)) {
       case 0:
       case 1: return network.unlink(port);
@@ -123,7 +122,7 @@ class MulticastTrial : private test::MulticastFabric {
             {.loss = random_.chance(0.5) ? 0.1 : 0, .duplication = random_.chance(0.5) ? 0.1 : 0});
       case 7: return network.unlink(node);
       case 8: return swap_cables(port);
-      default: return manager.host.manager ? manager.kill() : manager.start();
+      default: return manager.manager ? manager.kill() : manager.start();
     }
   }
 
@@ -147,14 +146,13 @@ class MulticastTrial : private test::MulticastFabric {
       network.silence(node, false);
       network.relink(node);
     }
-    if (!host.manager) station.start();
+    if (!host.manager) host.start();
   }
 
   Random random_;
   std::string loop_;
   std::map<std::pair<fabric::PortRef, Gid>, TimePoint> left_;
   test::ManagerHost second_{network, clock, host_ports().back()};
-  test::MulticastStation standby_{second_, clock};
 };
 
 // WEFT_SEEDS=FIRST-LAST runs others.

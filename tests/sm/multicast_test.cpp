@@ -162,13 +162,13 @@ TEST(Multicast, RetriesAndReportsASwitchThatRefuses) {
   site.run_hosts();
   const NodeIndex leaf = site.last_uplink().node;
   const Guid guid = site.topology.node(leaf).guid;
-  const MftBlock before = site.station.groups->forwarding_block(guid, 0, 0);
+  const MftBlock before = site.host.groups().forwarding_block(guid, 0, 0);
   site.network.tamper_with(leaf, [](wire::Smp& reply) {
     if (reply.attribute_id() == MftBlock::kId) reply.bytes[5] = 0x1C;
     return true;
   });
   site.add_groups(1);
-  EXPECT_EQ(site.station.groups->forwarding_block(guid, 0, 0), before);
+  EXPECT_EQ(site.host.groups().forwarding_block(guid, 0, 0), before);
   EXPECT_EQ(site.host.log.count("cannot be programmed: refused with status"), 1U);
   // The rest of the fabric does not wait for it.
   const Lid mlid = site.mlids().at(site_group(1));
@@ -177,7 +177,7 @@ TEST(Multicast, RetriesAndReportsASwitchThatRefuses) {
   site.network.tamper_with(leaf, {});
   site.settle();
   EXPECT_EQ(site.misdelivery(), "");
-  EXPECT_TRUE(site.station.programmer->open_faults().empty());
+  EXPECT_TRUE(site.host.daemon->open_faults().empty());
 }
 
 TEST(Multicast, KeepsServingTheHostsOfASilentLeaf) {
@@ -204,12 +204,12 @@ TEST(MulticastRestart, KeepsMembershipsOfHostsThatCannotRejoin) {
     WatchedGroups site({.caps = {.multicast_fdb_top = has_top, .client_reregistration = false}});
     site.run_hosts(true);
     site.add_groups(5);
-    const fabric::MulticastGroups before = site.station.groups->snapshot();
-    site.station.kill();
+    const fabric::MulticastGroups before = site.host.groups().snapshot();
+    site.host.kill();
     site.settle();
     site.clock.run_for(2 * sa::kRejoinTime);
     EXPECT_EQ(site.sets[MftBlock::kId], 0U);
-    EXPECT_EQ(encode_groups(site.station.groups->snapshot()), encode_groups(before));
+    EXPECT_EQ(encode_groups(site.host.groups().snapshot()), encode_groups(before));
     EXPECT_EQ(site.misdelivery(), "");
   }
 }
@@ -221,7 +221,7 @@ TEST(MulticastRestart, WithoutAStoreKeepsTheTreesUntilHostsHaveHadTheirTime) {
   site.hosts.at(site.ports[14]).join(site_group(5), kDefaultPartition, 8);
   site.settle();
   const fabric::MulticastTrees before = test::trees_in(site.network);
-  site.station.kill();
+  site.host.kill();
   site.host.store.items.clear();
   site.settle();
   site.hosts.at(site.ports[2]).join(site_group(99), kDefaultPartition);
@@ -240,7 +240,7 @@ TEST(MulticastRestart, WithoutAStoreDerivesTheMlidsOfIpoib) {
   WatchedGroups site;
   site.run_hosts();
   const std::map<Gid, Lid> before = site.mlids();
-  site.station.kill();
+  site.host.kill();
   site.host.store.items.clear();
   site.settle();
   site.clock.run_for(2 * sa::kRejoinTime);
@@ -253,14 +253,13 @@ TEST(MulticastRestart, AStandbyTakesOverWithEveryMlidAndWritesNoTable) {
   site.host.settings.priority = 5;
   site.run_hosts(true);
   test::ManagerHost second(site.network, site.clock, site.ports[9]);
-  test::MulticastStation standby(second, site.clock);
-  standby.start();
+  second.start();
   site.add_groups(8);
   site.clock.run_for(10s);
   const std::map<Gid, Lid> before = site.mlids();
-  site.station.kill();
+  site.host.kill();
   site.clock.run_for(3 * sa::kRejoinTime);
-  EXPECT_TRUE(standby.is_settled());
+  EXPECT_TRUE(second.is_settled());
   EXPECT_TRUE(site.hosts.summary().is_settled());
   EXPECT_EQ(site.mlids(), before);
   EXPECT_EQ(site.sets[MftBlock::kId], 0U);
@@ -268,7 +267,7 @@ TEST(MulticastRestart, AStandbyTakesOverWithEveryMlidAndWritesNoTable) {
   // The first manager's store is stale by now: this member must not come back.
   site.hosts.at(site.ports[0]).leave(site_group(2));
   site.clock.run_for(1s);
-  standby.kill();
+  second.kill();
   site.settle();
   site.clock.run_for(3 * sa::kRejoinTime);
   EXPECT_EQ(site.misdelivery(), "");
@@ -285,7 +284,7 @@ TEST(MulticastRestart, ReportsAFullDiskOnceAndStoresWhenThereIsRoom) {
   site.host.store.full = false;
   site.clock.run_for(11s);
   EXPECT_EQ(site.host.store.items.at("multicast-groups"),
-            encode_groups(site.station.groups->snapshot()));
+            encode_groups(site.host.groups().snapshot()));
 }
 
 TEST(MulticastRestart, ReadsItsStoredFormAndNothingLess) {
@@ -311,7 +310,7 @@ TEST(Multicast, TwoThousandIpv6HostsJoinOnSwitchesOf1024Entries) {
   site.hosts.start({.ipv6 = true});
   site.settle();
   EXPECT_TRUE(site.hosts.summary().is_settled());
-  EXPECT_EQ(site.station.groups->snapshot().size(), 3U + 2048);
+  EXPECT_EQ(site.host.groups().snapshot().size(), 3U + 2048);
   EXPECT_EQ(
       test::reached_by(site.network, site.host_ports()[9], Lid(0xC000), kDefaultPartition).size(),
       2047U);

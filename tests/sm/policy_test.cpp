@@ -42,7 +42,7 @@ struct TenantFabric : test::ManagedFabric {
 
   SweepReport::Outcome apply(const std::string& partitions, std::string_view options = "") {
     host.policy = parse(partitions, options);
-    if (host.manager) host.manager->reload(host.policy);
+    if (host.manager) host.reload();
     return settle();
   }
 
@@ -88,7 +88,7 @@ struct TenantFabric : test::ManagedFabric {
 };
 
 auto one_fault_with(const std::string& text) {
-  return ElementsAre(testing::Field(&discover::Fault::text, HasSubstr(text)));
+  return ElementsAre(testing::Field(&fabric::Fault::text, HasSubstr(text)));
 }
 
 constexpr auto kSubnetUp = SweepReport::Outcome::up;

@@ -27,7 +27,7 @@ class Repair : public testing::Test, protected ManagedFabric {
     return fabric::find_node(topology, name).value();
   }
   PortRef uplink_of(std::string_view leaf) const { return {node(leaf), 6}; }
-  discover::Place place(PortRef ref) const { return discover::place_of(topology, ref); }
+  fabric::Place place(PortRef ref) const { return fabric::place_of(topology, ref); }
 
   std::uint64_t smps() const {
     const mad::SmpCounters counters = host.manager->smp_client().counters();

@@ -5,14 +5,16 @@
 
 #include "support/memory_store.hpp"
 #include "support/recording_log.hpp"
+#include "weft/daemon/daemon.hpp"
 #include "weft/fabric/load.hpp"
 #include "weft/sim/network.hpp"
 #include "weft/sim/virtual_scheduler.hpp"
-#include "weft/sm/manager.hpp"
 
 namespace weft::test {
 
-/// A host that can run a manager. Its store and log outlast each run.
+inline constexpr Secret kSaKey{0x5A5A'1234'8765'A5A5};
+
+/// A host that can run the daemon. Its store, its files and its log outlast each run.
 class ManagerHost : public sm::Observer {
  public:
   ManagerHost(sim::Network& network, mad::Scheduler& scheduler, fabric::PortRef endport)
@@ -20,16 +22,43 @@ class ManagerHost : public sm::Observer {
 
   void start() {
     port = network_.open_port(place);
-    manager = sm::Manager::start({*port, scheduler_, store, log}, settings, policy).value();
+    start_on(*port, scheduler_).value();
+  }
+
+  /// For a test that stands between the daemon and its machine.
+  Result<sm::Manager*> start_on(mad::Port& through, mad::Scheduler& scheduler) {
+    const auto wall_clock = [this] { return seconds(scheduler_.now().time_since_epoch()); };
+    auto opened = daemon::Daemon::open(
+        {through, scheduler, store, log},
+        {.settings = settings,
+         .files = read_files(),
+         .read_files = [this](daemon::FilesInUse) { return read_files(); },
+         .administration = {.generate_key = [] { return kSaKey; }, .wall_clock = wall_clock},
+         .counter_interval = counter_interval});
+    if (!opened) return fail(opened);
+    daemon = std::move(*opened);
+    manager = &daemon->manager();
     manager->add_observer(*this);
+    return manager;
   }
 
   void kill() {
-    manager.reset();
+    manager = nullptr;
+    daemon.reset();
     port.reset();
   }
 
+  /// As SIGHUP does.
+  void reload() const {
+    daemon->reload([](const Result<void>&) {});
+  }
+
+  sa::GroupService& groups() const { return daemon->administration().groups(); }
   bool is_master() const { return manager && manager->state() == wire::SmState::master; }
+  bool is_settled() const {
+    return is_master() && !manager->is_sweeping() &&
+           daemon->administration().multicast().is_settled();
+  }
 
   void on_sweep(const sm::SweepReport& report) override {
     last = report;
@@ -38,18 +67,35 @@ class ManagerHost : public sm::Observer {
 
   fabric::PortRef place;
   sm::Settings settings;
+  /// What its files say.
   std::shared_ptr<const policy::Policy> policy = std::make_shared<const policy::Policy>();
+  std::vector<std::string> remarks;
+  Duration counter_interval{};
   MemoryStore store;
   RecordingLog log;
   sm::SweepReport last;
   std::size_t sweeps = 0;
   std::unique_ptr<mad::Port> port;
-  std::unique_ptr<sm::Manager> manager;
+  std::unique_ptr<daemon::Daemon> daemon;
+  sm::Manager* manager = nullptr;
 
  private:
+  daemon::LoadedPolicy read_files() const { return {.policy = policy, .remarks = remarks}; }
+
   sim::Network& network_;
   mad::Scheduler& scheduler_;
 };
+
+/// What a partition file with this text says.
+inline std::shared_ptr<const policy::Policy> policy_of(const std::string& partitions,
+                                                       const policy::Options& options = {}) {
+  policy::Policy parsed{options};
+  std::vector<std::string> remarks;
+  LineReader lines("partitions.conf", partitions);
+  parsed.partitions =
+      policy::read_partitions(lines, {options.qos}, remarks).value().value_or(parsed.partitions);
+  return std::make_shared<const policy::Policy>(std::move(parsed));
+}
 
 /// A simulated fabric in virtual time, with a manager's host that has not started yet.
 struct ManagedFabric {

@@ -9,67 +9,10 @@
 
 #include "support/managed_fabric.hpp"
 #include "weft/base/text.hpp"
-#include "weft/sa/administrator.hpp"
-#include "weft/sa/group_service.hpp"
 #include "weft/sim/linux_hosts.hpp"
-#include "weft/sm/multicast_programmer.hpp"
+#include "weft/verify/multicast_verifier.hpp"
 
 namespace weft::test {
-
-inline constexpr Secret kTestSaKey{0x5A5A'1234'5678};
-
-/// Runs an SA and both halves of multicast beside the manager of a ManagerHost.
-class MulticastStation final : public sm::Observer, private sa::Devices {
- public:
-  MulticastStation(ManagerHost& manager_host, mad::Scheduler& scheduler)
-      : host(manager_host), scheduler_(scheduler) {}
-
-  void start() {
-    host.start();
-    const sa::Archive archive{.load = [] { return std::optional<std::string>(); },
-                              .save = [](std::string_view) { return Result<void>(); },
-                              .calendar = [] { return std::chrono::sys_seconds(); }};
-    administrator =
-        sa::Administrator::open({*host.port, scheduler_, *this, archive, host.log}).value();
-    administrator->set_key(kTestSaKey);
-    host.manager->add_observer(*this);
-    groups.emplace(*administrator, scheduler_, host.log);
-    programmer.emplace(sm::Surroundings{*host.port, scheduler_, host.store, host.log},
-                       *host.manager, *groups);
-  }
-
-  void kill() {
-    programmer.reset();
-    groups.reset();
-    administrator.reset();
-    host.kill();
-  }
-
-  bool is_settled() const {
-    return host.is_master() && !host.manager->is_sweeping() && programmer->is_settled();
-  }
-
-  ManagerHost& host;
-  std::unique_ptr<sa::Administrator> administrator;
-  std::optional<sa::GroupService> groups;
-  std::optional<sm::MulticastProgrammer> programmer;
-
- private:
-  void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
-                  const std::shared_ptr<const sm::Plan>& plan) override {
-    administrator->publish(subnet, plan->policy, host.settings.subnet_prefix);
-  }
-  void on_withdraw() override { administrator->withdraw(); }
-
-  void send(const wire::DirectedPath& path, wire::Method method, wire::AttributeId attribute,
-            std::uint32_t modifier, wire::ByteSpan data, OnReply on_reply) override {
-    host.manager->smp_client().submit({path, host.settings.m_key}, method, attribute, modifier,
-                                      data, std::move(on_reply));
-  }
-  wire::SmInfo own_sm_info() const override { return {}; }
-
-  mad::Scheduler& scheduler_;
-};
 
 /// As the switches forward now.
 inline fabric::MulticastTrees trees_in(const sim::Network& network) {
@@ -155,18 +98,15 @@ inline std::string find_misdelivery(sim::Network& network, const sim::LinuxHosts
   return {};
 }
 
-/// A ManagedFabric whose manager has an SA and multicast, and whose hosts can behave like Linux.
+/// A ManagedFabric whose hosts can behave like Linux.
 struct MulticastFabric : ManagedFabric {
   using ManagedFabric::ManagedFabric;
-  MulticastFabric(const MulticastFabric&) = delete;
-  MulticastFabric& operator=(const MulticastFabric&) = delete;
-  ~MulticastFabric() { station.kill(); }
 
   /// Starts the manager if need be, and runs until the tables have followed the groups.
   void settle() {
-    if (!host.manager) station.start();
+    if (!host.manager) host.start();
     clock.run_for(std::chrono::milliseconds(100));
-    clock.run_until([&] { return station.is_settled(); }, std::chrono::seconds(20));
+    clock.run_until([&] { return host.is_settled(); }, std::chrono::seconds(20));
   }
 
   /// The ports of the hosts, in order.
@@ -176,7 +116,6 @@ struct MulticastFabric : ManagedFabric {
     return ports;
   }
 
-  MulticastStation station{host, clock};
   sim::LinuxHosts hosts{network};
 };
 

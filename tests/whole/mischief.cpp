@@ -100,12 +100,11 @@ void upset_a_node(World& world) {
 }
 
 void upset_a_manager(World& world) {
-  MulticastStation& station = world.stations[world.random.below(world.stations.size())];
-  ManagerHost& host = station.host;
+  ManagerHost& host = world.managers[world.random.below(world.managers.size())];
   const auto note = [&](std::string_view what) {
     world.note(fmt::format("{} the manager on {}", what, world.topology.name(host.place)));
   };
-  if (!host.manager) return note("start"), station.start();
+  if (!host.manager) return note("start"), host.start();
   switch (world.random.below(5)) {
     case 0:
       note("fill the disk of");
@@ -117,9 +116,9 @@ void upset_a_manager(World& world) {
       bool stopped = false;
       host.manager->resign([&] { stopped = true; });
       world.clock.run_until([&] { return stopped; }, 5s);
-      return station.kill();
+      return host.kill();
     }
-    default: note("kill"); return station.kill();
+    default: note("kill"); return host.kill();
   }
 }
 
@@ -187,9 +186,9 @@ void heal(World& world) {
     world.network.power_on(node);
   }
   restore_cables(world);
-  for (MulticastStation& station : world.stations) {
-    station.host.store.full = false;
-    if (!station.host.manager) station.start();
+  for (ManagerHost& station : world.managers) {
+    station.store.full = false;
+    if (!station.manager) station.start();
   }
 }
 

@@ -64,7 +64,7 @@ class Trial {
 
   /// What went wrong first, with the story of the run; or nothing.
   std::string play() {
-    for (MulticastStation& station : world_.stations) {
+    for (ManagerHost& station : world_.managers) {
       station.start();
       pause();
     }

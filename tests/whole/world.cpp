@@ -92,7 +92,6 @@ void World::add_managers() {
         std::ranges::count(impostors, place.node) != 0)
       continue;
     ManagerHost& host = managers.emplace_back(network, clock, place);
-    stations.emplace_back(host, clock);
     host.settings.priority = random.below(3);
     host.settings.m_key = Secret(with_m_key ? 0x5EC2E7 : 0);
     host.settings.m_key_protect_bits = with_m_key ? 2 : 0;

@@ -38,7 +38,6 @@ struct World {
   sim::VirtualScheduler clock;
   sim::Network network;
   std::deque<ManagerHost> managers;
-  std::deque<MulticastStation> stations;  // one for each manager
   sim::LinuxHosts hosts{network};
 
  private:

@@ -111,7 +111,7 @@ Outcome check_live_fabric(const CheckOptions& options) {
     // Tables that do not help are most likely the switches' defaults, which nobody asked about.
     if (!on_lanes.any_credit_loop) report.verdict = std::move(on_lanes);
   }
-  for (const discover::Fault& fault : snapshot.faults) report.faults.push_back(fault.text);
+  for (const fabric::Fault& fault : snapshot.faults) report.faults.push_back(fault.text);
   for (std::string& line : diag::describe_inactive_links(snapshot.topology, snapshot.inventory)) {
     report.faults.push_back(std::move(line));
   }

@@ -5,6 +5,7 @@
 
 #include "weft/app/daemon_log.hpp"
 #include "weft/app/dry_run_report.hpp"
+#include "weft/daemon/policy_keeper.hpp"
 #include "weft/discover/read_lanes.hpp"
 #include "weft/sm/drain_list.hpp"
 #include "weft/sm/key_holders.hpp"
@@ -34,7 +35,7 @@ class DryRun {
           {rehearsal_.snapshot, rehearsal_.settings, policy, exclusions, lids, rehearsal_.tables});
       if (!plan) return finish(fail("weft could not manage this subnet: {}", plan.error().message));
       rehearsal_.plan = std::move(*plan);
-      for (const discover::Fault& fault : rehearsal_.plan.faults) note(fault);
+      for (const fabric::Fault& fault : rehearsal_.plan.faults) note(fault);
       read_ports();
     };
     std::vector<Secret> m_keys = rehearsal_.settings.former_m_keys;
@@ -49,7 +50,7 @@ class DryRun {
   }
 
  private:
-  void note(const discover::Fault& fault) { rehearsal_.faults.push_back(fault.text); }
+  void note(const fabric::Fault& fault) { rehearsal_.faults.push_back(fault.text); }
 
   void finish(Result<void> outcome) {
     outcome_ = std::move(outcome);
@@ -67,7 +68,7 @@ class DryRun {
                                    ? "the local port has no link. Check its cable, or use -g."
                                    : snapshot.faults.front().text));
     }
-    for (const discover::Fault& fault : snapshot.faults) note(fault);
+    for (const fabric::Fault& fault : snapshot.faults) note(fault);
     for (const auto& fault : sm::foreign_m_key_faults(snapshot, rehearsal_.settings)) note(fault);
     rehearsal_.tables.reconcile(snapshot);
     sm::read_unknown_blocks(courier_, snapshot, rehearsal_.tables, {},
@@ -146,13 +147,14 @@ class DryRun {
 
 }  // namespace
 
-Outcome run_dry_run(const SmOptions& options, PolicyKeeper& keeper,
-                    const std::string& state_folder) {
+Outcome run_dry_run(const SmOptions& options, const Site& site, const std::string& state_folder) {
   const auto state =
       state_folder.empty() ? store::open_memory_store() : store::open_copy_of_store(state_folder);
   if (!state) return fail(state);
   DaemonLog log;
-  const auto settings = keeper.begin(**state, log);
+  const auto keeper = daemon::PolicyKeeper::open(site.files(), site.reader(), **state, log);
+  if (!keeper) return fail(keeper);
+  const auto settings = site.settings(**state, log);
   if (!settings) return fail(settings);
   const auto former_m_keys = sm::remember_m_keys(**state, *settings);
   if (!former_m_keys) return fail(former_m_keys);
@@ -171,8 +173,8 @@ Outcome run_dry_run(const SmOptions& options, PolicyKeeper& keeper,
 
   Rehearsal rehearsal{.settings = *settings};
   rehearsal.settings.former_m_keys = *former_m_keys;
-  const Result<void> done =
-      DryRun(connection, **client, rehearsal).run(keeper.policy(), {.avoided = *drained}, *lids);
+  const Result<void> done = DryRun(connection, **client, rehearsal)
+                                .run((*keeper)->policy(), {.avoided = *drained}, *lids);
   if (!done) return fail(done);
   return print_changes(describe_rehearsal(rehearsal), rehearsal.faults.empty(), options.json);
 }

@@ -10,8 +10,6 @@ struct OpsFlags {
   std::string http;
   std::vector<std::string> http_hosts;
   std::string node_name_map;
-  /// From opensm.conf. A fault in it is only a warning, as it is for OpenSM.
-  std::string configured_name_map;
   unsigned counter_seconds = 10;
 };
 

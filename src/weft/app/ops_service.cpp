@@ -7,24 +7,13 @@
 
 #include "weft/console/groups.hpp"
 #include "weft/console/questions.hpp"
-#include "weft/policy/guid_files.hpp"
 #include "weft/web/assets.hpp"
 
 namespace weft::app {
 namespace {
 
-constexpr std::uint64_t kMaxNameMapBytes = std::uint64_t{64} << 20U;
 constexpr std::chrono::seconds kPatienceWithQuestions{10};
 constexpr std::chrono::seconds kPatienceWithCommands{300};
-
-Result<diag::NodeNames> load_node_names(const OpsFlags& flags) {
-  const std::string& path =
-      flags.node_name_map.empty() ? flags.configured_name_map : flags.node_name_map;
-  if (path.empty()) return {};
-  return LineReader::open(path, kMaxNameMapBytes).and_then([](LineReader lines) {
-    return policy::read_node_names(lines);
-  });
-}
 
 http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags) {
   http::HostNames hosts{web.is_loopback, flags.http_hosts};
@@ -39,16 +28,9 @@ http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags
 
 }  // namespace
 
-void ObservedLog::write(Severity severity, std::string_view line) {
-  next_.write(severity, line);
-  if (console_ != nullptr) console_->remark(severity, line);
-}
-
 Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags, Parts parts) {
-  auto names = load_node_names(flags);
-  if (!names && !flags.node_name_map.empty()) return fail(names);
   std::unique_ptr<OpsService> service(new OpsService(flags, std::move(parts)));
-  service->adopt_names(std::move(names));
+
   if (const auto served = service->serve_readers(); !served) return fail(served);
   service->serve_owner();
   return service;
@@ -58,42 +40,13 @@ OpsService::OpsService(const OpsFlags& flags, Parts parts)
     : flags_(flags),
       parts_(std::move(parts)),
       loop_(dynamic_cast<host::EventLoop&>(parts_.connection.scheduler())),
-      console_(parts_.manager, {parts_.connection.port(), loop_, parts_.store, parts_.log.next()},
-               {.own_name = parts_.connection.port_name(),
-                .counter_interval = std::chrono::seconds(flags.counter_seconds),
-                .wall_clock =
-                    [] { return seconds(std::chrono::system_clock::now().time_since_epoch()); },
-                .reload = [this](const console::OnOutcome& done) { reload(done); }}) {
-  parts_.log.show_to(&console_);
-}
+      console_(parts_.daemon.console()) {}
 
 OpsService::~OpsService() {
-  parts_.log.show_to(nullptr);
   if (owner_) http::remove_socket_in(parts_.state_folder);
   const std::scoped_lock lock(mutex_);
   closing_ = true;
   finished_.notify_all();
-}
-
-void OpsService::reload(const console::OnOutcome& done) {
-  const auto names = std::make_shared<Result<diag::NodeNames>>();
-  const auto conclude = [this, names, done](const Result<void>& outcome) {
-    if (outcome) adopt_names(std::move(*names));
-    console_.note_reload(outcome, parts_.options_awaiting_restart());
-    done(outcome);
-  };
-  loop_.run_in_background([names, flags = flags_] { *names = load_node_names(flags); },
-                          [this, names, conclude] {
-                            if (*names || flags_.node_name_map.empty())
-                              return parts_.reload_policy(conclude);
-                            parts_.log.error("Nothing was reloaded: {}", names->error().message);
-                            conclude(fail(*names));
-                          });
-}
-
-void OpsService::adopt_names(Result<diag::NodeNames> names) {
-  if (names) return console_.set_names(std::move(*names));
-  parts_.log.warning("The node name map was not read: {}", names.error().message);
 }
 
 Result<void> OpsService::serve_readers() {
@@ -110,8 +63,8 @@ Result<void> OpsService::serve_readers() {
       http::Server::for_readers(std::move(web->socket), host_names_for(*web, flags_), answer);
   if (!server) return fail(server);
   readers_ = std::move(*server);
-  parts_.log.info("The map is at {}{}", web->url,
-                  web->is_loopback ? "" : " for anyone who can reach that address");
+  parts_.daemon.log().info("The map is at {}{}", web->url,
+                           web->is_loopback ? "" : " for anyone who can reach that address");
   return {};
 }
 
@@ -125,7 +78,7 @@ void OpsService::serve_owner() {
   if (server) {
     owner_ = std::move(*server);
   } else {
-    parts_.log.warning("'weft status' will not work: {}", server.error().message);
+    parts_.daemon.log().warning("'weft status' will not work: {}", server.error().message);
   }
 }
 
@@ -138,7 +91,7 @@ console::Answer OpsService::answer_owner(const console::Request& request) {
   // Passing through the loop also shows that it is alive.
   const auto current = run_on_loop(
       [this, wants_groups, groups](const console::OnOutcome& done) {
-        if (wants_groups) *groups = parts_.groups.snapshot();
+        if (wants_groups) *groups = parts_.daemon.administration().groups().snapshot();
         console_.when_current([done] { done({}); });
       },
       kPatienceWithQuestions);

@@ -6,19 +6,12 @@
 
 #include "weft/app/policy_flags.hpp"
 #include "weft/base/result.hpp"
-#include "weft/policy/policy.hpp"
+#include "weft/daemon/loaded_policy.hpp"
 
 namespace weft::app {
 
-/// Which kinds of file said anything. Keep this across reloads and restarts: such a file may not
-/// then go missing or empty.
-struct FilesInUse {
-  bool options = false;
-  bool partitions = false;
-  bool qos = false;
-
-  friend bool operator==(FilesInUse, FilesInUse) = default;
-};
+using daemon::FilesInUse;
+using daemon::LoadedPolicy;
 
 struct PolicyRequest {
   PolicyFlags flags;
@@ -27,18 +20,6 @@ struct PolicyRequest {
   FilesInUse before;
   /// In the order searched.
   std::vector<std::string> usual_folders{"/etc/opensm", "/etc/rdma", "/usr/local/etc/opensm"};
-};
-
-struct LoadedPolicy {
-  std::shared_ptr<const policy::Policy> policy;
-  FilesInUse in_use;
-  /// The files that were read, or empty.
-  std::string option_file;
-  std::string partition_file;
-  std::string qos_file;
-  std::vector<policy::OptionVerdict> verdicts;
-  /// Lines to log: what is not supported, has no effect, or may surprise.
-  std::vector<std::string> remarks;
 };
 
 /// Finds and reads a site's files. An error names file, line and cause; after one, a manager must

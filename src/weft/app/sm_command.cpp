@@ -3,38 +3,37 @@
 #include <malloc.h>
 
 #include <csignal>
+#include <cstring>
 
-#include "weft/app/administration.hpp"
 #include "weft/app/daemon_log.hpp"
 #include "weft/app/dry_run.hpp"
 #include "weft/app/ops_service.hpp"
-#include "weft/app/policy_keeper.hpp"
-#include "weft/app/policy_settings.hpp"
 #include "weft/app/sa_key.hpp"
 #include "weft/app/service.hpp"
 #include "weft/app/sim_preload.hpp"
 #include "weft/app/sim_scenario.hpp"
+#include "weft/app/site.hpp"
 #include "weft/app/sm_dumps.hpp"
 #include "weft/app/sm_summary.hpp"
-#include "weft/sm/manager.hpp"
+#include "weft/daemon/daemon.hpp"
 #include "weft/store/sqlite_store.hpp"
 
 namespace weft::app {
 namespace {
 
 /// Fills in from opensm.conf what the command line leaves open.
-SmOptions with_file_options(SmOptions options, const PolicyKeeper& keeper) {
-  const policy::Options& file = keeper.policy()->options;
+SmOptions with_file_options(SmOptions options, const Site& site) {
+  const policy::Options& file = site.options();
   ConnectionOptions& place = options.connection;
   if (file.guid && place.guid.empty() && place.device.empty() && place.sim.empty()) {
     place.guid = fmt::format("{}", file.guid);
   }
-  if (options.log_file.empty()) options.log_file = keeper.log_file();
-  if (options.log_file.empty() && options.in_background && !keeper.is_simulated()) {
+  if (options.log_file.empty()) options.log_file = site.log_file();
+  if (options.log_file.empty() && options.in_background && !site.is_simulated()) {
     options.log_file = "/var/log/weft.log";
   }
-  if (options.dump_dir.empty()) options.dump_dir = keeper.dump_dir();
-  options.ops.configured_name_map = file.node_name_map_name;
+  if (options.dump_dir.empty()) options.dump_dir = site.dump_dir();
+
   return options;
 }
 
@@ -52,44 +51,48 @@ Result<std::unique_ptr<sm::Store>> open_state(const SmOptions& options) {
 /// Holds each summary back until its dump is on disk, and ends the run of --once.
 class SweepAnnouncer final : public sm::Observer {
  public:
-  SweepAnnouncer(const SmOptions& options, Connection& connection, DaemonLog& log,
-                 DumpKeeper& dumps)
-      : once_(options.once),
-        has_scenario_(!options.scenario.empty()),
+  SweepAnnouncer(const SmOptions& options, Connection& connection, daemon::Daemon& daemon,
+                 DaemonLog& log, DumpKeeper& dumps)
+      : ends_run_(options.once && options.scenario.empty()),
         connection_(connection),
+        daemon_(daemon),
         dumps_(dumps),
         summary_(log, options.json) {}
 
   void on_phase(sm::Phase phase) override { summary_.on_phase(phase); }
 
   void on_sweep(const sm::SweepReport& report) override {
-    dumps_.when_idle([this, report, print = summary_.finish(report)] {
+    using Outcome = sm::SweepReport::Outcome;
+    is_up_ = report.outcome == Outcome::up;
+    dumps_.when_idle([this, outcome = report.outcome, print = summary_.finish(report)] {
       print();
-      if (!once_ || report.outcome == sm::SweepReport::Outcome::unfinished) return;
-      status_ = dumps_.failed()         ? ExitStatus::bad_input
-                : report.faults.empty() ? ExitStatus::fine
-                                        : ExitStatus::fabric_fault;
-      if (!has_scenario_) connection_.stop();
+      if (!ends_run_ || outcome == Outcome::unfinished) return;
+      daemon_.administration().multicast().when_written([this] { connection_.stop(); });
     });
   }
 
-  ExitStatus status() const { return status_; }
+  /// Of a run with --once, after the daemon has stored all that it can.
+  ExitStatus status() const {
+    if (dumps_.failed()) return ExitStatus::bad_input;
+    return is_up_ && daemon_.open_faults().empty() ? ExitStatus::fine : ExitStatus::fabric_fault;
+  }
 
  private:
-  bool once_;
-  bool has_scenario_;  // which then ends the run
+  bool ends_run_;
   Connection& connection_;
+  daemon::Daemon& daemon_;
   DumpKeeper& dumps_;
   SweepSummary summary_;
-  ExitStatus status_ = ExitStatus::fine;
+  bool is_up_ = false;
 };
 
-void handle_signals(const SmOptions& options, Connection& connection, sm::Manager& manager,
-                    mad::Task reload, DaemonLog& log) {
+void handle_signals(const SmOptions& options, Connection& connection, daemon::Daemon& daemon,
+                    DaemonLog& log) {
   for (const int signal_number : {SIGINT, SIGTERM}) {
-    connection.on_signal(signal_number, [&] { manager.resign([&] { connection.stop(); }); });
+    connection.on_signal(signal_number,
+                         [&] { daemon.manager().resign([&] { connection.stop(); }); });
   }
-  connection.on_signal(SIGHUP, std::move(reload));
+  connection.on_signal(SIGHUP, [&] { daemon.reload([](const Result<void>&) {}); });
   connection.on_signal(SIGUSR1, [&] {
     if (const auto opened = log.open(options.log_file); !opened)
       log.warning("{}", opened.error().message);
@@ -109,16 +112,36 @@ Result<std::unique_ptr<ScenarioPlayer>> load_scenario(const SmOptions& options,
   return player;
 }
 
-void note_routing_engine(const SmOptions& options, const PolicyKeeper& keeper, Log& log) {
-  if (options.policy.routing_engine.empty() || keeper.policy()->options.routes_from_file) return;
+void note_routing_engine(const SmOptions& options, const Site& site, Log& log) {
+  if (options.policy.routing_engine.empty() || site.options().routes_from_file) return;
   log.info("Using weft's routing in place of \"{}\": it fits any cabling, and is free of deadlock.",
            printable(options.policy.routing_engine));
 }
 
-Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service) {
+Result<std::unique_ptr<daemon::Daemon>> open_daemon(const SmOptions& options, const Site& site,
+                                                    Connection& connection, sm::Store& store,
+                                                    Log& log) {
+  const auto settings = site.settings(store, log);
+  if (!settings) return fail(settings);
+  const daemon::AdministrationOptions administration{
+      .generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
+      .is_on_ibsim = connection.port_name().starts_with("ibsim"),
+      .wall_clock = [] { return seconds(std::chrono::system_clock::now().time_since_epoch()); }};
+  return daemon::Daemon::open(
+      {connection.port(), connection.scheduler(), store, log},
+      {.settings = *settings,
+       .files = site.files(),
+       .read_files = site.reader(),
+       .administration = administration,
+       .has_console = !options.once,
+       .own_name = connection.port_name(),
+       .counter_interval = std::chrono::seconds(options.ops.counter_seconds)});
+}
+
+Outcome manage(const SmOptions& options, const Site& site, Service& service) {
   DaemonLog log;
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
-  note_routing_engine(options, keeper, log);
+  note_routing_engine(options, site, log);
   // Declared first because it must outlast the connection's background work.
   Result<std::unique_ptr<sm::Store>> store;
   const auto opened =
@@ -127,49 +150,42 @@ Outcome manage(const SmOptions& options, PolicyKeeper& keeper, Service& service)
   Connection& connection = **opened;
   store = open_state(options);
   if (!store) return fail(store);
-  ObservedLog observed(log);
-  const auto settings = keeper.begin(**store, observed);
-  if (!settings) return fail(settings);
+  const auto assembled = open_daemon(options, site, connection, **store, log);
+  if (!assembled) return fail(assembled);
+  daemon::Daemon& daemon = **assembled;
 
   DumpKeeper dumps({options.dump_dir, options.dump_for_ibdm}, connection.scheduler(), log);
-  SweepAnnouncer announcer(options, connection, log, dumps);
-  const auto manager = sm::Manager::start(
-      {connection.port(), connection.scheduler(), **store, observed}, *settings, keeper.policy());
-  if (!manager) return fail(manager);
-  const auto administration = Administration::open(
-      **manager, {connection.port(), connection.scheduler(), **store, observed},
-      {.generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
-       .is_on_ibsim = connection.port_name().starts_with("ibsim")});
-  if (!administration) return fail(administration);
-  (*manager)->add_observer(keeper);
-  (*manager)->add_observer(service);
-  (*manager)->add_observer(dumps);
-  (*manager)->add_observer(announcer);
-  const auto scenario = load_scenario(options, connection, **manager, log);
+  SweepAnnouncer announcer(options, connection, daemon, log, dumps);
+  daemon.manager().add_observer(service);
+  daemon.manager().add_observer(dumps);
+  daemon.manager().add_observer(announcer);
+  const auto scenario = load_scenario(options, connection, daemon.manager(), log);
   if (!scenario) return fail(scenario);
-  const auto reload = [&](console::OnOutcome done) {
-    keeper.reload(
-        connection.scheduler(), [&](auto policy) { (*manager)->reload(std::move(policy)); },
-        std::move(done));
-  };
   Result<std::unique_ptr<OpsService>> ops;
-  if (!options.once) {
-    ops = OpsService::open(options.ops, {**manager, connection, **store, observed,
-                                         state_folder(options), (*administration)->groups(), reload,
-                                         [&] { return keeper.awaiting_restart(); }});
-  }
+  if (!options.once)
+    ops = OpsService::open(options.ops, {daemon, connection, state_folder(options)});
   if (!ops) return fail(ops);
-  const auto ignore = [](const Result<void>&) {};
-  handle_signals(
-      options, connection, **manager, [&] { *ops ? (*ops)->reload(ignore) : reload(ignore); }, log);
+  handle_signals(options, connection, daemon, log);
 
   log.info("Managing from {}.", connection.port_name());
   mad::Timer heartbeat(connection.scheduler());
   service.announce_ready(heartbeat);
   connection.run();
-  (*administration)->administrator().flush();
-  (*administration)->multicast().flush();
-  return *scenario && (*scenario)->gave_up() ? ExitStatus::fabric_fault : announcer.status();
+  daemon.flush();
+  if (*scenario && (*scenario)->gave_up()) return ExitStatus::fabric_fault;
+  return options.once ? announcer.status() : ExitStatus::fine;
+}
+
+/// What a start would refuse, though a rehearsal or a dry run never gets to use it.
+Result<void> check_unused_options(const SmOptions& options) {
+  if (options.in_background && options.log_file.empty()) {
+    return fail("in the background, a manager of a simulated fabric needs a log: add -f FILE.");
+  }
+  if (const int error = DaemonLog::foresee_error(options.log_file)) {
+    return fail("cannot write the log {}: {}. Name another with -f.", options.log_file,
+                std::strerror(error));
+  }
+  return options.ops.http.empty() ? Result<void>() : http::check_address(options.ops.http);
 }
 
 }  // namespace
@@ -179,21 +195,18 @@ Outcome run_sm(const SmOptions& flags) {
   // Any thread of the pool may plan. With a heap each, each would keep room for all the tables.
   mallopt(M_ARENA_MAX, 1);
 #endif
-  auto keeper = PolicyKeeper::load(flags.policy, !flags.connection.sim.empty());
-  if (!keeper) return fail(keeper);
+  const auto site =
+      Site::load(flags.policy, flags.ops.node_name_map, !flags.connection.sim.empty());
+  if (!site) return fail(site);
   if (!flags.create_config.empty()) {
-    return write_options(keeper->policy()->options, flags.create_config).map([] {
-      return ExitStatus::fine;
-    });
+    return site->write_options(flags.create_config).map([] { return ExitStatus::fine; });
   }
-  const SmOptions options = with_file_options(flags, *keeper);
-  if (options.dry_run) return run_dry_run(options, *keeper, state_folder(options));
-  if (options.in_background && options.log_file.empty()) {
-    return fail("in the background, a manager of a simulated fabric needs a log: add -f FILE.");
-  }
+  const SmOptions options = with_file_options(flags, *site);
+  if (const auto sound = check_unused_options(options); !sound) return fail(sound);
+  if (options.dry_run) return run_dry_run(options, *site, state_folder(options));
   const auto service = Service::begin(options.in_background, options.pid_file);
   if (!service) return fail(service);
-  return manage(options, *keeper, **service);
+  return manage(options, *site, **service);
 }
 
 }  // namespace weft::app

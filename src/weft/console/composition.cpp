@@ -81,7 +81,7 @@ void list_cabling_events(const Chart& before, const Chart& now, std::vector<Even
 }
 
 /// A fault's last sentence is its remedy, unless it is the only one.
-Finding finding_from(const discover::Fault& fault, const Chart& chart, bool is_whole) {
+Finding finding_from(const fabric::Fault& fault, const Chart& chart, bool is_whole) {
   const std::size_t stop = fault.text.rfind(". ");
   const bool has_remedy = stop != std::string::npos;
   return {FindingKind::manager_fault, is_whole ? Gravity::warning : Gravity::error,
@@ -91,9 +91,9 @@ Finding finding_from(const discover::Fault& fault, const Chart& chart, bool is_w
 
 /// A fault of the manager says why a link is not used.
 void drop_explained_links(std::vector<Finding>& findings, const Chart& chart,
-                          const std::vector<discover::Fault>& faults) {
+                          const std::vector<fabric::Fault>& faults) {
   std::set<diag::Place> explained;
-  for (const discover::Fault& fault : faults) explained.insert(fault.place);
+  for (const fabric::Fault& fault : faults) explained.insert(fault.place);
   const auto is_explained = [&](PortRef end) {
     return explained.contains(chart.place_of(end)) ||
            explained.contains(chart.place_of({end.node, 0}));
@@ -222,7 +222,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
     work.events.push_back({.text = fmt::format("This manager is now {}.", name_of(view.state))});
   }
   std::ranges::copy_if(from.remarks, std::back_inserter(work.events), [&](const Event& remark) {
-    return std::ranges::count(standing.faults, remark.text, &discover::Fault::text) == 0;
+    return std::ranges::count(standing.faults, remark.text, &fabric::Fault::text) == 0;
   });
   if (from.redraw || from.forget || view.subnet != previous.subnet ||
       view.drained != previous.drained) {
@@ -233,7 +233,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   if (view.subnet) view.managers.front().name = chart.topology.name(view.subnet->inventory.local);
   std::vector<Finding> findings = chart_findings_;
   drop_explained_links(findings, chart, standing.faults);
-  for (const discover::Fault& fault : standing.faults) {
+  for (const fabric::Fault& fault : standing.faults) {
     findings.push_back(finding_from(fault, chart, from.is_whole));
   }
   append(findings, diag::judge_counters(chart, *view.counters, from.now));

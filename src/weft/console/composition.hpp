@@ -15,7 +15,7 @@ namespace weft::console {
 struct Standing {
   wire::SmState state = wire::SmState::discovering;
   std::vector<ManagerEntry> managers;
-  std::vector<discover::Fault> faults;
+  std::vector<fabric::Fault> faults;
   std::set<diag::Place> drained;
 
   friend bool operator==(const Standing&, const Standing&) = default;

@@ -108,7 +108,10 @@ void Console::release_sweep_waiters(const Result<void>& outcome) {
     if (outcome && waiter.plan > plans_begun_) {
       sweep_waiters_.push_back(std::move(waiter));
     } else {
-      when_current([done = std::move(waiter.done), outcome] { done(outcome); });
+      options_.await_multicast(
+          [this, done = std::move(waiter.done), outcome, alive = std::weak_ptr(alive_)] {
+            if (!alive.expired()) when_current([done, outcome] { done(outcome); });
+          });
     }
   }
 }

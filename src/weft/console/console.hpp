@@ -21,6 +21,8 @@ struct ConsoleOptions {
   std::function<double()> wall_clock;
   /// Reads the site's files again, and hands what they say to the manager.
   std::function<void(OnOutcome)> reload;
+  /// Calls its task once the multicast tables have followed the routes.
+  std::function<void(mad::Task)> await_multicast;
 };
 
 /// Keeps a Board in step with a manager, and carries out commands. On the manager's loop it only

@@ -8,12 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/discover/fault.hpp"
+#include "weft/fabric/fault.hpp"
 #include "weft/fabric/subnet.hpp"
 
 namespace weft::diag {
 
-using discover::Place;
+using fabric::Place;
 using fabric::PortRef;
 
 /// A name for each node GUID, already printable().
@@ -59,7 +59,7 @@ struct Chart {
   bool is_present(fabric::NodeIndex node) const { return node < present_nodes; }
   const std::string& own_description(fabric::NodeIndex node) const;
 
-  Place place_of(PortRef ref) const { return discover::place_of(topology, ref); }
+  Place place_of(PortRef ref) const { return fabric::place_of(topology, ref); }
   /// False if the chart has no such port.
   PortRef find(const Place& place) const;
 

@@ -2,10 +2,12 @@
 
 #include <vector>
 
-#include "weft/discover/fault.hpp"
+#include "weft/fabric/fault.hpp"
 #include "weft/fabric/inventory.hpp"
 
 namespace weft::discover {
+
+using fabric::Fault;
 
 /// Puts the troubles of an inventory into words.
 std::vector<Fault> describe_faults(const fabric::Topology& topology,

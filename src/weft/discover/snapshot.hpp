@@ -3,11 +3,14 @@
 #include <set>
 #include <vector>
 
-#include "weft/discover/fault.hpp"
+#include "weft/fabric/fault.hpp"
 #include "weft/fabric/inventory.hpp"
 #include "weft/fabric/topology.hpp"
 
 namespace weft::discover {
+
+using fabric::Fault;
+using fabric::Place;
 
 /// A live fabric as one discovery left it. The two parts share one numbering of nodes.
 ///

@@ -43,13 +43,12 @@ std::pair<std::string, std::string> numeric_name_of(const Descriptor& socket) {
   return {host.data(), port.data()};
 }
 
-}  // namespace
+struct Resolved {
+  std::string host;  // as given
+  std::shared_ptr<addrinfo> found;
+};
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
-Result<WebSocket> listen_on(std::string_view address) {
+Result<Resolved> resolve(std::string_view address) {
   const auto [host, port] =
       split_address(parse_number(address) ? fmt::format(":{}", address) : address);
   const auto number = parse_number(port);
@@ -64,7 +63,23 @@ Result<WebSocket> listen_on(std::string_view address) {
                       std::to_string(*number).c_str(), &hints, &found)) {
     return fail("cannot serve HTTP on {}: {}", printable(address), gai_strerror(error));
   }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  return Resolved{host, {found, freeaddrinfo}};
+}
+
+}  // namespace
+
+Result<void> check_address(std::string_view address) {
+  return resolve(address).map([](const Resolved&) {});
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Result<WebSocket> listen_on(std::string_view address) {
+  const auto resolved = resolve(address);
+  if (!resolved) return fail(resolved);
+  const auto& [host, found] = *resolved;
   Descriptor socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const int yes = 1;
   if (!socket || setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||

@@ -22,6 +22,7 @@ struct Surroundings {
   Devices& devices;
   Archive archive;
   Log& log;
+  fabric::FaultLog& faults;
   /// Only the library can send a table without holding all of it.
   mad::Segmentation segmentation = mad::Segmentation::library;
 };

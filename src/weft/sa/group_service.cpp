@@ -46,10 +46,11 @@ tl::unexpected<JoinRefusal> over_quota(std::string_view who, std::string_view de
 
 }  // namespace
 
-GroupService::GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log)
+GroupService::GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log,
+                           fabric::FaultLog& faults)
     : desk_(desk),
       scheduler_(scheduler),
-      log_(log),
+      faults_(faults),
       refusals_(scheduler, log),
       rejoin_timer_(scheduler) {
   using enum wire::Method;

@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 
+#include "weft/fabric/fault_log.hpp"
 #include "weft/sa/group_mlids.hpp"
 #include "weft/sa/group_refusals.hpp"
 #include "weft/sa/handler.hpp"
@@ -23,7 +24,7 @@ inline constexpr Duration kRejoinTime = std::chrono::seconds(30);
 /// The SA's half of multicast: MCMemberRecord. sm::MulticastProgrammer is the other half.
 class GroupService final : public Handler, public MulticastSource, public fabric::GroupRegistry {
  public:
-  GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log);
+  GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log, fabric::FaultLog& faults);
 
   Answer answer(const Request& request) override;
   void on_publish(const std::shared_ptr<const SubnetView>& view) override;
@@ -70,16 +71,18 @@ class GroupService final : public Handler, public MulticastSource, public fabric
   void close_group(Group& group);
   void close_if_deserted(Group& group);
   void place_waiting_groups();
+  void report_standing_groups();
   void changed();
 
   Desk& desk_;
   mad::Scheduler& scheduler_;
-  Log& log_;
+  fabric::FaultLog& faults_;
   fabric::MulticastForwarder* forwarder_ = nullptr;
   std::shared_ptr<const SubnetView> view_;
   GroupBook book_;
   MlidChooser mlids_{book_};
   std::vector<wire::McMemberRecord> unplaced_;  // standing groups that wait for an MLID
+  std::vector<Gid> outdated_;  // standing groups whose members still have former settings
   RefusalLog refusals_;
   std::deque<Assignment> assignments_;
   std::uint64_t last_assigned_ = 0;

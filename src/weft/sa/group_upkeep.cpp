@@ -55,6 +55,7 @@ void GroupService::on_publish(const std::shared_ptr<const SubnetView>& view) {
 void GroupService::on_withdraw() {
   view_.reset();
   rejoin_timer_.stop();
+  faults_.update(fabric::Fault::Topic::standing_groups, {});
 }
 
 void GroupService::drop_lapsed_members(const SubnetView* old, bool policy_changed) {
@@ -84,6 +85,7 @@ void GroupService::drop_lapsed_members(const SubnetView* old, bool policy_change
 
 void GroupService::keep_standing_groups(bool is_new_master) {
   unplaced_.clear();
+  outdated_.clear();
   std::vector<Gid> all;
   for (const auto& [mgid, group] : book_.groups()) all.push_back(mgid);
   for (const Gid& mgid : all) book_.find(mgid)->is_standing = false;
@@ -94,17 +96,16 @@ void GroupService::keep_standing_groups(bool is_new_master) {
     if (Group* group = book_.find(mgid)) close_if_deserted(*group);
   }
   changed();
+  report_standing_groups();
 }
 
 void GroupService::keep_standing(wire::McMemberRecord wanted, bool is_new_master) {
   const Gid mgid = wanted.mgid();
-  const std::string name = group_name(mgid, view_->policy().policy().partitions);
+
   Group* old = book_.find(mgid);
   wanted.set_mlid(old != nullptr ? old->record().mlid()
                                  : mlids_.choose_for_standing(wanted, *view_));
   if (!wanted.mlid()) {
-    log_.warning("There is no room for {}: the switches hold {}, and all are in use.", name,
-                 count_of(mlids_.capacity(), "multicast LID"));
     unplaced_.push_back(wanted);
     return;
   }
@@ -114,10 +115,7 @@ void GroupService::keep_standing(wire::McMemberRecord wanted, bool is_new_master
     // Members learn a group's parameters only by joining it, as a new master has them all do.
     const bool is_taken = old->record().p_key() != wanted.p_key();
     if (!is_new_master && !is_taken && !old->members().empty()) {
-      log_.warning(
-          "The new settings of {} must wait, as it has members. Restart the manager to "
-          "apply them.",
-          name);
+      outdated_.push_back(mgid);
       return;
     }
     std::vector<Gid> outdated;
@@ -146,14 +144,36 @@ void GroupService::close_if_deserted(Group& group) {
 }
 
 void GroupService::place_waiting_groups() {
-  std::erase_if(unplaced_, [this](wire::McMemberRecord wanted) {
+  const std::size_t placed = std::erase_if(unplaced_, [this](wire::McMemberRecord wanted) {
     wanted.set_mlid(mlids_.choose_for_standing(wanted, *view_));
     if (!wanted.mlid()) return false;
     open_group(wanted).is_standing = true;
-    log_.info("There is now room for {}.",
-              group_name(wanted.mgid(), view_->policy().policy().partitions));
     return true;
   });
+  if (placed != 0) report_standing_groups();
+}
+
+void GroupService::report_standing_groups() {
+  const auto name_first = [&](const Gid& first, std::size_t count) {
+    const std::string name = group_name(first, view_->policy().policy().partitions);
+    return count == 1 ? name : fmt::format("{} and {}", name, count_of(count - 1, "more group"));
+  };
+  std::vector<fabric::Fault> faults;
+  if (!unplaced_.empty()) {
+    faults.push_back(
+        {.text = fmt::format("There is no room for {}: the switches hold {}, and all are in use. "
+                             "Take the flag ipoib from partitions that do not need it.",
+                             name_first(unplaced_.front().mgid(), unplaced_.size()),
+                             count_of(mlids_.capacity(), "multicast LID")),
+         .is_error = true});
+  }
+  if (!outdated_.empty()) {
+    faults.push_back(
+        {fmt::format("The new settings of {} must wait, since members have the old ones. "
+                     "Restart the manager to apply them.",
+                     name_first(outdated_.front(), outdated_.size()))});
+  }
+  faults_.update(fabric::Fault::Topic::standing_groups, std::move(faults));
 }
 
 void GroupService::changed() {

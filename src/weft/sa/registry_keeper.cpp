@@ -27,10 +27,11 @@ struct RegistryKeeper::Writer {
 };
 
 RegistryKeeper::RegistryKeeper(Registry& registry, Archive archive, mad::Scheduler& scheduler,
-                               Log& log)
+                               Log& log, fabric::FaultLog& faults)
     : registry_(registry),
       scheduler_(scheduler),
       log_(log),
+      faults_(faults),
       writer_(std::make_shared<Writer>()),
       timer_(scheduler) {
   writer_->archive = std::move(archive);
@@ -76,13 +77,12 @@ void RegistryKeeper::save() {
 }
 
 void RegistryKeeper::on_saved(std::uint64_t version, const Result<void>& outcome) {
-  const bool was_failing = std::exchange(is_failing_, !outcome);
-  if (!outcome && !was_failing) {
-    log_.warning("New services, subscriptions and alias GUIDs would not survive a restart: {}",
-                 outcome.error().message);
+  std::vector<fabric::Fault> faults;
+  if (!outcome) {
+    faults.push_back({"New services, subscriptions and alias GUIDs would not survive a restart: " +
+                      outcome.error().message});
   }
-  if (outcome && was_failing)
-    log_.info("Services, subscriptions and alias GUIDs are stored again.");
+  faults_.update(fabric::Fault::Topic::registry_store, std::move(faults));
   if (!outcome) return save_after(kSaveRetryDelay);
   if (version != version_) save_after(kSaveDelay);
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "weft/fabric/fault_log.hpp"
 #include "weft/sa/registry_format.hpp"
 
 namespace weft::sa {
@@ -19,10 +20,11 @@ struct Archive {
 };
 
 /// Fills the registry from the archive, and from then on saves its changes in the background, many
-/// at a time. A failure is logged and tried again, and stops nothing.
+/// at a time. A failure is reported and tried again, and stops nothing.
 class RegistryKeeper {
  public:
-  RegistryKeeper(Registry& registry, Archive archive, mad::Scheduler& scheduler, Log& log);
+  RegistryKeeper(Registry& registry, Archive archive, mad::Scheduler& scheduler, Log& log,
+                 fabric::FaultLog& faults);
   RegistryKeeper(const RegistryKeeper&) = delete;
   RegistryKeeper& operator=(const RegistryKeeper&) = delete;
 
@@ -41,11 +43,12 @@ class RegistryKeeper {
   Registry& registry_;
   mad::Scheduler& scheduler_;
   Log& log_;
+  fabric::FaultLog& faults_;
   std::shared_ptr<Writer> writer_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::uint64_t version_ = 0;
   bool is_saving_ = false;
-  bool is_failing_ = false;
+
   mad::Timer timer_;
 };
 

@@ -9,9 +9,9 @@ constexpr std::string_view kDrainedItem = "drained";
 
 }  // namespace
 
-Result<std::set<discover::Place>> load_drained(Store& store) {
+Result<std::set<fabric::Place>> load_drained(Store& store) {
   return load_numbers(store, kDrainedItem).map([](const std::vector<std::uint64_t>& numbers) {
-    std::set<discover::Place> drained;
+    std::set<fabric::Place> drained;
     for (std::size_t i = 0; i + 1 < numbers.size(); i += 2) {
       drained.emplace(Guid(numbers[i]), static_cast<PortNumber>(numbers[i + 1]));
     }
@@ -19,7 +19,7 @@ Result<std::set<discover::Place>> load_drained(Store& store) {
   });
 }
 
-Result<void> save_drained(Store& store, const std::set<discover::Place>& drained) {
+Result<void> save_drained(Store& store, const std::set<fabric::Place>& drained) {
   std::vector<std::uint64_t> numbers;
   for (const auto& [guid, port] : drained) numbers.insert(numbers.end(), {guid.value, port});
   return save_numbers(store, kDrainedItem, numbers);

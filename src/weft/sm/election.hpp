@@ -6,16 +6,19 @@
 
 #include "weft/discover/courier.hpp"
 #include "weft/discover/snapshot.hpp"
-#include "weft/sm/fault_log.hpp"
+#include "weft/fabric/fault_log.hpp"
 #include "weft/sm/settings.hpp"
 #include "weft/wire/sm_info.hpp"
 
 namespace weft::sm {
 
+using fabric::Fault;
+using fabric::FaultLog;
+
 /// Another manager on the fabric.
 struct PeerStatus {
   Guid port_guid;
-  discover::Place place;
+  fabric::Place place;
   std::string name;
   wire::SmState state{};
   std::uint8_t priority = 0;
@@ -51,6 +54,7 @@ class Election {
     return (state_ != wire::SmState::not_active || abstaining_) && !awaiting_rival_;
   }
 
+  wire::SmInfo own_info() const;
   std::vector<PeerStatus> peers() const;
 
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
@@ -72,7 +76,7 @@ class Election {
   struct Peer {
     std::string name;
     wire::DirectedPath path;
-    discover::Place place;
+    fabric::Place place;
     Secret m_key;
     std::optional<wire::SmInfo> info;
     TimePoint heard;          // or first seen
@@ -103,7 +107,6 @@ class Election {
   void hand_over(Peer& peer, mad::Task done);
   wire::Status obey(wire::SmControl control, const wire::SmInfo& sender);
   void accept_handover(Guid from);
-  wire::SmInfo own_info() const;
 
   mad::SmpClient& client_;
   mad::Scheduler& scheduler_;

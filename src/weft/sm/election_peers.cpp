@@ -24,7 +24,7 @@ void Election::review(const discover::Snapshot& snapshot, bool was_slow, mad::Ta
         old != known.end() ? old->second : Peer{.heard = scheduler_.now()};
     peer.name = topology.name(ref);
     peer.path = *inventory.path_to(ref);
-    peer.place = discover::place_of(topology, ref);
+    peer.place = fabric::place_of(topology, ref);
     peer.m_key = port.m_key;
     // A candidate acts only on what it has just heard; a master must not wait on a known peer,
     // unless its own link has been down, as it may have been unseen during a slow survey.
@@ -100,7 +100,7 @@ std::vector<PeerStatus> Election::peers() const {
 }
 
 void Election::report_peers() {
-  std::vector<discover::Fault> lines;
+  std::vector<fabric::Fault> lines;
   for (const auto& [guid, peer] : peers_) {
     if (!peer.info || is_trusted(peer)) continue;
     const bool competes = state_ == wire::SmState::master && state_of(peer) == state_;
@@ -111,7 +111,7 @@ void Election::report_peers() {
                      competes ? "is master too: each undoes the other's work" : "gets no handover"),
          peer.place});
   }
-  faults_.update(FaultLog::Source::election, lines);
+  faults_.update(Fault::Topic::election, lines);
 }
 
 wire::SmState Election::state_of(const Peer& peer) const {

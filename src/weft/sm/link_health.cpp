@@ -89,8 +89,8 @@ Exclusions LinkHealth::exclusions(TimePoint now) const {
   return exclusions;
 }
 
-std::vector<discover::Fault> LinkHealth::faults() const {
-  std::vector<discover::Fault> lines;
+std::vector<fabric::Fault> LinkHealth::faults() const {
+  std::vector<fabric::Fault> lines;
   for (const auto* records : {&upsets_, &failures_}) {
     for (const auto& [place, record] : *records) {
       if (!record.fault.empty()) lines.push_back({record.fault, place});

@@ -37,7 +37,7 @@ class LinkHealth {
   bool is_unstable(const Place& cable) const;
   bool is_avoided(const Place& cable, TimePoint now) const;
   Exclusions exclusions(TimePoint now) const;
-  std::vector<discover::Fault> faults() const;
+  std::vector<fabric::Fault> faults() const;
 
   /// When exclusions() or faults() will next change by themselves.
   std::optional<TimePoint> next_change(TimePoint now) const;

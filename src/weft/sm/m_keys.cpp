@@ -81,8 +81,8 @@ void replace_former_m_keys(Programming& job) {
   });
 }
 
-std::vector<discover::Fault> foreign_m_key_faults(const discover::Snapshot& snapshot,
-                                                  const Settings& settings) {
+std::vector<fabric::Fault> foreign_m_key_faults(const discover::Snapshot& snapshot,
+                                                const Settings& settings) {
   std::vector<PortRef> locked;
   for (const PortRef ref : snapshot.topology.endports()) {
     const PortInfo& info = snapshot.inventory.port(ref).info;
@@ -97,7 +97,7 @@ std::vector<discover::Fault> foreign_m_key_faults(const discover::Snapshot& snap
   return {{fmt::format("An M_Key that this manager does not have protects {}, among them {}. Give "
                        "it that m_key.",
                        count_of(locked.size(), "port"), snapshot.topology.name(locked.front())),
-           discover::place_of(snapshot.topology, locked.front())}};
+           fabric::place_of(snapshot.topology, locked.front())}};
 }
 
 }  // namespace weft::sm

@@ -17,7 +17,7 @@ Result<std::vector<Secret>> remember_m_keys(Store& store, const Settings& settin
 void replace_former_m_keys(Programming& job);
 
 /// A fault for each port that shows a key which this manager has never had.
-std::vector<discover::Fault> foreign_m_key_faults(const discover::Snapshot& snapshot,
-                                                  const Settings& settings);
+std::vector<fabric::Fault> foreign_m_key_faults(const discover::Snapshot& snapshot,
+                                                const Settings& settings);
 
 }  // namespace weft::sm

@@ -30,7 +30,7 @@ Result<std::unique_ptr<Manager>> Manager::start(const Surroundings& surroundings
 Manager::Manager(const Surroundings& surroundings, Settings settings)
     : surroundings_(surroundings),
       settings_(std::move(settings)),
-      faults_(surroundings.log),
+      faults_(surroundings.faults),
       traps_(surroundings.scheduler, [this](Lid sender) { on_hint(sender); }),
       sweep_timer_(surroundings.scheduler),
       health_timer_(surroundings.scheduler),
@@ -51,7 +51,7 @@ Result<void> Manager::load_state() {
 }
 
 Result<void> Manager::claim_port() {
-  auto& [port, scheduler, store, log] = surroundings_;
+  auto& [port, scheduler, store, log, faults] = surroundings_;
   auto client = mad::SmpClient::open(port, scheduler, settings_.smps,
                                      [this](const mad::SmpRequest& request) { serve(request); });
   if (!client) return fail(client);
@@ -59,7 +59,7 @@ Result<void> Manager::claim_port() {
   client_ = std::move(*client);
 
   Election::Listener& listener = *this;
-  election_.emplace(*client_, scheduler, settings_, port.status().gid.guid, log, faults_, listener);
+  election_.emplace(*client_, scheduler, settings_, port.status().gid.guid, log, faults, listener);
   const auto on_wrong_table = [this](Guid guid) {
     wrong_tables_.insert(guid);
     suspect({guid, 0});

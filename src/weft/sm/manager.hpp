@@ -6,9 +6,9 @@
 #include <set>
 #include <vector>
 
+#include "weft/fabric/fault_log.hpp"
 #include "weft/sm/cabling_changes.hpp"
 #include "weft/sm/election.hpp"
-#include "weft/sm/fault_log.hpp"
 #include "weft/sm/lid_ledger.hpp"
 #include "weft/sm/link_health.hpp"
 #include "weft/sm/observer.hpp"
@@ -25,6 +25,7 @@ struct Surroundings {
   mad::Scheduler& scheduler;
   Store& store;
   Log& log;
+  FaultLog& faults;
 };
 
 /// The subnet manager. A sweep flows one way: discover, plan, verify, apply, publish. One runs at
@@ -59,11 +60,12 @@ class Manager final : private Election::Listener {
   void resign(mad::Task done) { election_->resign(std::move(done)); }
 
   wire::SmState state() const { return election_->state(); }
+  wire::SmInfo own_info() const { return election_->own_info(); }
   bool is_sweeping() const {
     return sweep_ || (sweep_timer_.running() && state() != wire::SmState::standby) ||
            watch_->is_busy();
   }
-  std::vector<discover::Fault> open_faults() const { return faults_.open(); }
+  std::vector<fabric::Fault> open_faults() const { return faults_.open(); }
   std::vector<PeerStatus> peers() const { return election_->peers(); }
   const Settings& settings() const { return settings_; }
 
@@ -149,7 +151,7 @@ class Manager final : private Election::Listener {
   void announce(std::shared_ptr<const fabric::Subnet> subnet);
   void finish_programming();
   void audit_programming();
-  void conclude_programming(const std::vector<discover::Fault>& faults_of_policy);
+  void conclude_programming(const std::vector<fabric::Fault>& faults_of_policy);
 
   // manager_sweep.cpp
   bool are_paths_stale() const;
@@ -167,7 +169,7 @@ class Manager final : private Election::Listener {
   Settings settings_;
   std::shared_ptr<const policy::Policy> policy_;
   std::vector<Observer*> observers_;
-  FaultLog faults_;
+  FaultLog& faults_;
   std::unique_ptr<mad::SmpClient> client_;
   std::optional<Election> election_;
   std::optional<Watch> watch_;

@@ -103,7 +103,7 @@ void Manager::finish_programming() {
 }
 
 void Manager::audit_programming() {
-  const auto faults = std::make_shared<std::vector<discover::Fault>>();
+  const auto faults = std::make_shared<std::vector<fabric::Fault>>();
   const auto work = [faults, plan = plan_, snapshot = snapshot_, history = history_] {
     *faults = policy_faults(*plan, snapshot->inventory);
     history->note_states(snapshot->inventory);
@@ -111,14 +111,14 @@ void Manager::audit_programming() {
   in_background(work, [this, faults] { conclude_programming(*faults); });
 }
 
-void Manager::conclude_programming(const std::vector<discover::Fault>& faults_of_policy) {
+void Manager::conclude_programming(const std::vector<fabric::Fault>& faults_of_policy) {
   Programming& job = *sweep_->programming;
   if (!job.halted) {
     completed_plan_ = plan_;
     if (plan_->awaits_lanes) must_rebalance_ = has_news_ = true;
     std::erase_if(out_of_touch_, [&](const Place& place) { return !plan_->manages(place); });
     if (sweep_->must_look_again) watch_->look();
-    faults_.update(FaultLog::Source::policy, faults_of_policy);
+    faults_.update(Fault::Topic::policy, faults_of_policy);
     watch_->recheck(job.to_recheck);
   } else {
     for (const fabric::PortRef ref : job.to_recheck) {

@@ -75,8 +75,8 @@ void Manager::on_assembled(Surveyed surveyed) {
   }
   *history_ = std::move(surveyed.history);
   note_cabling_changes(surveyed.changes);
-  faults_.update(FaultLog::Source::discovery, snapshot_->faults);
-  faults_.update(FaultLog::Source::keys, foreign_m_key_faults(*snapshot_, settings_));
+  faults_.update(Fault::Topic::discovery, snapshot_->faults);
+  faults_.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, settings_));
   const fabric::PortRef local = snapshot_->inventory.local;
   const fabric::PortRef first_hop =
       local.number == 0 ? local : snapshot_->topology.port(local).peer;
@@ -175,7 +175,7 @@ void Manager::read_tables() {
 // A standby notes the LIDs that the master has given out, for ports that lose theirs just as it
 // takes over.
 void Manager::stand_by() {
-  faults_.update(FaultLog::Source::plan, {});
+  faults_.update(Fault::Topic::plan, {});
   const auto work = [snapshot = snapshot_, ledger = ledger_] {
     // What cannot be saved now stays in the ledger, and is saved with the next change.
     std::ignore = ledger->record(snapshot->topology, [&](fabric::PortRef endport) {

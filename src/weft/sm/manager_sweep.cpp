@@ -76,13 +76,13 @@ void Manager::in_background(mad::Task work, mad::Task done) {
 void Manager::on_planned(Planned planned) {
   if (!planned.plan) return give_up(planned.plan.error().message);
   has_unsaved_ = !planned.saved || (has_unsaved_ && planned.drained != drained_);
-  std::vector<discover::Fault> store_faults;
+  std::vector<fabric::Fault> store_faults;
   if (!planned.saved) {
     store_faults.push_back(
         {fmt::format("Changes are not stored yet: {}", planned.saved.error().message)});
   }
-  faults_.update(FaultLog::Source::store, store_faults);
-  faults_.update(FaultLog::Source::plan, planned.plan->faults);
+  faults_.update(Fault::Topic::store, store_faults);
+  faults_.update(Fault::Topic::plan, planned.plan->faults);
   plan_ = sweep_->report.plan = std::make_shared<const Plan>(std::move(*planned.plan));
   sweep_->transition = std::move(planned.transition);
   if (const std::size_t paused = sweep_->transition.schedule.paused_entries;
@@ -99,7 +99,7 @@ void Manager::note_failures(const Failures& failures) {
   const TimePoint now = surroundings_.scheduler.now();
   if (failures.empty()) health_.note_success(now);
   for (const auto& [ref, why] : failures) {
-    const Place place = discover::place_of(snapshot_->topology, ref);
+    const Place place = fabric::place_of(snapshot_->topology, ref);
     scope_.places.emplace(place.first, 0);
     const bool silent = ref.number == 0 && !snapshot_->inventory.answers(ref);
     health_.note_failure(
@@ -117,8 +117,7 @@ void Manager::lose_contact(const std::string& fault) {
 }
 
 void Manager::give_up(const std::string& fault) {
-  faults_.update(FaultLog::Source::plan,
-                 {{fmt::format("The subnet cannot be managed: {}", fault)}});
+  faults_.update(Fault::Topic::plan, {{fmt::format("The subnet cannot be managed: {}", fault)}});
   end_sweep(Outcome::failed);
 }
 
@@ -126,7 +125,7 @@ void Manager::end_sweep(Outcome outcome) {
   SweepReport report = std::move(sweep_->report);
   sweep_.reset();
   progress_timer_.stop();
-  faults_.update(FaultLog::Source::links, health_.faults());
+  faults_.update(Fault::Topic::links, health_.faults());
   report.outcome = outcome;
   report.smps = client_->counters() - report.smps;
   report.faults = faults_.open();

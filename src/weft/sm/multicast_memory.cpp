@@ -91,7 +91,7 @@ class MulticastMemory::Writer {
   explicit Writer(Store& store) : store_(store) {}
 
   /// Returns what went wrong, if anything did.
-  std::vector<discover::Fault> write(std::uint64_t serial, const fabric::MulticastGroups& groups) {
+  std::vector<fabric::Fault> write(std::uint64_t serial, const fabric::MulticastGroups& groups) {
     const std::string text = encode_groups(groups);
     const std::scoped_lock lock(mutex_);
     if (serial < last_serial_) return {};
@@ -113,7 +113,7 @@ MulticastMemory::MulticastMemory(const Surroundings& surroundings, const Manager
       manager_(manager),
       registry_(registry),
       writer_(std::make_shared<Writer>(surroundings.store)),
-      faults_(surroundings.log),
+
       save_timer_(surroundings.scheduler),
       ask_timer_(surroundings.scheduler) {
   const auto loaded = surroundings.store.load(kGroupsName).and_then([](const auto& stored) {
@@ -158,7 +158,7 @@ void MulticastMemory::save_soon() {
 void MulticastMemory::save() {
   is_unsaved_ = false;
   is_saving_ = true;
-  const auto faults = std::make_shared<std::vector<discover::Fault>>();
+  const auto faults = std::make_shared<std::vector<fabric::Fault>>();
   surroundings_.scheduler.run_in_background(
       [faults, writer = writer_, serial = ++saves_begun_, groups = registry_.snapshot()] {
         *faults = writer->write(serial, groups);
@@ -166,7 +166,7 @@ void MulticastMemory::save() {
       [this, faults, alive = std::weak_ptr(alive_)] {
         if (alive.expired()) return;
         is_saving_ = false;
-        faults_.update(FaultLog::Source::store, *faults);
+        surroundings_.faults.update(Fault::Topic::group_store, *faults);
         is_unsaved_ = is_unsaved_ || !faults->empty();
         if (!is_unsaved_) return;
         save_timer_.start(faults->empty() ? kGroupSaveDelay : kGroupSaveRetryDelay,
@@ -177,7 +177,8 @@ void MulticastMemory::save() {
 void MulticastMemory::flush() {
   if (!std::exchange(is_unsaved_, false) && !is_saving_) return;
   save_timer_.stop();
-  faults_.update(FaultLog::Source::store, writer_->write(++saves_begun_, registry_.snapshot()));
+  surroundings_.faults.update(Fault::Topic::group_store,
+                              writer_->write(++saves_begun_, registry_.snapshot()));
 }
 
 void MulticastMemory::on_withdraw() {

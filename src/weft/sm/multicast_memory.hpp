@@ -45,7 +45,7 @@ class MulticastMemory {
   std::uint64_t saves_begun_ = 0;
   bool is_saving_ = false;
   bool is_unsaved_ = false;
-  FaultLog faults_;
+
   mad::Timer save_timer_;
 
   mad::Timer ask_timer_;

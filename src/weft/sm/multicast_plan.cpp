@@ -223,16 +223,16 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
   }
   verify::MulticastVerdict verdict = verifier_->judge(topology, trees, audiences);
   const bool is_held_back = !verdict.loop_free();
-  std::vector<discover::Fault> faults;
+  std::vector<fabric::Fault> faults;
   if (is_held_back) {
     faults.push_back({fmt::format("New multicast branches are held back: they could deadlock at "
                                   "{}. Look for a switch near "
                                   "it that cannot be programmed.",
                                   topology.name(verdict.credit_loop.front())),
-                      discover::place_of(topology, verdict.credit_loop.front())});
+                      fabric::place_of(topology, verdict.credit_loop.front())});
   } else if (!verdict.missed.empty()) {
-    faults.push_back({describe_cut(verdict, topology),
-                      discover::place_of(topology, verdict.missed.front().port)});
+    faults.push_back(
+        {describe_cut(verdict, topology), fabric::place_of(topology, verdict.missed.front().port)});
   }
   while (!verdict.loop_free()) {
     bool dropped = false;

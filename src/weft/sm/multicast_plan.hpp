@@ -35,7 +35,7 @@ struct MulticastWrite {
 struct MulticastChange {
   std::vector<MulticastWrite> clearings;
   std::vector<MulticastWrite> additions;
-  std::vector<discover::Fault> faults;
+  std::vector<fabric::Fault> faults;
   /// Some additions are left out, because they could close a credit loop.
   bool is_held_back = false;
 };

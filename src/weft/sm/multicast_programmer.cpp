@@ -64,7 +64,7 @@ MulticastProgrammer::MulticastProgrammer(const Surroundings& surroundings, Manag
       manager_(manager),
       registry_(registry),
       memory_(surroundings, manager, registry),
-      faults_(surroundings.log),
+      faults_(surroundings.faults),
       round_timer_(scheduler_),
       retry_timer_(scheduler_) {
   manager.add_observer(*this);
@@ -189,6 +189,7 @@ void MulticastProgrammer::on_publish(const std::shared_ptr<const fabric::Subnet>
 
 void MulticastProgrammer::on_withdraw() {
   if (scene_ && !to_inherit_) memory_.on_withdraw();
+  if (round_) std::ranges::move(round_->waiters, std::back_inserter(awaiting_round_));
   round_.reset();
   round_timer_.stop();
   retry_timer_.stop();
@@ -199,6 +200,15 @@ void MulticastProgrammer::on_withdraw() {
   sweep_waiting_ = nullptr;
   is_first_sweep_ = true;
   is_dirty_ = false;
+  faults_.update(Fault::Topic::multicast_switches, {});
+  faults_.update(Fault::Topic::multicast_trees, {});
+  for (const mad::Task& done : std::exchange(awaiting_round_, {})) done();
+}
+
+void MulticastProgrammer::when_written(mad::Task done) {
+  if (!scene_ || is_settled()) return done();
+  awaiting_round_.push_back(std::move(done));
+  request_round({});
 }
 
 void MulticastProgrammer::on_sweep(const SweepReport& report) {

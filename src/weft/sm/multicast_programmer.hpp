@@ -32,7 +32,10 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
 
   /// Whether the switches hold all that they are going to, until something changes.
   bool is_settled() const { return !round_ && !is_dirty_ && !retry_timer_.running(); }
-  std::vector<discover::Fault> open_faults() const { return faults_.open(); }
+
+  /// Calls `done` once the groups as they are now have been written, or what keeps them from it
+  /// has been reported as a fault.
+  void when_written(mad::Task done);
 
   /// Stores the memberships before it returns. For a clean stop.
   void flush() { memory_.flush(); }
@@ -48,7 +51,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
     bool is_top_confirmed = true;
     unsigned failures = 0;
     TimePoint resting_until;
-    discover::Fault trouble;
+    fabric::Fault trouble;
   };
 
   struct Target {
@@ -73,6 +76,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
     discover::Courier courier;
     std::vector<bool> writable;  // by SwitchIndex; a switch that fails no longer is
     MulticastChange change;
+    std::vector<mad::Task> waiters;
     bool has_failures = false;
     bool is_moving_tops = false;
   };
@@ -111,7 +115,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   Manager& manager_;
   fabric::GroupRegistry& registry_;
   MulticastMemory memory_;
-  FaultLog faults_;
+  FaultLog& faults_;
   std::shared_ptr<MulticastPlanner> planner_ = std::make_shared<MulticastPlanner>();
 
   std::map<Guid, std::shared_ptr<Switch>> switches_;
@@ -120,6 +124,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   bool is_first_sweep_ = true;
   bool is_dirty_ = false;
   mad::Task sweep_waiting_;
+  std::vector<mad::Task> awaiting_round_;
 
   mad::Timer round_timer_;
   mad::Timer retry_timer_;

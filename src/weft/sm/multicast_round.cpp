@@ -21,6 +21,7 @@ void MulticastProgrammer::begin_round() {
   if (!scene_ || (!scene_->subnet && !sweep_waiting_)) return;
   is_dirty_ = false;
   round_ = std::make_shared<Round>(scene_, manager_);
+  round_->waiters = std::exchange(awaiting_round_, {});
   for (const Target& target : scene_->targets) {
     round_->writable.push_back(target.path &&
                                (sweep_waiting_ || target.state->resting_until <= scheduler_.now()));
@@ -165,7 +166,7 @@ void MulticastProgrammer::move_tops() {
 void MulticastProgrammer::end_round() {
   const std::shared_ptr<Round> round = std::exchange(round_, nullptr);
   const bool is_current = round->scene->plan == scene_->plan;
-  std::vector<discover::Fault> faults;
+  std::vector<fabric::Fault> faults;
   std::optional<TimePoint> retry;
   bool is_early = false;
   for (fabric::SwitchIndex index = 0; index < round->writable.size(); ++index) {
@@ -179,8 +180,15 @@ void MulticastProgrammer::end_round() {
     if (state.failures >= kFailuresWorthReporting) faults.push_back(state.trouble);
   }
   if (is_current && round->scene->subnet) {
-    faults_.update(FaultLog::Source::links, faults);
-    if (!is_early) faults_.update(FaultLog::Source::plan, round->change.faults);
+    faults_.update(Fault::Topic::multicast_switches, faults);
+    if (!is_early) faults_.update(Fault::Topic::multicast_trees, round->change.faults);
+  }
+  for (mad::Task& done : round->waiters) {
+    if (is_current && round->scene->subnet && !is_early) {
+      scheduler_.call_after({}, std::move(done));
+    } else {
+      awaiting_round_.push_back(std::move(done));
+    }
   }
   retry_timer_.stop();
   if (retry) retry_timer_.start(*retry - scheduler_.now(), [this] { request_round({}); });

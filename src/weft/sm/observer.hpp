@@ -26,8 +26,8 @@ struct SweepReport {
   bool is_news = false;
   bool was_full = false;
   mad::SmpCounters smps;
-  std::shared_ptr<const Plan> plan;     // null if there is none
-  std::vector<discover::Fault> faults;  // all that are open
+  std::shared_ptr<const Plan> plan;   // null if there is none
+  std::vector<fabric::Fault> faults;  // all that are open
 };
 
 /// What a manager tells those around it. No call may destroy the manager.

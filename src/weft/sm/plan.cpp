@@ -58,7 +58,7 @@ bool has_host(const Topology& topology, NodeIndex node) {
 }
 
 /// The cables to use, with LIDs.
-Result<Topology> plan_topology(const PlanInput& input, std::vector<discover::Fault>& faults) {
+Result<Topology> plan_topology(const PlanInput& input, std::vector<fabric::Fault>& faults) {
   const auto& [found, inventory, found_faults] = input.snapshot;
   Exclusions exclusions = input.exclusions;
   // A silent switch may well still forward, so its hosts keep their routes while they can.
@@ -83,7 +83,7 @@ Result<Topology> plan_topology(const PlanInput& input, std::vector<discover::Fau
              "{} is left out: its forwarding table ends at LID {}, too small for this fabric. "
              "Replace that switch.",
              topology.name(node), table_limit(inventory, node)),
-         discover::place_of(topology, {node, 0})});
+         fabric::place_of(topology, {node, 0})});
     if (topology.attachment(inventory.local).node == node) return fail("{}", faults.back().text);
   }
   return too_small.barred.empty() ? std::move(topology) : usable_cabling(topology, too_small);

@@ -15,7 +15,8 @@
 
 namespace weft::sm {
 
-using discover::Place;
+using fabric::Fault;
+using fabric::Place;
 
 /// What the routes are to do without. A place stands for its cable, and port 0 for a whole switch.
 struct Exclusions {
@@ -42,7 +43,7 @@ struct Plan {
   bool awaits_lanes = false;
   /// Whether the switches' tables rely on lanes that this manager has not written itself.
   bool inherits_lanes = false;
-  std::vector<discover::Fault> faults;
+  std::vector<fabric::Fault> faults;
 
   bool manages(fabric::PortRef endport) const;
   bool manages(const Place& endport) const;

@@ -19,7 +19,7 @@ class PortTally {
     if (count_++ == 0) first_ = {describe(), place};
   }
 
-  void report(std::vector<discover::Fault>& faults, std::string_view remedy) const {
+  void report(std::vector<fabric::Fault>& faults, std::string_view remedy) const {
     if (count_ == 0) return;
     const std::string others =
         count_ == 1 ? "" : fmt::format(" ({} alike)", count_of(count_ - 1, "more port"));
@@ -28,7 +28,7 @@ class PortTally {
 
  private:
   std::size_t count_ = 0;
-  discover::Fault first_;
+  fabric::Fault first_;
 };
 
 /// With one partition of full members there is nothing to enforce.
@@ -56,7 +56,7 @@ struct PolicyAudit {
   PortTally unenforced;
   PortTally without_qos;
 
-  Place place_of(PortRef ref) const { return discover::place_of(*plan.topology, ref); }
+  Place place_of(PortRef ref) const { return fabric::place_of(*plan.topology, ref); }
 
   void check_size(PortRef ref) {
     const KeyHolder holder = key_holder(plan, inventory, ref);
@@ -107,7 +107,7 @@ struct PolicyAudit {
 
 }  // namespace
 
-std::vector<discover::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory) {
+std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory) {
   PolicyAudit audit{plan, inventory};
   for (const PortRef endport : plan.topology->endports()) audit.check_stale_keys(endport);
   for (fabric::NodeIndex node = 0; node < plan.managed.size(); ++node) {
@@ -119,7 +119,7 @@ std::vector<discover::Fault> policy_faults(const Plan& plan, const fabric::Inven
       audit.check_qos(ref);
     }
   }
-  std::vector<discover::Fault> faults;
+  std::vector<fabric::Fault> faults;
   audit.too_small.report(faults, "Put it in fewer partitions; ALL_CAS leaves out the switches.");
   audit.stale.report(faults, "No port joins that partition until it answers or is unplugged.");
   audit.unenforced.report(faults, "It claims that it can. Check its firmware.");

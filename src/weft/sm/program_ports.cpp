@@ -36,7 +36,7 @@ bool can_reregister(const PortRecord& port) {
 }
 
 void ask_to_reregister(Programming& job, PortRef ref) {
-  job.out_of_touch.insert(discover::place_of(job.topology(), ref));
+  job.out_of_touch.insert(fabric::place_of(job.topology(), ref));
   job.to_reregister.push_back(ref);
 }
 
@@ -52,7 +52,7 @@ void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const
       if (switch_info) switch_info->set_port_state_change(true);
     }
   } else if (now.state() < expected) {
-    job.changed.places.insert(discover::place_of(job.topology(), ref));
+    job.changed.places.insert(fabric::place_of(job.topology(), ref));
     job.fail(ref, "its PortInfo", "its link went down");
   } else if (expected < PortState::active && port.is_active() && ref.number != 0 &&
              job.inventory.endport_of(ref) == ref && can_reregister(port)) {
@@ -91,13 +91,13 @@ void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
 
 /// If not, the SA knows nothing of the port's groups and subscriptions.
 bool was_published(const Programming& job, PortRef ref) {
-  const Place place = discover::place_of(job.topology(), ref);
+  const Place place = fabric::place_of(job.topology(), ref);
   if (!job.published || !job.published->manages(place)) return false;
   const fabric::Topology& old = *job.published->topology;
   const PortRef old_ref{*old.find(place.first), ref.number};
   // A running port that turns up on another cable is not the device that had its GUID.
-  return ref.number == 0 || discover::place_of(old, old.port(old_ref).peer) ==
-                                discover::place_of(job.topology(), job.topology().port(ref).peer);
+  return ref.number == 0 || fabric::place_of(old, old.port(old_ref).peer) ==
+                                fabric::place_of(job.topology(), job.topology().port(ref).peer);
 }
 
 void program_endport(Programming& job, PortRef ref) {
@@ -106,7 +106,7 @@ void program_endport(Programming& job, PortRef ref) {
   const bool is_news = !was_published(job, ref) ||
                        wanted.master_sm_lid() != port.info.master_sm_lid() ||
                        wanted.lid() != port.info.lid();
-  const Place place = discover::place_of(job.topology(), ref);
+  const Place place = fabric::place_of(job.topology(), ref);
   if (!port.is_active() || !can_reregister(port)) {
     job.out_of_touch.erase(place);
   } else if (is_news || job.out_of_touch.contains(place)) {
@@ -158,7 +158,7 @@ void confirm_link(Programming& job, PortRef near, PortRef far) {
             reply->local_port() == far.number)
           return;
         for (const PortRef end : {near, far})
-          job.changed.places.insert(discover::place_of(job.topology(), end));
+          job.changed.places.insert(fabric::place_of(job.topology(), end));
         job.fail(near, "its link Active",
                  reply ? "another node is at the far end" : to_string(reply.error()));
       });
@@ -196,7 +196,7 @@ void program_endports(Programming& job) {
   job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
     if (job.inventory.nodes[endports[i].node].is_settled) return;
     if (!job.can_write(endports[i])) {
-      job.out_of_touch.insert(discover::place_of(job.topology(), endports[i]));
+      job.out_of_touch.insert(fabric::place_of(job.topology(), endports[i]));
     } else if (endports[i] != job.inventory.local) {
       program_endport(job, endports[i]);
     }
@@ -243,7 +243,7 @@ void reregister_clients(Programming& job) {
     if (!job.can_write(ref)) return;
     PortInfo wanted = wanted_for(job, ref);
     wanted.set_client_reregister(true);
-    job.out_of_touch.erase(discover::place_of(job.topology(), ref));
+    job.out_of_touch.erase(fabric::place_of(job.topology(), ref));
     write_port_info(job, ref, wanted);
   });
 }

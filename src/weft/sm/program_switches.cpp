@@ -145,7 +145,7 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
   for (const NodeIndex node : snapshot.topology.switches()) {
     const SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
     if (table.is_wholly_known() ||
-        except.contains(discover::place_of(snapshot.topology, {node, 0})) ||
+        except.contains(fabric::place_of(snapshot.topology, {node, 0})) ||
         snapshot.inventory.is_idle(node) || !snapshot.inventory.answers({node, 0}))
       continue;
     nodes.push_back(node);

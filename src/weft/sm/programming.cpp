@@ -35,7 +35,7 @@ void Programming::for_each_port(std::function<void(PortRef)> job) {
 void Programming::fail(PortRef ref, std::string_view what, std::string_view why) {
   failures.try_emplace(ref, fmt::format("could not set {}: {}", what, why));
   if (!topology().node(ref.node).is_switch())
-    out_of_touch.insert(discover::place_of(topology(), ref));
+    out_of_touch.insert(fabric::place_of(topology(), ref));
   const PortRef far = topology().port(ref).peer;
   if (topology().node(ref.node).is_switch() && (!far || topology().node(far.node).is_switch())) {
     halted = true;

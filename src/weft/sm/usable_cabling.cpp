@@ -72,7 +72,7 @@ Topology usable_cabling(const Topology& topology, const Exclusions& exclusions) 
     const PortRef far = topology.port(near).peer;
     return std::ranges::count_if(
         std::array{near, far, PortRef{near.node, 0}, PortRef{far.node, 0}}, [&](PortRef part) {
-          return exclusions.avoided.contains(discover::place_of(topology, part));
+          return exclusions.avoided.contains(fabric::place_of(topology, part));
         });
   });
   Islands islands(builder.draft());

@@ -16,7 +16,7 @@ namespace weft::sm {
 class Watch {
  public:
   struct Alarms {
-    std::function<void(const discover::Place&)> on_change;
+    std::function<void(const fabric::Place&)> on_change;
     std::function<void(Guid)> on_wrong_table;
   };
 

@@ -9,16 +9,18 @@
 #include "weft/sm/manager.hpp"
 #include "weft/sm/multicast_programmer.hpp"
 
-namespace weft::app {
+namespace weft::daemon {
 
 struct AdministrationOptions {
   /// Gives the SA key of a site that has configured none. It is called once at most.
   std::function<Secret()> generate_key;
   /// ibsim carries no RMPP, and its clients crash on segments that are sent again.
   bool is_on_ibsim = false;
+  /// Seconds since 1970.
+  std::function<double()> wall_clock;
 };
 
-/// Joins the subnet administrator to a manager. Destroy it just before the manager.
+/// Joins the subnet administrator to a manager.
 class Administration final : public sm::Observer, private sa::Devices {
  public:
   static Result<std::unique_ptr<Administration>> open(sm::Manager& manager,
@@ -35,14 +37,14 @@ class Administration final : public sm::Observer, private sa::Devices {
   void on_trap(Lid sender, const wire::Notice& notice) override;
 
  private:
-  Administration(sm::Manager& manager, mad::Scheduler& scheduler, AdministrationOptions options);
+  Administration(sm::Manager& manager, AdministrationOptions options);
 
   void send(const wire::DirectedPath& path, wire::Method method, wire::AttributeId attribute,
             std::uint32_t modifier, wire::ByteSpan data, OnReply on_reply) override;
   wire::SmInfo own_sm_info() const override;
 
   sm::Manager& manager_;
-  mad::Scheduler& scheduler_;
+
   AdministrationOptions options_;
   Secret generated_key_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
@@ -51,4 +53,4 @@ class Administration final : public sm::Observer, private sa::Devices {
   std::optional<sm::MulticastProgrammer> multicast_;
 };
 
-}  // namespace weft::app
+}  // namespace weft::daemon

@@ -1,28 +1,49 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <string>
 #include <utility>
 
 #include "weft/fabric/topology.hpp"
 
-namespace weft::discover {
+namespace weft::fabric {
 
 /// A port by a name that outlasts a snapshot: its node's GUID, and its number.
 /// Port 0 stands for the whole node.
 using Place = std::pair<Guid, PortNumber>;
 
-inline Place place_of(const fabric::Topology& topology, fabric::PortRef ref) {
+inline Place place_of(const Topology& topology, PortRef ref) {
   return {topology.node(ref.node).guid, ref.number};
 }
 
 struct Fault {
+  /// Each topic has one reporter, which replaces all its faults at once.
+  enum class Topic : std::uint8_t {
+    discovery,
+    keys,
+    plan,
+    policy,
+    takeover,
+    links,
+    election,
+    store,
+    group_store,
+    registry_store,
+    standing_groups,
+    multicast_switches,
+    multicast_trees,
+  };
+
   /// One line, with the place in words and the remedy. The same fault always gives the same line.
   std::string text;
   /// Its GUID is zero if the fault is not in one place.
   Place place;
+  /// Otherwise it is a warning, unless something had to be left out.
+  bool is_error = false;
+  Topic topic{};  // filled in by the FaultLog
 
   friend auto operator<=>(const Fault&, const Fault&) = default;
 };
 
-}  // namespace weft::discover
+}  // namespace weft::fabric

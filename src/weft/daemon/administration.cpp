@@ -1,41 +1,42 @@
-#include "weft/app/administration.hpp"
+#include "weft/daemon/administration.hpp"
 
 #include <chrono>
 #include <utility>
 
-namespace weft::app {
+namespace weft::daemon {
 namespace {
 
-sa::Archive archive_in(sm::Store& store) {
+sa::Archive archive_in(sm::Store& store, const std::function<double()>& wall_clock) {
   static constexpr std::string_view kName = "registrations";
   return {.load = [&store] { return store.load(kName); },
           .save = [&store](std::string_view bytes) { return store.save(kName, bytes); },
           .calendar =
-              [] {
-                return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+              [wall_clock] {
+                return std::chrono::sys_seconds(
+                    std::chrono::seconds(static_cast<std::int64_t>(wall_clock())));
               }};
 }
 
 }  // namespace
 
-Administration::Administration(sm::Manager& manager, mad::Scheduler& scheduler,
-                               AdministrationOptions options)
-    : manager_(manager), scheduler_(scheduler), options_(std::move(options)) {}
+Administration::Administration(sm::Manager& manager, AdministrationOptions options)
+    : manager_(manager), options_(std::move(options)) {}
 
 Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manager,
                                                              const sm::Surroundings& surroundings,
                                                              AdministrationOptions options) {
   const auto segmentation =
       options.is_on_ibsim ? mad::Segmentation::automatic : mad::Segmentation::library;
-  std::unique_ptr<Administration> self(
-      new Administration(manager, surroundings.scheduler, std::move(options)));
+  std::unique_ptr<Administration> self(new Administration(manager, std::move(options)));
   auto administrator =
       sa::Administrator::open({surroundings.port, surroundings.scheduler, *self,
-                               archive_in(surroundings.store), surroundings.log, segmentation});
+                               archive_in(surroundings.store, self->options_.wall_clock),
+                               surroundings.log, surroundings.faults, segmentation});
   if (!administrator) return fail(administrator);
   self->administrator_ = std::move(*administrator);
   manager.add_observer(*self);
-  self->groups_.emplace(*self->administrator_, surroundings.scheduler, surroundings.log);
+  self->groups_.emplace(*self->administrator_, surroundings.scheduler, surroundings.log,
+                        surroundings.faults);
   self->multicast_.emplace(surroundings, manager, *self->groups_);
   return self;
 }
@@ -65,12 +66,10 @@ void Administration::send(const wire::DirectedPath& path, wire::Method method,
 }
 
 wire::SmInfo Administration::own_sm_info() const {
-  wire::SmInfo info;
-  info.set_activity_count(static_cast<std::uint32_t>(scheduler_.now().time_since_epoch() /
-                                                     std::chrono::milliseconds(100)));
-  info.set_priority(manager_.settings().priority);
-  info.set_state(manager_.state());
+  wire::SmInfo info = manager_.own_info();
+  info.set_guid({});
+  info.set_sm_key({});
   return info;
 }
 
-}  // namespace weft::app
+}  // namespace weft::daemon

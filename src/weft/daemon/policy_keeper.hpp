@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/base/log.hpp"
+#include "weft/daemon/loaded_policy.hpp"
+#include "weft/mad/scheduler.hpp"
+#include "weft/sm/store.hpp"
+
+namespace weft::daemon {
+
+/// What the site's files said when they were last read without a fault.
+class PolicyKeeper {
+ public:
+  using Done = std::function<void(const Result<void>&)>;
+
+  /// Fails if a file that the store knows to have been in use is gone. Logs what was read.
+  static Result<std::unique_ptr<PolicyKeeper>> open(LoadedPolicy first, PolicyReader read,
+                                                    sm::Store& store, Log& log);
+
+  const std::shared_ptr<const policy::Policy>& policy() const { return loaded_.policy; }
+  const std::optional<diag::NodeNames>& names() const { return loaded_.names; }
+
+  /// Reads the files again in the background. If they are at fault, nothing changes. `done` gets
+  /// the outcome of a reading that began after this call.
+  void reload(mad::Scheduler& scheduler, Done done);
+
+  /// The options that the last good reload found changed, but could not apply.
+  const std::vector<std::string>& awaiting_restart() const { return awaiting_restart_; }
+
+ private:
+  PolicyKeeper(LoadedPolicy loaded, PolicyReader read, sm::Store& store, Log& log)
+      : loaded_(std::move(loaded)), read_(std::move(read)), store_(store), log_(log) {}
+
+  void read_again(mad::Scheduler& scheduler);
+  void adopt(LoadedPolicy next);
+  void announce(const std::vector<std::string>& earlier_remarks) const;
+
+  LoadedPolicy loaded_;
+  PolicyReader read_;
+  sm::Store& store_;
+  Log& log_;
+  std::vector<std::string> awaiting_restart_;
+  bool reloading_ = false;
+  std::vector<Done> waiting_;  // for a reading that has not begun
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace weft::daemon
