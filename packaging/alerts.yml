@@ -29,17 +29,26 @@ groups:
           summary: "{{ $labels.kind }} at {{ $labels.place }}"
           description: Part of the fabric is cut off. `weft status` gives the remedy.
 
-      # A host that reboots is down for some minutes.
+      - alert: WeftNoStandby
+        expr: weft_finding{kind="no_standby"} > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The master on {{ $labels.instance }} has lost its last standby
+          description: If it fails too, nothing repairs routes. Start the other manager again.
+
+      # This becomes a warning only when a boot would be over.
       - alert: WeftHostLinkDown
         expr: weft_finding{severity="warning", kind="host_down"} > 0
-        for: 20m
+        for: 5m
         labels:
           severity: warning
         annotations:
           summary: The host at {{ $labels.place }} is down
 
       - alert: WeftFabricWarning
-        expr: weft_finding{severity="warning", kind!="host_down"} > 0
+        expr: weft_finding{severity="warning", kind!~"host_down|no_standby"} > 0
         for: 5m
         labels:
           severity: warning

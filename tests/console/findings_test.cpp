@@ -162,7 +162,7 @@ TEST(Findings, RisingErrorsAreLoggedOnceAndClearWhenQuiet) {
   EXPECT_EQ(fabric.host.log.count("Cleared: Errors"), 1U);
 }
 
-TEST(Findings, OldErrorsAndThoseOfARebootAreOnlyNotes) {
+TEST(Findings, OldErrorsAreANoteAndThoseOfARebootAreNothing) {
   WatchedFabric fabric(kTwoPods);
   fabric.network.raise_errors(fabric.port("leaf1", 1), ErrorCounter::symbol_errors, 9000);
   fabric.start();
@@ -170,7 +170,7 @@ TEST(Findings, OldErrorsAndThoseOfARebootAreOnlyNotes) {
   fabric.network.reboot(fabric.port("node5 mlx5_0").node);
   fabric.network.raise_errors(fabric.port("leaf2", 2), ErrorCounter::symbol_errors, 9000);
   fabric.catch_up(10s);
-  EXPECT_EQ(fabric.findings(), "note old_errors leaf1 port 1; note link_errors leaf2 port 2");
+  EXPECT_EQ(fabric.findings(), "note old_errors leaf1 port 1");
 }
 
 TEST(Findings, WaitingAndDroppingAreCongestion) {
@@ -266,7 +266,7 @@ TEST(Findings, AComputerIsJudgedByAllItsPortsAndOnlyBesideItsNamesakes) {
                   "^gpu6 is in .*p9.*, but 5 hosts named like it, such as gpu1, .*p1.*p2"));
   fabric.network.unlink(fabric.port("gpu2 mlx5_1"));
   fabric.catch_up();
-  EXPECT_EQ(fabric.findings(), "warning host_down leaf port 6; note odd_partition gpu6 mlx5_0");
+  EXPECT_EQ(fabric.findings(), "note host_down leaf port 6; note odd_partition gpu6 mlx5_0");
 }
 
 }  // namespace

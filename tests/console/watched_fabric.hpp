@@ -6,6 +6,7 @@
 #include <string>
 
 #include "support/managed_fabric.hpp"
+#include "weft/console/command_report.hpp"
 #include "weft/console/console.hpp"
 #include "weft/console/questions.hpp"
 

@@ -184,8 +184,16 @@ TEST(FindNode, TakesAnyUnambiguousName) {
 
 TEST(FirstHostPort, FallsBackToASwitch) {
   EXPECT_TRUE(first_host_port(parsed(sample_net())) == (PortRef{2, 1}));
-  EXPECT_TRUE(first_host_port(parsed(replaced(sample_net(), "twin", "Aggregation Node"))) ==
-              (PortRef{0, 0}));
+  const std::string built_in =
+      "Switch 3 \"S-1\"\n[3] \"H-2\"[1]\n\ndevid=0xcf09\nCa 1 \"H-2\"\n[1] \"S-1\"[3]\n";
+  EXPECT_TRUE(first_host_port(parsed(built_in)) == (PortRef{0, 0}));
+}
+
+TEST(Hosts, NothingThatAnAdapterSaysMakesItPartOfASwitch) {
+  const Topology topology = parsed(
+      "Switch 4 \"S-1\"\n[4] \"H-2\"[1]\n\ndevid=0xcf09\n"
+      "Ca 1 \"H-2\" # \"Mellanox Technologies Aggregation Node\"\n[1] \"S-1\"[4]\n");
+  EXPECT_TRUE(topology.node(1).is_host());
 }
 
 }  // namespace

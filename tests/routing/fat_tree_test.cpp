@@ -11,19 +11,22 @@ namespace {
 
 bool is_fat_tree(const Topology& topology) {
   const routing::SwitchGraph graph(topology);
-  return routing::FatTree::recognise(graph).has_value();
+  return routing::FatTree::recognise(topology, graph).has_value();
 }
 
 /// The most flows on one link, in any shift of the host order.
 std::size_t worst_contention(const Topology& topology, const routing::Routes& routes) {
-  const std::vector<PortRef> hosts = routing::host_order(topology);
-  EXPECT_EQ(hosts.size(), host_ports(topology).size());
+  std::vector<PortRef> hosts = routing::socket_order(topology);
+  for (PortRef& host : hosts) host = topology.port(host).peer;
+  EXPECT_EQ(hosts.size() - std::ranges::count(hosts, PortRef{}), host_ports(topology).size());
   std::size_t worst = 0;
   for (std::size_t shift = 1; shift < hosts.size(); ++shift) {
     std::vector<std::size_t> flows(topology.port_count());
     for (std::size_t from = 0; from < hosts.size(); ++from) {
+      const PortRef to = hosts[(from + shift) % hosts.size()];
+      if (!hosts[from] || !to) continue;
       const Path path = follow(topology, routes.tables, topology.attachment(hosts[from]).node,
-                               topology.port(hosts[(from + shift) % hosts.size()]).lid);
+                               topology.port(to).lid);
       for (const PortRef exit : path.exits)
         worst = std::max(worst, ++flows[topology.index_of(exit)]);
     }
@@ -130,6 +133,29 @@ TEST(FatTree, AbsentHostsAddToTheLoadOfNoLink) {
   for (std::size_t nth = 0; nth < 5; ++nth) builder.disconnect(host_ports(whole)[nth]);
   EXPECT_LE(std::ranges::max(routing::route(std::move(builder).build()).load),
             std::ranges::max(routing::route(whole).load));
+}
+
+TEST(FatTree, NoShiftContendsWhereSocketsAreEmptyOrAreFilledLater) {
+  for (const char* text : {"fat-tree:radix=12,leaves=12", "fat-tree:radix=8,pods=5"}) {
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Random random(seed);
+      const Topology whole = shape(text);
+      const std::vector<PortRef> hosts = host_ports(whole);
+      const NodeIndex bare_leaf =
+          seed % 2 == 0 ? whole.attachment(hosts[seed]).node : fabric::kNone;
+      fabric::TopologyBuilder builder(whole);
+      for (const PortRef host : hosts) {
+        if (random.chance(0.15) || whole.attachment(host).node == bare_leaf)
+          builder.disconnect(host);
+      }
+      const Topology some = std::move(builder).build();
+      const routing::Routes routes = routing::route(some);
+      ASSERT_TRUE(is_safe(some, routes));
+      EXPECT_EQ(routes.load, counted_load(some, routes.tables));
+      EXPECT_EQ(worst_contention(some, routes), 1) << text << ", seed " << seed;
+      EXPECT_EQ(routing::reroute(some, routes, whole).routes.tables, routing::route(whole).tables);
+    }
+  }
 }
 
 TEST(FatTree, ACableThatComesBackRestoresTheTables) {

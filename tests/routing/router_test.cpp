@@ -15,10 +15,10 @@ using routing::route;
 using routing::Routes;
 
 NodeIndex add_node(fabric::TopologyBuilder& builder, wire::NodeType type, PortNumber ports,
-                   std::string description = {}) {
+                   std::uint16_t device_id = 0) {
   const Guid guid(0x1000 * (builder.draft().nodes().size() + 1));
-  const NodeIndex node = builder.add_node(
-      {.type = type, .port_count = ports, .guid = guid, .description = std::move(description)});
+  const NodeIndex node =
+      builder.add_node({.type = type, .port_count = ports, .device_id = device_id, .guid = guid});
   builder.port({node, type == wire::NodeType::switch_node ? PortNumber{0} : PortNumber{1}}).guid =
       guid;
   return node;
@@ -28,8 +28,8 @@ NodeIndex add_switch(fabric::TopologyBuilder& builder, PortNumber ports) {
   return add_node(builder, wire::NodeType::switch_node, ports);
 }
 
-void add_host(fabric::TopologyBuilder& builder, PortRef at, std::string description = {}) {
-  builder.connect(at, {add_node(builder, wire::NodeType::adapter, 1, std::move(description)), 1});
+void add_host(fabric::TopologyBuilder& builder, PortRef at, std::uint16_t device_id = 0) {
+  builder.connect(at, {add_node(builder, wire::NodeType::adapter, 1, device_id), 1});
 }
 
 TEST(Router, RandomFabricsAreSafe) {
@@ -107,7 +107,7 @@ TEST(Router, AggregationNodesAreRoutedButWeighNothing) {
   builder.connect({left, 1}, {right, 1});
   for (const NodeIndex node : {left, right}) {
     add_host(builder, {node, 2});
-    add_host(builder, {node, 3}, "Mellanox Technologies Aggregation Node");
+    add_host(builder, {node, 3}, fabric::kAggregationNodeDevice);
   }
   const Topology topology = numbered(std::move(builder).build());
   const Routes routes = route(topology);

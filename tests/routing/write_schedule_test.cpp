@@ -55,11 +55,11 @@ bool entries_form_a_cycle(const Topology& topology, const ForwardingTables& tabl
 class Transition {
  public:
   Transition(const Topology& previous, const Routes& old, const Topology& topology,
-             const Routes& wanted)
+             const Routes& wanted, std::span<const Guid> present_order = {})
       : topology_(topology), wanted_(wanted) {
     const Lid top = std::max(previous.top_lid(), topology.top_lid());
     tables_ = routing::carry_over(previous, old.tables, topology, top);
-    schedule = schedule_writes(topology, tables_, wanted);
+    schedule = schedule_writes(topology, tables_, wanted, {.present_order = present_order});
     std::set<Lid> lids;
     for (const Topology* each : {&previous, &topology}) {
       for (const PortRef port : each->endports()) lids.insert(each->port(port).lid);
@@ -85,7 +85,8 @@ class Transition {
         if (schedule.paused_entries > 0 || working_.empty()) continue;
         for (int probe = 0; probe < 30; ++probe) {
           const auto [from, to] = working_[random.below(working_.size())];
-          if (!arrives(from, to)) return "interrupted route";
+          const bool may_pause = schedule.paused_idle_entries > 0 && !joins_hosts(from, to);
+          if (!may_pause && !arrives(from, to)) return "interrupted route";
         }
       }
     }
@@ -98,6 +99,13 @@ class Transition {
   bool starts_safe = false;
 
  private:
+  bool joins_hosts(NodeIndex from, PortRef to) const {
+    return topology_.node(to.node).is_host() &&
+           std::ranges::any_of(topology_.ports(from), [&](const fabric::Port& port) {
+             return port.peer && topology_.node(port.peer.node).is_host();
+           });
+  }
+
   bool arrives(NodeIndex from, PortRef to) const {
     return follow(topology_, tables_, from, topology_.port(to).lid).end == to;
   }
@@ -131,11 +139,35 @@ TEST(WriteSchedule, NoInterleavingHoldsALoop) {
     Transition transition(previous, old, topology, wanted);
     if (!transition.starts_safe) continue;  // a moved cable closed a loop
     ASSERT_EQ(transition.play(random), "") << "seed " << seed;
-    with_pause += transition.schedule.paused_entries > 0 ? 1 : 0;
+    with_pause +=
+        transition.schedule.paused_entries + transition.schedule.paused_idle_entries > 0 ? 1 : 0;
     with_steps += transition.schedule.steps.size() > 2 ? 1 : 0;
   }
   EXPECT_GT(with_pause, 40);
   EXPECT_GT(with_steps, 40);
+}
+
+TEST(WriteSchedule, TheOldOrderSparesPausesAndHoldsNoLoopEither) {
+  const Workers workers(1);
+  std::size_t spared = 0;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    Random random(seed);
+    const Topology whole = sparsely_numbered(random_fabric(seed));
+    const std::vector<PortRef> cables = switch_cables(whole);
+    if (cables.empty()) continue;
+    // As in a drain: the new routes do without a cable that the old ones still run over.
+    const Topology rest = without_cable(whole, cables[random.below(cables.size())]);
+    const Routes old = route(whole);
+    const Routes wanted = reroute(whole, old, rest).routes;
+    if (!verify::verify_routes(whole, wanted.tables).safe()) continue;  // it was the only way
+    Transition transition(whole, old, whole, wanted, old.order);
+    ASSERT_EQ(transition.play(random), "") << "seed " << seed;
+    spared += transition.schedule.paused_entries <
+                      schedule_writes(whole, old.tables, wanted).paused_entries
+                  ? 1
+                  : 0;
+  }
+  EXPECT_GT(spared, 5);
 }
 
 TEST(WriteSchedule, PausesOnlyIfTheOrderChangedAndNeedsItsSteps) {
@@ -148,7 +180,8 @@ TEST(WriteSchedule, PausesOnlyIfTheOrderChangedAndNeedsItsSteps) {
     const Topology topology = without_cable(whole, end);
     const routing::Repair repair = reroute(whole, old, topology);
     Transition transition(whole, old, topology, repair.routes);
-    EXPECT_TRUE(repair.order_changed || transition.schedule.paused_entries == 0);
+    EXPECT_TRUE(repair.order_changed ||
+                transition.schedule.paused_entries + transition.schedule.paused_idle_entries == 0);
     EXPECT_EQ(transition.play(random), "") << whole.name(end);
 
     Transition reversed(whole, old, topology, repair.routes);

@@ -311,13 +311,81 @@ TEST_F(Groups, OnePortGetsAQuarterOfTheMlidsAndAllGetWhatTheSwitchesHold) {
   EXPECT_EQ(set(5, creation(5, {}))->mlid(), Lid(0xC01F));
 }
 
-TEST_F(Groups, OnePortIsInNoMoreThanItsQuota) {
-  const auto solicited = [&](std::uint64_t i) {
-    return creation(1, {0xFF12'601B'FFFF'0000, Guid(0x1'FF00'0000 + i)});
+Gid solicited_node_group(std::uint64_t address, std::uint64_t partition = 0xFFFF) {
+  return {0xFF12'601B'0000'0000 | partition << 16U, Guid(0x1'FF00'0000 + address)};
+}
+
+TEST(GroupQuotas, OnePortIsInNoMoreThanItsQuota) {
+  GroupBook book;
+  const GroupQuotas quotas(book);
+  for (std::size_t i = 0; i < kMostGroupsPerPort; ++i) {
+    ASSERT_TRUE(quotas.check_membership(Guid(1)));
+    GroupRecord record;
+    record.set_mgid(solicited_node_group(i));
+    record.set_mlid(kFirstMulticastLid);
+    book.set_member(book.create(record), {.guid = Guid(1), .port = Guid(1), .join_state = 1});
+  }
+  EXPECT_FALSE(quotas.check_membership(Guid(1)));
+  EXPECT_TRUE(quotas.check_membership(Guid(2)));
+}
+
+TEST_F(Groups, SolicitedNodeGroupsCountAgainstThePortAndTheTenant) {
+  load(
+      "Default : ALL ; red=1, ipoib : @1=full, @2=full, @3=full, @4=full ; blue=2, ipoib : @5=full "
+      ";");
+  const auto fill = [&](std::size_t host, PKey tenant) {
+    std::size_t count = 0;
+    while (
+        set(host, creation(host, solicited_node_group(host << 16U | count, tenant.value), tenant)))
+      ++count;
+    return count;
   };
-  for (std::size_t i = 0; i < kMostGroupsPerPort; ++i) ASSERT_TRUE(set(1, solicited(i)));
-  EXPECT_EQ(status(join(1, kBroadcastGroup)), wire::sa_status::kNoResources);
-  EXPECT_TRUE(set(1, solicited(0)));
+  // 4 for each of its two partitions, and 256 more. The tenant has 256, and 72 for each port.
+  EXPECT_EQ(fill(1, kRedTenant), 264U);
+  EXPECT_EQ(fill(2, kRedTenant), 264U);
+  EXPECT_EQ(fill(3, kRedTenant), 16U);
+  EXPECT_EQ(fill(4, kRedTenant), 8U);
+  EXPECT_EQ(fill(5, kBlueTenant), 264U);
+}
+
+TEST_F(Groups, ATenantsShareOfMlidsHoldsByEveryRoute) {
+  load("Default, ipoib : ALL=full ; red=1 : @1, @2, @3, @4, @5 ; blue=2 : @6, @7 ;");
+  const auto fill = [&](std::size_t host, PKey partition) {
+    std::size_t count = 0;
+    while (set(host, creation(host, {}, partition))) ++count;
+    return count;
+  };
+  std::size_t red = fill(1, kRedTenant) + fill(2, PKey(0xFFFF)) + fill(3, kRedTenant);
+  // A restart forgets who created what.
+  site_.settle();
+  site_.host.daemon->flush();
+  site_.host.kill();
+  site_.settle();
+  red += fill(4, PKey(0xFFFF)) + fill(5, kRedTenant);
+  EXPECT_FALSE(set(5, creation(5, solicited_node_group(1))));
+  EXPECT_EQ(red, 24U);
+  EXPECT_EQ(fill(6, kBlueTenant), 7U);  // a quarter of the 31 that the broadcast group leaves
+}
+
+TEST_F(Groups, ATenantPaysForTheGroupsThatOnlyItKeepsAlive) {
+  load("Default : ALL=full ; red=1 : @1 ; blue=2 : @6 ;");
+  for (int round = 0; round < 12; ++round) {
+    const Gid mgid = set(6, creation(6, {})).value().mgid();
+    join(1, mgid).value();
+    leave(6, mgid).value();
+  }
+  EXPECT_TRUE(set(6, creation(6, {})));
+}
+
+TEST_F(Groups, OneTenantCannotUseUpAnothersLogLines) {
+  load("Default : ALL ; red=1 : @1, @2, @3, @4, @5 ; blue=2 : @6 ;");
+  for (std::size_t host = 1; host <= 5; ++host) {
+    for (std::uint64_t i = 0; i < 40; ++i)
+      EXPECT_FALSE(set(host, creation(host, {kChatGroup.prefix, Guid(i)}, kBlueTenant)));
+  }
+  EXPECT_EQ(site_.host.log.count("More multicast joins of hosts in \"red\""), 1U);
+  EXPECT_FALSE(set(6, creation(6, kChatGroup, kRedTenant)));
+  EXPECT_EQ(site_.host.log.count("node6 mlx5_0 cannot join"), 1U);
 }
 
 TEST_F(Groups, SubscribersHearOfGroupsThatComeAndGo) {

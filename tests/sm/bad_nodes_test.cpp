@@ -76,7 +76,7 @@ TEST_F(BadNodes, ACableThatLosesEverySmpIsLeftOut) {
   network.impair({leaf0, 1}, {.loss = 1});
   wait_for_sweeps();
   EXPECT_EQ(host.log.count("is up but loses management packets"), 1U) << logged();
-  EXPECT_EQ(state_of({leaf0, 1}), PortState::init);
+  EXPECT_EQ(std::ranges::count(network.device(leaf0).unicast_table, 1), 0);
   EXPECT_TRUE(routes_are_sound(network, host0));
   network.impair({leaf0, 1}, {});
   wait_for_sweeps();

@@ -348,8 +348,8 @@ TEST(PartitionReload, AdmitsNobodyBesideAHostWhoseKeysCouldNeverBeRead) {
   site.clock.set_background_delay(std::chrono::milliseconds(100));
   site.host.policy = site.parse("Default : ALL, SELF=full ; red=1 : @4=full ;");
   site.host.start();
-  // After the survey and the reading of the tables, and before that of the keys.
-  site.clock.run_for(std::chrono::milliseconds(150));
+  // After the survey, and before the keys are read.
+  site.clock.run_for(std::chrono::milliseconds(50));
   site.network.silence(site.gate(2).node);
   site.clock.run_for(std::chrono::minutes(1));
   EXPECT_NE(site.send(2, 4, 1), sim::Fate::delivered);
@@ -368,7 +368,7 @@ TEST(PartitionReload, ASilentHostWithUnreadKeysIsTakenToHoldAll) {
   site.clock.set_background_delay(std::chrono::milliseconds(100));
   site.host.policy = site.parse("Default : ALL, SELF=full ; red=1 : @4=full ;", unenforced);
   site.host.start();
-  site.clock.run_for(std::chrono::milliseconds(150));
+  site.clock.run_for(std::chrono::milliseconds(50));
   site.network.silence(site.hosts[2].node);
   site.clock.run_for(std::chrono::minutes(1));
   EXPECT_EQ(std::ranges::count(site.network.port(site.hosts[4]).p_keys(), PKey(0x8001)), 0);
@@ -384,11 +384,10 @@ TEST(PartitionReload, ASwitchThatKeepsFallingSilentPutsNoBlameOnItsCables) {
     const fabric::NodeIndex node = has_hosts ? uplink.node : site.topology.port(uplink).peer.node;
     for (int round = 0; round < 4; ++round) {
       site.network.silence(node);
-      site.network.unlink(site.hosts[1 + round]);  // so that its table has to change
+      site.network.unlink(site.hosts[1 + round]);
       site.clock.run_for(std::chrono::seconds(19));
-      EXPECT_EQ(site.network.port_info(site.topology.port(uplink).peer).state() ==
-                    wire::PortState::active,
-                !has_hosts);
+      EXPECT_EQ(site.network.port_info(site.topology.port(uplink).peer).state(),
+                wire::PortState::active);
       site.network.silence(node, false);
       site.clock.run_for(std::chrono::seconds(21));
     }

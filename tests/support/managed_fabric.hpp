@@ -39,6 +39,7 @@ class ManagerHost : public sm::Observer {
     daemon = std::move(*opened);
     manager = &daemon->manager();
     manager->add_observer(*this);
+    if (observer) manager->add_observer(*observer);
     return manager;
   }
 
@@ -71,6 +72,7 @@ class ManagerHost : public sm::Observer {
   std::shared_ptr<const policy::Policy> policy = std::make_shared<const policy::Policy>();
   std::vector<std::string> remarks;
   Duration counter_interval{};
+  sm::Observer* observer = nullptr;
   MemoryStore store;
   RecordingLog log;
   sm::SweepReport last;

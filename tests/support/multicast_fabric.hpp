@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/managed_fabric.hpp"
+#include "support/soundness.hpp"
 #include "weft/base/text.hpp"
 #include "weft/sim/linux_hosts.hpp"
 #include "weft/verify/multicast_verifier.hpp"
@@ -43,7 +44,10 @@ inline std::string find_multicast_loop(const sim::Network& network) {
     }
   }
   const fabric::Topology active = std::move(builder).build();
-  const verify::MulticastVerifier verifier(active, network.forwarding_tables());
+  const fabric::ForwardingTables tables = network.forwarding_tables();
+  if (verify::MulticastVerifier(active, tables).judge(active, trees).loop_free()) return {};
+  const verify::MulticastVerifier verifier(active, tables,
+                                           lanes_in(network, active, std::identity()));
   const verify::MulticastVerdict verdict = verifier.judge(active, trees);
   if (!verdict.forwarding_loops.empty()) {
     return fmt::format("MLID {} has a forwarding loop", verdict.forwarding_loops.front());

@@ -70,6 +70,23 @@ struct Island {
   fabric::Topology topology;
 };
 
+/// The SL-to-VL tables of the switches. `origin_of` gives the network's number for each node.
+template <class OriginOf>
+fabric::LaneMap lanes_in(const sim::Network& network, const fabric::Topology& topology,
+                         OriginOf origin_of) {
+  fabric::LaneMap lanes(topology);
+  for (const fabric::NodeIndex node : topology.switches()) {
+    const sim::Device& device = network.device(origin_of(node));
+    for (const sim::DevicePort& out : device.ports) {
+      for (const sim::DevicePort& in : device.ports) {
+        lanes.table(topology.node(node).switch_index, in.number, out.number) =
+            out.sl_to_vl(in.number);
+      }
+    }
+  }
+  return lanes;
+}
+
 /// Judges the routes among the Active ports around `start`.
 inline verify::Verdict judge_routes(const sim::Network& network, fabric::PortRef start) {
   const Island island(active_topology(network), start);
@@ -80,7 +97,10 @@ inline verify::Verdict judge_routes(const sim::Network& network, fabric::PortRef
       row[lid] = network.device(island.origins[node]).output_port(Lid(lid));
     }
   }
-  return verify::verify_routes(island.topology, tables);
+  return verify::verify_routes(island.topology, tables,
+                               lanes_in(network, island.topology, [&](fabric::NodeIndex node) {
+                                 return island.origins[node];
+                               }));
 }
 
 inline testing::AssertionResult routes_are_sound(const sim::Network& network,

@@ -13,15 +13,14 @@ using fabric::PortRef;
 // Hands and link training take at least this. A directed SMP cannot tell that its path now leads
 // to another node, so no manager could be safe against a cable that jumped.
 constexpr Duration kReplugTime = 3s;
+constexpr wire::LinkRate kDegradedRate{wire::LinkWidth::x1, wire::LinkSpeed::sdr};
 
 PortRef any_port_of(World& world, NodeIndex node) {
   return {node,
           static_cast<PortNumber>(world.random.between(1, world.topology.node(node).port_count))};
 }
 
-NodeIndex any_node(World& world) {
-  return world.random.below(world.topology.nodes().size() - world.impostors.size());
-}
+NodeIndex any_node(World& world) { return world.random.below(world.real_nodes()); }
 
 /// A port that had a cable at the start.
 PortRef any_cable(World& world) {
@@ -37,6 +36,12 @@ sim::Impairment any_impairment(Random& random) {
           .delay = random.chance(0.5) ? std::chrono::microseconds(random.below(5000)) : 0us};
 }
 
+void stop_stray(World& world) {
+  if (world.stray && world.stray->was_handed_the_fabric)
+    world.complain("widening: a stray manager was handed the fabric");
+  world.stray.reset();
+}
+
 void upset_a_cable(World& world) {
   sim::Network& network = world.network;
   const PortRef port = any_cable(world);
@@ -47,12 +52,10 @@ void upset_a_cable(World& world) {
     case 0:
     case 1: note("unlink"); return network.unlink(port);
     case 2:
-      world.clock.run_for(kReplugTime);
+      world.run_for(kReplugTime);
       note("relink all of");
       return network.relink(port.node);
-    case 3:
-      note("degrade");
-      return network.degrade(port, {wire::LinkWidth::x1, wire::LinkSpeed::sdr});
+    case 3: note("degrade"); return network.degrade(port, kDegradedRate);
     case 4:
       note("impair");
       return network.impair(port, world.random.chance(0.3) ? sim::Impairment{.loss = 1}
@@ -65,9 +68,9 @@ void upset_a_cable(World& world) {
   }
   for (std::uint64_t flaps = world.random.between(1, 5); flaps > 0; --flaps) {
     network.unlink(port);
-    world.clock.run_for(std::chrono::microseconds(world.random.below(50'000)));
+    world.run_for(std::chrono::microseconds(world.random.below(50'000)));
     network.relink(port);
-    world.clock.run_for(std::chrono::microseconds(world.random.below(50'000)));
+    world.run_for(std::chrono::microseconds(world.random.below(50'000)));
   }
 }
 
@@ -79,7 +82,7 @@ void move_a_cable(World& world) {
   world.note(fmt::format("move {} to {}", world.topology.name(from), world.topology.name(to)));
   world.network.unlink(from);
   world.network.unlink(to);
-  world.clock.run_for(kReplugTime);
+  world.run_for(kReplugTime);
   if (!world.network.port(from).peer && !world.network.port(to).peer) world.network.link(from, to);
 }
 
@@ -105,51 +108,89 @@ void upset_a_manager(World& world) {
     world.note(fmt::format("{} the manager on {}", what, world.topology.name(host.place)));
   };
   if (!host.manager) return note("start"), host.start();
-  switch (world.random.below(5)) {
+  switch (world.random.below(6)) {
     case 0:
       note("fill the disk of");
       host.store.full = true;
       return;
     case 1: note("rebalance with"); return host.manager->rebalance();
+    case 3:
+      note("restart");
+      host.kill();
+      return host.start();
     case 2: {
       note("stop");
       bool stopped = false;
       host.manager->resign([&] { stopped = true; });
-      world.clock.run_until([&] { return stopped; }, 5s);
+      world.run_until([&] { return stopped; }, 5s);
       return host.kill();
     }
     default: note("kill"); return host.kill();
   }
 }
 
+void drain_or_restore(World& world) {
+  const std::vector<ManagerHost*> masters = world.masters();
+  if (masters.empty()) return;
+  sm::Manager& manager = *masters[world.random.below(masters.size())]->manager;
+  if (!manager.drained().empty() && world.random.chance(0.4)) {
+    world.note("restore");
+    return manager.drain(fabric::Place(*manager.drained().begin()), false);
+  }
+  PortRef part = any_cable(world);
+  if (!world.topology.node(part.node).is_switch()) part = world.topology.port(part).peer;
+  if (world.random.chance(0.5)) part.number = 0;
+  world.note("drain " + world.topology.name(part));
+  manager.drain(fabric::place_of(world.topology, part), true);
+}
+
+void start_or_stop_stray(World& world) {
+  if (world.stray) return world.note("stop the stray manager"), stop_stray(world);
+  const PortRef place =
+      world.topology.endports()[world.random.below(world.topology.endports().size())];
+  if (place.number == 0 || world.hosts_a_manager(place.node) || world.is_impostor(place.node))
+    return;
+  world.note("start a stray manager on " + world.topology.name(place));
+  world.stray.emplace(world.network, world.clock, place);
+}
+
+void duplicate_a_guid(World& world) {
+  const NodeIndex original = any_node(world);
+  const NodeIndex impostor = world.real_nodes();
+  if (!world.drawn.has_impostor ||
+      world.topology.node(original).type != world.topology.node(impostor).type)
+    return;
+  world.note(fmt::format("duplicate {}", world.topology.name(original)));
+  world.network.duplicate_guid(original, impostor);
+  world.network.power_on(impostor);
+}
+
 void upset_everything(World& world) {
-  switch (world.random.below(4)) {
+  switch (world.random.below(5)) {
     case 0:
       world.note("power cycle");
       world.network.power_cycle();
       break;
-    case 1: world.note("reload"); return world.reload_policy();
+    case 1:
+      world.note("reload");
+      world.tenants.revise();
+      return world.deploy_policy(world.all_managers());
     case 2:
       world.note("impair everything");
       return world.network.impair(any_impairment(world.random));
-    default:
-      if (world.impostors.empty()) return;
-      const NodeIndex original = any_node(world);
-      if (world.topology.node(original).type != world.topology.node(world.impostors[0]).type)
-        return;
-      world.note(fmt::format("duplicate {}", world.topology.name(original)));
-      world.network.duplicate_guid(original, world.impostors[0]);
-      world.network.power_on(world.impostors[0]);
+    case 3: return start_or_stop_stray(world);
+    default: duplicate_a_guid(world);
   }
-  for (const NodeIndex node : world.impostors) {
-    if (world.network.device(node).info.node_guid() == world.topology.node(node).guid)
-      world.network.power_off(node);
+  const NodeIndex impostor = world.real_nodes();
+  if (world.drawn.has_impostor &&
+      world.network.device(impostor).info.node_guid() == world.topology.node(impostor).guid) {
+    world.network.power_off(impostor);
   }
 }
 
 template <class Visit>
 void for_each_cable_port(World& world, Visit visit) {
-  for (NodeIndex node = 0; node < world.topology.nodes().size() - world.impostors.size(); ++node) {
+  for (NodeIndex node = 0; node < world.real_nodes(); ++node) {
     for (PortNumber number = 1; number <= world.topology.node(node).port_count; ++number) {
       visit(PortRef{node, number}, world.topology.port({node, number}).peer);
     }
@@ -160,35 +201,48 @@ void restore_cables(World& world) {
   for_each_cable_port(world, [&](PortRef near, PortRef far) {
     const sim::DevicePort* present = world.network.port(near).peer;
     if (present && present->ref() != far) world.network.unlink(near);
-    world.network.impair(near, {});
   });
-  world.clock.run_for(kReplugTime);
+  world.run_for(kReplugTime);
   for_each_cable_port(world, [&](PortRef near, PortRef far) {
     if (far && !world.network.port(near).peer) world.network.link(near, far);
+  });
+  for_each_cable_port(world, [&](PortRef near, PortRef /*far*/) {
+    const sim::DevicePort& port = world.network.port(near);
+    if (port.peer && port.cable_rate != port.best_rate && port.cable_rate == kDegradedRate)
+      world.network.degrade(near, {});
   });
 }
 
 }  // namespace
 
 void make_mischief(World& world) {
-  constexpr std::array kKinds{upset_a_cable,   upset_a_cable,   upset_a_cable,
-                              move_a_cable,    upset_a_node,    upset_a_node,
-                              upset_a_manager, upset_a_manager, upset_everything};
+  constexpr std::array kKinds{upset_a_cable,    upset_a_cable,    upset_a_cable,   move_a_cable,
+                              upset_a_node,     upset_a_node,     upset_a_manager, upset_a_manager,
+                              upset_everything, upset_everything, drain_or_restore};
   kKinds[world.random.below(kKinds.size())](world);
+}
+
+void end_losses(World& world) {
+  world.note("end the losses");
+  world.network.impair({});
+  for_each_cable_port(world,
+                      [&](PortRef near, PortRef /*far*/) { world.network.impair(near, {}); });
 }
 
 void heal(World& world) {
   world.note("heal");
-  world.network.impair({});
-  for (const NodeIndex node : world.impostors) world.network.power_off(node);
-  for (NodeIndex node = 0; node < world.topology.nodes().size() - world.impostors.size(); ++node) {
+  stop_stray(world);
+  if (world.drawn.has_impostor) world.network.power_off(world.real_nodes());
+  for (NodeIndex node = 0; node < world.real_nodes(); ++node) {
     world.network.silence(node, false);
     world.network.power_on(node);
   }
   restore_cables(world);
-  for (ManagerHost& station : world.managers) {
-    station.store.full = false;
-    if (!station.manager) station.start();
+  for (ManagerHost& host : world.managers) {
+    host.store.full = false;
+    if (!host.manager) host.start();
+    for (const fabric::Place& part : std::set(host.manager->drained()))
+      host.manager->drain(part, false);
   }
 }
 

@@ -4,10 +4,13 @@
 
 namespace weft::test {
 
-/// Causes one random fault, or ends one.
+/// One fault of a cable, a node or a manager, or one act of the operator. Some take time.
 void make_mischief(World& world);
 
-/// Ends every fault, and starts every manager that is not running.
+/// MADs are no longer lost, repeated or delayed.
+void end_losses(World& world);
+
+/// Puts all cables, nodes and managers back as they were.
 void heal(World& world);
 
 }  // namespace weft::test

@@ -71,7 +71,8 @@ TEST(TrapStorm, CostsAFewLinesAndNoMemoryAndDelaysNoOtherRepair) {
   const std::size_t heap = mallinfo2().uordblks;
   storm.rage_for(std::chrono::seconds(from_environment("WEFT_STORM_SECONDS", 100)));
   EXPECT_LT(mallinfo2().uordblks, heap + 100'000);
-  EXPECT_LE(fabric.host.log.lines.size() - lines, 6U)
+  // Down three times, up twice, the blame when it returns once more, and the end of that.
+  EXPECT_LE(fabric.host.log.lines.size() - lines, 7U)
       << testing::PrintToString(fabric.host.log.lines);
 
   const fabric::PortRef cut = uplink("leaf2");

@@ -1,13 +1,19 @@
 // Random fabrics, managers and faults, in virtual time. To run other seeds, or replay one:
 //
 //   WEFT_FIRST_SEED=0 WEFT_SEEDS=10000 build/tests/whole_tests
+//
+// WEFT_TRACE=1 adds every write, and the state of the switches, to the story of a failure.
 
 #include <gtest/gtest.h>
 
 #include "support/loop_finder.hpp"
 #include "support/soundness.hpp"
 #include "whole/environment.hpp"
+#include "whole/harm_judge.hpp"
+#include "whole/key_judge.hpp"
 #include "whole/mischief.hpp"
+#include "whole/trace.hpp"
+#include "whole/truth_judge.hpp"
 
 namespace weft::test {
 namespace {
@@ -16,106 +22,95 @@ using namespace std::chrono_literals;
 using fabric::PortRef;
 
 constexpr int kFaultsPerRun = 14;
-
-/// Whether the switch in front of a host lets a key through.
-bool passes_gate(const sim::DevicePort& host, PKey key) {
-  const sim::DevicePort& gate = *host.peer;
-  const bool enforces =
-      gate.info.partition_enforcement_inbound() && gate.info.partition_enforcement_outbound();
-  return !enforces || std::ranges::count(gate.p_keys(), partition_of(key), partition_of) != 0;
-}
-
-bool could_talk(const sim::DevicePort& a, const sim::DevicePort& b) {
-  return std::ranges::any_of(a.p_keys(), [&](PKey key) {
-    return b.p_key_admitting(key) && passes_gate(a, key) && passes_gate(b, key);
-  });
-}
-
-/// Two running hosts that hold matching keys, though neither policy lets them talk.
-std::string find_breach(const World& world) {
-  std::vector<const sim::DevicePort*> hosts;
-  for (const PortRef ref : world.topology.endports()) {
-    const sim::DevicePort& port = world.network.port(ref);
-    const bool is_tenant = ref.number != 0 && !world.hosts_a_manager(ref.node) &&
-                           std::ranges::count(world.impostors, ref.node) == 0;
-    if (is_tenant && port.info.state() == wire::PortState::active) hosts.push_back(&port);
-  }
-  for (const sim::DevicePort* a : hosts) {
-    for (const sim::DevicePort* b : hosts) {
-      const auto together = [&](std::size_t policy) {
-        return World::tenant_of(a->guid, policy) == World::tenant_of(b->guid, policy);
-      };
-      if (!together(0) && !together(1) && could_talk(*a, *b) &&
-          endports_joined_to(active_topology(world.network), a->ref()).contains(b->ref())) {
-        return fmt::format("{} can talk to {}", world.topology.name(a->ref()),
-                           world.topology.name(b->ref()));
-      }
-    }
-  }
-  return {};
-}
+constexpr Duration kLightSweepAndMore = 10'300ms;
 
 class Trial {
  public:
   explicit Trial(std::uint64_t seed) : world_(seed) {
     world_.network.observe_sets(
-        [this](PortRef entry, const wire::Smp& request) { check_write(entry, request); });
+        [this](PortRef entry, const wire::Smp& request) { judge_write(entry, request); });
+    world_.before_running = [this] {
+      harm_.note_disturbances();
+      keys_.note_links_down();
+    };
+    world_.after_running = [this] { harm_.remember_links(); };
   }
 
   /// What went wrong first, with the story of the run; or nothing.
   std::string play() {
-    for (ManagerHost& station : world_.managers) {
-      station.start();
+    for (ManagerHost& host : world_.managers) {
+      host.start();
       pause();
     }
     demand_convergence();
     // Time for the standbys to learn the LIDs.
-    world_.clock.run_for(25s);
+    world_.run_for(25s);
     lids_ = lids_in(world_.network);
-    for (int count = 0; count < kFaultsPerRun && complaint_.empty(); ++count) {
+    if (world_.complaint.empty() && world_.random.chance(0.3)) leave_standbys_behind();
+    const std::size_t first_lines = note_witness();
+    for (int count = 0; count < kFaultsPerRun && world_.complaint.empty(); ++count) {
       make_mischief(world_);
       pause();
     }
+    end_losses(world_);
+    demand_warning(first_lines);
     heal(world_);
-    demand_convergence();
-    const bool was_duplicated = world_.story().find(" duplicate ") != std::string::npos;
-    for (const ManagerHost& host : world_.managers) {
-      if (!was_duplicated && host.log.count("Duplicate GUID") != 0)
-        complain("a false duplicate GUID");
+    if (has_stale_files_ || world_.tenants.latest() != 0) {
+      world_.run_for(kLightSweepAndMore);
+      world_.deploy_policy(world_.all_managers());
     }
-    return complaint_.empty() ? "" : world_.story() + complaint_;
+    demand_convergence();
+    demand_health();
+    judge_logs();
+    return world_.complaint.empty() ? "" : world_.story() + world_.complaint;
   }
 
  private:
   /// From microseconds, which land the next fault inside a sweep, to several light sweeps.
   void pause() {
     const std::uint64_t longest = std::uint64_t{1} << world_.random.between(6, 25);
-    world_.clock.run_until([this] { return !complaint_.empty(); },
-                           std::chrono::microseconds(world_.random.below(longest)));
+    world_.run_for(std::chrono::microseconds(world_.random.below(longest)));
   }
 
-  void complain(const std::string& what) {
-    if (!complaint_.empty() || what.empty()) return;
-    complaint_ = what;
-    world_.note("THE FIRST COMPLAINT");
+  /// The operator changes the master's files alone. A standby can learn of that only from the
+  /// ports.
+  void leave_standbys_behind() {
+    world_.note("reload the master alone");
+    has_stale_files_ = true;
+    world_.tenants.revise();
+    world_.deploy_policy(world_.masters());
+    demand_convergence();
   }
 
-  void check_write(PortRef entry, const wire::Smp& request) {
+  void judge_write(PortRef entry, const wire::Smp& request) {
     const wire::AttributeId attribute = request.attribute_id();
-    const bool activates =
-        attribute == wire::PortInfo::kId &&
-        wire::decode<wire::PortInfo>(request.data()).state() == wire::PortState::active;
-    const bool at_switch = world_.topology.node(entry.node).is_switch();
-    if (at_switch && (activates || attribute == wire::LinearForwardingTable::kId ||
-                      attribute == wire::SwitchInfo::kId)) {
-      const std::string loop = LoopFinder(world_.network).find();
-      if (!loop.empty())
-        complain(fmt::format("a write of {:#x} to {} made a loop: {}", attribute,
-                             world_.topology.name(entry.node), loop));
+    if (world_.is_traced) world_.note(describe_write(world_.network, entry, request));
+    const bool is_port_info = attribute == wire::PortInfo::kId;
+    const bool moves_routes =
+        attribute == wire::LinearForwardingTable::kId || attribute == wire::SwitchInfo::kId;
+    const bool activates = is_port_info && wire::decode<wire::PortInfo>(request.data()).state() ==
+                                               wire::PortState::active;
+    const auto is_running_trunk = [](const sim::DevicePort& port) {
+      return port.peer && port.device->is_switch() && port.peer->device->is_switch() &&
+             port.info.state() == wire::PortState::active;
+    };
+    const bool was_content = world_.complaint.empty();
+    if (std::ranges::any_of(world_.network.device(entry.node).ports, is_running_trunk)) {
+      if (activates || moves_routes || attribute == wire::SlToVlTable::kId) {
+        if (const std::string loop = LoopFinder(world_.network).find(); !loop.empty())
+          world_.complain("a loop: " + loop);
+      }
+      if (activates || moves_routes || attribute == wire::MulticastForwardingTable::kId) {
+        world_.complain(find_multicast_loop(world_.network));
+      }
     }
-    if (attribute == wire::MulticastForwardingTable::kId)
-      complain(find_multicast_loop(world_.network));
-    if (activates || attribute == wire::PKeyTable::kId) complain(find_breach(world_));
+    if (is_port_info || moves_routes) harm_.judge_write();
+    if (is_port_info || attribute == wire::PKeyTable::kId) keys_.judge(entry);
+    if (was_content && !world_.complaint.empty()) {
+      world_.complaint +=
+          fmt::format("; after a write of {:#x}, modifier {:#x}, to {}", attribute,
+                      request.attribute_modifier(), world_.topology.name(entry.node));
+    }
   }
 
   std::string what_is_amiss() {
@@ -124,39 +119,83 @@ class Trial {
     if (masters[0]->manager->is_sweeping()) return "the master is still sweeping";
     if (const auto up = is_up(world_.network, masters[0]->place); !up) return up.message();
     for (const auto& [port, lid] : lids_) {
-      if (std::ranges::count(world_.impostors, port.node) != 0 ||
-          world_.network.port_info(port).lid() == lid)
-        continue;
+      if (world_.is_impostor(port.node) || world_.network.port_info(port).lid() == lid) continue;
       return fmt::format("{} has lost LID {}", world_.topology.name(port), lid);
     }
-    for (const auto& [port, host] : world_.hosts.running()) {
-      const auto group =
-          host.groups().find(policy::broadcast_mgid(world_.partition_of_tenant(port)));
-      if (group == host.groups().end() || !group->second.membership) {
-        return fmt::format("{} has not joined its tenant's group", world_.topology.name(port));
-      }
-    }
-    return find_misdelivery(world_.network, world_.hosts, false);
+    const std::string wrong = find_malfunction(world_, *masters[0]);
+    return wrong.empty() ? find_misdelivery(world_.network, world_.hosts, false) : wrong;
   }
 
-  /// It must hold twice, a light sweep apart.
-  void demand_convergence() {
+  /// `find` must come up empty twice, a light sweep apart.
+  void demand(std::string_view what, Duration within, const std::function<std::string()>& find) {
     std::string amiss;
     int sound_in_a_row = 0;
-    for (int step = 0; step < 60 && sound_in_a_row < 2 && complaint_.empty(); ++step) {
-      world_.clock.run_for(10'300ms);
-      amiss = what_is_amiss();
-      sound_in_a_row = amiss.empty() ? sound_in_a_row + 1 : 0;
+    for (const TimePoint end = world_.clock.now() + within;
+         sound_in_a_row < 2 && world_.complaint.empty();) {
+      if (world_.clock.now() > end) return world_.complain(fmt::format("{}: {}", what, amiss));
+      world_.run_for(kLightSweepAndMore);
+      const std::string found = find();
+      sound_in_a_row = found.empty() ? sound_in_a_row + 1 : 0;
+      if (!found.empty()) amiss = found;
     }
-    if (sound_in_a_row < 2) complain("no convergence in ten minutes: " + amiss);
+  }
+
+  void demand_convergence() {
+    demand("no convergence", 10min, [this] { return what_is_amiss(); });
+  }
+
+  /// Returns the length of the present master's log.
+  std::size_t note_witness() {
+    const std::vector<ManagerHost*> masters = world_.masters();
+    witness_ = masters.empty() ? nullptr : masters.front();
+    return witness_ != nullptr ? witness_->log.lines.size() : 0;
+  }
+
+  void demand_warning(std::size_t first_lines) {
+    demand("untruth, called healthy", 3min, [&]() -> std::string {
+      for (const ManagerHost* master : world_.masters()) {
+        if (!master->daemon->console().board().view()->is_healthy()) continue;
+        const bool has_seen_all =
+            master == witness_ &&
+            std::ranges::count(std::span(master->log.lines).subspan(first_lines),
+                               "This manager is master.") == 0;
+        if (std::string trouble = find_trouble(world_, *master, has_seen_all); !trouble.empty())
+          return trouble;
+      }
+      return {};
+    });
+  }
+
+  /// The operator has the manager forget cables that were moved, and the rest lapses.
+  void demand_health() {
+    world_.forget_what_is_down();
+    demand("untruth, called unhealthy", 1h, [this]() -> std::string {
+      for (const ManagerHost& host : world_.managers) {
+        if (std::string warning = find_warning(world_, host); !warning.empty()) return warning;
+      }
+      return {};
+    });
+  }
+
+  void judge_logs() {
+    const bool was_duplicated = world_.story().find(" duplicate ") != std::string::npos;
+    for (const ManagerHost& host : world_.managers) {
+      if (!was_duplicated && host.log.count("Duplicate GUID") != 0)
+        world_.complain("a false duplicate GUID");
+      if (host.log.count("This is a bug in weft") != 0)
+        world_.complain("the verifier has rejected routes");
+    }
   }
 
   World world_;
+  HarmJudge harm_{world_};
+  KeyJudge keys_{world_};
   std::map<PortRef, Lid> lids_;
-  std::string complaint_;
+  const ManagerHost* witness_ = nullptr;
+  bool has_stale_files_ = false;
 };
 
-TEST(WholeSystem, NeverLoopsOrLeaksAndAlwaysRecovers) {
+TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   const std::uint64_t first = from_environment("WEFT_FIRST_SEED", 0);
   const std::uint64_t count = from_environment("WEFT_SEEDS", 100);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {

@@ -2,116 +2,115 @@
 
 #include <algorithm>
 
-#include "support/random_fabric.hpp"
+#include "whole/trace.hpp"
 
 namespace weft::test {
 namespace {
 
+using namespace std::chrono_literals;
 using fabric::NodeIndex;
 using fabric::PortRef;
 
-constexpr std::string_view kImpostor = "impostor";
+constexpr std::size_t kMostSweeps = 3000;
 
-/// Cables a copy of some node, under a GUID of its own, to a free port if there is one.
-void add_impostor(fabric::TopologyBuilder& builder, Random& random) {
-  const fabric::Topology& draft = builder.draft();
-  std::vector<PortRef> free;
-  for (const NodeIndex node : draft.switches()) {
-    for (PortNumber number = 1; number <= draft.node(node).port_count; ++number) {
-      if (!draft.port({node, number}).peer) free.push_back({node, number});
-    }
-  }
-  if (free.empty()) return;
-  fabric::Node copy = draft.node(random.below(draft.nodes().size()));
-  copy.guid = Guid(0x1111'0000);
-  copy.description = kImpostor;
-  const NodeIndex node = builder.add_node(copy);
-  for (PortNumber number = 0; number <= copy.port_count; ++number) {
-    builder.port({node, number}).guid = Guid(copy.guid.value + number);
-  }
-  builder.connect({node, 1}, free[random.below(free.size())]);
+policy::Options draw_options(Random& random) {
+  policy::Options options;
+  options.qos = random.chance(0.25);
+  if (!options.qos && random.chance(0.25)) options.route_lanes = random.between(2, 8);
+  return options;
 }
 
-fabric::Topology draw_fabric(Random& random) {
-  fabric::TopologyBuilder builder(random_fabric(random.next(), 7));
-  add_impostor(builder, random);
-  return std::move(builder).build();
-}
-
-std::shared_ptr<const policy::Policy> tenants_policy(const fabric::Topology& topology,
-                                                     std::size_t version) {
-  using policy::Membership;
-  policy::Policy tenants;
-  policy::Partitions& all = tenants.partitions;
-  const policy::StandingGroup ipoib = all.groups.front();
-  all.grants = {{.partition = kDefaultPartition},
-                {.partition = kDefaultPartition,
-                 .ports = policy::Ports::manager,
-                 .membership = Membership::full}};
-  all.groups.clear();
-  for (const std::uint64_t tenant : {2, 1}) {
-    all.partitions.insert(all.partitions.begin(), {.key = PKey(tenant)});
-    all.groups.push_back(ipoib);
-    all.groups.back().mgid = policy::broadcast_mgid(PKey(tenant));
-    all.groups.back().p_key = as_full_member(PKey(tenant));
-    all.groups.back().rate = 2;  // 2.5 Gb/s, which every link can carry
+sm::Settings draw_settings(Random& random) {
+  sm::Settings settings;
+  if (random.chance(0.3)) {
+    settings.m_key = Secret(0x5EC2E7);
+    settings.m_key_protect_bits = 2;
   }
-  for (const PortRef ref : topology.endports()) {
-    const Guid guid = topology.port(ref).guid;
-    if (ref.number == 0) continue;
-    all.grants.push_back({.partition = PKey(World::tenant_of(guid, version)),
-                          .ports = policy::Ports::one,
-                          .membership = Membership::full,
-                          .guid = guid});
-  }
-  return std::make_shared<const policy::Policy>(std::move(tenants));
+  if (random.chance(0.2)) settings.lmc = random.between(1, 2);
+  return settings;
 }
 
 }  // namespace
 
 World::World(std::uint64_t seed)
-    : random(seed), topology(draw_fabric(random)), network(topology, clock, {.seed = seed}) {
-  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-    if (topology.node(node).description != kImpostor) continue;
-    impostors.push_back(node);
-    network.power_off(node);
-  }
+    : random(seed),
+      drawn(draw_fabric(random)),
+      tenants(topology, draw_options(random)),
+      network(topology, clock, {.seed = seed}) {
+  if (drawn.has_impostor) network.power_off(real_nodes());
   clock.set_background_delay(std::chrono::microseconds(random.below(20'000)));
   add_managers();
   hosts.start();
-  for (const NodeIndex node : impostors) hosts.stop(node);
+  if (drawn.has_impostor) hosts.stop(real_nodes());
+  const policy::Options& options = tenants.policy()->options;
+  note(fmt::format("{} of {} switches; QoS {}, {} lanes, LMC {}", drawn.name,
+                   topology.switches().size(), options.qos, options.route_lanes,
+                   managers.front().settings.lmc));
 }
 
 void World::add_managers() {
   std::vector<PortRef> places(topology.endports().begin(), topology.endports().end());
   random.shuffle(places);
   const std::size_t wanted = random.between(1, 3);
-  const bool with_m_key = random.chance(0.3);
+  const sm::Settings settings = draw_settings(random);
+  const bool polls_counters = random.chance(0.1);
+  std::vector<Guid> guids;
   for (const PortRef place : places) {
-    if (managers.size() == wanted || hosts_a_manager(place.node) ||
-        std::ranges::count(impostors, place.node) != 0)
+    if (managers.size() == wanted || hosts_a_manager(place.node) || is_impostor(place.node))
       continue;
     ManagerHost& host = managers.emplace_back(network, clock, place);
+    host.settings = settings;
     host.settings.priority = random.below(3);
-    host.settings.m_key = Secret(with_m_key ? 0x5EC2E7 : 0);
-    host.settings.m_key_protect_bits = with_m_key ? 2 : 0;
-    host.policy = tenants_policy(topology, policy_);
+    host.policy = tenants.policy();
+    host.counter_interval = polls_counters ? 60s : 0s;
     host.log.echo = [this, name = topology.name(place)](std::string_view line) {
       note(fmt::format("  {}: {}", name, line));
     };
+    guids.push_back(topology.port(place).guid);
   }
-}
-
-void World::reload_policy() {
-  const auto policy = tenants_policy(topology, policy_ ^= 1U);
+  // A manager that is alone keeps the defaults. Several know each other in one of two ways.
+  const bool by_key = random.chance(0.5);
   for (ManagerHost& host : managers) {
-    host.policy = policy;
-    if (host.manager) host.manager->reload(policy);
+    if (managers.size() > 1 && by_key) host.settings.sm_key = Secret(0x7E11);
+    if (managers.size() > 1 && !by_key) host.settings.allowed_managers = guids;
   }
 }
 
-std::size_t World::tenant_of(Guid port_guid, std::size_t policy) {
-  return 1 + (mix_bits(port_guid.value) >> policy & 1U);
+bool World::run_until(const std::function<bool()>& done, Duration limit) {
+  before_running();
+  const auto must_stop = [&] {
+    for (const ManagerHost& host : managers) {
+      if (host.sweeps > kMostSweeps) complain("a manager sweeps without end");
+    }
+    return !complaint.empty() || done();
+  };
+  const bool has_ended = clock.run_until(must_stop, limit);
+  after_running();
+  return has_ended;
+}
+
+void World::run_for(Duration duration) {
+  run_until([] { return false; }, duration);
+}
+
+// Once every reload has returned, whatever it has to report, the earlier policies are history.
+void World::deploy_policy(const std::vector<ManagerHost*>& to) {
+  const auto running = std::make_shared<std::size_t>(0);
+  for (ManagerHost* host : to) {
+    host->policy = tenants.policy();
+    if (!host->daemon) continue;
+    ++*running;
+    host->daemon->console().execute(
+        {console::Command::Verb::reload},
+        [this, running, version = tenants.latest()](const Result<void>&) {
+          if (--*running == 0) tenants.oldest_in_play = std::max(tenants.oldest_in_play, version);
+        });
+  }
+}
+
+void World::forget_what_is_down() {
+  for (ManagerHost* master : masters())
+    master->daemon->console().execute({console::Command::Verb::forget}, [](const Result<void>&) {});
 }
 
 bool World::hosts_a_manager(NodeIndex node) const {
@@ -119,17 +118,30 @@ bool World::hosts_a_manager(NodeIndex node) const {
                              [&](const ManagerHost& host) { return host.place.node == node; });
 }
 
+std::vector<ManagerHost*> World::all_managers() {
+  std::vector<ManagerHost*> all;
+  for (ManagerHost& host : managers) all.push_back(&host);
+  return all;
+}
+
 std::vector<ManagerHost*> World::masters() {
-  std::vector<ManagerHost*> found;
-  for (ManagerHost& host : managers) {
-    if (host.is_master()) found.push_back(&host);
-  }
+  std::vector<ManagerHost*> found = all_managers();
+  std::erase_if(found, [](const ManagerHost* host) { return !host->is_master(); });
   return found;
 }
 
 void World::note(const std::string& event) {
   story_.push_back(
       fmt::format("{:.6f} {}\n", seconds(clock.now().time_since_epoch()) - 3600, event));
+}
+
+void World::complain(const std::string& what) {
+  if (!complaint.empty() || what.empty()) return;
+  complaint = what;
+  if (is_traced)
+    std::ranges::for_each(describe_switches(network),
+                          [this](const std::string& line) { note(line); });
+  note("THE COMPLAINT");
 }
 
 std::string World::story() const {

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "support/multicast_fabric.hpp"
-#include "weft/base/random.hpp"
+#include "support/stray_manager.hpp"
+#include "whole/environment.hpp"
+#include "whole/fabrics.hpp"
+#include "whole/tenants.hpp"
 
 namespace weft::test {
 
@@ -14,36 +19,46 @@ namespace weft::test {
 struct World {
   explicit World(std::uint64_t seed);
 
-  /// The policy moves some hosts to the other tenant, or back.
-  void reload_policy();
+  /// Lets time pass, until the first complaint at the latest. Nothing else may run the clock: the
+  /// judges take what changes between two calls to be the work of hands, not of a manager.
+  bool run_until(const std::function<bool()>& done, Duration limit);
+  void run_for(Duration duration);
+  std::function<void()> before_running = [] {};
+  std::function<void()> after_running = [] {};
 
-  /// Which tenant a port belongs to under each of the two policies.
-  static std::size_t tenant_of(Guid port_guid, std::size_t policy);
+  /// Writes the latest policy into these managers' files, and reloads those that run.
+  void deploy_policy(const std::vector<ManagerHost*>& to);
+  void forget_what_is_down();
 
-  PKey partition_of_tenant(fabric::PortRef port) const {
-    return PKey(tenant_of(topology.port(port).guid, policy_));
+  bool is_impostor(fabric::NodeIndex node) const {
+    return drawn.has_impostor && node == real_nodes();
   }
-
+  std::size_t real_nodes() const { return topology.nodes().size() - (drawn.has_impostor ? 1 : 0); }
   bool hosts_a_manager(fabric::NodeIndex node) const;
+  std::vector<ManagerHost*> all_managers();
   std::vector<ManagerHost*> masters();
 
   void note(const std::string& event);
+  /// Only the first counts. An empty one is none.
+  void complain(const std::string& what);
   /// What happened and what the managers said, in order of time.
   std::string story() const;
 
   Random random;
-  fabric::Topology topology;
-  /// Nodes that are switched off, except while they give themselves another's GUID.
-  std::vector<fabric::NodeIndex> impostors;
+  const DrawnFabric drawn;
+  const fabric::Topology& topology = drawn.topology;
+  Tenants tenants;
   sim::VirtualScheduler clock;
   sim::Network network;
   std::deque<ManagerHost> managers;
+  std::optional<StrayManager> stray;
   sim::LinuxHosts hosts{network};
+  std::string complaint;
+  bool is_traced = from_environment("WEFT_TRACE", 0) != 0;
 
  private:
   void add_managers();
 
-  std::size_t policy_ = 0;
   std::vector<std::string> story_;
 };
 

@@ -7,10 +7,14 @@
 #include "weft/app/dry_run_report.hpp"
 #include "weft/daemon/policy_keeper.hpp"
 #include "weft/discover/read_lanes.hpp"
-#include "weft/sm/drain_list.hpp"
+#include "weft/sa/group_mlids.hpp"
+#include "weft/sm/archivist.hpp"
+#include "weft/sm/found_keys.hpp"
 #include "weft/sm/key_holders.hpp"
+#include "weft/sm/key_tables.hpp"
 #include "weft/sm/m_keys.hpp"
 #include "weft/sm/program_switches.hpp"
+#include "weft/sm/tenancy.hpp"
 #include "weft/store/sqlite_store.hpp"
 #include "weft/store/state_copy.hpp"
 #include "weft/verify/verifier.hpp"
@@ -21,30 +25,24 @@ namespace {
 /// The steps of a manager's first sweep, up to where it would begin to write.
 class DryRun {
  public:
-  DryRun(Connection& connection, mad::SmpClient& client, Rehearsal& rehearsal)
+  DryRun(Connection& connection, mad::SmpClient& client, sm::Tenancy& tenancy,
+         sm::Archivist& archivist, Rehearsal& rehearsal)
       : connection_(connection),
         client_(client),
+        tenancy_(tenancy),
+        archivist_(archivist),
         rehearsal_(rehearsal),
         inventory_(rehearsal.snapshot.inventory),
         courier_(client, rehearsal.settings.m_key) {}
 
-  Result<void> run(std::shared_ptr<const policy::Policy> policy, const sm::Exclusions& exclusions,
-                   const fabric::KnownLids& lids) {
-    const auto on_tables = [&] {
-      auto plan = sm::make_plan(
-          {rehearsal_.snapshot, rehearsal_.settings, policy, exclusions, lids, rehearsal_.tables});
-      if (!plan) return finish(fail("weft could not manage this subnet: {}", plan.error().message));
-      rehearsal_.plan = std::move(*plan);
-      for (const fabric::Fault& fault : rehearsal_.plan.faults) note(fault);
-      read_ports();
-    };
+  Result<void> run() {
     std::vector<Secret> m_keys = rehearsal_.settings.former_m_keys;
     m_keys.insert(m_keys.begin(), rehearsal_.settings.m_key);
-    const discover::Survey survey(
-        client_, std::move(m_keys), {}, {}, [&](Result<fabric::Inventory> found) {
-          if (!found) return finish(fail(found));
-          read_tables(discover::assemble_snapshot(std::move(*found)), on_tables);
-        });
+    const discover::Survey survey(client_, std::move(m_keys), {}, {},
+                                  [&](Result<fabric::Inventory> found) {
+                                    if (!found) return finish(fail(found));
+                                    read_tables(discover::assemble_snapshot(std::move(*found)));
+                                  });
     connection_.run();
     return outcome_;
   }
@@ -57,11 +55,7 @@ class DryRun {
     connection_.stop();
   }
 
-  mad::SmpTarget agent_of(fabric::PortRef ref) const {
-    return {*inventory_.path_to(ref), inventory_.port(inventory_.endport_of(ref)).m_key};
-  }
-
-  void read_tables(discover::Snapshot found, mad::Task next) {
+  void read_tables(discover::Snapshot found) {
     const discover::Snapshot& snapshot = rehearsal_.snapshot = std::move(found);
     if (inventory_.local.number != 0 && !snapshot.topology.port(inventory_.local).peer) {
       return finish(fail("{}", snapshot.faults.empty()
@@ -79,7 +73,47 @@ class DryRun {
                               if (std::ranges::count(rehearsal_.faults, text) == 0)
                                 note({std::move(text)});
                             });
-    courier_.then(std::move(next));
+    for (const fabric::PortRef endport : snapshot.topology.endports()) ask_manager(endport);
+    std::vector<fabric::PortRef> running = sm::read_unknown_keys(
+        courier_, rehearsal_.snapshot, {}, [](fabric::PortRef, const mad::Failure&) {});
+    courier_.then([this, running = std::move(running)] { plan(running); });
+  }
+
+  void plan(std::span<const fabric::PortRef> running) {
+    const auto is_master = [](const auto& manager) {
+      return manager.second && manager.second->state() == wire::SmState::master;
+    };
+    if (std::ranges::any_of(rehearsal_.managers, is_master)) tenancy_.follow_another();
+    tenancy_.inspect(rehearsal_.snapshot, running,
+                     sm::own_lid(rehearsal_.snapshot, archivist_.lids()),
+                     sm::Tenancy::Role::heir_to_stranger);
+    if (tenancy_.lacks_partition_file()) return refuse(sm::kLacksPartitionFile);
+    for (const fabric::Fault& fault : tenancy_.faults(true)) note(fault);
+
+    auto plan = sm::make_plan({rehearsal_.snapshot,
+                               rehearsal_.settings,
+                               tenancy_.policy(),
+                               {.avoided = archivist_.stored().drained},
+                               archivist_.lids(),
+                               archivist_.cables(),
+                               tenancy_.record().history,
+                               rehearsal_.tables});
+    if (!plan) return refuse(plan.error().message);
+    rehearsal_.plan = std::move(*plan);
+    for (const fabric::Fault& fault : rehearsal_.plan.faults) note(fault);
+    for (const std::string& cut : rehearsal_.plan.cuts) note({cut});
+    check_groups();
+    read_ports();
+  }
+
+  void refuse(std::string_view why) { finish(fail("weft could not manage this subnet: {}", why)); }
+
+  void check_groups() {
+    const std::size_t groups = rehearsal_.plan.policy->groups().size();
+    const std::size_t room = sa::mlid_capacity(inventory_);
+    if (groups <= room) return;
+    note({fmt::format("There is no room for {} of the partition file: the switches hold {}.",
+                      count_of(groups - room, "group"), count_of(room, "multicast LID"))});
   }
 
   void read_ports() {
@@ -88,8 +122,7 @@ class DryRun {
         const fabric::PortRef ref{static_cast<fabric::NodeIndex>(node),
                                   static_cast<PortNumber>(number)};
         if (!rehearsal_.plan.manages(ref) || !inventory_.answers(ref)) continue;
-        read_keys(ref, {});
-        if (inventory_.endport_of(ref) == ref) ask_manager(ref);
+        read_keys(ref);
       }
     });
     courier_.then([this] { read_lanes(); });
@@ -105,40 +138,29 @@ class DryRun {
     });
   }
 
-  void read_keys(fabric::PortRef ref, std::vector<PKey> so_far) {
-    using Block = wire::PKeyTable;
-    const std::size_t capacity = sm::key_holder(rehearsal_.plan, inventory_, ref).capacity;
-    if (so_far.size() >= capacity) {
-      so_far.resize(capacity);
-      while (so_far.size() > 1 && !so_far.back()) so_far.pop_back();
-      inventory_.port(ref).p_keys = std::move(so_far);
+  void read_keys(fabric::PortRef ref) {
+    if (!inventory_.port(ref).p_keys.empty() ||
+        sm::key_holder(rehearsal_.plan, inventory_, ref).capacity == 0)
       return;
-    }
-    const std::uint32_t modifier = Block::modifier(
-        inventory_.nodes[ref.node].is_switch() ? ref.number : 0, so_far.size() / Block::kEntries);
-    courier_.get<Block>(agent_of(ref), modifier, [=, this](const mad::Reply<Block>& reply) {
-      if (!reply) {
-        return note(
-            {fmt::format("The P_Key table of {} cannot be read: {}.",
-                         rehearsal_.snapshot.topology.name(ref), to_string(reply.error()))});
-      }
-      std::vector<PKey> table = so_far;
-      for (std::size_t i = 0; i < Block::kEntries; ++i) {
-        table.push_back(partition_of(reply->entry(i)) ? reply->entry(i) : PKey());
-      }
-      read_keys(ref, std::move(table));
+    sm::read_key_table(courier_, inventory_, ref, [this, ref](const mad::Failure& failure) {
+      note({fmt::format("The P_Key table of {} cannot be read: {}.",
+                        rehearsal_.snapshot.topology.name(ref), to_string(failure))});
     });
   }
 
   void ask_manager(fabric::PortRef endport) {
-    if (!inventory_.port(endport).info.has(wire::capability::kIsSm)) return;
-    courier_.get<wire::SmInfo>(agent_of(endport), 0, [=, this](const auto& reply) {
-      rehearsal_.managers[endport] = reply ? std::optional(*reply) : std::nullopt;
-    });
+    if (!inventory_.port(endport).info.has(wire::capability::kIsSm) || !inventory_.answers(endport))
+      return;
+    courier_.get<wire::SmInfo>(
+        discover::agent_of(inventory_, endport), 0, [=, this](const auto& reply) {
+          rehearsal_.managers[endport] = reply ? std::optional(*reply) : std::nullopt;
+        });
   }
 
   Connection& connection_;
   mad::SmpClient& client_;
+  sm::Tenancy& tenancy_;
+  sm::Archivist& archivist_;
   Rehearsal& rehearsal_;
   fabric::Inventory& inventory_;
   discover::Courier courier_;
@@ -158,10 +180,9 @@ Outcome run_dry_run(const SmOptions& options, const Site& site, const std::strin
   if (!settings) return fail(settings);
   const auto former_m_keys = sm::remember_m_keys(**state, *settings);
   if (!former_m_keys) return fail(former_m_keys);
-  const auto lids = (*state)->load_lids();
-  if (!lids) return fail(lids);
-  const auto drained = sm::load_drained(**state);
-  if (!drained) return fail(drained);
+  const auto archivist = sm::Archivist::open(**state);
+  if (!archivist) return fail(archivist);
+  sm::Tenancy tenancy((*keeper)->policy(), (*archivist)->stored().tenancy);
 
   const auto opened = open_connection(options.connection, Pace::one_shot);
   if (!opened) return fail(opened);
@@ -173,8 +194,7 @@ Outcome run_dry_run(const SmOptions& options, const Site& site, const std::strin
 
   Rehearsal rehearsal{.settings = *settings};
   rehearsal.settings.former_m_keys = *former_m_keys;
-  const Result<void> done = DryRun(connection, **client, rehearsal)
-                                .run((*keeper)->policy(), {.avoided = *drained}, *lids);
+  const Result<void> done = DryRun(connection, **client, tenancy, **archivist, rehearsal).run();
   if (!done) return fail(done);
   return print_changes(describe_rehearsal(rehearsal), rehearsal.faults.empty(), options.json);
 }

@@ -185,7 +185,7 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
   const auto& [settings, snapshot, tables, plan, managers, faults, lanes] = rehearsal;
   ChangeSection routes = describe_route_changes(
       *plan.topology, tables.arranged_for(*plan.topology), plan.routes->tables,
-      sm::plan_transition(plan, snapshot, tables).schedule.paused_entries);
+      sm::plan_transition(plan, snapshot, tables).paused_entries());
   if (!plan.routes->follows_order && !settings.given_tables) {
     routes.details.emplace_back(
         "weft would route afresh if these routes left a multicast group no tree free of deadlock");

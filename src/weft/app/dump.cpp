@@ -53,10 +53,15 @@ class ReplacementFile {
   std::string draft_;
 };
 
-void write_host_order(const fabric::Topology& topology, const fabric::TextSink& sink) {
-  for (const fabric::PortRef host : routing::host_order(topology)) {
-    const fabric::Port& port = topology.port(host);
-    sink(fmt::format("{}\t{}\t{}\n", port.guid, port.lid, topology.node(host.node).description));
+void write_hosts(const fabric::Topology& topology, std::span<const fabric::PortRef> sockets,
+                 bool with_empty_sockets, const fabric::TextSink& sink) {
+  for (const fabric::PortRef socket : sockets) {
+    if (const fabric::PortRef host = topology.port(socket).peer) {
+      const fabric::Port& port = topology.port(host);
+      sink(fmt::format("{}\t{}\t{}\n", port.guid, port.lid, topology.node(host.node).description));
+    } else if (with_empty_sockets) {
+      sink(fmt::format("{}\t0\tempty: {}\n", Guid(), topology.name(socket)));
+    }
   }
 }
 
@@ -77,10 +82,15 @@ Result<std::vector<std::string>> write_dump(const DumpRequest& request,
   const bool ibdm =
       request.for_ibdm || tables.switch_count() * tables.top_lid().value <= kMostIbdmEntriesUnasked;
   using Sink = const fabric::TextSink&;
+  const std::vector<fabric::PortRef> sockets = routing::socket_order(topology);
+  const bool has_empty_sockets = std::ranges::any_of(
+      sockets, [&](fabric::PortRef socket) { return !topology.port(socket).peer; });
   const std::vector<DumpFile> files{
       {"fabric.net", true, [&](Sink sink) { write_topology(topology, sink); }},
       {"opensm-lfts.dump", true, [&](Sink sink) { write_tables(topology, tables, sink); }},
-      {"host-order.txt", true, [&](Sink sink) { write_host_order(topology, sink); }},
+      {"host-order.txt", true, [&](Sink sink) { write_hosts(topology, sockets, false, sink); }},
+      {"host-slots.txt", has_empty_sockets,
+       [&](Sink sink) { write_hosts(topology, sockets, true, sink); }},
       {"opensm-sl2vl.dump", has_lanes,
        [&](Sink sink) { write_lanes(topology, routes.lanes, sink); }},
       {"opensm-path-sl.dump", has_lanes && ibdm,

@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 
+#include "weft/console/command_report.hpp"
 #include "weft/console/groups.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/web/assets.hpp"

@@ -9,12 +9,10 @@
 #include <fstream>
 #include <random>
 
-#include "weft/sa/dispatcher.hpp"
-
 namespace weft::app {
 namespace {
 
-bool is_usable_key(Secret key) { return key && !sa::is_well_known(key); }
+bool is_usable_key(Secret key) { return key && !is_well_known(key); }
 
 Secret random_key() {
   std::random_device source("/dev/urandom");

@@ -25,6 +25,11 @@ using PKey = Id<struct PKeyTag, std::uint16_t>;
 /// An M_Key, SM_Key or SA key. It has no formatter, so it cannot reach a log by accident.
 using Secret = Id<struct SecretTag, std::uint64_t>;
 
+/// The key that stock tools send and OpenSM has by default, in either byte order.
+constexpr bool is_well_known(Secret key) {
+  return key == Secret(1) || key == Secret(std::uint64_t{1} << 56U);
+}
+
 using PortNumber = std::uint8_t;
 
 struct Gid {

@@ -35,21 +35,6 @@ Result<diag::Place> find_drained(const View& view, std::string_view typed) {
               diag::name_part(chart, chart.place_of(*part)));
 }
 
-Answer shortfall(const Request& request, std::string_view what) {
-  Answer answer = confirmation(request, what);
-  answer.shows_fault = true;
-  return answer;
-}
-
-Answer report_reload(const View& view, const Request& request) {
-  const std::vector<std::string>& pending = view.reload.awaiting_restart;
-  if (pending.empty()) {
-    return confirmation(request, view.subnet ? "Reloaded, and in force." : "Reloaded.");
-  }
-  return shortfall(request, fmt::format("Reloaded in part. Not in force until a restart: {}.",
-                                        fmt::join(pending, ", ")));
-}
-
 }  // namespace
 
 Result<Command> parse_command(const View& view, const Request& request) {
@@ -58,6 +43,7 @@ Result<Command> parse_command(const View& view, const Request& request) {
   });
   if (name == kVerbNames.end()) return fail("there is no such command");
   Command command{static_cast<Command::Verb>(name - kVerbNames.begin())};
+  if (view.policy) command.policy_before = view.policy->shared_policy();
   if (command.verb == Command::Verb::reload) return command;
   if (const auto ready = require_fabric(view); !ready) return fail(ready);
   if (command.verb != Command::Verb::drain && command.verb != Command::Verb::restore)
@@ -80,7 +66,9 @@ std::optional<Answer> object_to_command(const View& view, const Command& command
   if (command.verb != Command::Verb::drain) return std::nullopt;
   const Result<void> safe = check_drain(view, command.part);
   if (safe) return std::nullopt;
-  return shortfall(request, "Not drained: " + safe.error().message);
+  Answer answer = confirmation(request, "Not drained: " + safe.error().message);
+  answer.shows_fault = true;
+  return answer;
 }
 
 std::string describe_command(const Command& command) {
@@ -89,29 +77,6 @@ std::string describe_command(const Command& command) {
                      : command.verb == Command::Verb::rebalance ? "the routes"
                      : command.verb == Command::Verb::forget    ? "what is down"
                                                                 : command.part_name);
-}
-
-Answer report_command(const View& view, const Command& command, const Request& request) {
-  switch (command.verb) {
-    case Command::Verb::reload: return report_reload(view, request);
-    case Command::Verb::rebalance: return confirmation(request, "The routes are rebalanced.");
-    case Command::Verb::forget: return confirmation(request, "Forgot all that is down.");
-    case Command::Verb::restore:
-      return confirmation(request, fmt::format("Restored {}.", command.part_name));
-    case Command::Verb::drain: break;
-  }
-  const std::size_t hosts =
-      diag::count_hosts_behind(*view.chart, view.chart->find(command.part),
-                               view.subnet ? view.subnet->inventory.local : PortRef{});
-  if (hosts == 0) {
-    return confirmation(
-        request, fmt::format("Drained {}. No route between hosts uses it.", command.part_name));
-  }
-  return shortfall(
-      request,
-      fmt::format("Drained {} as far as possible. It is the only way to {}, which the work "
-                  "will cut off. 'weft restore' undoes this.",
-                  command.part_name, count_of(hosts, "host port")));
 }
 
 }  // namespace weft::console

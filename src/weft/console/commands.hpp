@@ -17,6 +17,7 @@ struct Command {
   Verb verb{};
   diag::Place part;  // to drain or restore
   std::string part_name;
+  std::shared_ptr<const policy::Policy> policy_before;  // null unless the manager is master
 };
 
 Result<Command> parse_command(const View& view, const Request& request);
@@ -27,8 +28,5 @@ std::optional<Answer> object_to_command(const View& view, const Command& command
 
 /// The event that records a command.
 std::string describe_command(const Command& command);
-
-/// What has come of a command, according to the view that followed it.
-Answer report_command(const View& view, const Command& command, const Request& request);
 
 }  // namespace weft::console

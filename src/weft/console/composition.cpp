@@ -7,19 +7,23 @@
 #include <tuple>
 
 #include "weft/base/text.hpp"
+#include "weft/console/cabling_events.hpp"
 #include "weft/diag/drains.hpp"
+#include "weft/diag/key_changes.hpp"
 
 namespace weft::console {
 namespace {
 
 using diag::Chart;
-using diag::Condition;
+
 using diag::Finding;
 using diag::FindingKind;
 using diag::Gravity;
 
-// In a large cluster some host is always off.
+// A host is a warning only between these: a boot is ordinary, and some host is always off.
+constexpr double kSecondsOfBoot = 900;
 constexpr double kSecondsUntilHostIsOff = 3600;
+constexpr std::size_t kMostNamesLogged = 4;
 constexpr std::size_t kMostEventsAtOnce = 200;
 constexpr std::size_t kMostLinesLogged = 8;
 
@@ -55,38 +59,46 @@ bool looks_the_same(const Chart& a, const Chart& b) {
   return std::ranges::equal(a.ports, b.ports, {}, &Chart::PortFacts::link, &Chart::PortFacts::link);
 }
 
-/// A switch that comes or goes is one event, not one for each of its cables.
-void list_cabling_events(const Chart& before, const Chart& now, std::vector<Event>& events) {
-  std::vector<bool> announced(now.nodes.size());
-  for (const fabric::NodeIndex node : now.topology.switches()) {
-    const PortRef was = before.find(now.place_of({node, 0}));
-    const bool is_there = now.is_present(node);
-    if (is_there == (was && before.is_present(was.node))) continue;
-    announced[node] = true;
-    events.push_back({is_there ? Gravity::note : Gravity::warning, name_place(now, {node, 0}),
-                      fmt::format("The switch {} {}.", now.topology.name(node),
-                                  is_there ? "came up" : "went down")});
+/// The switch port of a host that the fault may only show to be starting up; or none.
+PortRef booting_host_at(const fabric::Fault& fault, const Chart& chart) {
+  const PortRef place = fault.may_be_boot ? chart.find(fault.place) : PortRef();
+  if (!place) return {};
+  const auto ports = chart.topology.ports(place.node);
+  if (chart.topology.node(place.node).is_host()) {
+    const auto cabled =
+        std::ranges::find_if(ports, [](const fabric::Port& port) { return !!port.peer; });
+    return cabled != ports.end() ? cabled->peer : PortRef();
   }
-  for (const PortRef end : now.links) {
-    const PortRef far = now.topology.port(end).peer;
-    const PortRef was = before.find(now.place_of(end));
-    const bool was_up = was && before.facts(was).link != Condition::down &&
-                        before.place_of(before.topology.port(was).peer) == now.place_of(far);
-    const bool is_up = now.facts(end).link != Condition::down;
-    if (is_up == was_up || announced[end.node] || announced[far.node]) continue;
-    events.push_back(
-        {is_up ? Gravity::note : Gravity::warning, name_place(now, end),
-         fmt::format("The link {} {}.", now.cable_name(end), is_up ? "came up" : "went down")});
-  }
+  const PortRef far = ports[place.number].peer;
+  return far && chart.topology.node(far.node).is_host() ? place : PortRef();
 }
 
 /// A fault's last sentence is its remedy, unless it is the only one.
 Finding finding_from(const fabric::Fault& fault, const Chart& chart, bool is_whole) {
   const std::size_t stop = fault.text.rfind(". ");
   const bool has_remedy = stop != std::string::npos;
-  return {FindingKind::manager_fault, is_whole ? Gravity::warning : Gravity::error,
+  return {FindingKind::manager_fault,
+          is_whole && !fault.is_error ? Gravity::warning : Gravity::error,
           diag::name_place(chart, fault.place), fault.text.substr(0, has_remedy ? stop + 1 : stop),
           has_remedy ? fault.text.substr(stop + 2) : "Check that device and its cable."};
+}
+
+/// A host that has a link but does not answer yet is still down, and has been since it went.
+void add_faults(std::vector<Finding>& findings, const Chart& chart, const Ingredients& from) {
+  std::set<diag::Place> booting;
+  std::vector<Finding> added;
+  for (const fabric::Fault& fault : from.standing.faults) {
+    Finding& finding = added.emplace_back(finding_from(fault, chart, from.is_whole));
+    if (const PortRef socket = booting_host_at(fault, chart)) {
+      finding.kind = FindingKind::host_down;
+      finding.where = name_place(chart, socket);
+      booting.insert(finding.where.place);
+    }
+  }
+  std::erase_if(findings, [&](const Finding& finding) {
+    return finding.kind == FindingKind::host_down && booting.contains(finding.where.place);
+  });
+  append(findings, std::move(added));
 }
 
 /// A fault of the manager says why a link is not used.
@@ -152,9 +164,10 @@ void follow_findings(std::vector<Finding>& findings, const View::Findings& befor
   for (Finding& finding : findings) {
     const auto known = open.extract(identity_of(finding));
     finding.since = known ? known.mapped()->since : wall_time;
-    if (finding.kind == FindingKind::host_down &&
-        wall_time - finding.since >= kSecondsUntilHostIsOff) {
-      finding.gravity = Gravity::note;
+    if (finding.kind == FindingKind::host_down) {
+      const double age = wall_time - finding.since;
+      finding.gravity =
+          age >= kSecondsOfBoot && age < kSecondsUntilHostIsOff ? Gravity::warning : Gravity::note;
     }
     if (known && known.mapped()->gravity >= finding.gravity) continue;
     announce(finding, finding.gravity, finding.text + " " + finding.remedy);
@@ -165,6 +178,34 @@ void follow_findings(std::vector<Finding>& findings, const View::Findings& befor
 }
 
 }  // namespace
+
+std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Chart& chart,
+                                             Work& work) {
+  const PortRef manager = from.subnet->inventory.local;
+  // Applied to the chart, it also covers the hosts that are down.
+  const policy::PortPolicy now(from.plan->policy->shared_policy(), chart.topology, manager);
+  auto earlier = std::exchange(last_policy_, now.shared_policy());
+  if (!earlier && from.first_grants && *from.first_grants != now.policy().partitions.grants) {
+    policy::Policy found = now.policy();
+    found.partitions.grants = *from.first_grants;
+    earlier = std::make_shared<const policy::Policy>(std::move(found));
+  }
+  if (earlier && earlier != last_policy_) {
+    const policy::PortPolicy before(earlier, chart.topology, manager);
+    for (const diag::KeyChange& change : diag::list_key_changes(chart.topology, before, now)) {
+      work.events.push_back({change.is_loss() ? Gravity::warning : Gravity::note,
+                             name_place(chart, change.ports.front()),
+                             describe_key_change(chart.topology, change, kMostNamesLogged)});
+      work.for_the_log.push_back(work.events.back());
+    }
+    std::set<PortRef> cut_off;
+    std::ranges::copy(find_isolated_hosts(chart, now, manager),
+                      std::inserter(cut_off, cut_off.end()));
+    for (const PortRef port : find_isolated_hosts(chart, before, manager)) cut_off.erase(port);
+    for (const PortRef port : cut_off) had_company_.insert(chart.topology.port(port).guid);
+  }
+  return diag::judge_partitions(chart, now, manager, had_company_);
+}
 
 void Composer::redraw(const Ingredients& from, const View& previous, Work& work) {
   View& view = work.view;
@@ -181,18 +222,21 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   }
   view.census = {};
   chart_findings_.clear();
-  if (!from.subnet) return;
+  if (from.forget) had_company_.clear();
+  if (!from.subnet) return last_policy_.reset();
 
   last_chart_ = view.chart;
   view.census = diag::take_census(*from.subnet->topology);
   chart_findings_ = diag::judge_cabling(*view.chart);
-  append(chart_findings_,
-         diag::judge_partitions(*view.chart, *view.policy, from.subnet->inventory.local));
+  append(chart_findings_, follow_policy(from, *view.chart, work));
   for (const diag::Place& part : view.drained) {
-    chart_findings_.push_back(
-        diag::describe_drained(*view.chart, part, from.subnet->inventory.local));
+    chart_findings_.push_back(diag::describe_drained(
+        *view.chart, part, from.subnet->inventory.local, from.plan->is_held(part)));
   }
-  if (previous.subnet) return list_cabling_events(*previous.chart, *view.chart, work.events);
+  if (previous.subnet) {
+    return append(work.events, list_cabling_events(*previous.chart, *view.chart,
+                                                   {from.fresh_boots, *from.excuses, from.now}));
+  }
   work.events.push_back({.text = fmt::format("Managing {} and {}.",
                                              count_of(view.census.switches, "switch", "switches"),
                                              count_of(view.census.hosts, "host port"))});
@@ -216,7 +260,10 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   view.reload = from.reload;
   view.drained = standing.drained;
   view.counters = from.counters;
+  view.faults = standing.faults;
+  view.has_sweep_failed = from.has_sweep_failed;
   view.subnet = from.subnet;
+  view.plan = from.plan;
   view.policy = from.subnet ? from.plan->policy : nullptr;
   if (view.state != previous.state) {
     work.events.push_back({.text = fmt::format("This manager is now {}.", name_of(view.state))});
@@ -233,11 +280,10 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   if (view.subnet) view.managers.front().name = chart.topology.name(view.subnet->inventory.local);
   std::vector<Finding> findings = chart_findings_;
   drop_explained_links(findings, chart, standing.faults);
-  for (const fabric::Fault& fault : standing.faults) {
-    findings.push_back(finding_from(fault, chart, from.is_whole));
-  }
-  append(findings, diag::judge_counters(chart, *view.counters, from.now));
-  append(findings, from.violations.judge(chart, from.now));
+  add_faults(findings, chart, from);
+  if (standing.lost_partner) findings.push_back(describe_loss(*standing.lost_partner));
+  append(findings, diag::judge_counters(chart, *view.counters, from.now, *from.excuses));
+  append(findings, from.violations.judge(chart, from.now, from.excuses->managers));
   append(findings, judge_reload(view.reload));
   follow_findings(findings, findings_before(previous, view), from.wall_time, work);
   std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);

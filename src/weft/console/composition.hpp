@@ -7,6 +7,7 @@
 
 #include "weft/console/board.hpp"
 #include "weft/console/key_violations.hpp"
+#include "weft/console/standby_watch.hpp"
 #include "weft/sm/plan.hpp"
 
 namespace weft::console {
@@ -17,6 +18,7 @@ struct Standing {
   std::vector<ManagerEntry> managers;
   std::vector<fabric::Fault> faults;
   std::set<diag::Place> drained;
+  std::optional<LostPartner> lost_partner;
 
   friend bool operator==(const Standing&, const Standing&) = default;
 };
@@ -27,17 +29,22 @@ struct Ingredients {
   Totals totals;
   ReloadState reload;
   bool is_whole = true;  // the last sweep left nothing out
+  bool has_sweep_failed = false;
   std::shared_ptr<const fabric::Subnet> subnet;
   std::shared_ptr<const sm::Plan> plan;
   std::set<diag::Place> drained_in_plan;  // the standing may be ahead of it
   std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
   std::shared_ptr<const diag::NodeNames> names = std::make_shared<const diag::NodeNames>();
+  /// What the ports had been given when this manager became master, if it knows.
+  std::shared_ptr<const std::vector<policy::Grant>> first_grants;
+  std::shared_ptr<const diag::Excuses> excuses = std::make_shared<const diag::Excuses>();
   KeyViolations violations;
   TimePoint now;
   double wall_time = 0;
 
   // These count for one view.
   std::vector<Event> remarks;
+  std::set<diag::Place> fresh_boots;
   bool redraw = false;
   bool forget = false;
 };
@@ -55,6 +62,9 @@ class Composer {
 
  private:
   void redraw(const Ingredients& from, const View& previous, Work& work);
+  /// Tells who gains and loses which partition, and returns the findings about partitions.
+  std::vector<diag::Finding> follow_policy(const Ingredients& from, const diag::Chart& chart,
+                                           Work& work);
   View::Findings findings_before(const View& previous, const View& next) const;
 
   // From the last view with a subnet. What is down must outlast a loss of contact.
@@ -62,6 +72,8 @@ class Composer {
   std::shared_ptr<const View::Findings> last_findings_ = std::make_shared<const View::Findings>();
 
   std::vector<diag::Finding> chart_findings_;
+  std::shared_ptr<const policy::Policy> last_policy_;
+  std::set<Guid> had_company_;  // ports that a change of policy has left alone
 };
 
 }  // namespace weft::console

@@ -1,6 +1,7 @@
 #include "weft/console/console.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "weft/console/questions.hpp"
 
@@ -20,6 +21,7 @@ constexpr int kRestPerWork = 3;
 // What an unfinished sweep has left undone is no finding, unless the next ones fail too.
 constexpr unsigned kUnfinishedSweepsPerView = 4;
 constexpr std::size_t kMostRemarks = 100;
+constexpr std::uint64_t kAnySweep = std::numeric_limits<std::uint64_t>::max();
 
 }  // namespace
 
@@ -85,7 +87,10 @@ void Console::execute(const Command& command, OnOutcome done) {
       });
     case Command::Verb::forget:
       ingredients_.forget = true;
-      return when_current([done = std::move(done)] { done({}); });
+      standby_watch_.forget();
+      manager_.forget_absent_hosts();
+      request_view();
+      break;
     case Command::Verb::rebalance: manager_.rebalance(); break;
     case Command::Verb::drain:
     case Command::Verb::restore:
@@ -99,20 +104,20 @@ void Console::execute(const Command& command, OnOutcome done) {
 }
 
 void Console::await_sweep(OnOutcome done) {
-  if (!ingredients_.subnet) return when_current([done = std::move(done)] { done({}); });
-  sweep_waiters_.push_back({plans_begun_ + 1, std::move(done)});
+  sweep_waiters_.push_back({sweeps_begun_ + 1, std::move(done)});
 }
 
-void Console::release_sweep_waiters(const Result<void>& outcome) {
+void Console::release_sweep_waiters(std::uint64_t last) {
   for (SweepWaiter& waiter : std::exchange(sweep_waiters_, {})) {
-    if (outcome && waiter.plan > plans_begun_) {
+    if (waiter.sweep > last) {
       sweep_waiters_.push_back(std::move(waiter));
-    } else {
-      options_.await_multicast(
-          [this, done = std::move(waiter.done), outcome, alive = std::weak_ptr(alive_)] {
-            if (!alive.expired()) when_current([done, outcome] { done(outcome); });
-          });
+      continue;
     }
+    mad::Task finish = [this, done = std::move(waiter.done), alive = std::weak_ptr(alive_)] {
+      if (!alive.expired()) when_current([done] { done({}); });
+    };
+    const bool is_programmed = ingredients_.subnet && !ingredients_.has_sweep_failed;
+    is_programmed ? options_.await_multicast(std::move(finish)) : finish();
   }
 }
 
@@ -122,8 +127,11 @@ void Console::hold_polling(bool held) {
 
 void Console::on_phase(sm::Phase phase) {
   hold_polling(true);
+  if (phase == sm::Phase::discover) ++sweeps_begun_;
   if (phase != sm::Phase::plan) return;
-  ++plans_begun_;
+  if (!ingredients_.first_grants && !manager_.key_history().empty()) {
+    ingredients_.first_grants = manager_.key_history().front();
+  }
   drained_when_planning_ = manager_.drained();
 }
 
@@ -134,35 +142,53 @@ void Console::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
   pending_drained_ = drained_when_planning_;
 }
 
+void Console::on_boots(const std::set<diag::Place>& places) {
+  pending_boots_.insert(places.begin(), places.end());
+}
+
 void Console::on_withdraw() {
+  ingredients_.first_grants.reset();
   ingredients_.subnet = pending_subnet_ = nullptr;
   ingredients_.plan = pending_plan_ = nullptr;
   if (poller_) poller_->follow(nullptr);
   request_view();
-  release_sweep_waiters(fail("this manager is no longer the master"));
+  release_sweep_waiters(kAnySweep);
+}
+
+void Console::adopt_publication() {
+  if (!ingredients_.subnet) board_->expect_first_view();
+  ingredients_.subnet = std::exchange(pending_subnet_, nullptr);
+  ingredients_.plan = std::exchange(pending_plan_, nullptr);
+  ingredients_.drained_in_plan = pending_drained_;
+  if (pending_boots_.empty()) return;
+
+  const TimePoint now = scheduler_.now();
+  diag::Excuses excuses = *ingredients_.excuses;
+  std::erase_if(excuses.boots,
+                [&](const auto& boot) { return now - boot.second > 2 * diag::kErrorSpellGap; });
+  for (const diag::Place& place : pending_boots_) excuses.boots[place] = now;
+  ingredients_.excuses = std::make_shared<const diag::Excuses>(std::move(excuses));
+  ingredients_.fresh_boots.merge(std::exchange(pending_boots_, {}));
 }
 
 void Console::on_sweep(const sm::SweepReport& report) {
   hold_polling(false);
   ++ingredients_.totals.sweeps;
+  if (report.plan && !report.plan->rejected_repair.empty()) ++ingredients_.totals.rejected_repairs;
   unfinished_sweeps_ = report.outcome == SweepOutcome::unfinished ? unfinished_sweeps_ + 1 : 0;
-  if (pending_subnet_ && unfinished_sweeps_ % kUnfinishedSweepsPerView == 0) {
-    if (!ingredients_.subnet) board_->expect_first_view();
-    ingredients_.subnet = std::exchange(pending_subnet_, nullptr);
-    ingredients_.plan = std::exchange(pending_plan_, nullptr);
-    ingredients_.drained_in_plan = pending_drained_;
-  }
+  if (pending_subnet_ && unfinished_sweeps_ % kUnfinishedSweepsPerView == 0) adopt_publication();
   request_view();
   if (report.outcome == SweepOutcome::unfinished) return;
-  const bool failed = report.outcome == SweepOutcome::failed;
-  ingredients_.is_whole = !failed && report.outcome != SweepOutcome::partly_up;
-  release_sweep_waiters(failed ? fail("the sweep that was to apply it failed; see 'weft status'")
-                               : Result<void>());
+  ingredients_.has_sweep_failed = report.outcome == SweepOutcome::failed;
+  ingredients_.is_whole =
+      !ingredients_.has_sweep_failed && report.outcome != SweepOutcome::partly_up;
+  release_sweep_waiters(sweeps_begun_);
 }
 
 void Console::on_trap(Lid sender, const wire::Notice& notice) {
   ++ingredients_.totals.traps;
-  if (ingredients_.violations.note(sender, notice, scheduler_.now())) request_view();
+  if (ingredients_.violations.note(*board_->view(), sender, notice, scheduler_.now()))
+    request_view();
 }
 
 void Console::look_at_manager() {
@@ -171,13 +197,22 @@ void Console::look_at_manager() {
   now.managers.push_back(
       {own_guid_, options_.own_name, manager_.settings().priority, now.state, true});
   for (const sm::PeerStatus& peer : manager_.peers()) {
-    now.managers.push_back({peer.port_guid, peer.name, peer.priority, peer.state});
+    now.managers.push_back(
+        {peer.port_guid, peer.name, peer.priority, peer.state, false, peer.is_trusted});
+  }
+  now.lost_partner = standby_watch_.look(now.managers, scheduler_.now());
+  for (const ManagerEntry& entry : now.managers) {
+    if (!entry.is_trusted || ingredients_.excuses->managers.contains(entry.port_guid)) continue;
+    diag::Excuses excuses = *ingredients_.excuses;
+    excuses.managers.insert(entry.port_guid);
+    ingredients_.excuses = std::make_shared<const diag::Excuses>(std::move(excuses));
   }
   is_stale_ = is_stale_ || now != ingredients_.standing;
   ingredients_.standing = std::move(now);
 }
 
 void Console::keep_looking() {
+  if (!manager_.may_survey()) release_sweep_waiters(kAnySweep);
   look_at_manager();
   if (is_stale_ || scheduler_.now() - ingredients_.now > kOldestView) request_view();
   look_timer_.start(kLookInterval, [this] { keep_looking(); });
@@ -211,6 +246,7 @@ void Console::compose_view() {
         if (!alive.expired()) on_composed(*for_the_log);
       });
   ingredients_.remarks.clear();
+  ingredients_.fresh_boots.clear();
   ingredients_.redraw = ingredients_.forget = false;
 }
 

@@ -44,25 +44,29 @@ class Console final : public sm::Observer {
   /// Calls `task` once the board shows all that has been reported so far.
   void when_current(mad::Task task);
 
-  /// Calls `done` once the command has taken effect in the fabric and on the board.
+  /// Calls `done` once a sweep has tried the command, and the board shows what has come of it. It
+  /// fails only if the site's files are at fault.
   void execute(const Command& command, OnOutcome done);
 
   void on_phase(sm::Phase phase) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
+  void on_boots(const std::set<diag::Place>& places) override;
   void on_withdraw() override;
   void on_sweep(const sm::SweepReport& report) override;
   void on_trap(Lid sender, const wire::Notice& notice) override;
 
  private:
   struct SweepWaiter {
-    std::uint64_t plan = 0;  // the first that knows of the command
+    std::uint64_t sweep = 0;  // the first that knows of the command
     OnOutcome done;
   };
 
   void add_remark(Event event);
   void await_sweep(OnOutcome done);
-  void release_sweep_waiters(const Result<void>& outcome);
+  /// Those that wait for a sweep up to `last`.
+  void release_sweep_waiters(std::uint64_t last);
+  void adopt_publication();
   void hold_polling(bool held);
   void look_at_manager();
   void keep_looking();
@@ -83,13 +87,15 @@ class Console final : public sm::Observer {
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 
   Ingredients ingredients_;
+  StandbyWatch standby_watch_;
   // What the sweep in progress has published. Its ports may not be Active yet.
   std::shared_ptr<const fabric::Subnet> pending_subnet_;
   std::shared_ptr<const sm::Plan> pending_plan_;
   std::set<diag::Place> pending_drained_;
+  std::set<diag::Place> pending_boots_;
   std::set<diag::Place> drained_when_planning_;
   unsigned unfinished_sweeps_ = 0;  // in a row
-  std::uint64_t plans_begun_ = 0;
+  std::uint64_t sweeps_begun_ = 0;
   std::vector<SweepWaiter> sweep_waiters_;
 
   bool is_stale_ = false;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/console/board.hpp"
+#include "weft/console/command_report.hpp"
 #include "weft/console/exchange.hpp"
 #include "weft/diag/explanation.hpp"
 
@@ -31,6 +32,7 @@ Body topology_json(const View& view);
 Body load_json(const View& view);
 
 /// An object with one member.
+Body command_json(const diag::Chart& chart, const CommandReport& report);
 Body message_json(std::string_view name, std::string_view text);
 
 /// For Prometheus.

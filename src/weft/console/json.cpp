@@ -90,7 +90,8 @@ Body status_json(const View& view, std::uint64_t last_event) {
   return json_document([&](JsonWriter& json) {
     const auto write_manager = [&](const ManagerEntry& manager) {
       json.object("guid", manager.port_guid, "name", manager.name, "priority", manager.priority,
-                  "state", json_name_of(manager.state), "self", manager.is_self);
+                  "state", json_name_of(manager.state), "self", manager.is_self, "trusted",
+                  manager.is_trusted);
     };
     const auto write_finding = [&](const diag::Finding& finding) {
       json.object("kind", name_of(finding.kind), "severity", name_of(finding.gravity), "since",
@@ -218,6 +219,24 @@ Body load_json(const View& whole_view) {
   });
   body.append("}\n");
   return body;
+}
+
+Body command_json(const diag::Chart& chart, const CommandReport& report) {
+  return json_document([&](JsonWriter& json) {
+    const auto membership = [](policy::Membership level) {
+      if (level == policy::Membership::none) return "none";
+      return level == policy::Membership::full ? "full" : "limited";
+    };
+    const auto write_change = [&](const diag::KeyChange& change) {
+      json.object("p_key", change.partition, "before", membership(change.before), "after",
+                  membership(change.after), "ports", json.each(change.ports, [&](PortRef port) {
+                    json.value(name_place(chart, port));
+                  }));
+    };
+    json.object("result", report.result, "left",
+                json.each(report.left, [&](const std::string& line) { json.value(line); }),
+                "partition_changes", json.each(report.key_changes, write_change));
+  });
 }
 
 Body message_json(std::string_view name, std::string_view text) {

@@ -1,16 +1,35 @@
 #include "weft/console/key_violations.hpp"
 
+#include <algorithm>
+
 #include "weft/base/text.hpp"
 #include "weft/console/lookup.hpp"
 
 namespace weft::console {
 namespace {
 
-constexpr std::size_t kMostKeyReports = 64;
+constexpr std::size_t kMostKeyReportsPerTenant = 64;
+constexpr std::size_t kMostKeyReports = 4096;
+
+/// The port that a trap speaks of: the sender, or the port that a switch names.
+PortRef find_reporter(const diag::Chart& chart, Lid sender, PortNumber switch_port) {
+  PortRef reporter = find_lid(chart, sender);
+  if (reporter && reporter.number == 0 &&
+      switch_port <= chart.topology.node(reporter.node).port_count) {
+    reporter.number = switch_port;
+  }
+  return reporter;
+}
+
+/// The endport that a reporter is, or stands in front of.
+PortRef endport_at(const diag::Chart& chart, PortRef reporter) {
+  const PortRef far = chart.topology.port(reporter).peer;
+  return far && chart.topology.node(reporter.node).is_switch() ? far : reporter;
+}
 
 }  // namespace
 
-bool KeyViolations::note(Lid sender, const wire::Notice& notice, TimePoint now) {
+bool KeyViolations::note(const View& view, Lid sender, const wire::Notice& notice, TimePoint now) {
   Report report{.last = now};
   switch (notice.trap_number()) {
     case wire::TrapNumber::bad_m_key:
@@ -29,24 +48,43 @@ bool KeyViolations::note(Lid sender, const wire::Notice& notice, TimePoint now) 
     }
     default: return false;
   }
-  std::erase_if(reports_,
-                [&](const auto& entry) { return now - entry.second.last >= diag::kErrorSpellGap; });
   const std::pair key(sender, notice.trap_number());
-  if (reports_.size() == kMostKeyReports && !reports_.contains(key)) return false;
-  return reports_.insert_or_assign(key, report).second;
+  const auto has_lapsed = [&](const auto& entry) {
+    return now - entry.second.last >= diag::kErrorSpellGap;
+  };
+  if (const auto known = reports_.find(key); known != reports_.end() && !has_lapsed(*known)) {
+    report.tenant = known->second.tenant;
+    known->second = report;
+    return false;
+  }
+  if (const PortRef reporter = find_reporter(*view.chart, sender, report.switch_port)) {
+    const PortRef endport = endport_at(*view.chart, reporter);
+    if (view.chart->is_present(endport.node)) report.tenant = view.policy->tenant_of(endport);
+  }
+  std::erase_if(reports_, has_lapsed);
+  const std::size_t of_tenant = std::ranges::count(
+      reports_, report.tenant, [](const auto& entry) { return entry.second.tenant; });
+  if (of_tenant == kMostKeyReportsPerTenant || reports_.size() == kMostKeyReports) return false;
+  reports_.emplace(key, report);
+  return true;
 }
 
-std::vector<diag::Finding> KeyViolations::judge(const diag::Chart& chart, TimePoint now) const {
+std::vector<diag::Finding> KeyViolations::judge(const diag::Chart& chart, TimePoint now,
+                                                const std::set<Guid>& managers) const {
   std::vector<diag::Finding> found;
   for (const auto& [key, report] : reports_) {
     const auto& [sender, number] = key;
-    fabric::PortRef reporter = find_lid(chart, sender);
+    const PortRef reporter = find_reporter(chart, sender, report.switch_port);
     if (!reporter || now - report.last >= diag::kErrorSpellGap) continue;
-    if (reporter.number == 0 &&
-        report.switch_port <= chart.topology.node(reporter.node).port_count) {
-      reporter.number = report.switch_port;
-    }
-    const fabric::PortRef source = find_lid(chart, report.source);
+    const PortRef source = find_lid(chart, report.source);
+    // Only the master is a full member of the default partition, and hosts learn late of a
+    // handover.
+    const auto is_managers = [&](PortRef port) {
+      return port && managers.contains(chart.topology.port(port).guid);
+    };
+    if (partition_of(report.p_key) == kDefaultPartition &&
+        (is_managers(endport_at(chart, reporter)) || is_managers(source)))
+      continue;
     diag::Finding finding{diag::FindingKind::key_violation, diag::Gravity::note,
                           name_place(chart, reporter)};
     std::string wrong_key =

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/diag/findings.hpp"
+#include "weft/console/view.hpp"
 #include "weft/wire/notice.hpp"
 
 namespace weft::console {
@@ -12,10 +12,12 @@ namespace weft::console {
 /// The ports that have lately reported a packet with a wrong key. The secret keys are not kept.
 class KeyViolations {
  public:
-  /// Returns whether the trap is news.
-  bool note(Lid sender, const wire::Notice& notice, TimePoint now);
+  /// Returns whether the trap is news. Each tenant has its own room for reports.
+  bool note(const View& view, Lid sender, const wire::Notice& notice, TimePoint now);
 
-  std::vector<diag::Finding> judge(const diag::Chart& chart, TimePoint now) const;
+  /// `managers` has the ports that have run one.
+  std::vector<diag::Finding> judge(const diag::Chart& chart, TimePoint now,
+                                   const std::set<Guid>& managers) const;
 
  private:
   struct Report {
@@ -23,6 +25,7 @@ class KeyViolations {
     PKey p_key;
     PortNumber switch_port = 0;
     TimePoint last;
+    PKey tenant;
   };
 
   std::map<std::pair<Lid, wire::TrapNumber>, Report> reports_;

@@ -22,8 +22,9 @@ std::string plain_metric(std::string_view name, std::string_view help, std::uint
 }
 
 std::string manager_metrics(const View& view) {
-  const auto standbys =
-      std::ranges::count(view.managers, wire::SmState::standby, &ManagerEntry::state);
+  const auto standbys = std::ranges::count_if(view.managers, [](const ManagerEntry& manager) {
+    return manager.state == wire::SmState::standby && manager.is_trusted;
+  });
   const Totals& totals = view.totals;
   return plain_metric("healthy", "Whether weft status finds nothing wrong.", view.is_healthy()) +
          plain_metric("master", "Whether this manager is the master.",
@@ -34,6 +35,9 @@ std::string manager_metrics(const View& view) {
          plain_metric("switches", "Switches in the fabric.", view.census.switches) +
          plain_metric("host_ports", "Ports of hosts that are in use.", view.census.hosts) +
          plain_metric("sweeps_total", "Sweeps that have ended.", totals.sweeps) +
+         plain_metric("rejected_repairs_total",
+                      "Repairs that the verifier rejected; each is a bug.",
+                      totals.rejected_repairs) +
          plain_metric("traps_total", "Traps received.", totals.traps) +
          plain_metric("smps_total", "SMPs sent.", totals.smps.gets + totals.smps.sets) +
          plain_metric("smp_retries_total", "SMPs sent again.", totals.smps.retries) +

@@ -42,6 +42,7 @@ std::vector<const diag::Finding*> View::findings_on(PortRef port) const {
 std::shared_ptr<const View> View::without_routes() const {
   auto copy = std::make_shared<View>(*this);
   copy->subnet.reset();
+  copy->plan.reset();
   return copy;
 }
 

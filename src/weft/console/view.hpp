@@ -10,6 +10,7 @@
 #include "weft/diag/census.hpp"
 #include "weft/diag/findings.hpp"
 #include "weft/mad/smp_client.hpp"
+#include "weft/sm/plan.hpp"
 #include "weft/wire/sm_info.hpp"
 
 namespace weft::console {
@@ -22,6 +23,7 @@ struct ManagerEntry {
   std::uint8_t priority = 0;
   wire::SmState state{};
   bool is_self = false;
+  bool is_trusted = true;  // to be handed the fabric
 
   friend bool operator==(const ManagerEntry&, const ManagerEntry&) = default;
 };
@@ -30,6 +32,7 @@ struct ManagerEntry {
 struct Totals {
   std::uint64_t sweeps = 0;
   std::uint64_t traps = 0;
+  std::uint64_t rejected_repairs = 0;
   mad::SmpCounters smps;
 };
 
@@ -51,6 +54,8 @@ struct View {
   std::set<diag::Place> drained;
   Totals totals;
   ReloadState reload;
+  std::vector<fabric::Fault> faults;  // they are among the findings too
+  bool has_sweep_failed = false;
 
   std::uint64_t topology_version = 0;
   std::shared_ptr<const diag::Chart> chart = std::make_shared<const diag::Chart>();
@@ -58,8 +63,9 @@ struct View {
   std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
   std::shared_ptr<const Findings> findings = std::make_shared<const Findings>();  // worst first
 
-  // Both are null unless the manager is master and has programmed the fabric.
+  // These are null unless the manager is master and has programmed the fabric.
   std::shared_ptr<const fabric::Subnet> subnet;
+  std::shared_ptr<const sm::Plan> plan;
   std::shared_ptr<const policy::PortPolicy> policy;
 
   bool is_healthy() const;

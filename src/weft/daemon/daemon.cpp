@@ -60,6 +60,13 @@ void Daemon::reload(console::OnOutcome done) {
   });
 }
 
+void Daemon::on_take_over(const mad::Task& done) {
+  read_files([this, done](const Result<void>& outcome) {
+    if (outcome) manager_->reread(keeper_->policy());
+    done();
+  });
+}
+
 void Daemon::flush() {
   administration_->administrator().flush();
   administration_->multicast().flush();

@@ -64,6 +64,7 @@ class Daemon final : private sm::Observer, private Log {
   void read_files(console::OnOutcome done);
 
   void write(Severity severity, std::string_view line) override;
+  void on_take_over(const mad::Task& done) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
 

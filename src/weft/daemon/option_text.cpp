@@ -69,6 +69,11 @@ void put_manager_options(OptionText& out, const policy::Options& options) {
 
   out.heading("Election and pace");
   out.put("sm_priority", settings.priority);
+  out.put("master_sm_priority", settings.master_priority);
+  const auto& allowed = settings.allowed_managers;
+  out.put("allowed_sm_guids", !allowed           ? "(null)"
+                              : allowed->empty() ? "0"
+                                                 : fmt::format("{}", fmt::join(*allowed, ",")));
   out.put("sminfo_polling_timeout",
           duration_cast<std::chrono::milliseconds>(settings.patience).count());
   out.put("polling_retry_number", 1);

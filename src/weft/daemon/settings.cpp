@@ -53,6 +53,8 @@ sm::Settings settings_from(const policy::Options& options) {
   settings.subnet_prefix = options.subnet_prefix;
   settings.subnet_timeout = options.subnet_timeout;
   take_option(settings.priority, options.sm_priority);
+  take_option(settings.master_priority, options.master_sm_priority);
+  settings.allowed_managers = options.allowed_sm_guids;
   take_option(settings.sm_key, options.sm_key);
   take_option(settings.m_key, options.m_key);
   take_option(settings.m_key_protect_bits, options.m_key_protection_level);

@@ -21,7 +21,8 @@ struct CableSymptom {
   std::uint64_t for_warning;
 };
 
-// A host that reboots takes its link down once or twice.
+// A driver that is loaded again takes its link down once or twice.
+
 constexpr std::array<CableSymptom, kCableCounters.size()> kCableSymptoms{
     {{Counter::symbol_errors, "symbol error", 1, 10},
      {Counter::receive_errors, "receive error", 1, 10},
@@ -35,7 +36,15 @@ struct PortUnderReview {
   PortRef ref;
   const PortCounters& counters;
   TimePoint now;
+  const Excuses& excuses;
 
+  /// A boot takes the link down, and garbles symbols on the way.
+  bool is_explained_by_boot(Counter counter, const PortCounters::Spell& spell) const {
+    const TimePoint since = spell.last - kErrorSpellGap;
+    return (counter == Counter::link_downs || spell.with_link_down) &&
+           (excuses.has_booted(chart, ref, since) ||
+            excuses.has_booted(chart, chart.topology.port(ref).peer, since));
+  }
   PortCounters::Spell rise_of(Counter counter) const {
     const PortCounters::Spell spell = counters.spell(counter, now);
     return spell.polls != 0 ? spell : PortCounters::Spell{};
@@ -53,6 +62,7 @@ void judge_errors(const PortUnderReview& port, std::vector<Finding>& found) {
       if (spell.count >= kManyOldErrors) old.push_back(count_of(spell.count, symptom.noun));
       continue;
     }
+    if (port.is_explained_by_boot(symptom.counter, spell)) continue;
     if (spell.count >= symptom.for_note) rising.push_back(count_of(spell.count, symptom.noun));
     // Any link garbles some symbols as it goes down.
     const bool excused =
@@ -95,7 +105,8 @@ void judge_congestion(const PortUnderReview& port, std::vector<Finding>& found) 
 void judge_constraints(const PortUnderReview& port, std::vector<Finding>& found) {
   const std::uint64_t from = port.rise_of(Counter::receive_constraint_errors).count;
   const std::uint64_t to = port.rise_of(Counter::transmit_constraint_errors).count;
-  if (from == 0 && to == 0) return;
+  const Guid far = port.chart.topology.port(port.chart.topology.port(port.ref).peer).guid;
+  if ((from == 0 && to == 0) || port.excuses.managers.contains(far)) return;
   const NamedPlace where = name_place(port.chart, port.ref);
   found.push_back(
       {FindingKind::key_violation, Gravity::warning, where,
@@ -107,7 +118,8 @@ void judge_constraints(const PortUnderReview& port, std::vector<Finding>& found)
 
 }  // namespace
 
-std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters, TimePoint now) {
+std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters, TimePoint now,
+                                    const Excuses& excuses) {
   std::vector<Finding> found;
   std::vector<fabric::NodeIndex> mute;
   for (fabric::NodeIndex node = 0; node < chart.present_nodes; ++node) {
@@ -119,7 +131,7 @@ std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters
     }
     const std::vector<PortCounters>& ports = polled->second.ports;
     for (PortNumber number = 1; number < ports.size() && number <= device.port_count; ++number) {
-      const PortUnderReview port{chart, {node, number}, ports[number], now};
+      const PortUnderReview port{chart, {node, number}, ports[number], now, excuses};
       const Chart::PortFacts& facts = chart.facts(port.ref);
       if (!port.counters.has_history() || facts.link == Condition::down || facts.drained) continue;
       judge_errors(port, found);

@@ -69,7 +69,7 @@ std::string name_part(const Chart& chart, const Place& part) {
                      name_place(chart, part).name);
 }
 
-Finding describe_drained(const Chart& chart, const Place& part, PortRef manager) {
+Finding describe_drained(const Chart& chart, const Place& part, PortRef manager, bool is_held) {
   const std::size_t hosts = count_hosts_behind(chart, chart.find(part), manager);
   const std::string restore = fmt::format("'weft restore {}{}'", part.first,
                                           part.second != 0 ? fmt::format(" {}", part.second) : "");
@@ -78,6 +78,13 @@ Finding describe_drained(const Chart& chart, const Place& part, PortRef manager)
             fmt::format("Drained, but in use: {} is the only way to {}.", name_part(chart, part),
                         count_of(hosts, "host port")),
             fmt::format("Do not unplug it. Mend or restore another way, or run {}.", restore)};
+  }
+  if (is_held && hosts == 0) {
+    return {
+        FindingKind::drained_in_use, Gravity::warning, name_place(chart, part),
+        fmt::format("Drained, but in use: a switch that does not answer may still send through {}.",
+                    name_part(chart, part)),
+        fmt::format("Do not unplug it. Mend that switch, or run {}.", restore)};
   }
   return {FindingKind::drained, Gravity::note, name_place(chart, part),
           fmt::format("Drained: {}{}.", name_part(chart, part),

@@ -15,6 +15,7 @@ std::size_t count_hosts_behind(const fabric::Topology& topology, PortRef part, P
 std::string name_part(const Chart& chart, const Place& part);
 
 /// A warning if routes between hosts cross the part, unless it has hosts of its own.
-Finding describe_drained(const Chart& chart, const Place& part, PortRef manager);
+/// `is_held` if a silent switch may rely on the part.
+Finding describe_drained(const Chart& chart, const Place& part, PortRef manager, bool is_held);
 
 }  // namespace weft::diag

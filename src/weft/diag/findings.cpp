@@ -16,8 +16,14 @@ std::string_view name_of(FindingKind kind) {
       {"manager_fault", "switch_down", "link_down", "host_down", "link_unused", "drained",
        "drained_in_use", "slow_link", "link_errors", "old_errors", "congestion", "no_counters",
        "isolated_host", "odd_partition", "unknown_member", "key_violation", "restart_needed",
-       "reload_failed"});
+       "reload_failed", "no_standby"});
   return kNames.at(static_cast<std::size_t>(kind));
+}
+
+bool Excuses::has_booted(const Chart& chart, PortRef end, TimePoint since) const {
+  if (chart.topology.node(end.node).is_switch()) end.number = 0;
+  const auto boot = boots.find(chart.place_of(end));
+  return boot != boots.end() && boot->second >= since;
 }
 
 NamedPlace name_place(const Chart& chart, PortRef ref) {

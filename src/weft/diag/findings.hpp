@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +38,7 @@ enum class FindingKind : std::uint8_t {
   key_violation,
   restart_needed,
   reload_failed,
+  no_standby,
 };
 
 std::string_view name_of(FindingKind kind);
@@ -65,12 +68,29 @@ struct Finding {
 /// What is down, left out, drained or slow.
 std::vector<Finding> judge_cabling(const Chart& chart);
 
-/// Hosts whose partitions look like a mistake. `manager` is the manager's own endport.
+/// The host ports, up or down, that can talk to no other machine. `policy` is applied to the
+/// chart's topology, and `manager` is the manager's own endport.
+std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortPolicy& policy,
+                                         PortRef manager);
+
+/// Hosts whose partitions look like a mistake. `had_company` has the GUIDs of ports that could talk
+/// to some host under an earlier policy.
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
-                                      PortRef manager);
+                                      PortRef manager, const std::set<Guid>& had_company = {});
+
+/// What explains counters that would otherwise point to a fault.
+struct Excuses {
+  /// When an endport, or with port 0 a switch, last booted.
+  std::map<Place, TimePoint> boots;
+  /// Ports that have run a manager. After a handover, requests for the SA still arrive there.
+  std::set<Guid> managers;
+
+  bool has_booted(const Chart& chart, PortRef end, TimePoint since) const;
+};
 
 /// Rising errors and congestion.
-std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters, TimePoint now);
+std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters, TimePoint now,
+                                    const Excuses& excuses = {});
 
 /// `"storage" (0x0010) as a limited member`, for each partition of an endport, or `no partition`.
 std::string describe_partitions(const policy::PortPolicy& policy, PortRef endport);

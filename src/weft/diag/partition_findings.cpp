@@ -15,7 +15,7 @@ constexpr std::string_view kMendPartitions = "Correct partitions.conf, then run 
 constexpr std::string_view kMendUnlessMeant =
     "If that is not meant, correct partitions.conf, then run 'weft reload'.";
 constexpr std::size_t kMostPartitionsNamed = 8;
-/// More hosts than this that are set apart in one way are taken to be set apart on purpose.
+/// More hosts than this that have always been set apart in one way are so on purpose.
 constexpr std::size_t kMostMistakes = 16;
 constexpr std::size_t kUsualMachinesPerOdd = 4;
 
@@ -34,12 +34,16 @@ std::string describe_keys(const policy::PortPolicy& policy, std::span<const PKey
 /// The ports of one computer.
 using Machine = std::vector<PortRef>;
 
-std::vector<Machine> list_machines(const Chart& chart) {
+bool is_running(const Chart& chart, PortRef port) {
+  return chart.facts(port).link <= Condition::slow;
+}
+
+std::vector<Machine> list_machines(const Chart& chart, bool only_running) {
   std::vector<Machine> machines;
   tsl::robin_map<std::string_view, std::size_t> by_name;
   for (const PortRef port : chart.topology.endports()) {
     const fabric::Node& node = chart.topology.node(port.node);
-    if (!node.is_host() || chart.facts(port).link > Condition::slow) continue;
+    if (!node.is_host() || (only_running && !is_running(chart, port))) continue;
     const std::string_view name = machine_name(node);
     const std::size_t index =
         name.empty() ? machines.size() : by_name.try_emplace(name, machines.size()).first->second;
@@ -88,12 +92,25 @@ std::vector<PortRef> find_isolated(const std::vector<Machine>& machines,
 }
 
 void report_isolated(const Chart& chart, const policy::PortPolicy& policy,
-                     const std::vector<PortRef>& isolated, std::vector<Finding>& found) {
+                     std::vector<PortRef> isolated, const std::set<Guid>& had_company,
+                     std::vector<Finding>& found) {
   if (isolated.size() > kMostMistakes) {
-    const NamedPlace where = name_place(chart, isolated.front());
+    const auto others = std::ranges::stable_partition(isolated, [&](PortRef port) {
+      return had_company.contains(chart.topology.port(port).guid);
+    });
+    if (const std::size_t cut_off = isolated.size() - others.size()) {
+      const NamedPlace where = name_place(chart, isolated.front());
+      found.push_back(
+          {FindingKind::isolated_host, Gravity::warning, where,
+           fmt::format("{} can no longer talk to any other host, such as {}.",
+                       count_of(cut_off, "host port"), where.name),
+           "Correct partitions.conf, then run 'weft reload'. If it is meant, run 'weft forget'."});
+    }
+    if (others.empty()) return;
+    const NamedPlace where = name_place(chart, others.front());
     found.push_back({FindingKind::isolated_host, Gravity::note, where,
                      fmt::format("{} can talk to no other host, such as {}.",
-                                 count_of(isolated.size(), "host port"), where.name),
+                                 count_of(others.size(), "host port"), where.name),
                      "If that is not meant, give them a partition that has a full member."});
     return;
   }
@@ -240,13 +257,19 @@ std::string describe_partitions(const policy::PortPolicy& policy, PortRef endpor
   return describe_keys(policy, policy.p_keys(endport));
 }
 
+std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortPolicy& policy,
+                                         PortRef manager) {
+  const std::vector<Machine> machines = list_machines(chart, false);
+  return machines.size() > 1 ? find_isolated(machines, policy, manager) : std::vector<PortRef>();
+}
+
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
-                                      PortRef manager) {
+                                      PortRef manager, const std::set<Guid>& had_company) {
   std::vector<Finding> found;
-  const std::vector<Machine> machines = list_machines(chart);
-  std::vector<PortRef> isolated;
-  if (machines.size() > 1) isolated = find_isolated(machines, policy, manager);
-  report_isolated(chart, policy, isolated, found);
+  const std::vector<Machine> machines = list_machines(chart, true);
+  std::vector<PortRef> isolated = find_isolated_hosts(chart, policy, manager);
+  std::erase_if(isolated, [&](PortRef port) { return !is_running(chart, port); });
+  report_isolated(chart, policy, isolated, had_company, found);
   std::set<PortRef> excused(isolated.begin(), isolated.end());
   excused.insert(manager);
   report_odd_ports(chart, policy, machines, excused, found);

@@ -6,10 +6,16 @@
 #include <memory>
 #include <utility>
 
+#include "weft/fabric/inventory.hpp"
 #include "weft/mad/scheduler.hpp"
 #include "weft/mad/smp_client.hpp"
 
 namespace weft::discover {
+
+/// The agent of a port that has a path, with the M_Key that it last answered to.
+inline mad::SmpTarget agent_of(const fabric::Inventory& inventory, fabric::PortRef ref) {
+  return {*inventory.path_to(ref), inventory.port(inventory.endport_of(ref)).m_key};
+}
 
 /// Runs a batch of work that sends directed SMPs, and says when all of it is done. Jobs start
 /// only as replies make room, so a batch of millions needs the memory of hundreds. Long runs of

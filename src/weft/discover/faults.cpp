@@ -42,7 +42,7 @@ bool far_end_reports(const Topology& topology, const Inventory& inventory, PortR
   const auto far = topology.find(other);
   if (!far || other >= own || !inventory.answers({*far, 0})) return false;
   return std::ranges::any_of(inventory.nodes[*far].ports, [&](const fabric::PortRecord& port) {
-    return port.seen_guid == own && !port.seen &&
+    return port.seen_guid == own && (!port.seen || port.seen == near) &&
            port.link_trouble == inventory.port(near).link_trouble;
   });
 }
@@ -77,6 +77,12 @@ std::string describe_unused_link(const Topology& topology, const Inventory& inve
         "out. Check that cable.",
         place, topology.name(*known));
   }
+  if (inventory.leads_out_of_sight(near)) {
+    return fmt::format(
+        "The {} at {} carries traffic but does not answer. The routes that lead there are kept. "
+        "Check that node and its cable.",
+        node, place);
+  }
   return fmt::format(
       "The {} at {} has a link but does not answer, and is left out. "
       "Check that node and its cable.",
@@ -100,14 +106,19 @@ std::vector<Fault> describe_faults(const Topology& topology, const Inventory& in
                                   garbled ? "sends malformed replies" : "stopped answering",
                                   topology.name(neighbour)),
                       {topology.node(endport.node).guid, 0}});
+    faults.back().may_be_boot =
+        !garbled && endport.number != 0 && !inventory.port(neighbour).is_active();
   }
   for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
     for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
       const fabric::PortRecord& port = inventory.port({node, number});
-      if (port.link_trouble != Trouble::none && !port.seen && inventory.answers({node, number}) &&
+      if (port.link_trouble != Trouble::none &&
+          (!port.seen || inventory.loses_smps({node, number})) &&
+          inventory.answers({node, number}) &&
           !far_end_reports(topology, inventory, {node, number})) {
         faults.push_back({describe_unused_link(topology, inventory, {node, number}),
                           place_of(topology, {node, number})});
+        faults.back().may_be_boot = port.link_trouble == Trouble::no_answer && !port.is_active();
       }
     }
   }

@@ -61,8 +61,9 @@ bool reject_unusable_cables(Inventory& inventory) {
                owner != endport) {
       inventory.port(near).seen_guid = inventory.nodes[owner.node].info.node_guid();
       reject(near, Trouble::duplicate);
-    } else if (inventory.port(near).link_trouble != Trouble::none && inventory.answers(far)) {
-      // The far node answers by another way, so the cable itself loses SMPs.
+    } else if (inventory.loses_smps(near) &&
+               !(inventory.port(near).is_active() && inventory.port(far).is_active())) {
+      // One that is running stays, since routes may still cross it.
       reject(near, Trouble::no_answer);
     }
   });

@@ -163,7 +163,10 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   port.info = info;
   port.read = true;
   if (!steady || everything_) {
-    if (!steady) port.p_keys.clear();
+    if (!steady) {
+      port.p_keys.clear();
+      port.lane_tables = 0;
+    }
     port.must_reread_p_keys = true;
     read_fdr10(ref, path);
   }
@@ -223,14 +226,24 @@ void Survey::probe(PortRef near, const Path& path, bool steady, bool is_hasty) {
     return;
   }
   const Path onward = path.then(near.number);
-  identify(onward, likeliest_key_, 0, is_hasty,
-           [this, near, onward, steady](const auto& reply, Secret m_key) {
-             if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
-             if (!is_plausible(*reply) || reply->local_port() == 0) {
-               return on_probe_failed(near, Trouble::malformed, steady);
-             }
-             on_sighting(near, onward, *reply, m_key, steady);
-           });
+  identify(onward, likeliest_key_, 0, is_hasty, [=, this](const auto& reply, Secret m_key) {
+    if (!reply && !is_hasty) check_own_end(near, path);
+    if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
+    if (!is_plausible(*reply) || reply->local_port() == 0) {
+      return on_probe_failed(near, Trouble::malformed, steady);
+    }
+    on_sighting(near, onward, *reply, m_key, steady);
+  });
+}
+
+// The probe may have been lost on the way to the cable, at a switch that has just fallen silent.
+void Survey::check_own_end(PortRef near, const Path& path) {
+  if (path.hops() == 0) return;
+  courier_.get<wire::NodeInfo>(agent_of(near, path), 0, [this, near](const auto& reply) {
+    if (reply) return;
+    marks(near).doubted = true;
+    on_agent_failed(near, trouble_from(reply.error()));
+  });
 }
 
 void Survey::on_probe_failed(PortRef near, Trouble trouble, bool steady) {
@@ -243,6 +256,9 @@ void Survey::on_probe_failed(PortRef near, Trouble trouble, bool steady) {
 void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                          bool steady) {
   inventory_.port(near).seen_guid = info.node_guid();
+  if (shunned_.contains({inventory_.nodes[near.node].info.node_guid(), near.number})) {
+    return on_probe_failed(near, Trouble::duplicate, false);
+  }
   const auto known = by_guid_.find(info.node_guid());
   const bool is_new = known == by_guid_.end();
   if (is_new && (by_guid_.size() >= kMostNodes || marks_.size() >= kMostPorts)) {

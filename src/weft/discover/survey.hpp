@@ -76,6 +76,7 @@ class Survey {
   void on_agent_failed(PortRef ref, fabric::Trouble trouble);
   void doubt_cables_to(PortRef endport);
   void probe(PortRef near, const Path& path, bool steady, bool is_hasty);
+  void check_own_end(PortRef near, const Path& path);
   void on_probe_failed(PortRef near, fabric::Trouble trouble, bool steady);
   void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                    bool steady);
@@ -94,6 +95,8 @@ class Survey {
   PortRef first_unchecked_hop(PortRef ref);
   bool check_way_to(PortRef ref);
   void blame_unmatched_cables(fabric::NodeIndex node);
+  bool shun_idle_twins();
+  void start_over();
   void finish();
 
   Marks& marks(PortRef ref) { return marks_[first_marks_[ref.node] + ref.number]; }
@@ -109,6 +112,7 @@ class Survey {
   std::vector<Marks> marks_;
   std::vector<PortRef> last_hops_;  // by node, as of this round
   std::set<PortRef> checks_of_round_;
+  std::set<Place> shunned_;  // ports that lead to the idle twin of a running switch
   bool has_work_in_round_ = false;
   Courier courier_;
 };

@@ -55,7 +55,7 @@ void Survey::next_round() {
     if (has_work_in_round_) return next_round();
     courier_.for_each(inventory_.nodes.size(),
                       [this](std::size_t node) { blame_unmatched_cables(node); });
-    courier_.then([this] { finish(); });
+    courier_.then([this] { shunned_.empty() && shun_idle_twins() ? start_over() : finish(); });
   });
 }
 
@@ -162,6 +162,39 @@ void Survey::blame_unmatched_cables(NodeIndex node) {
               : inventory_.answers(far)    ? Trouble::duplicate
                                            : Trouble::no_answer;
   }
+}
+
+// Of two switches with one GUID, the first to be found is believed. If that one is idle and the
+// other carries traffic, it is the wrong one, unless the way to the other leads through it.
+bool Survey::shun_idle_twins() {
+  for (NodeIndex node = 0; node < last_hops_.size(); ++node) {
+    for (const PortRecord& port : inventory_.nodes[node].ports) {
+      if (port.link_trouble != Trouble::duplicate || !port.is_active()) continue;
+      const auto twin = by_guid_.find(port.seen_guid);
+      if (twin == by_guid_.end() || !inventory_.nodes[twin->second].is_switch() ||
+          !inventory_.is_idle(twin->second))
+        continue;
+      NodeIndex on_way = node;
+      while (on_way != twin->second && last_hops_[on_way]) on_way = last_hops_[on_way].node;
+      for (const PortRecord& own : inventory_.nodes[twin->second].ports) {
+        if (own.seen && on_way != twin->second)
+          shunned_.emplace(inventory_.nodes[own.seen.node].info.node_guid(), own.seen.number);
+      }
+    }
+  }
+  return !shunned_.empty();
+}
+
+void Survey::start_over() {
+  inventory_ = {};
+  everything_ = true;
+  by_guid_.clear();
+  first_marks_.clear();
+  marks_.clear();
+  find_local_port();
+  courier_.then([this] {
+    if (done_) next_round();
+  });
 }
 
 void Survey::finish() {

@@ -41,6 +41,8 @@ struct Fault {
   Place place;
   /// Otherwise it is a warning, unless something had to be left out.
   bool is_error = false;
+  /// A host that is starting up looks like this.
+  bool may_be_boot = false;
   Topic topic{};  // filled in by the FaultLog
 
   friend auto operator<=>(const Fault&, const Fault&) = default;

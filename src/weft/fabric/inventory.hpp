@@ -76,6 +76,18 @@ struct Inventory {
   /// Whether a port's agent answered when last asked, and can still be reached.
   bool answers(PortRef ref) const;
 
+  /// Whether SMPs fail on the cable at a port, though its far end answers by another way.
+  bool loses_smps(PortRef ref) const {
+    return port(ref).link_trouble != Trouble::none && peer(ref) && answers(peer(ref));
+  }
+
+  /// Whether a switch port carries traffic to a node that has never answered.
+  bool leads_out_of_sight(PortRef ref) const {
+    const PortRecord& near = port(ref);
+    return near.link_trouble == Trouble::no_answer && !near.seen && near.is_active() &&
+           nodes[ref.node].is_switch();
+  }
+
   /// Whether a switch has cables, none of which carries traffic yet.
   bool is_idle(NodeIndex node) const;
 

@@ -105,7 +105,10 @@ class LidAssigner {
 Result<std::vector<Lid>> assign_lids(const Topology& topology, const KnownLids& known,
                                      const LidRules& rules) {
   const Lid limit = std::min(rules.limit, kLastUnicastLid);
-  const std::vector<bool> reserved = reserved_lids(topology, known, rules.host_lmc, limit);
+  std::vector<bool> reserved = reserved_lids(topology, known, rules.host_lmc, limit);
+  for (const Lid lid : rules.unseen) {
+    if (lid <= limit) reserved[lid.value] = true;
+  }
 
   using Asker = const Claimant&;
   LidAssigner assigner(list_claimants(topology, known, rules), limit);

@@ -18,6 +18,8 @@ struct LidRules {
   std::uint8_t host_lmc = 0;
   /// Whether traffic may be flowing to an endport's present LID. By default none is.
   std::function<bool(PortRef)> is_running;
+  /// In use by ports that are not in the topology. They go last, like those of absent ports.
+  std::vector<Lid> unseen;
 };
 
 /// Gives every endport a LID of its own, in the order of endports(). Where ports compete, claims

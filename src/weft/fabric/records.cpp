@@ -67,7 +67,12 @@ class Assembler {
       return file_.fail_at(record.line, "GUID {} already belongs to {} on line {}",
                            record.node.guid, label(*twin), records_.nodes[*twin].line);
     }
-    const NodeIndex index = builder_.add_node(record.node);
+    Node node = record.node;
+    // Some formats, such as that of ibnetdiscover -p, have no device IDs.
+    if (node.device_id == 0 && node.description.find("Aggregation Node") != std::string::npos) {
+      node.device_id = kAggregationNodeDevice;
+    }
+    const NodeIndex index = builder_.add_node(std::move(node));
     if (!record.node.is_switch()) return {};
     return set_endport({index, 0}, record.port0, record.line);
   }

@@ -7,9 +7,20 @@
 
 namespace weft::fabric {
 
-bool Node::is_host() const {
-  return !is_switch() && description.find("Aggregation Node") == std::string::npos;
+namespace {
+
+/// A switch shows its built-in adapter on a port after its even number of sockets: 41 of a switch
+/// with 40. No host can be cabled there, whatever it says about itself.
+bool is_built_in(const Topology& topology, NodeIndex index) {
+  const Node& node = topology.node(index);
+  if (node.is_switch() || node.device_id != kAggregationNodeDevice) return false;
+  return std::ranges::any_of(topology.ports(index), [&](const Port& port) {
+    return port.peer && topology.node(port.peer.node).is_switch() && port.peer.number % 2 == 1 &&
+           port.peer.number == topology.node(port.peer.node).port_count;
+  });
 }
+
+}  // namespace
 
 std::string standard_name(wire::NodeType type, Guid guid) {
   const char not_switch = type == wire::NodeType::router ? 'R' : 'H';
@@ -29,6 +40,8 @@ Lid Topology::top_lid() const {
     const Port& endport = port(ref);
     if (endport.lid) top = std::max(top, Lid(endport.lid.value + (1U << endport.lmc) - 1));
   }
+  for (const AbsentHost& host : absent_hosts_)
+    top = std::max(top, Lid(host.lid.value + (1U << host.lmc) - 1));
   return top;
 }
 
@@ -108,10 +121,15 @@ Topology TopologyBuilder::build() && {
   tsl::robin_map<std::string_view, std::uint32_t> uses;
   for (const Node& node : topology_.nodes_) ++uses[node.description];
 
+  std::erase_if(topology_.absent_hosts_,
+                [&](const AbsentHost& host) { return !!port(host.socket).peer; });
+  std::ranges::sort(topology_.absent_hosts_, {}, &AbsentHost::socket);
+
   topology_.endports_.clear();
   topology_.description_is_unique_.clear();
   for (NodeIndex index = 0; index < topology_.nodes_.size(); ++index) {
-    const Node& node = topology_.nodes_[index];
+    Node& node = topology_.nodes_[index];
+    node.is_built_in = is_built_in(topology_, index);
     topology_.description_is_unique_.push_back(uses[node.description] == 1);
     if (node.is_switch()) {
       topology_.endports_.push_back({index, 0});

@@ -54,11 +54,24 @@ struct Node {
   // Filled in by the builder.
   PortIndex first_port = 0;
   SwitchIndex switch_index = kNone;
+  bool is_built_in = false;
 
   bool is_switch() const { return type == wire::NodeType::switch_node; }
 
   /// An adapter or router that carries users' traffic, unlike the SHARP engine inside a switch.
-  bool is_host() const;
+  bool is_host() const { return !is_switch() && !is_built_in; }
+};
+
+/// NodeInfo's DeviceID of that engine, which NVIDIA calls an aggregation node.
+inline constexpr std::uint16_t kAggregationNodeDevice = 0xCF09;
+
+/// A host port that is down, and keeps its routes as far as its switch.
+struct AbsentHost {
+  PortRef socket;  // the switch port, which has no cable
+  Lid lid;
+  std::uint8_t lmc = 0;
+
+  friend bool operator==(const AbsentHost&, const AbsentHost&) = default;
 };
 
 /// What ibnetdiscover calls a node: "S-0002c903007b78b0"
@@ -88,7 +101,10 @@ class Topology {
   /// for an adapter cabled to another adapter.
   PortRef attachment(PortRef endport) const;
 
-  /// The highest LID of any endport, LMC included.
+  /// In order of their sockets.
+  std::span<const AbsentHost> absent_hosts() const { return absent_hosts_; }
+
+  /// The highest LID of any endport or absent host, LMC included.
   Lid top_lid() const;
 
   std::optional<NodeIndex> find(Guid node_guid) const;
@@ -111,6 +127,7 @@ class Topology {
   std::vector<Port> ports_;
   std::vector<NodeIndex> switches_;
   std::vector<PortRef> endports_;
+  std::vector<AbsentHost> absent_hosts_;
   std::vector<bool> description_is_unique_;
   tsl::robin_map<Guid, NodeIndex> by_guid_;
 };
@@ -126,6 +143,10 @@ class TopologyBuilder {
   /// Both ports must exist and be free.
   void connect(PortRef a, PortRef b, wire::LinkRate rate = {});
   void disconnect(PortRef end);
+
+  /// Its LIDs must be no other's. It is dropped if its socket gets a cable.
+  void add_absent_host(const AbsentHost& host) { topology_.absent_hosts_.push_back(host); }
+  void forget_absent_hosts() { topology_.absent_hosts_.clear(); }
 
   void set_description(NodeIndex index, std::string_view untrusted);
   Port& port(PortRef ref) { return topology_.ports_[topology_.index_of(ref)]; }

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstring>
 #include <list>
+#include <mutex>
 
 #include "weft/base/text.hpp"
 #include "weft/console/questions.hpp"
@@ -24,7 +25,7 @@ using Clock = std::chrono::steady_clock;
 // own.
 constexpr unsigned kMostReaders = 128;
 constexpr unsigned kMostOwners = 64;
-constexpr unsigned kSpareReaders = 32;  // for those that are being closed
+constexpr unsigned kSpareConnections = 32;  // for those that are being closed
 constexpr std::size_t kConnectionBytes = std::size_t{32} << 10U;
 constexpr unsigned kReaderIdleSeconds = 15;
 // Each keeps an old view in memory.
@@ -94,27 +95,50 @@ class Daemon final : public Server {
     // clang-format off
     daemon_ = MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, this,
         MHD_OPTION_LISTEN_SOCKET, socket.release(),
-        MHD_OPTION_CONNECTION_LIMIT, hosts_ ? kMostReaders + kSpareReaders : kMostOwners,
+        MHD_OPTION_CONNECTION_LIMIT, most_clients() + kSpareConnections,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBytes,
         MHD_OPTION_CONNECTION_TIMEOUT, hosts_ ? kReaderIdleSeconds : 0U,
-        MHD_OPTION_NOTIFY_CONNECTION, hosts_ ? on_reader : nullptr, this,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, this,
         MHD_OPTION_END);
     // clang-format on
     return daemon_ != nullptr;
   }
 
  private:
-  // Clients that dawdle cannot keep others out: a newcomer displaces the oldest.
-  static void on_reader(void* self, MHD_Connection* connection, void** /*state*/,
-                        MHD_ConnectionNotificationCode code) {
-    auto& readers = static_cast<Daemon*>(self)->readers_;
-    if (code == MHD_CONNECTION_NOTIFY_CLOSED) return void(readers.remove(connection));
-    readers.push_back(connection);
-    if (readers.size() <= kMostReaders) return;
-    shutdown(
-        MHD_get_connection_info(readers.front(), MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        SHUT_RDWR);
-    readers.pop_front();
+  struct Client {
+    MHD_Connection* connection = nullptr;
+    int socket = -1;
+    bool is_busy = false;  // the handler is at work for it
+  };
+
+  unsigned most_clients() const { return hosts_ ? kMostReaders : kMostOwners; }
+
+  // Clients that dawdle cannot keep others out: a newcomer displaces one of them.
+  static void on_connection(void* self, MHD_Connection* connection, void** /*state*/,
+                            MHD_ConnectionNotificationCode code) {
+    auto& daemon = *static_cast<Daemon*>(self);
+    const std::scoped_lock lock(daemon.mutex_);
+    std::list<Client>& clients = daemon.clients_;
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+      clients.remove_if([&](const Client& client) { return client.connection == connection; });
+      return;
+    }
+    const auto idle = std::ranges::find(clients, false, &Client::is_busy);
+    if (clients.size() >= daemon.most_clients() && idle != clients.end()) {
+      shutdown(idle->socket, SHUT_RDWR);
+      clients.erase(idle);
+    }
+    clients.push_back(
+        {connection,
+         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd});
+  }
+
+  void set_busy(MHD_Connection* connection, bool is_busy) {
+    const std::scoped_lock lock(mutex_);
+    const auto client = std::ranges::find(clients_, connection, &Client::connection);
+    if (client == clients_.end()) return;
+    client->is_busy = is_busy;
+    clients_.splice(clients_.end(), clients_, client);
   }
 
   // An answer queued before the request's end closes the connection, so no body is ever read.
@@ -126,7 +150,10 @@ class Daemon final : public Server {
     if (std::exchange(*state, self) == nullptr && !has_body) return MHD_YES;
     auto& daemon = *static_cast<Daemon*>(self);
     const Request request = read_request(connection, method, path);
-    return daemon.respond(connection, request, daemon.answer(connection, request));
+    daemon.set_busy(connection, true);
+    Answer answer = daemon.answer(connection, request);
+    daemon.set_busy(connection, false);
+    return daemon.respond(connection, request, std::move(answer));
   }
 
   Answer answer(MHD_Connection* connection, const Request& request) const {
@@ -179,7 +206,8 @@ class Daemon final : public Server {
 
   std::optional<HostNames> hosts_;
   Handler handler_;
-  std::list<MHD_Connection*> readers_;                                 // oldest first
+  std::mutex mutex_;           // the owner's connections have a thread each
+  std::list<Client> clients_;  // the one that has been idle longest first
   std::shared_ptr<const bool> seat_ = std::make_shared<const bool>();  // one copy per long answer
   MHD_Daemon* daemon_ = nullptr;
 };

@@ -53,6 +53,12 @@ bool allows(std::span<const PKey> keys, PKey key) {
                              [&](PKey own) { return own == key || own == as_full_member(key); });
 }
 
+bool is_open_table(std::span<const PKey> keys) {
+  return allows(keys, as_full_member(kDefaultPartition)) && std::ranges::all_of(keys, [](PKey key) {
+           return !partition_of(key) || partition_of(key) == kDefaultPartition;
+         });
+}
+
 KeyTableChange change_key_table(std::span<const PKey> present, std::span<const PKey> keys,
                                 PKey first, std::size_t capacity) {
   assert(capacity > 0);

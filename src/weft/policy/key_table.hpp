@@ -25,4 +25,7 @@ KeyTableChange change_key_table(std::span<const PKey> present, std::span<const P
 /// Whether holding `keys` includes all that holding `key` allows.
 bool allows(std::span<const PKey> keys, PKey key);
 
+/// Whether a port with these keys is a full member of the default partition, and of no other.
+bool is_open_table(std::span<const PKey> keys);
+
 }  // namespace weft::policy

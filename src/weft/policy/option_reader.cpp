@@ -207,6 +207,22 @@ class OptionReader {
     return fail("{} must be written as 0x and up to 16 hexadecimal digits.", name);
   }
 
+  /// Nothing for an empty value. "0" is a list with no GUID in it.
+  static Result<std::optional<std::vector<Guid>>> read_guid_list(std::string_view name,
+                                                                 std::string_view value) {
+    std::string spaced(value);
+    std::ranges::replace_if(spaced, [](char c) { return c == ',' || c == ';'; }, ' ');
+    std::optional<std::vector<Guid>> guids;
+    for (Scanner words(spaced); !words.at_end();) {
+      const auto guid = read_number(words.word(), name);
+      if (!guid)
+        return fail("{} takes port GUIDs, each with 0x and with commas between, or 0.", name);
+      if (!guids) guids.emplace();
+      if (*guid != 0) guids->emplace_back(*guid);
+    }
+    return guids;
+  }
+
   void key(const std::string& name, std::optional<Secret>& target) {
     honoured_[name] = [&target](std::string_view what, std::string_view value) {
       return read_key(what, value).map([&](Secret given) { target = given; });
@@ -238,10 +254,14 @@ class OptionReader {
   void declare_keys_and_partitions() {
     key("m_key", options_.m_key);
     key("sm_key", options_.sm_key);
+    honoured_["allowed_sm_guids"] = [this](std::string_view name, std::string_view value) {
+      return read_guid_list(name, value).map([this](auto guids) {
+        options_.allowed_sm_guids = std::move(guids);
+      });
+    };
     honoured_["sa_key"] = [this](std::string_view name, std::string_view value) {
       return read_key(name, value).map([this](Secret given) {
-        // OpenSM's default is 1, and was once stored in the other byte order.
-        const bool well_known = given.value <= 1 || given.value == std::uint64_t{1} << 56U;
+        const bool well_known = !given || is_well_known(given);
         options_.sa_key = well_known ? Secret() : given;
         if (well_known)
           judge(Treatment::not_supported, "Anyone knows this key, so weft makes its own.");
@@ -266,6 +286,7 @@ class OptionReader {
     number("guid", o.guid, {});
     number("subnet_prefix", o.subnet_prefix, {1, 0xFEFF'FFFF'FFFF'FFFF});
     number("sm_priority", o.sm_priority, {0, 15});
+    number("master_sm_priority", o.master_sm_priority, {0, 15});
     number("sm_sl", o.sm_sl, kServiceLevels);
     number("lmc", o.lmc, {0, 7});
     number("subnet_timeout", o.subnet_timeout, {0, 31});

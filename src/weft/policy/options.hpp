@@ -43,6 +43,8 @@ struct Options {
   std::optional<std::uint8_t> m_key_protection_level;
   std::optional<std::uint16_t> m_key_lease_period;
   std::optional<std::uint8_t> sm_priority;
+  std::optional<std::uint8_t> master_sm_priority;
+  std::optional<std::vector<Guid>> allowed_sm_guids;
   std::optional<std::uint8_t> sm_sl;
   std::optional<std::uint8_t> lmc;
 

@@ -22,7 +22,7 @@ constexpr std::array kFamilies{
     Family{Treatment::refused, "weft has one M_Key for the whole subnet.", "m_key_per_port"},
     Family{Treatment::refused, "weft sets no keys for these management classes.",
            "cc_key cc_key_enable=0|1 vs_key_enable=0|1 n2n_key_enable=0|1"},
-    Family{Treatment::refused, "weft admits other managers by sm_key alone.", "allowed_sm_guids"},
+
     Family{Treatment::refused,
            "weft has its own limits on untrusted hosts, and does not bar the same requests.",
            "sa_enhanced_trust_model"},
@@ -122,8 +122,8 @@ constexpr std::array kFamilies{
            "babbling_port_policy hm_unhealthy_ports_checks hm_ports_health_policy_file"},
     Family{kNotSupported, "weft keeps the LID of each port and the index of each P_Key.",
            "reassign_lids keep_pkey_indexes=TRUE master_sm_lid lmc_esp0"},
-    Family{kNotSupported, "weft uses one port and one priority, and follows the election.",
-           "ignore_other_sm master_sm_priority enable_sm_port_failover standalone=1"},
+    Family{kNotSupported, "weft uses one port, and follows the election.",
+           "ignore_other_sm enable_sm_port_failover standalone=1"},
     Family{kNotSupported, "weft leaves this setting of a device as it finds it.",
            "fdr10=0|1|255 force_link_speed_ext2=0|7 mepi_enabled_speeds=0|1 "
            "support_mlnx_enhanced_link device_configuration_file suppress_mc_pkey_traps "

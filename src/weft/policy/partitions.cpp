@@ -17,12 +17,15 @@ std::string Partitions::name(PKey key) const {
   return fmt::format("\"{}\" ({})", partition->name, partition->key);
 }
 
+StandingGroup broadcast_group(PKey partition) {
+  return {
+      .mgid = broadcast_mgid(partition), .p_key = as_full_member(partition), .q_key = kIpoibQKey};
+}
+
 Partitions open_partitions() {
   return {.partitions = {{.key = kDefaultPartition, .name = "Default"}},
           .grants = {{.partition = kDefaultPartition, .membership = Membership::full}},
-          .groups = {{.mgid = broadcast_mgid(kDefaultPartition),
-                      .p_key = as_full_member(kDefaultPartition),
-                      .q_key = kIpoibQKey}},
+          .groups = {broadcast_group(kDefaultPartition)},
           .is_assumed = true};
 }
 

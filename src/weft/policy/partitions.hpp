@@ -48,7 +48,8 @@ struct Partition {
   friend bool operator==(const Partition&, const Partition&) = default;
 };
 
-enum class Membership : std::uint8_t { limited, full, both };
+/// No file can say `none`. It takes back what earlier grants gave.
+enum class Membership : std::uint8_t { limited, full, both, none };
 enum class Ports : std::uint8_t { one, all, adapters, switches, routers, manager };
 
 /// Puts ports into a partition. Of the grants that name one port and partition, the last counts.
@@ -75,6 +76,9 @@ struct Partitions {
 
   friend bool operator==(const Partitions&, const Partitions&) = default;
 };
+
+/// With the settings of a partition that has just the flag `ipoib`.
+StandingGroup broadcast_group(PKey partition);
 
 /// For a site with no partition file: one partition with IPoIB, and every port a full member.
 Partitions open_partitions();

@@ -1,35 +1,17 @@
 #include "weft/policy/port_policy.hpp"
 
-#include <tsl/robin_map.h>
-
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <utility>
 
 #include "weft/base/text.hpp"
+#include "weft/policy/grant_index.hpp"
 
 namespace weft::policy {
 namespace {
 
 using fabric::PortRef;
-
-/// Low byte first, as OpenSM orders partitions, so that hosts get the tables and paths they had.
-constexpr unsigned preference(PKey key) {
-  return (key.value & 0xFFU) << 8U | partition_of(key).value >> 8U;
-}
-
-bool covers(Ports ports, PortKind kind) {
-  return ports == Ports::all || (ports == Ports::adapters && kind == PortKind::adapter) ||
-         (ports == Ports::switches && kind == PortKind::switch_port0) ||
-         (ports == Ports::routers && kind == PortKind::router);
-}
-
-/// Leaves the last grant for each partition, in order of preference.
-void keep_last(std::vector<std::uint32_t>& chosen, std::span<const Grant> grants) {
-  const auto partition = [&](std::uint32_t grant) { return preference(grants[grant].partition); };
-  std::ranges::sort(chosen, {}, [&](std::uint32_t g) { return std::pair(partition(g), ~g); });
-  chosen.erase(std::ranges::unique(chosen, {}, partition).begin(), chosen.end());
-}
 
 /// The first key of `a` that talks to one of `b` and that `accept` takes; 0 if there is none.
 template <class Accept>
@@ -73,67 +55,48 @@ PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topol
   first_port_.reserve(topology.nodes().size());
   for (const fabric::Node& node : topology.nodes()) first_port_.push_back(node.first_port);
   assign_keys(topology, manager);
+  find_tenants(topology, manager);
   keep_groups_in_use();
   fill_port_groups(topology, manager);
 }
 
 // Ports that no grant names share one list of keys for each kind of port.
 void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) {
-  const std::vector<Grant>& grants = policy_->partitions.grants;
-  std::array<std::vector<std::uint32_t>, kPortKinds> of_kind;
-  std::vector<std::uint32_t> of_manager;
-  tsl::robin_map<Guid, std::vector<std::uint32_t>> of_guid;
-  for (std::uint32_t i = 0; i < grants.size(); ++i) {
-    if (grants[i].ports == Ports::one) of_guid[grants[i].guid].push_back(i);
-    if (grants[i].ports == Ports::manager) of_manager.push_back(i);
-    for (std::size_t kind = 0; kind < kPortKinds; ++kind) {
-      if (covers(grants[i].ports, static_cast<PortKind>(kind))) of_kind[kind].push_back(i);
-    }
-  }
-
+  const GrantIndex index(policy_->partitions.grants);
   std::array<std::optional<Entry>, kPortKinds> common;
-  for (std::vector<std::uint32_t>& chosen : of_kind) keep_last(chosen, grants);
-  std::vector<std::uint32_t> own;
   for (const PortRef port : topology.endports()) {
     const PortKind kind = kind_of(topology.node(port.node).type, port.number);
-    const auto slot = static_cast<std::size_t>(kind);
-    const auto named = of_guid.find(topology.port(port).guid);
-    Entry& entry = entries_[index_of(port)];
-    if (named == of_guid.end() && port != manager) {
-      if (!common[slot]) common[slot] = store_keys(of_kind[slot], false);
-      entry = common[slot].value_or(Entry{});
-    } else {
-      own = of_kind[slot];
-      if (named != of_guid.end()) own.insert(own.end(), named->second.begin(), named->second.end());
-      if (port == manager) own.insert(own.end(), of_manager.begin(), of_manager.end());
-      keep_last(own, grants);
-      entry = store_keys(own, port == manager);
-    }
-    entry.kind = kind;
+    const Guid guid = topology.port(port).guid;
+    const auto store_keys = [&] {
+      const PortKeys own = index.keys_of(guid, kind, port == manager);
+      const Entry entry{static_cast<std::uint32_t>(keys_.size()),
+                        static_cast<std::uint16_t>(own.all.size()), own.first, kDefaultPartition,
+                        kind};
+      keys_.insert(keys_.end(), own.all.begin(), own.all.end());
+      return entry;
+    };
+    const bool is_common = !index.names(guid) && port != manager;
+    std::optional<Entry>& shared = common[static_cast<std::size_t>(kind)];
+    if (is_common && !shared) shared = store_keys();
+    entries_[index_of(port)] = is_common ? *shared : store_keys();
   }
 }
 
-PortPolicy::Entry PortPolicy::store_keys(const std::vector<std::uint32_t>& grants,
-                                         bool is_manager) {
-  Entry entry{.start = static_cast<std::uint32_t>(keys_.size())};
-  std::size_t best_claim = 0;
-  for (const std::uint32_t index : grants) {
-    const Grant& grant = policy_->partitions.grants[index];
-    // Limited members could not otherwise reach the subnet administrator.
-    const bool full = grant.membership != Membership::limited ||
-                      (is_manager && grant.partition == kDefaultPartition);
-    const PKey key = full ? as_full_member(grant.partition) : grant.partition;
-    keys_.push_back(key);
-    if (grant.membership == Membership::both) keys_.push_back(grant.partition);
-
-    // The last grant that asks for index 0 gets it; failing that, the default partition.
-    const std::size_t by_default = grant.partition == kDefaultPartition ? 1 : 0;
-    const std::size_t claim = grant.at_index_0 ? index + std::size_t{2} : by_default;
-    if (claim > best_claim) entry.first = key;
-    best_claim = std::max(best_claim, claim);
+void PortPolicy::find_tenants(const fabric::Topology& topology, PortRef manager) {
+  std::vector<std::uint32_t> members(kFullMemberBit);
+  for (const PortRef port : topology.endports()) {
+    for (const PKey key : p_keys(port)) ++members[partition_of(key).value];
   }
-  entry.count = static_cast<std::uint16_t>(keys_.size() - entry.start);
-  return entry;
+  members[kDefaultPartition.value] = std::numeric_limits<std::uint32_t>::max();
+  std::vector<bool> is_tenant(kFullMemberBit);
+  for (const PortRef port : topology.endports()) {
+    PKey& tenant = entries_[index_of(port)].tenant;
+    for (const PKey key : p_keys(port)) {
+      if (members[partition_of(key).value] < members[tenant.value]) tenant = partition_of(key);
+    }
+    if (port.number != 0 && port != manager) is_tenant[tenant.value] = true;
+  }
+  tenant_count_ = std::max<std::size_t>(std::count(is_tenant.begin(), is_tenant.end(), true), 1);
 }
 
 void PortPolicy::keep_groups_in_use() {

@@ -58,6 +58,7 @@ class PortPolicy {
              fabric::PortRef manager);
 
   const Policy& policy() const { return *policy_; }
+  const std::shared_ptr<const Policy>& shared_policy() const { return policy_; }
 
   /// With their membership bits, in the order in which partitions are preferred for a path.
   std::span<const PKey> p_keys(fabric::PortRef port) const {
@@ -71,6 +72,12 @@ class PortPolicy {
   /// The port's key for a partition, the full one if it has both; 0 if it is not a member.
   /// The membership bit of `partition` does not matter, here or below.
   PKey p_key_in(fabric::PortRef port, PKey partition) const;
+
+  /// Whose quotas a port uses: of its partitions other than the default, the one with the fewest
+  /// members. The default partition if it is in no other.
+  PKey tenant_of(fabric::PortRef port) const { return entries_[index_of(port)].tenant; }
+  /// How many different tenants the hosts have.
+  std::size_t tenant_count() const { return tenant_count_; }
 
   /// Whether both ports are members, and at least one is a full member.
   bool share(fabric::PortRef a, fabric::PortRef b, PKey partition) const {
@@ -93,6 +100,7 @@ class PortPolicy {
     std::uint32_t start = 0;  // in keys_
     std::uint16_t count = 0;
     PKey first;
+    PKey tenant = kDefaultPartition;
     PortKind kind = PortKind::adapter;
   };
 
@@ -101,7 +109,8 @@ class PortPolicy {
   }
 
   void assign_keys(const fabric::Topology& topology, fabric::PortRef manager);
-  Entry store_keys(const std::vector<std::uint32_t>& grants, bool is_manager);
+
+  void find_tenants(const fabric::Topology& topology, fabric::PortRef manager);
   void keep_groups_in_use();
   void fill_port_groups(const fabric::Topology& topology, fabric::PortRef manager);
   const QosRule* first_match(const PathQuery& query) const;
@@ -112,6 +121,7 @@ class PortPolicy {
   std::vector<fabric::PortIndex> first_port_;  // by NodeIndex
   std::vector<Entry> entries_;                 // by PortIndex
   std::vector<PKey> keys_;
+  std::size_t tenant_count_ = 1;
   std::vector<StandingGroup> groups_;
   std::vector<std::vector<bool>> in_port_group_;  // by port group, then PortIndex
 };

@@ -14,17 +14,23 @@ constexpr std::uint64_t kMovesHosts = std::uint64_t{1} << 40U;
 
 }  // namespace
 
-ColumnMender::ColumnMender(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes)
-    : graph_(graph), order_(order), routes_(routes), column_(graph, order, graph.hosts()) {}
+ColumnMender::ColumnMender(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes,
+                           std::vector<bool> is_frozen)
+    : graph_(graph),
+      order_(order),
+      routes_(routes),
+      is_frozen_(std::move(is_frozen)),
+      column_(graph, order, graph.hosts()) {}
 
-void ColumnMender::mend(const Destination& destination) {
-  column_.read(routes_.tables, destination);
+void ColumnMender::mend(std::span<const Destination> homes) {
+  const Destination& destination = homes.front();
+  column_.read(routes_.tables, homes);
   if (!column_.complete()) {
-    price_sound_routes(destination.home);
+    price_sound_routes(homes);
     [[maybe_unused]] const bool found = find_ways(false) || find_ways(true);
-    assert(found);
+    assert(found || !is_frozen_.empty());
     write(destination);
-    if (destination.is_host) column_.read(routes_.tables, destination);
+    if (destination.is_host) column_.read(routes_.tables, homes);
   }
   if (destination.is_host) column_.add_load(routes_.load, 1);
 }
@@ -43,7 +49,7 @@ ColumnMender::Way ColumnMender::best_way(Vertex vertex, bool down, Way best) con
   };
   for (LinkIndex link = graph_.first_link(vertex); link < graph_.first_link(vertex + 1); ++link) {
     const Vertex far = graph_.link(link).far;
-    if (order_.goes_down(vertex, far) != down) continue;
+    if (order_.goes_down(vertex, far) != down || (is_frozen(vertex) && link != present)) continue;
     const Way& onward = down ? ways_[far].down : ways_[far].any;
     if (onward.detour >= best.detour) continue;
     const Way way = extend(link, onward);
@@ -52,9 +58,10 @@ ColumnMender::Way ColumnMender::best_way(Vertex vertex, bool down, Way best) con
   return best;
 }
 
-void ColumnMender::price_sound_routes(Vertex home) {
+void ColumnMender::price_sound_routes(std::span<const Destination> homes) {
   ways_.assign(graph_.size(), {});
-  ways_[home].down.detour = ways_[home].any.detour = 0;
+  for (const Destination& each : homes)
+    ways_[each.home].down.detour = ways_[each.home].any.detour = 0;
   for (const Vertex vertex : column_.sound()) {
     const TableColumn::Entry& entry = column_.entry(vertex);
     ways_[vertex].any = extend(entry.link, ways_[entry.far].any);
@@ -83,14 +90,15 @@ bool ColumnMender::find_ways(bool sound_entries_may_yield) {
   for (const Vertex vertex : open_) {
     if (column_.entry(vertex).route == Route::up) continue;
     ways_[vertex].any = best_way(vertex, false, ways_[vertex].down);
-    all_found &= ways_[vertex].any.exists() || !column_.cabled_to_home(vertex);
+    all_found &= ways_[vertex].any.exists() || !column_.cabled_to_home(vertex) || is_frozen(vertex);
   }
   return all_found;
 }
 
 void ColumnMender::write(const Destination& destination) {
   const auto set_entry = [&](Vertex vertex, PortNumber port) {
-    routes_.tables.set_output_port(graph_.switch_index(vertex), destination.lid, port);
+    if (!is_frozen(vertex))
+      routes_.tables.set_output_port(graph_.switch_index(vertex), destination.lid, port);
   };
   bound_down_.assign(graph_.size(), 0);
   for (const Vertex vertex : open_) {

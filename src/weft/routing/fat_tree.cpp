@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/base/parallel.hpp"
+#include "weft/routing/empty_sockets.hpp"
 
 namespace weft::routing {
 namespace {
@@ -31,21 +32,48 @@ struct FatTree::Turns {
     std::vector<std::uint8_t> uplink;                       // by host
   };
 
-  std::vector<Destination> hosts;
-  std::vector<std::uint16_t> lids;        // by host
+  std::vector<PortNumber> sockets;        // by host
+  std::vector<std::uint16_t> lids;        // by host, after keep_only()
   std::vector<std::uint32_t> first_host;  // by leaf, and one more
   std::vector<Choices> tiers;
 };
 
-std::optional<FatTree> FatTree::recognise(const SwitchGraph& graph) {
+FatTree::FatTree(const SwitchGraph& real, std::unique_ptr<const SwitchGraph> filled)
+    : filled_(std::move(filled)),
+      graph_(filled_ ? *filled_ : real),
+      senders_before_{0},
+      switches_(graph_.size()) {
+  for (Vertex leaf = 0; leaf < graph_.size() && graph_.tier(leaf) == 0; ++leaf) {
+    senders_before_.push_back(senders_before_.back() + real.hosts(real.find(graph_.guid(leaf))));
+  }
+}
+
+std::optional<FatTree> FatTree::recognise(const fabric::Topology& topology,
+                                          const SwitchGraph& graph) {
   if (graph.host_count() == 0 || graph.link_count() == 0) return std::nullopt;
-  FatTree tree(graph);
-  if (tree.is_in_tiers() && tree.find_leaves_below() && tree.find_planes()) return tree;
-  return std::nullopt;
+  const auto try_with = [&](std::unique_ptr<const SwitchGraph> filled) -> std::optional<FatTree> {
+    FatTree tree(graph, std::move(filled));
+    if (tree.is_in_tiers() && tree.find_leaves_below() && tree.find_planes()) return tree;
+    return std::nullopt;
+  };
+  if (auto tree = try_with(nullptr)) return tree;
+  const std::vector<fabric::PortRef> empty = find_empty_sockets(topology, graph);
+  if (empty.empty()) return std::nullopt;
+  return try_with(std::make_unique<const SwitchGraph>(topology, empty));
+}
+
+std::vector<fabric::PortRef> FatTree::sockets(const fabric::Topology& topology) const {
+  std::vector<fabric::PortRef> all;
+  for (Vertex leaf = 0; graph_.tier(leaf) == 0; ++leaf) {
+    for (const PortNumber number : graph_.sockets(leaf)) {
+      all.push_back({topology.switches()[graph_.switch_index(leaf)], number});
+    }
+  }
+  return all;
 }
 
 // Breadth first from a leaf.
-SwitchOrder FatTree::order() const {
+std::vector<Guid> FatTree::order() const {
   std::vector<Vertex> sequence{0};
   std::vector<bool> is_listed(graph_.size());
   is_listed[0] = true;
@@ -55,11 +83,12 @@ SwitchOrder FatTree::order() const {
       is_listed[neighbour.vertex] = true;
     }
   }
-  return SwitchOrder(std::move(sequence));
+  return SwitchOrder(std::move(sequence)).guids(graph_);
 }
 
 // Routes turn between a child and any other neighbour, so not both may come earlier.
-bool FatTree::is_allowed_by(const SwitchOrder& order) const {
+bool FatTree::is_allowed_by(std::span<const Guid> switches) const {
+  const SwitchOrder order(vertices_of(graph_, switches));
   for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
     const auto is_earlier_child = [&](const Neighbour& neighbour) {
       return neighbour.vertex < vertex && order.goes_down(neighbour.vertex, vertex);
@@ -141,21 +170,19 @@ bool FatTree::find_planes() {
 FatTree::Turns FatTree::take_turns(std::uint8_t offset, std::size_t spared_uplinks) const {
   Turns turns{.tiers = std::vector<Turns::Choices>(top_tier() + 1)};
   for (Vertex leaf = 0; graph_.tier(leaf) == 0; ++leaf) {
-    turns.first_host.push_back(turns.hosts.size());
-    for (const Destination& each : graph_.destinations(leaf)) {
-      if (!each.is_host || each.offset != offset) continue;
-      turns.tiers[0].by_plane[switches_[leaf].plane].push_back(turns.hosts.size());
-      turns.hosts.push_back(each);
-      turns.lids.push_back(each.lid.value);
+    turns.first_host.push_back(turns.sockets.size());
+    for (const PortNumber socket : graph_.sockets(leaf)) {
+      turns.tiers[0].by_plane[switches_[leaf].plane].push_back(turns.sockets.size());
+      turns.sockets.push_back(socket);
     }
   }
-  turns.first_host.push_back(turns.hosts.size());
+  turns.first_host.push_back(turns.sockets.size());
 
   std::size_t rotation = offset;
   for (std::uint32_t tier = 0; tier < top_tier(); ++tier) {
     const std::size_t uplinks = tiers_[tier].uplinks;
     const std::size_t spared = std::min(spared_uplinks, uplinks - tiers_[tier].downlinks);
-    turns.tiers[tier].uplink.resize(turns.hosts.size());
+    turns.tiers[tier].uplink.resize(turns.sockets.size());
     for (const auto& [plane, hosts] : turns.tiers[tier].by_plane) {
       const std::vector<std::uint8_t> choices = rounds_over(uplinks - spared, hosts.size());
       const Switch& model = switches_[tiers_[tier].models.at(plane)];
@@ -170,9 +197,39 @@ FatTree::Turns FatTree::take_turns(std::uint8_t offset, std::size_t spared_uplin
   return turns;
 }
 
+// The turns are taken by all sockets, so that no route depends on which hosts are there.
+FatTree::Turns FatTree::keep_only(const Turns& all, std::uint8_t offset,
+                                  const std::vector<bool>& is_wanted) const {
+  Turns kept{.tiers = std::vector<Turns::Choices>(all.tiers.size())};
+  std::vector<std::uint32_t> place_of(all.sockets.size(), kNone);
+  for (Vertex leaf = 0; graph_.tier(leaf) == 0; ++leaf) {
+    kept.first_host.push_back(kept.sockets.size());
+    std::uint32_t host = all.first_host[leaf];
+    for (const Destination& each : graph_.destinations(leaf)) {
+      if (each.offset != offset || !is_wanted[each.lid.value]) continue;
+      while (all.sockets[host] != each.port) ++host;
+      place_of[host] = kept.sockets.size();
+      kept.sockets.push_back(each.port);
+      kept.lids.push_back(each.lid.value);
+      for (std::uint32_t tier = 0; tier < top_tier(); ++tier)
+        kept.tiers[tier].uplink.push_back(all.tiers[tier].uplink[host]);
+    }
+  }
+  kept.first_host.push_back(kept.sockets.size());
+  for (std::size_t tier = 0; tier < all.tiers.size(); ++tier) {
+    for (const auto& [plane, hosts] : all.tiers[tier].by_plane) {
+      std::vector<std::uint32_t>& passing = kept.tiers[tier].by_plane[plane];
+      for (const std::uint32_t host : hosts) {
+        if (place_of[host] != kNone) passing.push_back(place_of[host]);
+      }
+    }
+  }
+  return kept;
+}
+
 // In a shift, the hosts below a switch send to as many hosts in a row. No two may share an uplink.
 bool FatTree::are_far_apart(const Turns& turns) const {
-  const std::size_t count = turns.hosts.size();
+  const std::size_t count = turns.sockets.size();
   for (std::uint32_t tier = 0; tier < top_tier(); ++tier) {
     for (const auto& [plane, hosts] : turns.tiers[tier].by_plane) {
       std::array<std::size_t, SwitchGraph::kPortNumbers> free_from{};
@@ -213,11 +270,11 @@ void FatTree::fill_table(Vertex vertex, const Turns& turns, std::span<PortNumber
   if (!here.uplinks.empty()) {
     std::ranges::transform(here.uplinks, ports.begin(),
                            [&](LinkIndex up) { return graph_.link(up).port; });
-    fill(0, turns.hosts.size(), tier);
+    fill(0, turns.sockets.size(), tier);
   }
   for (std::size_t host = turns.first_host[here.first_leaf];
        tier == 0 && host < turns.first_host[here.end_leaf]; ++host) {
-    row[turns.lids[host]] = turns.hosts[host].port;
+    row[turns.lids[host]] = turns.sockets[host];
   }
   // A route comes down the cable that was chosen for it. One that strays here takes any.
   for (const Neighbour& neighbour : graph_.neighbours(vertex)) {
@@ -247,19 +304,24 @@ void FatTree::add_load(Vertex vertex, const Turns& turns, std::span<std::uint32_
        ++host) {
     ++below[tier.uplink[*host]];
   }
-  const std::uint32_t senders = tiers_[graph_.tier(vertex)].hosts_below;
+  const std::uint32_t senders = senders_before_[here.end_leaf] - senders_before_[here.first_leaf];
   for (std::size_t choice = 0; choice < here.uplinks.size(); ++choice) {
     const Link& up = graph_.link(here.uplinks[choice]);
     load[up.port_index] += senders * (in_all[choice] - below[choice]);
-    load[graph_.link(up.back).port_index] += (graph_.host_count() - senders) * below[choice];
+    load[graph_.link(up.back).port_index] += (senders_before_.back() - senders) * below[choice];
   }
 }
 
-void FatTree::route_hosts(Routes& routes) const {
+void FatTree::route_hosts(std::span<const Destination> destinations, Routes& routes) const {
+  std::vector<bool> is_wanted(kLastUnicastLid.value + 1);
+  unsigned offsets = 0;
+  for (const Destination& each : destinations) {
+    is_wanted[each.lid.value] = each.is_host;
+    if (each.is_host) offsets = std::max(offsets, each.offset + 1U);
+  }
   const std::size_t spared = uplinks_to_spare();
-  for (std::uint8_t offset = 0;; ++offset) {
-    const Turns turns = take_turns(offset, spared);
-    if (turns.hosts.empty()) return;
+  for (unsigned offset = 0; offset < offsets; ++offset) {
+    const Turns turns = keep_only(take_turns(offset, spared), offset, is_wanted);
     parallel_for(graph_.size(), [&](std::size_t vertex, std::size_t /*worker*/) {
       fill_table(vertex, turns, routes.tables.mutable_row(graph_.switch_index(vertex)));
       add_load(vertex, turns, routes.load);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -13,21 +14,26 @@
 namespace weft::routing {
 
 /// An intact fat tree of any height, with equal links and nowhere fewer going up than down.
-/// The switches of a tier are alike, down to the number of their hosts.
+/// The switches of a tier are alike, down to the number of their sockets for hosts.
 /// Its routes to hosts need no search, and no two flows of a shift pattern share a link.
 ///
 /// The hosts take turns at the uplinks, in the order of the cabling. Those that one uplink leads
-/// into the same *plane* of the next tier take turns again there.
+/// into the same *plane* of the next tier take turns again there. An empty socket keeps its turn.
 class FatTree {
  public:
-  static std::optional<FatTree> recognise(const SwitchGraph& graph);
+  /// `graph` is that of `topology`, and must outlive the tree.
+  static std::optional<FatTree> recognise(const fabric::Topology& topology,
+                                          const SwitchGraph& graph);
 
   /// One that allows every shortest route to a host.
-  SwitchOrder order() const;
-  bool is_allowed_by(const SwitchOrder& order) const;
+  std::vector<Guid> order() const;
+  bool is_allowed_by(std::span<const Guid> switches) const;
 
-  /// Routes every LID of every host, and adds their load.
-  void route_hosts(Routes& routes) const;
+  /// The sockets of all leaves, empty ones too, in the order in which they take turns.
+  std::vector<fabric::PortRef> sockets(const fabric::Topology& topology) const;
+
+  /// Routes those of `destinations` that are hosts, and adds their load.
+  void route_hosts(std::span<const Destination> destinations, Routes& routes) const;
 
  private:
   struct Switch {
@@ -49,12 +55,13 @@ class FatTree {
   /// One LID of each host, and the way that is chosen for it.
   struct Turns;
 
-  explicit FatTree(const SwitchGraph& graph) : graph_(graph), switches_(graph.size()) {}
+  FatTree(const SwitchGraph& real, std::unique_ptr<const SwitchGraph> filled);
 
   bool is_in_tiers();
   bool find_leaves_below();
   bool find_planes();
   Turns take_turns(std::uint8_t offset, std::size_t spared_uplinks) const;
+  Turns keep_only(const Turns& all, std::uint8_t offset, const std::vector<bool>& is_wanted) const;
   bool are_far_apart(const Turns& turns) const;
   std::size_t uplinks_to_spare() const;
   void fill_table(Vertex vertex, const Turns& turns, std::span<PortNumber> row) const;
@@ -63,8 +70,10 @@ class FatTree {
   std::uint32_t top_tier() const { return graph_.tier(graph_.size() - 1); }
   const Switch& above(LinkIndex uplink) const { return switches_[graph_.link(uplink).far]; }
 
-  const SwitchGraph& graph_;
-  std::vector<Switch> switches_;  // by Vertex
+  std::unique_ptr<const SwitchGraph> filled_;  // if some sockets are empty
+  const SwitchGraph& graph_;                   // in which they count as hosts
+  std::vector<std::uint32_t> senders_before_;  // by leaf, and one more: the hosts that there are
+  std::vector<Switch> switches_;               // by Vertex
   std::vector<Tier> tiers_;
 };
 

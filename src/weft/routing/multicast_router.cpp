@@ -4,6 +4,7 @@
 #include <cassert>
 #include <limits>
 #include <queue>
+#include <set>
 
 namespace weft::routing {
 namespace {
@@ -39,22 +40,17 @@ class TreeGrower {
     offset_ = fabric::multicast_offset(mlid);
     audience_ = &audience;
     present_ = present;
-    if (!audience.receivers.empty()) {
-      for (const PortRef port : audience.receivers) add_terminal(port.node);
-      for (const PortRef port : audience.senders) add_terminal(port.node);
-      keep_uplinks();
-      const std::vector<NodeIndex> tops = trim();
-      if (tops.size() > 1) {
-        join(tops);
-        trim();
-      }
+    shunned_.clear();
+    for (;;) {
+      if (!audience.receivers.empty()) link_terminals();
+      const bool is_safe = !shun_leaking_switches();
+      std::vector<PortRef> ports = list_ports();
+      for (const NodeIndex node : terminals_) at(node).is_terminal = false;
+      for (const NodeIndex node : linked_) at(node).uplink = 0;
+      terminals_.clear();
+      linked_.clear();
+      if (is_safe) return ports;
     }
-    std::vector<PortRef> ports = list_ports();
-    for (const NodeIndex node : terminals_) at(node).is_terminal = false;
-    for (const NodeIndex node : linked_) at(node).uplink = 0;
-    terminals_.clear();
-    linked_.clear();
-    return ports;
   }
 
  private:
@@ -107,7 +103,43 @@ class TreeGrower {
     return limits_.writable.empty() || offset_ < limits_.writable[index_of(node)];
   }
   bool is_present(PortRef port) const { return std::ranges::binary_search(present_, port); }
-  bool can_have(PortRef port) const { return is_writable(port.node) || is_present(port); }
+  bool can_have(PortRef port) const {
+    return is_writable(port.node) || (is_present(port) && !shunned_.contains(port.node));
+  }
+  bool is_branch(PortRef port) {
+    return at(port.node).uplink == port.number || at(peer(port).node).uplink == peer(port).number;
+  }
+
+  void link_terminals() {
+    for (const PortRef port : audience_->receivers) add_terminal(port.node);
+    for (const PortRef port : audience_->senders) add_terminal(port.node);
+    keep_uplinks();
+    const std::vector<NodeIndex> tops = trim();
+    if (tops.size() <= 1) return;
+    join(tops);
+    trim();
+  }
+
+  /// A switch that cannot be written to sends a copy over every link in its table. If one of those
+  /// is no branch of the tree, nothing may enter that switch. Returns whether there is a new one.
+  bool shun_leaking_switches() {
+    std::set<NodeIndex> entered;
+    std::set<NodeIndex> leaking;
+    for (const PortRef port : present_) {
+      const PortRef far = peer(port);
+      const bool is_trunk = far ? topology_.node(far.node).is_switch()
+                                : std::ranges::binary_search(limits_.other_links, port);
+      if (is_writable(port.node) || !is_trunk) continue;
+      if (far && is_branch(port)) {
+        entered.insert(port.node);
+      } else {
+        leaking.insert(port.node);
+      }
+    }
+    const std::size_t before = shunned_.size();
+    std::ranges::set_intersection(entered, leaking, std::inserter(shunned_, shunned_.end()));
+    return shunned_.size() != before;
+  }
 
   void add_load(PortRef uplink) {
     ++port_load_[topology_.index_of(uplink)];
@@ -126,7 +158,7 @@ class TreeGrower {
   /// One that the far end lacks is worth keeping too: that switch may have rebooted.
   void keep_uplinks() {
     for (const PortRef port : present_) {
-      if (!goes_up(port) || !can_have(peer(port))) continue;
+      if (!goes_up(port) || !can_have(port) || !can_have(peer(port))) continue;
       const PortNumber other = at(port.node).uplink;
       if (other == 0 || !is_present(peer({port.node, other}))) link(port);
     }
@@ -265,6 +297,7 @@ class TreeGrower {
   std::size_t offset_ = 0;
   const fabric::Audience* audience_ = nullptr;
   std::span<const PortRef> present_;
+  std::set<NodeIndex> shunned_;
   std::vector<NodeIndex> terminals_;
   std::vector<NodeIndex> linked_;  // all that have, or had, an uplink
 };

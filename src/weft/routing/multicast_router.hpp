@@ -8,12 +8,14 @@
 
 namespace weft::routing {
 
-/// Either list may be empty, for no limit.
+/// Each list may be empty, for no limit.
 struct MulticastLimits {
   /// By SwitchIndex: how many entries, from the first, can be changed. The rest stay as they are.
   std::vector<std::size_t> writable;
   /// By PortIndex. A link that is too narrow or too slow for a group is its last resort.
   std::vector<wire::Mtu> mtus;
+  /// Sorted: ports that have no cable in the topology, but may still lead to a switch.
+  std::vector<fabric::PortRef> other_links;
 };
 
 /// A tree for each audience that has a receiver, on top of the routes that obey `order`.
@@ -22,6 +24,8 @@ struct MulticastLimits {
 /// Here no switch has more than one tree link that goes up. So no turn leads from down to up, which
 /// is the one rule that keeps the unicast routes free of credit loops too. Clearing bits takes
 /// turns away and adds none: any part of these trees is as safe as the whole.
+///
+/// A switch that cannot be written to is in a tree only if all the links in its table are.
 ///
 /// Every branch of `present` that obeys the rule and still leads to a member is kept. Others are
 /// added by the fewest hops, over the switches that carry the fewest branches.

@@ -41,13 +41,12 @@ std::size_t count_parts(const SwitchGraph& graph, const SwitchOrder& order) {
 }
 
 /// A fat tree that is whole again gets back its regular routes, unless it has had quite other ones.
-bool restore_fat_tree(const SwitchGraph& graph, const SwitchOrder& order, Routes& routes) {
+bool restore_fat_tree(const SwitchGraph& graph, const FatTree& tree, Routes& routes) {
   constexpr std::size_t kMostMovedOneIn = 4;
-  const auto tree = FatTree::recognise(graph);
-  if (!tree || !tree->is_allowed_by(order)) return false;
+
   Routes regular = routes;
   std::ranges::fill(regular.load, 0);
-  tree->route_hosts(regular);
+  tree.route_hosts(graph.destinations(), regular);
   std::size_t moved = 0;
   for (fabric::SwitchIndex index = 0; index < graph.size(); ++index) {
     // Most rows are equal, and comparing is far quicker than counting.
@@ -82,9 +81,15 @@ class Rerouter {
     match_destinations();
     const std::vector<Vertex> settled = vertices_of(graph_, old_routes_.order);
     const bool grew = result_.rebalanced || settled.size() < graph_.size();
-    const SwitchOrder order =
+    SwitchOrder order =
         grew ? order_for_grown_fabric(graph_, settled) : connected_order(graph_, settled);
     routes_.order = order.guids(graph_);
+    const auto tree = grew || has_arrivals_ ? FatTree::recognise(topology_, graph_) : std::nullopt;
+    const bool allows_tree = tree && (tree->is_allowed_by(routes_.order) || grew);
+    if (allows_tree && !tree->is_allowed_by(routes_.order)) {
+      routes_.order = tree->order();
+      order = SwitchOrder(vertices_of(graph_, routes_.order));
+    }
     routes_.load.assign(topology_.port_count(), 0);
     suspect_lost_and_reversed_links(order);
     if (!old_routes_.follows_order) {
@@ -101,10 +106,11 @@ class Rerouter {
       mend_locally(order);
       take_off_load_of_suspects();
     }
-    mend(order);
+    mend(order, allows_tree ? &*tree : nullptr);
     if (!result_.rebalanced) return;
     route_switches(graph_, order, routes_.tables);
-    if (!restore_fat_tree(graph_, order, routes_)) rebalance_hosts(graph_, order, routes_);
+    if (!allows_tree || !restore_fat_tree(graph_, *tree, routes_))
+      rebalance_hosts(graph_, order, routes_);
   }
 
  private:
@@ -237,7 +243,7 @@ class Rerouter {
     }
   }
 
-  void mend(const SwitchOrder& order) {
+  void mend(const SwitchOrder& order, const FatTree* tree) {
     ColumnMender mender(graph_, order, routes_);
     std::vector<Destination> unrouted;
     for (const Destination& each : graph_.destinations()) {
@@ -250,7 +256,9 @@ class Rerouter {
         mender.mend(each);
       }
     }
-    if (!unrouted.empty()) route_hosts(graph_, order, unrouted, routes_);
+    if (unrouted.empty()) return;
+    if (tree != nullptr) return tree->route_hosts(unrouted, routes_);
+    route_hosts(graph_, order, unrouted, routes_);
   }
 
   const fabric::Topology& previous_;

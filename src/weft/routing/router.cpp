@@ -11,32 +11,35 @@ namespace weft::routing {
 
 Routes route(const fabric::Topology& topology) {
   const SwitchGraph graph(topology);
-  const std::optional<FatTree> tree = FatTree::recognise(graph);
+  const std::optional<FatTree> tree = FatTree::recognise(topology, graph);
   Routes routes{.load = std::vector<std::uint32_t>(topology.port_count())};
   SwitchOrder order({});
   parallel_for(2, [&](std::size_t job, std::size_t /*worker*/) {
-    if (job == 0) order = tree ? tree->order() : fresh_order(graph, shortest_route_turns(graph));
+    if (job == 0)
+      order = tree ? SwitchOrder(vertices_of(graph, tree->order()))
+                   : fresh_order(graph, shortest_route_turns(graph));
     if (job == 1) routes.tables = fabric::ForwardingTables(graph.size(), topology.top_lid());
   });
   routes.order = order.guids(graph);
   route_switches(graph, order, routes.tables);
   if (tree) {
-    tree->route_hosts(routes);
+    tree->route_hosts(graph.destinations(), routes);
   } else {
     route_hosts(graph, order, graph.destinations(), routes);
   }
   return routes;
 }
 
-std::vector<fabric::PortRef> host_order(const fabric::Topology& topology) {
+std::vector<fabric::PortRef> socket_order(const fabric::Topology& topology) {
   const SwitchGraph graph(topology);
-  std::vector<fabric::PortRef> hosts;
-  for (const Destination& each : graph.destinations()) {
-    if (!each.is_host || each.offset != 0) continue;
-    hosts.push_back(
-        topology.port({topology.switches()[graph.switch_index(each.home)], each.port}).peer);
+  if (const auto tree = FatTree::recognise(topology, graph)) return tree->sockets(topology);
+  std::vector<fabric::PortRef> sockets;
+  for (Vertex leaf = 0; leaf < graph.size(); ++leaf) {
+    for (const PortNumber number : graph.sockets(leaf)) {
+      sockets.push_back({topology.switches()[graph.switch_index(leaf)], number});
+    }
   }
-  return hosts;
+  return sockets;
 }
 
 }  // namespace weft::routing

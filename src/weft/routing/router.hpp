@@ -30,8 +30,9 @@ struct Routes {
 /// a single lane. The result depends only on cabling, link rates, GUIDs and LIDs.
 Routes route(const fabric::Topology& topology);
 
-/// The host ports that route() routes, in the order of the cabling. On an intact fat tree, no two
-/// routes share a link when every host sends to the one a fixed number of places further on.
-std::vector<fabric::PortRef> host_order(const fabric::Topology& topology);
+/// The switch ports of the hosts, in the order of the cabling; in a fat tree also those where a
+/// host is missing. On an intact fat tree, no two routes share a link when every host sends to the
+/// one a fixed number of places further on.
+std::vector<fabric::PortRef> socket_order(const fabric::Topology& topology);
 
 }  // namespace weft::routing

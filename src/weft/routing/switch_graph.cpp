@@ -16,6 +16,7 @@ using fabric::SwitchIndex;
 struct CabledSwitch {
   Guid guid;
   std::uint32_t hosts = 0;
+  std::vector<PortNumber> sockets;  // of those hosts
   std::vector<Link> links;
 };
 
@@ -31,7 +32,8 @@ double usual_host_gbps(const fabric::Topology& topology) {
   return *median;
 }
 
-std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology) {
+std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology,
+                                          std::span<const fabric::PortRef> empty_sockets) {
   const double host_gbps = usual_host_gbps(topology);
   std::vector<CabledSwitch> switches;
   for (const fabric::NodeIndex node : topology.switches()) {
@@ -43,7 +45,7 @@ std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology) {
       if (!port.peer || port.peer.node == node) continue;
       const fabric::Node& peer = topology.node(port.peer.node);
       if (!peer.is_switch()) {
-        added.hosts += peer.is_host() ? 1 : 0;
+        if (peer.is_host()) added.sockets.push_back(number);
         continue;
       }
       const double gbps = port.rate.data_gbps();
@@ -52,6 +54,15 @@ std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology) {
                              topology.index_of(here),
                              gbps > 0 && host_gbps > 0 ? static_cast<float>(host_gbps / gbps) : 1});
     }
+  }
+  const auto add_socket = [&](fabric::PortRef socket) {
+    switches[topology.node(socket.node).switch_index].sockets.push_back(socket.number);
+  };
+  for (const fabric::AbsentHost& host : topology.absent_hosts()) add_socket(host.socket);
+  std::ranges::for_each(empty_sockets, add_socket);
+  for (CabledSwitch& each : switches) {
+    std::ranges::sort(each.sockets);
+    each.hosts = each.sockets.size();
   }
   return switches;
 }
@@ -110,8 +121,9 @@ Listing list_by_tier(const std::vector<CabledSwitch>& switches, const Listing& w
 
 }  // namespace
 
-SwitchGraph::SwitchGraph(const fabric::Topology& topology) {
-  std::vector<CabledSwitch> cabled = cabled_switches(topology);
+SwitchGraph::SwitchGraph(const fabric::Topology& topology,
+                         std::span<const fabric::PortRef> empty_sockets) {
+  std::vector<CabledSwitch> cabled = cabled_switches(topology, empty_sockets);
   const Listing walk = walk_from_a_leaf(cabled);
   for (CabledSwitch& each : cabled) {
     std::ranges::sort(each.links, {}, [&](const Link& link) {
@@ -130,7 +142,7 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology) {
       const Vertex far = tiers.place(link.far);
       if (far < vertex) tier = std::min(tier, switches_[far].tier + 1);
     }
-    switches_.push_back({index, cabled[index].guid, tier});
+    switches_.push_back({index, cabled[index].guid, tier, std::move(cabled[index].sockets)});
     hosts_.push_back(cabled[index].hosts);
     host_count_ += cabled[index].hosts;
     by_guid_[cabled[index].guid] = vertex;
@@ -159,10 +171,8 @@ Vertex SwitchGraph::find(Guid guid) const {
 
 void SwitchGraph::add_destinations(const fabric::Topology& topology) {
   std::vector<bool> taken(kLastUnicastLid.value + 1);
-  const auto add = [&](fabric::PortRef endport, Vertex home, PortNumber exit) {
-    const fabric::Port& port = topology.port(endport);
+  const auto add = [&](const auto& port, bool is_host, Vertex home, PortNumber exit) {
     if (!is_unicast(port.lid)) return;
-    const bool is_host = topology.node(endport.node).is_host();
     for (unsigned offset = 0; offset < 1U << port.lmc; ++offset) {
       const Lid lid(port.lid.value + offset);
       if (!is_unicast(lid) || taken[lid.value]) continue;
@@ -173,11 +183,18 @@ void SwitchGraph::add_destinations(const fabric::Topology& topology) {
   for (Vertex vertex = 0; vertex < size(); ++vertex) {
     first_destination_.push_back(destinations_.size());
     const fabric::NodeIndex node = topology.switches()[switch_index(vertex)];
-    add({node, 0}, vertex, 0);
     const std::span<const fabric::Port> ports = topology.ports(node);
+    add(ports[0], false, vertex, 0);
+    auto absent = std::ranges::lower_bound(topology.absent_hosts(), fabric::PortRef{node, 0}, {},
+                                           &fabric::AbsentHost::socket);
     for (std::size_t number = 1; number < ports.size(); ++number) {
       const fabric::PortRef peer = ports[number].peer;
-      if (peer && !topology.node(peer.node).is_switch()) add(peer, vertex, number);
+      if (peer && !topology.node(peer.node).is_switch()) {
+        add(topology.port(peer), topology.node(peer.node).is_host(), vertex, number);
+      } else if (absent != topology.absent_hosts().end() &&
+                 absent->socket == fabric::PortRef{node, static_cast<PortNumber>(number)}) {
+        add(*absent++, true, vertex, number);
+      }
     }
   }
   first_destination_.push_back(destinations_.size());

@@ -47,13 +47,17 @@ class SwitchGraph {
  public:
   static constexpr std::size_t kPortNumbers = 256;
 
-  explicit SwitchGraph(const fabric::Topology& topology);
+  /// Absent hosts count as hosts. So do `empty_sockets`, but they are no destinations.
+  explicit SwitchGraph(const fabric::Topology& topology,
+                       std::span<const fabric::PortRef> empty_sockets = {});
 
   std::uint32_t size() const { return switches_.size(); }
   fabric::SwitchIndex switch_index(Vertex vertex) const { return switches_[vertex].index; }
   Guid guid(Vertex vertex) const { return switches_[vertex].guid; }
   std::uint32_t hosts(Vertex vertex) const { return hosts_[vertex]; }
   const std::vector<std::uint32_t>& hosts() const { return hosts_; }
+  /// The ports of those hosts, in order.
+  std::span<const PortNumber> sockets(Vertex vertex) const { return switches_[vertex].sockets; }
   /// The number of hops to the nearest switch with hosts.
   std::uint32_t tier(Vertex vertex) const { return switches_[vertex].tier; }
   std::uint32_t host_count() const { return host_count_; }
@@ -98,6 +102,7 @@ class SwitchGraph {
     fabric::SwitchIndex index;
     Guid guid;
     std::uint32_t tier;
+    std::vector<PortNumber> sockets;
   };
 
   void add_destinations(const fabric::Topology& topology);

@@ -18,7 +18,8 @@ TableColumn::TableColumn(const SwitchGraph& graph, const SwitchOrder& order,
   }
 }
 
-void TableColumn::read(const fabric::ForwardingTables& tables, const Destination& destination) {
+void TableColumn::read(const fabric::ForwardingTables& tables, std::span<const Destination> homes) {
+  const Destination& destination = homes.front();
   home_ = destination.home;
   std::size_t expected = 0;
   bool stray = tables.output_port(graph_.switch_index(home_), destination.lid) != destination.port;
@@ -29,7 +30,7 @@ void TableColumn::read(const fabric::ForwardingTables& tables, const Destination
     expected += cabled_to_home(vertex) ? 1 : 0;
     stray |= !cabled_to_home(vertex) && port != fabric::kNoRoute;
   }
-  entries_[home_] = {kNone, kNone, Route::down};
+  for (const Destination& each : homes) entries_[each.home] = {kNone, kNone, Route::down};
 
   sound_.clear();
   climbers_.clear();
@@ -49,7 +50,7 @@ void TableColumn::read(const fabric::ForwardingTables& tables, const Destination
     entry.route = Route::up;
     sound_.push_back(vertex);
   }
-  complete_ = !stray && sound_.size() + 1 == expected;
+  complete_ = !stray && sound_.size() + homes.size() == expected;
 }
 
 std::span<const std::uint32_t> TableColumn::flows() {

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "weft/base/parallel.hpp"
+#include "weft/routing/host_traffic.hpp"
 #include "weft/routing/switch_graph.hpp"
 #include "weft/routing/switch_order.hpp"
 
@@ -28,22 +29,29 @@ Block block_of(const fabric::ForwardingTables& tables, fabric::SwitchIndex index
   return ports;
 }
 
+/// What all blocks of one schedule share.
+struct Move {
+  const fabric::Topology& topology;
+  const HostTraffic& traffic;
+  const ScheduleHints& hints;
+  const fabric::ForwardingTables& present;
+  const fabric::ForwardingTables& wanted;
+  SwitchOrder order;
+  bool follows_order;  // whether `wanted` does
+};
+
 /// Schedules one block of all switches, LID by LID.
 ///
 /// Every loop has a turn from down to up. The entries that make such a turn in the present tables
 /// are paused. After that, no entry is written while it could make one with an old entry.
 class BlockScheduler {
  public:
-  BlockScheduler(const fabric::Topology& topology, const SwitchGraph& graph,
-                 const SwitchOrder& order, const fabric::ForwardingTables& present,
-                 const Routes& wanted)
-      : topology_(topology),
-        graph_(graph),
-        order_(order),
-        present_(present),
-        wanted_(wanted),
-        rows_(graph.size()),
-        entries_(graph.size()) {}
+  explicit BlockScheduler(const Move& move)
+      : move_(move),
+        graph_(move.traffic.graph()),
+        order_(move.order),
+        rows_(graph_.size()),
+        entries_(graph_.size()) {}
 
   /// `changed` are the switches whose block differs.
   WriteSchedule schedule(std::size_t block, std::span<const Vertex> changed) {
@@ -65,10 +73,14 @@ class BlockScheduler {
     for (std::size_t lid = 0; lid < kBlockSize; ++lid) {
       if ((delicate_lids >> lid) % 2 == 0) continue;
       read(lid);
-      result.paused_entries += pause(lid);
+      pause(lid, Lid(block * kBlockSize + lid), result);
       order_writes(lid);
     }
     for (const Vertex vertex : changed) add_writes(vertex, block, result);
+    for (Vertex vertex = 0; delicate_lids != 0 && vertex < graph_.size(); ++vertex) {
+      const Row& row = rows_[vertex];
+      if (row.paused != 0 && row.before == row.after) add_writes(vertex, block, result);
+    }
     return result;
   }
 
@@ -79,7 +91,8 @@ class BlockScheduler {
     std::uint64_t paused;
     std::array<Step, kBlockSize> step;  // for the entries that change
 
-    bool changes(std::size_t lid) const { return before[lid] != after[lid]; }
+    bool is_paused(std::size_t lid) const { return (paused >> lid) % 2 != 0; }
+    bool changes(std::size_t lid) const { return before[lid] != after[lid] || is_paused(lid); }
   };
 
   /// One switch, for the LID at hand.
@@ -93,8 +106,8 @@ class BlockScheduler {
 
   const Row& fetch(Vertex vertex, std::size_t block) {
     Row& row = rows_[vertex];
-    row.before = block_of(present_, graph_.switch_index(vertex), block);
-    row.after = block_of(wanted_.tables, graph_.switch_index(vertex), block);
+    row.before = block_of(move_.present, graph_.switch_index(vertex), block);
+    row.after = block_of(move_.wanted, graph_.switch_index(vertex), block);
     row.paused = 0;
     row.step.fill(kFirstWriteStep);
     return row;
@@ -108,9 +121,9 @@ class BlockScheduler {
   bool goes_up(Vertex from, Vertex to) const { return to != kNone && order_.goes_down(to, from); }
 
   bool leads_to_itself(Vertex vertex, PortNumber port) const {
-    const fabric::NodeIndex node = topology_.switches()[graph_.switch_index(vertex)];
-    return port <= topology_.node(node).port_count &&
-           topology_.port({node, port}).peer.node == node;
+    const fabric::Topology& topology = move_.topology;
+    const fabric::NodeIndex node = topology.switches()[graph_.switch_index(vertex)];
+    return port <= topology.node(node).port_count && topology.port({node, port}).peer.node == node;
   }
 
   void read(std::size_t lid) {
@@ -123,27 +136,40 @@ class BlockScheduler {
     }
   }
 
-  std::size_t pause(std::size_t lid) {
-    std::size_t paused = 0;
+  bool is_frozen(Vertex vertex) const {
+    return !move_.hints.is_frozen.empty() && move_.hints.is_frozen[graph_.switch_index(vertex)];
+  }
+
+  void pause(std::size_t lid, Lid whole_lid, WriteSchedule& result) {
+    std::vector<bool> in_use;  // found only if it is needed, which is rare
+    const auto is_in_use = [&](Vertex vertex) -> bool {
+      if (in_use.empty())
+        in_use = move_.traffic.switches_passed(move_.present, move_.wanted, whole_lid);
+      return in_use[vertex];
+    };
+    const std::size_t paused_before = result.paused_entries;
     const auto pause_at = [&](Vertex vertex) {
       rows_[vertex].paused |= std::uint64_t{1} << lid;
       entries_[vertex].old_next = kNone;
-      // An entry that is only being removed has no route to wait for.
-      if (rows_[vertex].after[lid] != fabric::kNoRoute) ++paused;
+      entries_[vertex].changes = true;
+      ++(is_in_use(vertex) ? result.paused_entries : result.paused_idle_entries);
     };
     for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
       const Entry& entry = entries_[vertex];
       const Vertex far = entry.old_next;
       if (far == kNone) {
         if (entry.changes && leads_to_itself(vertex, rows_[vertex].before[lid])) pause_at(vertex);
-      } else if (!wanted_.follows_order) {
+      } else if (!move_.follows_order) {
         // With no order to go by, only parts of the old tables and parts of the new are safe.
         if (entry.changes) pause_at(vertex);
       } else if (goes_down(vertex, far) && goes_up(far, entries_[far].old_next)) {
-        if (entry.changes || entries_[far].changes) pause_at(entry.changes ? vertex : far);
+        if (!entry.changes && !entries_[far].changes) continue;
+        // Pausing either entry ends the turn. One that no host uses costs nothing but a write.
+        const bool spares_hosts = !is_frozen(vertex) && !is_in_use(vertex) && is_in_use(far);
+        pause_at(entry.changes || spares_hosts ? vertex : far);
       }
     }
-    return paused;
+    if (result.paused_entries != paused_before) result.paused_lids.push_back(whole_lid);
   }
 
   // The new routes are walked from their ends: first the hops that go down, then those that go up.
@@ -154,7 +180,7 @@ class BlockScheduler {
       if (!entry.changes) return;
       // Traffic is moved only onto a route that is complete.
       const Step step = std::max(earliest, entry.old_next == kNone ? earliest : entry.settled_from);
-      if (wanted_.follows_order) rows_[vertex].step[lid] = step;
+      if (move_.follows_order) rows_[vertex].step[lid] = step;
       entry.settled_from = std::max<Step>(entry.settled_from, step + 1);
       if (!goes_down(vertex, entry.old_next)) return;
       Step& unentered_from = entries_[entry.old_next].unentered_from;
@@ -175,10 +201,10 @@ class BlockScheduler {
   void add_writes(Vertex vertex, std::uint32_t block, WriteSchedule& result) const {
     const Row& row = rows_[vertex];
     BlockWrite write{graph_.switch_index(vertex), block, row.before};
-    for (Step step = kPauseStep; write.ports != row.after; ++step) {
+    for (Step step = kPauseStep; step == kPauseStep || write.ports != row.after; ++step) {
       const Block written = write.ports;
       for (std::size_t lid = 0; lid < kBlockSize; ++lid) {
-        if (step == kPauseStep && (row.paused >> lid) % 2 != 0) write.ports[lid] = fabric::kNoRoute;
+        if (step == kPauseStep && row.is_paused(lid)) write.ports[lid] = fabric::kNoRoute;
         if (row.changes(lid) && row.step[lid] == step) write.ports[lid] = row.after[lid];
       }
       if (write.ports == written) continue;
@@ -187,36 +213,31 @@ class BlockScheduler {
     }
   }
 
-  const fabric::Topology& topology_;
+  const Move& move_;
   const SwitchGraph& graph_;
   const SwitchOrder& order_;
-  const fabric::ForwardingTables& present_;
-  const Routes& wanted_;
   std::vector<Row> rows_;
   std::vector<Entry> entries_;
 };
 
-}  // namespace
-
-std::size_t WriteSchedule::write_count() const {
-  std::size_t count = 0;
-  for (const std::vector<BlockWrite>& step : steps) count += step.size();
-  return count;
+void add_pauses(WriteSchedule& to, const WriteSchedule& part) {
+  to.paused_entries += part.paused_entries;
+  to.paused_idle_entries += part.paused_idle_entries;
+  to.paused_lids.insert(to.paused_lids.end(), part.paused_lids.begin(), part.paused_lids.end());
 }
 
-WriteSchedule schedule_writes(const fabric::Topology& topology,
-                              const fabric::ForwardingTables& present, const Routes& wanted) {
-  const SwitchGraph graph(topology);
-  const SwitchOrder order(vertices_of(graph, wanted.order));
-  std::vector<BlockScheduler> schedulers(worker_count(),
-                                         BlockScheduler(topology, graph, order, present, wanted));
-  std::vector<WriteSchedule> blocks(std::max(present.block_count(), wanted.tables.block_count()));
+WriteSchedule schedule_move(const Move& move) {
+  const SwitchGraph& graph = move.traffic.graph();
+  const fabric::ForwardingTables& present = move.present;
+  const fabric::ForwardingTables& wanted = move.wanted;
+  std::vector<BlockScheduler> schedulers(worker_count(), BlockScheduler(move));
+  std::vector<WriteSchedule> blocks(std::max(present.block_count(), wanted.block_count()));
   std::vector<std::uint8_t> differs(graph.size() * blocks.size());
   parallel_for(graph.size(), [&](std::size_t vertex, std::size_t /*worker*/) {
     const fabric::SwitchIndex index = graph.switch_index(vertex);
-    if (present.shared_row(index).shares_with(wanted.tables.shared_row(index))) return;
+    if (present.shared_row(index).shares_with(wanted.shared_row(index))) return;
     for (std::size_t block = 0; block < blocks.size(); ++block) {
-      const bool same = block_of(present, index, block) == block_of(wanted.tables, index, block);
+      const bool same = block_of(present, index, block) == block_of(wanted, index, block);
       differs[vertex * blocks.size() + block] = same ? 0 : 1;
     }
   });
@@ -230,7 +251,7 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
 
   WriteSchedule result;
   for (WriteSchedule& block : blocks) {
-    result.paused_entries += block.paused_entries;
+    add_pauses(result, block);
     result.steps.resize(std::max(result.steps.size(), block.steps.size()));
     for (std::size_t step = 0; step < block.steps.size(); ++step) {
       result.steps[step].insert(result.steps[step].end(), block.steps[step].begin(),
@@ -240,6 +261,82 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
   }
   std::erase_if(result.steps, [](const std::vector<BlockWrite>& step) { return step.empty(); });
   return result;
+}
+
+/// Gives the switches that hosts will use for `lid` their wanted entries in `halfway`, if the
+/// present order allows that without clearing an entry that hosts use now.
+void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid lid,
+                      fabric::ForwardingTables& halfway) {
+  const SwitchGraph& graph = move.traffic.graph();
+  const std::vector<bool> used_now = move.traffic.switches_passed(move.present, move.wanted, lid);
+  const std::vector<bool> used_then = move.traffic.switches_passed(move.wanted, move.wanted, lid);
+  std::vector<PortNumber> ports;
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
+    ports.push_back((used_then[vertex] ? move.wanted : move.present)
+                        .output_port(graph.switch_index(vertex), lid));
+  }
+  const auto next = [&](Vertex vertex) {
+    const LinkIndex link = graph.link_at(vertex, ports[vertex]);
+    return link == kNone ? kNone : graph.link(link).far;
+  };
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
+    const Vertex far = next(vertex);
+    if (far == kNone || next(far) == kNone || !present_order.goes_down(vertex, far) ||
+        present_order.goes_down(far, next(far))) {
+      continue;
+    }
+    const bool is_frozen =
+        !move.hints.is_frozen.empty() && move.hints.is_frozen[graph.switch_index(vertex)];
+    if (used_now[vertex] || used_then[vertex] || is_frozen) return;
+    ports[vertex] = fabric::kNoRoute;
+  }
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
+    halfway.set_output_port(graph.switch_index(vertex), lid, ports[vertex]);
+  }
+}
+
+/// A new order may forbid routes that still work, as those over a drained cable do. If the old
+/// order allows the routes that replace them, the hosts can move over before the order changes.
+WriteSchedule schedule_in_two_moves(const Move& move, std::span<const Lid> lids) {
+  const SwitchOrder present_order(vertices_of(move.traffic.graph(), move.hints.present_order));
+  fabric::ForwardingTables halfway = move.present;
+  for (const Lid lid : lids) move_hosts_ahead(move, present_order, lid, halfway);
+  WriteSchedule first = schedule_move(
+      {move.topology, move.traffic, move.hints, move.present, halfway, present_order, true});
+  WriteSchedule second = schedule_move(
+      {move.topology, move.traffic, move.hints, halfway, move.wanted, move.order, true});
+  add_pauses(second, first);
+  second.steps.insert(second.steps.begin(), first.steps.begin(), first.steps.end());
+  return second;
+}
+
+}  // namespace
+
+std::size_t WriteSchedule::write_count() const {
+  std::size_t count = 0;
+  for (const std::vector<BlockWrite>& step : steps) count += step.size();
+  return count;
+}
+
+WriteSchedule schedule_writes(const fabric::Topology& topology,
+                              const fabric::ForwardingTables& present, const Routes& wanted,
+                              const ScheduleHints& hints) {
+  const SwitchGraph graph(topology);
+  const HostTraffic traffic(topology, graph, hints.inlets);
+  const Move move{topology,
+                  traffic,
+                  hints,
+                  present,
+                  wanted.tables,
+                  SwitchOrder(vertices_of(graph, wanted.order)),
+                  wanted.follows_order};
+  WriteSchedule direct = schedule_move(move);
+  if (direct.paused_entries == 0 || !wanted.follows_order ||
+      vertices_of(graph, hints.present_order).size() != graph.size()) {
+    return direct;
+  }
+  WriteSchedule indirect = schedule_in_two_moves(move, direct.paused_lids);
+  return indirect.paused_entries < direct.paused_entries ? std::move(indirect) : std::move(direct);
 }
 
 }  // namespace weft::routing

@@ -22,20 +22,35 @@ struct WriteSchedule {
   /// empty, and none names a block twice.
   std::vector<std::vector<BlockWrite>> steps;
 
-  /// Entries that the first step sets to kNoRoute, because they could form a loop with the new
-  /// ones. Their packets are dropped until a later step gives them their new route.
+  /// Entries that a step sets to kNoRoute, because they could form a loop with the new ones, though
+  /// they carry packets from a host to a host. Those are dropped until the new route is written.
   std::size_t paused_entries = 0;
+  /// The LIDs of those entries.
+  std::vector<Lid> paused_lids;
+  /// The other paused entries, which only packets from or to a switch take, if any do.
+  std::size_t paused_idle_entries = 0;
 
   std::size_t write_count() const;
 };
 
+/// What is known of the switches besides their tables.
+struct ScheduleHints {
+  /// By SwitchIndex, or empty: those that must not be written to.
+  std::vector<bool> is_frozen;
+  /// Switch ports by which unseen hosts may send.
+  std::vector<fabric::PortRef> inlets;
+  /// An order that every present entry is known to obey, or nothing.
+  std::span<const Guid> present_order;
+};
+
 /// The writes that turn `present` into `wanted.tables`. If `present` holds no forwarding loop and
-/// no credit loop, then neither does any state on the way. Unless entries are paused, a route that
-/// arrives before and after also arrives all along.
+/// no credit loop, then neither does any state on the way. Unless entries are paused, a route
+/// between hosts that arrives before and after also arrives all along.
 ///
 /// `present` is for the switches of `topology` (see carry_over) and may hold anything. If it has
 /// more blocks than are wanted, those are cleared.
 WriteSchedule schedule_writes(const fabric::Topology& topology,
-                              const fabric::ForwardingTables& present, const Routes& wanted);
+                              const fabric::ForwardingTables& present, const Routes& wanted,
+                              const ScheduleHints& hints = {});
 
 }  // namespace weft::routing

@@ -17,11 +17,6 @@
 
 namespace weft::sa {
 
-/// The key that stock tools send and OpenSM trusts, in either byte order.
-constexpr bool is_well_known(Secret key) {
-  return key == Secret(1) || key == Secret(std::uint64_t{1} << 56U);
-}
-
 struct Counters {
   std::uint64_t received = 0;
   std::uint64_t answered = 0;

@@ -67,22 +67,7 @@ void GroupBook::erase(Group& group) {
     in_use_[fabric::multicast_offset(sharers->first)] = 0;
     by_mlid_.erase(sharers);
   }
-  if (group.payer_) {
-    paying_ports_.extract(group.payer_);
-    paying_partitions_.extract(partition_of(group.record_.p_key()));
-  }
   groups_.erase(group.record_.mgid());
-}
-
-void GroupBook::charge(Group& group, Guid port) {
-  paying_ports_.insert(group.payer_ = port);
-  paying_partitions_.insert(partition_of(group.record_.p_key()));
-}
-
-std::size_t GroupBook::charged_to(Guid port) const { return paying_ports_.count(port); }
-
-std::size_t GroupBook::charged_to(PKey partition) const {
-  return paying_partitions_.count(partition_of(partition));
 }
 
 void GroupBook::set_member(Group& group, const fabric::GroupMember& member) {

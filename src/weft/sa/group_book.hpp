@@ -35,7 +35,7 @@ class GroupBook {
     friend class GroupBook;
 
     wire::McMemberRecord record_;
-    Guid payer_;
+
     std::map<Guid, fabric::GroupMember> members_;
     std::array<std::uint32_t, 4> holders_{};  // of each join state
     mutable std::shared_ptr<const fabric::MulticastGroup> snapshot_;
@@ -66,10 +66,6 @@ class GroupBook {
   /// Adds or replaces a member; one with no join state is removed.
   void set_member(Group& group, const fabric::GroupMember& member);
 
-  /// Counts the group's MLID against a port and the group's partition, until the group ends.
-  void charge(Group& group, Guid port);
-  std::size_t charged_to(Guid port) const;
-  std::size_t charged_to(PKey partition) const;
   std::size_t mlids_in_use() const { return by_mlid_.size(); }
 
  private:
@@ -79,8 +75,6 @@ class GroupBook {
   std::map<Lid, std::set<Gid>> by_mlid_;
   std::vector<std::uint8_t> in_use_ = std::vector<std::uint8_t>(fabric::kMulticastLidCount);
   std::map<Guid, std::vector<Membership>> ports_;
-  std::multiset<Guid> paying_ports_;
-  std::multiset<PKey> paying_partitions_;
 };
 
 }  // namespace weft::sa

@@ -14,6 +14,15 @@ bool share_an_mlid(const wire::McMemberRecord& a, const wire::McMemberRecord& b)
 
 }  // namespace
 
+std::size_t mlid_capacity(const fabric::Inventory& inventory) {
+  std::size_t capacity = fabric::kMulticastLidCount;
+  for (const fabric::NodeRecord& node : inventory.nodes) {
+    const std::size_t entries = node.switch_info ? node.switch_info->multicast_fdb_cap() : 0;
+    if (entries != 0) capacity = std::min(capacity, entries);
+  }
+  return capacity;
+}
+
 bool may_hold_groups(PortRef endport, const SubnetView& view) {
   if (!endport) return false;
   const fabric::PortRecord& port = view.inventory().port(endport);
@@ -50,11 +59,7 @@ void MlidChooser::remove_from(Lid mlid, Predicate is_gone) {
 }
 
 void MlidChooser::follow(const SubnetView& view) {
-  capacity_ = fabric::kMulticastLidCount;
-  for (const fabric::NodeIndex node : view.topology().switches()) {
-    const std::size_t entries = view.inventory().nodes[node].switch_info->multicast_fdb_cap();
-    if (entries != 0) capacity_ = std::min(capacity_, entries);
-  }
+  capacity_ = mlid_capacity(view.inventory());
   for (const auto& [mlid, tree] : running_) {
     remove_from(mlid, [&](const fabric::GroupMember& member) {
       return !may_hold_groups(view.find(member.port), view);

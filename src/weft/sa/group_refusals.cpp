@@ -6,7 +6,7 @@ namespace weft::sa {
 namespace {
 
 constexpr std::size_t kMostRefusalsPerPort = 16;
-constexpr std::size_t kMostGeneralRefusals = 4096;
+constexpr std::size_t kMostGeneralRefusals = 1024;
 constexpr std::size_t kMostRefusalLinesPerMinute = 60;
 
 }  // namespace
@@ -14,39 +14,51 @@ constexpr std::size_t kMostRefusalLinesPerMinute = 60;
 void RefusalLog::note_refusal(PortRef endport, const Gid& mgid, const JoinRefusal& refusal,
                               const SubnetView& view) {
   if (refusal.why.empty()) return;
-  Told& told = told_[refusal.is_general ? Guid() : view.guid_of(endport)];
+  const PKey tenant = view.policy().tenant_of(endport);
+  Told& told = refusal.is_general ? told_of_all_[tenant] : told_[view.guid_of(endport)];
   const std::size_t most = refusal.is_general ? kMostGeneralRefusals : kMostRefusalsPerPort;
   if (told.size() == most || told.contains({mgid, refusal.why})) return;
   // One that is held back is logged when the host tries again.
-  if (!may_write()) return;
+  if (!may_write(tenant, view)) return;
   told.emplace(mgid, refusal.why);
   log_.warning("{} cannot join {}: {}", view.name(endport),
                group_name(mgid, view.policy().policy().partitions), refusal.why);
 }
 
 void RefusalLog::note_join(PortRef endport, const Gid& mgid, const SubnetView& view) {
-  for (const Guid guid : {view.guid_of(endport), Guid()}) {
-    const auto told = told_.find(guid);
-    if (!mgid || told == told_.end()) continue;
+  const PKey tenant = view.policy().tenant_of(endport);
+  const auto clear = [&](auto& all, auto key) {
+    const auto told = all.find(key);
     const auto is_about_it = [&](const auto& entry) { return entry.first == mgid; };
-    if (std::erase_if(told->second, is_about_it) == 0 || !may_write()) continue;
+    return told != all.end() && std::erase_if(told->second, is_about_it) != 0;
+  };
+  if (!mgid) return;
+  const bool was_refused = clear(told_, view.guid_of(endport));
+  if ((clear(told_of_all_, tenant) || was_refused) && may_write(tenant, view)) {
     log_.info("{} has now joined {}.", view.name(endport),
               group_name(mgid, view.policy().policy().partitions));
   }
 }
 
 void RefusalLog::follow(const SubnetView& view) {
-  std::erase_if(told_, [&](const auto& entry) { return entry.first && !view.find(entry.first); });
+  std::erase_if(told_, [&](const auto& entry) { return !view.find(entry.first); });
+  std::erase_if(told_of_all_, [&](const auto& entry) {
+    return view.policy().policy().partitions.find(entry.first) == nullptr;
+  });
 }
 
-bool RefusalLog::may_write() {
+bool RefusalLog::may_write(PKey tenant, const SubnetView& view) {
   if (!quiet_timer_.running()) {
-    quiet_timer_.start(std::chrono::minutes(1), [this] { recent_lines_ = 0; });
+    quiet_timer_.start(std::chrono::minutes(1), [this] { recent_lines_.clear(); });
   }
-  if (++recent_lines_ == kMostRefusalLinesPerMinute + 1) {
-    log_.warning("More multicast joins are being refused. They will be listed a minute from now.");
+  const std::size_t lines = ++recent_lines_[tenant];
+  if (lines == kMostRefusalLinesPerMinute + 1) {
+    log_.warning(
+        "More multicast joins of hosts in {} are being refused. They will be listed a minute from "
+        "now.",
+        view.policy().policy().partitions.name(tenant));
   }
-  return recent_lines_ <= kMostRefusalLinesPerMinute;
+  return lines <= kMostRefusalLinesPerMinute;
 }
 
 }  // namespace weft::sa

@@ -13,6 +13,7 @@
 namespace weft::sa {
 
 /// Logs each refused join once, however often the host tries again, and no host can flood the log.
+/// Each tenant has its own allowance of lines.
 class RefusalLog {
  public:
   RefusalLog(mad::Scheduler& scheduler, Log& log) : log_(log), quiet_timer_(scheduler) {}
@@ -27,11 +28,12 @@ class RefusalLog {
  private:
   using Told = std::set<std::pair<Gid, std::string>>;
 
-  bool may_write();
+  bool may_write(PKey tenant, const SubnetView& view);
 
   Log& log_;
-  std::map<Guid, Told> told_;  // under GUID 0, what holds for all ports
-  std::size_t recent_lines_ = 0;
+  std::map<Guid, Told> told_;
+  std::map<PKey, Told> told_of_all_;  // by tenant: what would hold for any of its ports
+  std::map<PKey, std::size_t> recent_lines_;
   mad::Timer quiet_timer_;
 };
 

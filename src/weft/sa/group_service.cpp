@@ -35,15 +35,6 @@ JoinRefusal no_mlid_left(std::size_t capacity) {
           true};
 }
 
-tl::unexpected<JoinRefusal> over_quota(std::string_view who, std::string_view deed,
-                                       std::size_t count) {
-  return tl::unexpected(
-      JoinRefusal{wire::sa_status::kNoResources,
-                  fmt::format("{} {} {}, the most that it may. Look for a program there that never "
-                              "leaves its groups.",
-                              who, deed, count_of(count, "group"))});
-}
-
 }  // namespace
 
 GroupService::GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log,
@@ -116,12 +107,12 @@ JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, Port
     if (!created) return tl::unexpected(created.error());
     group = *created;
     book_.set_member(*group, member);
-    if (!solicited_node_family(group->record().mgid())) book_.charge(*group, member.port);
+    quotas_.charge(*group, endport, *view_);
   } else {
     const auto old = group->members().find(member.guid);
     const bool is_new = old == group->members().end() || old->second.port != member.port;
     JoinResult<> allowed = check_join(query, group->record(), endport, *view_);
-    if (allowed && is_new) allowed = check_quota(member.port);
+    if (allowed && is_new) allowed = quotas_.check_membership(member.port);
     if (!allowed) return tl::unexpected(allowed.error());
     if (!is_new) {
       member.join_state |= old->second.join_state;
@@ -143,9 +134,7 @@ JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortR
   auto record = design_group(query, endport, broadcast ? &broadcast->record() : nullptr, *view_);
   if (!record) return tl::unexpected(record.error());
   JoinResult<> allowed = check_join(query, *record, endport, *view_);
-  if (allowed) allowed = check_quota(port);
-  if (allowed && !solicited_node_family(record->mgid()))
-    allowed = check_mlid_share(port, record->p_key());
+  if (allowed) allowed = quotas_.check_membership(port);
   if (!allowed) return tl::unexpected(allowed.error());
 
   // A group whose name is yet to be made up cannot have been running.
@@ -153,6 +142,8 @@ JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortR
       record->mgid() && fabric::GroupMember{.join_state = query.record.join_state()}.receives();
   record->set_mlid(mlids_.choose(*record, may_be_running ? port : Guid(), *view_));
   if (!record->mlid()) return tl::unexpected(no_mlid_left(mlids_.capacity()));
+  allowed = quotas_.check_creation(endport, *record, mlids_.capacity(), *view_);
+  if (!allowed) return tl::unexpected(allowed.error());
   if (!record->mgid()) {
     record->set_mgid(assign_mgid(record->scope()));
     assignments_.push_back({view_->guid_of(request.requester),
@@ -160,23 +151,6 @@ JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortR
                             scheduler_.now()});
   }
   return &open_group(*record);
-}
-
-JoinResult<> GroupService::check_quota(Guid port) const {
-  const auto found = book_.ports().find(port);
-  if (found == book_.ports().end() || found->second.size() < kMostGroupsPerPort) return {};
-  return over_quota("it", "is in", found->second.size());
-}
-
-JoinResult<> GroupService::check_mlid_share(Guid port, PKey partition) const {
-  const std::size_t capacity = mlids_.capacity();
-  if (const std::size_t taken = book_.charged_to(port); taken * kMlidShareDivisor >= capacity)
-    return over_quota("it", "has created", taken);
-  const bool is_reserve = book_.mlids_in_use() >= capacity - capacity / kMlidReserveDivisor &&
-                          view_->policy().policy().partitions.partitions.size() > 1;
-  if (is_reserve && book_.charged_to(partition) * 2 > capacity)
-    return over_quota("its partition", "has", book_.charged_to(partition));
-  return {};
 }
 
 Gid GroupService::assigned_before(const Request& request) {

@@ -7,17 +7,12 @@
 
 #include "weft/fabric/fault_log.hpp"
 #include "weft/sa/group_mlids.hpp"
+#include "weft/sa/group_quotas.hpp"
 #include "weft/sa/group_refusals.hpp"
 #include "weft/sa/handler.hpp"
 
 namespace weft::sa {
 
-/// How many groups one port may be in.
-inline constexpr std::size_t kMostGroupsPerPort = 4096;
-/// The groups that one port has created may hold one MLID in this many.
-inline constexpr std::size_t kMlidShareDivisor = 4;
-/// The last MLID in this many is not for a partition that has most of the others.
-inline constexpr std::size_t kMlidReserveDivisor = 8;
 /// How long a new master keeps the trees that it found. Linux retries a join every 16 s at worst.
 inline constexpr Duration kRejoinTime = std::chrono::seconds(30);
 
@@ -57,8 +52,6 @@ class GroupService final : public Handler, public MulticastSource, public fabric
   JoinResult<PortRef> find_member_port(const Request& request) const;
   JoinResult<wire::McMemberRecord> join(const Request& request, PortRef endport);
   JoinResult<Group*> create(const Request& request, PortRef endport);
-  JoinResult<> check_quota(Guid port) const;
-  JoinResult<> check_mlid_share(Guid port, PKey partition) const;
   Gid assigned_before(const Request& request);
   Gid assign_mgid(std::uint8_t scope);
   Answer leave(const Request& request);
@@ -81,6 +74,7 @@ class GroupService final : public Handler, public MulticastSource, public fabric
   std::shared_ptr<const SubnetView> view_;
   GroupBook book_;
   MlidChooser mlids_{book_};
+  GroupQuotas quotas_{book_};
   std::vector<wire::McMemberRecord> unplaced_;  // standing groups that wait for an MLID
   std::vector<Gid> outdated_;  // standing groups whose members still have former settings
   RefusalLog refusals_;

@@ -14,6 +14,7 @@ bool is_armed(Guid port, const SubnetView& view) {
 }  // namespace
 
 void GroupService::inherit(const fabric::MulticastLegacy& legacy) {
+  for (const auto& [mgid, group] : book_.groups()) quotas_.release(group);
   book_ = {};
   unplaced_.clear();
   fabric::MulticastLegacy sound{.running = legacy.running};
@@ -41,10 +42,11 @@ void GroupService::on_publish(const std::shared_ptr<const SubnetView>& view) {
   const bool policy_changed = !old || &old->policy().policy() != &view->policy().policy();
   mlids_.follow(*view);
   refusals_.follow(*view);
-  if (policy_changed || !std::ranges::equal(old->policy().groups(), view->policy().groups())) {
-    keep_standing_groups(!old);
-  }
+  const bool must_review =
+      policy_changed || !std::ranges::equal(old->policy().groups(), view->policy().groups());
+  if (must_review) keep_standing_groups(!old);
   drop_lapsed_members(old.get(), policy_changed);
+  quotas_.follow(*view, must_review);
   if (old || !mlids_.has_legacy()) return;
   rejoin_timer_.start(kRejoinTime, [this] {
     mlids_.inherit({});
@@ -136,11 +138,13 @@ GroupBook::Group& GroupService::open_group(const wire::McMemberRecord& record) {
 void GroupService::close_group(Group& group) {
   desk_.announce_group(wire::TrapNumber::group_deleted, group.record().mgid(),
                        group.record().p_key());
+  quotas_.release(group);
   book_.erase(group);
 }
 
 void GroupService::close_if_deserted(Group& group) {
-  if (!group.is_standing && !group.has_full_member()) close_group(group);
+  if (!group.is_standing && !group.has_full_member()) return close_group(group);
+  quotas_.note_leave(group, *view_);
 }
 
 void GroupService::place_waiting_groups() {

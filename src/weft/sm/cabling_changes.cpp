@@ -1,7 +1,6 @@
 #include "weft/sm/cabling_changes.hpp"
 
 #include "weft/base/text.hpp"
-#include "weft/sm/link_health.hpp"
 
 namespace weft::sm {
 namespace {
@@ -9,6 +8,15 @@ namespace {
 using fabric::NodeIndex;
 using fabric::PortRef;
 using fabric::Topology;
+
+std::string_view verb_for(CableChange::Kind kind) {
+  switch (kind) {
+    case CableChange::Kind::down: return "went down";
+    case CableChange::Kind::up: return "came up";
+    case CableChange::Kind::bounced: return "went down and came back";
+  }
+  return {};
+}
 
 Place far_place(const Topology& topology, PortRef near) {
   const PortRef far = topology.port(near).peer;
@@ -25,15 +33,17 @@ CablingHistory::CablingHistory(const discover::Snapshot& snapshot) : topology_(s
   note_states(snapshot.inventory);
 }
 
-std::vector<CableChange> CablingHistory::changes_in(const discover::Snapshot& snapshot) const {
+CablingChanges CablingHistory::changes_in(const discover::Snapshot& snapshot) const {
   const Topology& now = snapshot.topology;
-  std::vector<CableChange> changes;
+  CablingChanges changes;
   std::set<std::pair<CableChange::Kind, Place>> listed;
   const auto list = [&](CableChange::Kind kind, const Topology& topology, PortRef end) {
     const PortRef far = topology.port(end).peer;
     const Place cable = LinkHealth::key_of(topology, end, far);
+    const Place other =
+        fabric::place_of(topology, fabric::place_of(topology, end) == cable ? far : end);
     if (listed.emplace(kind, cable).second)
-      changes.push_back({kind, cable, cable_name(topology, end, far)});
+      changes.cables.push_back({kind, cable, other, cable_name(topology, end, far)});
   };
   for (NodeIndex node = 0; node < now.nodes().size(); ++node) {
     const auto old_node = topology_.find(now.node(node).guid);
@@ -51,13 +61,52 @@ std::vector<CableChange> CablingHistory::changes_in(const discover::Snapshot& sn
       }
     }
   }
+  for (const PortRef endport : now.endports()) {
+    if (snapshot.inventory.port(endport).info.master_sm_lid()) continue;
+    const auto old = topology_.find(now.node(endport.node).guid);
+    const bool is_listed = old && endport.number <= topology_.node(*old).port_count &&
+                           (endport.number == 0 || topology_.port({*old, endport.number}).peer);
+    if (!is_listed || had_manager_[topology_.index_of({*old, endport.number})])
+      changes.boots.insert(fabric::place_of(now, endport));
+  }
+  for (const NodeIndex node : topology_.switches()) {
+    const Guid guid = topology_.node(node).guid;
+    if (!now.find(guid)) changes.lost_switches.emplace(guid, topology_.name(node));
+  }
   return changes;
+}
+
+std::vector<std::string> describe_changes(const CablingChanges& changes, const Topology& topology,
+                                          const LinkHealth& health, const LidLedger& lids) {
+  std::vector<std::string> lines;
+  for (const auto& [guid, name] : changes.lost_switches)
+    lines.push_back(fmt::format("The switch {} went down.", name));
+  for (const auto& [guid, number] : changes.boots) {
+    if (number != 0) continue;
+    const NodeIndex node = *topology.find(guid);
+    lines.push_back(fmt::format(
+        "The switch {} {}.", topology.name(node),
+        lids.known().contains(topology.port({node, 0}).guid) ? "has rebooted" : "is new"));
+  }
+  const auto is_explained = [&](const Place& end) {
+    return changes.lost_switches.contains(end.first) || changes.boots.contains({end.first, 0});
+  };
+  for (const CableChange& change : changes.cables) {
+    if (health.is_unstable(change.cable) || is_explained(change.cable) || is_explained(change.far))
+      continue;
+    lines.push_back(fmt::format("The link {} {}.", change.name, verb_for(change.kind)));
+  }
+  return lines;
 }
 
 void CablingHistory::note_states(const fabric::Inventory& inventory) {
   was_active_.clear();
+  had_manager_.clear();
   for (const fabric::NodeRecord& node : inventory.nodes) {
-    for (const fabric::PortRecord& port : node.ports) was_active_.push_back(port.is_active());
+    for (const fabric::PortRecord& port : node.ports) {
+      was_active_.push_back(port.is_active());
+      had_manager_.push_back(static_cast<bool>(port.info.master_sm_lid()));
+    }
   }
 }
 

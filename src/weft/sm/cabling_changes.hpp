@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "weft/discover/snapshot.hpp"
+#include "weft/sm/link_health.hpp"
 #include "weft/sm/plan.hpp"
 
 namespace weft::sm {
@@ -13,7 +15,17 @@ struct CableChange {
 
   Kind kind;
   Place cable;       // see LinkHealth::key_of
+  Place far;         // its other end
   std::string name;  // "from leaf3 port 19 to spine2 port 4"
+};
+
+struct CablingChanges {
+  /// Cables that were only hidden or revealed by the change of another are not listed.
+  std::vector<CableChange> cables;
+  /// The endports that have turned up without a manager, as they do after a reset.
+  std::set<Place> boots;
+  /// With their names.
+  std::map<Guid, std::string> lost_switches;
 };
 
 /// The cabling of one snapshot, kept to compare with the next.
@@ -22,16 +34,23 @@ class CablingHistory {
   CablingHistory() = default;
   explicit CablingHistory(const discover::Snapshot& snapshot);
 
-  /// Cables that were only hidden or revealed by the change of another are not listed.
-  std::vector<CableChange> changes_in(const discover::Snapshot& snapshot) const;
+  CablingChanges changes_in(const discover::Snapshot& snapshot) const;
 
   /// Notes which links a programming has left Active.
   void note_states(const fabric::Inventory& inventory);
 
  private:
   fabric::Topology topology_;
-  std::vector<bool> was_active_;  // by port index
+  // By port index.
+  std::vector<bool> was_active_;
+  std::vector<bool> had_manager_;
 };
+
+/// Lines for the log. A switch that went or rebooted is one line, not one for each of its cables.
+/// Unstable cables are left out.
+std::vector<std::string> describe_changes(const CablingChanges& changes,
+                                          const fabric::Topology& topology,
+                                          const LinkHealth& health, const LidLedger& lids);
 
 std::string cable_name(const fabric::Topology& topology, fabric::PortRef near, fabric::PortRef far);
 

@@ -11,7 +11,20 @@ using wire::SmState;
 
 // OpenSM as a standby takes a minute to notice a dead master. Better to take over, and hand over.
 constexpr Duration kWaitForBetterStandby = std::chrono::seconds(2);
+// Another weft needs this long to see two masters, and to stand down.
+constexpr Duration kWaitForUntrustedRival = std::chrono::seconds(5);
 constexpr Duration kPauseAfterRefusal = std::chrono::seconds(60);
+
+constexpr std::size_t kMostAskers = 64;
+
+void note_asker(const wire::Smp& request, std::set<std::vector<PortNumber>>& askers) {
+  const std::size_t hops = request.hop_count();
+  if (request.mgmt_class() != wire::MgmtClass::directed_smp || hops == 0 ||
+      hops > wire::DirectedPath::kMaxHops)
+    return;
+  const auto way = request.return_path().subspan(1, hops);
+  askers.emplace(way.rbegin(), way.rend());
+}
 
 }  // namespace
 
@@ -39,23 +52,44 @@ void Election::decide(bool view_is_fresh) {
 void Election::decide_as_master() {
   const TimePoint now = scheduler_.now();
   Peer* better = best_peer([&](const Peer& peer) {
-    return state_of(peer) >= SmState::standby && outranks_us(peer) && now >= peer.refused_until;
+    return state_of(peer) >= SmState::standby && is_trusted(peer) && outranks_us(peer) &&
+           now >= peer.refused_until;
   });
   if (better) {
     log_.info("Handing over to the manager on {}, which outranks this one.", better->name);
     state_ = SmState::standby;
     leader_ = better->name;
+    follows_trusted_master_ = true;
     return hand_over(*better, [] {});
   }
+  const auto is_rival = [&](const Peer& peer) {
+    return state_of(peer) == SmState::master && has_our_key(peer);
+  };
+  if (const Peer* stronger =
+          best_peer([&](const Peer& peer) { return is_rival(peer) && gives_way_to(peer); })) {
+    awaiting_rival_ = false;
+    stand_by_for(*stronger);
+    return listener_.on_yielded();
+  }
   const Peer* rival = best_peer([&](const Peer& peer) {
-    return state_of(peer) == SmState::master && is_trusted(peer) &&
-           now - peer.state_since < settings_.patience;
+    return is_rival(peer) && (is_trusted(peer) || now - peer.state_since < kWaitForUntrustedRival);
   });
   if (awaiting_rival_ == (rival != nullptr)) return;
   awaiting_rival_ = rival != nullptr;
   if (!rival) return listener_.on_took_over();
-  log_.info("The manager on {} is master too. Waiting for it to hand over.", rival->name);
+  follows_trusted_master_ = is_trusted(*rival);
+  log_.info("The manager on {} is master too. Waiting for it to give way.", rival->name);
   listener_.on_yielded();
+}
+
+// Two masters that will not hand over to each other must not both write. The one with the higher
+// rank stands down: if the other is OpenSM, that then hands over to it, as to any better standby.
+// A master that no port names has nothing to hand over, and stands down itself. A trusted rival
+// that has had time to hand over, and has not, cannot see this manager.
+bool Election::gives_way_to(const Peer& rival) const {
+  if (is_trusted(rival)) return scheduler_.now() - rival.state_since >= settings_.patience;
+  if (!rival.has_ports) return false;
+  return !has_ports_ || !outranks_us(rival);
 }
 
 void Election::decide_as_candidate(bool view_is_fresh) {
@@ -68,8 +102,10 @@ void Election::decide_as_candidate(bool view_is_fresh) {
   const bool waited = scheduler_.now() - *no_master_since_ >= kWaitForBetterStandby;
   const Peer* better = best_peer([&](const Peer& peer) {
     const SmState state = state_of(peer);
-    return outranks_us(peer) &&
-           (state == SmState::discovering || (state == SmState::standby && !waited));
+    const bool is_worth_waiting_for =
+        !waited || (state == SmState::discovering && is_trusted(peer));
+    return has_our_key(peer) && outranks_us(peer) && state != SmState::not_active &&
+           is_worth_waiting_for;
   });
   if (better) return stand_by_for(*better);
   if (!view_is_fresh) {
@@ -89,6 +125,7 @@ void Election::become_master() {
 
 void Election::stand_by_for(const Peer& peer) {
   state_ = SmState::standby;
+  if (state_of(peer) == SmState::master) follows_trusted_master_ = is_trusted(peer);
   if (std::exchange(leader_, peer.name) == peer.name) return;
   log_.info("Standing by for the manager on {} (priority {}).", peer.name, peer.info->priority());
 }
@@ -109,6 +146,8 @@ void Election::hand_over(Peer& peer, mad::Task done) {
 }
 
 void Election::step_back() {
+  introductions_.reset();
+  faults_.update(Fault::Topic::election, {});
   if (state_ != SmState::not_active) state_ = SmState::discovering;
   awaiting_rival_ = false;
   no_master_since_.reset();
@@ -138,6 +177,11 @@ void Election::resign(mad::Task done) {
   hand_over(*heir, std::move(done));
 }
 
+std::uint8_t Election::own_priority() const {
+  return state_ == SmState::master ? std::max(settings_.priority, settings_.master_priority)
+                                   : settings_.priority;
+}
+
 SmInfo Election::own_info() const {
   SmInfo info;
   info.set_guid(own_guid_);
@@ -145,7 +189,7 @@ SmInfo Election::own_info() const {
   // Others watch this count for a sign of life.
   info.set_activity_count(static_cast<std::uint32_t>(scheduler_.now().time_since_epoch() /
                                                      std::chrono::milliseconds(100)));
-  info.set_priority(settings_.priority);
+  info.set_priority(own_priority());
   info.set_state(state_);
   return info;
 }
@@ -157,6 +201,8 @@ void Election::serve(const mad::SmpRequest& request) {
   const bool is_get = request.smp.method() == wire::Method::get;
   if (!has_m_key && (!is_get || settings_.m_key_protect_bits >= 2)) return;
 
+  if (state_ == SmState::discovering && askers_.size() < kMostAskers)
+    note_asker(request.smp, askers_);
   SmInfo answer = own_info();
   wire::Status status = wire::Status::ok;
   bool may_see_key = has_m_key;
@@ -174,7 +220,13 @@ wire::Status Election::obey(SmControl control, const SmInfo& sender) {
   if (control == SmControl::acknowledge) return wire::Status::ok;
   if (resigned_ || abstaining_ || sender.state() != SmState::master)
     return wire::Status::invalid_value;
+  // A manager that would not be handed the fabric may give it up, if it has it, and no more.
+  const auto known = peers_.find(sender.guid());
+  const bool gives_up = control == SmControl::handover && known != peers_.end() &&
+                        state_of(known->second) == SmState::master;
+  if (!gives_up && objection_to({.info = sender})) return wire::Status::invalid_value;
   if (control == SmControl::handover && state_ != SmState::not_active) {
+    follows_trusted_master_ = !objection_to({.info = sender});
     accept_handover(sender.guid());
   } else if (control == SmControl::disable && state_ == SmState::standby) {
     log_.warning("The master has disabled this manager.");

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "weft/discover/courier.hpp"
 #include "weft/discover/snapshot.hpp"
@@ -22,11 +25,14 @@ struct PeerStatus {
   std::string name;
   wire::SmState state{};
   std::uint8_t priority = 0;
-  bool has_our_key = false;
+  bool is_trusted = false;  // to be handed the fabric
 };
 
 /// Decides, with the other managers and by SMInfo, which of them is master: the highest priority,
 /// then the lowest GUID. A master is never displaced; it hands over.
+///
+/// Anyone can start a manager with the default SM_Key. So where there are partitions or an M_Key to
+/// protect, that key is not enough to be handed the fabric.
 class Election {
  public:
   class Listener {
@@ -35,6 +41,8 @@ class Election {
     virtual void on_survey_needed() = 0;
     /// Another manager has been writing to the fabric, which is now ours alone.
     virtual void on_took_over() = 0;
+    /// Whether the fabric has partitions that a stray manager could open.
+    virtual bool has_tenants() const = 0;
     /// Stop writing at once.
     virtual void on_yielded() = 0;
 
@@ -57,8 +65,12 @@ class Election {
   wire::SmInfo own_info() const;
   std::vector<PeerStatus> peers() const;
 
+  /// Whether the last other master that this manager met was one that it would hand over to.
+  bool follows_trusted_master() const { return follows_trusted_master_; }
+
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
-  void review(const discover::Snapshot& snapshot, bool was_slow, mad::Task done);
+  void review(const std::shared_ptr<const discover::Snapshot>& snapshot, bool was_slow,
+              mad::Task done);
 
   /// Answers a Get or Set of SMInfo.
   void serve(const mad::SmpRequest& request);
@@ -83,24 +95,37 @@ class Election {
     TimePoint state_since;    // when `info` last changed state
     TimePoint refused_until;  // it turned down a handover
     bool polling = false;
+    bool has_ports = false;  // that name it as their master
 
     mad::SmpTarget target() const { return {path, m_key}; }
   };
 
+  struct Objection {
+    std::string_view why;
+    std::string_view remedy;
+  };
+
   // Watching the others: election_peers.cpp
+  void check_claim(mad::Task done);
+  bool was_asked_by_stranger(const discover::Snapshot& snapshot);
   void poll_all();
   void poll(Guid guid, discover::Courier& courier);
   void on_sm_info(Guid guid, const mad::Reply<wire::SmInfo>& reply);
   void lose(Guid guid);
   void report_peers();
   wire::SmState state_of(const Peer& peer) const;
-  bool is_trusted(const Peer& peer) const;
+  bool has_our_key(const Peer& peer) const;
+  /// Why it may not be handed the fabric, and the remedy. Nothing if it may.
+  std::optional<Objection> objection_to(const Peer& peer) const;
+  bool is_trusted(const Peer& peer) const { return peer.info && !objection_to(peer); }
   bool outranks_us(const Peer& peer) const;
   Peer* best_peer(const std::function<bool(const Peer&)>& is_eligible);
 
   // Deciding: election.cpp
   void decide(bool view_is_fresh);
   void decide_as_master();
+  bool gives_way_to(const Peer& rival) const;
+  std::uint8_t own_priority() const;
   void decide_as_candidate(bool view_is_fresh);
   void become_master();
   void stand_by_for(const Peer& peer);
@@ -120,9 +145,14 @@ class Election {
   bool awaiting_rival_ = false;
   bool abstaining_ = false;
   bool resigned_ = false;
+  bool has_ports_ = false;
+  bool follows_trusted_master_ = false;
   std::string leader_;
   std::optional<TimePoint> no_master_since_;
   std::map<Guid, Peer> peers_;
+  /// The ways back to those who have asked this candidate for its SMInfo.
+  std::set<std::vector<PortNumber>> askers_;
+  unsigned surveys_for_strangers_ = 0;
   mad::Timer poll_timer_;
   discover::Courier polls_;
   std::optional<discover::Courier> introductions_;

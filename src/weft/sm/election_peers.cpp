@@ -1,19 +1,32 @@
+#include <algorithm>
+#include <set>
+
 #include "weft/base/text.hpp"
 #include "weft/sm/election.hpp"
 
 namespace weft::sm {
 namespace {
 
+constexpr unsigned kMostSurveysForStrangers = 2;
 constexpr Duration kPollInterval = std::chrono::milliseconds(500);
 
 }  // namespace
 
-void Election::review(const discover::Snapshot& snapshot, bool was_slow, mad::Task done) {
-  const auto& [topology, inventory, faults] = snapshot;
+void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot, bool was_slow,
+                      mad::Task done) {
+  const auto& [topology, inventory, faults] = *snapshot;
   const Lid named_master = inventory.port(inventory.local).info.master_sm_lid();
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
   std::map<Guid, Peer> known = std::exchange(peers_, {});
   introductions_.emplace(client_, settings_.m_key);
+  std::set<Lid> masters;
+  for (const fabric::PortRef ref : topology.endports()) {
+    const wire::PortInfo& info = inventory.port(ref).info;
+    if (ref != inventory.local && !info.has(wire::capability::kIsSm))
+      masters.insert(info.master_sm_lid());
+  }
+  masters.erase(Lid());
+  has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
   for (const fabric::PortRef ref : topology.endports()) {
     const fabric::PortRecord& port = inventory.port(ref);
     if (ref == inventory.local || !port.info.has(wire::capability::kIsSm) ||
@@ -26,6 +39,7 @@ void Election::review(const discover::Snapshot& snapshot, bool was_slow, mad::Ta
     peer.path = *inventory.path_to(ref);
     peer.place = fabric::place_of(topology, ref);
     peer.m_key = port.m_key;
+    peer.has_ports = masters.contains(port.info.lid());
     // A candidate acts only on what it has just heard; a master must not wait on a known peer,
     // unless its own link has been down, as it may have been unseen during a slow survey.
     if (old != known.end() && state_ == wire::SmState::master && !was_slow &&
@@ -39,10 +53,62 @@ void Election::review(const discover::Snapshot& snapshot, bool was_slow, mad::Ta
     }
     introductions_->post([this, guid = port.guid] { poll(guid, *introductions_); });
   }
+  // A survey can miss a master that is still there.
+  for (const auto& [guid, peer] : known) {
+    if (state_ == wire::SmState::master || state_of(peer) != wire::SmState::master ||
+        !peers_.emplace(guid, peer).second)
+      continue;
+    introductions_->post([this, guid = guid] { poll(guid, *introductions_); });
+  }
   if (!poll_timer_.running()) poll_timer_.start(kPollInterval, [this] { poll_all(); });
+  introductions_->then([this, snapshot, done = std::move(done)] {
+    introductions_.reset();
+    if (was_asked_by_stranger(*snapshot)) {
+      listener_.on_survey_needed();
+      return done();
+    }
+    const bool was_master = state_ == wire::SmState::master;
+    decide(true);
+    if (!was_master && state_ == wire::SmState::master) return check_claim(done);
+    done();
+  });
+}
+
+// A manager that started behind the survey's back is not in the snapshot, but it does ask this one.
+bool Election::was_asked_by_stranger(const discover::Snapshot& snapshot) {
+  const auto leads_to_peer = [&](const std::vector<PortNumber>& way) {
+    const fabric::Topology& topology = snapshot.topology;
+    fabric::PortRef at = snapshot.inventory.local;
+    for (const PortNumber exit : way) {
+      if (!at || exit > topology.node(at.node).port_count) return false;
+      at = topology.port({at.node, exit}).peer;
+    }
+    return at &&
+           peers_.contains(
+               topology
+                   .port({at.node, topology.node(at.node).is_switch() ? PortNumber{} : at.number})
+                   .guid);
+  };
+  const bool has_stranger = !std::ranges::all_of(std::exchange(askers_, {}), leads_to_peer) &&
+                            state_ == wire::SmState::discovering;
+  // Any tool may ask, and must not keep the fabric from being managed.
+  surveys_for_strangers_ = has_stranger ? surveys_for_strangers_ + 1 : 0;
+  return has_stranger && surveys_for_strangers_ <= kMostSurveysForStrangers;
+}
+
+// Two candidates can each find no master, and both claim the fabric. So each asks again before its
+// first write: at least one of them then hears of the other, and steps back.
+void Election::check_claim(mad::Task done) {
+  introductions_.emplace(client_, settings_.m_key);
+  for (const auto& [guid, peer] : peers_) {
+    if (state_of(peer) != wire::SmState::not_active) poll(guid, *introductions_);
+  }
   introductions_->then([this, done = std::move(done)] {
     introductions_.reset();
-    decide(true);
+    const Peer* master =
+        best_peer([&](const Peer& peer) { return state_of(peer) == wire::SmState::master; });
+    if (master && state_ == wire::SmState::master) stand_by_for(*master);
+    report_peers();
     done();
   });
 }
@@ -100,16 +166,19 @@ std::vector<PeerStatus> Election::peers() const {
 }
 
 void Election::report_peers() {
-  std::vector<fabric::Fault> lines;
+  std::vector<Fault> lines;
   for (const auto& [guid, peer] : peers_) {
-    if (!peer.info || is_trusted(peer)) continue;
-    const bool competes = state_ == wire::SmState::master && state_of(peer) == state_;
-    lines.push_back(
-        {fmt::format("The manager on {} has another SM_Key, and {}. "
-                     "Stop it, or give it the same sm_key.",
-                     peer.name,
-                     competes ? "is master too: each undoes the other's work" : "gets no handover"),
-         peer.place});
+    if (state_of(peer) == wire::SmState::not_active) continue;
+    const std::optional<Objection> objection = objection_to(peer);
+    if (!objection) continue;
+    const bool is_master = state_of(peer) == wire::SmState::master;
+    const std::string_view standing = !is_master ? "gets no handover"
+                                      : state_ == wire::SmState::master
+                                          ? "is master too: each undoes the other's work"
+                                          : "is master: it decides who can talk to whom";
+    lines.push_back({fmt::format("The manager on {} {}, and {}. {}", peer.name, objection->why,
+                                 standing, objection->remedy),
+                     peer.place, is_master});
   }
   faults_.update(Fault::Topic::election, lines);
 }
@@ -119,15 +188,27 @@ wire::SmState Election::state_of(const Peer& peer) const {
   return alive ? peer.info->state() : wire::SmState::not_active;
 }
 
-bool Election::is_trusted(const Peer& peer) const {
-  return peer.info && peer.info->sm_key() == settings_.sm_key;
+bool Election::has_our_key(const Peer& peer) const {
+  return peer.info->sm_key() == settings_.sm_key;
+}
+
+std::optional<Election::Objection> Election::objection_to(const Peer& peer) const {
+  if (!has_our_key(peer))
+    return Objection{"has another SM_Key", "Stop it, or give it the same sm_key."};
+  if (const auto& allowed = settings_.allowed_managers) {
+    if (std::ranges::count(*allowed, peer.info->guid()) != 0) return std::nullopt;
+    return Objection{"is not in allowed_sm_guids", "Stop it, or add its port GUID there."};
+  }
+  const bool is_secret = settings_.sm_key && !is_well_known(settings_.sm_key);
+  if (is_secret || !(settings_.m_key || listener_.has_tenants())) return std::nullopt;
+  return Objection{"has only the default SM_Key, which anyone can use",
+                   "If it is yours, give all your managers one secret sm_key, or list them in "
+                   "allowed_sm_guids; if not, stop it."};
 }
 
 bool Election::outranks_us(const Peer& peer) const {
-  if (!is_trusted(peer)) return false;
   const std::uint8_t priority = peer.info->priority();
-  return priority != settings_.priority ? priority > settings_.priority
-                                        : peer.info->guid() < own_guid_;
+  return priority != own_priority() ? priority > own_priority() : peer.info->guid() < own_guid_;
 }
 
 Election::Peer* Election::best_peer(const std::function<bool(const Peer&)>& is_eligible) {

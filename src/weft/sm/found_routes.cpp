@@ -1,9 +1,10 @@
 #include "weft/sm/found_routes.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "weft/routing/repair.hpp"
-#include "weft/sm/usable_cabling.hpp"
+#include "weft/sm/islands.hpp"
 #include "weft/verify/verifier.hpp"
 
 namespace weft::sm {
@@ -14,16 +15,6 @@ using fabric::NodeIndex;
 using fabric::PortRef;
 using fabric::SwitchIndex;
 using fabric::Topology;
-
-Topology running_links(const Topology& planned, const fabric::Inventory& inventory) {
-  fabric::TopologyBuilder builder(planned);
-  for (NodeIndex node = 0; node < planned.nodes().size(); ++node) {
-    for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
-      if (!inventory.port({node, number}).is_active()) builder.disconnect({node, number});
-    }
-  }
-  return std::move(builder).build();
-}
 
 /// Follows the routes to one LID, each switch once.
 class RouteFollower {
@@ -57,6 +48,20 @@ class RouteFollower {
 
 }  // namespace
 
+PortRef end_of_route(const discover::Snapshot& snapshot, const TableState& tables, NodeIndex from,
+                     Lid lid) {
+  const Topology& topology = snapshot.topology;
+  for (std::size_t hops = 0; hops <= topology.switches().size(); ++hops) {
+    const PortRef out{from, tables.of(topology.node(from).guid).output_port(lid)};
+    if (out.number > topology.node(from).port_count) break;
+    const PortRef far = topology.port(out).peer;
+    if (!far || !topology.node(far.node).is_switch() || !snapshot.inventory.port(out).is_active())
+      return out;
+    from = far.node;
+  }
+  return {};
+}
+
 std::optional<FoundRoutes> find_working_routes(const Topology& planned,
                                                const fabric::Inventory& inventory,
                                                const TableState& tables) {
@@ -74,20 +79,22 @@ std::optional<FoundRoutes> find_working_routes(const Topology& planned,
   fabric::TopologyBuilder working(running);
   std::vector<std::size_t> sound_lids;
   std::vector<std::size_t> broken_lids;
+  const auto judge = [&](const auto& port, PortRef exit) {
+    std::vector<std::size_t> lids(std::size_t{1} << port.lmc);
+    std::iota(lids.begin(), lids.end(), port.lid.value);
+    const bool is_sound = std::ranges::all_of(
+        lids, [&](std::size_t lid) { return follower.all_arrive(sources, Lid(lid), exit); });
+    std::ranges::copy(lids, std::back_inserter(is_sound ? sound_lids : broken_lids));
+    return is_sound;
+  };
   for (const PortRef endport : running.endports()) {
-    const fabric::Port& port = running.port(endport);
-    const std::size_t known = sound_lids.size();
-    for (std::size_t lid = port.lid.value; lid < port.lid.value + (1U << port.lmc); ++lid) {
-      if (follower.all_arrive(sources, Lid(lid), running.attachment(endport)))
-        sound_lids.push_back(lid);
-    }
-    if (sound_lids.size() - known == 1U << port.lmc) continue;
-    sound_lids.resize(known);
-    for (unsigned offset = 0; offset < 1U << port.lmc; ++offset)
-      broken_lids.push_back(port.lid.value + offset);
-    working.port(endport).lid = {};
+    if (!judge(running.port(endport), running.attachment(endport))) working.port(endport).lid = {};
   }
   if (sound_lids.empty()) return std::nullopt;
+  working.forget_absent_hosts();
+  for (const fabric::AbsentHost& host : planned.absent_hosts()) {
+    if (judge(host, host.socket)) working.add_absent_host(host);
+  }
 
   Topology topology = std::move(working).build();
   const auto copy_into = [&](ForwardingTables& to, const std::vector<std::size_t>& lids) {

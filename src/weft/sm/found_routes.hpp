@@ -21,4 +21,9 @@ std::optional<FoundRoutes> find_working_routes(const fabric::Topology& planned,
                                                const fabric::Inventory& inventory,
                                                const TableState& tables);
 
+/// The port by which the present route from a switch to `lid` leaves the running links between
+/// switches. None if an entry is missing, or the route goes round.
+fabric::PortRef end_of_route(const discover::Snapshot& snapshot, const TableState& tables,
+                             fabric::NodeIndex from, Lid lid);
+
 }  // namespace weft::sm

@@ -20,16 +20,33 @@ bool is_on_running_link(const fabric::Inventory& inventory, PortRef ref) {
          (far && inventory.port(far).is_active());
 }
 
-KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortRef ref) {
+std::size_t key_capacity(const fabric::Inventory& inventory, PortRef ref) {
   // Real tables hold 128 keys or fewer. A device must not cost 2,048 reads by claiming more.
   constexpr std::size_t kLargestTable = 1024;
+  const fabric::NodeRecord& node = inventory.nodes[ref.node];
+  // Every endport has a table, whatever it claims.
+  if (inventory.endport_of(ref) == ref)
+    return std::clamp<std::size_t>(node.info.partition_cap(), 1, kLargestTable);
+  return node.switch_info
+             ? std::min<std::size_t>(node.switch_info->partition_enforcement_cap(), kLargestTable)
+             : 0;
+}
+
+PortRef deciding_port(const fabric::Inventory& inventory, PortRef endport) {
+  const PortRef gate = endport.number == 0 ? PortRef{} : inventory.peer(endport);
+  const bool enforces = gate && inventory.nodes[gate.node].is_switch() &&
+                        key_capacity(inventory, gate) != 0 &&
+                        (inventory.port(gate).info.partition_enforcement_inbound() ||
+                         inventory.port(gate).info.partition_enforcement_outbound());
+  return enforces ? gate : endport;
+}
+
+KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortRef ref) {
   const policy::PortPolicy& ports = *plan.policy;
   const fabric::NodeRecord& node = inventory.nodes[ref.node];
   if (inventory.endport_of(ref) == ref) {
     if (ports.p_keys(ref).empty()) return {};
-    // Every endport has a table, whatever it claims.
-    return {std::clamp<std::size_t>(node.info.partition_cap(), 1, kLargestTable), ports.p_keys(ref),
-            ports.first_p_key(ref)};
+    return {key_capacity(inventory, ref), ports.p_keys(ref), ports.first_p_key(ref)};
   }
   const policy::Options& options = ports.policy().options;
   const PortRef host = host_behind(inventory, ref);
@@ -37,8 +54,7 @@ KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortR
   const bool enforces = (options.enforce_inbound && node.switch_info->inbound_enforcement_cap()) ||
                         (options.enforce_outbound && node.switch_info->outbound_enforcement_cap());
   if (!enforces) return {};
-  return {std::min<std::size_t>(node.switch_info->partition_enforcement_cap(), kLargestTable),
-          ports.p_keys(host), ports.first_p_key(host)};
+  return {key_capacity(inventory, ref), ports.p_keys(host), ports.first_p_key(host)};
 }
 
 std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventory,

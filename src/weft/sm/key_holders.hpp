@@ -12,6 +12,13 @@ namespace weft::sm {
 /// The adapter's or router's port that a switch port is cabled to, in the plan or not; or none.
 fabric::PortRef host_behind(const fabric::Inventory& inventory, fabric::PortRef ref);
 
+/// How many keys a port's table has room for.
+std::size_t key_capacity(const fabric::Inventory& inventory, fabric::PortRef ref);
+
+/// The port whose table says which partitions an endport is in: the switch port in front of it, if
+/// that enforces them. A host can write its own table.
+fabric::PortRef deciding_port(const fabric::Inventory& inventory, fabric::PortRef endport);
+
 struct KeyHolder {
   /// Of the port's table; 0 if it has none that the manager looks after.
   std::size_t capacity = 0;

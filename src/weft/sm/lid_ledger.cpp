@@ -7,8 +7,8 @@ LidLedger::LidLedger(Store& store, fabric::KnownLids stored)
   for (const auto& [guid, lid] : known_) holders_.at(lid.value) = guid;
 }
 
-Result<void> LidLedger::record(const fabric::Topology& topology,
-                               const std::function<bool(fabric::PortRef)>& only) {
+void LidLedger::record(const fabric::Topology& topology,
+                       const std::function<bool(fabric::PortRef)>& only) {
   for (const fabric::PortRef ref : topology.endports()) {
     const fabric::Port& port = topology.port(ref);
     if (!port.lid || (only && !only(ref))) continue;
@@ -21,8 +21,17 @@ Result<void> LidLedger::record(const fabric::Topology& topology,
     holder = port.guid;
     known_[port.guid] = unsaved_[port.guid] = port.lid;
   }
+}
+
+Result<void> LidLedger::save() {
   if (unsaved_.empty()) return {};
   return store_.save_lids(unsaved_).map([this] { unsaved_.clear(); });
+}
+
+Lid own_lid(const discover::Snapshot& snapshot, const LidLedger& lids) {
+  const fabric::Port& port = snapshot.topology.port(snapshot.inventory.local);
+  const auto known = lids.known().find(port.guid);
+  return port.lid || known == lids.known().end() ? port.lid : known->second;
 }
 
 }  // namespace weft::sm

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "weft/discover/snapshot.hpp"
 #include "weft/sm/store.hpp"
 
 namespace weft::sm {
@@ -12,10 +13,13 @@ class LidLedger {
   LidLedger(Store& store, fabric::KnownLids stored);
 
   const fabric::KnownLids& known() const { return known_; }
+  /// Zero if no port is known by that LID.
+  Guid holder_of(Lid lid) const { return holders_[lid.value]; }
 
-  /// Notes the LIDs of a topology, and saves all that is unsaved. It blocks.
-  Result<void> record(const fabric::Topology& topology,
-                      const std::function<bool(fabric::PortRef)>& only = {});
+  void record(const fabric::Topology& topology,
+              const std::function<bool(fabric::PortRef)>& only = {});
+  /// Saves all that is unsaved. It blocks.
+  Result<void> save();
 
  private:
   Store& store_;
@@ -23,5 +27,8 @@ class LidLedger {
   fabric::KnownLids unsaved_;
   std::vector<Guid> holders_;  // by LID
 };
+
+/// The LID by which the fabric knows this manager: the one that its port has, or last had.
+Lid own_lid(const discover::Snapshot& snapshot, const LidLedger& lids);
 
 }  // namespace weft::sm

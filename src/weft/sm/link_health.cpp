@@ -34,6 +34,22 @@ Place LinkHealth::key_of(const fabric::Topology& topology, fabric::PortRef near,
   return std::min(rank(near), rank(far)).second;
 }
 
+void LinkHealth::note_down(const Place& cable, const Place& far) { down_[cable] = far; }
+
+void LinkHealth::note_up(const Place& cable, const std::string& name, TimePoint now) {
+  if (down_.erase(cable) != 0) note_upset(cable, name, "keeps going down", now);
+}
+
+void LinkHealth::note_boots(const std::set<Place>& endports) {
+  if (endports.empty()) return;
+  const auto has_booted = [&](const Place& end) {
+    return endports.contains(end) || endports.contains({end.first, 0});
+  };
+  std::erase_if(down_, [&](const auto& cable) {
+    return has_booted(cable.first) || has_booted(cable.second);
+  });
+}
+
 void LinkHealth::note_upset(const Place& cable, const std::string& name, std::string_view symptom,
                             TimePoint now) {
   Record& record = upsets_[cable];
@@ -41,27 +57,24 @@ void LinkHealth::note_upset(const Place& cable, const std::string& name, std::st
   if (record.strikes != kStrikes) return;
   record.fault = fmt::format(
       "The cable {} {}. It is kept out of the routes until it is quiet, unless "
-      "it is the only way through. Reseat or replace it.",
+      "that would cut something off or cost a switch over a quarter of its capacity. Reseat or "
+      "replace it.",
       name, symptom);
 }
 
-void LinkHealth::note_failure(const Place& place, const std::string& fault, bool silent,
-                              TimePoint now) {
+void LinkHealth::note_failure(const Place& place, const std::string& fault, TimePoint now) {
   Record& record = failures_[place];
-  record.strike(now, silent ? 1 : kStrikes);
-  record.silent = silent;
+  record.strike(now, kStrikes);
   if (record.quiet_time != Duration::zero() && record.fault.empty()) record.fault = fault;
 }
 
-void LinkHealth::note_success(TimePoint now) {
+void LinkHealth::note_success_except(const std::set<Place>& failed, TimePoint now) {
   std::erase_if(failures_, [&](const auto& entry) {
-    return !entry.second.silent && now >= entry.second.excluded_until();
+    const bool was_barred = entry.second.quiet_time != Duration::zero();
+    // A sweep that stopped early may not have tried a place that was barred before.
+    return !failed.contains(entry.first) && now >= entry.second.excluded_until() &&
+           (!was_barred || failed.empty());
   });
-}
-
-void LinkHealth::pardon_if(const std::function<bool(const Place&)>& answers) {
-  std::erase_if(failures_,
-                [&](const auto& entry) { return entry.second.silent && answers(entry.first); });
 }
 
 void LinkHealth::expire(TimePoint now) {
@@ -81,10 +94,13 @@ bool LinkHealth::is_avoided(const Place& cable, TimePoint now) const {
 Exclusions LinkHealth::exclusions(TimePoint now) const {
   Exclusions exclusions;
   for (const auto& [place, record] : upsets_) {
-    if (now < record.excluded_until()) exclusions.avoided.insert(place);
+    if (now < record.excluded_until()) exclusions.unstable.push_back(place);
   }
+  // The worst first, in case not all can be done without.
+  std::ranges::stable_sort(exclusions.unstable, std::greater(),
+                           [&](const Place& cable) { return upsets_.at(cable).quiet_time; });
   for (const auto& [place, record] : failures_) {
-    if (record.silent || now < record.excluded_until()) exclusions.barred.insert(place);
+    if (now < record.excluded_until()) exclusions.barred.insert(place);
   }
   return exclusions;
 }

@@ -17,19 +17,24 @@ class LinkHealth {
   /// The end by which a cable is known: its switch port, or the lower of two.
   static Place key_of(const fabric::Topology& topology, fabric::PortRef near, fabric::PortRef far);
 
-  /// A cable went down, or reported errors. Three times in a minute make it unstable.
+  /// A cable that goes down and comes back is upset, unless a node at either end has booted in
+  /// between. `far` is its other end.
+  void note_down(const Place& cable, const Place& far);
+  void note_up(const Place& cable, const std::string& name, TimePoint now);
+  /// Port 0 stands for a switch.
+  void note_boots(const std::set<Place>& endports);
+
+  /// Three upsets, with under a minute between them, make a cable unstable.
   void note_upset(const Place& cable, const std::string& name, std::string_view symptom,
                   TimePoint now);
 
-  /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it, or
-  /// one if it is known to be silent.
-  void note_failure(const Place& place, const std::string& fault, bool silent, TimePoint now);
+  /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it.
+  void note_failure(const Place& place, const std::string& fault, TimePoint now);
 
-  /// A sweep programmed everything that it tried.
-  void note_success(TimePoint now);
+  /// Ends the row of failures of every place but these.
+  void note_success_except(const std::set<Place>& failed, TimePoint now);
 
-  /// A switch that was barred for its silence answers again.
-  void pardon_if(const std::function<bool(const Place&)>& answers);
+  void forget_failures() { failures_.clear(); }
 
   /// Forgets what has been quiet for long enough.
   void expire(TimePoint now);
@@ -45,7 +50,7 @@ class LinkHealth {
  private:
   struct Record {
     unsigned strikes = 0;
-    bool silent = false;
+
     TimePoint last_strike;
     Duration quiet_time{};  // zero until it has been excluded
     std::string fault;
@@ -55,6 +60,7 @@ class LinkHealth {
     TimePoint remembered_until() const;
   };
 
+  std::map<Place, Place> down_;  // the far end of each cable whose loss no boot has explained
   std::map<Place, Record> upsets_;
   std::map<Place, Record> failures_;
 };

@@ -1,7 +1,6 @@
 #include "weft/sm/manager.hpp"
 
 #include "weft/base/text.hpp"
-#include "weft/sm/drain_list.hpp"
 #include "weft/sm/m_keys.hpp"
 
 namespace weft::sm {
@@ -19,8 +18,9 @@ Result<std::unique_ptr<Manager>> Manager::start(const Surroundings& surroundings
                                                 const Settings& settings,
                                                 std::shared_ptr<const policy::Policy> policy) {
   std::unique_ptr<Manager> manager(new Manager(surroundings, settings));
-  manager->policy_ = std::move(policy);
-  const auto ready = manager->load_state().and_then([&] { return manager->claim_port(); });
+
+  const auto ready =
+      manager->load_state(std::move(policy)).and_then([&] { return manager->claim_port(); });
   if (!ready) return fail(ready);
   manager->check_own_link();
   manager->request_sweep();
@@ -37,14 +37,13 @@ Manager::Manager(const Surroundings& surroundings, Settings settings)
       own_link_timer_(surroundings.scheduler),
       progress_timer_(surroundings.scheduler) {}
 
-Result<void> Manager::load_state() {
+Result<void> Manager::load_state(std::shared_ptr<const policy::Policy> policy) {
   Store& store = surroundings_.store;
-  auto lids = store.load_lids();
-  if (!lids) return fail(lids);
-  ledger_ = std::make_shared<LidLedger>(store, std::move(*lids));
-  auto drained = load_drained(store);
-  if (!drained) return fail(drained);
-  drained_ = std::move(*drained);
+  auto archivist = Archivist::open(store);
+  if (!archivist) return fail(archivist);
+  archivist_ = std::move(*archivist);
+  drained_ = archivist_->stored().drained;
+  tenancy_.emplace(std::move(policy), archivist_->stored().tenancy);
   return remember_m_keys(store, settings_).map([this](std::vector<Secret> former) {
     settings_.former_m_keys = std::move(former);
   });
@@ -159,18 +158,23 @@ void Manager::sweep_everything() {
 }
 
 void Manager::reload(std::shared_ptr<const policy::Policy> policy) {
-  policy_ = std::move(policy);
+  tenancy_->reload(std::move(policy));
   sweep_everything();
 }
 
+void Manager::forget_absent_hosts() {
+  requests_.forget_absent_hosts = true;
+  request_sweep();
+}
+
 void Manager::rebalance() {
-  must_rebalance_ = has_news_ = true;
+  requests_.rebalance = has_news_ = true;
   request_sweep();
 }
 
 void Manager::drain(const Place& place, bool drained) {
   if (drained ? !drained_.insert(place).second : drained_.erase(place) == 0) return;
-  has_unsaved_ = has_news_ = true;
+  has_news_ = true;
   request_sweep();
 }
 
@@ -189,6 +193,8 @@ void Manager::on_took_over() {
 }
 
 void Manager::on_yielded() {
+  tenancy_->follow_another();
+  faults_.update(Fault::Topic::policy, {});
   sweep_.reset();
   sweep_timer_.stop();
   progress_timer_.stop();
@@ -201,6 +207,7 @@ void Manager::withdraw() {
   endport_by_lid_.clear();
   published_.reset();
   completed_plan_.reset();
+  health_.forget_failures();
   must_start_afresh_ = true;
   if (!std::exchange(plan_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();

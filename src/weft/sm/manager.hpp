@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "weft/fabric/fault_log.hpp"
+#include "weft/sm/archivist.hpp"
 #include "weft/sm/cabling_changes.hpp"
 #include "weft/sm/election.hpp"
-#include "weft/sm/lid_ledger.hpp"
+#include "weft/sm/key_watch.hpp"
 #include "weft/sm/link_health.hpp"
 #include "weft/sm/observer.hpp"
 #include "weft/sm/programming.hpp"
+#include "weft/sm/tenancy.hpp"
 #include "weft/sm/transition.hpp"
 #include "weft/sm/trap_inbox.hpp"
 #include "weft/sm/watch.hpp"
@@ -45,8 +47,15 @@ class Manager final : private Election::Listener {
 
   void sweep_everything();
 
-  /// Takes effect with a full sweep, once the present one has ended.
+  /// The operator's files. They take effect with a full sweep, once the present one has ended.
   void reload(std::shared_ptr<const policy::Policy> policy);
+  /// The files as read again for a takeover; see Observer::on_take_over().
+  void reread(std::shared_ptr<const policy::Policy> policy) { tenancy_->reread(std::move(policy)); }
+  /// The partitions that ports were last given.
+  const KeyHistory& key_history() const { return tenancy_->record().history; }
+
+  /// Gives up the routes to the hosts that are down.
+  void forget_absent_hosts();
 
   /// Routes the fabric afresh, which moves routes that work.
   void rebalance();
@@ -60,6 +69,9 @@ class Manager final : private Election::Listener {
   void resign(mad::Task done) { election_->resign(std::move(done)); }
 
   wire::SmState state() const { return election_->state(); }
+  bool may_write() const { return election_->may_write(); }
+  /// If not, no sweep begins, whatever is asked.
+  bool may_survey() const { return election_->may_survey(); }
   wire::SmInfo own_info() const { return election_->own_info(); }
   bool is_sweeping() const {
     return sweep_ || (sweep_timer_.running() && state() != wire::SmState::standby) ||
@@ -86,9 +98,10 @@ class Manager final : private Election::Listener {
   struct Sweep {
     explicit Sweep(mad::Scheduler& scheduler) : next_stage(scheduler) {}
 
+    TimePoint began;
     TimePoint paths_seen;  // when the directed routes were last known to be right
     bool must_look_again = false;
-    std::set<fabric::PortRef> partitioned;
+    std::vector<fabric::PortRef> newly_read;  // endports whose keys were not known
     SweepReport report;
     std::optional<discover::Survey> survey;
     std::optional<discover::Courier> courier;
@@ -103,19 +116,18 @@ class Manager final : private Election::Listener {
   struct Surveyed {
     discover::Snapshot snapshot;
     std::set<Place> duplicates;
-    std::vector<CableChange> changes;
+    CablingChanges changes;
     CablingHistory history;
   };
 
   struct Planned {
     Result<Plan> plan;
     Transition transition;
-    std::optional<std::set<Place>> drained;  // if it had to be saved
     Result<void> saved;
   };
 
   Manager(const Surroundings& surroundings, Settings settings);
-  Result<void> load_state();
+  Result<void> load_state(std::shared_ptr<const policy::Policy> policy);
   Result<void> claim_port();
 
   // What prompts a sweep: manager.cpp
@@ -129,6 +141,7 @@ class Manager final : private Election::Listener {
   void on_survey_needed() override;
   void on_took_over() override;
   void on_yielded() override;
+  bool has_tenants() const override { return tenancy_->has_tenants(); }
   void withdraw();
 
   // manager_survey.cpp
@@ -136,10 +149,14 @@ class Manager final : private Election::Listener {
   void on_surveyed(Result<fabric::Inventory> found);
   void on_assembled(Surveyed surveyed);
   void guard_partitions();
+  void read_keys(mad::Task done);
+  void inspect_keys(Tenancy::Role role);
+  bool abstains();
   void elect();
   bool has_unconfirmed_duplicates(std::set<Place> found);
   bool is_too_stale_to_take_over();
-  void note_cabling_changes(const std::vector<CableChange>& changes);
+  void note_cabling_changes(const CablingChanges& changes);
+  void take_over();
   void read_tables();
   void stand_by();
 
@@ -157,7 +174,10 @@ class Manager final : private Election::Listener {
   bool are_paths_stale() const;
   void begin_planning();
   void in_background(mad::Task work, mad::Task done);
+  void save_in_background(mad::Task work, mad::Task done);
+  void note_saved(const Result<void>& saved);
   void on_planned(Planned planned);
+  void explain_plan(const Plan* previous);
   void note_failures(const Failures& failures);
   void lose_contact(const std::string& fault);
   void give_up(const std::string& fault);
@@ -167,12 +187,13 @@ class Manager final : private Election::Listener {
 
   Surroundings surroundings_;
   Settings settings_;
-  std::shared_ptr<const policy::Policy> policy_;
+  std::optional<Tenancy> tenancy_;
   std::vector<Observer*> observers_;
   FaultLog& faults_;
   std::unique_ptr<mad::SmpClient> client_;
   std::optional<Election> election_;
   std::optional<Watch> watch_;
+  std::optional<KeyWatch> key_watch_;  // of a standby
   TrapInbox traps_;
   LinkHealth health_;
   std::set<Place> drained_;
@@ -180,7 +201,7 @@ class Manager final : private Election::Listener {
 
   // Background work shares these, and the loop leaves them alone while it runs.
   std::shared_ptr<discover::Snapshot> snapshot_;
-  std::shared_ptr<LidLedger> ledger_;
+  std::shared_ptr<Archivist> archivist_;
   std::shared_ptr<CablingHistory> history_ = std::make_shared<CablingHistory>();
   std::shared_ptr<TableState> tables_ = std::make_shared<TableState>();
   bool is_busy_in_background_ = false;
@@ -197,11 +218,11 @@ class Manager final : private Election::Listener {
   discover::Scope scope_{.everything = true};
   std::set<Lid> early_hints_;  // from senders that are not published yet
   std::set<Guid> wrong_tables_;
+  PlanRequests requests_;
   bool sweep_wanted_ = false;
   bool must_start_afresh_ = false;
   bool has_surveyed_again_ = false;
-  bool must_rebalance_ = false;
-  bool must_leave_lanes_ = false;
+
   bool has_unsaved_ = false;
   bool has_news_ = true;
   unsigned failed_sweeps_ = 0;

@@ -104,18 +104,24 @@ void Manager::finish_programming() {
 
 void Manager::audit_programming() {
   const auto faults = std::make_shared<std::vector<fabric::Fault>>();
-  const auto work = [faults, plan = plan_, snapshot = snapshot_, history = history_] {
+  const auto work = [faults, plan = plan_, snapshot = snapshot_, history = history_,
+                     archivist = archivist_] {
+    archivist->cables().record(snapshot->topology);
     *faults = policy_faults(*plan, snapshot->inventory);
     history->note_states(snapshot->inventory);
   };
-  in_background(work, [this, faults] { conclude_programming(*faults); });
+  const Programming& job = *sweep_->programming;
+  const bool has_reached_all = !job.halted && job.failures.empty() && plan_->whole &&
+                               plan_->inlets.empty() && snapshot_->faults.empty();
+  if (has_reached_all) tenancy_->note_enforced(plan_->policy->shared_policy());
+  save_in_background(work, [this, faults] { conclude_programming(*faults); });
 }
 
 void Manager::conclude_programming(const std::vector<fabric::Fault>& faults_of_policy) {
   Programming& job = *sweep_->programming;
   if (!job.halted) {
     completed_plan_ = plan_;
-    if (plan_->awaits_lanes) must_rebalance_ = has_news_ = true;
+    if (plan_->awaits_lanes) requests_.rebalance = has_news_ = true;
     std::erase_if(out_of_touch_, [&](const Place& place) { return !plan_->manages(place); });
     if (sweep_->must_look_again) watch_->look();
     faults_.update(Fault::Topic::policy, faults_of_policy);
@@ -125,7 +131,7 @@ void Manager::conclude_programming(const std::vector<fabric::Fault>& faults_of_p
       scope_.places.emplace(job.topology().node(ref.node).guid, 0);
     }
   }
-  must_leave_lanes_ = job.has_met_other_lanes;
+  requests_.leave_lanes = job.has_met_other_lanes;
   scope_.add(job.changed);
   note_failures(job.failures);
   if (!job.failures.empty() || !job.changed.empty() || plan_->awaits_lanes)

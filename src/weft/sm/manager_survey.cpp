@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
+#include "weft/sm/found_keys.hpp"
 #include "weft/sm/m_keys.hpp"
 #include "weft/sm/manager.hpp"
-#include "weft/sm/partition_guard.hpp"
 #include "weft/sm/program_switches.hpp"
 
 namespace weft::sm {
@@ -13,15 +13,8 @@ namespace {
 
 constexpr unsigned kMostDoubtedSweeps = 4;
 constexpr std::size_t kMostChangesLogged = 8;
-
-std::string_view verb_for(CableChange::Kind kind) {
-  switch (kind) {
-    case CableChange::Kind::down: return "went down";
-    case CableChange::Kind::up: return "came up";
-    case CableChange::Kind::bounced: return "went down and came back";
-  }
-  return {};
-}
+// However often the master changes keys, a standby surveys for only this share of the time.
+constexpr int kStandbyRestPerSurvey = 10;
 
 }  // namespace
 
@@ -35,13 +28,17 @@ void Manager::begin_sweep() {
   }
   // A new master knows nothing for certain: another has been writing to the fabric.
   const bool afresh = std::exchange(must_start_afresh_, false) || !snapshot_;
-  if (afresh) tables_->distrust_all();
+  if (afresh) {
+    tables_->distrust_all();
+    tenancy_->lose_sight();
+  }
+  key_watch_.reset();
   for (const Guid guid : std::exchange(wrong_tables_, {})) tables_->distrust(guid);
   fabric::Inventory previous = afresh ? fabric::Inventory() : std::move(snapshot_->inventory);
   destroy_in_background(surroundings_.scheduler, std::exchange(snapshot_, nullptr));
 
   sweep_ = std::make_shared<Sweep>(surroundings_.scheduler);
-  sweep_->paths_seen = surroundings_.scheduler.now();
+  sweep_->began = sweep_->paths_seen = surroundings_.scheduler.now();
   sweep_->report.was_full = afresh || scope_.everything;
   sweep_->report.smps = client_->counters();
   enter(Phase::discover);
@@ -81,6 +78,17 @@ void Manager::on_assembled(Surveyed surveyed) {
   const fabric::PortRef first_hop =
       local.number == 0 ? local : snapshot_->topology.port(local).peer;
   if (first_hop && snapshot_->inventory.answers(first_hop)) return guard_partitions();
+  if (published_ && snapshot_->inventory.port(local).is_active()) {
+    // A silent switch passes on no SMP, but hosts still reach the SA through it. Another manager
+    // may take over meanwhile, so this one writes nothing until it has been elected again.
+    election_->step_back();
+    watch_->follow(nullptr);
+    must_start_afresh_ = true;
+    return give_up(
+        "nothing answers at the other end of the manager's own cable, so nothing is repaired; the "
+        "SA goes on "
+        "answering from what it last knew. Check that device.");
+  }
   lose_contact(
       snapshot_->inventory.port(local).is_up()
           ? "nothing answers at the other end of the manager's own cable. Check that device."
@@ -89,26 +97,63 @@ void Manager::on_assembled(Surveyed surveyed) {
 
 // A manager that was given no partition file would open a fabric that another has partitioned.
 void Manager::guard_partitions() {
-  sweep_->courier.emplace(*client_, settings_.m_key);
-  if (!completed_plan_ && policy_->partitions == policy::open_partitions()) {
-    find_partitioned_ports(*sweep_->courier, *snapshot_,
-                           [this](fabric::PortRef port) { sweep_->partitioned.insert(port); });
-  }
-  sweep_->courier->then([this] {
-    if (sweep_->partitioned.empty()) return elect();
-    election_->abstain();
+  if (published_ && state() != wire::SmState::master) {
     withdraw();
-    give_up(fmt::format(
-        "it has partitions ({} is in one), and this manager has no partition file. Name that file "
-        "with -P. To open the fabric, name one that says \"Default=0x7fff, ipoib : ALL=full ;\".",
-        snapshot_->topology.name(*sweep_->partitioned.begin())));
+    must_start_afresh_ = false;  // this sweep did
+  }
+  sweep_->courier.emplace(*client_, settings_.m_key);
+  if (tenancy_->has_partition_file() || completed_plan_) return elect();
+  read_keys([this] {
+    inspect_keys(Tenancy::Role::heir_to_stranger);
+    if (!abstains()) elect();
   });
 }
 
+bool Manager::abstains() {
+  if (!tenancy_->lacks_partition_file() || completed_plan_) return false;
+  election_->abstain();
+  withdraw();
+  faults_.update(Fault::Topic::takeover, {});
+  save_in_background([] {}, [this] { give_up(std::string(kLacksPartitionFile)); });
+  return true;
+}
+
+void Manager::read_keys(mad::Task done) {
+  sweep_->newly_read = read_unknown_keys(
+      *sweep_->courier, *snapshot_, health_.exclusions(surroundings_.scheduler.now()).barred,
+      [this](fabric::PortRef port, const mad::Failure& failure) {
+        sweep_->unreadable.try_emplace(
+            port, fmt::format("could not read its P_Keys: {}", to_string(failure)));
+      });
+  sweep_->courier->then(std::move(done));
+}
+
+void Manager::inspect_keys(Tenancy::Role role) {
+  tenancy_->inspect(*snapshot_, sweep_->newly_read, own_lid(*snapshot_, archivist_->lids()), role);
+}
+
 void Manager::elect() {
-  election_->review(*snapshot_, are_paths_stale(), [this, sweep = std::weak_ptr(sweep_)] {
+  election_->review(snapshot_, are_paths_stale(), [this, sweep = std::weak_ptr(sweep_)] {
     if (sweep.expired()) return;
-    election_->may_write() ? read_tables() : stand_by();
+    if (election_->may_write()) return take_over();
+    if (state() == wire::SmState::discovering) return end_sweep(Outcome::unfinished);
+    tenancy_->follow_another();
+    read_keys([this] { stand_by(); });
+  });
+}
+
+void Manager::take_over() {
+  for (Observer* observer : observers_) {
+    if (tenancy_->follows_another()) observer->on_take_over(sweep_->courier->hold());
+  }
+  sweep_->courier->then([this] {
+    read_keys([this] {
+      inspect_keys(election_->follows_trusted_master() ? Tenancy::Role::heir_to_trusted
+                                                       : Tenancy::Role::heir_to_stranger);
+      if (abstains()) return;
+      faults_.update(Fault::Topic::takeover, tenancy_->faults(true));
+      read_tables();
+    });
   });
 }
 
@@ -132,27 +177,27 @@ bool Manager::is_too_stale_to_take_over() {
   return has_surveyed_again_;
 }
 
-void Manager::note_cabling_changes(const std::vector<CableChange>& changes) {
+void Manager::note_cabling_changes(const CablingChanges& changes) {
   const TimePoint now = surroundings_.scheduler.now();
   health_.expire(now);
-  health_.pardon_if([&](const Place& place) {
-    const auto node = snapshot_->topology.find(place.first);
-    return !node || snapshot_->inventory.answers({*node, 0});
-  });
+  for (const CableChange& change : changes.cables) {
+    if (published_ && change.kind != CableChange::Kind::up && taken_down_.erase(change.cable) == 0)
+      health_.note_down(change.cable, change.far);
+  }
+  health_.note_boots(changes.boots);
+  for (const CableChange& change : changes.cables) {
+    if (change.kind != CableChange::Kind::down) health_.note_up(change.cable, change.name, now);
+  }
   if (!published_) return;
 
-  std::size_t count = 0;
-  for (const CableChange& change : changes) {
-    if (change.kind != CableChange::Kind::up && taken_down_.erase(change.cable) == 0) {
-      health_.note_upset(change.cable, change.name, "keeps going down", now);
-    }
-    if (health_.is_unstable(change.cable) || ++count > kMostChangesLogged) continue;
-    surroundings_.log.info("The link {} {}.", change.name, verb_for(change.kind));
-  }
-  if (count > kMostChangesLogged) {
-    surroundings_.log.info("So did {}.", count_of(count - kMostChangesLogged, "more link"));
-  }
-  has_news_ = has_news_ || count != 0;
+  for (Observer* observer : observers_) observer->on_boots(changes.boots);
+  const std::vector<std::string> lines =
+      describe_changes(changes, snapshot_->topology, health_, archivist_->lids());
+  for (std::size_t i = 0; i < std::min(lines.size(), kMostChangesLogged); ++i)
+    surroundings_.log.info("{}", lines[i]);
+  if (lines.size() > kMostChangesLogged)
+    surroundings_.log.info("And {}.", count_of(lines.size() - kMostChangesLogged, "more change"));
+  has_news_ = has_news_ || !lines.empty();
 }
 
 void Manager::read_tables() {
@@ -172,17 +217,22 @@ void Manager::read_tables() {
   });
 }
 
-// A standby notes the LIDs that the master has given out, for ports that lose theirs just as it
-// takes over.
+// A standby notes the LIDs and the cables, for ports that are reset or silent when it takes over.
 void Manager::stand_by() {
+  inspect_keys(Tenancy::Role::standby);
+  if (abstains()) return;
   faults_.update(Fault::Topic::plan, {});
-  const auto work = [snapshot = snapshot_, ledger = ledger_] {
-    // What cannot be saved now stays in the ledger, and is saved with the next change.
-    std::ignore = ledger->record(snapshot->topology, [&](fabric::PortRef endport) {
+  faults_.update(Fault::Topic::takeover, tenancy_->faults(false));
+  const auto work = [snapshot = snapshot_, archivist = archivist_] {
+    archivist->cables().record(snapshot->topology);
+    archivist->lids().record(snapshot->topology, [&](fabric::PortRef endport) {
       return snapshot->inventory.carries_traffic(endport);
     });
   };
-  in_background(work, [this] {
+  save_in_background(work, [this] {
+    key_watch_.emplace(*client_, snapshot_,
+                       kStandbyRestPerSurvey * (surroundings_.scheduler.now() - sweep_->began),
+                       [this] { request_sweep(); });
     const bool all_running = std::ranges::all_of(snapshot_->topology.endports(), [&](auto endport) {
       return snapshot_->inventory.carries_traffic(endport);
     });

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/base/parallel.hpp"
 #include "weft/base/text.hpp"
-#include "weft/sm/drain_list.hpp"
 #include "weft/sm/manager.hpp"
 
 namespace weft::sm {
@@ -31,34 +29,53 @@ void Manager::begin_planning() {
   Exclusions exclusions = health_.exclusions(surroundings_.scheduler.now());
   exclusions.avoided.insert(drained_.begin(), drained_.end());
 
-  const bool afresh = std::exchange(must_rebalance_, false);
-  const bool must_leave_lanes = std::exchange(must_leave_lanes_, false);
+  tenancy_->note_programming();
   const auto planned = std::make_shared<Planned>();
-  if (has_unsaved_) planned->drained = drained_;
-
-  const auto work = [=, &store = surroundings_.store, snapshot = snapshot_, settings = settings_,
-                     policy = policy_, ledger = ledger_, tables = tables_, previous = plan_] {
-    if (planned->drained) planned->saved = save_drained(store, *planned->drained);
-    const PlanInput input{*snapshot, settings,       policy, exclusions,      ledger->known(),
-                          *tables,   previous.get(), afresh, must_leave_lanes};
-    planned->plan = plan_ports(input);
-    if (!planned->plan) return;
-    Plan& plan = *planned->plan;
-    Result<void> routed;
-    Result<void> recorded;
+  const auto work = [planned, exclusions, snapshot = snapshot_, settings = settings_,
+                     policy = tenancy_->policy(), archivist = archivist_,
+                     state = Archivist::State{drained_, tenancy_->record()}, tables = tables_,
+                     previous = plan_, requests = std::exchange(requests_, {})] {
+    const PlanInput input{*snapshot,
+                          settings,
+                          policy,
+                          exclusions,
+                          archivist->lids(),
+                          archivist->cables(),
+                          state.tenancy.history,
+                          *tables,
+                          previous.get(),
+                          requests};
     // A LID is on disk before it is in a port, and the disk can work while routes are found.
-    parallel_for(2, [&](std::size_t job, std::size_t /*worker*/) {
-      if (job == 0) routed = plan_routes(plan, input);
-      if (job == 1) recorded = ledger->record(*plan.topology);
+    planned->plan = make_plan(input, [&](const fabric::Topology& topology) {
+      archivist->lids().record(topology);
+      planned->saved = archivist->save(state);
     });
-    if (!recorded) planned->saved = recorded;
-    if (routed) {
-      planned->transition = plan_transition(plan, *snapshot, *tables, previous.get());
-    } else {
-      planned->plan = fail(routed);
-    }
+    if (planned->plan)
+      planned->transition = plan_transition(*planned->plan, *snapshot, *tables, previous.get());
   };
   in_background(work, [this, planned] { on_planned(std::move(*planned)); });
+}
+
+void Manager::save_in_background(mad::Task work, mad::Task done) {
+  const auto saved = std::make_shared<Result<void>>();
+  in_background(
+      [work = std::move(work), saved, archivist = archivist_,
+       state = Archivist::State{drained_, tenancy_->record()}] {
+        work();
+        *saved = archivist->save(state);
+      },
+      [this, saved, done = std::move(done)] {
+        note_saved(*saved);
+        done();
+      });
+}
+
+void Manager::note_saved(const Result<void>& saved) {
+  has_unsaved_ = !saved;
+  std::vector<Fault> faults;
+  if (!saved)
+    faults.push_back({fmt::format("Changes are not stored yet: {}", saved.error().message)});
+  faults_.update(Fault::Topic::store, faults);
 }
 
 void Manager::in_background(mad::Task work, mad::Task done) {
@@ -75,38 +92,49 @@ void Manager::in_background(mad::Task work, mad::Task done) {
 
 void Manager::on_planned(Planned planned) {
   if (!planned.plan) return give_up(planned.plan.error().message);
-  has_unsaved_ = !planned.saved || (has_unsaved_ && planned.drained != drained_);
-  std::vector<fabric::Fault> store_faults;
-  if (!planned.saved) {
-    store_faults.push_back(
-        {fmt::format("Changes are not stored yet: {}", planned.saved.error().message)});
-  }
-  faults_.update(Fault::Topic::store, store_faults);
+  note_saved(planned.saved);
   faults_.update(Fault::Topic::plan, planned.plan->faults);
-  plan_ = sweep_->report.plan = std::make_shared<const Plan>(std::move(*planned.plan));
+  const auto previous =
+      std::exchange(plan_, std::make_shared<const Plan>(std::move(*planned.plan)));
+  sweep_->report.plan = plan_;
   sweep_->transition = std::move(planned.transition);
-  if (const std::size_t paused = sweep_->transition.schedule.paused_entries;
-      paused != 0 && has_news_) {
-    surroundings_.log.info(
-        "Pausing {} while the tables change, since no order of writes is free of deadlock{}.",
-        count_of(paused, "route"),
-        plan_->reordered ? " (the order of the switches has changed)" : "");
-  }
+  explain_plan(previous.get());
   begin_programming();
+}
+
+// Whatever stops working traffic is logged first.
+void Manager::explain_plan(const Plan* previous) {
+  Log& log = surroundings_.log;
+  if (!plan_->rejected_repair.empty()) {
+    log.error(
+        "The verifier rejected a repair ({}), so all routes are made afresh. This is a bug in "
+        "weft: please report it "
+        "with the output of ibnetdiscover.",
+        plan_->rejected_repair);
+  }
+  for (const std::string& cut : plan_->cuts) {
+    if (!previous || std::ranges::count(previous->cuts, cut) == 0) log.warning("{}", cut);
+  }
+  if (const std::size_t paused = sweep_->transition.paused_entries()) {
+    log.info("Pausing {} while the tables change, since no order of writes is free of deadlock{}.",
+             count_of(paused, "route"),
+             plan_->reordered ? " (the order of the switches has changed)" : "");
+  }
 }
 
 void Manager::note_failures(const Failures& failures) {
   const TimePoint now = surroundings_.scheduler.now();
-  if (failures.empty()) health_.note_success(now);
+  std::set<Place> failed;
   for (const auto& [ref, why] : failures) {
     const Place place = fabric::place_of(snapshot_->topology, ref);
     scope_.places.emplace(place.first, 0);
-    const bool silent = ref.number == 0 && !snapshot_->inventory.answers(ref);
+    failed.insert(place);
     health_.note_failure(
         place,
         fmt::format("{} is left out: {}. Check that device.", snapshot_->topology.name(ref), why),
-        silent, now);
+        now);
   }
+  health_.note_success_except(failed, now);
 }
 
 // While this manager is cut off, another may take its place and go again.
@@ -134,8 +162,8 @@ void Manager::end_sweep(Outcome outcome) {
     report.is_news = std::exchange(has_news_, false) || differs;
   }
 
-  const bool must_retry =
-      outcome == Outcome::unfinished || outcome == Outcome::failed || has_unsaved_;
+  const bool must_retry = outcome == Outcome::unfinished || outcome == Outcome::failed ||
+                          (has_unsaved_ && outcome != Outcome::standing_by);
   failed_sweeps_ = must_retry ? failed_sweeps_ + 1 : 0;
   if (outcome == Outcome::failed) scope_.everything = true;
   if (sweep_wanted_ || !early_hints_.empty()) {

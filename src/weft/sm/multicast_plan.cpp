@@ -25,7 +25,7 @@ void sort_ports(std::vector<PortRef>& ports) {
   ports.erase(std::unique(ports.begin(), ports.end()), ports.end());
 }
 
-/// A switch that could not be read is taken to have the other end of each branch that leads to it.
+/// A switch that could not be read may copy what a branch brings it to any other switch.
 MulticastTrees present_trees(const MulticastInput& input) {
   const fabric::Topology& topology = *input.plan->topology;
   MulticastTrees trees;
@@ -42,7 +42,13 @@ MulticastTrees present_trees(const MulticastInput& input) {
   for (auto& [mlid, ports] : trees) {
     for (std::size_t i = ports.size(); i-- > 0;) {
       const PortRef far = topology.port(ports[i]).peer;
-      if (unread.contains(far.node)) ports.push_back(far);
+      for (PortNumber number = 1;
+           unread.contains(far.node) && number <= topology.node(far.node).port_count; ++number) {
+        const PortRef exit{far.node, number};
+        if (is_trunk_port(topology, exit) ||
+            std::ranges::binary_search(input.plan->unplanned_links, exit))
+          ports.push_back(exit);
+      }
     }
     sort_ports(ports);
   }
@@ -77,8 +83,36 @@ fabric::Audiences audiences_of(const fabric::MulticastGroups& groups, const Plan
   return audiences;
 }
 
-routing::MulticastLimits multicast_limits(const MulticastInput& input) {
-  routing::MulticastLimits limits;
+/// A hidden leaf keeps its branch. Any other hidden switch might pass packets on unseen.
+void add_hidden_receivers(const Plan& plan, const MulticastTrees& present,
+                          fabric::Audiences& audiences) {
+  for (const std::vector<PortRef>& inlets : plan.hidden_leaves) {
+    for (auto& [mlid, audience] : audiences) {
+      const auto tree = present.find(mlid);
+      const auto is_branch = [&](PortRef inlet) {
+        return std::ranges::binary_search(tree->second, inlet);
+      };
+      if (tree == present.end() || std::ranges::count_if(inlets, is_branch) != 1) continue;
+      audience.receivers.push_back(*std::ranges::find_if(inlets, is_branch));
+      sort_ports(audience.receivers);
+    }
+  }
+}
+
+/// `cabling` is what the trees may use.
+routing::MulticastLimits multicast_limits(const MulticastInput& input,
+                                          const fabric::Topology& cabling) {
+  routing::MulticastLimits limits{.other_links = input.plan->unplanned_links};
+  for (std::size_t index = 0; index < input.views.size(); ++index) {
+    const fabric::NodeIndex node = cabling.switches()[index];
+    for (PortNumber number = 1; !input.writable[index] && number <= cabling.node(node).port_count;
+         ++number) {
+      if (!cabling.port({node, number}).peer &&
+          is_trunk_port(*input.plan->topology, {node, number}))
+        limits.other_links.push_back({node, number});
+    }
+  }
+  sort_ports(limits.other_links);
   for (std::size_t index = 0; index < input.views.size(); ++index) {
     limits.writable.push_back(input.writable[index] ? input.views[index]->acknowledged.capacity()
                                                     : 0);
@@ -155,7 +189,7 @@ std::string describe_cut(const verify::MulticastVerdict& verdict,
   return fmt::format(
       "Multicast does not reach every member: {}, for one, misses packets for MLID {}. A switch "
       "on the way cannot be programmed, or its multicast table is too small.",
-      topology.name(port.number == 0 ? port : topology.port(port).peer), mlid);
+      topology.name(topology.port(port).peer ? topology.port(port).peer : port), mlid);
 }
 
 }  // namespace
@@ -190,12 +224,13 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
                                        const fabric::MulticastGroups& groups) {
   const Plan& plan = *input.plan;
   const MulticastTrees present = present_trees(input);
-  const fabric::Audiences audiences = audiences_of(groups, plan);
+  fabric::Audiences audiences = audiences_of(groups, plan);
+  add_hidden_receivers(plan, present, audiences);
   std::optional<fabric::Topology> backbone;
   if (!plan.routes->lanes.empty()) backbone = routing::backbone_cabling(*plan.topology);
-  MulticastTrees trees =
-      routing::route_multicast(backbone ? *backbone : *plan.topology, plan.routes->order, audiences,
-                               present, multicast_limits(input));
+  const fabric::Topology& cabling = backbone ? *backbone : *plan.topology;
+  MulticastTrees trees = routing::route_multicast(cabling, plan.routes->order, audiences, present,
+                                                  multicast_limits(input, cabling));
   if (!input.subnet) {
     for (auto& [mlid, ports] : trees) {
       std::erase_if(ports, [&](PortRef port) {

@@ -178,7 +178,12 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
     const MulticastView& view = *scene_->targets[topology.node(port.node).switch_index].state->view;
     if (round_ || !view.unconfirmed.empty() || view.acknowledged.uses(port.number)) return true;
   }
-  return has_bits && before != nullptr && !orders_agree(*before->plan, *scene_->plan);
+  if (!has_bits || before == nullptr) return false;
+  // A switch that could not be written to may hold trees of an older order.
+  const auto is_out_of_reach = [](const Target& target) { return !target.path; };
+  return !orders_agree(*before->plan, *scene_->plan) ||
+         (before->plan->routes != scene_->plan->routes &&
+          std::ranges::any_of(before->targets, is_out_of_reach));
 }
 
 void MulticastProgrammer::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,

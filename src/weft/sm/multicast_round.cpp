@@ -18,7 +18,7 @@ constexpr Duration kPauseBetweenRounds = std::chrono::milliseconds(5);
 
 void MulticastProgrammer::begin_round() {
   // Between a plan and its publication, the manager is writing to the switches.
-  if (!scene_ || (!scene_->subnet && !sweep_waiting_)) return;
+  if (!scene_ || (!scene_->subnet && !sweep_waiting_) || !manager_.may_write()) return;
   is_dirty_ = false;
   round_ = std::make_shared<Round>(scene_, manager_);
   round_->waiters = std::exchange(awaiting_round_, {});
@@ -77,8 +77,8 @@ void MulticastProgrammer::plan_change() {
 // The paths of older routes may lead nowhere, and cost a timeout each.
 bool MulticastProgrammer::is_overtaken() const {
   const Scene& scene = *round_->scene;
-  return scene.plan != scene_->plan &&
-         (sweep_waiting_ || scene.plan->routes != scene_->plan->routes);
+  return !manager_.may_write() || (scene.plan != scene_->plan &&
+                                   (sweep_waiting_ || scene.plan->routes != scene_->plan->routes));
 }
 
 // Cables may have been moved since the last sweep, and a directed route would not notice.

@@ -37,6 +37,13 @@ class Observer {
 
   virtual void on_phase(Phase /*phase*/) {}
 
+  /// This manager follows another as master. It compares the fabric with its policy once `done` is
+  /// called, so this is the time to read the files again.
+  virtual void on_take_over(const mad::Task& done) { done(); }
+
+  /// These endports, or with port 0 switches, have been reset, or are new.
+  virtual void on_boots(const std::set<Place>& /*places*/) {}
+
   /// Nothing of `plan` is written until `done` is called. The inventory is valid until this
   /// returns.
   virtual void on_plan(const std::shared_ptr<const Plan>& /*plan*/,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -7,9 +8,12 @@
 
 #include "weft/discover/snapshot.hpp"
 #include "weft/discover/survey.hpp"
-#include "weft/fabric/lid_assignment.hpp"
 #include "weft/policy/port_policy.hpp"
+#include "weft/routing/frozen.hpp"
 #include "weft/routing/router.hpp"
+#include "weft/sm/cable_ledger.hpp"
+#include "weft/sm/key_history.hpp"
+#include "weft/sm/lid_ledger.hpp"
 #include "weft/sm/settings.hpp"
 #include "weft/sm/table_state.hpp"
 
@@ -22,18 +26,38 @@ using fabric::Place;
 struct Exclusions {
   std::set<Place> barred;
   std::set<Place> avoided;  // unless it is the only way through
+  /// Cables that are avoided too, in this order, but only up to a share of any switch's capacity.
+  std::vector<Place> unstable;
 };
 
 /// What the fabric should hold. Its nodes are numbered as in the snapshot that it was made for.
 struct Plan {
-  /// The cables to use, and the LIDs.
+  /// The cables to use, the LIDs, and the absent hosts that keep their routes.
   std::shared_ptr<const fabric::Topology> topology;
   /// They have passed the verifier.
   std::shared_ptr<const routing::Routes> routes;
+  /// The routes that there would be if every switch answered. The next plan starts from these.
+  std::shared_ptr<const routing::Routes> ideal;
   std::string verdict;
   std::shared_ptr<const policy::PortPolicy> policy;
   /// By node: whether it has a way to the manager. The others are not written to.
   std::vector<bool> managed;
+
+  /// By SwitchIndex: whether it is managed but silent, so that `routes` has the table that it has.
+  std::vector<bool> is_frozen;
+  /// The switch ports that go on carrying traffic to nodes which have never answered.
+  std::vector<fabric::PortRef> inlets;
+  /// The inlets of each such node that passes no routes on to others: a host, or a leaf switch.
+  std::vector<std::vector<fabric::PortRef>> hidden_leaves;
+  std::vector<routing::HiddenLid> hidden;
+  /// Both ends of the cables that a silent switch may rely on. They stay in use even if drained.
+  std::set<Place> held_cables;
+  /// Sorted: the switch ports whose links are Active but not in the plan, unless they lead to a
+  /// host.
+  std::vector<fabric::PortRef> unplanned_links;
+  /// Why something silent was cut off, if it was.
+  std::vector<std::string> cuts;
+
   /// Whether every port that answers is managed.
   bool whole = true;
   /// Whether routes that worked had to move, because the order of the switches changed.
@@ -43,10 +67,23 @@ struct Plan {
   bool awaits_lanes = false;
   /// Whether the switches' tables rely on lanes that this manager has not written itself.
   bool inherits_lanes = false;
-  std::vector<fabric::Fault> faults;
+  /// The verdict on a repair that had to be replaced by fresh routes, which is a bug. Or empty.
+  std::string rejected_repair;
+  std::vector<Fault> faults;
 
   bool manages(fabric::PortRef endport) const;
   bool manages(const Place& endport) const;
+  /// Whether something silent may send over a cable, or with port 0 through a switch.
+  bool is_held(const Place& part) const;
+};
+
+/// What a plan is asked to do besides following the fabric.
+struct PlanRequests {
+  /// If not, routes that work are kept: those of the previous plan, or else those in the switches.
+  bool rebalance = false;
+  /// The inherited lanes are not those that are wanted.
+  bool leave_lanes = false;
+  bool forget_absent_hosts = false;
 };
 
 struct PlanInput {
@@ -54,20 +91,17 @@ struct PlanInput {
   const Settings& settings;
   std::shared_ptr<const policy::Policy> policy;
   const Exclusions& exclusions;
-  const fabric::KnownLids& known_lids;
+  const LidLedger& lids;
+  const CableLedger& cables;
+  const KeyHistory& keys;
   const TableState& present;
   const Plan* previous = nullptr;
-  /// If not, routes that work are kept: those of the previous plan, or else those in the switches.
-  bool afresh = false;
-  /// The inherited lanes are not those that are wanted.
-  bool must_leave_lanes = false;
+  PlanRequests requests;
 };
 
-/// A pure function. It fails, rather than return routes that the verifier rejects.
-Result<Plan> make_plan(const PlanInput& input);
-
-/// Its two halves: all but the routes, and then those.
-Result<Plan> plan_ports(const PlanInput& input);
-Result<void> plan_routes(Plan& plan, const PlanInput& input);
+/// A pure function. It fails, rather than return routes that the verifier rejects. `on_lids` gets
+/// the topology on another thread, while the routes are found; it may change the ledger.
+Result<Plan> make_plan(const PlanInput& input,
+                       const std::function<void(const fabric::Topology&)>& on_lids = {});
 
 }  // namespace weft::sm

@@ -7,6 +7,7 @@
 
 #include "weft/policy/key_table.hpp"
 #include "weft/sm/key_holders.hpp"
+#include "weft/sm/key_tables.hpp"
 #include "weft/sm/program_ports.hpp"
 #include "weft/sm/program_qos.hpp"
 
@@ -36,51 +37,15 @@ void for_each_key_holder(Programming& job, Choose is_chosen, Visit visit) {
   });
 }
 
-std::uint32_t key_block_modifier(const Programming& job, PortRef ref, std::size_t first) {
-  return PKeyTable::modifier(job.topology().node(ref.node).is_switch() ? ref.number : 0,
-                             first / PKeyTable::kEntries);
-}
-
-/// Replaces the block that starts at index `first`.
-void note_key_block(std::vector<PKey>& table, std::size_t first, const PKeyTable& block,
-                    std::size_t capacity) {
-  for (std::size_t i = first; i < std::min(capacity, first + PKeyTable::kEntries); ++i) {
-    const PKey key = block.entry(i - first);
-    if (i >= table.size() && (i == 0 || partition_of(key))) table.resize(i + 1);
-    if (i < table.size()) table[i] = partition_of(key) ? key : PKey();
-  }
-  while (table.size() > 1 && !table.back()) table.pop_back();
-}
-
-void read_key_blocks(Programming& job, PortRef ref, std::size_t first, std::vector<PKey> so_far) {
-  job.courier.get<PKeyTable>(
-      job.path_to(ref), key_block_modifier(job, ref, first),
-      [&job, ref, first, so_far = std::move(so_far)](const auto& reply) {
-        if (!reply) return job.fail(ref, kKeyTable, reply.error());
-        const std::size_t capacity = key_holder(job.plan, job.inventory, ref).capacity;
-        std::vector<PKey> table = so_far;
-        note_key_block(table, first, *reply, capacity);
-        if (first + PKeyTable::kEntries < capacity) {
-          return read_key_blocks(job, ref, first + PKeyTable::kEntries, std::move(table));
-        }
-        job.inventory.port(ref).p_keys = std::move(table);
-        job.inventory.port(ref).must_reread_p_keys = false;
-      });
-}
-
 void read_unknown_key_tables(Programming& job) {
   for_each_key_holder(
       job,
       [](const fabric::PortRecord& port) { return port.p_keys.empty() || port.must_reread_p_keys; },
-      [&job](PortRef ref, const KeyHolder&) { read_key_blocks(job, ref, 0, {}); });
-}
-
-PKeyTable key_block(std::span<const PKey> table, std::size_t first) {
-  PKeyTable block;
-  for (std::size_t i = first; i < std::min(table.size(), first + PKeyTable::kEntries); ++i) {
-    block.set_entry(i - first, table[i]);
-  }
-  return block;
+      [&job](PortRef ref, const KeyHolder&) {
+        read_key_table(job.courier, job.inventory, ref, [&job, ref](const mad::Failure& failure) {
+          job.fail(ref, kKeyTable, failure);
+        });
+      });
 }
 
 /// A failure leaves the known table as it was, so the next sweep writes the block again.
@@ -89,7 +54,7 @@ void write_key_table(Programming& job, PortRef ref, std::span<const PKey> table)
   for (std::size_t first = 0; first < table.size(); first += PKeyTable::kEntries) {
     const PKeyTable block = key_block(table, first);
     if (block == key_block(job.inventory.port(ref).p_keys, first)) continue;
-    job.courier.set(job.path_to(ref), key_block_modifier(job, ref, first), block,
+    job.courier.set(job.path_to(ref), key_block_modifier(job.inventory, ref, first), block,
                     [&job, ref, first, block, capacity = table.size()](const auto& reply) {
                       if (!reply) return job.fail(ref, kKeyTable, reply.error());
                       std::vector<PKey>& known = job.inventory.port(ref).p_keys;

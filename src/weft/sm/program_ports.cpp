@@ -43,6 +43,10 @@ void ask_to_reregister(Programming& job, PortRef ref) {
 void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
   PortRecord& port = job.inventory.port(ref);
   const PortState expected = std::max(port.info.state(), sent.state());
+  // A manager that starts on a port before that has a LID can send no trap.
+  if (now.has(wire::capability::kIsSm) && !port.info.has(wire::capability::kIsSm)) {
+    job.changed.places.insert(fabric::place_of(job.topology(), ref));
+  }
   port.info = now;
   if (sent.state() == PortState::down) {
     // Both ends pass through Down and are back in Init at once. The switch notes the change.
@@ -164,13 +168,16 @@ void confirm_link(Programming& job, PortRef near, PortRef far) {
       });
 }
 
-/// By node: the switches that are left out, and join a running host to those that are not.
+/// By node: the switches that are left out of the plan, and have running hosts behind them. Those
+/// hosts keep their keys whatever the policy says, and could use them to send into the fabric.
 std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
   std::vector<bool> found(job.plan.managed.size());
   if (job.plan.policy->policy().partitions == policy::open_partitions()) return found;
   std::vector<fabric::NodeIndex> open;
   for (fabric::NodeIndex node = 0; node < found.size(); ++node) {
-    if (!job.plan.managed[node] && job.topology().node(node).is_host()) open.push_back(node);
+    if (!job.plan.managed[node] && !job.topology().node(node).is_switch() &&
+        !job.topology().node(node).is_built_in)
+      open.push_back(node);
   }
   for (std::size_t next = 0; next < open.size(); ++next) {
     for (const PortRecord& port : job.inventory.nodes[open[next]].ports) {
@@ -255,7 +262,8 @@ void reset_unknown_links(Programming& job) {
     for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
       const PortRef ref{node, number};
       const PortRecord& port = job.inventory.port(ref);
-      const bool unknown = port.link_trouble != fabric::Trouble::none && !port.seen;
+      const bool unknown = port.link_trouble != fabric::Trouble::none && !port.seen &&
+                           !std::ranges::binary_search(job.plan.inlets, ref);
       const PortRef far = job.inventory.peer(ref);
       const bool is_cut_off = far && hides_tenants[far.node] && !job.inventory.answers(far);
       if (!(unknown || is_cut_off) || port.info.state() <= PortState::init || !job.can_write(ref))

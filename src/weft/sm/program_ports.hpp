@@ -27,8 +27,8 @@ void activate_links(Programming& job, LinkEnds ends);
 
 void reregister_clients(Programming& job);
 
-/// Takes down a running link to a node that cannot be managed: its LID may be another's by now, and
-/// the hosts behind it may hold keys that they should have lost.
+/// Takes down a running link to a node that the plan does without: its LID may be another's by now,
+/// and the hosts behind it may hold keys that they should have lost.
 void reset_unknown_links(Programming& job);
 
 }  // namespace weft::sm

@@ -21,17 +21,13 @@ void for_each_block(discover::Courier& courier, std::vector<NodeIndex> nodes, st
       [nodes = std::move(nodes), job](std::size_t i, std::size_t block) { job(nodes[i], block); });
 }
 
-mad::SmpTarget agent_of_switch(const fabric::Inventory& inventory, NodeIndex node) {
-  return {*inventory.nodes[node].path, inventory.port({node, 0}).m_key};
-}
-
 /// A directed SMP cannot tell that its path now leads elsewhere. Calls `on_doubt(why, other)`
 /// unless the switch answers; `other` is the GUID of the node that does, if any.
 template <class OnDoubt>
 void identify_switch(discover::Courier& courier, const fabric::Inventory& inventory, NodeIndex node,
                      OnDoubt on_doubt) {
   const Guid expected = inventory.nodes[node].info.node_guid();
-  courier.get<wire::NodeInfo>(agent_of_switch(inventory, node), 0, [=](const auto& reply) {
+  courier.get<wire::NodeInfo>(discover::agent_of(inventory, {node, 0}), 0, [=](const auto& reply) {
     if (!reply) return on_doubt(reply.error(), Guid());
     if (reply->node_guid() == expected) return;
     on_doubt({.kind = mad::Failure::Kind::malformed, .detail = "another node answers in its place"},
@@ -55,11 +51,7 @@ void write_switch_info(Programming& job, NodeIndex node) {
   wanted.set_linear_fdb_top(job.plan.routes->tables.top_lid());
   wanted.set_life_time(job.settings.switch_lifetime);
   if (wanted == present && !present.port_state_change()) return;
-  if (!job.can_write({node, 0})) {
-    if (wanted.linear_fdb_top() > present.linear_fdb_top())
-      job.fail({node, 0}, "its table", "no answer");
-    return;
-  }
+  if (!job.can_write({node, 0})) return;
   job.courier.set(job.path_to({node, 0}), 0, wanted, [&job, node, wanted](const auto& reply) {
     if (!reply) return job.fail({node, 0}, "its SwitchInfo", reply.error());
     if (reply->linear_fdb_top() != wanted.linear_fdb_top()) {
@@ -75,7 +67,7 @@ void write_block(Programming& job, NodeIndex node, std::size_t block,
                  std::span<const PortNumber> ports) {
   if (!job.can_write({node, 0})) return job.fail({node, 0}, "its table", "no answer");
   SwitchTable& table = job.tables.of(job.topology().node(node).guid);
-  table.forget(block);
+  table.note_sent(block, ports);
   const auto sent = wire::decode<Block>(ports);
   job.courier.set(job.path_to({node, 0}), block, sent,
                   [&job, &table, node, block, sent](const auto& reply) {
@@ -123,7 +115,7 @@ void write_differences(Programming& job, Choose is_chosen) {
   const auto differing = std::make_shared<std::vector<NodeIndex>>();
   job.courier.for_each(wanted.switch_count(), [=, &job, &wanted](std::size_t index) {
     const NodeIndex node = job.topology().switches()[index];
-    if (!job.plan.managed[node] || !is_chosen(node)) return;
+    if (!job.plan.managed[node] || job.plan.is_frozen[index] || !is_chosen(node)) return;
     SwitchTable& table = job.tables.of(job.topology().node(node).guid);
     table.share(wanted.shared_row(index));
     if (!table.holds(wanted.shared_row(index), wanted.top_lid())) differing->push_back(node);
@@ -168,7 +160,7 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
                             on_failure(node, failure);
                           });
         };
-        courier.get<Block>(agent_of_switch(snapshot.inventory, node), block, on_reply);
+        courier.get<Block>(discover::agent_of(snapshot.inventory, {node, 0}), block, on_reply);
       });
 }
 

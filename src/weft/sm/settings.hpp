@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "weft/base/ids.hpp"
@@ -18,7 +19,10 @@ namespace weft::sm {
 /// can follow the other without touching a port. Lifetimes are exponents of 4.096 microseconds.
 struct Settings {
   std::uint8_t priority = 0;
+  std::uint8_t master_priority = 0;  // while it is master, if that is higher
   Secret sm_key{1};
+  /// If set, the port GUIDs of the only managers that may be handed the fabric.
+  std::optional<std::vector<Guid>> allowed_managers;
 
   Secret m_key;
   std::vector<Secret> former_m_keys;  // which ports may still have

@@ -19,6 +19,10 @@ Result<std::vector<std::uint64_t>> load_numbers(Store& store, std::string_view n
     numbers.push_back(number.value_or(0));
   }
   if (sound) return numbers;
+  return damaged_item(name);
+}
+
+tl::unexpected<Error> damaged_item(std::string_view name) {
   return fail(
       "the item \"{}\" of the state file is damaged, or from a newer weft. Restore the file from a "
       "backup.",

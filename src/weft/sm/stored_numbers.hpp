@@ -14,4 +14,6 @@ Result<std::vector<std::uint64_t>> load_numbers(Store& store, std::string_view n
 Result<void> save_numbers(Store& store, std::string_view name,
                           const std::vector<std::uint64_t>& numbers);
 
+tl::unexpected<Error> damaged_item(std::string_view name);
+
 }  // namespace weft::sm

@@ -16,10 +16,22 @@ void SwitchTable::set_top(Lid top) {
   top_ = top;
   const std::size_t blocks = top ? top.value / kBlockSize + 1 : 0;
   known_.resize(blocks);
+  partly_known_.erase(partly_known_.lower_bound(blocks), partly_known_.end());
   unknown_count_ = std::count(known_.begin(), known_.end(), false);
 }
 
+void SwitchTable::note_sent(std::size_t block, std::span<const PortNumber> ports) {
+  std::array<PortNumber, kBlockSize> unchanged{};
+  std::ranges::transform(
+      this->block(block), ports, unchanged.begin(),
+      [](PortNumber old, PortNumber sent) { return old == sent ? old : fabric::kNoRoute; });
+  const bool was_known = known_[block] || partly_known_.contains(block);
+  forget(block);
+  if (was_known) partly_known_[block] = unchanged;
+}
+
 void SwitchTable::forget(std::size_t block) {
+  partly_known_.erase(block);
   if (!known_[block]) return;
   known_[block] = false;
   ++unknown_count_;
@@ -28,6 +40,7 @@ void SwitchTable::forget(std::size_t block) {
 void SwitchTable::learn(std::size_t block, std::span<const PortNumber> ports) {
   if (!known_[block]) --unknown_count_;
   known_[block] = true;
+  partly_known_.erase(block);
   if (has_block(entries_, block, ports)) return;
   if (entries_.ports().size() < block_count() * kBlockSize) {
     entries_ = fabric::TableRow(block_count() * kBlockSize, entries_.ports());
@@ -50,8 +63,28 @@ void SwitchTable::share(const fabric::TableRow& row) {
 
 std::span<const PortNumber> SwitchTable::block(std::size_t block) const {
   static const fabric::TableRow kUnknown(kBlockSize);
-  return known_[block] ? entries_.ports().subspan(block * kBlockSize, kBlockSize)
-                       : kUnknown.ports();
+  if (known_[block]) return entries_.ports().subspan(block * kBlockSize, kBlockSize);
+  const auto part = partly_known_.find(block);
+  return part != partly_known_.end() ? part->second : kUnknown.ports();
+}
+
+fabric::TableRow SwitchTable::row_up_to(Lid top) const {
+  const std::size_t size = (top.value / kBlockSize + 1) * kBlockSize;
+  const std::size_t end = std::min(top, top_).value + std::size_t{1};
+  const auto is_empty = [](PortNumber port) { return port == fabric::kNoRoute; };
+  const std::span<const PortNumber> own = entries_.ports();
+  if (is_wholly_known() && own.size() == size && size == block_count() * kBlockSize &&
+      is_empty(own[0]) && std::ranges::all_of(own.subspan(end), is_empty)) {
+    return entries_;
+  }
+  fabric::TableRow row(size);
+  const std::span<PortNumber> ports = row.mutable_ports();
+  for (std::size_t first = 0; top_ && first < end; first += kBlockSize) {
+    std::copy_n(block(first / kBlockSize).begin(), std::min(kBlockSize, end - first),
+                &ports[first]);
+  }
+  ports[0] = fabric::kNoRoute;
+  return row;
 }
 
 bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber> copy,
@@ -61,21 +94,13 @@ bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber>
   return std::equal(wanted.begin() + first, wanted.begin() + end, copy.begin() + first);
 }
 
-fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topology) const {
-  fabric::ForwardingTables tables(topology.switches().size(), topology.top_lid());
-  for (const fabric::NodeIndex node : topology.switches()) {
-    const SwitchTable& table = of(topology.node(node).guid);
-    const auto row = tables.mutable_row(topology.node(node).switch_index);
-    const std::size_t end = std::min(table.top(), tables.top_lid()).value + std::size_t{1};
-    for (std::size_t block = 0; block < std::min(table.block_count(), tables.block_count());
-         ++block) {
-      const std::size_t first = block * SwitchTable::kBlockSize;
-      std::copy_n(table.block(block).begin(), std::min(SwitchTable::kBlockSize, end - first),
-                  &row[first]);
-    }
-    row[0] = fabric::kNoRoute;
-  }
-  return tables;
+fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topology,
+                                                  Lid least_top) const {
+  const Lid top = std::max(topology.top_lid(), least_top);
+  std::vector<fabric::TableRow> rows;
+  for (const fabric::NodeIndex node : topology.switches())
+    rows.push_back(of(topology.node(node).guid).row_up_to(top));
+  return {std::move(rows), top};
 }
 
 void TableState::reconcile(const discover::Snapshot& snapshot) {
@@ -89,7 +114,7 @@ void TableState::reconcile(const discover::Snapshot& snapshot) {
     // that was out of reach may have had another master.
     const bool answers = snapshot.inventory.answers({node, 0});
     if (!answers) silent.insert(guid);
-    const bool is_suspect = snapshot.inventory.is_idle(node) || (answers && silent_.contains(guid));
+    const bool is_suspect = answers && (snapshot.inventory.is_idle(node) || silent_.contains(guid));
     const auto old = tables_.find(guid);
     if (old != tables_.end() && old->second.top() == top && !is_suspect) {
       table = std::move(old.value());

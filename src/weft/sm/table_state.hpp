@@ -2,6 +2,8 @@
 
 #include <tsl/robin_map.h>
 
+#include <array>
+#include <map>
 #include <set>
 #include <span>
 #include <vector>
@@ -27,6 +29,8 @@ class SwitchTable {
   bool is_wholly_known() const { return unknown_count_ == 0; }
   std::size_t unknown_count() const { return unknown_count_; }
   void forget(std::size_t block);
+  /// Until the switch confirms `ports`, only the entries that they leave as they were are known.
+  void note_sent(std::size_t block, std::span<const PortNumber> ports);
   void learn(std::size_t block, std::span<const PortNumber> ports);
 
   /// Whether it is known to have the routes of `row`, up to `top`.
@@ -35,14 +39,23 @@ class SwitchTable {
   /// Gives up its own bytes for those of `row`, if that agrees with all that is known.
   void share(const fabric::TableRow& row);
 
-  /// An unknown block reads as kNoRoute.
+  /// An unknown entry reads as kNoRoute.
   std::span<const PortNumber> block(std::size_t block) const;
+
+  PortNumber output_port(Lid lid) const {
+    return lid <= top_ && top_ ? block(lid.value / kBlockSize)[lid.value % kBlockSize]
+                               : fabric::kNoRoute;
+  }
+
+  /// The known entries from LID 1 to `top`, in whole blocks.
+  fabric::TableRow row_up_to(Lid top) const;
 
  private:
   Lid top_;
   fabric::TableRow entries_;  // of any length that covers the known blocks
   std::vector<bool> known_;
   std::size_t unknown_count_ = 0;
+  std::map<std::size_t, std::array<PortNumber, kBlockSize>> partly_known_;  // by block
 };
 
 /// Whether a switch's copy of a block is `wanted`, as far as it matters: from LID 1 up to `top`.
@@ -58,8 +71,8 @@ class TableState {
   void distrust(Guid node_guid) { tables_.erase(node_guid); }
   void distrust_all() { tables_.clear(); }
 
-  /// The known entries, for the switches and the LIDs of `topology`.
-  fabric::ForwardingTables arranged_for(const fabric::Topology& topology) const;
+  /// The known entries, for the switches of `topology`, up to its top LID or `least_top`.
+  fabric::ForwardingTables arranged_for(const fabric::Topology& topology, Lid least_top = {}) const;
 
   SwitchTable& of(Guid node_guid) { return tables_.at(node_guid); }
   const SwitchTable& of(Guid node_guid) const { return tables_.at(node_guid); }

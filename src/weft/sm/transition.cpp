@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bitset>
 
+#include "weft/sm/usable_cabling.hpp"
+
 namespace weft::sm {
 namespace {
 
@@ -16,53 +18,68 @@ bool is_trunk_in(const Topology& topology, PortRef ref) {
   return far && topology.node(far.node).is_switch();
 }
 
+/// Whether nobody can say what a switch does with a packet.
+bool is_blind_spot(const Plan& plan, const TableState& tables, NodeIndex node) {
+  const fabric::Node& device = plan.topology->node(node);
+  return !plan.managed[node] ||
+         (plan.is_frozen[device.switch_index] && !tables.of(device.guid).is_wholly_known());
+}
+
 std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
-                              NodeIndex node) {
+                              const TableState& tables, NodeIndex node) {
   const Topology& planned = *plan.topology;
   std::bitset<256> is_unsafe;
   for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
     const PortRef exit{node, number};
+    is_unsafe[number] = snapshot.inventory.leads_out_of_sight(exit);
     if (!is_trunk_in(snapshot.topology, exit)) continue;
     is_unsafe[number] = snapshot.inventory.port(exit).is_active()
-                            ? !plan.managed[snapshot.topology.port(exit).peer.node]
+                            ? is_blind_spot(plan, tables, snapshot.topology.port(exit).peer.node)
                             : is_trunk_in(planned, exit);
   }
   return is_unsafe;
 }
 
-void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot, NodeIndex node,
-                        ForwardingTables& present, std::vector<routing::BlockWrite>& writes) {
-  const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, node);
-  if (is_unsafe.none()) return;
-  const fabric::SwitchIndex index = plan.topology->node(node).switch_index;
-  const auto leads_there = [&](PortNumber port) { return is_unsafe.test(port); };
-  for (std::uint32_t block = 0; block < present.block_count(); ++block) {
-    const auto ports = present.mutable_row(index).subspan(block * ForwardingTables::kBlockSize,
-                                                          ForwardingTables::kBlockSize);
-    if (std::ranges::none_of(ports, leads_there)) continue;
-    std::ranges::replace_if(ports, leads_there, fabric::kNoRoute);
-    std::ranges::copy(ports, writes.emplace_back(routing::BlockWrite{index, block}).ports.begin());
-  }
-}
-
-/// Old routes still run over the trunks that the plan does without, if those are Active.
-std::optional<Topology> with_abandoned_trunks(const Topology& planned,
-                                              const discover::Snapshot& snapshot) {
-  std::optional<fabric::TopologyBuilder> builder;
-  for (const NodeIndex node : planned.switches()) {
-    for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
-      const PortRef near{node, number};
-      const PortRef far = snapshot.topology.port(near).peer;
-      if (planned.port(near).peer || !is_trunk_in(snapshot.topology, near) || far < near ||
-          !snapshot.inventory.port(near).is_active()) {
-        continue;
-      }
-      if (!builder) builder.emplace(planned);
-      builder->connect(near, far);
+/// The switch ports by which packets may come in on routes that nobody knows.
+std::vector<PortRef> list_unseen_sources(const Plan& plan, const discover::Snapshot& snapshot,
+                                         const TableState& tables) {
+  std::vector<PortRef> ports = plan.inlets;
+  for (const NodeIndex node : snapshot.topology.switches()) {
+    if (!is_blind_spot(plan, tables, node)) continue;
+    for (const fabric::Port& port : snapshot.topology.ports(node)) {
+      if (port.peer && snapshot.topology.node(port.peer.node).is_switch() &&
+          snapshot.inventory.port(port.peer).is_active())
+        ports.push_back(port.peer);
     }
   }
-  if (!builder) return std::nullopt;
-  return std::move(*builder).build();
+  return ports;
+}
+
+/// Beyond an inlet lies a table that nobody knows. Only the hidden LIDs may go on into it.
+void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
+                        const TableState& tables, NodeIndex node, ForwardingTables& present,
+                        Transition& transition) {
+  const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, tables, node);
+  if (is_unsafe.none()) return;
+  const fabric::SwitchIndex index = plan.topology->node(node).switch_index;
+  for (std::uint32_t block = 0; block < present.block_count(); ++block) {
+    bool is_changed = false;
+    for (std::size_t lid = block * ForwardingTables::kBlockSize;
+         lid < (block + 1) * ForwardingTables::kBlockSize; ++lid) {
+      const PortRef exit{node, present.row(index)[lid]};
+      if (!is_unsafe[exit.number]) continue;
+      const PortNumber wanted = plan.routes->tables.output_port(index, Lid(lid));
+      const bool is_running = snapshot.inventory.port(exit).is_active();
+      if (is_running && wanted == exit.number) continue;
+      present.set_output_port(index, Lid(lid), fabric::kNoRoute);
+      is_changed = true;
+      if (is_running && wanted != fabric::kNoRoute) ++transition.diverted_entries;
+    }
+    if (!is_changed) continue;
+    std::ranges::copy(
+        present.block(index, block),
+        transition.before_activation.emplace_back(routing::BlockWrite{index, block}).ports.begin());
+  }
 }
 
 }  // namespace
@@ -74,16 +91,22 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   const auto is_running = [&](NodeIndex node) {
     return plan.managed[node] && !snapshot.inventory.is_idle(node);
   };
+  const auto is_frozen = [&](NodeIndex node) -> bool {
+    return plan.is_frozen[planned.node(node).switch_index];
+  };
   const auto must_move = [&](NodeIndex node) {
     const fabric::Node& device = planned.node(node);
-    return is_running(node) &&
+    return is_running(node) && !is_frozen(node) &&
            !tables.of(device.guid).holds(wanted.shared_row(device.switch_index), wanted.top_lid());
   };
   if (std::ranges::none_of(planned.switches(), must_move)) return {};
 
-  const std::optional<Topology> wider = with_abandoned_trunks(planned, snapshot);
-  const auto schedule_from = [&](const ForwardingTables& present) {
-    return routing::schedule_writes(wider ? *wider : planned, present, *plan.routes);
+  const std::optional<Topology> wider = with_abandoned_trunks(plan, snapshot);
+  const std::vector<PortRef> inlets = list_unseen_sources(plan, snapshot, tables);
+  const auto schedule_from = [&](const ForwardingTables& present,
+                                 std::span<const Guid> present_order) {
+    return routing::schedule_writes(wider ? *wider : planned, present, *plan.routes,
+                                    {plan.is_frozen, inlets, present_order});
   };
 
   // The switches usually hold just the previous tables, which saves a fourth copy of them.
@@ -91,27 +114,30 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   const auto holds_old = [&](NodeIndex node) {
     const fabric::Node& device = planned.node(node);
     const fabric::TableRow& row = old->shared_row(device.switch_index);
-    const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, node);
+    if (is_frozen(node)) return row == wanted.shared_row(device.switch_index);
+    const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, tables, node);
     return is_running(node) && tables.of(device.guid).holds(row, old->top_lid()) &&
            (is_unsafe.none() ||
             std::ranges::none_of(row.ports(), [&](PortNumber port) { return is_unsafe[port]; }));
   };
   if (old != nullptr && old->switch_count() == wanted.switch_count() &&
       old->top_lid() == wanted.top_lid() && std::ranges::all_of(planned.switches(), holds_old)) {
-    return {.schedule = schedule_from(*old)};
+    const routing::Routes& routes = *previous->routes;
+    return {.schedule =
+                schedule_from(*old, routes.follows_order ? routes.order : std::span<const Guid>())};
   }
 
   Transition transition;
-  ForwardingTables present = tables.arranged_for(planned);
+  ForwardingTables present = tables.arranged_for(planned, wanted.top_lid());
   for (const NodeIndex node : planned.switches()) {
     const fabric::SwitchIndex index = planned.node(node).switch_index;
-    if (is_running(node)) {
-      clear_unsafe_exits(plan, snapshot, node, present, transition.before_activation);
+    if (is_running(node) && !is_frozen(node)) {
+      clear_unsafe_exits(plan, snapshot, tables, node, present, transition);
     } else {
       std::ranges::copy(wanted.row(index), present.mutable_row(index).begin());
     }
   }
-  transition.schedule = schedule_from(present);
+  transition.schedule = schedule_from(present, {});
   return transition;
 }
 

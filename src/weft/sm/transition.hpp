@@ -13,9 +13,13 @@ namespace weft::sm {
 /// they are half written.
 struct Transition {
   /// Clears the old entries of which nobody can say where they lead: those into trunks that are
-  /// about to be activated, and those into switches that can no longer be managed.
+  /// about to be activated, and those into switches that cannot be managed.
   std::vector<routing::BlockWrite> before_activation;
+  /// Those of them that lead over a running link, and may have been working.
+  std::size_t diverted_entries = 0;
   routing::WriteSchedule schedule;
+
+  std::size_t paused_entries() const { return diverted_entries + schedule.paused_entries; }
 };
 
 /// A pure function.

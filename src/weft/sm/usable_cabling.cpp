@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <map>
+
+#include "weft/sm/islands.hpp"
 
 namespace weft::sm {
 namespace {
@@ -13,7 +15,8 @@ using fabric::Topology;
 
 /// Cuts the cables that `places` stand for, and returns one end of each. A switch that is left
 /// out keeps its own hosts, which can still talk to each other.
-std::vector<PortRef> cut_cables(fabric::TopologyBuilder& builder, const std::set<Place>& places) {
+std::vector<PortRef> cut_cables(fabric::TopologyBuilder& builder, const std::set<Place>& places,
+                                const std::set<Place>& except = {}) {
   const Topology& topology = builder.draft();
   std::vector<PortRef> cut;
   for (const auto& [guid, number] : places) {
@@ -21,6 +24,7 @@ std::vector<PortRef> cut_cables(fabric::TopologyBuilder& builder, const std::set
     for (PortNumber each = 1; node && each <= topology.node(*node).port_count; ++each) {
       const PortRef far = topology.port({*node, each}).peer;
       if (!far || (number == 0 ? !topology.node(far.node).is_switch() : each != number)) continue;
+      if (except.contains({guid, each})) continue;
       builder.disconnect({*node, each});
       cut.push_back({*node, each});
     }
@@ -28,45 +32,70 @@ std::vector<PortRef> cut_cables(fabric::TopologyBuilder& builder, const std::set
   return cut;
 }
 
-/// Which ports can exchange packets: those of one switch can, but not those of one adapter.
-class Islands {
+/// The capacity that damping may take from each switch: a quarter of that of its links to other
+/// switches, or one cable if that is no more than half.
+class DampingAllowance {
  public:
-  explicit Islands(const Topology& topology) : topology_(topology), parent_(topology.port_count()) {
-    std::iota(parent_.begin(), parent_.end(), 0);
-    for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-      for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
-        if (const PortRef far = topology.port({node, number}).peer) join({node, number}, far);
-      }
+  explicit DampingAllowance(const Topology& topology) : topology_(topology) {}
+
+  /// Counts the cable against both its switches, if neither has lost its share.
+  bool take(PortRef near) {
+    const double gbps = capacity_of(topology_.port(near));
+    const std::array ends{&account_of(near.node), &account_of(topology_.port(near).peer.node)};
+    for (const Account* end : ends) {
+      if (end->taken + gbps > end->whole / (end->taken == 0 ? 2 : 4)) return false;
     }
-  }
-
-  fabric::PortIndex island_of(PortRef ref) {
-    if (topology_.node(ref.node).is_switch()) ref.number = 0;
-    fabric::PortIndex at = topology_.index_of(ref);
-    while (parent_[at] != at) at = parent_[at] = parent_[parent_[at]];
-    return at;
-  }
-
-  /// Returns whether the two were apart.
-  bool join(PortRef a, PortRef b) {
-    const fabric::PortIndex first = island_of(a);
-    const fabric::PortIndex second = island_of(b);
-    parent_[first] = second;
-    return first != second;
+    for (Account* end : ends) end->taken += gbps;
+    return true;
   }
 
  private:
+  struct Account {
+    double whole = 0;
+    double taken = 0;
+  };
+
+  static double capacity_of(const fabric::Port& port) {
+    return std::max(port.rate.data_gbps(), 1.0);
+  }
+
+  Account& account_of(NodeIndex node) {
+    const auto [entry, is_new] = accounts_.try_emplace(node);
+    for (const fabric::Port& port : topology_.ports(node)) {
+      if (is_new && port.peer && topology_.node(port.peer.node).is_switch())
+        entry->second.whole += capacity_of(port);
+    }
+    return entry->second;
+  }
+
   const Topology& topology_;
-  std::vector<fabric::PortIndex> parent_;
+  std::map<NodeIndex, Account> accounts_;
 };
+
+std::set<Place> damped_cables(const Topology& topology, std::span<const Place> unstable) {
+  DampingAllowance allowance(topology);
+  std::set<Place> damped;
+  for (const Place& cable : unstable) {
+    const auto node = topology.find(cable.first);
+    if (!node || cable.second > topology.node(*node).port_count) continue;
+    const PortRef far = topology.port({*node, cable.second}).peer;
+    if (far && topology.node(far.node).is_switch() && allowance.take({*node, cable.second}))
+      damped.insert(cable);
+  }
+  return damped;
+}
 
 }  // namespace
 
-Topology usable_cabling(const Topology& topology, const Exclusions& exclusions) {
-  if (exclusions.barred.empty() && exclusions.avoided.empty()) return topology;
+Topology usable_cabling(const Topology& topology, const Exclusions& exclusions,
+                        const Silence& silence) {
+  if (exclusions.barred.empty() && exclusions.avoided.empty() && exclusions.unstable.empty())
+    return topology;
   fabric::TopologyBuilder builder(topology);
   cut_cables(builder, exclusions.barred);
-  std::vector<PortRef> spare = cut_cables(builder, exclusions.avoided);
+  std::vector<PortRef> spare = cut_cables(builder, exclusions.avoided, silence.held_cables);
+  const std::set<Place> damped = damped_cables(builder.draft(), exclusions.unstable);
+  std::ranges::copy(cut_cables(builder, damped, silence.held_cables), std::back_inserter(spare));
   // A drained leaf must not reach the rest through a drained spine while it has another uplink.
   std::ranges::stable_sort(spare, {}, [&](PortRef near) {
     const PortRef far = topology.port(near).peer;
@@ -75,22 +104,42 @@ Topology usable_cabling(const Topology& topology, const Exclusions& exclusions) 
           return exclusions.avoided.contains(fabric::place_of(topology, part));
         });
   });
-  Islands islands(builder.draft());
-  for (const PortRef near : spare) {
-    const fabric::Port& port = topology.port(near);
-    if (islands.join(near, port.peer)) builder.connect(near, port.peer, port.rate);
-  }
+  const auto is_silent = [&](PortRef near) {
+    return silence.switches.contains(near.node) ||
+           silence.switches.contains(topology.port(near).peer.node);
+  };
+  const auto reconnect = [&](bool silent_ones) {
+    Islands islands(builder.draft(), silent_ones ? std::set<NodeIndex>() : silence.switches);
+    for (const PortRef near : spare) {
+      const fabric::Port& port = topology.port(near);
+      if (is_silent(near) == silent_ones && islands.join(near, port.peer))
+        builder.connect(near, port.peer, port.rate);
+    }
+  };
+  reconnect(false);
+  if (!silence.switches.empty()) reconnect(true);
   return std::move(builder).build();
 }
 
-std::vector<bool> nodes_joined_to(const Topology& topology, PortRef start) {
-  Islands islands(topology);
-  const fabric::PortIndex home = islands.island_of(start);
-  std::vector<bool> joined(topology.nodes().size());
-  for (const PortRef endport : topology.endports()) {
-    if (islands.island_of(endport) == home) joined[endport.node] = true;
+std::optional<Topology> with_abandoned_trunks(const Plan& plan,
+                                              const discover::Snapshot& snapshot) {
+  const Topology& planned = *plan.topology;
+  std::optional<fabric::TopologyBuilder> builder;
+  for (const NodeIndex node : planned.switches()) {
+    for (PortNumber number = 1; plan.managed[node] && number <= planned.node(node).port_count;
+         ++number) {
+      const PortRef near{node, number};
+      const PortRef far = snapshot.topology.port(near).peer;
+      if (planned.port(near).peer || !far || far < near || !planned.node(far.node).is_switch() ||
+          !plan.managed[far.node] || !snapshot.inventory.port(near).is_active()) {
+        continue;
+      }
+      if (!builder) builder.emplace(planned);
+      builder->connect(near, far);
+    }
   }
-  return joined;
+  if (!builder) return std::nullopt;
+  return std::move(*builder).build();
 }
 
 bool same_routing_problem(const Topology& a, const Topology& b) {
@@ -100,7 +149,9 @@ bool same_routing_problem(const Topology& a, const Topology& b) {
   const auto same_port = [](const fabric::Port& x, const fabric::Port& y) {
     return x.peer == y.peer && x.lid == y.lid && x.lmc == y.lmc && (!x.peer || x.rate == y.rate);
   };
-  if (!std::ranges::equal(a.nodes(), b.nodes(), same_node)) return false;
+  if (!std::ranges::equal(a.nodes(), b.nodes(), same_node) ||
+      !std::ranges::equal(a.absent_hosts(), b.absent_hosts()))
+    return false;
   for (NodeIndex node = 0; node < a.nodes().size(); ++node) {
     if (!std::ranges::equal(a.ports(node), b.ports(node), same_port)) return false;
   }

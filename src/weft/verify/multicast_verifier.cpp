@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "weft/base/parallel.hpp"
-
 namespace weft::verify {
 namespace {
 
@@ -192,21 +190,7 @@ MulticastVerifier::MulticastVerifier(const fabric::Topology& topology,
     unicast_waits_.emplace(topology, graph_, lanes_).add_routes(tables, false);
     return;
   }
-  // Each switch adds to its own channels only.
-  parallel_for(graph_.switch_count(), [&](std::size_t index, std::size_t) {
-    const std::span<const PortNumber> row = tables.row(index);
-    for (const Destination& destination : graph_.destinations()) {
-      const std::size_t end =
-          std::min<std::size_t>(destination.lid.value + destination.lid_count, row.size());
-      for (std::size_t lid = destination.lid.value; lid < end; ++lid) {
-        const Channel channel = graph_.channel(index, row[lid]);
-        const fabric::SwitchIndex far = graph_.far_switch(channel);
-        if (far == fabric::kNone) continue;
-        const PortNumber next = tables.row(far)[lid];
-        if (next <= graph_.port_count(far)) unicast_turns_.add(channel, next);
-      }
-    }
-  });
+  unicast_turns_.add_entries(tables);
 }
 
 MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,

@@ -63,6 +63,13 @@ void SwitchGraph::list_destinations(const fabric::Topology& topology, Lid unjudg
     if (destination.lid == unjudged && destination.lid_count == 1) continue;
     destinations_.push_back(destination);
   }
+  for (const fabric::AbsentHost& host : topology.absent_hosts()) {
+    destinations_.push_back({.endport = host.socket,
+                             .home = topology.node(host.socket.node).switch_index,
+                             .port = host.socket.number,
+                             .lid_count = lid_count_of({.lid = host.lid, .lmc = host.lmc}),
+                             .lid = host.lid});
+  }
   std::ranges::sort(destinations_, {},
                     [](const Destination& d) { return std::pair(d.lid, d.endport); });
 }

@@ -14,7 +14,7 @@ using Channel = std::uint32_t;
 
 /// An endport that switches must be able to reach.
 struct Destination {
-  fabric::PortRef endport;
+  fabric::PortRef endport;       // for an absent host, its socket
   fabric::SwitchIndex home = 0;  // the switch that delivers to it
   PortNumber port = 0;           // of that switch
   bool is_host = false;

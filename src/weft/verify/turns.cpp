@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "weft/base/parallel.hpp"
+
 namespace weft::verify {
 
 /// Hands out, one by one, the channels that a channel waits on.
@@ -40,6 +42,20 @@ class Turns::Successors {
 
 void Turns::add_all(const Turns& other) {
   for (std::size_t i = 0; i < words_.size(); ++i) words_[i] |= other.words_[i];
+}
+
+void Turns::add_entries(const fabric::ForwardingTables& tables) {
+  // Each switch adds to its own channels only.
+  parallel_for(graph_->switch_count(), [&](std::size_t index, std::size_t /*worker*/) {
+    const std::span<const PortNumber> row = tables.row(index);
+    for (std::size_t lid = 1; lid <= tables.top_lid().value; ++lid) {
+      const Channel channel = graph_->channel(index, row[lid]);
+      const fabric::SwitchIndex far = graph_->far_switch(channel);
+      if (far == fabric::kNone) continue;
+      const PortNumber next = tables.row(far)[lid];
+      if (next <= graph_->port_count(far)) add(channel, next);
+    }
+  });
 }
 
 bool Turns::has_any_after(Channel channel) const {

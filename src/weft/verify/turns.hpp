@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "weft/fabric/forwarding_tables.hpp"
 #include "weft/verify/switch_graph.hpp"
 
 namespace weft::verify {
@@ -20,6 +21,8 @@ class Turns {
     words_of(channel)[next_port / 64] |= std::uint64_t{1} << (next_port % 64U);
   }
   void add_all(const Turns& other);
+  /// The turns of all entries, whether or not their LIDs are in use and their routes arrive.
+  void add_entries(const fabric::ForwardingTables& tables);
   bool has_any_after(Channel channel) const;
 
   /// For a loop too hot for add(). A channel's words hold a bit for each port.

@@ -1,0 +1,113 @@
+#include "weft/sm/found_keys.hpp"
+
+#include <algorithm>
+
+#include "weft/policy/key_table.hpp"
+#include "weft/sm/key_holders.hpp"
+#include "weft/sm/key_tables.hpp"
+
+namespace weft::sm {
+
+using fabric::PortRef;
+using policy::Membership;
+
+namespace {
+
+using OnFailure = std::function<void(const mad::Failure&)>;
+
+/// A device that has been reset since the survey holds its default key, which nobody has given it.
+void confirm_no_reset(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
+                      const OnFailure& on_failure) {
+  fabric::PortRecord& port = inventory.port(ref);
+  if (!policy::is_open_table(port.p_keys)) return;
+  courier.get<wire::PortInfo>(
+      discover::agent_of(inventory, ref), ref.number, [&port, on_failure](const auto& reply) {
+        if (reply && reply->state() == port.info.state() && reply->lid() == port.info.lid()) return;
+        port.p_keys.clear();
+        on_failure(reply ? mad::Failure{.kind = mad::Failure::Kind::malformed,
+                                        .detail = "it has been reset"}
+                         : reply.error());
+      });
+}
+
+}  // namespace
+
+std::vector<PortRef> read_unknown_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const std::set<fabric::Place>& except,
+    const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
+  fabric::Inventory& inventory = snapshot.inventory;
+  std::vector<PortRef> endports;
+  for (const PortRef endport : snapshot.topology.endports()) {
+    if (!inventory.carries_traffic(endport) || are_keys_known(inventory, endport)) continue;
+    const PortRef gate = deciding_port(inventory, endport);
+    if (inventory.answers(gate) && !except.contains(fabric::place_of(snapshot.topology, gate)))
+      endports.push_back(endport);
+  }
+  courier.for_each(endports.size(), [&courier, &inventory, endports, on_failure](std::size_t i) {
+    const PortRef gate = deciding_port(inventory, endports[i]);
+    // A host that does not give its table must not hold up the sweep.
+    if (gate != endports[i] && inventory.answers(endports[i]))
+      read_key_table(courier, inventory, endports[i], [](const mad::Failure&) {});
+    const OnFailure fail = [gate, on_failure](const mad::Failure& failure) {
+      on_failure(gate, failure);
+    };
+    read_key_table(courier, inventory, gate, fail, [&courier, &inventory, gate, fail] {
+      confirm_no_reset(courier, inventory, gate, fail);
+    });
+  });
+  return endports;
+}
+
+bool are_keys_known(const fabric::Inventory& inventory, PortRef endport) {
+  return !inventory.port(deciding_port(inventory, endport)).p_keys.empty();
+}
+
+KeyComparison::KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files)
+    : snapshot_(snapshot), files_(files.grants), of_office_{kDefaultPartition} {
+  for (const PortRef endport : snapshot.topology.endports())
+    masters_.insert(snapshot.inventory.port(endport).info.master_sm_lid());
+  for (const policy::Grant& grant : files.grants) {
+    if (grant.ports == policy::Ports::manager) of_office_.insert(grant.partition);
+  }
+}
+
+bool KeyComparison::is_managers(PortRef endport) const {
+  const wire::PortInfo& info = snapshot_.inventory.port(endport).info;
+  return endport == snapshot_.inventory.local || masters_.contains(info.lid()) ||
+         info.has(wire::capability::kIsSm);
+}
+
+std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
+  const fabric::Inventory& inventory = snapshot_.inventory;
+  const PortRef decider = deciding_port(inventory, endport);
+  const std::vector<PKey>& found = inventory.port(decider).p_keys;
+  const Guid guid = snapshot_.topology.port(endport).guid;
+  const policy::PortKind kind =
+      policy::kind_of(snapshot_.topology.node(endport.node).type, endport.number);
+  const policy::PortKeys given = files_.keys_of(guid, kind);
+  const bool has_room = given.all.size() <= key_capacity(inventory, decider);
+  // A host's first interface is in the partition at index 0.
+  const std::vector<PKey>& own = inventory.port(endport).p_keys;
+  const PKey first = endport.number != 0 && !own.empty() ? partition_of(own.front()) : PKey();
+
+  std::set<PKey> partitions;
+  for (const std::vector<PKey>* keys : {&found, &given.all}) {
+    for (const PKey key : *keys) partitions.insert(partition_of(key));
+  }
+  partitions.erase(PKey());
+  std::vector<policy::Grant> grants;
+  for (const PKey partition : partitions) {
+    const Membership held = policy::membership_in(found, partition);
+    const bool is_first = partition == first && held != Membership::none;
+    const bool is_as_given = held == policy::membership_in(given.all, partition) &&
+                             (!is_first || first == partition_of(given.first));
+    const bool did_not_fit =
+        held == Membership::none && (!has_room || partition == kDefaultPartition);
+    if (is_as_given || did_not_fit || (of_office_.contains(partition) && is_managers(endport)))
+      continue;
+    grants.push_back({partition, policy::Ports::one, held, is_first, guid});
+  }
+  return grants;
+}
+
+}  // namespace weft::sm

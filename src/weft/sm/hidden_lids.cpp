@@ -1,0 +1,252 @@
+#include "weft/sm/hidden_lids.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/found_routes.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+using routing::HiddenLid;
+
+std::vector<PortRef> list_inlets(const discover::Snapshot& snapshot) {
+  std::vector<PortRef> inlets;
+  for (const NodeIndex node : snapshot.topology.switches()) {
+    if (!snapshot.inventory.answers({node, 0})) continue;
+    for (unsigned number = 1; number <= snapshot.topology.node(node).port_count; ++number) {
+      const PortRef port{node, static_cast<PortNumber>(number)};
+      if (snapshot.inventory.leads_out_of_sight(port)) inlets.push_back(port);
+    }
+  }
+  return inlets;
+}
+
+std::vector<bool> lids_in_sight(const fabric::Topology& topology) {
+  std::vector<bool> is_seen(kLastUnicastLid.value + 1);
+  for (const PortRef endport : topology.endports()) {
+    const fabric::Port& port = topology.port(endport);
+    std::fill_n(is_seen.begin() + port.lid.value, 1U << port.lmc, true);
+  }
+  return is_seen;
+}
+
+Guid port_of(Lid lid, const PlanInput& input) {
+  const Guid port = input.lids.holder_of(lid);
+  return port ? port
+              : input.lids.holder_of(Lid(lid.value >> input.settings.lmc << input.settings.lmc));
+}
+
+/// Tells by which inlets a LID's packets stay out of sight for good.
+class Whereabouts {
+ public:
+  Whereabouts(const PlanInput& input, std::span<const PortRef> inlets)
+      : input_(input), topology_(input.snapshot.topology) {
+    for (const PortRef inlet : inlets)
+      inlets_to_[input.cables.far_end(fabric::place_of(topology_, inlet))].push_back(inlet);
+    for (const auto& [guid, ends] : input.cables.switches()) {
+      homes_[ends.front()] = guid;
+      for (const Guid end : ends) {
+        if (end && !input.cables.switches().contains(end)) homes_[end] = guid;
+      }
+    }
+  }
+
+  /// Nothing if the LID is not hidden at all, and its routes only pass through a silent switch.
+  std::optional<std::vector<PortRef>> sure_exits(Lid lid, const std::vector<PortRef>& exits) {
+    if (const auto earlier = earlier_exits(lid, exits); !earlier.empty()) return earlier;
+    const Guid port = port_of(lid, input_);
+    const auto home = homes_.find(port);
+    const bool is_known = home != homes_.end();
+    if (is_known && !topology_.find(home->second))
+      return exits_into(gateway_to(home->second), lid, exits);
+    if (is_known && inlets_to_.contains(port)) return exits_into(port, lid, exits);
+    if (all_routes_leave_sight(lid)) return exits;
+    const auto is_at_socket = [&] {
+      const PortRef end = end_of(*topology_.find(home->second), lid);
+      return end && input_.cables.far_end(fabric::place_of(topology_, end)) == port;
+    };
+    return is_known && is_at_socket() ? std::nullopt : std::optional(std::vector<PortRef>());
+  }
+
+ private:
+  PortRef end_of(NodeIndex from, Lid lid) const {
+    return end_of_route(input_.snapshot, input_.present, from, lid);
+  }
+
+  bool all_routes_leave_sight(Lid lid) const {
+    return std::ranges::all_of(topology_.switches(), [&](NodeIndex node) {
+      if (input_.snapshot.inventory.is_idle(node)) return true;
+      const PortRef end = end_of(node, lid);
+      return end && input_.snapshot.inventory.leads_out_of_sight(end);
+    });
+  }
+
+  std::vector<PortRef> earlier_exits(Lid lid, std::vector<PortRef> exits) const {
+    if (input_.previous == nullptr) return {};
+    const auto old = std::ranges::lower_bound(input_.previous->hidden, lid, {}, &HiddenLid::lid);
+    if (old == input_.previous->hidden.end() || old->lid != lid || !old->can_mend) return {};
+    std::erase_if(exits, [&](PortRef exit) {
+      return std::ranges::count(old->exits, fabric::place_of(topology_, exit), [&](PortRef was) {
+               return fabric::place_of(*input_.previous->topology, was);
+             }) == 0;
+    });
+    return exits;
+  }
+
+  /// The ledger may be out of date, so the routes must bear it out: should the node hand a packet
+  /// back to any neighbour, that neighbour would return it.
+  std::vector<PortRef> exits_into(Guid node, Lid lid, std::vector<PortRef> exits) const {
+    const auto inlets = inlets_to_.find(node);
+    if (!node || inlets == inlets_to_.end()) return {};
+    const auto is_inlet = [&](PortRef port) {
+      return std::ranges::binary_search(inlets->second, port);
+    };
+    if (!std::ranges::all_of(inlets->second,
+                             [&](PortRef inlet) { return is_inlet(end_of(inlet.node, lid)); }))
+      return {};
+    std::erase_if(exits, std::not_fn(is_inlet));
+    return exits;
+  }
+
+  /// A hidden switch itself if it has an inlet, or else the only one by which it can be reached.
+  Guid gateway_to(Guid hidden) {
+    if (inlets_to_.contains(hidden)) return hidden;
+    if (const auto known = gateways_.find(hidden); known != gateways_.end()) return known->second;
+    std::vector<Guid> region{hidden};
+    std::set<Guid> is_listed{hidden};
+    std::set<Guid> border;
+    for (std::size_t next = 0; next < region.size(); ++next) {
+      for (const Guid end : input_.cables.switches().at(region[next])) {
+        if (!input_.cables.switches().contains(end)) continue;
+        if (topology_.find(end)) {
+          border.insert(region[next]);
+        } else if (is_listed.insert(end).second) {
+          region.push_back(end);
+        }
+      }
+    }
+    for (const Guid each : region) gateways_[each] = border.size() == 1 ? *border.begin() : Guid();
+    return gateways_[hidden];
+  }
+
+  const PlanInput& input_;
+  const fabric::Topology& topology_;
+  std::map<Guid, std::vector<PortRef>> inlets_to_;
+  tsl::robin_map<Guid, Guid> homes_;  // the switch of each port
+  std::map<Guid, Guid> gateways_;
+};
+
+std::map<Lid, std::vector<PortRef>> list_exits(const PlanInput& input,
+                                               std::span<const PortRef> inlets) {
+  const fabric::Topology& topology = input.snapshot.topology;
+  const std::vector<bool> is_seen = lids_in_sight(topology);
+  std::map<Lid, std::vector<PortRef>> exits;
+  for (const PortRef inlet : inlets) {
+    const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
+    for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
+      if (!is_seen[lid] && table.output_port(Lid(lid)) == inlet.number)
+        exits[Lid(lid)].push_back(inlet);
+    }
+  }
+  return exits;
+}
+
+void list_hidden_lids(const PlanInput& input, bool drops_unsure, Plan& plan) {
+  Whereabouts whereabouts(input, plan.inlets);
+  std::vector<HiddenLid> as_found;
+  std::vector<PortRef> unsure;
+  for (auto& [lid, exits] : list_exits(input, plan.inlets)) {
+    const auto sure = whereabouts.sure_exits(lid, exits);
+    if (!sure) continue;
+    if (sure->empty()) {
+      unsure.push_back(exits.front());
+    } else {
+      plan.hidden.push_back({lid, *sure, true});
+    }
+    as_found.push_back({lid, exits, *sure == exits});
+  }
+  if (unsure.empty()) return;
+  if (!drops_unsure) return void(plan.hidden = std::move(as_found));
+  plan.cuts.push_back(
+      fmt::format("Cutting off {} beyond {}: routes have to change, and could deadlock with those "
+                  "through a switch that does not answer. "
+                  "They return when it answers.",
+                  count_of(unsure.size(), "LID"), input.snapshot.topology.name(unsure.front())));
+}
+
+std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
+                                                     std::span<const PortRef> inlets) {
+  const fabric::Topology& topology = input.snapshot.topology;
+  const std::vector<bool> is_seen = lids_in_sight(topology);
+  const auto carries_transit = [&](PortRef inlet) {
+    const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
+    for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
+      if (is_seen[lid] && table.output_port(Lid(lid)) == inlet.number) return true;
+    }
+    return false;
+  };
+  std::map<Guid, std::vector<PortRef>> inlets_to;
+  for (const PortRef inlet : inlets)
+    inlets_to[input.cables.far_end(fabric::place_of(topology, inlet))].push_back(inlet);
+  std::vector<std::vector<PortRef>> leaves;
+  for (auto& [node, ports] : inlets_to) {
+    if (!topology.find(node) && std::ranges::none_of(ports, carries_transit))
+      leaves.push_back(std::move(ports));
+  }
+  return leaves;
+}
+
+/// The inlets that lead to just one port. The others may all lead to the same silent switch.
+std::set<PortRef> find_host_inlets(std::span<const HiddenLid> hidden, std::uint8_t lmc) {
+  std::map<PortRef, std::set<unsigned>> ports_beyond;
+  std::set<PortRef> shared;
+  for (const HiddenLid& each : hidden) {
+    for (const PortRef exit : each.exits) ports_beyond[exit].insert(each.lid.value >> lmc);
+    if (each.exits.size() > 1) shared.insert(each.exits.begin(), each.exits.end());
+  }
+  std::set<PortRef> inlets;
+  for (const auto& [exit, ports] : ports_beyond) {
+    if (ports.size() == 1 && !shared.contains(exit)) inlets.insert(exit);
+  }
+  return inlets;
+}
+
+void drop_inlets_to_removed_keys(const PlanInput& input, Plan& plan) {
+  const RemovedKeys removed(input.keys, *input.policy);
+  const std::set<PortRef> host_inlets = find_host_inlets(plan.hidden, input.settings.lmc);
+  std::set<PortRef> cut;
+  bool cuts_switches = removed.is_unknown();
+  for (const HiddenLid& each : plan.hidden) {
+    if (!removed.may_be_held_by(port_of(each.lid, input))) continue;
+    cut.insert(each.exits.begin(), each.exits.end());
+    cuts_switches = cuts_switches || !host_inlets.contains(each.exits.front());
+  }
+  for (const PortRef inlet : plan.inlets) {
+    if (cuts_switches && !host_inlets.contains(inlet)) cut.insert(inlet);
+  }
+  if (cut.empty()) return;
+  const auto is_cut = [&](PortRef port) { return cut.contains(port); };
+  std::erase_if(plan.inlets, is_cut);
+  for (HiddenLid& each : plan.hidden) std::erase_if(each.exits, is_cut);
+  plan.cuts.push_back(fmt::format(
+      "Cutting off what lies beyond {}{}: it does not answer, and may hold a P_Key that the "
+      "policy does not give it. It returns when it answers.",
+      input.snapshot.topology.name(*cut.begin()),
+      cut.size() > 1 ? " and " + count_of(cut.size() - 1, "more port") : ""));
+}
+
+}  // namespace
+
+void find_hidden_lids(const PlanInput& input, bool drops_unsure, Plan& plan) {
+  plan.inlets = list_inlets(input.snapshot);
+  if (plan.inlets.empty()) return;
+  list_hidden_lids(input, drops_unsure, plan);
+  drop_inlets_to_removed_keys(input, plan);
+  plan.hidden_leaves = list_hidden_leaves(input, plan.inlets);
+}
+
+}  // namespace weft::sm

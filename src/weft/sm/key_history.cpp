@@ -1,0 +1,28 @@
+#include "weft/sm/key_history.hpp"
+
+#include <algorithm>
+
+#include "weft/policy/key_table.hpp"
+
+namespace weft::sm {
+
+RemovedKeys::RemovedKeys(const KeyHistory& history, const policy::Policy& policy)
+    : now_(policy.partitions.grants), is_unknown_(history.empty() && !now_.is_open()) {
+  for (const auto& grants : history) {
+    if (*grants != policy.partitions.grants) others_.emplace_back(*grants);
+  }
+}
+
+bool RemovedKeys::may_be_held_by(Guid port) const {
+  if (is_unknown_ || (!port && !others_.empty())) return true;
+  for (const policy::PortKind kind : {policy::PortKind::adapter, policy::PortKind::router}) {
+    const std::vector<PKey> allowed = now_.keys_of(port, kind).all;
+    const auto is_allowed = [&](PKey key) { return policy::allows(allowed, key); };
+    for (const policy::GrantIndex& other : others_) {
+      if (!std::ranges::all_of(other.keys_of(port, kind).all, is_allowed)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace weft::sm

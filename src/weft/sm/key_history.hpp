@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "weft/policy/grant_index.hpp"
+#include "weft/policy/policy.hpp"
+
+namespace weft::sm {
+
+/// The grants of each policy since the last that reached every running port. A port that cannot
+/// be read holds no key but those that one of them gives it. Empty if nobody knows.
+using KeyHistory = std::vector<std::shared_ptr<const std::vector<policy::Grant>>>;
+
+/// Tells which of the ports that cannot be read may hold a key that the policy does not give them.
+class RemovedKeys {
+ public:
+  /// Both must outlive it.
+  RemovedKeys(const KeyHistory& history, const policy::Policy& policy);
+
+  /// Whether any port may.
+  bool is_unknown() const { return is_unknown_; }
+  /// A GUID of zero stands for a port of which not even that is known.
+  bool may_be_held_by(Guid port) const;
+
+ private:
+  policy::GrantIndex now_;
+  bool is_unknown_;
+  std::vector<policy::GrantIndex> others_;
+};
+
+}  // namespace weft::sm

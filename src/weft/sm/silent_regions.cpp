@@ -1,0 +1,288 @@
+#include "weft/sm/silent_regions.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/key_holders.hpp"
+#include "weft/sm/lost_routes.hpp"
+#include "weft/verify/around_frozen.hpp"
+#include "weft/verify/verifier.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::Topology;
+
+struct Region {
+  std::vector<NodeIndex> switches;
+  std::vector<PortRef> hosts;
+  std::vector<PortRef> trunks;  // the ends in the region
+};
+
+std::vector<Region> find_regions(const discover::Snapshot& snapshot) {
+  const Topology& topology = snapshot.topology;
+  std::vector<Region> regions;
+  std::vector<bool> is_listed(topology.nodes().size());
+  const auto add = [&](NodeIndex node, Region& region) {
+    if (is_listed[node] || snapshot.inventory.answers({node, 0})) return;
+    is_listed[node] = true;
+    region.switches.push_back(node);
+  };
+  for (const NodeIndex first : topology.switches()) {
+    Region region;
+    add(first, region);
+    for (std::size_t next = 0; next < region.switches.size(); ++next) {
+      for (const fabric::Port& port : topology.ports(region.switches[next])) {
+        if (!port.peer || topology.node(port.peer.node).is_built_in) continue;
+        if (!topology.node(port.peer.node).is_switch()) {
+          region.hosts.push_back(port.peer);
+          continue;
+        }
+        region.trunks.push_back(topology.port(port.peer).peer);
+        add(port.peer.node, region);
+      }
+    }
+    if (!region.switches.empty()) regions.push_back(std::move(region));
+  }
+  return regions;
+}
+
+bool was_in_use(const Plan* previous, const Place& cable) {
+  if (previous == nullptr) return true;
+  const Topology& topology = *previous->topology;
+  const auto node = topology.find(cable.first);
+  return node && cable.second <= topology.node(*node).port_count &&
+         topology.port({*node, cable.second}).peer;
+}
+
+/// Whether a region's links to switches that answer all end at one of its switches. What enters it
+/// for one of its own ports then has no reason to leave again.
+bool has_one_gateway(const Region& region, const discover::Snapshot& snapshot) {
+  std::set<NodeIndex> gateways;
+  for (const PortRef end : region.trunks) {
+    if (snapshot.inventory.answers(snapshot.topology.port(end).peer)) gateways.insert(end.node);
+  }
+  return gateways.size() <= 1;
+}
+
+/// Whether every neighbour of a region sends a LID there, so that the region cannot be passing it
+/// back.
+bool all_neighbours_send_in(const Region& region, const PlanInput& input, Lid lid) {
+  const auto& [topology, inventory, faults] = input.snapshot;
+  return std::ranges::all_of(region.trunks, [&](PortRef end) {
+    PortRef at = topology.port(end).peer;
+    for (std::size_t hops = 0; at && inventory.answers(at) && hops < topology.switches().size();
+         ++hops) {
+      const PortRef exit{at.node, input.present.of(topology.node(at.node).guid).output_port(lid)};
+      const bool runs =
+          exit.number <= topology.node(at.node).port_count && inventory.port(exit).is_active();
+      at = runs ? topology.port(exit).peer : PortRef();
+      if (at && !topology.node(at.node).is_switch()) return false;
+    }
+    return !is_on_running_link(inventory, end) ||
+           (at && std::ranges::count(region.switches, at.node) != 0);
+  });
+}
+
+/// A table that is not known still delivers to the running ports of its switch, and to those that
+/// lie behind it.
+void assume_delivery(const Plan& plan, const PlanInput& input, const Region& region,
+                     fabric::ForwardingTables& present) {
+  const Topology& topology = *plan.topology;
+  const bool is_dead_end = has_one_gateway(region, input.snapshot);
+  for (const NodeIndex node : region.switches) {
+    const fabric::SwitchIndex index = topology.node(node).switch_index;
+    const SwitchTable& table = input.present.of(topology.node(node).guid);
+    if (!plan.is_frozen[index] || table.is_wholly_known()) continue;
+    for (const PortRef endport : region.hosts) {
+      const fabric::Port& host = topology.port(endport);
+      const fabric::PortRecord& record = input.snapshot.inventory.port(endport);
+      if (!record.is_active() || record.info.lid() != host.lid ||
+          !(is_dead_end || host.peer.node == node))
+        continue;
+      for (Lid lid = host.lid; lid.value < host.lid.value + (1U << host.lmc) && lid <= table.top();
+           ++lid.value) {
+        const PortRef exit{node, plan.ideal->tables.output_port(index, lid)};
+        if (table.output_port(lid) != fabric::kNoRoute || exit.number == fabric::kNoRoute) continue;
+        const bool stays_inside = !input.snapshot.inventory.answers(topology.port(exit).peer);
+        if (host.peer.node == node || (stays_inside && all_neighbours_send_in(region, input, lid)))
+          present.set_output_port(index, lid, exit.number);
+      }
+    }
+  }
+}
+
+routing::Frozen frozen_state(const Plan& plan, const PlanInput& input) {
+  routing::Frozen frozen{plan.is_frozen, plan.hidden,
+                         input.present.arranged_for(
+                             *plan.topology, plan.hidden.empty() ? Lid() : plan.hidden.back().lid)};
+  for (const Region& region : find_regions(input.snapshot))
+    assume_delivery(plan, input, region, frozen.present);
+  return frozen;
+}
+
+/// Whether what enters each frozen switch can be followed: its table is known, and all its running
+/// cables are in the plan.
+bool can_pass_through(const Plan& plan, const PlanInput& input) {
+  const Topology& found = input.snapshot.topology;
+  return std::ranges::all_of(found.switches(), [&](NodeIndex node) {
+    if (!plan.is_frozen[found.node(node).switch_index]) return true;
+    return input.present.of(found.node(node).guid).is_wholly_known() &&
+           std::ranges::equal(found.ports(node), plan.topology->ports(node), {},
+                              &fabric::Port::peer, &fabric::Port::peer);
+  });
+}
+
+bool has_same_silence(const Plan& plan, const Plan& previous) {
+  const auto same = [](const routing::HiddenLid& a, const routing::HiddenLid& b) {
+    return a.lid == b.lid && a.exits == b.exits;
+  };
+  return plan.is_frozen == previous.is_frozen &&
+         std::ranges::equal(plan.hidden, previous.hidden, same);
+}
+
+void cut_off(const Region& region, const Topology& topology, std::string_view why,
+             SilentCuts& cuts) {
+  for (const NodeIndex node : region.switches) cuts.switches.emplace(topology.node(node).guid, 0);
+  cuts.reasons.push_back(fmt::format(
+      "Cutting off {} with {}: it does not answer, and {}. It returns when it answers.",
+      topology.name(region.switches.front()), count_of(region.hosts.size(), "host port"), why));
+}
+
+bool has_unsure_lids(const Plan& plan) {
+  return !std::ranges::all_of(plan.hidden, &routing::HiddenLid::can_mend);
+}
+
+/// Whether `wanted` sends any LID over a link between switches on which `present` does not.
+bool adds_hops(const Plan& plan, const fabric::ForwardingTables& present,
+               const fabric::ForwardingTables& wanted) {
+  const Topology& topology = *plan.topology;
+  return std::ranges::any_of(topology.switches(), [&](NodeIndex node) {
+    const fabric::SwitchIndex index = topology.node(node).switch_index;
+    for (std::size_t lid = 1; plan.managed[node] && lid <= wanted.top_lid().value; ++lid) {
+      const PortRef exit{node, wanted.output_port(index, Lid(lid))};
+      if (exit.number == fabric::kNoRoute || exit.number == present.output_port(index, Lid(lid)))
+        continue;
+      const PortRef far = topology.port(exit).peer;
+      if (far ? topology.node(far.node).is_switch() : std::ranges::binary_search(plan.inlets, exit))
+        return true;
+    }
+    return false;
+  });
+}
+
+bool is_in_service(const Region& region, const Plan& plan) {
+  return std::ranges::any_of(region.switches,
+                             [&](NodeIndex node) -> bool { return plan.managed[node]; });
+}
+
+}  // namespace
+
+Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
+  const Topology& found = input.snapshot.topology;
+  Silence silence;
+  for (const Region& region : find_regions(input.snapshot)) {
+    for (const NodeIndex node : region.switches) {
+      silence.switches.insert(node);
+      if (region.hosts.empty()) exclusions.avoided.emplace(found.node(node).guid, 0);
+    }
+    for (const PortRef end : region.trunks) {
+      const Place cable = fabric::place_of(found, end);
+      if (!is_on_running_link(input.snapshot.inventory, end)) {
+        exclusions.barred.insert(cable);  // nobody can activate it
+      } else if (!region.hosts.empty() && was_in_use(input.previous, cable)) {
+        silence.held_cables.insert({cable, fabric::place_of(found, found.port(end).peer)});
+      }
+    }
+  }
+  return silence;
+}
+
+bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
+  plan.routes = plan.ideal;
+  if (plan.hidden.empty() && std::ranges::count(plan.is_frozen, true) == 0) return true;
+  const Topology& topology = *plan.topology;
+  const routing::Frozen frozen = frozen_state(plan, input);
+  const bool is_passable = can_pass_through(plan, input);
+  if (input.previous && plan.ideal == input.previous->ideal &&
+      has_same_silence(plan, *input.previous) &&
+      routing::overlay_frozen(*input.previous->routes, frozen).tables ==
+          input.previous->routes->tables) {
+    plan.routes = input.previous->routes;
+    return true;
+  }
+  const std::optional<Topology> wider = with_abandoned_trunks(plan, input.snapshot);
+  std::optional<std::vector<Lid>> lost;
+  // Takes the routes if they are safe, and the best so far. Returns whether it has.
+  const auto offer = [&](routing::Routes routes) {
+    if (has_unsure_lids(plan) && adds_hops(plan, frozen.present, routes.tables)) return false;
+    const bool is_safe = routes.lanes.empty()
+                             ? verify::is_safe_around_frozen(wider ? *wider : topology,
+                                                             routes.tables, plan.is_frozen)
+                             : plan.hidden.empty() && routes.tables == plan.ideal->tables;
+    if (!is_safe) return false;
+    std::vector<Lid> lids = find_lost_lids(plan, input, frozen.present, routes.tables);
+    if (lost && lost->size() <= lids.size()) return false;
+    lost = std::move(lids);
+    plan.routes = std::make_shared<const routing::Routes>(std::move(routes));
+    return true;
+  };
+
+  // First with as little change as can be: in the order that there is, or in none.
+  if (is_passable && !plan.ideal->follows_order)
+    offer(routing::overlay_frozen(*plan.ideal, frozen));
+  if (is_passable && plan.ideal->follows_order) {
+    routing::FittedRoutes fitted = routing::fit_to_frozen(topology, *plan.ideal, frozen);
+    if (fitted.keeps_order) offer(std::move(fitted.routes));
+  }
+  if (lost && lost->empty()) return true;
+  const auto reordered = std::make_shared<const routing::Routes>(
+      routing::put_frozen_last(topology, *plan.ideal, frozen));
+  // Routes on lanes come back once all switches answer. Others are spared a second change of order.
+  if (offer(routing::fit_to_frozen(topology, *reordered, frozen).routes) &&
+      plan.ideal->lanes.empty() && verify::verify_routes(topology, reordered->tables).safe()) {
+    plan.ideal = reordered;
+  }
+  if (lost && !lost->empty()) {
+    plan.cuts.push_back(
+        fmt::format("Cutting off {} from some hosts, such as LID {}: no safe route leads there "
+                    "through the switches that do not answer. "
+                    "They return when those answer.",
+                    count_of(lost->size(), "LID"), lost->front()));
+  }
+  return lost.has_value();
+}
+
+bool cut_off_removed_keys(const Plan& plan, const PlanInput& input, SilentCuts& cuts) {
+  const std::vector<Region> regions = find_regions(input.snapshot);
+  if (regions.empty()) return false;
+  const Topology& topology = *plan.topology;
+  const fabric::Inventory& inventory = input.snapshot.inventory;
+  const RemovedKeys removed(input.keys, *input.policy);
+  const auto holds_removed_key = [&](PortRef host) {
+    if (!plan.manages(host) || stale_keys(plan, inventory, host).empty()) return false;
+    return !inventory.port(host).p_keys.empty() || removed.may_be_held_by(topology.port(host).guid);
+  };
+  const std::size_t before = cuts.reasons.size();
+  for (const Region& region : regions) {
+    const auto host = std::ranges::find_if(region.hosts, holds_removed_key);
+    if (host == region.hosts.end() || !is_in_service(region, plan)) continue;
+    cut_off(region, topology, fmt::format("{} must lose a P_Key", topology.name(*host)), cuts);
+  }
+  return cuts.reasons.size() != before;
+}
+
+bool cut_off_for_loop(const Plan& plan, const PlanInput& input, SilentCuts& cuts) {
+  if (has_unsure_lids(plan)) return cuts.drops_unsure_lids = true;
+  std::vector<Region> regions = find_regions(input.snapshot);
+  std::erase_if(regions, [&](const Region& region) { return !is_in_service(region, plan); });
+  if (regions.empty()) return false;
+  cut_off(*std::ranges::max_element(regions, {},
+                                    [](const Region& each) { return each.switches.size(); }),
+          *plan.topology, "its table would make a loop with any new routes", cuts);
+  return true;
+}
+
+}  // namespace weft::sm

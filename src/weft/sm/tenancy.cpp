@@ -1,0 +1,240 @@
+#include "weft/sm/tenancy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/policy/key_table.hpp"
+#include "weft/sm/found_keys.hpp"
+#include "weft/sm/key_holders.hpp"
+#include "weft/sm/lagging_ports.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::PortRef;
+using policy::Grant;
+using policy::Membership;
+
+// Reloads in a row while some port cannot be read. After more, any port may hold any key.
+constexpr std::size_t kLongestKeyHistory = 64;
+
+std::shared_ptr<const std::vector<Grant>> grants_of(
+    const std::shared_ptr<const policy::Policy>& policy) {
+  return {policy, &policy->partitions.grants};
+}
+
+/// A partition that the files do not know gets the usual IPoIB group, as its hosts will join again.
+policy::Policy with_kept_ports(policy::Policy policy, const KeptPorts& kept) {
+  policy::Partitions& all = policy.partitions;
+  for (const auto& [guid, port] : kept) {
+    for (const Grant& grant : port.grants) {
+      all.grants.push_back(grant);
+      if (all.find(grant.partition) != nullptr) continue;
+      all.partitions.insert(
+          std::ranges::upper_bound(all.partitions, grant.partition, {}, &policy::Partition::key),
+          {.key = grant.partition});
+      all.groups.push_back(policy::broadcast_group(grant.partition));
+    }
+  }
+  return policy;
+}
+
+/// "is in "blue" (0x0020) as a full member, and is not in "red" (0x0010)"
+std::string describe_kept(const KeptPort& port, const policy::Partitions& partitions) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::string> parts;
+  for (const Grant& grant :
+       std::span(port.grants).first(std::min(port.grants.size(), kMostNamed))) {
+    const std::string name = partitions.name(grant.partition);
+    parts.push_back(
+        grant.membership == Membership::none
+            ? "is not in " + name
+            : fmt::format(
+                  "is a {} member of {}{}",
+                  grant.membership == Membership::full ? "full" : "limited", name,
+                  grant.at_index_0 && grant.partition != kDefaultPartition ? " at index 0" : ""));
+  }
+  return fmt::format("{} {}", port.name, fmt::join(parts, " and "));
+}
+
+}  // namespace
+
+Tenancy::Tenancy(std::shared_ptr<const policy::Policy> files, TenancyRecord remembered)
+    : files_(std::move(files)), record_(std::move(remembered)) {
+  lose_sight();
+}
+
+void Tenancy::keep(KeptPorts kept) {
+  policy_ = kept.empty() ? files_
+                         : std::make_shared<const policy::Policy>(with_kept_ports(*files_, kept));
+  is_open_ = policy::GrantIndex(policy_->partitions.grants).is_open();
+  if (!kept.empty() || !record_.kept->empty())
+    record_.kept = std::make_shared<const KeptPorts>(std::move(kept));
+  if (has_partition_file()) record_.has_seen_tenants = false;
+}
+
+void Tenancy::take_files(std::shared_ptr<const policy::Policy> files) {
+  if (files->partitions.grants != files_->partitions.grants) has_agreed_.clear();
+  files_ = std::move(files);
+}
+
+void Tenancy::reload(std::shared_ptr<const policy::Policy> files) {
+  take_files(std::move(files));
+  cuts_.clear();
+  vouch_ = has_partition_file() ? Vouch::given : Vouch::none;
+  keep(has_partition_file() ? KeptPorts() : *record_.kept);
+}
+
+void Tenancy::reread(std::shared_ptr<const policy::Policy> files) {
+  take_files(std::move(files));
+  lose_sight();
+}
+
+void Tenancy::follow_another() {
+  follows_another_ = true;
+  vouch_ = Vouch::none;
+  cuts_.clear();
+  lose_sight();
+}
+
+void Tenancy::lose_sight() {
+  is_first_look_ = true;
+  if (vouch_ == Vouch::applied) vouch_ = Vouch::none;
+  follows_another_ = follows_another_ || !record_.kept->empty();
+  const policy::GrantIndex files(files_->partitions.grants);
+  KeptPorts narrowing;
+  for (auto [guid, port] : *record_.kept) {
+    const std::vector<PKey> given = files.keys_of(guid, port.kind).all;
+    std::erase_if(port.grants, [&](const Grant& grant) {
+      const Membership most = policy::membership_in(given, grant.partition);
+      return most == Membership::none || grant.membership == Membership::full ||
+             grant.membership == most;
+    });
+    if (!port.grants.empty()) narrowing.emplace(guid, std::move(port));
+  }
+  keep(std::move(narrowing));
+}
+
+void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+                      Lid own_lid, Role role) {
+  const fabric::Inventory& inventory = snapshot.inventory;
+  const bool obeys_files = vouch_ != Vouch::none && role != Role::standby;
+  std::vector<PortRef> known;
+  const auto is_known = [&](PortRef endport) {
+    return are_keys_known(inventory, endport) && inventory.carries_traffic(endport);
+  };
+  std::ranges::copy_if(is_first_look_ ? snapshot.topology.endports() : endports,
+                       std::back_inserter(known), is_known);
+  const bool has_read_all = std::ranges::all_of(endports, is_known);
+  const auto is_anothers = [&](PortRef endport) {
+    const Lid master = inventory.port(endport).info.master_sm_lid();
+    return record_.has_looked && master && master != own_lid;
+  };
+  has_inherited_ = !obeys_files &&
+                   (has_inherited_ || follows_another_ || std::ranges::any_of(known, is_anothers));
+  if (has_inherited_ || !has_partition_file()) {
+    if (!known.empty()) keep_what_differs(snapshot, known, role);
+    if (is_first_look_) note_inherited(has_read_all && snapshot.faults.empty());
+  }
+  if (!has_read_all) return;
+  record_.has_looked = true;
+  is_first_look_ = false;
+  vouch_ = obeys_files ? Vouch::applied : Vouch::none;
+  follows_another_ = role == Role::standby;
+}
+
+void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
+                                std::span<const PortRef> endports, Role role) {
+  const fabric::Inventory& inventory = snapshot.inventory;
+  // What a stray manager has opened is no policy to keep.
+  const auto was_opened = [&](PortRef endport) {
+    return role == Role::heir_to_stranger && record_.has_kept_tenants_apart &&
+           policy::is_open_table(inventory.port(deciding_port(inventory, endport)).p_keys);
+  };
+  const KeyComparison comparison(snapshot, files_->partitions);
+  KeptPorts kept = *record_.kept;
+  std::vector<PortRef> may_lag;
+  for (const PortRef endport : endports) {
+    const Guid guid = snapshot.topology.port(endport).guid;
+    std::vector<Grant> grants = comparison.differences(endport);
+    if (!grants.empty() && was_opened(endport)) continue;
+    kept.erase(guid);
+    if (grants.empty()) has_agreed_.insert(guid);
+    if (grants.empty()) continue;
+    record_.has_seen_tenants = !has_partition_file();
+    kept[guid] = {policy::kind_of(snapshot.topology.node(endport.node).type, endport.number),
+                  std::move(grants), snapshot.topology.name(endport)};
+    if (!has_agreed_.contains(guid)) may_lag.push_back(endport);
+  }
+  if (role != Role::standby && has_partition_file()) {
+    std::ranges::copy(keep_tenants_apart(snapshot, files_->partitions, may_lag, kept),
+                      std::back_inserter(cuts_));
+  }
+  if (!kept.empty() || !record_.kept->empty()) keep(std::move(kept));
+}
+
+// Ports that cannot be read are taken to be as the last master left those that can. But where the
+// files have changed, nobody knows whether that master got as far as those ports.
+void Tenancy::note_inherited(bool has_seen_all) {
+  KeyHistory& history = record_.history;
+  if (has_seen_all && record_.kept->empty()) history.clear();
+  if (!history.empty() && files_in_history_ &&
+      files_in_history_->partitions.grants == files_->partitions.grants)
+    history.pop_back();
+  files_in_history_ = files_;
+  if (history.empty()) return history.push_back(grants_of(policy_));
+  note_programming();
+}
+
+void Tenancy::note_programming() {
+  KeyHistory& history = record_.history;
+  if (history.empty() || history.back().get() == &policy_->partitions.grants) return;
+  if (*history.back() != policy_->partitions.grants) history.push_back(grants_of(policy_));
+  if (history.size() > kLongestKeyHistory) history.clear();
+}
+
+void Tenancy::note_enforced(const std::shared_ptr<const policy::Policy>& policy) {
+  record_.has_kept_tenants_apart = !is_open_;
+  files_in_history_ = files_;
+  KeyHistory& history = record_.history;
+  const bool is_known =
+      history.size() == 1 && (history.back().get() == &policy->partitions.grants ||
+                              *history.back() == policy->partitions.grants);
+  if (!is_known) history = {grants_of(policy)};
+}
+
+std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
+  const KeptPorts& kept = *record_.kept;
+  if (kept.empty()) return {};
+  const std::string example =
+      describe_kept(kept.begin()->second, files_->partitions) +
+      (kept.size() > 1 ? fmt::format(" ({} too)", count_of(kept.size() - 1, "more port differs",
+                                                           "more ports differ"))
+                       : "");
+  if (!is_master) {
+    return {
+        {fmt::format("The P_Keys in the fabric break this manager's partitions: {}. Give it the "
+                     "master's files, and "
+                     "run 'weft reload' here.",
+                     example)}};
+  }
+  std::vector<fabric::Fault> faults{
+      {.text = fmt::format("This manager's partitions disagree with the fabric that it took over, "
+                           "and it keeps the P_Keys that "
+                           "it found: {}. Bring its files up to date, then run 'weft reload'.",
+                           example),
+       .is_error = true}};
+  if (cuts_.empty()) return faults;
+  faults.push_back({fmt::format(
+      "Cutting off {}{}: the files do not give it that, and it would meet hosts there that it "
+      "could not reach before. "
+      "Check the files, then run 'weft reload'.",
+      cuts_.front(),
+      cuts_.size() > 1 ? fmt::format(" ({} alike)", count_of(cuts_.size() - 1, "more port"))
+                       : "")});
+  return faults;
+}
+
+}  // namespace weft::sm

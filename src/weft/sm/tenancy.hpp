@@ -1,0 +1,90 @@
+#pragma once
+
+#include <tsl/robin_set.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "weft/discover/snapshot.hpp"
+#include "weft/sm/tenancy_record.hpp"
+
+namespace weft::sm {
+
+/// Why a manager does not start to work when Tenancy::lacks_partition_file().
+inline constexpr std::string_view kLacksPartitionFile =
+    "it has had partitions, and this manager has no partition file. Name that file with -P. To "
+    "open the fabric, name one "
+    "that says \"Default=0x7fff, ipoib : ALL=full ;\".";
+
+/// Decides which partitions a manager programs, so that only the operator widens access.
+///
+/// They are those of its files, with one exception. A manager's files may be older than the last
+/// master's. So where a port that another manager set up is in other partitions than the files say,
+/// the port stays as it is until the operator reloads.
+class Tenancy {
+ public:
+  Tenancy(std::shared_ptr<const policy::Policy> files, TenancyRecord remembered);
+
+  /// The files, and what is kept against them.
+  const std::shared_ptr<const policy::Policy>& policy() const { return policy_; }
+  const TenancyRecord& record() const { return record_; }
+
+  bool has_partition_file() const { return !files_->partitions.is_assumed; }
+  /// Whether there are partitions that a stray manager could open.
+  bool has_tenants() const { return !is_open_ || record_.has_seen_tenants; }
+  /// Whether it would open a fabric that has had partitions.
+  bool lacks_partition_file() const { return !has_partition_file() && record_.has_seen_tenants; }
+
+  /// The operator says that these files are right.
+  void reload(std::shared_ptr<const policy::Policy> files);
+  /// The files were read again, and nobody has vouched for them.
+  void reread(std::shared_ptr<const policy::Policy> files);
+
+  /// Another manager has had the fabric.
+  void follow_another();
+  bool follows_another() const { return follows_another_; }
+  /// What is kept may be out of date from now on: ports that are not found running again keep only
+  /// what the files give them too.
+  void lose_sight();
+
+  enum class Role { standby, heir_to_trusted, heir_to_stranger };
+
+  /// Takes in the keys of ports that have just been read for the first time. `own_lid` is the LID
+  /// by which the fabric knows this manager.
+  void inspect(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> endports,
+               Lid own_lid, Role role);
+
+  /// Call it before the policy is written to any port, and once every running port has it.
+  void note_programming();
+  void note_enforced(const std::shared_ptr<const policy::Policy>& policy);
+
+  /// If anything is kept: a standby's warning, or a master's error.
+  std::vector<fabric::Fault> faults(bool is_master) const;
+
+ private:
+  /// The operator's word for the files holds until another manager may have had the fabric.
+  enum class Vouch { none, given, applied };
+
+  void keep(KeptPorts kept);
+  void take_files(std::shared_ptr<const policy::Policy> files);
+  void keep_what_differs(const discover::Snapshot& snapshot,
+                         std::span<const fabric::PortRef> endports, Role role);
+  void note_inherited(bool has_seen_all);
+
+  std::shared_ptr<const policy::Policy> files_;
+  std::shared_ptr<const policy::Policy> policy_;
+  std::shared_ptr<const policy::Policy> files_in_history_;  // behind its last entry, if known
+  TenancyRecord record_;
+  tsl::robin_set<Guid>
+      has_agreed_;  // ports that have been seen with just what these files give them
+  std::vector<std::string> cuts_;
+  bool is_open_ = true;
+  Vouch vouch_ = Vouch::none;
+  bool has_inherited_ = false;  // ports from another manager, which no reload has overruled since
+  // Until the next inspection.
+  bool is_first_look_ = true;
+  bool follows_another_ = false;
+};
+
+}  // namespace weft::sm

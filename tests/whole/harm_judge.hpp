@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <set>
+#include <vector>
+
+#include "whole/world.hpp"
+
+namespace weft::test {
+
+/// No harm: no write stops the packets of one host from arriving at another, unless its manager has
+/// reported a pause or a cut, or the new route meets a cable that has failed without its knowledge.
+class HarmJudge {
+ public:
+  explicit HarmJudge(World& world);
+
+  /// Around each stretch of time in which only managers change the fabric.
+  void note_disturbances();
+  void remember_links();
+
+  void judge_write();
+
+ private:
+  /// What one manager has said and could know, as of its last plan.
+  class Witness final : public sm::Observer {
+   public:
+    Witness(World& world, const ManagerHost& host) : world_(world), host_(host) {}
+
+    void on_phase(sm::Phase phase) override;
+    void on_plan(const std::shared_ptr<const sm::Plan>& plan, fabric::Inventory& inventory,
+                 const mad::Task& done) override;
+
+    /// Its last writes may arrive after its sweep has ended, or after its death.
+    bool is_writing() const { return world_.clock.now() - last_at_work_ < std::chrono::seconds(1); }
+    void note_time() {
+      if (host_.manager && host_.manager->may_write() && host_.manager->is_sweeping())
+        last_at_work_ = world_.clock.now();
+    }
+
+    bool has_reported = false;
+    std::set<fabric::PortRef> surprises;  // ports whose links are not as it believes
+
+   private:
+    World& world_;
+    const ManagerHost& host_;
+    std::size_t lines_before_plan_ = 0;
+    TimePoint last_at_work_;
+  };
+
+  struct Link {
+    const sim::DevicePort* peer = nullptr;
+    std::uint64_t downs = 0;
+
+    friend bool operator==(const Link&, const Link&) = default;
+  };
+
+  /// One LID of a host port, and the host ports whose packets arrive there.
+  struct Destination {
+    const sim::DevicePort* port = nullptr;
+    Lid lid;
+    std::vector<bool> arrives_from;
+  };
+
+  std::vector<Link> list_links() const;
+  std::vector<Destination> list_destinations() const;
+  std::vector<bool> find_senders(const sim::DevicePort& to, Lid lid) const;
+  bool is_excused(const sim::DevicePort& from, Lid lid, const sim::DevicePort& to) const;
+
+  World& world_;
+  std::vector<const sim::DevicePort*> hosts_;
+  std::deque<Witness> witnesses_;  // by manager
+  std::vector<Link> links_;        // by PortIndex
+  std::vector<Destination> destinations_;
+};
+
+}  // namespace weft::test

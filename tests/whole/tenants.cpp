@@ -1,0 +1,64 @@
+#include "whole/tenants.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace weft::test {
+namespace {
+
+using fabric::PortRef;
+using policy::Membership;
+
+policy::Partitions empty_tenants() {
+  policy::Partitions all = policy::open_partitions();
+  all.is_assumed = false;
+  all.grants = {{.partition = kDefaultPartition},
+                {.partition = kDefaultPartition,
+                 .ports = policy::Ports::manager,
+                 .membership = Membership::full}};
+  all.groups.clear();
+  for (const PKey tenant : {PKey(2), PKey(1)}) {
+    all.partitions.insert(all.partitions.begin(), {.key = tenant});
+    all.groups.push_back(policy::broadcast_group(tenant));
+    all.groups.back().rate = 2;  // 2.5 Gb/s, which every link can carry
+  }
+  return all;
+}
+
+}  // namespace
+
+Tenants::Tenants(const fabric::Topology& topology, const policy::Options& options)
+    : topology_(topology), options_(options) {
+  revise();
+}
+
+void Tenants::revise() {
+  const auto drawn_for = [&](PortRef port) {
+    return PKey(1 +
+                (mix_bits(topology_.node(port.node).guid.value + versions_.size() * 7919) & 1U));
+  };
+  // A host that is alone in its tenant would rightly be a warning.
+  std::map<PKey, std::set<fabric::NodeIndex>> hosts;
+  for (const PortRef port : topology_.endports()) {
+    const fabric::Node& node = topology_.node(port.node);
+    if (node.is_host() && node.description != "impostor") hosts[drawn_for(port)].insert(port.node);
+  }
+  const bool must_unite = hosts[PKey(1)].size() == 1 || hosts[PKey(2)].size() == 1;
+
+  policy::Policy next{options_, empty_tenants()};
+  std::map<Guid, PKey> keys;
+  for (const PortRef port : topology_.endports()) {
+    if (port.number == 0) continue;
+    const PKey tenant = must_unite ? PKey(1 + versions_.size() % 2) : drawn_for(port);
+    const Guid guid = topology_.port(port).guid;
+    keys[guid] = as_full_member(tenant);
+    next.partitions.grants.push_back({.partition = tenant,
+                                      .ports = policy::Ports::one,
+                                      .membership = Membership::full,
+                                      .guid = guid});
+  }
+  versions_.push_back(std::move(keys));
+  policy_ = std::make_shared<const policy::Policy>(std::move(next));
+}
+
+}  // namespace weft::test

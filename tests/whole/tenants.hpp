@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "weft/policy/policy.hpp"
+
+namespace weft::test {
+
+/// The operator's policies, one version after another. Each puts every end node into one of two
+/// tenants as a full member, and into the default partition as a limited one.
+class Tenants {
+ public:
+  Tenants(const fabric::Topology& topology, const policy::Options& options);
+
+  /// Moves some nodes to the other tenant.
+  void revise();
+
+  std::size_t latest() const { return versions_.size() - 1; }
+  const std::shared_ptr<const policy::Policy>& policy() const { return policy_; }
+
+  /// The key of a port's tenant, as a full member.
+  PKey key_of(Guid port, std::size_t version) const { return versions_[version].at(port); }
+  PKey key_of(Guid port) const { return key_of(port, latest()); }
+
+  /// Versions from this one on may still be on their way into the fabric.
+  std::size_t oldest_in_play = 0;
+
+ private:
+  const fabric::Topology& topology_;
+  policy::Options options_;
+  std::vector<std::map<Guid, PKey>> versions_;
+  std::shared_ptr<const policy::Policy> policy_;
+};
+
+}  // namespace weft::test
