@@ -55,7 +55,7 @@ class Trial {
     end_losses(world_);
     demand_warning(first_lines);
     heal(world_);
-    if (has_stale_files_ || world_.tenants.latest() != 0) {
+    if (world_.tenants.latest() != 0) {
       world_.run_for(kLightSweepAndMore);
       world_.deploy_policy(world_.all_managers());
     }
@@ -76,7 +76,7 @@ class Trial {
   /// ports.
   void leave_standbys_behind() {
     world_.note("reload the master alone");
-    has_stale_files_ = true;
+
     world_.tenants.revise();
     world_.deploy_policy(world_.masters());
     demand_convergence();
@@ -192,7 +192,6 @@ class Trial {
   KeyJudge keys_{world_};
   std::map<PortRef, Lid> lids_;
   const ManagerHost* witness_ = nullptr;
-  bool has_stale_files_ = false;
 };
 
 TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {

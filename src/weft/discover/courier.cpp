@@ -30,6 +30,12 @@ void Courier::for_each_step(std::size_t devices, std::size_t steps,
   });
 }
 
+mad::SmpTarget Courier::target(mad::SmpTarget given) const {
+  given.is_in_doubt |= paths_ && client_.counters().timeouts != paths_->second &&
+                       client_.scheduler().now() - paths_->first > mad::kQuickestReplug;
+  return given;
+}
+
 mad::Task Courier::hold() {
   ++outstanding_;
   return [this, alive = std::weak_ptr(alive_)] {

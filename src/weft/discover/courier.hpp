@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "weft/fabric/inventory.hpp"
@@ -14,7 +15,10 @@ namespace weft::discover {
 
 /// The agent of a port that has a path, with the M_Key that it last answered to.
 inline mad::SmpTarget agent_of(const fabric::Inventory& inventory, fabric::PortRef ref) {
-  return {*inventory.path_to(ref), inventory.port(inventory.endport_of(ref)).m_key};
+  const fabric::PortRecord& endport = inventory.port(inventory.endport_of(ref));
+  mad::SmpTarget target(*inventory.path_to(ref), endport.m_key);
+  target.port = endport.guid;
+  return target;
 }
 
 /// Runs a batch of work that sends directed SMPs, and says when all of it is done. Jobs start
@@ -44,6 +48,10 @@ class Courier {
   void set(const To& to, std::uint32_t modifier, const Attribute& value, OnReply on_reply) {
     client_.set<Attribute>(target(to), modifier, value, tracked<Attribute>(std::move(on_reply)));
   }
+
+  /// The directed routes were found from `since` on, when the client had had `timeouts`. A batch
+  /// that has been kept waiting by silence since then doubts them; see SmpTarget::is_in_doubt.
+  void note_age_of_paths(TimePoint since, std::uint64_t timeouts) { paths_ = {since, timeouts}; }
 
   /// Keeps the batch from ending until the task that is returned has been called, once.
   mad::Task hold();
@@ -85,7 +93,7 @@ class Courier {
   }
 
   mad::SmpTarget target(const wire::DirectedPath& path) const { return {path, m_key_}; }
-  static mad::SmpTarget target(const mad::SmpTarget& given) { return given; }
+  mad::SmpTarget target(mad::SmpTarget given) const;
   bool has_room() const;
   void pump();
 
@@ -93,6 +101,7 @@ class Courier {
   Secret m_key_;
   std::size_t most_outstanding_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  std::optional<std::pair<TimePoint, std::uint64_t>> paths_;
   std::size_t outstanding_ = 0;
   std::deque<Jobs> jobs_;
   mad::Task done_;

@@ -16,6 +16,9 @@ namespace weft::mad {
 
 class SmpDispatcher;
 
+/// No cable can be moved, and train again, within this time.
+inline constexpr Duration kQuickestReplug = std::chrono::seconds(1);
+
 struct SmpTarget {
   SmpTarget(const wire::DirectedPath& path, Secret key = {}, std::uint64_t device_key = 0)
       : route(path), m_key(key), device(device_key) {}
@@ -29,6 +32,11 @@ struct SmpTarget {
   std::uint64_t device;
   /// Gives up after one retry.
   bool is_hasty = false;
+  /// A directed route leads wherever the cables do. With the port GUID that it should lead to, the
+  /// node is asked who it is after any silence long enough for a cable to be moved.
+  Guid port;
+  /// It is also asked first, unless it has just answered.
+  bool is_in_doubt = false;
 };
 
 struct SmpOptions {

@@ -168,11 +168,45 @@ void SmpDispatcher::fill_window() {
   }
 }
 
+unsigned SmpDispatcher::tries_for(const Request& request) const {
+  const unsigned all = options_.retries + 1;
+  if (request.target.is_hasty) return 2;
+  if (!request.target.port) return request.callback ? all : kProbeRetries + 1;
+  // A silent node costs no more time than `all` tries: first the request's, then the probe's.
+  const auto in_one_go = static_cast<unsigned>(
+      std::clamp<Duration::rep>(kQuickestReplug / options_.timeout - 1, 1, all));
+  if (request.attribute != wire::NodeInfo::kId) return in_one_go;
+  return request.tries_spent == 0 ? all : std::max(all - in_one_go, 1U);
+}
+
+bool SmpDispatcher::try_again_later(Requests& finished) {
+  Request& request = finished.front();
+  if (!request.target.port || request.attribute == wire::NodeInfo::kId) return false;
+  request.device->is_in_doubt = true;
+  request.tries_spent += tries_for(request);
+  if (request.tries_spent > options_.retries) return false;
+  request.overdue = false;
+  request.device->queue.splice(request.device->queue.begin(), finished);
+  return true;
+}
+
+bool SmpDispatcher::is_another_node(const Request& request, const Message& response) const {
+  const Reply<wire::ByteSpan> reply = read_reply(request, response);
+  return reply && wire::decode<wire::NodeInfo>(*reply).port_guid() != request.target.port;
+}
+
 void SmpDispatcher::send_next(Device& device) {
+  const Request& next = device.queue.front();
+  const bool is_in_doubt =
+      device.is_in_doubt || (next.target.is_in_doubt && device.last_answer == 0);
+  if (is_in_doubt && next.target.port && next.attribute != wire::NodeInfo::kId) {
+    device.probing = true;
+    device.queue.push_front(
+        {next.target, wire::Method::get, wire::NodeInfo::kId, 0, nullptr, {}, next.tries_spent});
+  }
   const auto request = device.queue.begin();
   RequestOptions options;
-  if (!request->callback) options.patience = {options_.timeout, kProbeRetries};
-  if (request->target.is_hasty) options.patience = {options_.timeout, 1};
+  options.patience = {options_.timeout, tries_for(*request) - 1};
   const auto ticket =
       client_for(request->is_directed())
           .request(
@@ -205,6 +239,17 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
   --device.in_flight;
   window_.record(*sent->cohort, response.has_value(), response ? response->retries : 0, scheduler_);
 
+  if (!response && try_again_later(finished)) {
+    offer_turn(device);
+    return fill_window();
+  }
+  if (response && !sent->callback && sent->target.port) {
+    device.is_in_doubt = is_another_node(*sent, *response);
+    while (device.is_in_doubt && !device.queue.empty()) {
+      fail_soon(device.queue, device.queue.begin(),
+                {.detail = "another node answers in its place"});
+    }
+  }
   if (response) {
     device.last_answer = ++answers_;
     device.probing = false;
@@ -226,6 +271,7 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
 
 /// A device may ignore one attribute and still be alive, so NodeInfo decides whether it is dead.
 void SmpDispatcher::on_silence(Device& device, const Request& request) {
+  if (!request.callback) device.probing = false;
   if (device.last_answer > request.answers_before) return;
   if (request.attribute == wire::NodeInfo::kId) {
     device.probing = false;

@@ -27,6 +27,8 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     RawCallback callback;  // empty for a probe
     std::array<std::uint8_t, wire::kSmpDataSize> data{};
 
+    unsigned tries_spent = 0;  // before it went back into the queue
+
     // From the time that it is sent.
     Device* device = nullptr;
     Ticket ticket;
@@ -48,6 +50,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     unsigned cautious_answers = 0;  // one request at a time until so many have come
     bool has_turn = false;          // it is in turns_
     bool probing = false;
+    bool is_in_doubt = false;  // it has been silent, and must say who it is
   };
 
   SmpDispatcher(Scheduler& scheduler, const SmpOptions& options, Handler handler);
@@ -72,6 +75,9 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   void send_next(Device& device);
   void on_response(Requests::iterator sent, const Reply<Message>& response);
   void on_silence(Device& device, const Request& request);
+  unsigned tries_for(const Request& request) const;
+  bool try_again_later(Requests& finished);
+  bool is_another_node(const Request& request, const Message& response) const;
   void complete(const RawCallback& callback, const Reply<wire::ByteSpan>& reply);
   void fail_soon(Requests& from, Requests::iterator request, Failure failure);
   void report_failures();

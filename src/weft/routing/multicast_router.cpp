@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <limits>
+#include <map>
 #include <queue>
 #include <set>
 
@@ -41,6 +42,7 @@ class TreeGrower {
     audience_ = &audience;
     present_ = present;
     shunned_.clear();
+    pin_switches_below_frozen();
     for (;;) {
       if (!audience.receivers.empty()) link_terminals();
       const bool is_safe = !shun_leaking_switches();
@@ -103,6 +105,11 @@ class TreeGrower {
     return limits_.writable.empty() || offset_ < limits_.writable[index_of(node)];
   }
   bool is_present(PortRef port) const { return std::ranges::binary_search(present_, port); }
+  bool may_go_up(PortRef port) {
+    const auto pinned = pinned_.find(port.node);
+    return goes_up(port) && can_have(port) && can_have(peer(port)) &&
+           (pinned == pinned_.end() || pinned->second == port.number);
+  }
   bool can_have(PortRef port) const {
     return is_writable(port.node) || (is_present(port) && !shunned_.contains(port.node));
   }
@@ -120,8 +127,21 @@ class TreeGrower {
     trim();
   }
 
-  /// A switch that cannot be written to sends a copy over every link in its table. If one of those
-  /// is no branch of the tree, nothing may enter that switch. Returns whether there is a new one.
+  /// A switch that cannot be written to sends a copy over every link in its table. What it sends
+  /// down must not go up again by another way, so the switch below has that uplink or none.
+  void pin_switches_below_frozen() {
+    pinned_.clear();
+    for (const PortRef port : present_) {
+      if (is_writable(port.node) || !peer(port) || !topology_.node(peer(port).node).is_switch() ||
+          !goes_up(peer(port)))
+        continue;
+      const auto [pinned, is_new] = pinned_.emplace(peer(port).node, peer(port).number);
+      if (!is_new) pinned->second = 0;
+    }
+  }
+
+  /// And if it sends a copy by any other link that is no branch of the tree, nothing may
+  /// enter it. Returns whether there is a new such switch.
   bool shun_leaking_switches() {
     std::set<NodeIndex> entered;
     std::set<NodeIndex> leaking;
@@ -132,7 +152,7 @@ class TreeGrower {
       if (is_writable(port.node) || !is_trunk) continue;
       if (far && is_branch(port)) {
         entered.insert(port.node);
-      } else {
+      } else if (!far || !goes_up(far) || !is_writable(far.node)) {
         leaking.insert(port.node);
       }
     }
@@ -158,7 +178,7 @@ class TreeGrower {
   /// One that the far end lacks is worth keeping too: that switch may have rebooted.
   void keep_uplinks() {
     for (const PortRef port : present_) {
-      if (!goes_up(port) || !can_have(port) || !can_have(peer(port))) continue;
+      if (!may_go_up(port)) continue;
       const PortNumber other = at(port.node).uplink;
       if (other == 0 || !is_present(peer({port.node, other}))) link(port);
     }
@@ -255,7 +275,7 @@ class TreeGrower {
       if (cost > ascent.ways[index_of(node)].cost) continue;
       for (unsigned number = 1; number <= topology_.node(node).port_count; ++number) {
         const PortRef port{node, static_cast<PortNumber>(number)};
-        if (!goes_up(port) || !can_have(port) || !can_have(peer(port))) continue;
+        if (!may_go_up(port)) continue;
         reach(top_of(peer(port).node), cost + cost_of(port), port);
       }
     }
@@ -298,6 +318,7 @@ class TreeGrower {
   const fabric::Audience* audience_ = nullptr;
   std::span<const PortRef> present_;
   std::set<NodeIndex> shunned_;
+  std::map<NodeIndex, PortNumber> pinned_;
   std::vector<NodeIndex> terminals_;
   std::vector<NodeIndex> linked_;  // all that have, or had, an uplink
 };

@@ -25,7 +25,7 @@ struct MulticastLimits {
 /// is the one rule that keeps the unicast routes free of credit loops too. Clearing bits takes
 /// turns away and adds none: any part of these trees is as safe as the whole.
 ///
-/// A switch that cannot be written to is in a tree only if all the links in its table are.
+/// The rule also holds for the copies that a switch sends by a table which cannot be written.
 ///
 /// Every branch of `present` that obeys the rule and still leads to a member is kept. Others are
 /// added by the fewest hops, over the switches that carry the fewest branches.

@@ -5,6 +5,7 @@
 
 #include "weft/base/text.hpp"
 #include "weft/sm/found_routes.hpp"
+#include "weft/sm/hidden_keys.hpp"
 
 namespace weft::sm {
 namespace {
@@ -16,7 +17,6 @@ using routing::HiddenLid;
 std::vector<PortRef> list_inlets(const discover::Snapshot& snapshot) {
   std::vector<PortRef> inlets;
   for (const NodeIndex node : snapshot.topology.switches()) {
-    if (!snapshot.inventory.answers({node, 0})) continue;
     for (unsigned number = 1; number <= snapshot.topology.node(node).port_count; ++number) {
       const PortRef port{node, static_cast<PortNumber>(number)};
       if (snapshot.inventory.leads_out_of_sight(port)) inlets.push_back(port);
@@ -32,12 +32,6 @@ std::vector<bool> lids_in_sight(const fabric::Topology& topology) {
     std::fill_n(is_seen.begin() + port.lid.value, 1U << port.lmc, true);
   }
   return is_seen;
-}
-
-Guid port_of(Lid lid, const PlanInput& input) {
-  const Guid port = input.lids.holder_of(lid);
-  return port ? port
-              : input.lids.holder_of(Lid(lid.value >> input.settings.lmc << input.settings.lmc));
 }
 
 /// Tells by which inlets a LID's packets stay out of sight for good.
@@ -58,7 +52,7 @@ class Whereabouts {
   /// Nothing if the LID is not hidden at all, and its routes only pass through a silent switch.
   std::optional<std::vector<PortRef>> sure_exits(Lid lid, const std::vector<PortRef>& exits) {
     if (const auto earlier = earlier_exits(lid, exits); !earlier.empty()) return earlier;
-    const Guid port = port_of(lid, input_);
+    const Guid port = input_.lids.holder_of(lid, input_.settings.lmc);
     const auto home = homes_.find(port);
     const bool is_known = home != homes_.end();
     if (is_known && !topology_.find(home->second))
@@ -140,11 +134,10 @@ class Whereabouts {
   std::map<Guid, Guid> gateways_;
 };
 
-std::map<Lid, std::vector<PortRef>> list_exits(const PlanInput& input,
-                                               std::span<const PortRef> inlets) {
+Exits list_exits(const PlanInput& input, std::span<const PortRef> inlets) {
   const fabric::Topology& topology = input.snapshot.topology;
   const std::vector<bool> is_seen = lids_in_sight(topology);
-  std::map<Lid, std::vector<PortRef>> exits;
+  Exits exits;
   for (const PortRef inlet : inlets) {
     const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
     for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
@@ -155,11 +148,11 @@ std::map<Lid, std::vector<PortRef>> list_exits(const PlanInput& input,
   return exits;
 }
 
-void list_hidden_lids(const PlanInput& input, bool drops_unsure, Plan& plan) {
+void list_hidden_lids(const PlanInput& input, const Exits& all, bool drops_unsure, Plan& plan) {
   Whereabouts whereabouts(input, plan.inlets);
   std::vector<HiddenLid> as_found;
   std::vector<PortRef> unsure;
-  for (auto& [lid, exits] : list_exits(input, plan.inlets)) {
+  for (const auto& [lid, exits] : all) {
     const auto sure = whereabouts.sure_exits(lid, exits);
     if (!sure) continue;
     if (sure->empty()) {
@@ -194,49 +187,17 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
     inlets_to[input.cables.far_end(fabric::place_of(topology, inlet))].push_back(inlet);
   std::vector<std::vector<PortRef>> leaves;
   for (auto& [node, ports] : inlets_to) {
-    if (!topology.find(node) && std::ranges::none_of(ports, carries_transit))
+    const auto ends = input.cables.switches().find(node);
+    const bool has_hidden_neighbour =
+        ends != input.cables.switches().end() &&
+        std::ranges::any_of(std::span(ends->second).subspan(1), [&](Guid end) {
+          return input.cables.switches().contains(end) && !topology.find(end);
+        });
+    if (!topology.find(node) && !has_hidden_neighbour &&
+        std::ranges::none_of(ports, carries_transit))
       leaves.push_back(std::move(ports));
   }
   return leaves;
-}
-
-/// The inlets that lead to just one port. The others may all lead to the same silent switch.
-std::set<PortRef> find_host_inlets(std::span<const HiddenLid> hidden, std::uint8_t lmc) {
-  std::map<PortRef, std::set<unsigned>> ports_beyond;
-  std::set<PortRef> shared;
-  for (const HiddenLid& each : hidden) {
-    for (const PortRef exit : each.exits) ports_beyond[exit].insert(each.lid.value >> lmc);
-    if (each.exits.size() > 1) shared.insert(each.exits.begin(), each.exits.end());
-  }
-  std::set<PortRef> inlets;
-  for (const auto& [exit, ports] : ports_beyond) {
-    if (ports.size() == 1 && !shared.contains(exit)) inlets.insert(exit);
-  }
-  return inlets;
-}
-
-void drop_inlets_to_removed_keys(const PlanInput& input, Plan& plan) {
-  const RemovedKeys removed(input.keys, *input.policy);
-  const std::set<PortRef> host_inlets = find_host_inlets(plan.hidden, input.settings.lmc);
-  std::set<PortRef> cut;
-  bool cuts_switches = removed.is_unknown();
-  for (const HiddenLid& each : plan.hidden) {
-    if (!removed.may_be_held_by(port_of(each.lid, input))) continue;
-    cut.insert(each.exits.begin(), each.exits.end());
-    cuts_switches = cuts_switches || !host_inlets.contains(each.exits.front());
-  }
-  for (const PortRef inlet : plan.inlets) {
-    if (cuts_switches && !host_inlets.contains(inlet)) cut.insert(inlet);
-  }
-  if (cut.empty()) return;
-  const auto is_cut = [&](PortRef port) { return cut.contains(port); };
-  std::erase_if(plan.inlets, is_cut);
-  for (HiddenLid& each : plan.hidden) std::erase_if(each.exits, is_cut);
-  plan.cuts.push_back(fmt::format(
-      "Cutting off what lies beyond {}{}: it does not answer, and may hold a P_Key that the "
-      "policy does not give it. It returns when it answers.",
-      input.snapshot.topology.name(*cut.begin()),
-      cut.size() > 1 ? " and " + count_of(cut.size() - 1, "more port") : ""));
 }
 
 }  // namespace
@@ -244,8 +205,9 @@ void drop_inlets_to_removed_keys(const PlanInput& input, Plan& plan) {
 void find_hidden_lids(const PlanInput& input, bool drops_unsure, Plan& plan) {
   plan.inlets = list_inlets(input.snapshot);
   if (plan.inlets.empty()) return;
-  list_hidden_lids(input, drops_unsure, plan);
-  drop_inlets_to_removed_keys(input, plan);
+  const Exits exits = list_exits(input, plan.inlets);
+  list_hidden_lids(input, exits, drops_unsure, plan);
+  cut_inlets_to_removed_keys(input, exits, plan);
   plan.hidden_leaves = list_hidden_leaves(input, plan.inlets);
 }
 

@@ -6,10 +6,13 @@
 
 namespace weft::sm {
 
-RemovedKeys::RemovedKeys(const KeyHistory& history, const policy::Policy& policy)
-    : now_(policy.partitions.grants), is_unknown_(history.empty() && !now_.is_open()) {
-  for (const auto& grants : history) {
-    if (*grants != policy.partitions.grants) others_.emplace_back(*grants);
+RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy)
+    : history_(std::move(history)),
+      policy_(std::move(policy)),
+      now_(policy_->partitions.grants),
+      is_unknown_(history_.empty() && !now_.is_open()) {
+  for (const auto& grants : history_) {
+    if (*grants != policy_->partitions.grants) others_.emplace_back(*grants);
   }
 }
 

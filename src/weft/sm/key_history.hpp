@@ -15,15 +15,17 @@ using KeyHistory = std::vector<std::shared_ptr<const std::vector<policy::Grant>>
 /// Tells which of the ports that cannot be read may hold a key that the policy does not give them.
 class RemovedKeys {
  public:
-  /// Both must outlive it.
-  RemovedKeys(const KeyHistory& history, const policy::Policy& policy);
+  RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy);
 
   /// Whether any port may.
   bool is_unknown() const { return is_unknown_; }
+  bool is_open() const { return now_.is_open(); }
   /// A GUID of zero stands for a port of which not even that is known.
   bool may_be_held_by(Guid port) const;
 
  private:
+  KeyHistory history_;
+  std::shared_ptr<const policy::Policy> policy_;
   policy::GrantIndex now_;
   bool is_unknown_;
   std::vector<policy::GrantIndex> others_;

@@ -71,10 +71,11 @@ std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventor
            (policy::allows(plan.policy->p_keys(endport), partition_of(key)) ||
             !policy::allows(gate.p_keys, partition_of(key)));
   };
-  // A host that fell silent before its table was read may hold any key.
+  // A host that fell silent before its table was read may hold any key, if it has lost one.
   std::vector<PKey> any;
   if (port.p_keys.empty() && endport.number != 0 && plan.manages(endport) &&
-      key_holder(plan, inventory, endport).capacity != 0) {
+      key_holder(plan, inventory, endport).capacity != 0 &&
+      plan.removed_keys->may_be_held_by(port.guid)) {
     for (const policy::Partition& each : plan.policy->policy().partitions.partitions)
       any.push_back(as_full_member(each.key));
   }

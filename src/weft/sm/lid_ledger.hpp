@@ -13,8 +13,10 @@ class LidLedger {
   LidLedger(Store& store, fabric::KnownLids stored);
 
   const fabric::KnownLids& known() const { return known_; }
-  /// Zero if no port is known by that LID.
-  Guid holder_of(Lid lid) const { return holders_[lid.value]; }
+  /// Zero if no port is known by that LID, with hosts that have 2^`lmc` each.
+  Guid holder_of(Lid lid, std::uint8_t lmc) const {
+    return holders_[lid.value] ? holders_[lid.value] : holders_[lid.value >> lmc << lmc];
+  }
 
   void record(const fabric::Topology& topology,
               const std::function<bool(fabric::PortRef)>& only = {});

@@ -86,6 +86,8 @@ class Manager final : private Election::Listener {
 
   /// Has a node surveyed again, because a write to it failed.
   void suspect(const Place& place);
+  /// From Observer::on_plan(), before `done`: nothing of this plan may be written. Another follows.
+  void reject_plan();
 
  private:
   using Outcome = SweepReport::Outcome;

@@ -54,6 +54,12 @@ std::deque<Stage> Manager::list_stages() {
   return stages;
 }
 
+void Manager::reject_plan() {
+  Programming& job = *sweep_->programming;
+  job.changed.places.insert(fabric::place_of(job.topology(), job.inventory.local));
+  job.halted = true;
+}
+
 void Manager::run_next_stage() {
   if (sweep_->stages.empty() || sweep_->programming->halted) return finish_programming();
   if (are_paths_stale()) {

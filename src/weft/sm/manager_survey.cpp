@@ -102,6 +102,7 @@ void Manager::guard_partitions() {
     must_start_afresh_ = false;  // this sweep did
   }
   sweep_->courier.emplace(*client_, settings_.m_key);
+  sweep_->courier->note_age_of_paths(sweep_->began, sweep_->report.smps.timeouts);
   if (tenancy_->has_partition_file() || completed_plan_) return elect();
   read_keys([this] {
     inspect_keys(Tenancy::Role::heir_to_stranger);

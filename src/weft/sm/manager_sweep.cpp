@@ -19,9 +19,7 @@ mad::SmpCounters operator-(const mad::SmpCounters& a, const mad::SmpCounters& b)
 }  // namespace
 
 bool Manager::are_paths_stale() const {
-  // No cable can be moved, and train again, within this time.
-  constexpr Duration kQuickestReplug = std::chrono::seconds(1);
-  return surroundings_.scheduler.now() - sweep_->paths_seen > kQuickestReplug;
+  return surroundings_.scheduler.now() - sweep_->paths_seen > mad::kQuickestReplug;
 }
 
 void Manager::begin_planning() {

@@ -250,8 +250,9 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
                                               const MulticastTrees& present,
                                               const fabric::Audiences& audiences) {
   const Plan& plan = *input.plan;
-  const fabric::Topology& topology = *plan.topology;
-  if (verified_routes_.lock() != plan.routes) {
+  const fabric::Topology& topology = *plan.cabling;
+  if (verified_routes_.lock() != plan.routes || verified_links_ != plan.unplanned_links) {
+    verified_links_ = plan.unplanned_links;
     verifier_ = std::make_unique<verify::MulticastVerifier>(topology, plan.routes->tables,
                                                             plan.routes->lanes);
     verified_routes_ = plan.routes;

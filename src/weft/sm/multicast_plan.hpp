@@ -54,6 +54,7 @@ class MulticastPlanner {
                               const fabric::Audiences& audiences);
 
   std::weak_ptr<const routing::Routes> verified_routes_;
+  std::vector<fabric::PortRef> verified_links_;  // beside those of the routes
   std::unique_ptr<verify::MulticastVerifier> verifier_;
 };
 

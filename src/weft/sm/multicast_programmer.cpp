@@ -8,9 +8,6 @@ namespace {
 // Joins come in storms, and one write serves all that arrive within this time.
 constexpr Duration kJoinBatchDelay = std::chrono::milliseconds(5);
 
-// A switch that answers the manager and keeps failing here must not slow every repair.
-constexpr unsigned kFailuresWorthWaitingFor = 6;
-
 bool has_multicast_top(const fabric::NodeRecord& node) {
   return node.ports[0].info.has(wire::capability::kMulticastFdbTop);
 }
@@ -145,7 +142,10 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
     Target& target = scene.targets.emplace_back();
     if (!plan->managed[node]) continue;
     target.state = switches_.at(topology.node(node).guid);
-    if (inventory.answers({node, 0})) target.path = inventory.path_to({node, 0});
+    if (inventory.answers({node, 0})) {
+      target.path = discover::agent_of(inventory, {node, 0});
+      target.path->m_key = manager_.settings().m_key;
+    }
     target.has_top = has_multicast_top(inventory.nodes[node]);
     for (unsigned number = 1; !scene.subnet && number <= topology.node(node).port_count; ++number) {
       const fabric::PortRef port{node, static_cast<PortNumber>(number)};

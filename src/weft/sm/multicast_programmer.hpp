@@ -41,6 +41,9 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   void flush() { memory_.flush(); }
 
  private:
+  // A switch that answers the manager and keeps failing here must not slow every repair.
+  static constexpr unsigned kFailuresWorthWaitingFor = 6;
+
   /// A managed switch, from one plan to the next.
   struct Switch {
     /// Background work reads it, so only the steps of a round may change it.
@@ -55,8 +58,8 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   };
 
   struct Target {
-    std::shared_ptr<Switch> state;           // null if it is not managed
-    std::optional<wire::DirectedPath> path;  // none if it does not answer
+    std::shared_ptr<Switch> state;       // null if it is not managed
+    std::optional<mad::SmpTarget> path;  // none if it does not answer
     bool has_top = false;
   };
 
@@ -78,6 +81,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
     MulticastChange change;
     std::vector<mad::Task> waiters;
     bool has_failures = false;
+    bool has_lost_a_switch = false;
     bool is_moving_tops = false;
   };
 

@@ -37,9 +37,11 @@ void MulticastProgrammer::read_table(fabric::SwitchIndex index) {
   const std::size_t blocks = std::max(state.blocks_to_read, state.view->possible().block_count());
   const std::size_t positions = state.view->acknowledged.positions();
   const auto unread = std::make_shared<std::size_t>(blocks * positions);
+  mad::SmpTarget agent = *target.path;
+  agent.is_in_doubt = true;
   for (std::size_t i = 0; i < blocks * positions; ++i) {
     const std::uint32_t modifier = MulticastBlock::modifier(i / positions, i % positions);
-    round_->courier.get<MulticastBlock>(*target.path, modifier,
+    round_->courier.get<MulticastBlock>(agent, modifier,
                                         [this, &state, index, modifier, unread](const auto& reply) {
                                           if (!reply) {
                                             state.must_read = true;
@@ -196,7 +198,11 @@ void MulticastProgrammer::end_round() {
   const bool routes_are_foreign =
       !scene_->plan->routes->follows_order && !manager_.settings().given_tables;
   if (is_current && round->change.is_held_back && routes_are_foreign) manager_.rebalance();
-  if (sweep_waiting_ && is_current) return std::exchange(sweep_waiting_, nullptr)();
+  if (sweep_waiting_ && is_current) {
+    // The new routes may be safe only without the bits that a switch has failed to clear.
+    if (round->has_lost_a_switch && manager_.may_write()) manager_.reject_plan();
+    return std::exchange(sweep_waiting_, nullptr)();
+  }
   if (is_dirty_ || !is_current) request_round(is_current ? kPauseBetweenRounds : Duration());
 }
 
@@ -219,6 +225,8 @@ void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_vi
       fmt::format("The multicast table of {} cannot be programmed: {}. Check that switch.",
                   topology.name(node), why),
       {topology.node(node).guid, 0}};
+  round_->has_lost_a_switch =
+      round_->has_lost_a_switch || (needs_survey && state.failures <= kFailuresWorthWaitingFor);
   if (needs_survey) manager_.suspect({topology.node(node).guid, 0});
 }
 

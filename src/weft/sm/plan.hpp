@@ -34,12 +34,15 @@ struct Exclusions {
 struct Plan {
   /// The cables to use, the LIDs, and the absent hosts that keep their routes.
   std::shared_ptr<const fabric::Topology> topology;
+  /// The same with the Active trunks that it does without, over which old routes may still run.
+  std::shared_ptr<const fabric::Topology> cabling;
   /// They have passed the verifier.
   std::shared_ptr<const routing::Routes> routes;
   /// The routes that there would be if every switch answered. The next plan starts from these.
   std::shared_ptr<const routing::Routes> ideal;
   std::string verdict;
   std::shared_ptr<const policy::PortPolicy> policy;
+  std::shared_ptr<const RemovedKeys> removed_keys;
   /// By node: whether it has a way to the manager. The others are not written to.
   std::vector<bool> managed;
 

@@ -112,7 +112,7 @@ std::vector<bool> spare_lids(const Topology& topology, const Inventory& inventor
 
 Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   const Inventory& inventory = input.snapshot.inventory;
-  Plan plan;
+  Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy)};
   find_hidden_lids(input, cuts.drops_unsure_lids, plan);
   const Topology cabling = plan_cabling(input, cuts.switches, plan);
   auto topology =
@@ -132,6 +132,9 @@ Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   std::erase_if(plan.hidden, [](const routing::HiddenLid& each) { return each.exits.empty(); });
   plan.topology = std::make_shared<const Topology>(
       with_absent_hosts(std::move(*topology), input, std::move(is_spare)));
+
+  auto wider = with_abandoned_trunks(plan, input.snapshot);
+  plan.cabling = wider ? std::make_shared<const Topology>(std::move(*wider)) : plan.topology;
 
   plan.policy =
       std::make_shared<const policy::PortPolicy>(input.policy, *plan.topology, inventory.local);

@@ -38,6 +38,11 @@ void for_each_key_holder(Programming& job, Choose is_chosen, Visit visit) {
 }
 
 void read_unknown_key_tables(Programming& job) {
+  // Port 0 of a switch shows no sign of a reset.
+  for (const fabric::NodeIndex node : job.focus) {
+    if (job.topology().node(node).is_switch() && job.inventory.is_idle(node))
+      job.inventory.port({node, 0}).must_reread_p_keys = true;
+  }
   for_each_key_holder(
       job,
       [](const fabric::PortRecord& port) { return port.p_keys.empty() || port.must_reread_p_keys; },
@@ -54,7 +59,7 @@ void write_key_table(Programming& job, PortRef ref, std::span<const PKey> table)
   for (std::size_t first = 0; first < table.size(); first += PKeyTable::kEntries) {
     const PKeyTable block = key_block(table, first);
     if (block == key_block(job.inventory.port(ref).p_keys, first)) continue;
-    job.courier.set(job.path_to(ref), key_block_modifier(job.inventory, ref, first), block,
+    job.courier.set(job.agent_of(ref), key_block_modifier(job.inventory, ref, first), block,
                     [&job, ref, first, block, capacity = table.size()](const auto& reply) {
                       if (!reply) return job.fail(ref, kKeyTable, reply.error());
                       std::vector<PKey>& known = job.inventory.port(ref).p_keys;

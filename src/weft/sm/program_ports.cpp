@@ -75,7 +75,7 @@ void settle_failed_write(Programming& job, PortRef ref, const PortInfo& sent,
                                : "its PortInfo";
   if (sent.state() == PortState::no_change) return job.fail(ref, what, failure);
   job.courier.get<PortInfo>(
-      job.path_to(ref), ref.number, [&job, ref, sent, failure, what](const auto& reply) {
+      job.agent_of(ref), ref.number, [&job, ref, sent, failure, what](const auto& reply) {
         const bool done = reply && took_effect(job, ref, sent, *reply) &&
                           (sent.state() != PortState::down || !changes_link(*reply, sent));
         if (done) return accept_port_info(job, ref, sent, *reply);
@@ -84,7 +84,7 @@ void settle_failed_write(Programming& job, PortRef ref, const PortInfo& sent,
 }
 
 void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
-  job.courier.set(job.path_to(ref), set_modifier(job.inventory, ref), sent,
+  job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), sent,
                   [&job, ref, sent](const auto& reply) {
                     if (!reply) return settle_failed_write(job, ref, sent, reply.error());
                     if (!took_effect(job, ref, sent, *reply))
@@ -271,7 +271,7 @@ void reset_unknown_links(Programming& job) {
       if (is_cut_off) job.taken_down.insert(LinkHealth::key_of(job.topology(), ref, far));
       PortInfo reset = neutral(port.info);
       reset.set_state(PortState::down);
-      job.courier.set(job.path_to(ref), set_modifier(job.inventory, ref), reset,
+      job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), reset,
                       [&job, ref](const auto& reply) {
                         if (reply) job.inventory.port(ref).info.set_state(PortState::init);
                       });

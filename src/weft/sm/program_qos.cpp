@@ -89,7 +89,7 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   /// A mix of two sets of lanes can deadlock, even if the routes are safe on either.
   void expect(std::uint32_t modifier, const SlToVlTable& table) {
     ++pending_;
-    job_.courier.get<SlToVlTable>(job_.path_to(ref_), modifier,
+    job_.courier.get<SlToVlTable>(job_.agent_of(ref_), modifier,
                                   [self = shared_from_this(), table](const auto& reply) {
                                     if (!reply || *reply == table) return self->on_reply(reply);
                                     self->job_.has_met_other_lanes = true;
@@ -115,7 +115,7 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   void ensure(std::uint32_t to_read, std::uint32_t to_write, const Table& table) {
     ++pending_;
     if (!port_.is_active()) return write(to_write, table);
-    job_.courier.get<Table>(job_.path_to(ref_), to_read,
+    job_.courier.get<Table>(job_.agent_of(ref_), to_read,
                             [self = shared_from_this(), to_write, table](const auto& reply) {
                               if (reply && *reply != table) return self->write(to_write, table);
                               self->on_reply(reply);
@@ -124,7 +124,7 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
 
   template <class Table>
   void write(std::uint32_t modifier, const Table& table) {
-    job_.courier.set(job_.path_to(ref_), modifier, table,
+    job_.courier.set(job_.agent_of(ref_), modifier, table,
                      [self = shared_from_this(), table](const auto& reply) {
                        if (reply && *reply != table && self->is_relied_on()) return self->give_up();
                        self->on_reply(reply);
@@ -202,6 +202,18 @@ void program_route_lanes(Programming& job, NodeIndex index) {
   }
 }
 
+/// A port keeps the tables of earlier routes over several lanes, whatever is plugged into it. They
+/// would drop packets on a link that lacks one of those lanes.
+void fit_tables_to_new_links(Programming& job, unsigned lanes) {
+  job.for_each_port([&job, lanes](PortRef ref) {
+    const fabric::PortRecord& port = job.inventory.port(ref);
+    if (job.inventory.endport_of(ref) == ref || port.is_active() ||
+        wire::count_of_lanes(port.info.operational_vls()) >= lanes)
+      return;
+    std::make_shared<LaneWriter>(job, ref, 0)->start(policy::equal_lanes(port.info), {});
+  });
+}
+
 /// A port whose SL-to-VL table can go to the whole of its switch at once, or none.
 PortRef model_port(const Programming& job, NodeIndex index) {
   const fabric::NodeRecord& node = job.inventory.nodes[index];
@@ -227,6 +239,7 @@ void program_qos(Programming& job) {
     });
   }
   const policy::Options& options = job.plan.policy->policy().options;
+  if (options.route_lanes > 1) fit_tables_to_new_links(job, options.route_lanes);
   if (!options.qos) return;
   LaneDigests digests{};
   std::ranges::transform(options.lanes, digests.begin(), digest_of);
@@ -235,7 +248,7 @@ void program_qos(Programming& job) {
     if (!model) return program_lanes(job, node, digests, std::nullopt);
     const SlToVlTable table =
         policy::sl_to_vl_table(lanes_for(job, model), job.inventory.port(model).info);
-    job.courier.set(job.path_to(model), kEveryInputPort | kEveryOutputPort, table,
+    job.courier.set(job.agent_of(model), kEveryInputPort | kEveryOutputPort, table,
                     [&job, node, digests, table](const auto& reply) {
                       program_lanes(job, node, digests,
                                     reply ? std::optional(table) : std::nullopt);

@@ -52,7 +52,7 @@ void write_switch_info(Programming& job, NodeIndex node) {
   wanted.set_life_time(job.settings.switch_lifetime);
   if (wanted == present && !present.port_state_change()) return;
   if (!job.can_write({node, 0})) return;
-  job.courier.set(job.path_to({node, 0}), 0, wanted, [&job, node, wanted](const auto& reply) {
+  job.courier.set(job.agent_of({node, 0}), 0, wanted, [&job, node, wanted](const auto& reply) {
     if (!reply) return job.fail({node, 0}, "its SwitchInfo", reply.error());
     if (reply->linear_fdb_top() != wanted.linear_fdb_top()) {
       return job.fail({node, 0}, "the top of its table", "the switch ignored it");
@@ -69,7 +69,7 @@ void write_block(Programming& job, NodeIndex node, std::size_t block,
   SwitchTable& table = job.tables.of(job.topology().node(node).guid);
   table.note_sent(block, ports);
   const auto sent = wire::decode<Block>(ports);
-  job.courier.set(job.path_to({node, 0}), block, sent,
+  job.courier.set(job.agent_of({node, 0}), block, sent,
                   [&job, &table, node, block, sent](const auto& reply) {
                     if (!reply) return job.fail({node, 0}, "its table", reply.error());
                     if (!same_routes(sent.bytes, reply->bytes, block, table.top())) {
@@ -94,7 +94,7 @@ void clear_above_top(Programming& job, NodeIndex node) {
       continue;
     }
     // A switch may refuse a block above its top. Nothing more can be done for it then.
-    job.courier.set(job.path_to({node, 0}), block, cleared, [&job, node](const auto& reply) {
+    job.courier.set(job.agent_of({node, 0}), block, cleared, [&job, node](const auto& reply) {
       if (!reply && reply.error().kind != mad::Failure::Kind::bad_status)
         job.fail({node, 0}, "its table", reply.error());
     });

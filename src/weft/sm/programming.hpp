@@ -52,6 +52,8 @@ struct Programming {
   /// Whether a port is in the plan, answers, and has not failed.
   bool can_write(fabric::PortRef ref) const;
   wire::DirectedPath path_to(fabric::PortRef ref) const { return *inventory.path_to(ref); }
+  /// With the M_Key that ports are given.
+  mad::SmpTarget agent_of(fabric::PortRef ref) const;
 
   /// Queues `job` for each port in focus, with or without a cable.
   void for_each_socket(const std::function<void(fabric::PortRef)>& job);

@@ -19,6 +19,9 @@ struct Region {
   std::vector<NodeIndex> switches;
   std::vector<PortRef> hosts;
   std::vector<PortRef> trunks;  // the ends in the region
+  std::vector<PortRef> inlets;
+
+  bool serves_hosts() const { return !hosts.empty() || !inlets.empty(); }
 };
 
 std::vector<Region> find_regions(const discover::Snapshot& snapshot) {
@@ -34,7 +37,10 @@ std::vector<Region> find_regions(const discover::Snapshot& snapshot) {
     Region region;
     add(first, region);
     for (std::size_t next = 0; next < region.switches.size(); ++next) {
-      for (const fabric::Port& port : topology.ports(region.switches[next])) {
+      for (PortRef near{region.switches[next], 0};
+           const fabric::Port& port : topology.ports(near.node)) {
+        if (snapshot.inventory.leads_out_of_sight(near)) region.inlets.push_back(near);
+        ++near.number;
         if (!port.peer || topology.node(port.peer.node).is_built_in) continue;
         if (!topology.node(port.peer.node).is_switch()) {
           region.hosts.push_back(port.peer);
@@ -135,6 +141,29 @@ bool can_pass_through(const Plan& plan, const PlanInput& input) {
   });
 }
 
+/// Whether the links of the frozen switches go up and down as before. Their multicast tables are
+/// frozen too, and fit no other order but one that has them last.
+bool keeps_directions(const Plan& plan, const Plan* previous) {
+  if (previous == nullptr) return true;
+  const auto ranks_in = [](const routing::Routes& routes) {
+    tsl::robin_map<Guid, std::size_t> ranks;
+    for (const Guid guid : routes.order) ranks.emplace(guid, ranks.size());
+    return ranks;
+  };
+  auto before = ranks_in(*previous->routes);
+  auto now = ranks_in(*plan.ideal);
+  const Topology& topology = *plan.topology;
+  return std::ranges::all_of(topology.switches(), [&](NodeIndex node) {
+    const Guid near = topology.node(node).guid;
+    return !plan.is_frozen[topology.node(node).switch_index] ||
+           std::ranges::all_of(topology.ports(node), [&](const fabric::Port& port) {
+             if (!port.peer || !topology.node(port.peer.node).is_switch()) return true;
+             const Guid far = topology.node(port.peer.node).guid;
+             return (before[near] < before[far]) == (now[near] < now[far]);
+           });
+  });
+}
+
 bool has_same_silence(const Plan& plan, const Plan& previous) {
   const auto same = [](const routing::HiddenLid& a, const routing::HiddenLid& b) {
     return a.lid == b.lid && a.exits == b.exits;
@@ -186,13 +215,16 @@ Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
   for (const Region& region : find_regions(input.snapshot)) {
     for (const NodeIndex node : region.switches) {
       silence.switches.insert(node);
-      if (region.hosts.empty()) exclusions.avoided.emplace(found.node(node).guid, 0);
+      if (!region.serves_hosts()) exclusions.avoided.emplace(found.node(node).guid, 0);
     }
     for (const PortRef end : region.trunks) {
       const Place cable = fabric::place_of(found, end);
       if (!is_on_running_link(input.snapshot.inventory, end)) {
-        exclusions.barred.insert(cable);  // nobody can activate it
-      } else if (!region.hosts.empty() && was_in_use(input.previous, cable)) {
+        // This manager cannot activate it. Where it sees neither end, another may have.
+        (input.snapshot.inventory.answers(found.port(end).peer) ? exclusions.barred
+                                                                : exclusions.avoided)
+            .insert(cable);
+      } else if (region.serves_hosts() && was_in_use(input.previous, cable)) {
         silence.held_cables.insert({cable, fabric::place_of(found, found.port(end).peer)});
       }
     }
@@ -205,7 +237,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   if (plan.hidden.empty() && std::ranges::count(plan.is_frozen, true) == 0) return true;
   const Topology& topology = *plan.topology;
   const routing::Frozen frozen = frozen_state(plan, input);
-  const bool is_passable = can_pass_through(plan, input);
+  const bool is_passable = can_pass_through(plan, input) && keeps_directions(plan, input.previous);
   if (input.previous && plan.ideal == input.previous->ideal &&
       has_same_silence(plan, *input.previous) &&
       routing::overlay_frozen(*input.previous->routes, frozen).tables ==
@@ -213,15 +245,15 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
     plan.routes = input.previous->routes;
     return true;
   }
-  const std::optional<Topology> wider = with_abandoned_trunks(plan, input.snapshot);
+
   std::optional<std::vector<Lid>> lost;
   // Takes the routes if they are safe, and the best so far. Returns whether it has.
   const auto offer = [&](routing::Routes routes) {
     if (has_unsure_lids(plan) && adds_hops(plan, frozen.present, routes.tables)) return false;
-    const bool is_safe = routes.lanes.empty()
-                             ? verify::is_safe_around_frozen(wider ? *wider : topology,
-                                                             routes.tables, plan.is_frozen)
-                             : plan.hidden.empty() && routes.tables == plan.ideal->tables;
+    const bool is_safe =
+        routes.lanes.empty()
+            ? verify::is_safe_around_frozen(*plan.cabling, routes.tables, plan.is_frozen)
+            : plan.hidden.empty() && routes.tables == plan.ideal->tables;
     if (!is_safe) return false;
     std::vector<Lid> lids = find_lost_lids(plan, input, frozen.present, routes.tables);
     if (lost && lost->size() <= lids.size()) return false;
@@ -260,16 +292,21 @@ bool cut_off_removed_keys(const Plan& plan, const PlanInput& input, SilentCuts& 
   if (regions.empty()) return false;
   const Topology& topology = *plan.topology;
   const fabric::Inventory& inventory = input.snapshot.inventory;
-  const RemovedKeys removed(input.keys, *input.policy);
+
   const auto holds_removed_key = [&](PortRef host) {
-    if (!plan.manages(host) || stale_keys(plan, inventory, host).empty()) return false;
-    return !inventory.port(host).p_keys.empty() || removed.may_be_held_by(topology.port(host).guid);
+    return plan.manages(host) && !stale_keys(plan, inventory, host).empty();
   };
   const std::size_t before = cuts.reasons.size();
   for (const Region& region : regions) {
     const auto host = std::ranges::find_if(region.hosts, holds_removed_key);
-    if (host == region.hosts.end() || !is_in_service(region, plan)) continue;
-    cut_off(region, topology, fmt::format("{} must lose a P_Key", topology.name(*host)), cuts);
+    const bool keeps_inlets = std::ranges::all_of(region.inlets, [&](PortRef inlet) {
+      return std::ranges::binary_search(plan.inlets, inlet);
+    });
+    if ((host == region.hosts.end() && keeps_inlets) || !is_in_service(region, plan)) continue;
+    cut_off(region, topology,
+            fmt::format("{} must lose a P_Key",
+                        host == region.hosts.end() ? "a port beyond it" : topology.name(*host)),
+            cuts);
   }
   return cuts.reasons.size() != before;
 }

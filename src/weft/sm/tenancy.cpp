@@ -134,6 +134,8 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
   };
   has_inherited_ = !obeys_files &&
                    (has_inherited_ || follows_another_ || std::ranges::any_of(known, is_anothers));
+  if (is_first_look_ && !snapshot.faults.empty() && role != Role::standby)
+    check_history(snapshot, known);
   if (has_inherited_ || !has_partition_file()) {
     if (!known.empty()) keep_what_differs(snapshot, known, role);
     if (is_first_look_) note_inherited(has_read_all && snapshot.faults.empty());
@@ -175,29 +177,43 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   if (!kept.empty() || !record_.kept->empty()) keep(std::move(kept));
 }
 
-// Ports that cannot be read are taken to be as the last master left those that can. But where the
-// files have changed, nobody knows whether that master got as far as those ports.
+// Ports that could not be read may be as any earlier look has found them.
 void Tenancy::note_inherited(bool has_seen_all) {
-  KeyHistory& history = record_.history;
-  if (has_seen_all && record_.kept->empty()) history.clear();
-  if (!history.empty() && files_in_history_ &&
-      files_in_history_->partitions.grants == files_->partitions.grants)
-    history.pop_back();
-  files_in_history_ = files_;
-  if (history.empty()) return history.push_back(grants_of(policy_));
+  if (has_seen_all || !record_.has_looked) record_.history = {grants_of(policy_)};
   note_programming();
+}
+
+// A key that no known policy gives shows that one is missing, as after a restart with a full disk.
+void Tenancy::check_history(const discover::Snapshot& snapshot, std::span<const PortRef> endports) {
+  std::vector<policy::GrantIndex> known{policy::GrantIndex(policy_->partitions.grants)};
+  for (const auto& grants : record_.history) known.emplace_back(*grants);
+  const auto is_explained = [&](PortRef endport) {
+    const policy::PortKind kind =
+        policy::kind_of(snapshot.topology.node(endport.node).type, endport.number);
+    return std::ranges::all_of(
+        snapshot.inventory.port(deciding_port(snapshot.inventory, endport)).p_keys, [&](PKey key) {
+          return !key || std::ranges::any_of(known, [&](const policy::GrantIndex& index) {
+            return policy::allows(
+                index.keys_of(snapshot.topology.port(endport).guid, kind, true).all, key);
+          });
+        });
+  };
+  if (!std::ranges::all_of(endports, is_explained)) record_.history.clear();
 }
 
 void Tenancy::note_programming() {
   KeyHistory& history = record_.history;
-  if (history.empty() || history.back().get() == &policy_->partitions.grants) return;
-  if (*history.back() != policy_->partitions.grants) history.push_back(grants_of(policy_));
+  if (history.empty() || history.back().get() == &policy_->partitions.grants ||
+      *history.back() == policy_->partitions.grants)
+    return;
+  std::erase_if(history, [&](const auto& grants) { return *grants == policy_->partitions.grants; });
+  history.push_back(grants_of(policy_));
   if (history.size() > kLongestKeyHistory) history.clear();
 }
 
 void Tenancy::note_enforced(const std::shared_ptr<const policy::Policy>& policy) {
   record_.has_kept_tenants_apart = !is_open_;
-  files_in_history_ = files_;
+
   KeyHistory& history = record_.history;
   const bool is_known =
       history.size() == 1 && (history.back().get() == &policy->partitions.grants ||

@@ -71,10 +71,11 @@ class Tenancy {
   void keep_what_differs(const discover::Snapshot& snapshot,
                          std::span<const fabric::PortRef> endports, Role role);
   void note_inherited(bool has_seen_all);
+  void check_history(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> endports);
 
   std::shared_ptr<const policy::Policy> files_;
   std::shared_ptr<const policy::Policy> policy_;
-  std::shared_ptr<const policy::Policy> files_in_history_;  // behind its last entry, if known
+
   TenancyRecord record_;
   tsl::robin_set<Guid>
       has_agreed_;  // ports that have been seen with just what these files give them

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bitset>
 
-#include "weft/sm/usable_cabling.hpp"
-
 namespace weft::sm {
 namespace {
 
@@ -101,11 +99,10 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   };
   if (std::ranges::none_of(planned.switches(), must_move)) return {};
 
-  const std::optional<Topology> wider = with_abandoned_trunks(plan, snapshot);
   const std::vector<PortRef> inlets = list_unseen_sources(plan, snapshot, tables);
   const auto schedule_from = [&](const ForwardingTables& present,
                                  std::span<const Guid> present_order) {
-    return routing::schedule_writes(wider ? *wider : planned, present, *plan.routes,
+    return routing::schedule_writes(*plan.cabling, present, *plan.routes,
                                     {plan.is_frozen, inlets, present_order});
   };
 
