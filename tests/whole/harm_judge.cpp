@@ -40,6 +40,9 @@ void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
   const fabric::Topology& believed = *plan->topology;
   for (NodeIndex node = 0; node < believed.nodes().size(); ++node) {
     const NodeIndex real = world_.topology.find(believed.node(node).guid).value();
+    const bool was_reset = believed.node(node).is_switch() &&
+                           inventory.port({node, 0}).info.lid() &&
+                           !world_.network.port_info({real, 0}).lid();
     const PortNumber ports =
         std::min(believed.node(node).port_count, world_.topology.node(real).port_count);
     for (PortNumber number = 1; number <= ports; ++number) {
@@ -51,7 +54,7 @@ void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
       // Of two nodes with one GUID, one is left out, and that is reported.
       const bool is_duplicate =
           inventory.port({node, number}).link_trouble == fabric::Trouble::duplicate;
-      if (!is_cabled_so || is_duplicate ||
+      if (was_reset || !is_cabled_so || is_duplicate ||
           inventory.port({node, number}).info.state() > port.info.state())
         surprises.insert(port.ref());
     }

@@ -97,7 +97,11 @@ void KeyJudge::judge_port(const sim::DevicePort& port) {
 
   const std::string name = world_.topology.name(port.ref());
   for (const PKey key : keys) {
-    if (!holding.keys.contains(key) && count_grants(port, key) == 0) {
+    const auto had_it = [&](const auto& other) {
+      return world_.network.port(other.first).guid == port.guid && other.second.keys.contains(key);
+    };
+    if (!holding.keys.contains(key) && count_grants(port, key) == 0 &&
+        std::ranges::none_of(held_, had_it)) {
       world_.complain(fmt::format("widening: {} has gained P_Key {}", name, key));
     }
   }

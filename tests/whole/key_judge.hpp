@@ -11,8 +11,8 @@ namespace weft::test {
 std::set<PKey> usable_keys(const sim::DevicePort& port);
 
 /// No widening: no port gains a key that the operator's latest policy does not give it. A port
-/// that comes back may get what it had when it went. Two hosts that no policy has put together
-/// never can talk. And no running port loses a key that it is meant to keep.
+/// that comes back may get what its GUID had when it went. Two hosts that no policy has put
+/// together never can talk. And no running port loses a key that it is meant to keep.
 class KeyJudge {
  public:
   explicit KeyJudge(World& world) : world_(world) {}

@@ -134,6 +134,7 @@ void SmpDispatcher::submit(Request&& request) {
   const std::uint64_t key = device_key(request.target);
   Device& device = devices_[key];
   device.key = key;
+  request.submitted = scheduler_.now();
   device.queue.push_back(std::move(request));
   ++pending_;
   offer_turn(device);
@@ -197,8 +198,10 @@ bool SmpDispatcher::is_another_node(const Request& request, const Message& respo
 
 void SmpDispatcher::send_next(Device& device) {
   const Request& next = device.queue.front();
+  const TimePoint lately = scheduler_.now() - kQuickestReplug / 2;
   const bool is_in_doubt =
-      device.is_in_doubt || (next.target.is_in_doubt && device.last_answer == 0);
+      device.is_in_doubt ||
+      ((next.target.is_in_doubt || next.submitted < lately) && device.heard < lately);
   if (is_in_doubt && next.target.port && next.attribute != wire::NodeInfo::kId) {
     device.probing = true;
     device.queue.push_front(
@@ -252,6 +255,7 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
   }
   if (response) {
     device.last_answer = ++answers_;
+    device.heard = scheduler_.now();
     device.probing = false;
     if (device.cautious_answers > 0) --device.cautious_answers;
     // One loss may be chance; losing the retry too suggests that the device is swamped.

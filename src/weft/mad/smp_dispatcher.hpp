@@ -29,6 +29,8 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
 
     unsigned tries_spent = 0;  // before it went back into the queue
 
+    TimePoint submitted;
+
     // From the time that it is sent.
     Device* device = nullptr;
     Ticket ticket;
@@ -47,6 +49,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     Requests queue;
     std::size_t in_flight = 0;
     std::uint64_t last_answer = 0;  // the value of answers_ that it caused
+    TimePoint heard;
     unsigned cautious_answers = 0;  // one request at a time until so many have come
     bool has_turn = false;          // it is in turns_
     bool probing = false;

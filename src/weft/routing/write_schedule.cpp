@@ -162,6 +162,9 @@ class BlockScheduler {
       } else if (!move_.follows_order) {
         // With no order to go by, only parts of the old tables and parts of the new are safe.
         if (entry.changes) pause_at(vertex);
+      } else if (entry.changes && is_frozen(far) && entries_[far].old_next != kNone &&
+                 is_frozen(entries_[far].old_next)) {
+        pause_at(vertex);  // a turn between two frozen switches can be ended only from here
       } else if (goes_down(vertex, far) && goes_up(far, entries_[far].old_next)) {
         if (!entry.changes && !entries_[far].changes) continue;
         // Pausing either entry ends the turn. One that no host uses costs nothing but a write.

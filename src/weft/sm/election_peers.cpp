@@ -36,13 +36,15 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
     Peer& peer = peers_[port.guid] =
         old != known.end() ? old->second : Peer{.heard = scheduler_.now()};
     peer.name = topology.name(ref);
-    peer.path = *inventory.path_to(ref);
+    const bool has_moved =
+        std::exchange(peer.path, *inventory.path_to(ref)) != *inventory.path_to(ref);
     peer.place = fabric::place_of(topology, ref);
     peer.m_key = port.m_key;
     peer.has_ports = masters.contains(port.info.lid());
     // A candidate acts only on what it has just heard; a master must not wait on a known peer,
-    // unless its own link has been down, as it may have been unseen during a slow survey.
-    if (old != known.end() && state_ == wire::SmState::master && !was_slow &&
+    // unless the two may have been apart: its own link has been down, the survey was slow, or the
+    // way has changed.
+    if (old != known.end() && state_ == wire::SmState::master && !was_slow && !has_moved &&
         inventory.carries_traffic(inventory.local))
       continue;
     if (!peer.info && named_master && port.info.lid() == named_master) {
@@ -61,14 +63,15 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
     introductions_->post([this, guid = guid] { poll(guid, *introductions_); });
   }
   if (!poll_timer_.running()) poll_timer_.start(kPollInterval, [this] { poll_all(); });
-  introductions_->then([this, snapshot, done = std::move(done)] {
+  introductions_->then([this, snapshot, was_slow, done = std::move(done)] {
     introductions_.reset();
     if (was_asked_by_stranger(*snapshot)) {
       listener_.on_survey_needed();
       return done();
     }
     const bool was_master = state_ == wire::SmState::master;
-    decide(true);
+    // A master may have been at work all through a standby's survey.
+    decide(state_ != wire::SmState::standby || !was_slow);
     if (!was_master && state_ == wire::SmState::master) return check_claim(done);
     done();
   });

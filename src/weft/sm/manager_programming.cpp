@@ -46,9 +46,12 @@ std::deque<Stage> Manager::list_stages() {
   add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports});
   add({arm_links, confirm_armed_links, clear_above_tops, program_switch_info});
   add(partition_stages());
-  add({program_idle_tables, write(sweep_->transition.before_activation),
-       activate(LinkEnds::trunks)});
-  for (const auto& step : sweep_->transition.schedule.steps) add({write(step)});
+  add({program_idle_tables, write(sweep_->transition.before_activation)});
+  const std::span steps(sweep_->transition.schedule.steps);
+  const std::size_t early_steps = sweep_->transition.pauses_first ? 1 : 0;
+  for (const auto& step : steps.first(early_steps)) add({write(step)});
+  add({activate(LinkEnds::trunks)});
+  for (const auto& step : steps.subspan(early_steps)) add({write(step)});
   add({program_remaining_blocks, [this](Programming& job) { publish(job.courier.hold()); }});
   add({activate(LinkEnds::facing_hosts), activate(LinkEnds::hosts), reregister_clients});
   return stages;

@@ -7,6 +7,7 @@
 #include "weft/sm/m_keys.hpp"
 #include "weft/sm/manager.hpp"
 #include "weft/sm/program_switches.hpp"
+#include "weft/sm/silent_regions.hpp"
 
 namespace weft::sm {
 namespace {
@@ -203,6 +204,10 @@ void Manager::note_cabling_changes(const CablingChanges& changes) {
 
 void Manager::read_tables() {
   tables_->reconcile(*snapshot_);
+  if (!can_plan_around_silence(*snapshot_, *tables_)) {
+    must_start_afresh_ = true;
+    return end_sweep(Outcome::unfinished);
+  }
   // No order of writes is safe around a table that is not known.
   read_unknown_blocks(*sweep_->courier, *snapshot_, *tables_,
                       health_.exclusions(surroundings_.scheduler.now()).barred,

@@ -181,9 +181,11 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
   if (!has_bits || before == nullptr) return false;
   // A switch that could not be written to may hold trees of an older order.
   const auto is_out_of_reach = [](const Target& target) { return !target.path; };
+  // And routes over several lanes leave room for trees only on their own backbone.
   return !orders_agree(*before->plan, *scene_->plan) ||
          (before->plan->routes != scene_->plan->routes &&
-          std::ranges::any_of(before->targets, is_out_of_reach));
+          (std::ranges::any_of(before->targets, is_out_of_reach) ||
+           !scene_->plan->routes->lanes.empty() || !before->plan->routes->lanes.empty()));
 }
 
 void MulticastProgrammer::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,

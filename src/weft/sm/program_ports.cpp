@@ -175,9 +175,12 @@ std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
   if (job.plan.policy->policy().partitions == policy::open_partitions()) return found;
   std::vector<fabric::NodeIndex> open;
   for (fabric::NodeIndex node = 0; node < found.size(); ++node) {
-    if (!job.plan.managed[node] && !job.topology().node(node).is_switch() &&
-        !job.topology().node(node).is_built_in)
-      open.push_back(node);
+    const fabric::Node& device = job.topology().node(node);
+    if (job.plan.managed[node] || device.is_built_in) continue;
+    for (PortNumber number = 1; device.is_switch() && number <= device.port_count; ++number) {
+      if (job.inventory.leads_out_of_sight({node, number})) found[node] = true;
+    }
+    if (found[node] || !device.is_switch()) open.push_back(node);
   }
   for (std::size_t next = 0; next < open.size(); ++next) {
     for (const PortRecord& port : job.inventory.nodes[open[next]].ports) {
@@ -273,7 +276,8 @@ void reset_unknown_links(Programming& job) {
       reset.set_state(PortState::down);
       job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), reset,
                       [&job, ref](const auto& reply) {
-                        if (reply) job.inventory.port(ref).info.set_state(PortState::init);
+                        if (!reply) return job.fail(ref, "its link down", reply.error());
+                        job.inventory.port(ref).info.set_state(PortState::init);
                       });
     }
   }

@@ -63,72 +63,6 @@ bool was_in_use(const Plan* previous, const Place& cable) {
          topology.port({*node, cable.second}).peer;
 }
 
-/// Whether a region's links to switches that answer all end at one of its switches. What enters it
-/// for one of its own ports then has no reason to leave again.
-bool has_one_gateway(const Region& region, const discover::Snapshot& snapshot) {
-  std::set<NodeIndex> gateways;
-  for (const PortRef end : region.trunks) {
-    if (snapshot.inventory.answers(snapshot.topology.port(end).peer)) gateways.insert(end.node);
-  }
-  return gateways.size() <= 1;
-}
-
-/// Whether every neighbour of a region sends a LID there, so that the region cannot be passing it
-/// back.
-bool all_neighbours_send_in(const Region& region, const PlanInput& input, Lid lid) {
-  const auto& [topology, inventory, faults] = input.snapshot;
-  return std::ranges::all_of(region.trunks, [&](PortRef end) {
-    PortRef at = topology.port(end).peer;
-    for (std::size_t hops = 0; at && inventory.answers(at) && hops < topology.switches().size();
-         ++hops) {
-      const PortRef exit{at.node, input.present.of(topology.node(at.node).guid).output_port(lid)};
-      const bool runs =
-          exit.number <= topology.node(at.node).port_count && inventory.port(exit).is_active();
-      at = runs ? topology.port(exit).peer : PortRef();
-      if (at && !topology.node(at.node).is_switch()) return false;
-    }
-    return !is_on_running_link(inventory, end) ||
-           (at && std::ranges::count(region.switches, at.node) != 0);
-  });
-}
-
-/// A table that is not known still delivers to the running ports of its switch, and to those that
-/// lie behind it.
-void assume_delivery(const Plan& plan, const PlanInput& input, const Region& region,
-                     fabric::ForwardingTables& present) {
-  const Topology& topology = *plan.topology;
-  const bool is_dead_end = has_one_gateway(region, input.snapshot);
-  for (const NodeIndex node : region.switches) {
-    const fabric::SwitchIndex index = topology.node(node).switch_index;
-    const SwitchTable& table = input.present.of(topology.node(node).guid);
-    if (!plan.is_frozen[index] || table.is_wholly_known()) continue;
-    for (const PortRef endport : region.hosts) {
-      const fabric::Port& host = topology.port(endport);
-      const fabric::PortRecord& record = input.snapshot.inventory.port(endport);
-      if (!record.is_active() || record.info.lid() != host.lid ||
-          !(is_dead_end || host.peer.node == node))
-        continue;
-      for (Lid lid = host.lid; lid.value < host.lid.value + (1U << host.lmc) && lid <= table.top();
-           ++lid.value) {
-        const PortRef exit{node, plan.ideal->tables.output_port(index, lid)};
-        if (table.output_port(lid) != fabric::kNoRoute || exit.number == fabric::kNoRoute) continue;
-        const bool stays_inside = !input.snapshot.inventory.answers(topology.port(exit).peer);
-        if (host.peer.node == node || (stays_inside && all_neighbours_send_in(region, input, lid)))
-          present.set_output_port(index, lid, exit.number);
-      }
-    }
-  }
-}
-
-routing::Frozen frozen_state(const Plan& plan, const PlanInput& input) {
-  routing::Frozen frozen{plan.is_frozen, plan.hidden,
-                         input.present.arranged_for(
-                             *plan.topology, plan.hidden.empty() ? Lid() : plan.hidden.back().lid)};
-  for (const Region& region : find_regions(input.snapshot))
-    assume_delivery(plan, input, region, frozen.present);
-  return frozen;
-}
-
 /// Whether what enters each frozen switch can be followed: its table is known, and all its running
 /// cables are in the plan.
 bool can_pass_through(const Plan& plan, const PlanInput& input) {
@@ -209,6 +143,16 @@ bool is_in_service(const Region& region, const Plan& plan) {
 
 }  // namespace
 
+bool can_plan_around_silence(const discover::Snapshot& snapshot, const TableState& tables) {
+  return std::ranges::all_of(find_regions(snapshot), [&](const Region& region) {
+    return std::ranges::all_of(region.switches, [&](NodeIndex node) {
+      const SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
+      return snapshot.inventory.is_idle(node) || table.is_wholly_known() ||
+             (region.switches.size() == 1 && table.is_known_but_for_writes());
+    });
+  });
+}
+
 Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
   const Topology& found = input.snapshot.topology;
   Silence silence;
@@ -236,7 +180,9 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   plan.routes = plan.ideal;
   if (plan.hidden.empty() && std::ranges::count(plan.is_frozen, true) == 0) return true;
   const Topology& topology = *plan.topology;
-  const routing::Frozen frozen = frozen_state(plan, input);
+  const routing::Frozen frozen{
+      plan.is_frozen, plan.hidden,
+      input.present.arranged_for(topology, plan.hidden.empty() ? Lid() : plan.hidden.back().lid)};
   const bool is_passable = can_pass_through(plan, input) && keeps_directions(plan, input.previous);
   if (input.previous && plan.ideal == input.previous->ideal &&
       has_same_silence(plan, *input.previous) &&

@@ -12,6 +12,10 @@
 
 namespace weft::sm {
 
+/// Whether enough is known of the silent regions' tables. If not, they are better taken for hidden,
+/// as a survey from nothing does.
+bool can_plan_around_silence(const discover::Snapshot& snapshot, const TableState& tables);
+
 /// Adds to the exclusions the regions without hosts, which are routed around.
 Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions);
 

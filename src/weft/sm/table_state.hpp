@@ -27,6 +27,8 @@ class SwitchTable {
 
   bool is_known(std::size_t block) const { return known_[block]; }
   bool is_wholly_known() const { return unknown_count_ == 0; }
+  /// Whether only entries that were being written are unknown, or ones that were above the top.
+  bool is_known_but_for_writes() const { return known_[0] || partly_known_.contains(0); }
   std::size_t unknown_count() const { return unknown_count_; }
   void forget(std::size_t block);
   /// Until the switch confirms `ports`, only the entries that they leave as they were are known.

@@ -101,9 +101,13 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
 
   const std::vector<PortRef> inlets = list_unseen_sources(plan, snapshot, tables);
   const auto schedule_from = [&](const ForwardingTables& present,
-                                 std::span<const Guid> present_order) {
-    return routing::schedule_writes(*plan.cabling, present, *plan.routes,
-                                    {plan.is_frozen, inlets, present_order});
+                                 std::span<const Guid> present_order, Transition transition) {
+    transition.schedule = routing::schedule_writes(*plan.cabling, present, *plan.routes,
+                                                   {plan.is_frozen, inlets, present_order});
+    transition.pauses_first =
+        present_order.empty() &&
+        transition.schedule.paused_entries + transition.schedule.paused_idle_entries != 0;
+    return transition;
   };
 
   // The switches usually hold just the previous tables, which saves a fourth copy of them.
@@ -120,8 +124,7 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   if (old != nullptr && old->switch_count() == wanted.switch_count() &&
       old->top_lid() == wanted.top_lid() && std::ranges::all_of(planned.switches(), holds_old)) {
     const routing::Routes& routes = *previous->routes;
-    return {.schedule =
-                schedule_from(*old, routes.follows_order ? routes.order : std::span<const Guid>())};
+    return schedule_from(*old, routes.follows_order ? routes.order : std::span<const Guid>(), {});
   }
 
   Transition transition;
@@ -134,8 +137,7 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
       std::ranges::copy(wanted.row(index), present.mutable_row(index).begin());
     }
   }
-  transition.schedule = schedule_from(present, {});
-  return transition;
+  return schedule_from(present, {}, std::move(transition));
 }
 
 }  // namespace weft::sm

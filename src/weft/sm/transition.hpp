@@ -18,6 +18,10 @@ struct Transition {
   /// Those of them that lead over a running link, and may have been working.
   std::size_t diverted_entries = 0;
   routing::WriteSchedule schedule;
+  /// Whether the schedule's first step, which then only pauses entries, also comes before new
+  /// trunks are activated. Old routes over several lanes were never verified with packets from
+  /// those.
+  bool pauses_first = false;
 
   std::size_t paused_entries() const { return diverted_entries + schedule.paused_entries; }
 };
