@@ -146,10 +146,12 @@ Snapshot assemble_snapshot(Inventory inventory) {
   return snapshot;
 }
 
-std::set<Place> find_duplicates(const Snapshot& snapshot) {
+std::set<Place> find_oddities(const Snapshot& snapshot) {
   std::set<Place> found;
   for_each_port(snapshot.inventory, [&](PortRef ref) {
-    if (snapshot.inventory.port(ref).link_trouble == Trouble::duplicate)
+    const PortRecord& port = snapshot.inventory.port(ref);
+    if (port.link_trouble == Trouble::duplicate || port.link_trouble == Trouble::malformed ||
+        port.own_trouble == Trouble::malformed)
       found.insert(place_of(snapshot.topology, ref));
   });
   return found;

@@ -25,7 +25,7 @@ struct Snapshot {
 /// Keeps the nodes that believed cables join to the local port, and describes what is wrong.
 Snapshot assemble_snapshot(fabric::Inventory inventory);
 
-/// The ports beyond which a node was left out for having another's GUID.
-std::set<Place> find_duplicates(const Snapshot& snapshot);
+/// The ports at which a node has another's GUID, or sends malformed replies.
+std::set<Place> find_oddities(const Snapshot& snapshot);
 
 }  // namespace weft::discover

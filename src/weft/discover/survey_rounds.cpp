@@ -19,6 +19,14 @@ void Survey::mark_scope(const Scope& scope) {
   if (everything_) {
     for (Marks& port : marks_) port.wanted = true;
   }
+  // Anything may have happened behind a silent switch. It is read again once there is a way.
+  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
+    const bool is_switch = inventory_.nodes[node].is_switch();
+    if (!is_switch || inventory_.nodes[node].path ||
+        inventory_.port({node, 0}).own_trouble != Trouble::none)
+      continue;
+    marks({node, 0}).wanted = true;
+  }
   for (const auto& [guid, number] : scope.places) {
     const auto found = by_guid_.find(guid);
     if (found == by_guid_.end()) continue;

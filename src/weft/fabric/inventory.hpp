@@ -43,6 +43,8 @@ struct NodeRecord {
   std::vector<PortRecord> ports;           // by port number
   bool is_settled = false;                 // programmed in full, and not read since
 
+  bool may_have_reset = false;  // a switch, since the last sweep; see TableState::reconcile()
+
   bool is_switch() const { return info.node_type() == wire::NodeType::switch_node; }
 };
 

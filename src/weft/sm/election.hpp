@@ -39,6 +39,8 @@ class Election {
    public:
     /// What is known of the fabric may be out of date: survey all of it, then call review().
     virtual void on_survey_needed() = 0;
+    /// Whether that has been asked for since the last survey began.
+    virtual bool is_survey_due() const = 0;
     /// Another manager has been writing to the fabric, which is now ours alone.
     virtual void on_took_over() = 0;
     /// Whether the fabric has partitions that a stray manager could open.

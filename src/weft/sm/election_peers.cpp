@@ -70,8 +70,8 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
       return done();
     }
     const bool was_master = state_ == wire::SmState::master;
-    // A master may have been at work all through a standby's survey.
-    decide(state_ != wire::SmState::standby || !was_slow);
+    // A master may have been at work all through a survey that began before it was missed.
+    decide(!listener_.is_survey_due() && (state_ != wire::SmState::standby || !was_slow));
     if (!was_master && state_ == wire::SmState::master) return check_claim(done);
     done();
   });

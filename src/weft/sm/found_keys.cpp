@@ -81,6 +81,8 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   const fabric::Inventory& inventory = snapshot_.inventory;
   const PortRef decider = deciding_port(inventory, endport);
   const std::vector<PKey>& found = inventory.port(decider).p_keys;
+  // A switch that was reset under a sweep can be running with the key that it starts with.
+  if (endport.number == 0 && policy::is_open_table(found)) return {};
   const Guid guid = snapshot_.topology.port(endport).guid;
   const policy::PortKind kind =
       policy::kind_of(snapshot_.topology.node(endport.node).type, endport.number);

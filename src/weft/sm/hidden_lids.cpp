@@ -41,6 +41,15 @@ class Whereabouts {
       : input_(input), topology_(input.snapshot.topology) {
     for (const PortRef inlet : inlets)
       inlets_to_[input.cables.far_end(fabric::place_of(topology_, inlet))].push_back(inlet);
+    for (const PortRef inlet : inlets) {
+      const SwitchTable& table = input.present.of(topology_.node(inlet.node).guid);
+      std::size_t lids = 0;
+      for (std::size_t lid = 1; lid <= table.top().value; ++lid)
+        lids += table.output_port(Lid(lid)) == inlet.number ? 1 : 0;
+      const bool is_to_switch = input.cables.switches().contains(
+          input.cables.far_end(fabric::place_of(topology_, inlet)));
+      if (is_to_switch || lids != 1U << input.settings.lmc) shared_.insert(inlet);
+    }
     for (const auto& [guid, ends] : input.cables.switches()) {
       homes_[ends.front()] = guid;
       for (const Guid end : ends) {
@@ -102,6 +111,12 @@ class Whereabouts {
     if (!std::ranges::all_of(inlets->second,
                              [&](PortRef inlet) { return is_inlet(end_of(inlet.node, lid)); }))
       return {};
+    const auto leaves_sight = [&](NodeIndex from) {
+      const PortRef end = end_of(from, lid);
+      return end && input_.snapshot.inventory.leads_out_of_sight(end);
+    };
+    const bool is_to_host = inlets->second.size() == 1 && !shared_.contains(inlets->second.front());
+    if (!is_to_host && !std::ranges::all_of(shared_, leaves_sight, &PortRef::node)) return {};
     std::erase_if(exits, std::not_fn(is_inlet));
     return exits;
   }
@@ -132,6 +147,7 @@ class Whereabouts {
   std::map<Guid, std::vector<PortRef>> inlets_to_;
   tsl::robin_map<Guid, Guid> homes_;  // the switch of each port
   std::map<Guid, Guid> gateways_;
+  std::set<PortRef> shared_;  // the inlets that may lead to more than a host
 };
 
 Exits list_exits(const PlanInput& input, std::span<const PortRef> inlets) {

@@ -117,7 +117,7 @@ class Manager final : private Election::Listener {
 
   struct Surveyed {
     discover::Snapshot snapshot;
-    std::set<Place> duplicates;
+    std::set<Place> oddities;
     CablingChanges changes;
     CablingHistory history;
   };
@@ -141,6 +141,7 @@ class Manager final : private Election::Listener {
   void check_own_link();
   void request_sweep(Duration delay = {});
   void on_survey_needed() override;
+  bool is_survey_due() const override { return scope_.everything; }
   void on_took_over() override;
   void on_yielded() override;
   bool has_tenants() const override { return tenancy_->has_tenants(); }
@@ -155,7 +156,7 @@ class Manager final : private Election::Listener {
   void inspect_keys(Tenancy::Role role);
   bool abstains();
   void elect();
-  bool has_unconfirmed_duplicates(std::set<Place> found);
+  bool has_unconfirmed_oddities(std::set<Place> found);
   bool is_too_stale_to_take_over();
   void note_cabling_changes(const CablingChanges& changes);
   void take_over();
@@ -199,7 +200,7 @@ class Manager final : private Election::Listener {
   TrapInbox traps_;
   LinkHealth health_;
   std::set<Place> drained_;
-  std::set<Place> duplicates_;
+  std::set<Place> oddities_;
 
   // Background work shares these, and the loop leaves them alone while it runs.
   std::shared_ptr<discover::Snapshot> snapshot_;

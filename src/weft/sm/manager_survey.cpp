@@ -58,7 +58,7 @@ void Manager::on_surveyed(Result<fabric::Inventory> found) {
   surveyed->snapshot.inventory = std::move(*found);
   const auto work = [surveyed, history = history_] {
     surveyed->snapshot = discover::assemble_snapshot(std::move(surveyed->snapshot.inventory));
-    surveyed->duplicates = find_duplicates(surveyed->snapshot);
+    surveyed->oddities = find_oddities(surveyed->snapshot);
     surveyed->changes = history->changes_in(surveyed->snapshot);
     surveyed->history = CablingHistory(surveyed->snapshot);
   };
@@ -67,7 +67,7 @@ void Manager::on_surveyed(Result<fabric::Inventory> found) {
 
 void Manager::on_assembled(Surveyed surveyed) {
   snapshot_ = std::make_shared<discover::Snapshot>(std::move(surveyed.snapshot));
-  if (has_unconfirmed_duplicates(std::move(surveyed.duplicates)) || is_too_stale_to_take_over()) {
+  if (has_unconfirmed_oddities(std::move(surveyed.oddities)) || is_too_stale_to_take_over()) {
     scope_.everything = true;
     return end_sweep(Outcome::unfinished);
   }
@@ -159,11 +159,11 @@ void Manager::take_over() {
   });
 }
 
-// Cables that are moved under a survey's own paths can make any node look like two. So a duplicate
-// is believed only when the next survey, of everything, finds it again.
-bool Manager::has_unconfirmed_duplicates(std::set<Place> found) {
-  const bool has_new = !std::ranges::includes(duplicates_, found);
-  duplicates_ = std::move(found);
+// Cables that are moved under a survey's own paths can make any node look like two, or like a
+// faulty one. So either is believed only when the next survey, of everything, finds it again.
+bool Manager::has_unconfirmed_oddities(std::set<Place> found) {
+  const bool has_new = !std::ranges::includes(oddities_, found);
+  oddities_ = std::move(found);
   // A node that keeps inventing them must not keep the fabric from being managed.
   doubted_sweeps_ = has_new ? doubted_sweeps_ + 1 : 0;
   return has_new && doubted_sweeps_ <= kMostDoubtedSweeps;

@@ -40,7 +40,7 @@ void for_each_key_holder(Programming& job, Choose is_chosen, Visit visit) {
 void read_unknown_key_tables(Programming& job) {
   // Port 0 of a switch shows no sign of a reset.
   for (const fabric::NodeIndex node : job.focus) {
-    if (job.topology().node(node).is_switch() && job.inventory.is_idle(node))
+    if (job.inventory.nodes[node].may_have_reset)
       job.inventory.port({node, 0}).must_reread_p_keys = true;
   }
   for_each_key_holder(

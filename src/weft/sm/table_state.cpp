@@ -103,18 +103,27 @@ fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topolo
   return {std::move(rows), top};
 }
 
-void TableState::reconcile(const discover::Snapshot& snapshot) {
+void TableState::reconcile(discover::Snapshot& snapshot) {
+  tsl::robin_map<Guid, std::bitset<256>> active_ports;
   tsl::robin_map<Guid, SwitchTable> kept;
   std::set<Guid> silent;
   for (const fabric::NodeIndex node : snapshot.topology.switches()) {
     const Guid guid = snapshot.topology.node(node).guid;
     const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
     SwitchTable& table = kept[guid];
-    // A switch whose links have all been down may have been reset, whatever its top says, and one
-    // that was out of reach may have had another master.
     const bool answers = snapshot.inventory.answers({node, 0});
     if (!answers) silent.insert(guid);
-    const bool is_suspect = answers && (snapshot.inventory.is_idle(node) || silent_.contains(guid));
+    // A switch whose links have all been down may have been reset, whatever its top says. The last
+    // sweep may have activated one of them without noticing that.
+    fabric::NodeRecord& record = snapshot.inventory.nodes[node];
+    std::bitset<256>& active = active_ports[guid];
+    for (std::size_t number = 1; number < record.ports.size(); ++number)
+      active[number] = record.ports[number].is_active();
+    const std::bitset<256> was_active = active_ports_[guid];
+    record.may_have_reset = answers && (snapshot.inventory.is_idle(node) ||
+                                        (was_active.any() && (was_active & active).none()));
+    // And one that was out of reach may have had another master.
+    const bool is_suspect = record.may_have_reset || (answers && silent_.contains(guid));
     const auto old = tables_.find(guid);
     if (old != tables_.end() && old->second.top() == top && !is_suspect) {
       table = std::move(old.value());
@@ -124,6 +133,7 @@ void TableState::reconcile(const discover::Snapshot& snapshot) {
   }
   tables_ = std::move(kept);
   silent_ = std::move(silent);
+  active_ports_ = std::move(active_ports);
 }
 
 }  // namespace weft::sm

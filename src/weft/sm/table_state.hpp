@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <array>
+#include <bitset>
 #include <map>
 #include <set>
 #include <span>
@@ -67,8 +68,9 @@ bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber>
 /// The acknowledged tables of all switches, by node GUID.
 class TableState {
  public:
-  /// Gives each switch of the snapshot a table, and forgets what a switch may have lost.
-  void reconcile(const discover::Snapshot& snapshot);
+  /// Gives each switch of the snapshot a table, and forgets what a switch may have lost. Marks
+  /// those in the inventory that may have been reset.
+  void reconcile(discover::Snapshot& snapshot);
 
   void distrust(Guid node_guid) { tables_.erase(node_guid); }
   void distrust_all() { tables_.clear(); }
@@ -82,6 +84,7 @@ class TableState {
  private:
   tsl::robin_map<Guid, SwitchTable> tables_;
   std::set<Guid> silent_;
+  tsl::robin_map<Guid, std::bitset<256>> active_ports_;  // as of the last reconcile()
 };
 
 }  // namespace weft::sm
