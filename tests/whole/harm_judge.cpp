@@ -51,11 +51,11 @@ void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
       const bool is_cabled_so =
           !far || (port.peer && port.peer->number == far.number &&
                    port.peer->device->info.node_guid() == believed.node(far.node).guid);
-      // Of two nodes with one GUID, one is left out, and that is reported.
-      const bool is_duplicate =
-          inventory.port({node, number}).link_trouble == fabric::Trouble::duplicate;
-      if (was_reset || !is_cabled_so || is_duplicate ||
-          inventory.port({node, number}).info.state() > port.info.state())
+      // Of two running nodes with one GUID one is cut off, and that is reported.
+      const fabric::PortRecord& record = inventory.port({node, number});
+      has_reported =
+          has_reported || (record.link_trouble == fabric::Trouble::duplicate && record.is_active());
+      if (was_reset || !is_cabled_so || record.info.state() > port.info.state())
         surprises.insert(port.ref());
     }
   }

@@ -55,11 +55,10 @@ class Trial {
     end_losses(world_);
     demand_warning(first_lines);
     heal(world_);
-    if (world_.tenants.latest() != 0) {
-      world_.run_for(kLightSweepAndMore);
-      world_.deploy_policy(world_.all_managers());
-    }
-    demand_convergence();
+    demand("no convergence", 10min, [this] {
+      reload_if_asked();
+      return what_is_amiss();
+    });
     demand_health();
     judge_logs();
     return world_.complaint.empty() ? "" : world_.story() + world_.complaint;
@@ -80,6 +79,16 @@ class Trial {
     world_.tenants.revise();
     world_.deploy_policy(world_.masters());
     demand_convergence();
+  }
+
+  /// The operator does what status asks for, where the policy has changed.
+  void reload_if_asked() {
+    const auto asks = [](const ManagerHost& host) {
+      return std::ranges::count(host.daemon->open_faults(), fabric::Fault::Topic::takeover,
+                                &fabric::Fault::topic) != 0;
+    };
+    if (world_.tenants.latest() != 0 && std::ranges::any_of(world_.managers, asks))
+      world_.deploy_policy(world_.all_managers());
   }
 
   void judge_write(PortRef entry, const wire::Smp& request) {
@@ -170,6 +179,7 @@ class Trial {
   void demand_health() {
     world_.forget_what_is_down();
     demand("untruth, called unhealthy", 1h, [this]() -> std::string {
+      reload_if_asked();
       for (const ManagerHost& host : world_.managers) {
         if (std::string warning = find_warning(world_, host); !warning.empty()) return warning;
       }

@@ -159,6 +159,8 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   if (port.read && inventory_.endport_of(ref) == ref &&
       port.info.master_sm_lid() != info.master_sm_lid()) {
     for (PortRecord& each : inventory_.nodes[ref.node].ports) each.must_reread_p_keys = true;
+    has_met_another_master_ =
+        has_met_another_master_ || (ref.number == 0 && info.master_sm_lid() && !everything_);
   }
   port.info = info;
   port.read = true;
@@ -183,7 +185,10 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   const bool unsure = port.link_trouble != Trouble::none ? changed : !steady || !port.seen;
   // A node that is still booting must not hold up the repair of something else.
   const bool is_hasty = changed && !doubted && !everything_;
-  if (doubted || (!marks(ref).sighted && (everything_ || unsure)))
+  // A running port is not the far end of a link that has yet to be activated.
+  const bool is_misclaimed =
+      port.is_active() && port.seen && !port.probed && !inventory_.port(port.seen).is_active();
+  if (doubted || is_misclaimed || (!marks(ref).sighted && (everything_ || unsure)))
     probe(ref, path, steady, is_hasty);
 }
 
@@ -305,8 +310,8 @@ bool Survey::may_claim(PortRef near, PortRef far) {
   const PortRecord& port = inventory_.port(far);
   if (inventory_.leads_out(far)) {
     if (port.link_trouble == Trouble::too_far) return true;
-    return !inventory_.port(near).is_active() && !port.seen && (!port.read || port.is_up()) &&
-           marks(far).probes == 0;
+    return !inventory_.port(near).is_active() && !port.seen &&
+           (!port.read || (port.is_up() && !port.is_active())) && marks(far).probes == 0;
   }
   const PortRef holder = inventory_.peer(far);
   if (holder == near) return false;

@@ -83,11 +83,11 @@ struct Inventory {
     return port(ref).link_trouble != Trouble::none && peer(ref) && answers(peer(ref));
   }
 
-  /// Whether a switch port carries traffic to a node that has never answered.
+  /// Whether a switch port carries traffic to a node that has never answered, or cannot be asked.
   bool leads_out_of_sight(PortRef ref) const {
     const PortRecord& near = port(ref);
-    return near.link_trouble == Trouble::no_answer && !near.seen && near.is_active() &&
-           nodes[ref.node].is_switch();
+    return !near.seen && near.is_active() && nodes[ref.node].is_switch() && ref.number != 0 &&
+           (near.link_trouble == Trouble::no_answer || !answers(ref));
   }
 
   /// Whether a switch has cables, none of which carries traffic yet.

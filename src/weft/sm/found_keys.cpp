@@ -99,7 +99,10 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   partitions.erase(PKey());
   std::vector<policy::Grant> grants;
   for (const PKey partition : partitions) {
-    const Membership held = policy::membership_in(found, partition);
+    // A reload writes the two tables one after the other.
+    const Membership at_gate = policy::membership_in(found, partition);
+    const bool is_in_own = own.empty() || policy::allows(own, partition);
+    const Membership held = is_in_own ? at_gate : Membership::none;
     const bool is_first = partition == first && held != Membership::none;
     const bool is_as_given = held == policy::membership_in(given.all, partition) &&
                              (!is_first || first == partition_of(given.first));

@@ -34,6 +34,19 @@ std::vector<bool> lids_in_sight(const fabric::Topology& topology) {
   return is_seen;
 }
 
+/// The inlets by which routes go to LIDs that are in sight, and so must come out again somewhere.
+std::set<PortRef> find_transits(const PlanInput& input, std::span<const PortRef> inlets) {
+  const std::vector<bool> is_seen = lids_in_sight(input.snapshot.topology);
+  std::set<PortRef> transits;
+  for (const PortRef inlet : inlets) {
+    const SwitchTable& table = input.present.of(input.snapshot.topology.node(inlet.node).guid);
+    for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
+      if (is_seen[lid] && table.output_port(Lid(lid)) == inlet.number) transits.insert(inlet);
+    }
+  }
+  return transits;
+}
+
 /// Tells by which inlets a LID's packets stay out of sight for good.
 class Whereabouts {
  public:
@@ -166,11 +179,16 @@ Exits list_exits(const PlanInput& input, std::span<const PortRef> inlets) {
 
 void list_hidden_lids(const PlanInput& input, const Exits& all, bool drops_unsure, Plan& plan) {
   Whereabouts whereabouts(input, plan.inlets);
+  const std::set<PortRef> transits = find_transits(input, plan.inlets);
   std::vector<HiddenLid> as_found;
   std::vector<PortRef> unsure;
   for (const auto& [lid, exits] : all) {
-    const auto sure = whereabouts.sure_exits(lid, exits);
+    auto sure = whereabouts.sure_exits(lid, exits);
     if (!sure) continue;
+    // A silent switch cannot be kept from sending other packets through with them.
+    std::erase_if(*sure, [&](PortRef exit) {
+      return transits.contains(exit) && !input.snapshot.inventory.answers(exit);
+    });
     if (sure->empty()) {
       unsure.push_back(exits.front());
     } else {
@@ -190,14 +208,8 @@ void list_hidden_lids(const PlanInput& input, const Exits& all, bool drops_unsur
 std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
                                                      std::span<const PortRef> inlets) {
   const fabric::Topology& topology = input.snapshot.topology;
-  const std::vector<bool> is_seen = lids_in_sight(topology);
-  const auto carries_transit = [&](PortRef inlet) {
-    const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
-    for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
-      if (is_seen[lid] && table.output_port(Lid(lid)) == inlet.number) return true;
-    }
-    return false;
-  };
+  const std::set<PortRef> transits = find_transits(input, inlets);
+  const auto carries_transit = [&](PortRef inlet) { return transits.contains(inlet); };
   std::map<Guid, std::vector<PortRef>> inlets_to;
   for (const PortRef inlet : inlets)
     inlets_to[input.cables.far_end(fabric::place_of(topology, inlet))].push_back(inlet);

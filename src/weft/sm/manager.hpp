@@ -103,6 +103,7 @@ class Manager final : private Election::Listener {
     TimePoint began;
     TimePoint paths_seen;  // when the directed routes were last known to be right
     bool must_look_again = false;
+    bool is_outdated = false;                 // in the parts that it has not surveyed
     std::vector<fabric::PortRef> newly_read;  // endports whose keys were not known
     SweepReport report;
     std::optional<discover::Survey> survey;

@@ -52,6 +52,11 @@ void Manager::begin_sweep() {
 
 void Manager::on_surveyed(Result<fabric::Inventory> found) {
   sweep_->must_look_again = sweep_->survey->was_too_hasty();
+  if (sweep_->survey->has_met_another_master()) {
+    tables_->distrust_all();
+    scope_.everything = true;
+  }
+  sweep_->is_outdated = sweep_->survey->has_met_another_master();
   sweep_->survey.reset();
   if (!found) return lose_contact(found.error().message);
   const auto surveyed = std::make_shared<Surveyed>();
@@ -67,7 +72,8 @@ void Manager::on_surveyed(Result<fabric::Inventory> found) {
 
 void Manager::on_assembled(Surveyed surveyed) {
   snapshot_ = std::make_shared<discover::Snapshot>(std::move(surveyed.snapshot));
-  if (has_unconfirmed_oddities(std::move(surveyed.oddities)) || is_too_stale_to_take_over()) {
+  if (sweep_->is_outdated || has_unconfirmed_oddities(std::move(surveyed.oddities)) ||
+      is_too_stale_to_take_over()) {
     scope_.everything = true;
     return end_sweep(Outcome::unfinished);
   }

@@ -50,7 +50,10 @@ void write_switch_info(Programming& job, NodeIndex node) {
   wire::SwitchInfo wanted = present;
   wanted.set_linear_fdb_top(job.plan.routes->tables.top_lid());
   wanted.set_life_time(job.settings.switch_lifetime);
-  if (wanted == present && !present.port_state_change()) return;
+  // The survey may have read it just before a reset.
+  if (wanted == present && !present.port_state_change() &&
+      !job.inventory.nodes[node].may_have_reset)
+    return;
   if (!job.can_write({node, 0})) return;
   job.courier.set(job.agent_of({node, 0}), 0, wanted, [&job, node, wanted](const auto& reply) {
     if (!reply) return job.fail({node, 0}, "its SwitchInfo", reply.error());

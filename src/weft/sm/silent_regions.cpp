@@ -98,6 +98,34 @@ bool keeps_directions(const Plan& plan, const Plan* previous) {
   });
 }
 
+/// `frozen` without the hops to a silent switch that also has a link out of its region. Its
+/// multicast table may lead from the one to the other, so no route from outside may take such a
+/// hop.
+routing::Frozen without_crossings(const Plan& plan, const PlanInput& input,
+                                  routing::Frozen frozen) {
+  const auto& [found, inventory, faults] = input.snapshot;
+  const auto is_at_border = [&](NodeIndex node) {
+    for (PortRef near{node, 1}; near.number <= found.node(node).port_count; ++near.number) {
+      const PortRef far = found.port(near).peer;
+      if (far ? found.node(far.node).is_switch() && inventory.answers(far) &&
+                    inventory.port(far).is_active()
+              : inventory.leads_out_of_sight(near))
+        return true;
+    }
+    return false;
+  };
+  for (const Region& region : find_regions(input.snapshot)) {
+    if (std::ranges::count_if(region.switches, is_at_border) < 2) continue;
+    for (const PortRef end : region.trunks) {
+      const PortRef far = found.port(end).peer;
+      const fabric::SwitchIndex index = found.node(end.node).switch_index;
+      if (!plan.is_frozen[index] || inventory.answers(far) || !is_at_border(far.node)) continue;
+      std::ranges::replace(frozen.present.mutable_row(index), end.number, fabric::kNoRoute);
+    }
+  }
+  return frozen;
+}
+
 bool has_same_silence(const Plan& plan, const Plan& previous) {
   const auto same = [](const routing::HiddenLid& a, const routing::HiddenLid& b) {
     return a.lid == b.lid && a.exits == b.exits;
@@ -208,19 +236,26 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
     return true;
   };
 
+  const routing::Frozen usable = without_crossings(plan, input, frozen);
+  const auto fit = [&](const routing::Routes& ideal) {
+    routing::FittedRoutes fitted = routing::fit_to_frozen(topology, ideal, usable);
+    fitted.routes = routing::overlay_frozen(fitted.routes, {frozen.is_frozen, {}, frozen.present});
+    return fitted;
+  };
+
   // First with as little change as can be: in the order that there is, or in none.
   if (is_passable && !plan.ideal->follows_order)
     offer(routing::overlay_frozen(*plan.ideal, frozen));
   if (is_passable && plan.ideal->follows_order) {
-    routing::FittedRoutes fitted = routing::fit_to_frozen(topology, *plan.ideal, frozen);
+    routing::FittedRoutes fitted = fit(*plan.ideal);
     if (fitted.keeps_order) offer(std::move(fitted.routes));
   }
   if (lost && lost->empty()) return true;
   const auto reordered = std::make_shared<const routing::Routes>(
       routing::put_frozen_last(topology, *plan.ideal, frozen));
   // Routes on lanes come back once all switches answer. Others are spared a second change of order.
-  if (offer(routing::fit_to_frozen(topology, *reordered, frozen).routes) &&
-      plan.ideal->lanes.empty() && verify::verify_routes(topology, reordered->tables).safe()) {
+  if (offer(fit(*reordered).routes) && plan.ideal->lanes.empty() &&
+      verify::verify_routes(topology, reordered->tables).safe()) {
     plan.ideal = reordered;
   }
   if (lost && !lost->empty()) {

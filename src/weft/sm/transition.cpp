@@ -19,8 +19,9 @@ bool is_trunk_in(const Topology& topology, PortRef ref) {
 /// Whether nobody can say what a switch does with a packet.
 bool is_blind_spot(const Plan& plan, const TableState& tables, NodeIndex node) {
   const fabric::Node& device = plan.topology->node(node);
-  return !plan.managed[node] ||
-         (plan.is_frozen[device.switch_index] && !tables.of(device.guid).is_wholly_known());
+  if (!plan.managed[node] || !plan.is_frozen[device.switch_index]) return !plan.managed[node];
+  return !tables.of(device.guid).is_wholly_known() ||
+         std::ranges::count(plan.inlets, node, &PortRef::node) != 0;
 }
 
 std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
