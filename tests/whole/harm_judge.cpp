@@ -23,6 +23,8 @@ const sim::DevicePort* exit_for(const sim::Device& device, Lid lid) {
 }  // namespace
 
 void HarmJudge::Witness::on_phase(sm::Phase phase) {
+  if (world_.is_traced && phase == sm::Phase::discover)
+    world_.note(fmt::format("  {}: a survey begins", world_.topology.name(host_.place)));
   if (phase == sm::Phase::plan) lines_before_plan_ = host_.log.lines.size();
 }
 

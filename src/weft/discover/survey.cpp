@@ -159,8 +159,7 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   if (port.read && inventory_.endport_of(ref) == ref &&
       port.info.master_sm_lid() != info.master_sm_lid()) {
     for (PortRecord& each : inventory_.nodes[ref.node].ports) each.must_reread_p_keys = true;
-    has_met_another_master_ =
-        has_met_another_master_ || (ref.number == 0 && info.master_sm_lid() && !everything_);
+    has_met_another_master_ = has_met_another_master_ || (ref.number == 0 && info.master_sm_lid());
   }
   port.info = info;
   port.read = true;
@@ -186,8 +185,8 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   // A node that is still booting must not hold up the repair of something else.
   const bool is_hasty = changed && !doubted && !everything_;
   // A running port is not the far end of a link that has yet to be activated.
-  const bool is_misclaimed =
-      port.is_active() && port.seen && !port.probed && !inventory_.port(port.seen).is_active();
+  const bool is_misclaimed = port.is_active() && port.seen && !port.probed &&
+                             inventory_.port(port.seen).info.state() == PortState::init;
   if (doubted || is_misclaimed || (!marks(ref).sighted && (everything_ || unsure)))
     probe(ref, path, steady, is_hasty);
 }
@@ -310,8 +309,9 @@ bool Survey::may_claim(PortRef near, PortRef far) {
   const PortRecord& port = inventory_.port(far);
   if (inventory_.leads_out(far)) {
     if (port.link_trouble == Trouble::too_far) return true;
-    return !inventory_.port(near).is_active() && !port.seen &&
-           (!port.read || (port.is_up() && !port.is_active())) && marks(far).probes == 0;
+    return !inventory_.port(near).is_active() && !port.seen && (!port.read || port.is_up()) &&
+           !(port.is_active() && inventory_.port(near).info.state() == PortState::init) &&
+           marks(far).probes == 0;
   }
   const PortRef holder = inventory_.peer(far);
   if (holder == near) return false;

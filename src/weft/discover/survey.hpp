@@ -46,7 +46,7 @@ class Survey {
 
   /// Whether it gave up early on a new link, which deserves another try soon.
   bool was_too_hasty() const { return was_too_hasty_; }
-  /// Whether a survey of less than everything has found a switch that another manager has taken.
+  /// Whether it has found a switch that another manager has taken.
   bool has_met_another_master() const { return has_met_another_master_; }
 
  private:

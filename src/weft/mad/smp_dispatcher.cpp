@@ -255,7 +255,7 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
   }
   if (response) {
     device.last_answer = ++answers_;
-    device.heard = scheduler_.now();
+    if (sent->target.port) device.heard = scheduler_.now();
     device.probing = false;
     if (device.cautious_answers > 0) --device.cautious_answers;
     // One loss may be chance; losing the retry too suggests that the device is swamped.
@@ -276,6 +276,7 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
 /// A device may ignore one attribute and still be alive, so NodeInfo decides whether it is dead.
 void SmpDispatcher::on_silence(Device& device, const Request& request) {
   if (!request.callback) device.probing = false;
+  device.is_in_doubt = true;
   if (device.last_answer > request.answers_before) return;
   if (request.attribute == wire::NodeInfo::kId) {
     device.probing = false;

@@ -49,7 +49,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     Requests queue;
     std::size_t in_flight = 0;
     std::uint64_t last_answer = 0;  // the value of answers_ that it caused
-    TimePoint heard;
+    TimePoint heard;                // as the node that was meant
     unsigned cautious_answers = 0;  // one request at a time until so many have come
     bool has_turn = false;          // it is in turns_
     bool probing = false;

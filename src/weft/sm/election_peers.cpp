@@ -63,18 +63,20 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
     introductions_->post([this, guid = guid] { poll(guid, *introductions_); });
   }
   if (!poll_timer_.running()) poll_timer_.start(kPollInterval, [this] { poll_all(); });
-  introductions_->then([this, snapshot, was_slow, done = std::move(done)] {
-    introductions_.reset();
-    if (was_asked_by_stranger(*snapshot)) {
-      listener_.on_survey_needed();
-      return done();
-    }
-    const bool was_master = state_ == wire::SmState::master;
-    // A master may have been at work all through a survey that began before it was missed.
-    decide(!listener_.is_survey_due() && (state_ != wire::SmState::standby || !was_slow));
-    if (!was_master && state_ == wire::SmState::master) return check_claim(done);
-    done();
-  });
+  introductions_->then(
+      [this, snapshot, was_slow, began = scheduler_.now(), done = std::move(done)] {
+        introductions_.reset();
+        if (was_asked_by_stranger(*snapshot)) {
+          listener_.on_survey_needed();
+          return done();
+        }
+        const bool was_master = state_ == wire::SmState::master;
+        // A master may have been at work all through a survey that began before it was missed.
+        const bool is_old = was_slow || scheduler_.now() - began > mad::kQuickestReplug;
+        decide(!listener_.is_survey_due() && (state_ != wire::SmState::standby || !is_old));
+        if (!was_master && state_ == wire::SmState::master) return check_claim(done);
+        done();
+      });
 }
 
 // A manager that started behind the survey's back is not in the snapshot, but it does ask this one.

@@ -89,7 +89,9 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   const policy::PortKeys given = files_.keys_of(guid, kind);
   const bool has_room = given.all.size() <= key_capacity(inventory, decider);
   // A host's first interface is in the partition at index 0.
-  const std::vector<PKey>& own = inventory.port(endport).p_keys;
+  // A host that has just been reset has the open table.
+  std::span<const PKey> own = inventory.port(endport).p_keys;
+  if (policy::is_open_table(own) && decider != endport) own = {};
   const PKey first = endport.number != 0 && !own.empty() ? partition_of(own.front()) : PKey();
 
   std::set<PKey> partitions;

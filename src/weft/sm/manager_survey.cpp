@@ -54,9 +54,10 @@ void Manager::on_surveyed(Result<fabric::Inventory> found) {
   sweep_->must_look_again = sweep_->survey->was_too_hasty();
   if (sweep_->survey->has_met_another_master()) {
     tables_->distrust_all();
-    scope_.everything = true;
+    for (Observer* observer : observers_) observer->on_foreign_writes();
+    sweep_->is_outdated = !sweep_->report.was_full;
   }
-  sweep_->is_outdated = sweep_->survey->has_met_another_master();
+
   sweep_->survey.reset();
   if (!found) return lose_contact(found.error().message);
   const auto surveyed = std::make_shared<Surveyed>();

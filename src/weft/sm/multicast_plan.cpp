@@ -257,6 +257,9 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
                                                             plan.routes->lanes);
     verified_routes_ = plan.routes;
   }
+  if (plan.has_unsure_lids()) {
+    for (const auto& tree : trees) drop_new_branches(topology, tree.first, trees, present);
+  }
   verify::MulticastVerdict verdict = verifier_->judge(topology, trees, audiences);
   const bool is_held_back = !verdict.loop_free();
   std::vector<fabric::Fault> faults;

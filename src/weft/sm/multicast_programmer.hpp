@@ -27,6 +27,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
                const mad::Task& done) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const Plan>& plan) override;
+  void on_foreign_writes() override { doubt_everything(); }
   void on_withdraw() override;
   void on_sweep(const SweepReport& report) override;
 

@@ -41,6 +41,9 @@ class Observer {
   /// called, so this is the time to read the files again.
   virtual void on_take_over(const mad::Task& done) { done(); }
 
+  /// Another master has been at work unnoticed. No table can be trusted.
+  virtual void on_foreign_writes() {}
+
   /// These endports, or with port 0 switches, have been reset, or are new.
   virtual void on_boots(const std::set<Place>& /*places*/) {}
 

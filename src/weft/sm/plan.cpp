@@ -21,6 +21,10 @@ bool Plan::manages(const Place& endport) const {
          manages(PortRef{*node, endport.second});
 }
 
+bool Plan::has_unsure_lids() const {
+  return !std::ranges::all_of(hidden, &routing::HiddenLid::can_mend);
+}
+
 bool Plan::is_held(const Place& part) const {
   const auto is_of_part = [&](const Place& end) {
     return end == part || Place(end.first, 0) == part;

@@ -76,6 +76,8 @@ struct Plan {
 
   bool manages(fabric::PortRef endport) const;
   bool manages(const Place& endport) const;
+  /// Whether some routes may pass through a hidden switch, so that no hop may be added anywhere.
+  bool has_unsure_lids() const;
   /// Whether something silent may send over a cable, or with port 0 through a switch.
   bool is_held(const Place& part) const;
 };

@@ -142,10 +142,6 @@ void cut_off(const Region& region, const Topology& topology, std::string_view wh
       topology.name(region.switches.front()), count_of(region.hosts.size(), "host port"), why));
 }
 
-bool has_unsure_lids(const Plan& plan) {
-  return !std::ranges::all_of(plan.hidden, &routing::HiddenLid::can_mend);
-}
-
 /// Whether `wanted` sends any LID over a link between switches on which `present` does not.
 bool adds_hops(const Plan& plan, const fabric::ForwardingTables& present,
                const fabric::ForwardingTables& wanted) {
@@ -223,7 +219,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   std::optional<std::vector<Lid>> lost;
   // Takes the routes if they are safe, and the best so far. Returns whether it has.
   const auto offer = [&](routing::Routes routes) {
-    if (has_unsure_lids(plan) && adds_hops(plan, frozen.present, routes.tables)) return false;
+    if (plan.has_unsure_lids() && adds_hops(plan, frozen.present, routes.tables)) return false;
     const bool is_safe =
         routes.lanes.empty()
             ? verify::is_safe_around_frozen(*plan.cabling, routes.tables, plan.is_frozen)
@@ -293,7 +289,7 @@ bool cut_off_removed_keys(const Plan& plan, const PlanInput& input, SilentCuts& 
 }
 
 bool cut_off_for_loop(const Plan& plan, const PlanInput& input, SilentCuts& cuts) {
-  if (has_unsure_lids(plan)) return cuts.drops_unsure_lids = true;
+  if (plan.has_unsure_lids()) return cuts.drops_unsure_lids = true;
   std::vector<Region> regions = find_regions(input.snapshot);
   std::erase_if(regions, [&](const Region& region) { return !is_in_service(region, plan); });
   if (regions.empty()) return false;

@@ -157,7 +157,6 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   };
   const KeyComparison comparison(snapshot, files_->partitions);
   KeptPorts kept = *record_.kept;
-  std::vector<PortRef> may_lag;
   for (const PortRef endport : endports) {
     const Guid guid = snapshot.topology.port(endport).guid;
     std::vector<Grant> grants = comparison.differences(endport);
@@ -168,8 +167,13 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
     record_.has_seen_tenants = !has_partition_file();
     kept[guid] = {policy::kind_of(snapshot.topology.node(endport.node).type, endport.number),
                   std::move(grants), snapshot.topology.name(endport)};
-    if (!has_agreed_.contains(guid)) may_lag.push_back(endport);
   }
+  std::vector<PortRef> may_lag;
+  std::ranges::copy_if(snapshot.topology.endports(), std::back_inserter(may_lag),
+                       [&](PortRef endport) {
+                         const Guid guid = snapshot.topology.port(endport).guid;
+                         return kept.contains(guid) && !has_agreed_.contains(guid);
+                       });
   if (role != Role::standby && has_partition_file()) {
     std::ranges::copy(keep_tenants_apart(snapshot, files_->partitions, may_lag, kept),
                       std::back_inserter(cuts_));
