@@ -159,7 +159,6 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   if (port.read && inventory_.endport_of(ref) == ref &&
       port.info.master_sm_lid() != info.master_sm_lid()) {
     for (PortRecord& each : inventory_.nodes[ref.node].ports) each.must_reread_p_keys = true;
-    has_met_another_master_ = has_met_another_master_ || (ref.number == 0 && info.master_sm_lid());
   }
   port.info = info;
   port.read = true;
@@ -310,7 +309,8 @@ bool Survey::may_claim(PortRef near, PortRef far) {
   if (inventory_.leads_out(far)) {
     if (port.link_trouble == Trouble::too_far) return true;
     return !inventory_.port(near).is_active() && !port.seen && (!port.read || port.is_up()) &&
-           !(port.is_active() && inventory_.port(near).info.state() == PortState::init) &&
+           !(marks(far).checked && port.is_active() &&
+             inventory_.port(near).info.state() == PortState::init) &&
            marks(far).probes == 0;
   }
   const PortRef holder = inventory_.peer(far);

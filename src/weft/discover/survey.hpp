@@ -46,8 +46,6 @@ class Survey {
 
   /// Whether it gave up early on a new link, which deserves another try soon.
   bool was_too_hasty() const { return was_too_hasty_; }
-  /// Whether it has found a switch that another manager has taken.
-  bool has_met_another_master() const { return has_met_another_master_; }
 
  private:
   using PortRef = fabric::PortRef;
@@ -108,7 +106,7 @@ class Survey {
   std::size_t likeliest_key_ = 0;
   bool everything_;
   bool was_too_hasty_ = false;
-  bool has_met_another_master_ = false;
+
   Done done_;
   tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;
   std::vector<std::size_t> first_marks_;  // by node

@@ -146,13 +146,13 @@ class TreeGrower {
     std::set<NodeIndex> entered;
     std::set<NodeIndex> leaking;
     for (const PortRef port : present_) {
+      if (is_writable(port.node)) continue;
+      if (std::ranges::binary_search(limits_.leaks, port)) leaking.insert(port.node);
       const PortRef far = peer(port);
-      const bool is_trunk = far ? topology_.node(far.node).is_switch()
-                                : std::ranges::binary_search(limits_.other_links, port);
-      if (is_writable(port.node) || !is_trunk) continue;
-      if (far && is_branch(port)) {
+      if (!far || !topology_.node(far.node).is_switch()) continue;
+      if (is_branch(port)) {
         entered.insert(port.node);
-      } else if (!far || !goes_up(far) || !is_writable(far.node)) {
+      } else if (!goes_up(far) || !is_writable(far.node)) {
         leaking.insert(port.node);
       }
     }

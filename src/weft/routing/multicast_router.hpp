@@ -14,8 +14,9 @@ struct MulticastLimits {
   std::vector<std::size_t> writable;
   /// By PortIndex. A link that is too narrow or too slow for a group is its last resort.
   std::vector<wire::Mtu> mtus;
-  /// Sorted: ports that have no cable in the topology, but may still lead to a switch.
-  std::vector<fabric::PortRef> other_links;
+  /// Sorted: ports by which no branch may go on from a switch that cannot be written to, such as
+  /// those that lead to a switch by a cable which the topology lacks.
+  std::vector<fabric::PortRef> leaks;
 };
 
 /// A tree for each audience that has a receiver, on top of the routes that obey `order`.

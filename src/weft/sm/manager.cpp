@@ -194,7 +194,7 @@ void Manager::on_took_over() {
 
 void Manager::on_yielded() {
   tenancy_->follow_another();
-  faults_.update(Fault::Topic::policy, {});
+
   sweep_.reset();
   sweep_timer_.stop();
   progress_timer_.stop();
@@ -208,6 +208,7 @@ void Manager::withdraw() {
   published_.reset();
   completed_plan_.reset();
   health_.forget_failures();
+  faults_.update(Fault::Topic::policy, {});
   must_start_afresh_ = true;
   if (!std::exchange(plan_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();

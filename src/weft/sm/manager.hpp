@@ -103,7 +103,7 @@ class Manager final : private Election::Listener {
     TimePoint began;
     TimePoint paths_seen;  // when the directed routes were last known to be right
     bool must_look_again = false;
-    bool is_outdated = false;                 // in the parts that it has not surveyed
+
     std::vector<fabric::PortRef> newly_read;  // endports whose keys were not known
     SweepReport report;
     std::optional<discover::Survey> survey;
@@ -158,6 +158,7 @@ class Manager final : private Election::Listener {
   bool abstains();
   void elect();
   bool has_unconfirmed_oddities(std::set<Place> found);
+  bool must_start_over_after_rival();
   bool is_too_stale_to_take_over();
   void note_cabling_changes(const CablingChanges& changes);
   void take_over();

@@ -52,12 +52,6 @@ void Manager::begin_sweep() {
 
 void Manager::on_surveyed(Result<fabric::Inventory> found) {
   sweep_->must_look_again = sweep_->survey->was_too_hasty();
-  if (sweep_->survey->has_met_another_master()) {
-    tables_->distrust_all();
-    for (Observer* observer : observers_) observer->on_foreign_writes();
-    sweep_->is_outdated = !sweep_->report.was_full;
-  }
-
   sweep_->survey.reset();
   if (!found) return lose_contact(found.error().message);
   const auto surveyed = std::make_shared<Surveyed>();
@@ -73,7 +67,7 @@ void Manager::on_surveyed(Result<fabric::Inventory> found) {
 
 void Manager::on_assembled(Surveyed surveyed) {
   snapshot_ = std::make_shared<discover::Snapshot>(std::move(surveyed.snapshot));
-  if (sweep_->is_outdated || has_unconfirmed_oddities(std::move(surveyed.oddities)) ||
+  if (must_start_over_after_rival() || has_unconfirmed_oddities(std::move(surveyed.oddities)) ||
       is_too_stale_to_take_over()) {
     scope_.everything = true;
     return end_sweep(Outcome::unfinished);
@@ -174,6 +168,22 @@ bool Manager::has_unconfirmed_oddities(std::set<Place> found) {
   // A node that keeps inventing them must not keep the fabric from being managed.
   doubted_sweeps_ = has_new ? doubted_sweeps_ + 1 : 0;
   return has_new && doubted_sweeps_ <= kMostDoubtedSweeps;
+}
+
+// While this master was cut off, too briefly to notice, another may have come and gone.
+bool Manager::must_start_over_after_rival() {
+  const Lid own = own_lid(*snapshot_, archivist_->lids());
+  const bool has_had_rival =
+      completed_plan_ &&
+      std::ranges::any_of(snapshot_->topology.switches(), [&](fabric::NodeIndex node) {
+        const Lid master = snapshot_->inventory.port({node, 0}).info.master_sm_lid();
+        return master && master != own && snapshot_->inventory.answers({node, 0}) &&
+               completed_plan_->manages(fabric::place_of(snapshot_->topology, {node, 0}));
+      });
+  if (!has_had_rival) return false;
+  tables_->distrust_all();
+  for (Observer* observer : observers_) observer->on_foreign_writes();
+  return !sweep_->report.was_full;
 }
 
 // A survey that waited for timeouts may have missed a master that was being plugged in meanwhile.

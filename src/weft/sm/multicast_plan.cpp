@@ -102,17 +102,18 @@ void add_hidden_receivers(const Plan& plan, const MulticastTrees& present,
 /// `cabling` is what the trees may use.
 routing::MulticastLimits multicast_limits(const MulticastInput& input,
                                           const fabric::Topology& cabling) {
-  routing::MulticastLimits limits{.other_links = input.plan->unplanned_links};
+  routing::MulticastLimits limits{.leaks = input.plan->unplanned_links};
   for (std::size_t index = 0; index < input.views.size(); ++index) {
     const fabric::NodeIndex node = cabling.switches()[index];
     for (PortNumber number = 1; !input.writable[index] && number <= cabling.node(node).port_count;
          ++number) {
       if (!cabling.port({node, number}).peer &&
           is_trunk_port(*input.plan->topology, {node, number}))
-        limits.other_links.push_back({node, number});
+        limits.leaks.push_back({node, number});
     }
   }
-  sort_ports(limits.other_links);
+  std::ranges::copy(input.plan->crossings, std::back_inserter(limits.leaks));
+  sort_ports(limits.leaks);
   for (std::size_t index = 0; index < input.views.size(); ++index) {
     limits.writable.push_back(input.writable[index] ? input.views[index]->acknowledged.capacity()
                                                     : 0);

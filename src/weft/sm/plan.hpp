@@ -55,6 +55,10 @@ struct Plan {
   std::vector<routing::HiddenLid> hidden;
   /// Both ends of the cables that a silent switch may rely on. They stay in use even if drained.
   std::set<Place> held_cables;
+  /// Sorted: the ports by which one silent switch leads to another that has a link out of their
+  /// region. What enters the region must not take these, since other packets leave it by the same
+  /// way.
+  std::vector<fabric::PortRef> crossings;
   /// Sorted: the switch ports whose links are Active but not in the plan, unless they lead to a
   /// host.
   std::vector<fabric::PortRef> unplanned_links;

@@ -69,6 +69,7 @@ Topology plan_cabling(const PlanInput& input, const std::set<Place>& cut_off, Pl
   }
   const Silence silence = plan_around_silence(input, exclusions);
   plan.held_cables = silence.held_cables;
+  plan.crossings = list_crossings(input.snapshot);
   return usable_cabling(found, exclusions, silence);
 }
 

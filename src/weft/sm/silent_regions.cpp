@@ -98,30 +98,10 @@ bool keeps_directions(const Plan& plan, const Plan* previous) {
   });
 }
 
-/// `frozen` without the hops to a silent switch that also has a link out of its region. Its
-/// multicast table may lead from the one to the other, so no route from outside may take such a
-/// hop.
-routing::Frozen without_crossings(const Plan& plan, const PlanInput& input,
-                                  routing::Frozen frozen) {
-  const auto& [found, inventory, faults] = input.snapshot;
-  const auto is_at_border = [&](NodeIndex node) {
-    for (PortRef near{node, 1}; near.number <= found.node(node).port_count; ++near.number) {
-      const PortRef far = found.port(near).peer;
-      if (far ? found.node(far.node).is_switch() && inventory.answers(far) &&
-                    inventory.port(far).is_active()
-              : inventory.leads_out_of_sight(near))
-        return true;
-    }
-    return false;
-  };
-  for (const Region& region : find_regions(input.snapshot)) {
-    if (std::ranges::count_if(region.switches, is_at_border) < 2) continue;
-    for (const PortRef end : region.trunks) {
-      const PortRef far = found.port(end).peer;
-      const fabric::SwitchIndex index = found.node(end.node).switch_index;
-      if (!plan.is_frozen[index] || inventory.answers(far) || !is_at_border(far.node)) continue;
-      std::ranges::replace(frozen.present.mutable_row(index), end.number, fabric::kNoRoute);
-    }
+routing::Frozen without_crossings(const Plan& plan, routing::Frozen frozen) {
+  for (const PortRef exit : plan.crossings) {
+    std::ranges::replace(frozen.present.mutable_row(plan.topology->node(exit.node).switch_index),
+                         exit.number, fabric::kNoRoute);
   }
   return frozen;
 }
@@ -166,6 +146,30 @@ bool is_in_service(const Region& region, const Plan& plan) {
 }
 
 }  // namespace
+
+std::vector<PortRef> list_crossings(const discover::Snapshot& snapshot) {
+  const Topology& found = snapshot.topology;
+  const fabric::Inventory& inventory = snapshot.inventory;
+  const auto is_at_border = [&](NodeIndex node) {
+    for (PortRef near{node, 1}; near.number <= found.node(node).port_count; ++near.number) {
+      const PortRef far = found.port(near).peer;
+      if (far ? found.node(far.node).is_switch() && inventory.answers(far) &&
+                    inventory.port(far).is_active()
+              : inventory.leads_out_of_sight(near))
+        return true;
+    }
+    return false;
+  };
+  std::vector<PortRef> crossings;
+  for (const Region& region : find_regions(snapshot)) {
+    if (std::ranges::count_if(region.switches, is_at_border) < 2) continue;
+    std::ranges::copy_if(region.trunks, std::back_inserter(crossings), [&](PortRef end) {
+      return !inventory.answers(found.port(end).peer) && is_at_border(found.port(end).peer.node);
+    });
+  }
+  std::ranges::sort(crossings);
+  return crossings;
+}
 
 bool can_plan_around_silence(const discover::Snapshot& snapshot, const TableState& tables) {
   return std::ranges::all_of(find_regions(snapshot), [&](const Region& region) {
@@ -232,7 +236,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
     return true;
   };
 
-  const routing::Frozen usable = without_crossings(plan, input, frozen);
+  const routing::Frozen usable = without_crossings(plan, frozen);
   const auto fit = [&](const routing::Routes& ideal) {
     routing::FittedRoutes fitted = routing::fit_to_frozen(topology, ideal, usable);
     fitted.routes = routing::overlay_frozen(fitted.routes, {frozen.is_frozen, {}, frozen.present});

@@ -12,6 +12,9 @@
 
 namespace weft::sm {
 
+/// See Plan::crossings.
+std::vector<fabric::PortRef> list_crossings(const discover::Snapshot& snapshot);
+
 /// Whether enough is known of the silent regions' tables. If not, they are better taken for hidden,
 /// as a survey from nothing does.
 bool can_plan_around_silence(const discover::Snapshot& snapshot, const TableState& tables);

@@ -138,7 +138,7 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
     check_history(snapshot, known);
   if (has_inherited_ || !has_partition_file()) {
     if (!known.empty()) keep_what_differs(snapshot, known, role);
-    if (is_first_look_) note_inherited(has_read_all && snapshot.faults.empty());
+    if (is_first_look_) note_inherited(snapshot, known, has_read_all && snapshot.faults.empty());
   }
   if (!has_read_all) return;
   record_.has_looked = true;
@@ -181,10 +181,18 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   if (!kept.empty() || !record_.kept->empty()) keep(std::move(kept));
 }
 
-// Ports that could not be read may be as any earlier look has found them.
-void Tenancy::note_inherited(bool has_seen_all) {
-  if (has_seen_all || !record_.has_looked) record_.history = {grants_of(policy_)};
-  note_programming();
+// A port that was not read may be as any earlier look has found it, or as a master with these same
+// files has set it up since.
+void Tenancy::note_inherited(const discover::Snapshot& snapshot, std::span<const PortRef> read,
+                             bool is_complete) {
+  const std::size_t kept_and_read = std::ranges::count_if(read, [&](PortRef endport) {
+    return record_.kept->contains(snapshot.topology.port(endport).guid);
+  });
+  const bool misses_kept_port = kept_and_read != record_.kept->size();
+  if ((is_complete && !misses_kept_port) || !record_.has_looked)
+    record_.history = {grants_of(policy_)};
+  if (misses_kept_port) add_to_history(files_);
+  add_to_history(policy_);
 }
 
 // A key that no known policy gives shows that one is missing, as after a restart with a full disk.
@@ -205,13 +213,14 @@ void Tenancy::check_history(const discover::Snapshot& snapshot, std::span<const 
   if (!std::ranges::all_of(endports, is_explained)) record_.history.clear();
 }
 
-void Tenancy::note_programming() {
+void Tenancy::add_to_history(const std::shared_ptr<const policy::Policy>& policy) {
   KeyHistory& history = record_.history;
-  if (history.empty() || history.back().get() == &policy_->partitions.grants ||
-      *history.back() == policy_->partitions.grants)
-    return;
-  std::erase_if(history, [&](const auto& grants) { return *grants == policy_->partitions.grants; });
-  history.push_back(grants_of(policy_));
+  const std::vector<Grant>& grants = policy->partitions.grants;
+  const auto is_same = [&](const auto& entry) {
+    return entry.get() == &grants || *entry == grants;
+  };
+  if (history.empty() || std::ranges::any_of(history, is_same)) return;
+  history.push_back(grants_of(policy));
   if (history.size() > kLongestKeyHistory) history.clear();
 }
 

@@ -56,7 +56,7 @@ class Tenancy {
                Lid own_lid, Role role);
 
   /// Call it before the policy is written to any port, and once every running port has it.
-  void note_programming();
+  void note_programming() { add_to_history(policy_); }
   void note_enforced(const std::shared_ptr<const policy::Policy>& policy);
 
   /// If anything is kept: a standby's warning, or a master's error.
@@ -70,7 +70,9 @@ class Tenancy {
   void take_files(std::shared_ptr<const policy::Policy> files);
   void keep_what_differs(const discover::Snapshot& snapshot,
                          std::span<const fabric::PortRef> endports, Role role);
-  void note_inherited(bool has_seen_all);
+  void note_inherited(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> read,
+                      bool is_complete);
+  void add_to_history(const std::shared_ptr<const policy::Policy>& policy);
   void check_history(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> endports);
 
   std::shared_ptr<const policy::Policy> files_;
