@@ -16,12 +16,21 @@ bool is_drained(const World& world, const ManagerHost& master, PortRef ref) {
          master.manager->drained().contains({guid, 0});
 }
 
+/// A switch that passes for another can look just like a cable from that one to itself.
+std::set<PortRef> endports_around(const World& world, const ManagerHost& master) {
+  fabric::TopologyBuilder builder(world.network.topology());
+  const fabric::NodeIndex last = world.topology.nodes().size() - 1;
+  for (PortNumber number = 1;
+       world.is_impostor(last) && number <= world.topology.node(last).port_count; ++number)
+    builder.disconnect({last, number});
+  return endports_joined_to(std::move(builder).build(), master.place);
+}
+
 /// The end ports that are cabled to the master, and are able to talk.
 std::vector<PortRef> hosts_around(const World& world, const std::set<PortRef>& joined) {
   std::vector<PortRef> hosts;
   std::ranges::copy_if(joined, std::back_inserter(hosts), [&](PortRef port) {
-    return port.number != 0 && !world.is_impostor(port.node) &&
-           !world.network.device(port.node).silent;
+    return port.number != 0 && !world.network.device(port.node).silent;
   });
   return hosts;
 }
@@ -85,8 +94,7 @@ std::string find_missing_trunk(const World& world, const ManagerHost& master,
 }  // namespace
 
 std::string find_malfunction(World& world, const ManagerHost& master) {
-  const std::vector<PortRef> hosts =
-      hosts_around(world, endports_joined_to(world.network.topology(), master.place));
+  const std::vector<PortRef> hosts = hosts_around(world, endports_around(world, master));
   for (const PortRef host : hosts) {
     if (std::string wrong = check_host(world, master, host); !wrong.empty()) return wrong;
   }
@@ -97,13 +105,18 @@ std::string find_malfunction(World& world, const ManagerHost& master) {
 }
 
 std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_all) {
-  const std::set<PortRef> joined = endports_joined_to(world.network.topology(), master.place);
+  const std::set<PortRef> joined = endports_around(world, master);
   for (const PortRef port : joined) {
     const sim::Device& device = world.network.device(port.node);
     if (world.stray && world.stray->place == port && !device.silent)
       return "a stray manager stands by";
-    if (port.number != 0 || world.is_impostor(port.node)) continue;
-    if (device.silent) return world.topology.name(port) + " is silent";
+    if (port.number != 0) continue;
+    // One that has yet to carry traffic cannot be told from a host that is starting up.
+    const auto is_active = [](const sim::DevicePort& each) {
+      return each.peer && each.info.state() == wire::PortState::active;
+    };
+    if (device.silent && std::ranges::any_of(device.ports, is_active))
+      return world.topology.name(port) + " is silent";
     std::string missing = has_seen_all ? find_missing_trunk(world, master, port.node) : "";
     if (!missing.empty()) return missing;
   }

@@ -41,6 +41,7 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inven
       everything_(scope.everything || inventory_.nodes.empty()),
       done_(std::move(done)),
       courier_(client, m_keys_.front()) {
+  courier_.note_age_of_paths(client.scheduler().now(), client.counters().timeouts);
   by_guid_.reserve(inventory_.nodes.size());
   for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
     by_guid_.emplace(inventory_.nodes[node].info.node_guid(), node);
@@ -71,7 +72,10 @@ void Survey::identify(const Path& path, std::size_t first_key, std::size_t tried
 }
 
 mad::SmpTarget Survey::agent_of(PortRef ref, const Path& path) const {
-  return {path, inventory_.port(inventory_.endport_of(ref)).m_key};
+  const PortRecord& endport = inventory_.port(inventory_.endport_of(ref));
+  mad::SmpTarget target(path, endport.m_key);
+  target.port = endport.guid;
+  return target;
 }
 
 void Survey::find_local_port() {
@@ -243,9 +247,9 @@ void Survey::probe(PortRef near, const Path& path, bool steady, bool is_hasty) {
 void Survey::check_own_end(PortRef near, const Path& path) {
   if (path.hops() == 0) return;
   courier_.get<wire::NodeInfo>(agent_of(near, path), 0, [this, near](const auto& reply) {
-    if (reply) return;
+    if (reply && reply->node_guid() == inventory_.nodes[near.node].info.node_guid()) return;
     marks(near).doubted = true;
-    on_agent_failed(near, trouble_from(reply.error()));
+    on_agent_failed(near, Trouble::no_answer);
   });
 }
 

@@ -72,8 +72,11 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
         }
         const bool was_master = state_ == wire::SmState::master;
         // A master may have been at work all through a survey that began before it was missed.
-        const bool is_old = was_slow || scheduler_.now() - began > mad::kQuickestReplug;
-        decide(!listener_.is_survey_due() && (state_ != wire::SmState::standby || !is_old));
+        const bool has_waited = scheduler_.now() - began > mad::kQuickestReplug;
+        const bool is_old = state_ == wire::SmState::standby ? was_slow || has_waited
+                                                             : has_waited && !has_surveyed_again_;
+        has_surveyed_again_ = is_old;
+        decide(!listener_.is_survey_due() && !is_old);
         if (!was_master && state_ == wire::SmState::master) return check_claim(done);
         done();
       });

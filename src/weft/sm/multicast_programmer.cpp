@@ -219,6 +219,7 @@ void MulticastProgrammer::when_written(mad::Task done) {
 }
 
 void MulticastProgrammer::on_sweep(const SweepReport& report) {
+  is_surveying_ = false;
   if (!scene_ || std::exchange(is_first_sweep_, false) || !report.was_full) return;
   doubt_everything();
   request_round({});

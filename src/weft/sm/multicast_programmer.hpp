@@ -27,6 +27,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
                const mad::Task& done) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const Plan>& plan) override;
+  void on_phase(Phase phase) override { is_surveying_ = phase != Phase::program; }
   void on_foreign_writes() override { doubt_everything(); }
   void on_withdraw() override;
   void on_sweep(const SweepReport& report) override;
@@ -127,6 +128,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   std::shared_ptr<const Scene> scene_;
   std::optional<fabric::MulticastGroups> to_inherit_;  // until the registry has its legacy
   bool is_first_sweep_ = true;
+  bool is_surveying_ = false;  // or planning
   bool is_dirty_ = false;
   mad::Task sweep_waiting_;
   std::vector<mad::Task> awaiting_round_;

@@ -143,7 +143,8 @@ void MulticastProgrammer::write(const std::vector<MulticastWrite>& writes, Step 
 
 void MulticastProgrammer::move_tops() {
   const Scene& scene = *round_->scene;
-  if (!scene.subnet || is_overtaken() || !scene_->subnet) return end_round();
+  // The same write sets the unicast top, which a survey must find as it will stay.
+  if (!scene.subnet || is_overtaken() || !scene_->subnet || is_surveying_) return end_round();
   round_->is_moving_tops = true;
   for (fabric::SwitchIndex index = 0; index < scene.targets.size(); ++index) {
     if (!round_->writable[index]) continue;

@@ -10,6 +10,24 @@ bool has_block(const fabric::TableRow& row, std::size_t block, std::span<const P
   return first < row.ports().size() && std::equal(ports.begin(), ports.end(), &row.ports()[first]);
 }
 
+std::vector<std::uint32_t> digest_active_links(const discover::Snapshot& snapshot,
+                                               fabric::NodeIndex node) {
+  std::vector<std::uint32_t> digests(snapshot.topology.ports(node).size());
+  for (std::size_t number = 1; number < digests.size(); ++number) {
+    const fabric::PortRecord& port = snapshot.inventory.nodes[node].ports[number];
+    if (port.is_active())
+      digests[number] = static_cast<std::uint32_t>(mix_bits(port.seen_guid.value)) | 1U;
+  }
+  return digests;
+}
+
+bool have_all_been_down(std::span<const std::uint32_t> before, std::span<const std::uint32_t> now) {
+  for (std::size_t number = 0; number < std::min(before.size(), now.size()); ++number) {
+    if (before[number] != 0 && before[number] == now[number]) return false;
+  }
+  return std::ranges::any_of(before, [](std::uint32_t digest) { return digest != 0; });
+}
+
 }  // namespace
 
 void SwitchTable::set_top(Lid top) {
@@ -104,7 +122,7 @@ fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topolo
 }
 
 void TableState::reconcile(discover::Snapshot& snapshot) {
-  tsl::robin_map<Guid, std::bitset<256>> active_ports;
+  tsl::robin_map<Guid, std::vector<std::uint32_t>> active_links;
   tsl::robin_map<Guid, SwitchTable> kept;
   std::set<Guid> silent;
   for (const fabric::NodeIndex node : snapshot.topology.switches()) {
@@ -116,12 +134,10 @@ void TableState::reconcile(discover::Snapshot& snapshot) {
     // A switch whose links have all been down may have been reset, whatever its top says. The last
     // sweep may have activated one of them without noticing that.
     fabric::NodeRecord& record = snapshot.inventory.nodes[node];
-    std::bitset<256>& active = active_ports[guid];
-    for (std::size_t number = 1; number < record.ports.size(); ++number)
-      active[number] = record.ports[number].is_active();
-    const std::bitset<256> was_active = active_ports_[guid];
+    const std::vector<std::uint32_t>& links = active_links[guid] =
+        digest_active_links(snapshot, node);
     record.may_have_reset = answers && (snapshot.inventory.is_idle(node) ||
-                                        (was_active.any() && (was_active & active).none()));
+                                        have_all_been_down(active_links_[guid], links));
     // And one that was out of reach may have had another master.
     const bool is_suspect = record.may_have_reset || (answers && silent_.contains(guid));
     const auto old = tables_.find(guid);
@@ -133,7 +149,7 @@ void TableState::reconcile(discover::Snapshot& snapshot) {
   }
   tables_ = std::move(kept);
   silent_ = std::move(silent);
-  active_ports_ = std::move(active_ports);
+  active_links_ = std::move(active_links);
 }
 
 }  // namespace weft::sm

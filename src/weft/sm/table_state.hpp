@@ -3,7 +3,6 @@
 #include <tsl/robin_map.h>
 
 #include <array>
-#include <bitset>
 #include <map>
 #include <set>
 #include <span>
@@ -84,7 +83,8 @@ class TableState {
  private:
   tsl::robin_map<Guid, SwitchTable> tables_;
   std::set<Guid> silent_;
-  tsl::robin_map<Guid, std::bitset<256>> active_ports_;  // as of the last reconcile()
+  /// For each switch, as of the last reconcile(): a digest of each Active link, by port.
+  tsl::robin_map<Guid, std::vector<std::uint32_t>> active_links_;
 };
 
 }  // namespace weft::sm

@@ -191,7 +191,8 @@ void Tenancy::note_inherited(const discover::Snapshot& snapshot, std::span<const
   const bool misses_kept_port = kept_and_read != record_.kept->size();
   if ((is_complete && !misses_kept_port) || !record_.has_looked)
     record_.history = {grants_of(policy_)};
-  if (misses_kept_port) add_to_history(files_);
+  const auto may_lag = [&](const auto& port) { return !has_agreed_.contains(port.first); };
+  if (misses_kept_port || std::ranges::any_of(*record_.kept, may_lag)) add_to_history(files_);
   add_to_history(policy_);
 }
 
