@@ -66,8 +66,11 @@ struct WatchedFabric : test::ManagedFabric {
     return text;
   }
 
-  Result<Answer> command(const std::string& verb, const std::string& node = {}) {
-    const Request request{"POST", std::string(kApiPath) + verb, {{"node", node}}};
+  Result<Answer> command(const std::string& verb, const std::string& node = {},
+                         bool as_text = false) {
+    const Request request{"POST",
+                          std::string(kApiPath) + verb,
+                          {{"node", node}, {"format", as_text ? "text" : "json"}}};
     const auto parsed = parse_command(*console().board().view(), request);
     if (!parsed) return fail(parsed);
     if (auto objection = object_to_command(*console().board().view(), *parsed, request)) {

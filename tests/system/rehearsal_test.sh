@@ -71,3 +71,14 @@ expect_text err 'spine0.*answer'
 echo '1s unlink laef1' >bad.txt
 expect_status 2 weft sm --sim $shape --once --scenario bad.txt
 expect_text err 'bad.txt:1: .*Did you mean "leaf1"'
+
+# A rehearsal is as strict as a real start, and counts partitions that get no group.
+expect_status 2 weft sm --sim $shape --once --node-name-map missing
+{
+  echo 'Default=0x7fff, ipoib : ALL=limited, SELF=full ;'
+  for key in $(seq 1100); do
+    printf 'p%d=%d, ipoib : 0x02000001%08x=full ;\n' "$key" "$key" $((key % 72 * 16 + 1))
+  done
+} >many.conf
+expect_status 1 weft sm --sim fat-tree:radix=12,leaves=12 --once -P many.conf
+expect_text err 'There is no room for .* more groups'

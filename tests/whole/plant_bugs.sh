@@ -9,23 +9,33 @@ git -C "$project" ls-files -z | (cd "$project" && xargs -0 cp --parents --update
 cd "$copy"
 cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 
-# plant NAME FILE SED_SCRIPT
+# plant NAME COMPLAINT FILE SED_SCRIPT: some seed must end in a complaint that starts so.
 plant() {
-  sed --in-place "$3" "$2"
-  if cmp --quiet "$2" "$project/$2"; then
-    echo "$1: $2 has changed, and this script must follow it" >&2
+  sed --in-place "$4" "$3"
+  if cmp --quiet "$3" "$project/$3"; then
+    echo "$1: $3 has changed, and this script must follow it" >&2
     exit 2
   fi
   cmake --build build --parallel "$(nproc)" --target whole_tests >/dev/null
-  cp "$project/$2" "$2"
-  if build/tests/whole_tests --gtest_filter='WholeSystem.*' >verdict; then
+  cp "$project/$3" "$3"
+  WEFT_SEEDS=300 build/tests/whole_tests --gtest_filter='WholeSystem.*' >verdict || true
+  if ! grep --quiet "^$2" verdict; then
     echo "$1: NOT caught" >&2
     exit 1
   fi
-  echo "$1: caught by $(grep -c '^Replay' verdict) seeds"
+  echo "$1: caught by $(grep -c "^$2" verdict) seeds, as \"$2\""
 }
 
-plant 'an unordered write' src/weft/sm/manager_programming.cpp '/transition.schedule.steps) add/d'
-plant 'a skipped retry' src/weft/sm/manager_sweep.cpp 's/else if (must_retry)/else if (false)/'
-plant 'a forgotten member' src/weft/sm/multicast_plan.cpp \
+sm=src/weft/sm
+plant 'an unordered write' 'a loop' $sm/manager_programming.cpp '/step : steps.subspan/d'
+plant 'a skipped retry' 'no convergence' $sm/manager_sweep.cpp 's/else if (must_retry)/else if (false)/'
+plant 'a forgotten member' 'no convergence: multicast' $sm/multicast_plan.cpp \
   's/if (found == attachments.end())/if (found == attachments.end() || \&member == \&group->members[2])/'
+plant 'hidden hosts dropped' 'harm: packets' $sm/hidden_lids.cpp 's/if (!sure) continue;/if (sure) continue;\n    sure.emplace();/'
+plant 'a stale standby obeyed' 'widening: .* has gained' $sm/tenancy.cpp 's/if (!known.empty()) keep_what_differs/if (false) keep_what_differs/'
+plant 'a stray manager trusted' 'widening: a stray' $sm/election_peers.cpp '/^std::optional<Election::Objection> Election::objection_to/a return {};'
+plant 'a lost cable hushed up' 'untruth, called healthy' src/weft/diag/cabling_findings.cpp \
+  's/if (facts.link != Condition::down) return;/return;/'
+plant 'a fault never cleared' 'untruth, called unhealthy' $sm/link_health.cpp '/^void LinkHealth::expire/a return;'
+plant 'a bad repair' 'the verifier has rejected' $sm/plan_routes.cpp \
+  '/plan.reordered = repair.order_changed/a repair.routes.tables.set_output_port(0, Lid(1), fabric::kNoRoute);'

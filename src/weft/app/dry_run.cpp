@@ -56,7 +56,7 @@ class DryRun {
   }
 
   void read_tables(discover::Snapshot found) {
-    const discover::Snapshot& snapshot = rehearsal_.snapshot = std::move(found);
+    discover::Snapshot& snapshot = rehearsal_.snapshot = std::move(found);
     if (inventory_.local.number != 0 && !snapshot.topology.port(inventory_.local).peer) {
       return finish(fail("{}", snapshot.faults.empty()
                                    ? "the local port has no link. Check its cable, or use -g."
@@ -85,8 +85,7 @@ class DryRun {
     };
     if (std::ranges::any_of(rehearsal_.managers, is_master)) tenancy_.follow_another();
     tenancy_.inspect(rehearsal_.snapshot, running,
-                     sm::own_lid(rehearsal_.snapshot, archivist_.lids()),
-                     sm::Tenancy::Role::heir_to_stranger);
+                     sm::own_lid(rehearsal_.snapshot, archivist_.lids()), {.is_master = true});
     if (tenancy_.lacks_partition_file()) return refuse(sm::kLacksPartitionFile);
     for (const fabric::Fault& fault : tenancy_.faults(true)) note(fault);
 

@@ -154,7 +154,7 @@ class Manager final : private Election::Listener {
   void on_assembled(Surveyed surveyed);
   void guard_partitions();
   void read_keys(mad::Task done);
-  void inspect_keys(Tenancy::Role role);
+  void inspect_keys(bool as_master);
   bool abstains();
   void elect();
   bool has_unconfirmed_oddities(std::set<Place> found);

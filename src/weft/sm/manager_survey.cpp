@@ -107,7 +107,7 @@ void Manager::guard_partitions() {
   sweep_->courier->note_age_of_paths(sweep_->began, sweep_->report.smps.timeouts);
   if (tenancy_->has_partition_file() || completed_plan_) return elect();
   read_keys([this] {
-    inspect_keys(Tenancy::Role::heir_to_stranger);
+    inspect_keys(true);
     if (!abstains()) elect();
   });
 }
@@ -131,8 +131,9 @@ void Manager::read_keys(mad::Task done) {
   sweep_->courier->then(std::move(done));
 }
 
-void Manager::inspect_keys(Tenancy::Role role) {
-  tenancy_->inspect(*snapshot_, sweep_->newly_read, own_lid(*snapshot_, archivist_->lids()), role);
+void Manager::inspect_keys(bool as_master) {
+  tenancy_->inspect(*snapshot_, sweep_->newly_read, own_lid(*snapshot_, archivist_->lids()),
+                    {as_master, election_->follows_trusted_master()});
 }
 
 void Manager::elect() {
@@ -151,8 +152,7 @@ void Manager::take_over() {
   }
   sweep_->courier->then([this] {
     read_keys([this] {
-      inspect_keys(election_->follows_trusted_master() ? Tenancy::Role::heir_to_trusted
-                                                       : Tenancy::Role::heir_to_stranger);
+      inspect_keys(true);
       if (abstains()) return;
       faults_.update(Fault::Topic::takeover, tenancy_->faults(true));
       read_tables();
@@ -242,7 +242,7 @@ void Manager::read_tables() {
 
 // A standby notes the LIDs and the cables, for ports that are reset or silent when it takes over.
 void Manager::stand_by() {
-  inspect_keys(Tenancy::Role::standby);
+  inspect_keys(false);
   if (abstains()) return;
   faults_.update(Fault::Topic::plan, {});
   faults_.update(Fault::Topic::takeover, tenancy_->faults(false));

@@ -120,7 +120,7 @@ void Tenancy::lose_sight() {
 void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
                       Lid own_lid, Role role) {
   const fabric::Inventory& inventory = snapshot.inventory;
-  const bool obeys_files = vouch_ != Vouch::none && role != Role::standby;
+  const bool obeys_files = vouch_ != Vouch::none && role.is_master;
   std::vector<PortRef> known;
   const auto is_known = [&](PortRef endport) {
     return are_keys_known(inventory, endport) && inventory.carries_traffic(endport);
@@ -134,8 +134,7 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
   };
   has_inherited_ = !obeys_files &&
                    (has_inherited_ || follows_another_ || std::ranges::any_of(known, is_anothers));
-  if (is_first_look_ && !snapshot.faults.empty() && role != Role::standby)
-    check_history(snapshot, known);
+  if (is_first_look_ && !snapshot.faults.empty() && role.is_master) check_history(snapshot, known);
   if (has_inherited_ || !has_partition_file()) {
     if (!known.empty()) keep_what_differs(snapshot, known, role);
     if (is_first_look_) note_inherited(snapshot, known, has_read_all && snapshot.faults.empty());
@@ -144,7 +143,7 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
   record_.has_looked = true;
   is_first_look_ = false;
   vouch_ = obeys_files ? Vouch::applied : Vouch::none;
-  follows_another_ = role == Role::standby;
+  follows_another_ = !role.is_master;
 }
 
 void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
@@ -152,7 +151,7 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   const fabric::Inventory& inventory = snapshot.inventory;
   // What a stray manager has opened is no policy to keep.
   const auto was_opened = [&](PortRef endport) {
-    return role == Role::heir_to_stranger && record_.has_kept_tenants_apart &&
+    return !role.follows_trusted_master && record_.has_kept_tenants_apart &&
            policy::is_open_table(inventory.port(deciding_port(inventory, endport)).p_keys);
   };
   const KeyComparison comparison(snapshot, files_->partitions);
@@ -160,8 +159,10 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   for (const PortRef endport : endports) {
     const Guid guid = snapshot.topology.port(endport).guid;
     std::vector<Grant> grants = comparison.differences(endport);
-    if (!grants.empty() && was_opened(endport)) continue;
-    kept.erase(guid);
+    // A master's own port looks open too, if it is in no other partition.
+    const bool is_open = !grants.empty() && was_opened(endport);
+    if (!is_open || endport != inventory.local) kept.erase(guid);
+    if (is_open) continue;
     if (grants.empty()) has_agreed_.insert(guid);
     if (grants.empty()) continue;
     record_.has_seen_tenants = !has_partition_file();
@@ -174,7 +175,7 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
                          const Guid guid = snapshot.topology.port(endport).guid;
                          return kept.contains(guid) && !has_agreed_.contains(guid);
                        });
-  if (role != Role::standby && has_partition_file()) {
+  if (role.is_master && has_partition_file()) {
     std::ranges::copy(keep_tenants_apart(snapshot, files_->partitions, may_lag, kept),
                       std::back_inserter(cuts_));
   }

@@ -48,7 +48,10 @@ class Tenancy {
   /// what the files give them too.
   void lose_sight();
 
-  enum class Role { standby, heir_to_trusted, heir_to_stranger };
+  struct Role {
+    bool is_master = false;
+    bool follows_trusted_master = false;  // see Election
+  };
 
   /// Takes in the keys of ports that have just been read for the first time. `own_lid` is the LID
   /// by which the fabric knows this manager.

@@ -1,0 +1,160 @@
+// Only the operator widens access.
+
+#include "harm/site.hpp"
+#include "support/stray_manager.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST(StrayManagers, GetNoFabricThatHasPartitionsOrAnMKey) {
+  for (const int protection : {0, 1, 2}) {
+    Site site;
+    site.host.settings.sm_key = Secret(1);
+    if (protection == 2) site.host.settings.m_key = Secret(0x5EC2E7);
+    site.start(protection == 1 ? site.tenants(8) : "");
+    const StrayManager stray(site.network, site.clock, site.hosts[8]);
+    site.clock.run_for(15s);
+    EXPECT_EQ(stray.was_handed_the_fabric, protection == 0);
+    if (protection == 0) continue;
+    EXPECT_EQ(site.findings(), "warning manager_fault node8 mlx5_0");
+  }
+}
+
+TEST(StrayManagers, OneThatIsListedIsNoStray) {
+  for (const std::size_t listed : {7, 8}) {
+    Site site;
+    site.host.settings.sm_key = Secret(1);
+    site.host.settings.allowed_managers = {{site.topology.port(site.hosts[listed]).guid}};
+    site.start(site.tenants(8));
+    const StrayManager stray(site.network, site.clock, site.hosts[8]);
+    site.clock.run_for(15s);
+    EXPECT_EQ(stray.was_handed_the_fabric, listed == 8);
+  }
+}
+
+TEST(StrayManagers, OneThatIsMasterIsAnErrorAndWhatItOpensIsClosedAgain) {
+  Site site;
+  site.start(site.tenants(8));
+  site.host.kill();
+  site.standby.settings.sm_key = Secret(1);
+  site.start_standby("Default=0x7fff, ipoib : ALL=full ;");
+  ASSERT_TRUE(site.talks(8, 4));
+  site.host.start();
+  site.clock.run_for(5s);
+  EXPECT_THAT(site.findings(), testing::StartsWith("error manager_fault"));
+  site.standby.kill();
+  site.catch_up(10s);
+  EXPECT_FALSE(site.talks(8, 4));
+  EXPECT_TRUE(site.talks(5, 4, kRed));
+  EXPECT_TRUE(Site::is_healthy(site.host));
+}
+
+TEST(MasterPriority, KeepsTheFabricFromAManagerThatReturns) {
+  Site site;
+  site.standby.settings.master_priority = 15;
+  site.start();
+  site.start_standby();
+  site.host.kill();
+  site.clock.run_for(5s);
+  site.host.start();
+  site.clock.run_for(1min);
+  EXPECT_TRUE(site.standby.is_master());
+}
+
+class StaleStandby : public testing::Test, protected Site {
+ protected:
+  void SetUp() override {
+    start(tenants(9));
+    start_standby(tenants(9));
+    ASSERT_THAT(reload(tenants(8)), testing::StartsWith("0: "));
+    clock.run_for(6s);
+  }
+
+  void fail_over() {
+    host.kill();
+    clock.run_for(5s);
+    ASSERT_TRUE(standby.is_master());
+  }
+};
+
+TEST_F(StaleStandby, WarnsOfKeysThatBreakItsPolicy) {
+  EXPECT_TRUE(is_healthy(host));
+  EXPECT_FALSE(is_healthy(standby));
+  EXPECT_EQ(standby.log.count("break this manager's partitions: node8"), 1U);
+}
+
+TEST_F(StaleStandby, KeepsWhatItFoundAcrossRebootsUntilAReload) {
+  fail_over();
+  network.reboot(hosts[8].node);
+  clock.run_for(5s);
+  standby.kill();
+  standby.start();
+  clock.run_for(5s);
+  EXPECT_TRUE(talks(8, 9, kBlue));
+  EXPECT_FALSE(talks(8, 4, kRed));
+  EXPECT_EQ(standby.daemon->console().board().view()->findings->front().gravity,
+            diag::Gravity::error);
+
+  standby.reload();
+  clock.run_for(5s);
+  EXPECT_TRUE(talks(8, 4, kRed));
+  EXPECT_TRUE(is_healthy(standby));
+}
+
+TEST_F(StaleStandby, ReadsItsFilesAgainWhenItTakesOver) {
+  standby.policy = host.policy;
+  fail_over();
+  EXPECT_TRUE(talks(8, 9, kBlue));
+  EXPECT_TRUE(is_healthy(standby));
+}
+
+TEST_F(StaleStandby, PutsNoHostBackAfterAPowerCut) {
+  host.kill();
+  standby.kill();
+  network.power_cycle();
+  standby.start();
+  clock.run_for(5s);
+  EXPECT_TRUE(talks(5, 4, kRed));
+  EXPECT_FALSE(talks(8, 4, kRed));
+  EXPECT_FALSE(is_healthy(standby));
+}
+
+TEST(FilelessManager, RemembersThePartitionsAfterAPowerCut) {
+  Site site;
+  site.start(site.tenants(8));
+  site.start_standby();
+  site.host.kill();
+  site.standby.kill();
+  site.network.power_cycle();
+  site.standby.start();
+  site.clock.run_for(1min);
+  EXPECT_FALSE(site.standby.is_master());
+  EXPECT_EQ(site.count_talking_pairs(), 0U);
+}
+
+TEST(SilentLeaf, IsCutOffOnlyForAKeyThatOneOfItsHostsMustLose) {
+  for (const bool restarts : {false, true}) {
+    Site site;
+    site.start(site.tenants(9));
+    site.network.silence(site.node("leaf2"));
+    if (restarts) site.host.kill();
+    site.catch_up(30s);
+
+    EXPECT_THAT(site.reload(site.tenants(9) + fmt::format("red=0x10 : {}=full ;",
+                                                          site.topology.port(site.hosts[13]).guid)),
+                HasSubstr("node13 mlx5_0 gains"));
+    EXPECT_TRUE(site.talks(8, 13, kRed));
+
+    const std::string answer = site.reload(site.tenants(8));
+    EXPECT_THAT(answer, testing::StartsWith("1: "));
+    EXPECT_THAT(answer, HasSubstr("Cutting off"));
+    EXPECT_FALSE(site.talks(8, 4, kRed));
+
+    site.network.silence(site.node("leaf2"), false);
+    site.catch_up(30s);
+    EXPECT_TRUE(site.talks(8, 13, kBlue));
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
