@@ -7,9 +7,9 @@
 namespace weft::test {
 namespace {
 
-/// Fails the test if a write from now on leaves fewer than `pairs` talking.
-void demand_pairs(Site& site, std::size_t pairs) {
-  site.network.observe_sets([&site, pairs](PortRef, const wire::Smp& request) {
+/// Fails the test if a write from now on leaves fewer talking than `pairs` then says.
+void demand_pairs(Site& site, const std::size_t& pairs) {
+  site.network.observe_sets([&site, &pairs](PortRef, const wire::Smp& request) {
     if (request.attribute_id() != wire::LinearForwardingTable::kId) return;
     ASSERT_GE(site.count_talking_pairs(), pairs);
   });
@@ -171,7 +171,8 @@ TEST(PlannedWork, OnAFatTreeNoDrainOrRestoreLosesAPacket) {
     const std::string shape = any_fat_tree(random);
     Site site(shape);
     site.start();
-    demand_pairs(site, site.count_talking_pairs());
+    const std::size_t all = site.count_talking_pairs();
+    demand_pairs(site, all);
     for (const std::string& part : list_inner_parts(site)) {
       SCOPED_TRACE(shape + ": " + part);
       ASSERT_THAT(site.run("drain", part), testing::StartsWith("0: "));
@@ -187,16 +188,18 @@ TEST(PlannedWork, OnAFatTreeNoLossOfASpineOrCorePausesARoute) {
     const std::string shape = any_fat_tree(random);
     Site site(shape);
     site.start();
+    std::size_t pairs = 0;
+    demand_pairs(site, pairs);
     for (const std::string& part : list_inner_parts(site)) {
       if (part.find(':') != std::string::npos) continue;
       SCOPED_TRACE(shape + ": " + part);
       site.network.power_off(site.node(part));
-      demand_pairs(site, site.count_talking_pairs());
+      pairs = site.count_talking_pairs();
       site.catch_up(1s);
       ASSERT_EQ(site.count_talking_pairs(), site.hosts.size() * (site.hosts.size() - 1))
           << testing::PrintToString(site.host.log.lines);
       site.network.power_on(site.node(part));
-      demand_pairs(site, site.hosts.size() * (site.hosts.size() - 1));
+      pairs = site.hosts.size() * (site.hosts.size() - 1);
       site.catch_up(1s);
       ASSERT_EQ(site.host.log.count("Pausing"), 0U);
     }

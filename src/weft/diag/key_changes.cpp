@@ -40,6 +40,7 @@ std::vector<KeyChange> list_key_changes(const fabric::Topology& topology,
   std::vector<KeyChange> changes;
   for (auto& [how, which] : ports) {
     const auto [partition, was, is] = how;
+    std::ranges::sort(which, {}, [&](fabric::PortRef port) { return topology.port(port).guid; });
     const policy::Partitions& naming =
         (is == Membership::none ? before : after).policy().partitions;
     changes.push_back({partition, naming.name(partition), was, is, std::move(which)});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tsl/robin_set.h>
+
 #include <cstddef>
 #include <deque>
 #include <functional>
@@ -53,6 +55,9 @@ class Courier {
   /// that has been kept waiting by silence since then doubts them; see SmpTarget::is_in_doubt.
   void note_age_of_paths(TimePoint since, std::uint64_t timeouts) { paths_ = {since, timeouts}; }
 
+  /// For routes that an earlier survey found: a node is asked who it is before its first request.
+  void doubt_each_path_once() { contacted_.emplace(); }
+
   /// Keeps the batch from ending until the task that is returned has been called, once.
   mad::Task hold();
 
@@ -93,7 +98,7 @@ class Courier {
   }
 
   mad::SmpTarget target(const wire::DirectedPath& path) const { return {path, m_key_}; }
-  mad::SmpTarget target(mad::SmpTarget given) const;
+  mad::SmpTarget target(mad::SmpTarget given);
   bool has_room() const;
   void pump();
 
@@ -102,6 +107,7 @@ class Courier {
   std::size_t most_outstanding_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::optional<std::pair<TimePoint, std::uint64_t>> paths_;
+  std::optional<tsl::robin_set<Guid>> contacted_;
   std::size_t outstanding_ = 0;
   std::deque<Jobs> jobs_;
   mad::Task done_;

@@ -35,11 +35,14 @@ void Scope::add(const Scope& other) {
 }
 
 Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inventory previous,
-               const Scope& scope, Done done)
+               const Scope& scope, Done done, Memory memory)
+
     : inventory_(std::move(previous)),
       m_keys_(std::move(m_keys)),
       everything_(scope.everything || inventory_.nodes.empty()),
       done_(std::move(done)),
+      memory_(std::move(memory)),
+
       courier_(client, m_keys_.front()) {
   courier_.note_age_of_paths(client.scheduler().now(), client.counters().timeouts);
   by_guid_.reserve(inventory_.nodes.size());

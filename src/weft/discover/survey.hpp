@@ -35,6 +35,9 @@ class Survey {
   /// See assemble_snapshot(), which is too slow for the thread that answers MADs.
   using Done = std::function<void(Result<fabric::Inventory>)>;
 
+  /// The GUID that was last seen at the far end of a switch port, or zero.
+  using Memory = std::function<Guid(const Place&)>;
+
   /// Limits, far above a subnet's 49,151 LIDs, on what a lying node can make us store.
   static constexpr std::size_t kMostNodes = 100'000;
   static constexpr std::size_t kMostPorts = 2'000'000;
@@ -42,7 +45,7 @@ class Survey {
   /// Starts at once. `done` may destroy the survey. A node that is silent is tried with each of
   /// `m_keys`, of which there must be one at least.
   Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inventory previous,
-         const Scope& scope, Done done);
+         const Scope& scope, Done done, Memory memory = {});
 
   /// Whether it gave up early on a new link, which deserves another try soon.
   bool was_too_hasty() const { return was_too_hasty_; }
@@ -95,6 +98,7 @@ class Survey {
   PortRef first_unchecked_hop(PortRef ref);
   bool check_way_to(PortRef ref);
   void blame_unmatched_cables(fabric::NodeIndex node);
+  bool is_remembered(PortRef port, Guid far) const;
   bool shun_idle_twins();
   void start_over();
   void finish();
@@ -108,6 +112,8 @@ class Survey {
   bool was_too_hasty_ = false;
 
   Done done_;
+  Memory memory_;
+
   tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;
   std::vector<std::size_t> first_marks_;  // by node
   std::vector<Marks> marks_;

@@ -1,6 +1,8 @@
 // A survey runs in rounds. Within one, replies lead straight to further SMPs; between two, this
 // file looks at the whole inventory for what is still wanted or in doubt.
 
+#include <algorithm>
+
 #include "weft/discover/survey.hpp"
 
 namespace weft::discover {
@@ -172,16 +174,29 @@ void Survey::blame_unmatched_cables(NodeIndex node) {
   }
 }
 
-// Of two switches with one GUID, the first to be found is believed. If that one is idle and the
-// other carries traffic, it is the wrong one, unless the way to the other leads through it.
+bool Survey::is_remembered(PortRef port, Guid far) const {
+  return port && memory_ &&
+         memory_({inventory_.nodes[port.node].info.node_guid(), port.number}) == far;
+}
+
+// Of two switches with one GUID, the first to be found is believed. If that one is idle, and the
+// other carries traffic or is alone in its remembered place, it is the wrong one, unless the way
+// to the other leads through it.
 bool Survey::shun_idle_twins() {
   for (NodeIndex node = 0; node < last_hops_.size(); ++node) {
-    for (const PortRecord& port : inventory_.nodes[node].ports) {
-      if (port.link_trouble != Trouble::duplicate || !port.is_active()) continue;
+    for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
+      const PortRecord& port = inventory_.port({node, number});
+      if (port.link_trouble != Trouble::duplicate) continue;
       const auto twin = by_guid_.find(port.seen_guid);
       if (twin == by_guid_.end() || !inventory_.nodes[twin->second].is_switch() ||
           !inventory_.is_idle(twin->second))
         continue;
+      const bool is_newcomer =
+          is_remembered({node, number}, port.seen_guid) &&
+          std::ranges::none_of(inventory_.nodes[twin->second].ports, [&](const PortRecord& own) {
+            return is_remembered(own.seen, port.seen_guid);
+          });
+      if (!port.is_active() && !is_newcomer) continue;
       NodeIndex on_way = node;
       while (on_way != twin->second && last_hops_[on_way]) on_way = last_hops_[on_way].node;
       for (const PortRecord& own : inventory_.nodes[twin->second].ports) {

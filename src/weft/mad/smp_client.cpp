@@ -2,6 +2,7 @@
 
 #include "weft/base/text.hpp"
 #include "weft/mad/smp_dispatcher.hpp"
+#include "weft/wire/sm_info.hpp"
 
 namespace weft::mad {
 
@@ -28,7 +29,15 @@ void SmpClient::submit(const SmpTarget& target, wire::Method method, wire::Attri
   dispatcher_->submit(std::move(request));
 }
 
-void SmpClient::cancel_all() { dispatcher_->cancel_all(); }
+void SmpClient::cancel_all() {
+  dispatcher_->cancel_if([](const SmpDispatcher::Request&) { return true; });
+}
+
+void SmpClient::cancel_writes() {
+  dispatcher_->cancel_if([](const SmpDispatcher::Request& request) {
+    return request.method == wire::Method::set && request.attribute != wire::SmInfo::kId;
+  });
+}
 
 void SmpClient::answer(const SmpRequest& request, wire::ByteSpan data, wire::Status status,
                        Secret m_key) {

@@ -111,6 +111,8 @@ class SmpClient {
 
   /// Completes every pending request as cancelled, before returning.
   void cancel_all();
+  /// The same for the Sets that would change a device, which are all but those of SMInfo.
+  void cancel_writes();
 
   // A failure to send an answer is treated as a loss on the wire: the peer asks again.
   template <class Attribute>

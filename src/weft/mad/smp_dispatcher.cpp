@@ -104,22 +104,27 @@ void SmpDispatcher::discard() {
   directed_.reset();
 }
 
-void SmpDispatcher::cancel_all() {
+void SmpDispatcher::cancel_if(const std::function<bool(const Request&)>& is_unwanted) {
   const auto share = shared_from_this();
-  const Failure cancelled{.kind = Failure::Kind::cancelled};
-  for (Requests* sent : {&overdue_, &in_window_}) {
-    while (!sent->empty()) {
-      const Request& request = sent->front();
-      client_for(request.is_directed()).cancel(request.ticket);
-      fail_soon(*sent, sent->begin(), cancelled);
+  const auto cancel_among = [&](Requests& requests, bool are_sent) {
+    for (auto next = requests.begin(); next != requests.end();) {
+      const auto request = next++;
+      if (!is_unwanted(*request)) continue;
+      if (are_sent) {
+        client_for(request->is_directed()).cancel(request->ticket);
+        --request->device->in_flight;
+      }
+      fail_soon(requests, request, {.kind = Failure::Kind::cancelled});
     }
+  };
+  cancel_among(overdue_, true);
+  cancel_among(in_window_, true);
+  for (auto next = devices_.begin(); next != devices_.end();) {
+    Device& device = (next++)->second;
+    cancel_among(device.queue, false);
+    offer_turn(device);
   }
-  for (auto& [key, device] : devices_) {
-    while (!device.queue.empty()) fail_soon(device.queue, device.queue.begin(), cancelled);
-  }
-  turns_.clear();
-  devices_.clear();
-  ticker_.stop();
+  fill_window();
   failure_timer_.stop();
   report_failures();
 }

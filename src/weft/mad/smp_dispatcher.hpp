@@ -61,7 +61,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   Result<void> open(Port& port);
   /// Forgets all requests, without a word to their callbacks.
   void discard();
-  void cancel_all();
+  void cancel_if(const std::function<bool(const Request&)>& is_unwanted);
   void submit(Request&& request);
   Client& client_for(bool directed) const { return directed ? *directed_ : *by_lid_; }
 

@@ -1,5 +1,7 @@
 #include "weft/sm/election.hpp"
 
+#include <algorithm>
+
 #include "weft/base/text.hpp"
 
 namespace weft::sm {
@@ -17,13 +19,17 @@ constexpr Duration kPauseAfterRefusal = std::chrono::seconds(60);
 
 constexpr std::size_t kMostAskers = 64;
 
-void note_asker(const wire::Smp& request, std::set<std::vector<PortNumber>>& askers) {
+void note_asker(const wire::Smp& request, TimePoint now,
+                std::map<std::vector<PortNumber>, TimePoint>& askers) {
   const std::size_t hops = request.hop_count();
   if (request.mgmt_class() != wire::MgmtClass::directed_smp || hops == 0 ||
       hops > wire::DirectedPath::kMaxHops)
     return;
   const auto way = request.return_path().subspan(1, hops);
-  askers.emplace(way.rbegin(), way.rend());
+  askers[{way.rbegin(), way.rend()}] = now;
+  if (askers.size() > kMostAskers)
+    askers.erase(
+        std::ranges::min_element(askers, {}, [](const auto& asker) { return asker.second; }));
 }
 
 }  // namespace
@@ -201,8 +207,7 @@ void Election::serve(const mad::SmpRequest& request) {
   const bool is_get = request.smp.method() == wire::Method::get;
   if (!has_m_key && (!is_get || settings_.m_key_protect_bits >= 2)) return;
 
-  if (state_ == SmState::discovering && askers_.size() < kMostAskers)
-    note_asker(request.smp, askers_);
+  if (state_ != SmState::master) note_asker(request.smp, scheduler_.now(), askers_);
   SmInfo answer = own_info();
   wire::Status status = wire::Status::ok;
   bool may_see_key = has_m_key;

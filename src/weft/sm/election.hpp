@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -71,7 +70,7 @@ class Election {
   bool follows_trusted_master() const { return follows_trusted_master_; }
 
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
-  void review(const std::shared_ptr<const discover::Snapshot>& snapshot, bool was_slow,
+  void review(const std::shared_ptr<const discover::Snapshot>& snapshot, TimePoint survey_began,
               mad::Task done);
 
   /// Answers a Get or Set of SMInfo.
@@ -109,7 +108,7 @@ class Election {
 
   // Watching the others: election_peers.cpp
   void check_claim(mad::Task done);
-  bool was_asked_by_stranger(const discover::Snapshot& snapshot);
+  bool was_asked_by_stranger(const discover::Snapshot& snapshot, TimePoint since);
   void poll_all();
   void poll(Guid guid, discover::Courier& courier);
   void on_sm_info(Guid guid, const mad::Reply<wire::SmInfo>& reply);
@@ -153,8 +152,8 @@ class Election {
   std::string leader_;
   std::optional<TimePoint> no_master_since_;
   std::map<Guid, Peer> peers_;
-  /// The ways back to those who have asked this candidate for its SMInfo.
-  std::set<std::vector<PortNumber>> askers_;
+  /// The ways back to those who have asked this candidate for its SMInfo, and when last.
+  std::map<std::vector<PortNumber>, TimePoint> askers_;
   unsigned surveys_for_strangers_ = 0;
   mad::Timer poll_timer_;
   discover::Courier polls_;

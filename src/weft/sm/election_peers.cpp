@@ -12,8 +12,10 @@ constexpr Duration kPollInterval = std::chrono::milliseconds(500);
 
 }  // namespace
 
-void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot, bool was_slow,
-                      mad::Task done) {
+void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
+                      TimePoint survey_began, mad::Task done) {
+  const bool was_slow = scheduler_.now() - survey_began > mad::kQuickestReplug;
+
   const auto& [topology, inventory, faults] = *snapshot;
   const Lid named_master = inventory.port(inventory.local).info.master_sm_lid();
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
@@ -64,9 +66,9 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
   }
   if (!poll_timer_.running()) poll_timer_.start(kPollInterval, [this] { poll_all(); });
   introductions_->then(
-      [this, snapshot, was_slow, began = scheduler_.now(), done = std::move(done)] {
+      [this, snapshot, survey_began, was_slow, began = scheduler_.now(), done = std::move(done)] {
         introductions_.reset();
-        if (was_asked_by_stranger(*snapshot)) {
+        if (was_asked_by_stranger(*snapshot, survey_began)) {
           listener_.on_survey_needed();
           return done();
         }
@@ -83,8 +85,11 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
 }
 
 // A manager that started behind the survey's back is not in the snapshot, but it does ask this one.
-bool Election::was_asked_by_stranger(const discover::Snapshot& snapshot) {
-  const auto leads_to_peer = [&](const std::vector<PortNumber>& way) {
+bool Election::was_asked_by_stranger(const discover::Snapshot& snapshot, TimePoint since) {
+  const auto is_explained = [&](const auto& asker) {
+    const auto& [way, when] = asker;
+    if (when < since) return true;
+
     const fabric::Topology& topology = snapshot.topology;
     fabric::PortRef at = snapshot.inventory.local;
     for (const PortNumber exit : way) {
@@ -97,8 +102,8 @@ bool Election::was_asked_by_stranger(const discover::Snapshot& snapshot) {
                    .port({at.node, topology.node(at.node).is_switch() ? PortNumber{} : at.number})
                    .guid);
   };
-  const bool has_stranger = !std::ranges::all_of(std::exchange(askers_, {}), leads_to_peer) &&
-                            state_ == wire::SmState::discovering;
+  const bool has_stranger = !std::ranges::all_of(std::exchange(askers_, {}), is_explained) &&
+                            state_ != wire::SmState::master;
   // Any tool may ask, and must not keep the fabric from being managed.
   surveys_for_strangers_ = has_stranger ? surveys_for_strangers_ + 1 : 0;
   return has_stranger && surveys_for_strangers_ <= kMostSurveysForStrangers;

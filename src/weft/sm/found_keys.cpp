@@ -46,8 +46,12 @@ std::vector<PortRef> read_unknown_keys(
   courier.for_each(endports.size(), [&courier, &inventory, endports, on_failure](std::size_t i) {
     const PortRef gate = deciding_port(inventory, endports[i]);
     // A host that does not give its table must not hold up the sweep.
-    if (gate != endports[i] && inventory.answers(endports[i]))
-      read_key_table(courier, inventory, endports[i], [](const mad::Failure&) {});
+    if (const PortRef own = endports[i]; gate != own && inventory.answers(own)) {
+      const OnFailure ignore = [](const mad::Failure&) {};
+      read_key_table(courier, inventory, own, ignore, [&courier, &inventory, own, ignore] {
+        confirm_no_reset(courier, inventory, own, ignore);
+      });
+    }
     const OnFailure fail = [gate, on_failure](const mad::Failure& failure) {
       on_failure(gate, failure);
     };
@@ -89,9 +93,8 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   const policy::PortKeys given = files_.keys_of(guid, kind);
   const bool has_room = given.all.size() <= key_capacity(inventory, decider);
   // A host's first interface is in the partition at index 0.
-  // A host that has just been reset has the open table.
-  std::span<const PKey> own = inventory.port(endport).p_keys;
-  if (policy::is_open_table(own) && decider != endport) own = {};
+  const std::span<const PKey> own = inventory.port(endport).p_keys;
+
   const PKey first = endport.number != 0 && !own.empty() ? partition_of(own.front()) : PKey();
 
   std::set<PKey> partitions;

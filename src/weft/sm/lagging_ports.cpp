@@ -50,7 +50,7 @@ void withhold(const discover::Snapshot& snapshot, const policy::Partitions& file
     std::vector<Grant>& grants =
         kept.try_emplace(
                 grant.guid,
-                KeptPort{policy::PortKind::adapter, {}, fmt::format("port {}", grant.guid)})
+                KeptPort{policy::PortKind::adapter, {}, fmt::format("port {}", grant.guid), true})
             .first->second.grants;
     std::erase_if(grants, [&](const Grant& other) { return other.partition == grant.partition; });
     grants.push_back({grant.partition, policy::Ports::one, Membership::none, false, grant.guid});

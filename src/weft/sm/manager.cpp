@@ -8,6 +8,7 @@ namespace {
 
 // No trap can tell a manager about its own cable.
 constexpr Duration kOwnLinkInterval = std::chrono::seconds(1);
+constexpr Duration kOwnLinkIntervalInSweep = std::chrono::milliseconds(100);
 
 // All senders that the manager does not know share one allowance.
 constexpr Lid kUnknownSender{};
@@ -146,6 +147,18 @@ void Manager::check_own_link() {
   });
 }
 
+// A write that is retried across an outage may land on another master's work, or on another node.
+void Manager::guard_own_link() {
+  sweep_->own_link_timer.start(kOwnLinkIntervalInSweep, [this] {
+    sweep_->own_link_courier.get<wire::PortInfo>({}, 0, [this](const auto& reply) {
+      if (!reply || reply->local_port() == 0 || reply->state() != wire::PortState::down)
+        return guard_own_link();
+      sweep_->abandon();
+      lose_contact(std::string(kOwnLinkIsDown));
+    });
+  });
+}
+
 void Manager::suspect(const Place& place) {
   scope_.places.insert(place);
   request_sweep();
@@ -212,6 +225,7 @@ void Manager::withdraw() {
   must_start_afresh_ = true;
   if (!std::exchange(plan_, nullptr)) return;
   for (Observer* observer : observers_) observer->on_withdraw();
+  client_->cancel_writes();
 }
 
 }  // namespace weft::sm

@@ -88,6 +88,8 @@ class Manager final : private Election::Listener {
   void suspect(const Place& place);
   /// From Observer::on_plan(), before `done`: nothing of this plan may be written. Another follows.
   void reject_plan();
+  /// The same, for a plan that counts on a silent switch of which too little is known.
+  void reject_plan_through(Guid silent_switch);
 
  private:
   using Outcome = SweepReport::Outcome;
@@ -96,9 +98,22 @@ class Manager final : private Election::Listener {
   static constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
   static constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 
+  static constexpr std::string_view kOwnLinkIsDown =
+      "the manager's own link is down. Check its cable.";
+
   /// What lasts for one sweep. Destroying it abandons the sweep.
   struct Sweep {
-    explicit Sweep(mad::Scheduler& scheduler) : next_stage(scheduler) {}
+    Sweep(mad::SmpClient& client, Secret m_key)
+        : next_stage(client.scheduler()),
+          own_link_timer(client.scheduler()),
+          own_link_courier(client, m_key) {}
+
+    /// No reply is acted on after this.
+    void abandon() {
+      survey.reset();
+      programming.reset();
+      courier.reset();
+    }
 
     TimePoint began;
     TimePoint paths_seen;  // when the directed routes were last known to be right
@@ -113,6 +128,8 @@ class Manager final : private Election::Listener {
     Transition transition;
     std::deque<Stage> stages;
     mad::Timer next_stage;  // MADs are answered between any two
+    mad::Timer own_link_timer;
+    discover::Courier own_link_courier;
     std::uint64_t sets_when_published = 0;
   };
 
@@ -140,6 +157,8 @@ class Manager final : private Election::Listener {
   void on_hint(Lid sender);
   std::optional<fabric::PortRef> find_endport(Lid lid) const;
   void check_own_link();
+  void guard_own_link();
+
   void request_sweep(Duration delay = {});
   void on_survey_needed() override;
   bool is_survey_due() const override { return scope_.everything; }

@@ -63,6 +63,11 @@ void Manager::reject_plan() {
   job.halted = true;
 }
 
+void Manager::reject_plan_through(Guid silent_switch) {
+  wrong_tables_.insert(silent_switch);
+  reject_plan();
+}
+
 void Manager::run_next_stage() {
   if (sweep_->stages.empty() || sweep_->programming->halted) return finish_programming();
   if (are_paths_stale()) {

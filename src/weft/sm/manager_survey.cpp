@@ -38,7 +38,8 @@ void Manager::begin_sweep() {
   fabric::Inventory previous = afresh ? fabric::Inventory() : std::move(snapshot_->inventory);
   destroy_in_background(surroundings_.scheduler, std::exchange(snapshot_, nullptr));
 
-  sweep_ = std::make_shared<Sweep>(surroundings_.scheduler);
+  sweep_ = std::make_shared<Sweep>(*client_, settings_.m_key);
+  guard_own_link();
   sweep_->began = sweep_->paths_seen = surroundings_.scheduler.now();
   sweep_->report.was_full = afresh || scope_.everything;
   sweep_->report.smps = client_->counters();
@@ -47,7 +48,8 @@ void Manager::begin_sweep() {
   m_keys.insert(m_keys.begin(), settings_.m_key);
   sweep_->survey.emplace(
       *client_, std::move(m_keys), std::move(previous), std::exchange(scope_, {}),
-      [this](Result<fabric::Inventory> found) { on_surveyed(std::move(found)); });
+      [this](Result<fabric::Inventory> found) { on_surveyed(std::move(found)); },
+      [this](const Place& port) { return archivist_->cables().far_end(port); });
 }
 
 void Manager::on_surveyed(Result<fabric::Inventory> found) {
@@ -88,13 +90,12 @@ void Manager::on_assembled(Surveyed surveyed) {
     must_start_afresh_ = true;
     return give_up(
         "nothing answers at the other end of the manager's own cable, so nothing is repaired; the "
-        "SA goes on "
-        "answering from what it last knew. Check that device.");
+        "SA goes on answering from what it last knew. Check that device.");
   }
   lose_contact(
       snapshot_->inventory.port(local).is_up()
           ? "nothing answers at the other end of the manager's own cable. Check that device."
-          : "the manager's own link is down. Check its cable.");
+          : std::string(kOwnLinkIsDown));
 }
 
 // A manager that was given no partition file would open a fabric that another has partitioned.
@@ -105,6 +106,7 @@ void Manager::guard_partitions() {
   }
   sweep_->courier.emplace(*client_, settings_.m_key);
   sweep_->courier->note_age_of_paths(sweep_->began, sweep_->report.smps.timeouts);
+  if (!sweep_->report.was_full) sweep_->courier->doubt_each_path_once();
   if (tenancy_->has_partition_file() || completed_plan_) return elect();
   read_keys([this] {
     inspect_keys(true);
@@ -137,7 +139,7 @@ void Manager::inspect_keys(bool as_master) {
 }
 
 void Manager::elect() {
-  election_->review(snapshot_, are_paths_stale(), [this, sweep = std::weak_ptr(sweep_)] {
+  election_->review(snapshot_, sweep_->began, [this, sweep = std::weak_ptr(sweep_)] {
     if (sweep.expired()) return;
     if (election_->may_write()) return take_over();
     if (state() == wire::SmState::discovering) return end_sweep(Outcome::unfinished);

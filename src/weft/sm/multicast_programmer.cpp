@@ -76,6 +76,10 @@ void MulticastProgrammer::on_plan(const std::shared_ptr<const Plan>& plan,
   take_stock(*plan, inventory);
   const auto before = std::exchange(scene_, make_scene(plan, nullptr, inventory));
   if (before && was_recabled(*before->plan, *plan)) doubt_everything();
+  if (const auto unknown = find_unread_silent_switch(inventory)) {
+    manager_.reject_plan_through(*unknown);
+    return done();
+  }
   if (must_prepare(before.get())) {
     sweep_waiting_ = done;
     return request_round({});
@@ -156,6 +160,18 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
     }
   }
   return std::make_shared<const Scene>(std::move(scene));
+}
+
+// Its hosts may send to any group by any cable, so it must not keep its place among the others.
+std::optional<Guid> MulticastProgrammer::find_unread_silent_switch(
+    const fabric::Inventory& inventory) const {
+  const fabric::Topology& topology = *scene_->plan->topology;
+  for (const fabric::NodeIndex node : topology.switches()) {
+    const Target& target = scene_->targets[topology.node(node).switch_index];
+    if (target.state && !target.path && !target.state->view->is_read && !inventory.is_idle(node))
+      return topology.node(node).guid;
+  }
+  return std::nullopt;
 }
 
 // A repair that only loses cables and keeps the order does not wait for multicast.

@@ -96,6 +96,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   std::shared_ptr<const Scene> make_scene(const std::shared_ptr<const Plan>& plan,
                                           std::shared_ptr<const fabric::Subnet> subnet,
                                           const fabric::Inventory& inventory) const;
+  std::optional<Guid> find_unread_silent_switch(const fabric::Inventory& inventory) const;
   bool must_prepare(const Scene* before) const;
   void doubt_everything();
   void request_round(Duration delay);

@@ -112,7 +112,7 @@ void Tenancy::lose_sight() {
       return most == Membership::none || grant.membership == Membership::full ||
              grant.membership == most;
     });
-    if (!port.grants.empty()) narrowing.emplace(guid, std::move(port));
+    if (!port.grants.empty() && !port.is_withheld) narrowing.emplace(guid, std::move(port));
   }
   keep(std::move(narrowing));
 }
@@ -163,8 +163,15 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
     const bool is_open = !grants.empty() && was_opened(endport);
     if (!is_open || endport != inventory.local) kept.erase(guid);
     if (is_open) continue;
-    if (grants.empty()) has_agreed_.insert(guid);
-    if (grants.empty()) continue;
+    const fabric::Place place =
+        fabric::place_of(snapshot.topology, deciding_port(inventory, endport));
+    if (grants.empty()) {
+      has_agreed_[guid] = place;
+      continue;
+    }
+    // What agreed on another cable may have been another device with this GUID.
+    if (has_agreed_.contains(guid) && has_agreed_.at(guid) != place) has_agreed_.erase(guid);
+
     record_.has_seen_tenants = !has_partition_file();
     kept[guid] = {policy::kind_of(snapshot.topology.node(endport.node).type, endport.number),
                   std::move(grants), snapshot.topology.name(endport)};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tsl/robin_set.h>
+#include <tsl/robin_map.h>
 
 #include <memory>
 #include <span>
@@ -82,8 +82,8 @@ class Tenancy {
   std::shared_ptr<const policy::Policy> policy_;
 
   TenancyRecord record_;
-  tsl::robin_set<Guid>
-      has_agreed_;  // ports that have been seen with just what these files give them
+  /// The ports that have been seen with just what these files give them, and where.
+  tsl::robin_map<Guid, fabric::Place> has_agreed_;
   std::vector<std::string> cuts_;
   bool is_open_ = true;
   Vouch vouch_ = Vouch::none;

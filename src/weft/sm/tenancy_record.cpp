@@ -80,6 +80,8 @@ Result<void> save_tenancy(Store& store, const TenancyRecord& record) {
                                      record.has_kept_tenants_apart, record.history.size()};
   for (const auto& grants : record.history) put_grants(numbers, *grants);
   for (const auto& [guid, port] : *record.kept) {
+    if (port.is_withheld) continue;
+
     numbers.push_back(static_cast<std::uint64_t>(port.kind));
     put_grants(numbers, port.grants);
   }

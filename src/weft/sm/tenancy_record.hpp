@@ -15,6 +15,8 @@ struct KeptPort {
   policy::PortKind kind{};
   std::vector<policy::Grant> grants;  // that give it what it had
   std::string name;                   // not stored
+  /// It was not found so: it was down, and is kept from meeting a port that was. Not stored.
+  bool is_withheld = false;
 };
 
 using KeptPorts = std::map<Guid, KeptPort>;
