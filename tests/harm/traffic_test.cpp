@@ -183,7 +183,7 @@ TEST(PlannedWork, OnAFatTreeNoDrainOrRestoreLosesAPacket) {
 }
 
 TEST(PlannedWork, OnAFatTreeNoLossOfASpineOrCorePausesARoute) {
-  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
     Random random(seed);
     const std::string shape = any_fat_tree(random);
     Site site(shape);

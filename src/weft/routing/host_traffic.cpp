@@ -12,9 +12,8 @@ HostTraffic::HostTraffic(const fabric::Topology& topology, const SwitchGraph& gr
   for (const Destination& each : graph.destinations()) is_no_host_[each.lid.value] = !each.is_host;
 }
 
-std::vector<bool> HostTraffic::switches_passed(const fabric::ForwardingTables& tables,
-                                               const fabric::ForwardingTables& wanted,
-                                               Lid lid) const {
+std::vector<bool> HostTraffic::follow(const fabric::ForwardingTables& tables, Lid lid,
+                                      const auto& is_end) const {
   std::vector<bool> is_passed(graph_.size());
   if (!is_unicast(lid) || is_no_host_[lid.value]) return is_passed;
   std::vector<bool> is_followed(graph_.size());
@@ -29,14 +28,28 @@ std::vector<bool> HostTraffic::switches_passed(const fabric::ForwardingTables& t
       if (link != kNone) {
         at = graph_.link(link).far;
       } else {
-        arrives =
-            port != fabric::kNoRoute && port == wanted.output_port(graph_.switch_index(at), lid);
+        arrives = is_end(at, port);
       }
     }
     if (!arrives && !is_passed[at]) continue;
     for (const Vertex vertex : trail) is_passed[vertex] = true;
   }
   return is_passed;
+}
+
+std::vector<bool> HostTraffic::switches_passed(const fabric::ForwardingTables& tables,
+                                               const fabric::ForwardingTables& wanted,
+                                               Lid lid) const {
+  return follow(tables, lid, [&](Vertex at, PortNumber port) {
+    return port != fabric::kNoRoute && port == wanted.output_port(graph_.switch_index(at), lid);
+  });
+}
+
+std::vector<bool> HostTraffic::switches_passed(const fabric::ForwardingTables& tables,
+                                               const Destination& destination) const {
+  return follow(tables, destination.lid, [&](Vertex at, PortNumber port) {
+    return at == destination.home && port == destination.port;
+  });
 }
 
 }  // namespace weft::routing

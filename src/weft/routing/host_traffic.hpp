@@ -22,7 +22,14 @@ class HostTraffic {
   std::vector<bool> switches_passed(const fabric::ForwardingTables& tables,
                                     const fabric::ForwardingTables& wanted, Lid lid) const;
 
+  /// The same, where a packet arrives only at the port of `destination`.
+  std::vector<bool> switches_passed(const fabric::ForwardingTables& tables,
+                                    const Destination& destination) const;
+
  private:
+  std::vector<bool> follow(const fabric::ForwardingTables& tables, Lid lid,
+                           const auto& is_end) const;
+
   const SwitchGraph& graph_;
   std::vector<Vertex> sources_;
   std::vector<bool> is_no_host_;  // by LID

@@ -11,29 +11,11 @@
 #include "weft/routing/fat_tree.hpp"
 #include "weft/routing/host_routes.hpp"
 #include "weft/routing/local_detour.hpp"
-#include "weft/routing/order_annealing.hpp"
+#include "weft/routing/next_order.hpp"
 #include "weft/routing/switch_routes.hpp"
-#include "weft/routing/turn_weights.hpp"
 
 namespace weft::routing {
 namespace {
-
-/// A new order interrupts traffic, so the kept one must be clearly worse: by this share of what the
-/// new one forbids, and by this share of all traffic.
-constexpr double kWorseByShareOfForbidden = 0.1;
-constexpr double kWorseByShareOfAll = 0.0005;
-
-SwitchOrder order_for_grown_fabric(const SwitchGraph& graph, std::span<const Vertex> settled) {
-  const TurnWeights weights = shortest_route_turns(graph);
-  SwitchOrder kept = settled.size() == graph.size() ? connected_order(graph, settled)
-                                                    : choose_order(graph, weights, settled);
-  const double excess =
-      forbidden_weight(graph, weights, kept) - weights.total() * kWorseByShareOfAll;
-  if (excess <= 0) return kept;
-  SwitchOrder fresh = fresh_order(graph, weights);
-  const double least = forbidden_weight(graph, weights, fresh);
-  return excess > least * (1 + kWorseByShareOfForbidden) ? fresh : kept;
-}
 
 std::size_t count_parts(const SwitchGraph& graph, const SwitchOrder& order) {
   return std::ranges::count_if(order.sequence(),
@@ -81,8 +63,8 @@ class Rerouter {
     match_destinations();
     const std::vector<Vertex> settled = vertices_of(graph_, old_routes_.order);
     const bool grew = result_.rebalanced || settled.size() < graph_.size();
-    SwitchOrder order =
-        grew ? order_for_grown_fabric(graph_, settled) : connected_order(graph_, settled);
+    SwitchOrder order = grew ? order_after_growth(graph_, settled)
+                             : order_after_loss(topology_, graph_, routes_.tables, settled);
     routes_.order = order.guids(graph_);
     const auto tree = grew || has_arrivals_ ? FatTree::recognise(topology_, graph_) : std::nullopt;
     const bool allows_tree = tree && (tree->is_allowed_by(routes_.order) || grew);

@@ -207,7 +207,7 @@ void Election::serve(const mad::SmpRequest& request) {
   const bool is_get = request.smp.method() == wire::Method::get;
   if (!has_m_key && (!is_get || settings_.m_key_protect_bits >= 2)) return;
 
-  if (state_ != SmState::master) note_asker(request.smp, scheduler_.now(), askers_);
+  note_asker(request.smp, scheduler_.now(), askers_);
   SmInfo answer = own_info();
   wire::Status status = wire::Status::ok;
   bool may_see_key = has_m_key;

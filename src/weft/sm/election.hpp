@@ -40,6 +40,8 @@ class Election {
     virtual void on_survey_needed() = 0;
     /// Whether that has been asked for since the last survey began.
     virtual bool is_survey_due() const = 0;
+    /// Whether this manager has begun to write to the fabric since it became master.
+    virtual bool has_begun_writing() const = 0;
     /// Another manager has been writing to the fabric, which is now ours alone.
     virtual void on_took_over() = 0;
     /// Whether the fabric has partitions that a stray manager could open.
@@ -72,6 +74,9 @@ class Election {
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
   void review(const std::shared_ptr<const discover::Snapshot>& snapshot, TimePoint survey_began,
               mad::Task done);
+
+  /// Whether the last review found signs of a manager that its snapshot does not show.
+  bool suspects_unseen_manager() const;
 
   /// Answers a Get or Set of SMInfo.
   void serve(const mad::SmpRequest& request);
@@ -108,7 +113,7 @@ class Election {
 
   // Watching the others: election_peers.cpp
   void check_claim(mad::Task done);
-  bool was_asked_by_stranger(const discover::Snapshot& snapshot, TimePoint since);
+  void look_for_strangers(const discover::Snapshot& snapshot, TimePoint since);
   void poll_all();
   void poll(Guid guid, discover::Courier& courier);
   void on_sm_info(Guid guid, const mad::Reply<wire::SmInfo>& reply);
@@ -152,7 +157,7 @@ class Election {
   std::string leader_;
   std::optional<TimePoint> no_master_since_;
   std::map<Guid, Peer> peers_;
-  /// The ways back to those who have asked this candidate for its SMInfo, and when last.
+  /// The ways back to those who have asked this manager for its SMInfo, and when last.
   std::map<std::vector<PortNumber>, TimePoint> askers_;
   unsigned surveys_for_strangers_ = 0;
   mad::Timer poll_timer_;

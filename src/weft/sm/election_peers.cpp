@@ -68,7 +68,8 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
   introductions_->then(
       [this, snapshot, survey_began, was_slow, began = scheduler_.now(), done = std::move(done)] {
         introductions_.reset();
-        if (was_asked_by_stranger(*snapshot, survey_began)) {
+        look_for_strangers(*snapshot, survey_began);
+        if (suspects_unseen_manager()) {
           listener_.on_survey_needed();
           return done();
         }
@@ -85,7 +86,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
 }
 
 // A manager that started behind the survey's back is not in the snapshot, but it does ask this one.
-bool Election::was_asked_by_stranger(const discover::Snapshot& snapshot, TimePoint since) {
+void Election::look_for_strangers(const discover::Snapshot& snapshot, TimePoint since) {
   const auto is_explained = [&](const auto& asker) {
     const auto& [way, when] = asker;
     if (when < since) return true;
@@ -103,10 +104,13 @@ bool Election::was_asked_by_stranger(const discover::Snapshot& snapshot, TimePoi
                    .guid);
   };
   const bool has_stranger = !std::ranges::all_of(std::exchange(askers_, {}), is_explained) &&
-                            state_ != wire::SmState::master;
-  // Any tool may ask, and must not keep the fabric from being managed.
+                            !listener_.has_begun_writing();
   surveys_for_strangers_ = has_stranger ? surveys_for_strangers_ + 1 : 0;
-  return has_stranger && surveys_for_strangers_ <= kMostSurveysForStrangers;
+}
+
+// Any tool may ask for SMInfo, and must not keep the fabric from being managed.
+bool Election::suspects_unseen_manager() const {
+  return surveys_for_strangers_ > 0 && surveys_for_strangers_ <= kMostSurveysForStrangers;
 }
 
 // Two candidates can each find no master, and both claim the fabric. So each asks again before its

@@ -162,6 +162,7 @@ class Manager final : private Election::Listener {
   void request_sweep(Duration delay = {});
   void on_survey_needed() override;
   bool is_survey_due() const override { return scope_.everything; }
+  bool has_begun_writing() const override { return plan_ != nullptr; }
   void on_took_over() override;
   void on_yielded() override;
   bool has_tenants() const override { return tenancy_->has_tenants(); }
@@ -182,6 +183,7 @@ class Manager final : private Election::Listener {
   void note_cabling_changes(const CablingChanges& changes);
   void take_over();
   void read_tables();
+  void confirm_election();
   void stand_by();
 
   // manager_programming.cpp

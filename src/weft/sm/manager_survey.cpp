@@ -236,8 +236,18 @@ void Manager::read_tables() {
                             fmt::format("could not read its table: {}", to_string(failure)));
                       });
   sweep_->courier->then([this] {
-    if (sweep_->unreadable.empty()) return begin_planning();
+    if (sweep_->unreadable.empty()) return confirm_election();
     note_failures(sweep_->unreadable);
+    end_sweep(Outcome::unfinished);
+  });
+}
+
+// While a new master was reading through timeouts, another may have been elected, and be writing.
+void Manager::confirm_election() {
+  if (has_begun_writing() || !are_paths_stale()) return begin_planning();
+  election_->review(snapshot_, sweep_->began, [this, sweep = std::weak_ptr(sweep_)] {
+    if (sweep.expired()) return;
+    if (election_->may_write() && !election_->suspects_unseen_manager()) return begin_planning();
     end_sweep(Outcome::unfinished);
   });
 }
