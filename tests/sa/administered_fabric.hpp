@@ -51,8 +51,8 @@ struct AdministeredFabric : ManagedFabric {
     parsed.qos = policy::read_qos_rules(qos_lines, parsed.partitions, remarks).value();
     host.policy = std::make_shared<const policy::Policy>(std::move(parsed));
     if (!host.manager) return;
- host.reload();
- clock.run_until([&] { return host.manager->is_sweeping(); }, std::chrono::seconds(1));
+    host.reload();
+    clock.run_until([&] { return host.manager->is_sweeping(); }, std::chrono::seconds(1));
   }
 
   /// Hosts 1 to 3 in partition 0x10 and hosts 4 to 6 in 0x20. Host 0 has the manager.

@@ -79,11 +79,8 @@ class DryRun {
     courier_.then([this, running = std::move(running)] { plan(running); });
   }
 
+  // As for a start after the present master has been stopped.
   void plan(std::span<const fabric::PortRef> running) {
-    const auto is_master = [](const auto& manager) {
-      return manager.second && manager.second->state() == wire::SmState::master;
-    };
-    if (std::ranges::any_of(rehearsal_.managers, is_master)) tenancy_.follow_another();
     tenancy_.inspect(rehearsal_.snapshot, running,
                      sm::own_lid(rehearsal_.snapshot, archivist_.lids()), {.is_master = true});
     if (tenancy_.lacks_partition_file()) return refuse(sm::kLacksPartitionFile);

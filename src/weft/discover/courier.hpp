@@ -97,7 +97,7 @@ class Courier {
     };
   }
 
-  mad::SmpTarget target(const wire::DirectedPath& path) const { return {path, m_key_}; }
+  mad::SmpTarget target(const wire::DirectedPath& path) { return {path, m_key_}; }
   mad::SmpTarget target(mad::SmpTarget given);
   bool has_room() const;
   void pump();

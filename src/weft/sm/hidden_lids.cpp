@@ -200,8 +200,7 @@ void list_hidden_lids(const PlanInput& input, const Exits& all, bool drops_unsur
   if (!drops_unsure) return void(plan.hidden = std::move(as_found));
   plan.cuts.push_back(
       fmt::format("Cutting off {} beyond {}: routes have to change, and could deadlock with those "
-                  "through a switch that does not answer. "
-                  "They return when it answers.",
+                  "through a switch that does not answer. They return when it answers.",
                   count_of(unsure.size(), "LID"), input.snapshot.topology.name(unsure.front())));
 }
 

@@ -106,8 +106,7 @@ void Manager::explain_plan(const Plan* previous) {
   if (!plan_->rejected_repair.empty()) {
     log.error(
         "The verifier rejected a repair ({}), so all routes are made afresh. This is a bug in "
-        "weft: please report it "
-        "with the output of ibnetdiscover.",
+        "weft: please report it with the output of ibnetdiscover.",
         plan_->rejected_repair);
   }
   for (const std::string& cut : plan_->cuts) {

@@ -266,8 +266,7 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
   std::vector<fabric::Fault> faults;
   if (is_held_back) {
     faults.push_back({fmt::format("New multicast branches are held back: they could deadlock at "
-                                  "{}. Look for a switch near "
-                                  "it that cannot be programmed.",
+                                  "{}. Look for a switch near it that cannot be programmed.",
                                   topology.name(verdict.credit_loop.front())),
                       fabric::place_of(topology, verdict.credit_loop.front())});
   } else if (!verdict.missed.empty()) {

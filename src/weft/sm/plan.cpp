@@ -55,8 +55,7 @@ Result<Plan> make_plan(const PlanInput& input,
     if (!cut_off_for_loop(*plan, input, cuts)) {
       return fail(
           "no safe routes were found beside the nodes that do not answer. This is a bug in weft: "
-          "please "
-          "report it with the output of ibnetdiscover.");
+          "please report it with the output of ibnetdiscover.");
     }
   }
 }

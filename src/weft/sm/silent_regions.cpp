@@ -261,8 +261,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   if (lost && !lost->empty()) {
     plan.cuts.push_back(
         fmt::format("Cutting off {} from some hosts, such as LID {}: no safe route leads there "
-                    "through the switches that do not answer. "
-                    "They return when those answer.",
+                    "through the switches that do not answer. They return when those answer.",
                     count_of(lost->size(), "LID"), lost->front()));
   }
   return lost.has_value();

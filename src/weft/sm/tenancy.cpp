@@ -254,21 +254,19 @@ std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
   if (!is_master) {
     return {
         {fmt::format("The P_Keys in the fabric break this manager's partitions: {}. Give it the "
-                     "master's files, and "
-                     "run 'weft reload' here.",
+                     "master's files, and run 'weft reload' here.",
                      example)}};
   }
   std::vector<fabric::Fault> faults{
-      {.text = fmt::format("This manager's partitions disagree with the fabric that it took over, "
-                           "and it keeps the P_Keys that "
-                           "it found: {}. Bring its files up to date, then run 'weft reload'.",
-                           example),
+      {.text = fmt::format(
+           "This manager's partitions disagree with the fabric that it took over, and it keeps the "
+           "P_Keys that it found: {}. Bring its files up to date, then run 'weft reload'.",
+           example),
        .is_error = true}};
   if (cuts_.empty()) return faults;
   faults.push_back({fmt::format(
       "Cutting off {}{}: the files do not give it that, and it would meet hosts there that it "
-      "could not reach before. "
-      "Check the files, then run 'weft reload'.",
+      "could not reach before. Check the files, then run 'weft reload'.",
       cuts_.front(),
       cuts_.size() > 1 ? fmt::format(" ({} alike)", count_of(cuts_.size() - 1, "more port"))
                        : "")});
