@@ -174,7 +174,7 @@ TEST(PlannedWork, OnAFatTreeNoDrainOrRestoreLosesAPacket) {
     const std::size_t all = site.count_talking_pairs();
     demand_pairs(site, all);
     for (const std::string& part : list_inner_parts(site)) {
-      SCOPED_TRACE(shape + ": " + part);
+      SCOPED_TRACE(fmt::format("{}: {}", shape, part));
       ASSERT_THAT(site.run("drain", part), testing::StartsWith("0: "));
       ASSERT_THAT(site.run("restore", part), testing::StartsWith("0: "));
       ASSERT_EQ(site.host.log.count("Pausing"), 0U);
@@ -192,7 +192,7 @@ TEST(PlannedWork, OnAFatTreeNoLossOfASpineOrCorePausesARoute) {
     demand_pairs(site, pairs);
     for (const std::string& part : list_inner_parts(site)) {
       if (part.find(':') != std::string::npos) continue;
-      SCOPED_TRACE(shape + ": " + part);
+      SCOPED_TRACE(fmt::format("{}: {}", shape, part));
       site.network.power_off(site.node(part));
       pairs = site.count_talking_pairs();
       site.catch_up(1s);

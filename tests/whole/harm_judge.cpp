@@ -115,6 +115,7 @@ std::vector<bool> HarmJudge::find_senders(const sim::DevicePort& to, Lid lid) co
     return routes[next.index] == Route::arrives;
   };
   std::vector<bool> arrives;
+  arrives.reserve(hosts_.size());
   for (const sim::DevicePort* from : hosts_)
     arrives.push_back(from != &to && from->info.lid() && follow(follow, from));
   return arrives;

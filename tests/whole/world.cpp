@@ -120,6 +120,7 @@ bool World::hosts_a_manager(NodeIndex node) const {
 
 std::vector<ManagerHost*> World::all_managers() {
   std::vector<ManagerHost*> all;
+  all.reserve(managers.size());
   for (ManagerHost& host : managers) all.push_back(&host);
   return all;
 }

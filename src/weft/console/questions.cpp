@@ -109,19 +109,19 @@ Result<Answer> answer_slurm(const Question& asked) {
   return Answer{.content_type = kTextType, .body = slurm_topology(*asked.view.chart)};
 }
 
-struct Topic {
+struct Subject {
   std::string_view name;
   Result<Answer> (*answer)(const Question&);
   bool needs_fabric = false;
 };
 
-constexpr auto kTopics = std::to_array<Topic>({{"status", answer_status},
-                                               {"events", answer_events},
-                                               {"topology", answer_topology},
-                                               {"load", answer_load},
-                                               {"ports", answer_ports, true},
-                                               {"explain", answer_explain, true},
-                                               {"slurm", answer_slurm, true}});
+constexpr auto kSubjects = std::to_array<Subject>({{"status", answer_status},
+                                                   {"events", answer_events},
+                                                   {"topology", answer_topology},
+                                                   {"load", answer_load},
+                                                   {"ports", answer_ports, true},
+                                                   {"explain", answer_explain, true},
+                                                   {"slurm", answer_slurm, true}});
 
 Answer message(const Request& request, Code code, std::string_view name, std::string_view text) {
   const std::string line = inert_line(text);
@@ -137,13 +137,13 @@ Answer answer_question(const Board& board, const Request& request) {
     return {Code::ok, kMetricsType, metrics_text(*view, request.parameter("ports") != "0")};
   }
   const std::string_view path = request.path;
-  const auto* topic = std::ranges::find(
-      kTopics, path.starts_with(kApiPath) ? path.substr(kApiPath.size()) : "", &Topic::name);
-  if (topic == kTopics.end()) return refusal(request, Code::not_found, "there is no such page");
-  if (const auto ready = require_fabric(*view); !ready && topic->needs_fabric) {
+  const auto* subject = std::ranges::find(
+      kSubjects, path.starts_with(kApiPath) ? path.substr(kApiPath.size()) : "", &Subject::name);
+  if (subject == kSubjects.end()) return refusal(request, Code::not_found, "there is no such page");
+  if (const auto ready = require_fabric(*view); !ready && subject->needs_fabric) {
     return refusal(request, Code::unavailable, ready.error().message);
   }
-  Result<Answer> answer = topic->answer({board, *view, request});
+  Result<Answer> answer = subject->answer({board, *view, request});
   return answer ? std::move(*answer) : refusal(request, Code::bad_request, answer.error().message);
 }
 

@@ -315,10 +315,10 @@ bool Survey::may_claim(PortRef near, PortRef far) {
   const PortRecord& port = inventory_.port(far);
   if (inventory_.leads_out(far)) {
     if (port.link_trouble == Trouble::too_far) return true;
+    const bool states_differ = marks(far).checked && port.is_active() &&
+                               inventory_.port(near).info.state() == PortState::init;
     return !inventory_.port(near).is_active() && !port.seen && (!port.read || port.is_up()) &&
-           !(marks(far).checked && port.is_active() &&
-             inventory_.port(near).info.state() == PortState::init) &&
-           marks(far).probes == 0;
+           !states_differ && marks(far).probes == 0;
   }
   const PortRef holder = inventory_.peer(far);
   if (holder == near) return false;

@@ -68,6 +68,7 @@ class Fitter {
 
   void fit(const HiddenLid& to) {
     std::vector<Destination> homes;
+    homes.reserve(to.exits.size());
     for (const fabric::PortRef exit : to.exits) {
       homes.push_back({to.lid, graph_.find(topology_.node(exit.node).guid), exit.number, 0, true});
     }
@@ -121,6 +122,7 @@ std::vector<Guid> order_with_frozen_last(const fabric::Topology& topology, const
 
 Routes overlay_frozen(const Routes& ideal, const Frozen& frozen) {
   std::vector<fabric::TableRow> rows;
+  rows.reserve(ideal.tables.switch_count());
   for (SwitchIndex index = 0; index < ideal.tables.switch_count(); ++index) {
     rows.push_back((frozen.is_frozen[index] ? frozen.present : ideal.tables).shared_row(index));
   }

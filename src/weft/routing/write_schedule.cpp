@@ -273,10 +273,10 @@ void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid li
   const SwitchGraph& graph = move.traffic.graph();
   const std::vector<bool> used_now = move.traffic.switches_passed(move.present, move.wanted, lid);
   const std::vector<bool> used_then = move.traffic.switches_passed(move.wanted, move.wanted, lid);
-  std::vector<PortNumber> ports;
+  std::vector<PortNumber> ports(graph.size());
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    ports.push_back((used_then[vertex] ? move.wanted : move.present)
-                        .output_port(graph.switch_index(vertex), lid));
+    ports[vertex] = (used_then[vertex] ? move.wanted : move.present)
+                        .output_port(graph.switch_index(vertex), lid);
   }
   const auto next = [&](Vertex vertex) {
     const LinkIndex link = graph.link_at(vertex, ports[vertex]);

@@ -79,6 +79,7 @@ CablingChanges CablingHistory::changes_in(const discover::Snapshot& snapshot) co
 std::vector<std::string> describe_changes(const CablingChanges& changes, const Topology& topology,
                                           const LinkHealth& health, const LidLedger& lids) {
   std::vector<std::string> lines;
+  lines.reserve(changes.lost_switches.size() + changes.boots.size());
   for (const auto& [guid, name] : changes.lost_switches)
     lines.push_back(fmt::format("The switch {} went down.", name));
   for (const auto& [guid, number] : changes.boots) {

@@ -73,7 +73,7 @@ class Whereabouts {
 
   /// Nothing if the LID is not hidden at all, and its routes only pass through a silent switch.
   std::optional<std::vector<PortRef>> sure_exits(Lid lid, const std::vector<PortRef>& exits) {
-    if (const auto earlier = earlier_exits(lid, exits); !earlier.empty()) return earlier;
+    if (auto earlier = earlier_exits(lid, exits); !earlier.empty()) return earlier;
     const Guid port = input_.lids.holder_of(lid, input_.settings.lmc);
     const auto home = homes_.find(port);
     const bool is_known = home != homes_.end();

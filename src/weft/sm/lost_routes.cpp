@@ -76,6 +76,7 @@ std::vector<Lid> find_lost_lids(const Plan& plan, const PlanInput& input,
   const fabric::Topology& topology = *plan.topology;
   std::set<NodeIndex> sources;
   std::vector<std::pair<Lid, PortRef>> destinations;
+  destinations.reserve(plan.hidden.size() + topology.endports().size());
   for (const PortRef inlet : plan.inlets) sources.insert(inlet.node);
   for (const routing::HiddenLid& each : plan.hidden) destinations.emplace_back(each.lid, PortRef());
   for (const PortRef endport : topology.endports()) {
