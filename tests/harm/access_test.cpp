@@ -20,6 +20,19 @@ TEST(StrayManagers, GetNoFabricThatHasPartitionsOrAnMKey) {
   }
 }
 
+TEST(StrayManagers, FindAMasterToStandByForThoughItsKeyIsSecret) {
+  for (const Duration head_start : {Duration(0s), Duration(5s)}) {
+    Site site;
+    site.start(site.tenants(8));
+    StrayManager stray(site.network, site.clock, site.hosts[1]);
+    site.clock.run_for(head_start);
+    stray.ask(wire::DirectedPath().then(1).then(site.topology.port(site.hosts[0]).peer.number));
+    site.clock.run_for(15s);
+    EXPECT_TRUE(stray.has_found_master);
+    EXPECT_FALSE(stray.was_handed_the_fabric);
+  }
+}
+
 TEST(StrayManagers, OneThatIsListedIsNoStray) {
   for (const std::size_t listed : {7, 8}) {
     Site site;
@@ -117,6 +130,46 @@ TEST_F(StaleStandby, PutsNoHostBackAfterAPowerCut) {
   EXPECT_TRUE(talks(5, 4, kRed));
   EXPECT_FALSE(talks(8, 4, kRed));
   EXPECT_FALSE(is_healthy(standby));
+}
+
+TEST_F(StaleStandby, GivesAnUnchangedHostThatWasOffItsPartition) {
+  for (std::size_t off = 1; off < 8; ++off) network.power_off(hosts[off].node);
+  clock.run_for(1s);
+  fail_over();
+  for (std::size_t off = 1; off < 8; ++off) network.power_on(hosts[off].node);
+  clock.run_for(5s);
+  EXPECT_EQ(count_talking_pairs(kRed), 8U * 7);
+}
+
+TEST(HostMovedWhileOff, IsNotPutBackByAStandbyWithOldFiles) {
+  for (const bool standby_restarts : {false, true}) {
+    Site site;
+    site.start(site.tenants(9));
+    site.start_standby(site.tenants(9));
+    site.network.power_off(site.hosts[8].node);
+    site.clock.run_for(1s);
+    ASSERT_THAT(site.reload(site.tenants(8)), testing::StartsWith("0: "));
+    if (standby_restarts) {
+      site.clock.run_for(1s);
+      EXPECT_FALSE(Site::is_healthy(site.standby));
+      site.standby.kill();
+    }
+    site.host.kill();
+    if (standby_restarts) site.standby.start();
+    site.clock.run_for(5s);
+    site.network.power_on(site.hosts[8].node);
+    site.network.reboot(site.hosts[4].node);
+    site.clock.run_for(5s);
+    EXPECT_EQ(site.count_talking_pairs(kRed), 7U * 8);
+    EXPECT_FALSE(site.talks(8, 4, kRed));
+    EXPECT_FALSE(Site::is_healthy(site.standby));
+
+    site.standby.policy = site.host.policy;
+    site.standby.reload();
+    site.clock.run_for(5s);
+    EXPECT_TRUE(site.talks(8, 9, kBlue));
+    EXPECT_THAT(site.standby.daemon->open_faults(), testing::IsEmpty());
+  }
 }
 
 TEST(FilelessManager, RemembersThePartitionsAfterAPowerCut) {

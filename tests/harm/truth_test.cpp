@@ -27,6 +27,9 @@ TEST(Reload, HostsThatItIsolatesAreAWarningHoweverMany) {
     by_restart ? site.start(cut_short) : void(site.reload(cut_short));
     site.catch_up(1h);
     EXPECT_EQ(site.findings(), "warning isolated_host node1 mlx5_0");
+    site.host.kill();
+    site.start(cut_short);
+    EXPECT_EQ(site.findings(), "warning isolated_host node1 mlx5_0");
     site.run("forget");
     EXPECT_EQ(site.findings(), "note isolated_host node1 mlx5_0");
   }

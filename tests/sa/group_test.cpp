@@ -367,6 +367,16 @@ TEST_F(Groups, ATenantsShareOfMlidsHoldsByEveryRoute) {
   EXPECT_EQ(fill(6, kBlueTenant), 7U);  // a quarter of the 31 that the broadcast group leaves
 }
 
+TEST_F(Groups, TenantsThatShareASmallPartitionKeepTheirOwnShares) {
+  load(
+      "Default : ALL ; red=1 : @1, @2, @3, @4, @5, @0 ; blue=2 : @6, @7, @8, @9, @10, @11 ; "
+      "storage=3 : @1, @2, @3, @4, @6 ;");
+  for (std::size_t host = 1; host <= 4; ++host) {
+    while (set(host, creation(host, {}, kRedTenant))) continue;
+  }
+  EXPECT_TRUE(set(6, creation(6, {}, kBlueTenant)));
+}
+
 TEST_F(Groups, ATenantPaysForTheGroupsThatOnlyItKeepsAlive) {
   load("Default : ALL=full ; red=1 : @1 ; blue=2 : @6 ;");
   for (int round = 0; round < 12; ++round) {

@@ -23,7 +23,16 @@ class StrayManager {
   }
   ~StrayManager() { std::ignore = port_->set_is_sm(false); }
 
+  /// As OpenSM does at its start, which takes the fabric unless it finds a master with its own key.
+  void ask(const wire::DirectedPath& path) {
+    client_->get<wire::SmInfo>(path, 0, [this](const auto& reply) {
+      has_found_master =
+          reply && reply->state() == wire::SmState::master && reply->sm_key() == Secret(1);
+    });
+  }
+
   const fabric::PortRef place;
+  bool has_found_master = false;
   bool was_handed_the_fabric = false;
 
  private:

@@ -32,9 +32,14 @@ void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
                                  fabric::Inventory& inventory, const mad::Task& done) {
   const auto is_pause = [](const std::string& line) { return line.starts_with("Pausing "); };
   const auto is_logged = [&](const std::string& cut) { return host_.log.count(cut) != 0; };
-  has_reported =
-      std::ranges::any_of(std::span(host_.log.lines).subspan(lines_before_plan_), is_pause) ||
-      std::ranges::any_of(plan->cuts, is_logged);
+  has_reported_cut = std::ranges::any_of(plan->cuts, is_logged);
+  paused_lids.clear();
+  if (std::ranges::any_of(std::span(host_.log.lines).subspan(lines_before_plan_), is_pause)) {
+    const sm::Transition& transition = host_.manager->transition();
+    paused_lids = transition.diverted_lids;
+    paused_lids.insert(transition.schedule.paused_lids.begin(),
+                       transition.schedule.paused_lids.end());
+  }
   note_time();
   if (world_.is_traced)
     world_.note(fmt::format("  {}: {}", world_.topology.name(host_.place), describe_plan(*plan)));
@@ -55,8 +60,8 @@ void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
                    port.peer->device->info.node_guid() == believed.node(far.node).guid);
       // Of two running nodes with one GUID one is cut off, and that is reported.
       const fabric::PortRecord& record = inventory.port({node, number});
-      has_reported =
-          has_reported || (record.link_trouble == fabric::Trouble::duplicate && record.is_active());
+      has_reported_cut = has_reported_cut ||
+                         (record.link_trouble == fabric::Trouble::duplicate && record.is_active());
       if (was_reset || !is_cabled_so || record.info.state() > port.info.state())
         surprises.insert(port.ref());
     }
@@ -143,10 +148,10 @@ bool HarmJudge::is_excused(const sim::DevicePort& from, Lid lid, const sim::Devi
   }
   trail.merge(ends);
   return std::ranges::any_of(witnesses_, [&](const Witness& witness) {
-    return witness.is_writing() &&
-           (witness.has_reported || std::ranges::any_of(trail, [&](PortRef port) {
-              return witness.surprises.contains(port);
-            }));
+    return witness.is_writing() && (witness.has_reported_cut || witness.paused_lids.contains(lid) ||
+                                    std::ranges::any_of(trail, [&](PortRef port) {
+                                      return witness.surprises.contains(port);
+                                    }));
   });
 }
 

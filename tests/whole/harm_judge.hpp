@@ -37,7 +37,8 @@ class HarmJudge {
         last_at_work_ = world_.clock.now();
     }
 
-    bool has_reported = false;
+    bool has_reported_cut = false;
+    std::set<Lid> paused_lids;
     std::set<fabric::PortRef> surprises;  // ports whose links are not as it believes
 
    private:

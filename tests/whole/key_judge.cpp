@@ -10,8 +10,8 @@ bool is_running(const sim::DevicePort& port) {
          port.peer->info.state() == wire::PortState::active;
 }
 
-bool reports_cut_from_partition(const ManagerHost& host) {
-  return host.daemon &&
+bool reports_cut_from_partition(const ManagerHost& host, Guid port) {
+  return host.daemon && host.manager->tenancy().kept->contains(port) &&
          std::ranges::any_of(host.daemon->open_faults(), [](const fabric::Fault& fault) {
            return fault.text.starts_with("Cutting off ");
          });
@@ -108,7 +108,9 @@ void KeyJudge::judge_port(const sim::DevicePort& port) {
   const std::size_t in_play = world_.tenants.latest() - world_.tenants.oldest_in_play + 1;
   for (const PKey key : holding.keys) {
     if (was_running && !keys.contains(key) && count_grants(port, key) == in_play &&
-        !std::ranges::any_of(world_.managers, reports_cut_from_partition)) {
+        std::ranges::none_of(world_.managers, [&](const ManagerHost& host) {
+          return reports_cut_from_partition(host, port.guid);
+        })) {
       world_.complain(fmt::format("harm: {} has lost P_Key {}", name, key));
     }
   }

@@ -71,14 +71,23 @@ class Trial {
     world_.run_for(std::chrono::microseconds(world_.random.below(longest)));
   }
 
-  /// The operator changes the master's files alone. A standby can learn of that only from the
-  /// ports.
+  /// The operator changes the master's files alone, perhaps while some hosts are off.
   void leave_standbys_behind() {
     world_.note("reload the master alone");
 
+    std::vector<fabric::NodeIndex> off;
+    for (const PortRef port : world_.topology.endports()) {
+      const auto is_here = [&](const ManagerHost& host) { return host.place.node == port.node; };
+      if (port.number != 1 || world_.is_impostor(port.node) ||
+          std::ranges::any_of(world_.managers, is_here) || !world_.random.chance(0.2))
+        continue;
+      world_.note("power off " + world_.topology.name(port.node));
+      world_.network.power_off(off.emplace_back(port.node));
+    }
     world_.tenants.revise();
     world_.deploy_policy(world_.masters());
-    demand_convergence();
+    if (off.empty()) return demand_convergence();
+    world_.run_for(kLightSweepAndMore);
   }
 
   /// The operator does what status asks for, where the policy has changed.

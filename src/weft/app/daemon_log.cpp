@@ -8,6 +8,8 @@
 #include <ctime>
 #include <filesystem>
 
+#include "weft/app/write_access.hpp"
+
 namespace weft::app {
 namespace {
 
@@ -26,11 +28,7 @@ bool is_standard_stream(const std::string& path) {
 
 int DaemonLog::foresee_error(const std::string& path) {
   if (is_standard_stream(path)) return 0;
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return EISDIR;
-  if (access(path.c_str(), W_OK) == 0) return 0;
-  if (errno != ENOENT) return errno;
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path() / ".";
-  return access(folder.c_str(), W_OK) == 0 ? 0 : errno;
+  return foresee_file_error(path);
 }
 
 Result<void> DaemonLog::open(const std::string& path) {

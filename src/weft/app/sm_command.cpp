@@ -15,6 +15,7 @@
 #include "weft/app/site.hpp"
 #include "weft/app/sm_dumps.hpp"
 #include "weft/app/sm_summary.hpp"
+#include "weft/app/write_access.hpp"
 #include "weft/daemon/daemon.hpp"
 #include "weft/store/sqlite_store.hpp"
 
@@ -185,6 +186,13 @@ Result<void> check_unused_options(const SmOptions& options) {
     return fail("cannot write the log {}: {}. Name another with -f.", options.log_file,
                 std::strerror(error));
   }
+  const std::string folder = state_folder(options);
+  if (const int error = folder.empty() ? 0 : foresee_folder_error(folder)) {
+    return fail("cannot write to the state folder {}: {}. Name one that you own with --state-dir.",
+                folder, std::strerror(error));
+  }
+  if (const int error = options.pid_file.empty() ? 0 : foresee_file_error(options.pid_file))
+    return fail("cannot write the PID file {}: {}", options.pid_file, std::strerror(error));
   return options.ops.http.empty() ? Result<void>() : http::check_address(options.ops.http);
 }
 

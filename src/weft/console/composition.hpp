@@ -58,7 +58,11 @@ class Composer {
     std::vector<Event> for_the_log;  // those that the manager has not logged itself
   };
 
+  explicit Composer(std::set<Guid> cut_off_hosts) : had_company_(std::move(cut_off_hosts)) {}
+
   Work compose(const Ingredients& from, const View& previous);
+
+  const std::set<Guid>& cut_off_hosts() const { return had_company_; }
 
  private:
   void redraw(const Ingredients& from, const View& previous, Work& work);

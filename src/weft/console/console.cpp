@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "weft/console/cut_off_hosts.hpp"
 #include "weft/console/questions.hpp"
 
 namespace weft::console {
@@ -29,9 +30,11 @@ Console::Console(sm::Manager& manager, const sm::Surroundings& surroundings, Con
     : manager_(manager),
       scheduler_(surroundings.scheduler),
       log_(surroundings.log),
+      store_(surroundings.store),
       options_(std::move(options)),
       own_guid_(surroundings.port.status().gid.guid),
       board_(std::make_shared<Board>(View{.started = options_.wall_clock()})),
+      composer_(std::make_shared<Composer>(options_.cut_off_hosts)),
       compose_timer_(scheduler_),
       look_timer_(scheduler_) {
   if (options_.counter_interval != Duration::zero()) {
@@ -129,8 +132,8 @@ void Console::on_phase(sm::Phase phase) {
   hold_polling(true);
   if (phase == sm::Phase::discover) ++sweeps_begun_;
   if (phase != sm::Phase::plan) return;
-  if (!ingredients_.first_grants && !manager_.key_history().empty()) {
-    ingredients_.first_grants = manager_.key_history().front();
+  if (!ingredients_.first_grants && !manager_.tenancy().history.empty()) {
+    ingredients_.first_grants = manager_.tenancy().history.front();
   }
   drained_when_planning_ = manager_.drained();
 }
@@ -237,8 +240,13 @@ void Console::compose_view() {
 
   const auto for_the_log = std::make_shared<std::vector<Event>>();
   scheduler_.run_in_background(
-      [from = ingredients_, board = board_, composer = composer_, for_the_log] {
+      [from = ingredients_, board = board_, composer = composer_, for_the_log, &store = store_] {
+        const std::set<Guid> cut_off_before = composer->cut_off_hosts();
         Composer::Work work = composer->compose(from, *board->view());
+        if (composer->cut_off_hosts() != cut_off_before) {
+          if (const auto saved = save_cut_off_hosts(store, composer->cut_off_hosts()); !saved)
+            work.for_the_log.push_back({diag::Gravity::warning, {}, saved.error().message});
+        }
         *for_the_log = std::move(work.for_the_log);
         board->post(std::make_shared<const View>(std::move(work.view)), std::move(work.events));
       },

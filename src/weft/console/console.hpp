@@ -16,8 +16,9 @@ namespace weft::console {
 using OnOutcome = std::function<void(const Result<void>&)>;
 
 struct ConsoleOptions {
-  std::string own_name;       // until the fabric gives one
-  Duration counter_interval;  // zero for no polling
+  std::string own_name;
+  std::set<Guid> cut_off_hosts;  // as stored       // until the fabric gives one
+  Duration counter_interval;     // zero for no polling
   std::function<double()> wall_clock;
   /// Reads the site's files again, and hands what they say to the manager.
   std::function<void(OnOutcome)> reload;
@@ -77,13 +78,14 @@ class Console final : public sm::Observer {
   sm::Manager& manager_;
   mad::Scheduler& scheduler_;
   Log& log_;
+  sm::Store& store_;
   ConsoleOptions options_;
   Guid own_guid_;
   std::optional<diag::CounterPoller> poller_;
 
   // Background work shares these.
   std::shared_ptr<Board> board_;
-  std::shared_ptr<Composer> composer_ = std::make_shared<Composer>();
+  std::shared_ptr<Composer> composer_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 
   Ingredients ingredients_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/console/view.hpp"
+#include "weft/policy/port_policy.hpp"
 #include "weft/wire/notice.hpp"
 
 namespace weft::console {
@@ -25,7 +26,7 @@ class KeyViolations {
     PKey p_key;
     PortNumber switch_port = 0;
     TimePoint last;
-    PKey tenant;
+    policy::Tenant tenant{};
   };
 
   std::map<std::pair<Lid, wire::TrapNumber>, Report> reports_;

@@ -41,6 +41,12 @@ Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manage
   return self;
 }
 
+void Administration::on_plan(const std::shared_ptr<const sm::Plan>& plan,
+                             fabric::Inventory& /*inventory*/, const mad::Task& done) {
+  groups_->expect(plan->policy->policy());
+  done();
+}
+
 void Administration::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                                 const std::shared_ptr<const sm::Plan>& plan) {
   const Secret configured = plan->policy->policy().options.sa_key;

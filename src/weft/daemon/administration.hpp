@@ -31,6 +31,8 @@ class Administration final : public sm::Observer, private sa::Devices {
   sa::GroupService& groups() { return *groups_; }
   sm::MulticastProgrammer& multicast() { return *multicast_; }
 
+  void on_plan(const std::shared_ptr<const sm::Plan>& plan, fabric::Inventory& inventory,
+               const mad::Task& done) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
   void on_withdraw() override;

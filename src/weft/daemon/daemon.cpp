@@ -1,5 +1,6 @@
 #include "weft/daemon/daemon.hpp"
 
+#include "weft/console/cut_off_hosts.hpp"
 #include "weft/sm/policy_faults.hpp"
 
 namespace weft::daemon {
@@ -30,10 +31,13 @@ Result<void> Daemon::assemble(DaemonOptions options) {
   manager_->add_observer(*this);
   if (!options.has_console) return {};
 
+  auto cut_off_hosts = console::load_cut_off_hosts(store);
+  if (!cut_off_hosts) return fail(cut_off_hosts);
   console_ = std::make_unique<console::Console>(
       *manager_, sm::Surroundings{port, scheduler, store, plain_log, faults_},
       console::ConsoleOptions{
           .own_name = options.own_name,
+          .cut_off_hosts = std::move(*cut_off_hosts),
           .counter_interval = options.counter_interval,
           .wall_clock = options.administration.wall_clock,
           .reload = [this](console::OnOutcome done) { reload(std::move(done)); },

@@ -1,7 +1,9 @@
 #include "weft/policy/port_policy.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <limits>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -26,6 +28,17 @@ PKey find_shared(std::span<const PKey> a, std::span<const PKey> b, Accept accept
     if (can_talk(key, *other) && accept(key)) return key;
   }
   return {};
+}
+
+/// Each partition of `keys` once, but for the default one.
+std::vector<PKey> tenant_partitions(std::span<const PKey> keys) {
+  std::vector<PKey> partitions;
+  for (const PKey key : keys) {
+    const PKey partition = partition_of(key);
+    if (partition != kDefaultPartition && (partitions.empty() || partitions.back() != partition))
+      partitions.push_back(partition);
+  }
+  return partitions;
 }
 
 template <class Number>
@@ -55,7 +68,7 @@ PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topol
   first_port_.reserve(topology.nodes().size());
   for (const fabric::Node& node : topology.nodes()) first_port_.push_back(node.first_port);
   assign_keys(topology, manager);
-  find_tenants(topology, manager);
+  count_tenants(topology, manager);
   keep_groups_in_use();
   fill_port_groups(topology, manager);
 }
@@ -70,8 +83,7 @@ void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) 
     const auto store_keys = [&] {
       const PortKeys own = index.keys_of(guid, kind, port == manager);
       const Entry entry{static_cast<std::uint32_t>(keys_.size()),
-                        static_cast<std::uint16_t>(own.all.size()), own.first, kDefaultPartition,
-                        kind};
+                        static_cast<std::uint16_t>(own.all.size()), own.first, kind};
       keys_.insert(keys_.end(), own.all.begin(), own.all.end());
       return entry;
     };
@@ -82,21 +94,31 @@ void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) 
   }
 }
 
-void PortPolicy::find_tenants(const fabric::Topology& topology, PortRef manager) {
-  std::vector<std::uint32_t> members(kFullMemberBit);
+void PortPolicy::count_tenants(const fabric::Topology& topology, PortRef manager) {
+  std::set<Tenant> tenants;
   for (const PortRef port : topology.endports()) {
-    for (const PKey key : p_keys(port)) ++members[partition_of(key).value];
+    if (port.number != 0 && port != manager) tenants.insert(tenant_of(port));
   }
-  members[kDefaultPartition.value] = std::numeric_limits<std::uint32_t>::max();
-  std::vector<bool> is_tenant(kFullMemberBit);
-  for (const PortRef port : topology.endports()) {
-    PKey& tenant = entries_[index_of(port)].tenant;
-    for (const PKey key : p_keys(port)) {
-      if (members[partition_of(key).value] < members[tenant.value]) tenant = partition_of(key);
-    }
-    if (port.number != 0 && port != manager) is_tenant[tenant.value] = true;
-  }
-  tenant_count_ = std::max<std::size_t>(std::count(is_tenant.begin(), is_tenant.end(), true), 1);
+  tenant_count_ = std::max<std::size_t>(tenants.size(), 1);
+}
+
+Tenant PortPolicy::tenant_of(PortRef port) const {
+  std::uint64_t hash = 0;
+  for (const PKey partition : tenant_partitions(p_keys(port)))
+    hash = mix_bits(hash + partition.value);
+  return Tenant{hash | 1U};
+}
+
+std::string PortPolicy::name_tenant_of(PortRef port) const {
+  constexpr std::size_t kMostNamed = 3;
+  const std::vector<PKey> partitions = tenant_partitions(p_keys(port));
+  if (partitions.empty()) return policy_->partitions.name(kDefaultPartition);
+  std::vector<std::string> names;
+  for (const PKey partition : std::span(partitions).first(std::min(partitions.size(), kMostNamed)))
+    names.push_back(policy_->partitions.name(partition));
+  if (partitions.size() > kMostNamed)
+    names.push_back(count_of(partitions.size() - kMostNamed, "more partition"));
+  return fmt::format("{}", fmt::join(names, " and "));
 }
 
 void PortPolicy::keep_groups_in_use() {

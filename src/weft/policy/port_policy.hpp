@@ -16,6 +16,10 @@
 
 namespace weft::policy {
 
+/// Ports that are in the same partitions, apart from the default one, are one tenant. So two that
+/// only share a storage partition are not. The value is a hash of those partitions, and never zero.
+enum class Tenant : std::uint64_t {};
+
 struct PathQuery {
   fabric::PortRef source;
   fabric::PortRef destination;
@@ -73,9 +77,10 @@ class PortPolicy {
   /// The membership bit of `partition` does not matter, here or below.
   PKey p_key_in(fabric::PortRef port, PKey partition) const;
 
-  /// Whose quotas a port uses: of its partitions other than the default, the one with the fewest
-  /// members. The default partition if it is in no other.
-  PKey tenant_of(fabric::PortRef port) const { return entries_[index_of(port)].tenant; }
+  /// Whose quotas a port uses.
+  Tenant tenant_of(fabric::PortRef port) const;
+  /// Such as: "red" (0x0010) and "storage" (0x0030)
+  std::string name_tenant_of(fabric::PortRef port) const;
   /// How many different tenants the hosts have.
   std::size_t tenant_count() const { return tenant_count_; }
 
@@ -100,7 +105,7 @@ class PortPolicy {
     std::uint32_t start = 0;  // in keys_
     std::uint16_t count = 0;
     PKey first;
-    PKey tenant = kDefaultPartition;
+
     PortKind kind = PortKind::adapter;
   };
 
@@ -110,7 +115,7 @@ class PortPolicy {
 
   void assign_keys(const fabric::Topology& topology, fabric::PortRef manager);
 
-  void find_tenants(const fabric::Topology& topology, fabric::PortRef manager);
+  void count_tenants(const fabric::Topology& topology, fabric::PortRef manager);
   void keep_groups_in_use();
   void fill_port_groups(const fabric::Topology& topology, fabric::PortRef manager);
   const QosRule* first_match(const PathQuery& query) const;

@@ -74,7 +74,7 @@ std::vector<fabric::PortRef> find_empty_sockets(const fabric::Topology& topology
     usual |= sockets_of(graph, leaf);
   }
   if (places * leaves.size() == graph.host_count()) return {};
-  // Every leaf may lack some host, each another one.
+  // No leaf need be full: if one uses ports 1-3 and another ports 2-4, there are four places.
   if (usual.count() <= uplinks) places = usual.count();
 
   std::vector<fabric::PortRef> empty;

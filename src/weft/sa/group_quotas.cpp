@@ -42,8 +42,9 @@ void count_down(std::map<Lid, std::size_t>& counts, Lid mlid) {
 }
 
 /// `preferred` if it has a member in the group, or else that of any member. Zero if there is none.
-PKey tenant_in(const GroupBook::Group& group, PKey preferred, const SubnetView& view) {
-  PKey tenant;
+policy::Tenant tenant_in(const GroupBook::Group& group, policy::Tenant preferred,
+                         const SubnetView& view) {
+  policy::Tenant tenant{};
   for (const auto& [guid, member] : group.members()) {
     const PortRef port = view.find(member.port);
     if (!port || !member.is_full()) continue;
@@ -63,11 +64,11 @@ JoinResult<> GroupQuotas::check_membership(Guid port) const {
 
 JoinResult<> GroupQuotas::check_creation(PortRef creator, const wire::McMemberRecord& group,
                                          std::size_t capacity, const SubnetView& view) const {
-  const PKey tenant = view.policy().tenant_of(creator);
+  const policy::Tenant tenant = view.policy().tenant_of(creator);
   const Account& own = value_or_empty(ports_, view.guid_of(creator));
   const Account& shared = value_or_empty(tenants_, tenant);
   const auto tenant_has = [&] {
-    return fmt::format("its tenant, {}, has", view.policy().policy().partitions.name(tenant));
+    return fmt::format("its tenant, the hosts in {}, has", view.policy().name_tenant_of(creator));
   };
   if (solicited_node_family(group.mgid()) &&
       own.solicited_node_groups >= own_addresses(creator, view)) {
@@ -88,7 +89,8 @@ JoinResult<> GroupQuotas::check_creation(PortRef creator, const wire::McMemberRe
 }
 
 // Half of the MLIDs that standing groups leave are divided among the tenants, and kept for them.
-bool GroupQuotas::has_room_for(PKey tenant, std::size_t capacity, std::size_t tenants) const {
+bool GroupQuotas::has_room_for(policy::Tenant tenant, std::size_t capacity,
+                               std::size_t tenants) const {
   const std::size_t free = capacity - std::min(capacity, book_.mlids_in_use());
   const std::size_t pool = free + charged_mlids_.size();
   const std::size_t share = pool / 2 / tenants;
@@ -133,7 +135,7 @@ void GroupQuotas::release(const GroupBook::Group& group) {
 void GroupQuotas::note_leave(const GroupBook::Group& group, const SubnetView& view) {
   const auto payer = payers_.find(group.record().mgid());
   if (payer == payers_.end()) return;
-  const PKey tenant = tenant_in(group, payer->second.tenant, view);
+  const policy::Tenant tenant = tenant_in(group, payer->second.tenant, view);
   if (tenant == payer->second.tenant) return;
   release(group);
   enter(group.record(), {.tenant = tenant});
@@ -153,7 +155,7 @@ void GroupQuotas::follow(const SubnetView& view, bool afresh) {
   for (const auto& [mgid, group] : book_.groups()) {
     if (group.is_standing) continue;
     const Payer& payer = value_or_empty(former, mgid);
-    const PKey tenant = tenant_in(group, payer.tenant, view);
+    const policy::Tenant tenant = tenant_in(group, payer.tenant, view);
     enter(group.record(), {tenant == payer.tenant ? payer.port : Guid(), tenant});
   }
 }

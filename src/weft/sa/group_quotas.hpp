@@ -35,7 +35,7 @@ class GroupQuotas {
  private:
   struct Payer {
     Guid port;  // zero unless it created the group
-    PKey tenant;
+    policy::Tenant tenant{};
   };
 
   struct Account {
@@ -44,14 +44,14 @@ class GroupQuotas {
   };
 
   void enter(const wire::McMemberRecord& group, const Payer& payer);
-  bool has_room_for(PKey tenant, std::size_t capacity, std::size_t tenants) const;
+  bool has_room_for(policy::Tenant tenant, std::size_t capacity, std::size_t tenants) const;
 
   const GroupBook& book_;
   std::map<Gid, Payer> payers_;
   std::map<Guid, Account> ports_;
-  std::map<PKey, Account> tenants_;
+  std::map<policy::Tenant, Account> tenants_;
   std::map<Lid, std::size_t> charged_mlids_;
-  std::map<PKey, std::size_t> solicited_node_allowance_;  // by tenant
+  std::map<policy::Tenant, std::size_t> solicited_node_allowance_;  // by tenant
 };
 
 }  // namespace weft::sa

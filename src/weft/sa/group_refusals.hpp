@@ -22,18 +22,22 @@ class RefusalLog {
                     const SubnetView& view);
   void note_join(PortRef endport, const Gid& mgid, const SubnetView& view);
 
-  /// Forgets the ports that are gone.
+  /// A host may join with a new key before the SA knows of it, so nothing is logged until follow().
+  void expect_new_policy() { expects_new_policy_ = true; }
+
+  /// Forgets the ports and the tenants that are gone.
   void follow(const SubnetView& view);
 
  private:
   using Told = std::set<std::pair<Gid, std::string>>;
 
-  bool may_write(PKey tenant, const SubnetView& view);
+  bool may_write(PortRef endport, const SubnetView& view);
 
   Log& log_;
+  bool expects_new_policy_ = false;
   std::map<Guid, Told> told_;
-  std::map<PKey, Told> told_of_all_;  // by tenant: what would hold for any of its ports
-  std::map<PKey, std::size_t> recent_lines_;
+  std::map<policy::Tenant, Told> told_of_all_;  // by tenant: what would hold for any of its ports
+  std::map<policy::Tenant, std::size_t> recent_lines_;
   mad::Timer quiet_timer_;
 };
 

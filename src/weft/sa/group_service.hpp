@@ -35,6 +35,11 @@ class GroupService final : public Handler, public MulticastSource, public fabric
   void inherit(const fabric::MulticastLegacy& legacy) override;
   fabric::MulticastGroups snapshot() override;
 
+  /// This policy is about to be written to the ports, and will then be published.
+  void expect(const policy::Policy& next) {
+    if (view_ && &view_->policy().policy() != &next) refusals_.expect_new_policy();
+  }
+
   const GroupBook& book() const { return book_; }
 
  private:

@@ -18,15 +18,21 @@ constexpr Duration kWaitForUntrustedRival = std::chrono::seconds(5);
 constexpr Duration kPauseAfterRefusal = std::chrono::seconds(60);
 
 constexpr std::size_t kMostAskers = 64;
+// Long enough that two managers do not keep asking each other in return.
+constexpr Duration kLifeOfAskersKey = std::chrono::milliseconds(100);
 
-void note_asker(const wire::Smp& request, TimePoint now,
-                std::map<std::vector<PortNumber>, TimePoint>& askers) {
+/// The ports of the directed route back to the sender. None if the request came by LID.
+std::vector<PortNumber> way_back(const wire::Smp& request) {
   const std::size_t hops = request.hop_count();
-  if (request.mgmt_class() != wire::MgmtClass::directed_smp || hops == 0 ||
-      hops > wire::DirectedPath::kMaxHops)
-    return;
+  if (request.mgmt_class() != wire::MgmtClass::directed_smp || hops > wire::DirectedPath::kMaxHops)
+    return {};
   const auto way = request.return_path().subspan(1, hops);
-  askers[{way.rbegin(), way.rend()}] = now;
+  return {way.rbegin(), way.rend()};
+}
+
+void note_asker(const std::vector<PortNumber>& way, TimePoint now,
+                std::map<std::vector<PortNumber>, TimePoint>& askers) {
+  if (!way.empty()) askers[way] = now;
   if (askers.size() > kMostAskers)
     askers.erase(
         std::ranges::min_element(askers, {}, [](const auto& asker) { return asker.second; }));
@@ -90,8 +96,8 @@ void Election::decide_as_master() {
 
 // Two masters that will not hand over to each other must not both write. The one with the higher
 // rank stands down: if the other is OpenSM, that then hands over to it, as to any better standby.
-// A master that no port names has nothing to hand over, and stands down itself. A trusted rival
-// that has had time to hand over, and has not, cannot see this manager.
+// A master whose LID is no port's MasterSMLID has nothing to hand over, and stands down itself. A
+// trusted rival that has had time to hand over, and has not, cannot see this manager.
 bool Election::gives_way_to(const Peer& rival) const {
   if (is_trusted(rival)) return scheduler_.now() - rival.state_since >= settings_.patience;
   if (!rival.has_ports) return false;
@@ -207,25 +213,64 @@ void Election::serve(const mad::SmpRequest& request) {
   const bool is_get = request.smp.method() == wire::Method::get;
   if (!has_m_key && (!is_get || settings_.m_key_protect_bits >= 2)) return;
 
-  note_asker(request.smp, scheduler_.now(), askers_);
+  note_asker(way_back(request.smp), scheduler_.now(), askers_);
   SmInfo answer = own_info();
-  wire::Status status = wire::Status::ok;
-  bool may_see_key = has_m_key;
-  if (!is_get) {
-    const auto sender = request.attribute<SmInfo>();
-    may_see_key = sender.sm_key() == settings_.sm_key;
-    status = may_see_key ? obey(static_cast<SmControl>(request.smp.attribute_modifier()), sender)
-                         : wire::Status::invalid_value;
+  if (is_get && has_m_key) return serve_get(request);
+  const auto sender = request.attribute<SmInfo>();
+  if (!is_get && sender.sm_key() == settings_.sm_key) {
+    return client_.respond(request, answer,
+                           obey(static_cast<SmControl>(request.smp.attribute_modifier()), sender));
   }
-  if (!may_see_key) answer.set_sm_key({});
-  client_.respond(request, answer, status);
+  answer.set_sm_key({});
+  client_.respond(request, answer, is_get ? wire::Status::ok : wire::Status::invalid_value);
+}
+
+// A stock OpenSM ignores a master whose SM_Key is not its own, and takes the fabric. So a master
+// with a secret key first finds out which key the asker has.
+void Election::serve_get(const mad::SmpRequest& request) {
+  for (auto& [guid, peer] : peers_) {
+    if (state_ == SmState::standby && state_of(peer) == SmState::master &&
+        !std::exchange(peer.polling, true))
+      poll(guid, polls_);
+  }
+  const std::vector<PortNumber> way = way_back(request.smp);
+  if (state_ != SmState::master || is_well_known(settings_.sm_key) || way.empty())
+    return answer_get(request, {});
+  const Peer* known = best_peer([&](const Peer& peer) {
+    return std::ranges::equal(peer.path.ports(), way) && state_of(peer) != SmState::not_active;
+  });
+  if (known) return answer_get(request, known->info->sm_key());
+  const TimePoint now = scheduler_.now();
+  std::erase_if(askers_keys_,
+                [&](const auto& asker) { return now - asker.second.second > kLifeOfAskersKey; });
+  if (askers_keys_.size() == kMostAskers) return answer_get(request, {});
+  const auto [asked, is_new] = askers_keys_.try_emplace(way, Secret(), now);
+  if (!is_new) return answer_get(request, asked->second.first);
+  wire::DirectedPath path;
+  for (const PortNumber port : way) path = path.then(port);
+  mad::SmpTarget asker(path, settings_.m_key);
+  asker.is_hasty = true;
+  polls_.get<SmInfo>(asker, 0, [this, request, way](const auto& reply) {
+    const Secret key = reply ? reply->sm_key() : Secret();
+    if (askers_keys_.contains(way)) askers_keys_.at(way).first = key;
+    answer_get(request, key);
+  });
+}
+
+// An asker with the default key is shown that key, and so stands by. It gets no handover for that.
+void Election::answer_get(const mad::SmpRequest& request, Secret askers_key) {
+  SmInfo info = own_info();
+  if (is_well_known(askers_key)) info.set_sm_key(askers_key);
+  client_.respond(
+      request, LongSmInfo::of(
+                   info, state_ == SmState::master ? listener_.partition_digest() : std::nullopt));
 }
 
 wire::Status Election::obey(SmControl control, const SmInfo& sender) {
   if (control == SmControl::acknowledge) return wire::Status::ok;
   if (resigned_ || abstaining_ || sender.state() != SmState::master)
     return wire::Status::invalid_value;
-  // A manager that would not be handed the fabric may give it up, if it has it, and no more.
+  // The only command that is taken from an untrusted manager is its own handover, as master, to us.
   const auto known = peers_.find(sender.guid());
   const bool gives_up = control == SmControl::handover && known != peers_.end() &&
                         state_of(known->second) == SmState::master;

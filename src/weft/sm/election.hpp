@@ -9,6 +9,7 @@
 #include "weft/discover/courier.hpp"
 #include "weft/discover/snapshot.hpp"
 #include "weft/fabric/fault_log.hpp"
+#include "weft/sm/partition_digest.hpp"
 #include "weft/sm/settings.hpp"
 #include "weft/wire/sm_info.hpp"
 
@@ -46,6 +47,9 @@ class Election {
     virtual void on_took_over() = 0;
     /// Whether the fabric has partitions that a stray manager could open.
     virtual bool has_tenants() const = 0;
+    /// What a master tells its standbys, and what a standby hears.
+    virtual std::optional<PartitionDigest> partition_digest() = 0;
+    virtual void on_masters_digest(const PartitionDigest& digest) = 0;
     /// Stop writing at once.
     virtual void on_yielded() = 0;
 
@@ -81,6 +85,10 @@ class Election {
   /// Answers a Get or Set of SMInfo.
   void serve(const mad::SmpRequest& request);
 
+  /// Asks every peer for its SMInfo now. A standby that is asked asks the master in turn, and so
+  /// hears of a new policy without delay.
+  void poll_all();
+
   /// For a manager that is cut off: it comes back as a candidate, not as a second master.
   void step_back();
 
@@ -114,9 +122,8 @@ class Election {
   // Watching the others: election_peers.cpp
   void check_claim(mad::Task done);
   void look_for_strangers(const discover::Snapshot& snapshot, TimePoint since);
-  void poll_all();
   void poll(Guid guid, discover::Courier& courier);
-  void on_sm_info(Guid guid, const mad::Reply<wire::SmInfo>& reply);
+  void on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply);
   void lose(Guid guid);
   void report_peers();
   wire::SmState state_of(const Peer& peer) const;
@@ -136,6 +143,8 @@ class Election {
   void become_master();
   void stand_by_for(const Peer& peer);
   void hand_over(Peer& peer, mad::Task done);
+  void serve_get(const mad::SmpRequest& request);
+  void answer_get(const mad::SmpRequest& request, Secret askers_key);
   wire::Status obey(wire::SmControl control, const wire::SmInfo& sender);
   void accept_handover(Guid from);
 
@@ -159,6 +168,8 @@ class Election {
   std::map<Guid, Peer> peers_;
   /// The ways back to those who have asked this manager for its SMInfo, and when last.
   std::map<std::vector<PortNumber>, TimePoint> askers_;
+  /// The SM_Keys of those that have just been asked in return; zero until they answer.
+  std::map<std::vector<PortNumber>, std::pair<Secret, TimePoint>> askers_keys_;
   unsigned surveys_for_strangers_ = 0;
   mad::Timer poll_timer_;
   discover::Courier polls_;

@@ -146,20 +146,23 @@ void Election::poll(Guid guid, discover::Courier& courier) {
     // A master can afford to keep asking, and may yet need that standby.
     if (reply ? !reply->has(wire::capability::kIsSm) : !may_write()) lose(guid);
   });
-  courier.get<wire::SmInfo>(peer.target(), 0,
-                            [this, guid](const auto& reply) { on_sm_info(guid, reply); });
+  courier.get<LongSmInfo>(peer.target(), 0,
+                          [this, guid](const auto& reply) { on_sm_info(guid, reply); });
 }
 
-void Election::on_sm_info(Guid guid, const mad::Reply<wire::SmInfo>& reply) {
+void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply) {
   const auto found = peers_.find(guid);
   if (found == peers_.end()) return;
   Peer& peer = found->second;
   peer.polling = false;
-  if (reply && reply->guid() != guid) return lose(guid);
+  if (reply && reply->info().guid() != guid) return lose(guid);
   if (reply) {
-    if (!peer.info || peer.info->state() != reply->state()) peer.state_since = scheduler_.now();
-    peer.info = *reply;
+    if (!peer.info || peer.info->state() != reply->info().state())
+      peer.state_since = scheduler_.now();
+    peer.info = reply->info();
     peer.heard = scheduler_.now();
+    if (reply->digest() && state_ != wire::SmState::master)
+      listener_.on_masters_digest(*reply->digest());
   }
   if (!introductions_) decide(false);
 }
@@ -219,8 +222,8 @@ std::optional<Election::Objection> Election::objection_to(const Peer& peer) cons
   const bool is_secret = settings_.sm_key && !is_well_known(settings_.sm_key);
   if (is_secret || !(settings_.m_key || listener_.has_tenants())) return std::nullopt;
   return Objection{"has only the default SM_Key, which anyone can use",
-                   "If it is yours, give all your managers one secret sm_key, or list them in "
-                   "allowed_sm_guids; if not, stop it."};
+                   "If it is yours, list your managers in allowed_sm_guids, or give them all one "
+                   "secret sm_key; if not, stop it."};
 }
 
 bool Election::outranks_us(const Peer& peer) const {

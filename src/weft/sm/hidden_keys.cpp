@@ -44,8 +44,8 @@ bool hides_removed_key(const PlanInput& input, const RemovedKeys& removed, Guid 
   return false;
 }
 
-/// Those in a running part of the fabric that is about to be joined, and may have missed any
-/// reload.
+/// The inlets that no Active links join to the manager's switch. The hosts behind them have been
+/// out of its reach, so they may have missed any number of reloads.
 std::vector<PortRef> find_inlets_apart(const PlanInput& input, const Plan& plan) {
   const fabric::Topology& found = input.snapshot.topology;
   const fabric::Topology running = running_links(found, input.snapshot.inventory);

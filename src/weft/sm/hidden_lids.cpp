@@ -113,8 +113,8 @@ class Whereabouts {
     return exits;
   }
 
-  /// The ledger may be out of date, so the routes must bear it out: should the node hand a packet
-  /// back to any neighbour, that neighbour would return it.
+  /// Those of `exits` that lead into `node`, where the ledger last saw `lid`. It may have moved
+  /// since, so this is believed only if every neighbour of the node routes the LID into it.
   std::vector<PortRef> exits_into(Guid node, Lid lid, std::vector<PortRef> exits) const {
     const auto inlets = inlets_to_.find(node);
     if (!node || inlets == inlets_to_.end()) return {};

@@ -172,6 +172,7 @@ void Manager::sweep_everything() {
 
 void Manager::reload(std::shared_ptr<const policy::Policy> policy) {
   tenancy_->reload(std::move(policy));
+  election_->poll_all();
   sweep_everything();
 }
 
@@ -199,6 +200,10 @@ void Manager::request_sweep(Duration delay) {
 }
 
 void Manager::on_survey_needed() { sweep_everything(); }
+
+void Manager::on_masters_digest(const PartitionDigest& digest) {
+  if (tenancy_->hear_master(digest) && state() == wire::SmState::standby) request_sweep();
+}
 
 void Manager::on_took_over() {
   on_yielded();

@@ -52,7 +52,9 @@ class Manager final : private Election::Listener {
   /// The files as read again for a takeover; see Observer::on_take_over().
   void reread(std::shared_ptr<const policy::Policy> policy) { tenancy_->reread(std::move(policy)); }
   /// The partitions that ports were last given.
-  const KeyHistory& key_history() const { return tenancy_->record().history; }
+  const TenancyRecord& tenancy() const { return tenancy_->record(); }
+  /// From Observer::on_plan() until the sweep ends.
+  const Transition& transition() const { return sweep_->transition; }
 
   /// Gives up the routes to the hosts that are down.
   void forget_absent_hosts();
@@ -162,6 +164,8 @@ class Manager final : private Election::Listener {
   void request_sweep(Duration delay = {});
   void on_survey_needed() override;
   bool is_survey_due() const override { return scope_.everything; }
+  std::optional<PartitionDigest> partition_digest() override { return tenancy_->digest(); }
+  void on_masters_digest(const PartitionDigest& digest) override;
   bool has_begun_writing() const override { return plan_ != nullptr; }
   void on_took_over() override;
   void on_yielded() override;

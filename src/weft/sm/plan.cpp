@@ -34,7 +34,7 @@ bool Plan::is_held(const Place& part) const {
              inlets, [&](PortRef inlet) { return is_of_part(fabric::place_of(*topology, inlet)); });
 }
 
-// Each turn that does not end the loop cuts off another silent region.
+// Plans again and again, each time with one more silent region cut off, until the plan is safe.
 Result<Plan> make_plan(const PlanInput& input,
                        const std::function<void(const fabric::Topology&)>& on_lids) {
   for (SilentCuts cuts;;) {

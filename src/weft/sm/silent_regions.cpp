@@ -192,7 +192,10 @@ Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
     for (const PortRef end : region.trunks) {
       const Place cable = fabric::place_of(found, end);
       if (!is_on_running_link(input.snapshot.inventory, end)) {
-        // This manager cannot activate it. Where it sees neither end, another may have.
+        // A link to a silent switch cannot be activated. If both its ends are silent, another
+        // manager
+        // may have done that unseen, so it is only avoided, and still counts in the search for
+        // loops.
         (input.snapshot.inventory.answers(found.port(end).peer) ? exclusions.barred
                                                                 : exclusions.avoided)
             .insert(cable);

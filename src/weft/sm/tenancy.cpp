@@ -59,16 +59,32 @@ std::string describe_kept(const KeptPort& port, const policy::Partitions& partit
   return fmt::format("{} {}", port.name, fmt::join(parts, " and "));
 }
 
+fabric::Fault describe_doubt(bool is_master) {
+  if (!is_master)
+    return {
+        "The master's partitions differ from this manager's. Give it the master's files, and run "
+        "'weft reload' here."};
+  return {.text =
+              "This manager's partitions differ from those of the master before it, so a host that "
+              "was not running at the takeover may get no partition. Bring its files up to date, "
+              "then run 'weft reload'.",
+          .is_error = true};
+}
+
 }  // namespace
 
 Tenancy::Tenancy(std::shared_ptr<const policy::Policy> files, TenancyRecord remembered)
     : files_(std::move(files)), record_(std::move(remembered)) {
+  // Files that were edited while this manager was stopped are newer than what it has heard.
+  if (record_.heard && record_.heard->of_files != digest_of(files_->partitions.grants))
+    record_.heard.reset();
   lose_sight();
 }
 
 void Tenancy::keep(KeptPorts kept) {
   policy_ = kept.empty() ? files_
                          : std::make_shared<const policy::Policy>(with_kept_ports(*files_, kept));
+  policy_digest_.reset();
   is_open_ = policy::GrantIndex(policy_->partitions.grants).is_open();
   if (!kept.empty() || !record_.kept->empty())
     record_.kept = std::make_shared<const KeptPorts>(std::move(kept));
@@ -76,11 +92,17 @@ void Tenancy::keep(KeptPorts kept) {
 }
 
 void Tenancy::take_files(std::shared_ptr<const policy::Policy> files) {
-  if (files->partitions.grants != files_->partitions.grants) has_agreed_.clear();
+  if (files->partitions.grants != files_->partitions.grants) {
+    has_agreed_.clear();
+    if (record_.heard)
+      record_.heard = {record_.heard->of_master, digest_of(files->partitions.grants)};
+  }
   files_ = std::move(files);
 }
 
 void Tenancy::reload(std::shared_ptr<const policy::Policy> files) {
+  record_.heard.reset();
+  doubted_digest_.reset();
   take_files(std::move(files));
   cuts_.clear();
   vouch_ = has_partition_file() ? Vouch::given : Vouch::none;
@@ -99,10 +121,23 @@ void Tenancy::follow_another() {
   lose_sight();
 }
 
+bool Tenancy::hear_master(const PartitionDigest& digest) {
+  if (record_.heard && record_.heard->of_master == digest) return false;
+  record_.heard = {digest, digest_of(files_->partitions.grants)};
+  return true;
+}
+
+std::optional<PartitionDigest> Tenancy::digest() {
+  if (record_.heard) return record_.heard->of_master;
+  if (!policy_digest_ && !is_open_) policy_digest_ = digest_of(policy_->partitions.grants);
+  return policy_digest_;
+}
+
 void Tenancy::lose_sight() {
   is_first_look_ = true;
+  found_running_.clear();
   if (vouch_ == Vouch::applied) vouch_ = Vouch::none;
-  follows_another_ = follows_another_ || !record_.kept->empty();
+  follows_another_ = follows_another_ || !record_.kept->empty() || record_.heard;
   const policy::GrantIndex files(files_->partitions.grants);
   KeptPorts narrowing;
   for (auto [guid, port] : *record_.kept) {
@@ -139,7 +174,11 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
     if (!known.empty()) keep_what_differs(snapshot, known, role);
     if (is_first_look_) note_inherited(snapshot, known, has_read_all && snapshot.faults.empty());
   }
+  if (obeys_files) record_.heard.reset();
+  compare_with_last_master();
+  if (role.is_master && doubted_digest_) withhold_from_doubted_hosts(snapshot);
   if (!has_read_all) return;
+  if (role.is_master && !doubted_digest_) record_.heard.reset();
   record_.has_looked = true;
   is_first_look_ = false;
   vouch_ = obeys_files ? Vouch::applied : Vouch::none;
@@ -169,7 +208,7 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
       has_agreed_[guid] = place;
       continue;
     }
-    // What agreed on another cable may have been another device with this GUID.
+    // Two devices may share a GUID, so an earlier agreement holds only for the same switch port.
     if (has_agreed_.contains(guid) && has_agreed_.at(guid) != place) has_agreed_.erase(guid);
 
     record_.has_seen_tenants = !has_partition_file();
@@ -189,8 +228,50 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   if (!kept.empty() || !record_.kept->empty()) keep(std::move(kept));
 }
 
-// A port that was not read may be as any earlier look has found it, or as a master with these same
-// files has set it up since.
+// Running ports that are kept as they were found usually explain the whole difference.
+void Tenancy::compare_with_last_master() {
+  doubted_digest_.reset();
+  if (!record_.heard || record_.heard->is_explained) return;
+  std::vector<Grant> grants = files_->partitions.grants;
+  for (const auto& [guid, port] : *record_.kept) {
+    if (!port.is_withheld) grants.insert(grants.end(), port.grants.begin(), port.grants.end());
+  }
+  const PartitionDigest own = digest_of(grants);
+  record_.heard->is_explained = own == record_.heard->of_master;
+  if (!record_.heard->is_explained) doubted_digest_ = own;
+}
+
+// A limited member of the default partition reaches the SA, and no other such member.
+void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
+  const policy::GrantIndex given(policy_->partitions.grants);
+  KeptPorts kept = *record_.kept;
+  bool has_changed = false;
+  for (const PortRef endport : snapshot.topology.endports()) {
+    const Guid guid = snapshot.topology.port(endport).guid;
+    if (endport.number == 0 || endport == snapshot.inventory.local ||
+        doubted_digest_->agrees_on(guid, record_.heard->of_master))
+      continue;
+    if (snapshot.inventory.carries_traffic(endport)) found_running_.insert(guid);
+    if (found_running_.contains(guid)) continue;
+    const policy::PortKind kind =
+        policy::kind_of(snapshot.topology.node(endport.node).type, endport.number);
+    for (const PKey key : given.keys_of(guid, kind).all) {
+      if (key == kDefaultPartition) continue;
+      const PKey partition = partition_of(key);
+      KeptPort& port = kept[guid];
+      port = {kind, std::move(port.grants), snapshot.topology.name(endport), true};
+      std::erase_if(port.grants, [&](const Grant& grant) { return grant.partition == partition; });
+      port.grants.push_back(
+          {partition, policy::Ports::one,
+           partition == kDefaultPartition ? Membership::limited : Membership::none, false, guid});
+      has_changed = true;
+    }
+  }
+  if (has_changed) keep(std::move(kept));
+}
+
+// The history must cover every key that a port which could not be read may hold: those that were
+// found in it earlier, and those of these files, which another master may have written since.
 void Tenancy::note_inherited(const discover::Snapshot& snapshot, std::span<const PortRef> read,
                              bool is_complete) {
   const std::size_t kept_and_read = std::ranges::count_if(read, [&](PortRef endport) {
@@ -245,12 +326,16 @@ void Tenancy::note_enforced(const std::shared_ptr<const policy::Policy>& policy)
 
 std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
   const KeptPorts& kept = *record_.kept;
+  const auto was_found = [](const auto& port) { return !port.second.is_withheld; };
+  const std::size_t count = std::ranges::count_if(kept, was_found);
+  if (count == 0 && doubted_digest_) return {describe_doubt(is_master)};
   if (kept.empty()) return {};
   const std::string example =
-      describe_kept(kept.begin()->second, files_->partitions) +
-      (kept.size() > 1 ? fmt::format(" ({} too)", count_of(kept.size() - 1, "more port differs",
-                                                           "more ports differ"))
-                       : "");
+      describe_kept((count == 0 ? kept.begin() : std::ranges::find_if(kept, was_found))->second,
+                    files_->partitions) +
+      (count > 1
+           ? fmt::format(" ({} too)", count_of(count - 1, "more port differs", "more ports differ"))
+           : "");
   if (!is_master) {
     return {
         {fmt::format("The P_Keys in the fabric break this manager's partitions: {}. Give it the "
@@ -263,6 +348,7 @@ std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
            "P_Keys that it found: {}. Bring its files up to date, then run 'weft reload'.",
            example),
        .is_error = true}};
+  if (doubted_digest_) faults.push_back(describe_doubt(is_master));
   if (cuts_.empty()) return faults;
   faults.push_back({fmt::format(
       "Cutting off {}{}: the files do not give it that, and it would meet hosts there that it "

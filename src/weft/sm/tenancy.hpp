@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
 
 #include <memory>
 #include <span>
@@ -20,7 +21,8 @@ inline constexpr std::string_view kLacksPartitionFile =
 ///
 /// They are those of its files, with one exception. A manager's files may be older than the last
 /// master's. So where a port that another manager set up is in other partitions than the files say,
-/// the port stays as it is until the operator reloads.
+/// the port stays as it is until the operator reloads. A host that is not running shows nothing, so
+/// it gets no partition until then if the last master's digest puts its keys in doubt.
 class Tenancy {
  public:
   Tenancy(std::shared_ptr<const policy::Policy> files, TenancyRecord remembered);
@@ -47,6 +49,12 @@ class Tenancy {
   /// what the files give them too.
   void lose_sight();
 
+  /// Returns whether this is news.
+  bool hear_master(const PartitionDigest& digest);
+  /// What to tell standbys. A master that is in doubt passes on its predecessor's digest.
+  /// One whose fabric is open says nothing, as it may be a stray.
+  std::optional<PartitionDigest> digest();
+
   struct Role {
     bool is_master = false;
     bool follows_trusted_master = false;  // see Election
@@ -72,6 +80,8 @@ class Tenancy {
   void take_files(std::shared_ptr<const policy::Policy> files);
   void keep_what_differs(const discover::Snapshot& snapshot,
                          std::span<const fabric::PortRef> endports, Role role);
+  void compare_with_last_master();
+  void withhold_from_doubted_hosts(const discover::Snapshot& snapshot);
   void note_inherited(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> read,
                       bool is_complete);
   void add_to_history(const std::shared_ptr<const policy::Policy>& policy);
@@ -80,7 +90,11 @@ class Tenancy {
   std::shared_ptr<const policy::Policy> files_;
   std::shared_ptr<const policy::Policy> policy_;
 
+  std::optional<PartitionDigest> policy_digest_;  // worked out when it is first needed
   TenancyRecord record_;
+  /// That of the files and the kept ports, if it differs from the last master's.
+  std::optional<PartitionDigest> doubted_digest_;
+  tsl::robin_set<Guid> found_running_;  // since the takeover, while there is doubt
   /// The ports that have been seen with just what these files give them, and where.
   tsl::robin_map<Guid, fabric::Place> has_agreed_;
   std::vector<std::string> cuts_;

@@ -1,9 +1,11 @@
-// The item is a list of numbers: the three flags; the count of policies in the history, and the
-// grants of each; then for each kept port its kind and its grants. A list of grants is its length,
-// and for each grant a port GUID and a code.
+// The item is a list of numbers: the three flags; whether a digest was heard, and if so its
+// members; the count of policies in the history, and the grants of each; then for each kept port
+// its kind and its grants. A list of grants is its length, and for each grant a port GUID and a
+// code.
 
 #include "weft/sm/tenancy_record.hpp"
 
+#include <algorithm>
 #include <span>
 
 #include "weft/base/text.hpp"
@@ -58,6 +60,12 @@ Result<TenancyRecord> load_tenancy(Store& store) {
   if (numbers->empty()) return TenancyRecord();
   NumberReader reader{*numbers};
   TenancyRecord record{reader.take() != 0, reader.take() != 0, reader.take() != 0};
+  if (reader.take() != 0) {
+    HeardDigest& heard = record.heard.emplace();
+    for (PartitionDigest* digest : {&heard.of_master, &heard.of_files})
+      std::ranges::generate(digest->checksums, [&] { return reader.take(); });
+    heard.is_explained = reader.take() != 0;
+  }
   for (std::uint64_t left = reader.take(); left > 0 && reader.is_sound; --left) {
     record.history.push_back(std::make_shared<const std::vector<Grant>>(reader.take_grants()));
   }
@@ -77,11 +85,16 @@ Result<TenancyRecord> load_tenancy(Store& store) {
 
 Result<void> save_tenancy(Store& store, const TenancyRecord& record) {
   std::vector<std::uint64_t> numbers{record.has_looked, record.has_seen_tenants,
-                                     record.has_kept_tenants_apart, record.history.size()};
+                                     record.has_kept_tenants_apart, record.heard.has_value()};
+  if (record.heard) {
+    for (const PartitionDigest& digest : {record.heard->of_master, record.heard->of_files})
+      std::ranges::copy(digest.checksums, std::back_inserter(numbers));
+    numbers.push_back(record.heard->is_explained);
+  }
+  numbers.push_back(record.history.size());
   for (const auto& grants : record.history) put_grants(numbers, *grants);
   for (const auto& [guid, port] : *record.kept) {
     if (port.is_withheld) continue;
-
     numbers.push_back(static_cast<std::uint64_t>(port.kind));
     put_grants(numbers, port.grants);
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/sm/key_history.hpp"
+#include "weft/sm/partition_digest.hpp"
 #include "weft/sm/store.hpp"
 
 namespace weft::sm {
@@ -15,11 +16,22 @@ struct KeptPort {
   policy::PortKind kind{};
   std::vector<policy::Grant> grants;  // that give it what it had
   std::string name;                   // not stored
-  /// It was not found so: it was down, and is kept from meeting a port that was. Not stored.
+  /// The port was not running, and these grants only take away what the files may give it in error.
+  /// Such an entry is not stored, but worked out again at each start.
   bool is_withheld = false;
 };
 
 using KeptPorts = std::map<Guid, KeptPort>;
+
+/// What the last master said of its partitions, and what this manager's files gave at that time.
+struct HeardDigest {
+  PartitionDigest of_master;
+  PartitionDigest of_files;
+  /// The ports that were found running, and are kept, have accounted for all the difference.
+  bool is_explained = false;
+
+  friend bool operator==(const HeardDigest&, const HeardDigest&) = default;
+};
 
 /// What a manager remembers of the fabric's partitions. It is cheap to copy and to compare.
 struct TenancyRecord {
@@ -28,6 +40,7 @@ struct TenancyRecord {
   bool has_kept_tenants_apart = false;
   std::shared_ptr<const KeptPorts> kept = std::make_shared<const KeptPorts>();
   KeyHistory history;
+  std::optional<HeardDigest> heard;
 
   friend bool operator==(const TenancyRecord&, const TenancyRecord&) = default;
 };

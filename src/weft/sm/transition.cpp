@@ -72,7 +72,9 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
       if (is_running && wanted == exit.number) continue;
       present.set_output_port(index, Lid(lid), fabric::kNoRoute);
       is_changed = true;
-      if (is_running && wanted != fabric::kNoRoute) ++transition.diverted_entries;
+      if (!is_running || wanted == fabric::kNoRoute) continue;
+      ++transition.diverted_entries;
+      transition.diverted_lids.emplace(lid);
     }
     if (!is_changed) continue;
     std::ranges::copy(

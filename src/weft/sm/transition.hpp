@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "weft/routing/write_schedule.hpp"
@@ -17,6 +18,7 @@ struct Transition {
   std::vector<routing::BlockWrite> before_activation;
   /// Those of them that lead over a running link, and may have been working.
   std::size_t diverted_entries = 0;
+  std::set<Lid> diverted_lids;
   routing::WriteSchedule schedule;
   /// Whether the schedule's first step, which then only pauses entries, also comes before new
   /// trunks are activated. Old routes over several lanes were never verified with packets from

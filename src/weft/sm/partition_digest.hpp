@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "weft/policy/partitions.hpp"
+#include "weft/wire/sm_info.hpp"
+
+namespace weft::sm {
+
+/// Checksums of the P_Keys that a policy gives, by which a standby learns that the master's
+/// partitions differ from its own, even for hosts that are switched off. Port GUIDs are hashed into
+/// groups, with a checksum for each, so that one host's change casts doubt on few others.
+struct PartitionDigest {
+  static constexpr std::size_t kGroups = 16;
+
+  std::array<std::uint16_t, kGroups> checksums{};
+
+  /// If so, both policies give this port the same keys, but for one chance in 65,536.
+  bool agrees_on(Guid port, const PartitionDigest& other) const;
+
+  friend bool operator==(const PartitionDigest&, const PartitionDigest&) = default;
+};
+
+PartitionDigest digest_of(std::span<const policy::Grant> grants);
+
+/// The whole data of an SMInfo SMP. Other managers ignore the bytes after the attribute's 21. A
+/// weft master puts "weft" at byte 28, and the checksums of its digest after that, big-endian.
+struct LongSmInfo : wire::Layout<64> {
+  static constexpr wire::AttributeId kId = wire::SmInfo::kId;
+  static constexpr std::string_view kName = wire::SmInfo::kName;
+
+  static LongSmInfo of(const wire::SmInfo& info, const std::optional<PartitionDigest>& digest);
+
+  wire::SmInfo info() const { return wire::decode<wire::SmInfo>(bytes); }
+  std::optional<PartitionDigest> digest() const;
+};
+
+}  // namespace weft::sm
