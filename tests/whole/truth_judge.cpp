@@ -104,23 +104,26 @@ std::string find_malfunction(World& world, const ManagerHost& master) {
   return {};
 }
 
-std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_all) {
+std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_all,
+                         bool boots_are_over) {
   const std::set<PortRef> joined = endports_around(world, master);
+  bool is_waiting = false;
   for (const PortRef port : joined) {
     const sim::Device& device = world.network.device(port.node);
     if (world.stray && world.stray->place == port && !device.silent)
       return "a stray manager stands by";
     if (port.number != 0) continue;
-    // One that has yet to carry traffic cannot be told from a host that is starting up.
-    const auto is_active = [](const sim::DevicePort& each) {
-      return each.peer && each.info.state() == wire::PortState::active;
+    const auto is_running_trunk = [](const sim::DevicePort& each) {
+      return each.peer && each.peer->device->is_switch() && !each.peer->device->silent &&
+             each.info.state() == wire::PortState::active;
     };
-    if (device.silent && std::ranges::any_of(device.ports, is_active))
+    if (device.silent && (boots_are_over || std::ranges::any_of(device.ports, is_running_trunk)))
       return world.topology.name(port) + " is silent";
+    is_waiting = is_waiting || device.silent;
     std::string missing = has_seen_all ? find_missing_trunk(world, master, port.node) : "";
     if (!missing.empty()) return missing;
   }
-  return find_malfunction(world, master);
+  return is_waiting ? "" : find_malfunction(world, master);
 }
 
 std::string find_warning(const World& world, const ManagerHost& host) {

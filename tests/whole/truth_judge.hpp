@@ -13,7 +13,9 @@ std::string find_malfunction(World& world, const ManagerHost& master);
 
 /// The same, or something that puts the fabric at risk. Cables that are missing count only if
 /// `has_seen_all`, since no manager misses what it never saw.
-std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_all);
+/// Until `boots_are_over`, a silent switch whose links are new looks like a host that is starting.
+std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_all,
+                         bool boots_are_over);
 
 /// The gravest finding of `weft status`, or nothing if that calls the fabric healthy. In a fabric
 /// of mixed rates some links are rightly called slow, which is left aside.

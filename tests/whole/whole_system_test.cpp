@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 using fabric::PortRef;
 
 constexpr int kFaultsPerRun = 14;
+constexpr Duration kLongestBoot = 15min;
 constexpr Duration kLightSweepAndMore = 10'300ms;
 
 class Trial {
@@ -53,7 +54,8 @@ class Trial {
       pause();
     }
     end_losses(world_);
-    demand_warning(first_lines);
+    demand_warning(first_lines, 3min);
+    demand_warning(first_lines, kLongestBoot + 3min);
     heal(world_);
     demand("no convergence", 10min, [this] {
       reload_if_asked();
@@ -169,15 +171,17 @@ class Trial {
     return witness_ != nullptr ? witness_->log.lines.size() : 0;
   }
 
-  void demand_warning(std::size_t first_lines) {
-    demand("untruth, called healthy", 3min, [&]() -> std::string {
+  void demand_warning(std::size_t first_lines, Duration within) {
+    demand("untruth, called healthy", within, [&]() -> std::string {
       for (const ManagerHost* master : world_.masters()) {
         if (!master->daemon->console().board().view()->is_healthy()) continue;
         const bool has_seen_all =
             master == witness_ &&
             std::ranges::count(std::span(master->log.lines).subspan(first_lines),
                                "This manager is master.") == 0;
-        if (std::string trouble = find_trouble(world_, *master, has_seen_all); !trouble.empty())
+        if (std::string trouble =
+                find_trouble(world_, *master, has_seen_all, within > kLongestBoot);
+            !trouble.empty())
           return trouble;
       }
       return {};

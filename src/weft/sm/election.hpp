@@ -161,7 +161,7 @@ class Election {
   bool abstaining_ = false;
   bool resigned_ = false;
   bool has_ports_ = false;
-  bool has_surveyed_again_ = false;  // because a peer kept it waiting
+  bool has_surveyed_again_ = false;  // as a candidate, because its first survey was in doubt
   bool follows_trusted_master_ = false;
   std::string leader_;
   std::optional<TimePoint> no_master_since_;

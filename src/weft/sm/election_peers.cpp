@@ -28,6 +28,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
       masters.insert(info.master_sm_lid());
   }
   masters.erase(Lid());
+  bool may_have_been_written = false;
   has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
   for (const fabric::PortRef ref : topology.endports()) {
     const fabric::PortRecord& port = inventory.port(ref);
@@ -43,6 +44,9 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
     peer.place = fabric::place_of(topology, ref);
     peer.m_key = port.m_key;
     peer.has_ports = masters.contains(port.info.lid());
+    may_have_been_written |=
+        peer.has_ports &&
+        (!peer.info || state_of(peer) == wire::SmState::master || peer.state_since > survey_began);
     // A candidate acts only on what it has just heard; a master must not wait on a known peer,
     // unless the two may have been apart: its own link has been down, the survey was slow, or the
     // way has changed.
@@ -65,24 +69,25 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
     introductions_->post([this, guid = guid] { poll(guid, *introductions_); });
   }
   if (!poll_timer_.running()) poll_timer_.start(kPollInterval, [this] { poll_all(); });
-  introductions_->then(
-      [this, snapshot, survey_began, was_slow, began = scheduler_.now(), done = std::move(done)] {
-        introductions_.reset();
-        look_for_strangers(*snapshot, survey_began);
-        if (suspects_unseen_manager()) {
-          listener_.on_survey_needed();
-          return done();
-        }
-        const bool was_master = state_ == wire::SmState::master;
-        // A master may have been at work all through a survey that began before it was missed.
-        const bool has_waited = scheduler_.now() - began > mad::kQuickestReplug;
-        const bool is_old = state_ == wire::SmState::standby ? was_slow || has_waited
-                                                             : has_waited && !has_surveyed_again_;
-        has_surveyed_again_ = is_old;
-        decide(!listener_.is_survey_due() && !is_old);
-        if (!was_master && state_ == wire::SmState::master) return check_claim(done);
-        done();
-      });
+  introductions_->then([this, snapshot, survey_began, may_have_been_written,
+                        began = scheduler_.now(), done = std::move(done)] {
+    introductions_.reset();
+    look_for_strangers(*snapshot, survey_began);
+    if (suspects_unseen_manager()) {
+      listener_.on_survey_needed();
+      return done();
+    }
+    const bool was_master = state_ == wire::SmState::master;
+    // A master that is gone now may have been writing while the survey read.
+    const bool has_waited = scheduler_.now() - began > mad::kQuickestReplug;
+    const bool was_standby = state_ == wire::SmState::standby;
+    const bool is_old = (has_waited || may_have_been_written) && !has_surveyed_again_;
+    decide(!listener_.is_survey_due() && !is_old && !was_standby);
+    if (is_old && state_ == wire::SmState::discovering) decide_as_candidate(false);
+    has_surveyed_again_ = is_old && !was_standby && state_ == wire::SmState::discovering;
+    if (!was_master && state_ == wire::SmState::master) return check_claim(done);
+    done();
+  });
 }
 
 // A manager that started behind the survey's back is not in the snapshot, but it does ask this one.

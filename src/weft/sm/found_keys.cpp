@@ -66,8 +66,12 @@ bool are_keys_known(const fabric::Inventory& inventory, PortRef endport) {
   return !inventory.port(deciding_port(inventory, endport)).p_keys.empty();
 }
 
-KeyComparison::KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files)
-    : snapshot_(snapshot), files_(files.grants), of_office_{kDefaultPartition} {
+KeyComparison::KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files,
+                             const std::set<Guid>& managers)
+    : snapshot_(snapshot),
+      files_(files.grants),
+      managers_(managers),
+      of_office_{kDefaultPartition} {
   for (const PortRef endport : snapshot.topology.endports())
     masters_.insert(snapshot.inventory.port(endport).info.master_sm_lid());
   for (const policy::Grant& grant : files.grants) {
@@ -78,7 +82,7 @@ KeyComparison::KeyComparison(const discover::Snapshot& snapshot, const policy::P
 bool KeyComparison::is_managers(PortRef endport) const {
   const wire::PortInfo& info = snapshot_.inventory.port(endport).info;
   return endport == snapshot_.inventory.local || masters_.contains(info.lid()) ||
-         info.has(wire::capability::kIsSm);
+         managers_.contains(snapshot_.topology.port(endport).guid);
 }
 
 std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {

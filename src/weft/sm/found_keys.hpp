@@ -24,7 +24,9 @@ bool are_keys_known(const fabric::Inventory& inventory, fabric::PortRef endport)
 /// Compares endports whose keys are known with a partition file.
 class KeyComparison {
  public:
-  KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files);
+  /// `managers` are the ports that have run a manager, and so may still have the keys of SELF.
+  KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files,
+                const std::set<Guid>& managers);
 
   /// The grants that, after those of the file, give a port what it has. None if the two agree.
   std::vector<policy::Grant> differences(fabric::PortRef endport) const;
@@ -34,6 +36,7 @@ class KeyComparison {
 
   const discover::Snapshot& snapshot_;
   policy::GrantIndex files_;
+  const std::set<Guid>& managers_;
   std::set<Lid> masters_;     // that any port names
   std::set<PKey> of_office_;  // the partitions that a port may be in because it is the master's
 };

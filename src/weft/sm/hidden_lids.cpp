@@ -212,14 +212,17 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
   std::map<Guid, std::vector<PortRef>> inlets_to;
   for (const PortRef inlet : inlets)
     inlets_to[input.cables.far_end(fabric::place_of(topology, inlet))].push_back(inlet);
+  // A cable that has been moved since the ledger saw it may lead to any hidden switch.
+  const bool has_moved_cable = std::ranges::any_of(
+      inlets_to, [&](const auto& entry) { return !entry.first || topology.find(entry.first); });
   std::vector<std::vector<PortRef>> leaves;
   for (auto& [node, ports] : inlets_to) {
     const auto ends = input.cables.switches().find(node);
     const bool has_hidden_neighbour =
         ends != input.cables.switches().end() &&
-        std::ranges::any_of(std::span(ends->second).subspan(1), [&](Guid end) {
-          return input.cables.switches().contains(end) && !topology.find(end);
-        });
+        (has_moved_cable || std::ranges::any_of(std::span(ends->second).subspan(1), [&](Guid end) {
+           return input.cables.switches().contains(end) && !topology.find(end);
+         }));
     if (!topology.find(node) && !has_hidden_neighbour &&
         std::ranges::none_of(ports, carries_transit))
       leaves.push_back(std::move(ports));

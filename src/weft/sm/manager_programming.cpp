@@ -9,6 +9,24 @@
 #include "weft/sm/program_switches.hpp"
 
 namespace weft::sm {
+namespace {
+
+/// Another master may set up the nodes that this one leaves out or cannot reach.
+void doubt_nodes_out_of_hand(Programming& job) {
+  for (fabric::NodeIndex node = 0; node < job.inventory.nodes.size(); ++node) {
+    fabric::NodeRecord& record = job.inventory.nodes[node];
+
+    for (std::size_t number = 0; number < record.ports.size(); ++number) {
+      record.ports[number].must_reread_p_keys |=
+          !job.plan.managed[node] ||
+          !job.inventory.answers({node, static_cast<PortNumber>(number)});
+    }
+    if (!job.plan.managed[node] && record.is_switch() && job.inventory.answers({node, 0}))
+      job.tables.distrust(job.topology().node(node).guid);
+  }
+}
+
+}  // namespace
 
 void Manager::begin_programming() {
   enter(Phase::program);
@@ -35,6 +53,8 @@ std::deque<Stage> Manager::list_stages() {
     return [&writes](Programming& job) { write_blocks(job, writes); };
   };
   std::deque<Stage> stages{replace_former_m_keys};
+  // The last master may have been writing while this one surveyed, however briefly.
+  if (!completed_plan_) stages.emplace_front(confirm_switches);
   const auto add = [&](const std::vector<Stage>& more) {
     stages.insert(stages.end(), more.begin(), more.end());
   };
@@ -145,6 +165,7 @@ void Manager::conclude_programming(const std::vector<fabric::Fault>& faults_of_p
       scope_.places.emplace(job.topology().node(ref.node).guid, 0);
     }
   }
+  doubt_nodes_out_of_hand(job);
   requests_.leave_lanes = job.has_met_other_lanes;
   scope_.add(job.changed);
   note_failures(job.failures);

@@ -180,6 +180,19 @@ void confirm_switches(Programming& job) {
                         job.tables.distrust(guid);
                       job.changed.everything = job.halted = true;
                     });
+    const auto halt_unless = [&job](bool is_as_surveyed) {
+      if (!is_as_surveyed) job.changed.everything = job.halted = true;
+    };
+    const mad::SmpTarget agent = discover::agent_of(job.inventory, {node, 0});
+    const Lid master = job.inventory.port({node, 0}).info.master_sm_lid();
+    job.courier.get<wire::PortInfo>(agent, 0, [=](const auto& reply) {
+      halt_unless(!reply || reply->master_sm_lid() == master);
+    });
+    const Lid top = job.inventory.nodes[node].switch_info->linear_fdb_top();
+    job.courier.get<wire::SwitchInfo>(agent, 0, [=](const auto& reply) {
+      halt_unless(!reply || reply->linear_fdb_top() == top ||
+                  reply->linear_fdb_top() > kLastUnicastLid);
+    });
   });
 }
 

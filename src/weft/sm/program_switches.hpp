@@ -16,7 +16,8 @@ void read_unknown_blocks(
     const std::set<Place>& except,
     const std::function<void(fabric::NodeIndex, const mad::Failure&)>& on_failure);
 
-/// Halts the programming if a directed route no longer leads to its switch.
+/// Halts the programming if a directed route no longer leads to its switch, or if a reset or
+/// another manager has changed a switch since the survey.
 void confirm_switches(Programming& job);
 
 /// What lies above a running switch's top would start to forward when the top is raised.

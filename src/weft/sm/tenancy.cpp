@@ -193,7 +193,11 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
     return !role.follows_trusted_master && record_.has_kept_tenants_apart &&
            policy::is_open_table(inventory.port(deciding_port(inventory, endport)).p_keys);
   };
-  const KeyComparison comparison(snapshot, files_->partitions);
+  for (const PortRef endport : snapshot.topology.endports()) {
+    if (inventory.port(endport).info.has(wire::capability::kIsSm))
+      managers_.insert(snapshot.topology.port(endport).guid);
+  }
+  const KeyComparison comparison(snapshot, files_->partitions, managers_);
   KeptPorts kept = *record_.kept;
   for (const PortRef endport : endports) {
     const Guid guid = snapshot.topology.port(endport).guid;

@@ -4,6 +4,7 @@
 #include <tsl/robin_set.h>
 
 #include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -97,6 +98,7 @@ class Tenancy {
   tsl::robin_set<Guid> found_running_;  // since the takeover, while there is doubt
   /// The ports that have been seen with just what these files give them, and where.
   tsl::robin_map<Guid, fabric::Place> has_agreed_;
+  std::set<Guid> managers_;  // the ports that have been seen to run one
   std::vector<std::string> cuts_;
   bool is_open_ = true;
   Vouch vouch_ = Vouch::none;
