@@ -122,6 +122,19 @@ TEST(Standbys, ACleanHandoverRaisesNoWarning) {
   EXPECT_TRUE(Site::is_healthy(site.host));
 }
 
+TEST(LostSwitch, IsStillMissedWhenAHostTakesItsSocket) {
+  Site site("fat-tree:radix=4,leaves=3");
+  site.start();
+  std::vector<PortRef> sockets;
+  for (const fabric::Port& port : site.topology.ports(site.node("leaf2"))) {
+    if (port.peer && site.topology.node(port.peer.node).is_switch()) sockets.push_back(port.peer);
+  }
+  site.network.power_off(site.node("leaf2"));
+  for (std::size_t i = 0; i < sockets.size(); ++i) site.network.link(site.hosts[1 + i], sockets[i]);
+  site.catch_up(30s);
+  EXPECT_THAT(site.findings(), HasSubstr("switch_down leaf2"));
+}
+
 TEST(Boots, OfASwitchAreOneEvent) {
   Site site;
   site.start();

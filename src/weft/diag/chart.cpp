@@ -35,7 +35,22 @@ NodeIndex add_lost_node(TopologyBuilder& builder, const fabric::Topology& old, N
   return node;
 }
 
-/// Walks outwards from the nodes that are there, so that what hung from a replaced switch goes too.
+/// A switch is missed until a new one takes one of its cables, whatever else is plugged in there.
+void add_lost_switches(TopologyBuilder& builder, const fabric::Topology& old) {
+  const fabric::Topology& draft = builder.draft();
+  const auto has_new_switch = [&](const fabric::Port& port) {
+    const auto near = port.peer ? draft.find(old.node(port.peer.node).guid) : std::nullopt;
+    if (!near || port.peer.number > draft.node(*near).port_count) return false;
+    const PortRef far = draft.port({*near, port.peer.number}).peer;
+    return far && draft.node(far.node).is_switch() && !old.find(draft.node(far.node).guid);
+  };
+  for (const NodeIndex was : old.switches()) {
+    if (!draft.find(old.node(was).guid) && std::ranges::none_of(old.ports(was), has_new_switch))
+      add_lost_node(builder, old, was);
+  }
+}
+
+/// Walks outwards from the nodes that are charted, so that the hosts of a replaced switch go too.
 void add_lost_cables(TopologyBuilder& builder, const fabric::Topology& old) {
   const fabric::Topology& draft = builder.draft();
   for (NodeIndex node = 0; node < draft.nodes().size(); ++node) {
@@ -140,6 +155,7 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
   TopologyBuilder builder(*input.subnet.topology);
   chart.own_descriptions = apply_names(builder, input.names);
   add_left_out_cables(builder, input.subnet.inventory);
+  add_lost_switches(builder, previous.topology);
   add_lost_cables(builder, previous.topology);
   chart.topology = std::move(builder).build();
 

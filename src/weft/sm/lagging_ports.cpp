@@ -38,14 +38,21 @@ std::set<PKey> find_split_partitions(const discover::Snapshot& snapshot) {
 
 void withhold(const discover::Snapshot& snapshot, const policy::Partitions& files,
               const std::set<PKey>& contested, KeptPorts& kept) {
-  std::set<Guid> running;
+  std::map<Guid, std::span<const PKey>> running;
   for (const PortRef endport : snapshot.topology.endports()) {
     if (snapshot.inventory.carries_traffic(endport))
-      running.insert(snapshot.topology.port(endport).guid);
+      running[snapshot.topology.port(endport).guid] =
+          snapshot.inventory.port(deciding_port(snapshot.inventory, endport)).p_keys;
   }
+  const auto may_hold = [&](const Grant& grant) {
+    const auto keys = running.find(grant.guid);
+    return keys != running.end() &&
+           (keys->second.empty() ||
+            policy::membership_in(keys->second, grant.partition) != Membership::none);
+  };
   for (const Grant& grant : files.grants) {
     if (grant.ports != policy::Ports::one || !contested.contains(grant.partition) ||
-        running.contains(grant.guid))
+        may_hold(grant))
       continue;
     std::vector<Grant>& grants =
         kept.try_emplace(

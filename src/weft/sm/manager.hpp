@@ -90,7 +90,8 @@ class Manager final : private Election::Listener {
   void suspect(const Place& place);
   /// From Observer::on_plan(), before `done`: nothing of this plan may be written. Another follows.
   void reject_plan();
-  /// The same, for a plan that counts on a silent switch of which too little is known.
+  /// The same, for a plan that counts on a silent switch whose multicast table is unknown or
+  /// unsafe. The next is made as if that switch had never answered.
   void reject_plan_through(Guid silent_switch);
 
  private:

@@ -239,10 +239,30 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
                input.writable[plan.topology->node(port.node).switch_index];
       });
     }
-    return {.clearings = writes_for(input, trees).clearings};
+    return {.clearings = writes_for(input, trees).clearings,
+            .obstacle = find_obstacle(plan, trees)};
   }
   return trees.empty() ? writes_for(input, trees)
                        : plan_safely(input, std::move(trees), present, audiences);
+}
+
+const verify::MulticastVerifier& MulticastPlanner::verifier_for(const Plan& plan) {
+  if (verified_routes_.lock() != plan.routes || verified_links_ != plan.unplanned_links) {
+    verified_links_ = plan.unplanned_links;
+    verifier_ = std::make_unique<verify::MulticastVerifier>(*plan.cabling, plan.routes->tables,
+                                                            plan.routes->lanes);
+    verified_routes_ = plan.routes;
+  }
+  return *verifier_;
+}
+
+std::optional<Guid> MulticastPlanner::find_obstacle(const Plan& plan, const MulticastTrees& trees) {
+  if (std::ranges::count(plan.is_frozen, true) == 0) return std::nullopt;
+  for (const PortRef exit : verifier_for(plan).judge(*plan.cabling, trees).credit_loop) {
+    const fabric::Node& node = plan.topology->node(exit.node);
+    if (plan.is_frozen[node.switch_index]) return node.guid;
+  }
+  return std::nullopt;
 }
 
 // The router's trees can loop only through stale entries in switches that cannot be written to,
@@ -252,16 +272,11 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
                                               const fabric::Audiences& audiences) {
   const Plan& plan = *input.plan;
   const fabric::Topology& topology = *plan.cabling;
-  if (verified_routes_.lock() != plan.routes || verified_links_ != plan.unplanned_links) {
-    verified_links_ = plan.unplanned_links;
-    verifier_ = std::make_unique<verify::MulticastVerifier>(topology, plan.routes->tables,
-                                                            plan.routes->lanes);
-    verified_routes_ = plan.routes;
-  }
+  const verify::MulticastVerifier& verifier = verifier_for(plan);
   if (plan.has_unsure_lids()) {
     for (const auto& tree : trees) drop_new_branches(topology, tree.first, trees, present);
   }
-  verify::MulticastVerdict verdict = verifier_->judge(topology, trees, audiences);
+  verify::MulticastVerdict verdict = verifier.judge(topology, trees, audiences);
   const bool is_held_back = !verdict.loop_free();
   std::vector<fabric::Fault> faults;
   if (is_held_back) {
@@ -283,7 +298,7 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
       for (const auto& tree : trees) drop_new_branches(topology, tree.first, trees, present);
       break;
     }
-    verdict = verifier_->judge(topology, trees);
+    verdict = verifier.judge(topology, trees);
   }
   MulticastChange change = writes_for(input, trees);
   change.faults = std::move(faults);

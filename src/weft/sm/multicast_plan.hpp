@@ -38,6 +38,8 @@ struct MulticastChange {
   std::vector<fabric::Fault> faults;
   /// Some additions are left out, because they could close a credit loop.
   bool is_held_back = false;
+  /// A silent switch whose multicast table would close a credit loop with the plan's new routes.
+  std::optional<Guid> obstacle;
 };
 
 /// The trees in the switches, as groups without an MGID. Switches where a branch ends are senders.
@@ -52,6 +54,9 @@ class MulticastPlanner {
   MulticastChange plan_safely(const MulticastInput& input, fabric::MulticastTrees trees,
                               const fabric::MulticastTrees& present,
                               const fabric::Audiences& audiences);
+
+  const verify::MulticastVerifier& verifier_for(const Plan& plan);
+  std::optional<Guid> find_obstacle(const Plan& plan, const fabric::MulticastTrees& trees);
 
   std::weak_ptr<const routing::Routes> verified_routes_;
   std::vector<fabric::PortRef> verified_links_;  // beside those of the routes

@@ -202,6 +202,8 @@ void MulticastProgrammer::end_round() {
   if (sweep_waiting_ && is_current) {
     // The new routes may be safe only without the bits that a switch has failed to clear.
     if (round->has_lost_a_switch && manager_.may_write()) manager_.reject_plan();
+    if (round->change.obstacle && manager_.may_write())
+      manager_.reject_plan_through(*round->change.obstacle);
     return std::exchange(sweep_waiting_, nullptr)();
   }
   if (is_dirty_ || !is_current) request_round(is_current ? kPauseBetweenRounds : Duration());
