@@ -130,7 +130,11 @@ TEST(LostSwitch, IsStillMissedWhenAHostTakesItsSocket) {
     if (port.peer && site.topology.node(port.peer.node).is_switch()) sockets.push_back(port.peer);
   }
   site.network.power_off(site.node("leaf2"));
-  for (std::size_t i = 0; i < sockets.size(); ++i) site.network.link(site.hosts[1 + i], sockets[i]);
+  for (std::size_t i = 0; i < sockets.size(); ++i) {
+    site.network.unlink(sockets[i]);
+    site.network.unlink(site.hosts[1 + i]);
+    site.network.link(site.hosts[1 + i], sockets[i]);
+  }
   site.catch_up(30s);
   EXPECT_THAT(site.findings(), HasSubstr("switch_down leaf2"));
 }

@@ -91,6 +91,12 @@ void Manager::in_background(mad::Task work, mad::Task done) {
 void Manager::on_planned(Planned planned) {
   if (!planned.plan) return give_up(planned.plan.error().message);
   note_saved(planned.saved);
+  // If the disk was full before this start too, a policy may have been written but never stored.
+  if (!planned.saved && !plan_ && !planned.plan->inlets.empty() &&
+      tenancy_->record().history.size() > 1) {
+    tenancy_->forget_history();
+    return end_sweep(Outcome::unfinished);
+  }
   faults_.update(Fault::Topic::plan, planned.plan->faults);
   const auto previous =
       std::exchange(plan_, std::make_shared<const Plan>(std::move(*planned.plan)));

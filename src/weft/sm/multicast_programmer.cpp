@@ -128,7 +128,8 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
     // Whenever the manager writes SwitchInfo, as it must to a blank switch, it writes this too.
     if (has_multicast_top(record)) info.set_multicast_fdb_top(state->top);
   }
-  // Beside running trees, a master that had not noticed the reset may have written to it.
+  // A switch that was reset is read all the same if others hold trees: an earlier master that had
+  // missed the reset may have written multicast entries to it, but no LinearFDBTop.
   for (Switch* state : blank) {
     state->blocks_to_read = std::min(blocks_in_use, state->view->known_blocks);
     state->must_read = state->blocks_to_read != 0;
@@ -195,12 +196,12 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
     if (round_ || !view.unconfirmed.empty() || view.acknowledged.uses(port.number)) return true;
   }
   if (!has_bits || before == nullptr) return false;
-  // A switch that could not be written to may hold trees of an older order.
+  // A switch that could not be written to, or is out of sight, may hold trees of an older order.
   const auto is_out_of_reach = [](const Target& target) { return !target.path; };
   // And routes over several lanes leave room for trees only on their own backbone.
   return !orders_agree(*before->plan, *scene_->plan) ||
          (before->plan->routes != scene_->plan->routes &&
-          (std::ranges::any_of(before->targets, is_out_of_reach) ||
+          (std::ranges::any_of(before->targets, is_out_of_reach) || !scene_->plan->inlets.empty() ||
            !scene_->plan->routes->lanes.empty() || !before->plan->routes->lanes.empty()));
 }
 
@@ -248,6 +249,7 @@ void MulticastProgrammer::doubt_everything() {
   }
   for (const auto& [guid, state] : switches_) {
     state->must_read = true;
+    state->is_top_confirmed = false;
     state->blocks_to_read =
         std::max(state->blocks_to_read, std::min(blocks, state->view->known_blocks));
   }

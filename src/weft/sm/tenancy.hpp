@@ -70,6 +70,9 @@ class Tenancy {
   void note_programming() { add_to_history(policy_); }
   void note_enforced(const std::shared_ptr<const policy::Policy>& policy);
 
+  /// Nobody knows any more which keys a port that cannot be read may hold.
+  void forget_history() { record_.history.clear(); }
+
   /// If anything is kept: a standby's warning, or a master's error.
   std::vector<fabric::Fault> faults(bool is_master) const;
 
