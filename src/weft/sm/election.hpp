@@ -120,6 +120,7 @@ class Election {
   };
 
   // Watching the others: election_peers.cpp
+  void conclude_review(bool is_survey_in_doubt, const mad::Task& done);
   void check_claim(mad::Task done);
   void look_for_strangers(const discover::Snapshot& snapshot, TimePoint since);
   void poll(Guid guid, discover::Courier& courier);

@@ -10,6 +10,19 @@ namespace {
 constexpr unsigned kMostSurveysForStrangers = 2;
 constexpr Duration kPollInterval = std::chrono::milliseconds(500);
 
+/// The MasterSMLIDs of the ports that run no manager themselves.
+std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
+  const auto& [topology, inventory, faults] = snapshot;
+  std::set<Lid> masters;
+  for (const fabric::PortRef ref : topology.endports()) {
+    const wire::PortInfo& info = inventory.port(ref).info;
+    if (ref != inventory.local && !info.has(wire::capability::kIsSm))
+      masters.insert(info.master_sm_lid());
+  }
+  masters.erase(Lid());
+  return masters;
+}
+
 }  // namespace
 
 void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
@@ -21,13 +34,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
   std::map<Guid, Peer> known = std::exchange(peers_, {});
   introductions_.emplace(client_, settings_.m_key);
-  std::set<Lid> masters;
-  for (const fabric::PortRef ref : topology.endports()) {
-    const wire::PortInfo& info = inventory.port(ref).info;
-    if (ref != inventory.local && !info.has(wire::capability::kIsSm))
-      masters.insert(info.master_sm_lid());
-  }
-  masters.erase(Lid());
+  const std::set<Lid> masters = list_named_masters(*snapshot);
   bool may_have_been_written = false;
   has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
   for (const fabric::PortRef ref : topology.endports()) {
@@ -69,25 +76,28 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
     introductions_->post([this, guid = guid] { poll(guid, *introductions_); });
   }
   if (!poll_timer_.running()) poll_timer_.start(kPollInterval, [this] { poll_all(); });
-  introductions_->then([this, snapshot, survey_began, may_have_been_written,
-                        began = scheduler_.now(), done = std::move(done)] {
+  introductions_->then([=, this, began = scheduler_.now(), done = std::move(done)] {
     introductions_.reset();
     look_for_strangers(*snapshot, survey_began);
-    if (suspects_unseen_manager()) {
-      listener_.on_survey_needed();
-      return done();
-    }
-    const bool was_master = state_ == wire::SmState::master;
-    // A master that is gone now may have been writing while the survey read.
-    const bool has_waited = scheduler_.now() - began > mad::kQuickestReplug;
-    const bool was_standby = state_ == wire::SmState::standby;
-    const bool is_old = (has_waited || may_have_been_written) && !has_surveyed_again_;
-    decide(!listener_.is_survey_due() && !is_old && !was_standby);
-    if (is_old && state_ == wire::SmState::discovering) decide_as_candidate(false);
-    has_surveyed_again_ = is_old && !was_standby && state_ == wire::SmState::discovering;
-    if (!was_master && state_ == wire::SmState::master) return check_claim(done);
-    done();
+    conclude_review(may_have_been_written || scheduler_.now() - began > mad::kQuickestReplug, done);
   });
+}
+
+// A master that is gone now may have been writing while the survey read. So a standby always
+// surveys again before it takes over, and a candidate does so once if its survey is in doubt.
+void Election::conclude_review(bool is_survey_in_doubt, const mad::Task& done) {
+  if (suspects_unseen_manager()) {
+    listener_.on_survey_needed();
+    return done();
+  }
+  const bool was_master = state_ == wire::SmState::master;
+  const bool was_standby = state_ == wire::SmState::standby;
+  const bool is_old = is_survey_in_doubt && !has_surveyed_again_;
+  decide(!listener_.is_survey_due() && !is_old && !was_standby);
+  if (is_old && state_ == wire::SmState::discovering) decide_as_candidate(false);
+  has_surveyed_again_ = is_old && !was_standby && state_ == wire::SmState::discovering;
+  if (!was_master && state_ == wire::SmState::master) return check_claim(done);
+  done();
 }
 
 // A manager that started behind the survey's back is not in the snapshot, but it does ask this one.

@@ -27,7 +27,7 @@ bool PartitionDigest::agrees_on(Guid port, const PartitionDigest& other) const {
 }
 
 // It depends on what ports get, and not on how or in which order a file says so.
-PartitionDigest digest_of(std::span<const policy::Grant> grants) {
+PartitionDigest digest_partitions(std::span<const policy::Grant> grants) {
   const policy::GrantIndex index(grants);
   const std::vector<PKey> usual = index.keys_of(Guid(), policy::PortKind::adapter).all;
   std::array<std::uint64_t, PartitionDigest::kGroups> sums;

@@ -23,7 +23,7 @@ struct PartitionDigest {
   friend bool operator==(const PartitionDigest&, const PartitionDigest&) = default;
 };
 
-PartitionDigest digest_of(std::span<const policy::Grant> grants);
+PartitionDigest digest_partitions(std::span<const policy::Grant> grants);
 
 /// The whole data of an SMInfo SMP. Other managers ignore the bytes after the attribute's 21. A
 /// weft master puts "weft" at byte 28, and the checksums of its digest after that, big-endian.

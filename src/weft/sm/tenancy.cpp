@@ -76,7 +76,7 @@ fabric::Fault describe_doubt(bool is_master) {
 Tenancy::Tenancy(std::shared_ptr<const policy::Policy> files, TenancyRecord remembered)
     : files_(std::move(files)), record_(std::move(remembered)) {
   // Files that were edited while this manager was stopped are newer than what it has heard.
-  if (record_.heard && record_.heard->of_files != digest_of(files_->partitions.grants))
+  if (record_.heard && record_.heard->of_files != digest_partitions(files_->partitions.grants))
     record_.heard.reset();
   lose_sight();
 }
@@ -95,7 +95,7 @@ void Tenancy::take_files(std::shared_ptr<const policy::Policy> files) {
   if (files->partitions.grants != files_->partitions.grants) {
     has_agreed_.clear();
     if (record_.heard)
-      record_.heard = {record_.heard->of_master, digest_of(files->partitions.grants)};
+      record_.heard = {record_.heard->of_master, digest_partitions(files->partitions.grants)};
   }
   files_ = std::move(files);
 }
@@ -123,13 +123,13 @@ void Tenancy::follow_another() {
 
 bool Tenancy::hear_master(const PartitionDigest& digest) {
   if (record_.heard && record_.heard->of_master == digest) return false;
-  record_.heard = {digest, digest_of(files_->partitions.grants)};
+  record_.heard = {digest, digest_partitions(files_->partitions.grants)};
   return true;
 }
 
 std::optional<PartitionDigest> Tenancy::digest() {
   if (record_.heard) return record_.heard->of_master;
-  if (!policy_digest_ && !is_open_) policy_digest_ = digest_of(policy_->partitions.grants);
+  if (!policy_digest_ && !is_open_) policy_digest_ = digest_partitions(policy_->partitions.grants);
   return policy_digest_;
 }
 
@@ -240,7 +240,7 @@ void Tenancy::compare_with_last_master() {
   for (const auto& [guid, port] : *record_.kept) {
     if (!port.is_withheld) grants.insert(grants.end(), port.grants.begin(), port.grants.end());
   }
-  const PartitionDigest own = digest_of(grants);
+  const PartitionDigest own = digest_partitions(grants);
   record_.heard->is_explained = own == record_.heard->of_master;
   if (!record_.heard->is_explained) doubted_digest_ = own;
 }
