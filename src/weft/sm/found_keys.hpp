@@ -31,9 +31,10 @@ class KeyComparison {
   /// The grants that, after those of the file, give a port what it has. None if the two agree.
   std::vector<policy::Grant> differences(fabric::PortRef endport) const;
 
- private:
+  /// Whether a manager runs or has run on the port, as far as can be told.
   bool is_managers(fabric::PortRef endport) const;
 
+ private:
   const discover::Snapshot& snapshot_;
   policy::GrantIndex files_;
   const std::set<Guid>& managers_;

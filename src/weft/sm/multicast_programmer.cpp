@@ -109,6 +109,9 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
         state->must_read = true;
         state->is_top_confirmed = state->is_top_confirmed && is_blank;
       }
+      // Another master may have moved the top.
+      if (!is_blank && !record.is_settled && info.multicast_fdb_top() != state->top)
+        state->is_top_confirmed = false;
     } else {
       const fabric::MulticastTable empty(topology.node(node).port_count, info.multicast_fdb_cap());
       const std::size_t all = empty.block_capacity();
@@ -249,7 +252,6 @@ void MulticastProgrammer::doubt_everything() {
   }
   for (const auto& [guid, state] : switches_) {
     state->must_read = true;
-    state->is_top_confirmed = false;
     state->blocks_to_read =
         std::max(state->blocks_to_read, std::min(blocks, state->view->known_blocks));
   }

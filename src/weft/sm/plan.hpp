@@ -64,6 +64,8 @@ struct Plan {
   std::vector<fabric::PortRef> unplanned_links;
   /// Why something silent was cut off, if it was.
   std::vector<std::string> cuts;
+  /// Those that some hosts lose, as no safe route leads there through the silent switches.
+  std::vector<Lid> lost_lids;
 
   /// Whether every port that answers is managed.
   bool whole = true;

@@ -106,6 +106,15 @@ routing::Frozen without_crossings(const Plan& plan, routing::Frozen frozen) {
   return frozen;
 }
 
+void note_lost_lids(Plan& plan, const std::vector<Lid>& lost) {
+  plan.lost_lids = lost;
+  if (lost.empty()) return;
+  plan.cuts.push_back(
+      fmt::format("Cutting off {} from some hosts, such as LID {}: no safe route leads there "
+                  "through the switches that do not answer. They return when those answer.",
+                  count_of(lost.size(), "LID"), lost.front()));
+}
+
 bool has_same_silence(const Plan& plan, const Plan& previous) {
   const auto same = [](const routing::HiddenLid& a, const routing::HiddenLid& b) {
     return a.lid == b.lid && a.exits == b.exits;
@@ -220,6 +229,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
       routing::overlay_frozen(*input.previous->routes, frozen).tables ==
           input.previous->routes->tables) {
     plan.routes = input.previous->routes;
+    note_lost_lids(plan, input.previous->lost_lids);
     return true;
   }
 
@@ -261,12 +271,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
       verify::verify_routes(topology, reordered->tables).safe()) {
     plan.ideal = reordered;
   }
-  if (lost && !lost->empty()) {
-    plan.cuts.push_back(
-        fmt::format("Cutting off {} from some hosts, such as LID {}: no safe route leads there "
-                    "through the switches that do not answer. They return when those answer.",
-                    count_of(lost->size(), "LID"), lost->front()));
-  }
+  if (lost) note_lost_lids(plan, *lost);
   return lost.has_value();
 }
 

@@ -198,12 +198,23 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
       managers_.insert(snapshot.topology.port(endport).guid);
   }
   const KeyComparison comparison(snapshot, files_->partitions, managers_);
+  // A manager's port looks open too, if it is in no other partition.
+  const bool has_stray_written = std::ranges::any_of(endports, [&](PortRef endport) {
+    return endport.number != 0 && was_opened(endport) && !comparison.is_managers(endport);
+  });
+  const auto is_as_last_master_meant = [&](Guid port) {
+    return record_.heard && record_.heard->of_master.agrees_on(port, record_.heard->of_files);
+  };
   KeptPorts kept = *record_.kept;
   for (const PortRef endport : endports) {
     const Guid guid = snapshot.topology.port(endport).guid;
     std::vector<Grant> grants = comparison.differences(endport);
-    // A master's own port looks open too, if it is in no other partition.
-    const bool is_open = !grants.empty() && was_opened(endport);
+    // Full membership that neither policy gives is what a former manager has left of SELF.
+    std::erase_if(grants, [&](const Grant& grant) {
+      return grant.partition == kDefaultPartition && grant.membership == Membership::full &&
+             is_as_last_master_meant(guid);
+    });
+    const bool is_open = !grants.empty() && has_stray_written && was_opened(endport);
     if (!is_open || endport != inventory.local) kept.erase(guid);
     if (is_open) continue;
     const fabric::Place place =
@@ -223,7 +234,8 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   std::ranges::copy_if(snapshot.topology.endports(), std::back_inserter(may_lag),
                        [&](PortRef endport) {
                          const Guid guid = snapshot.topology.port(endport).guid;
-                         return kept.contains(guid) && !has_agreed_.contains(guid);
+                         return kept.contains(guid) &&
+                                (!has_agreed_.contains(guid) || is_as_last_master_meant(guid));
                        });
   if (role.is_master && has_partition_file()) {
     std::ranges::copy(keep_tenants_apart(snapshot, files_->partitions, may_lag, kept),
