@@ -369,8 +369,8 @@ TEST_F(Groups, ATenantsShareOfMlidsHoldsByEveryRoute) {
 
 TEST_F(Groups, TenantsThatShareASmallPartitionKeepTheirOwnShares) {
   load(
-      "Default : ALL ; red=1 : @1, @2, @3, @4, @5, @0 ; blue=2 : @6, @7, @8, @9, @10, @11 ; "
-      "storage=3 : @1, @2, @3, @4, @6 ;");
+      "Default : ALL ; red=1 : @0, @1, @2, @3, @4, @5 ; blue=2 : @6, @7, ALL_SWITCHES ; storage=3 "
+      ": @1, @2, @3, @4, @6 ;");
   for (std::size_t host = 1; host <= 4; ++host) {
     while (set(host, creation(host, {}, kRedTenant))) continue;
   }
