@@ -71,6 +71,25 @@ TEST(SilentSwitches, KeepTheirTrafficThroughRepairsRestartsAndFailovers) {
   }
 }
 
+TEST(SilentSwitches, OneThatLosesSomeSmpsFaresNoWorse) {
+  Site site;
+  site.start();
+  const std::size_t pairs = site.count_talking_pairs();
+  site.network.tamper_with(site.node("leaf2"), [](wire::Smp& reply) {
+    return reply.attribute_id() != wire::LinearForwardingTable::kId;
+  });
+  demand_pairs(site, pairs);
+  site.host.kill();
+  site.host.start();
+  site.clock.run_for(5min);
+  EXPECT_EQ(site.host.log.count("leaf2 loses too many SMPs"), 1U);
+  EXPECT_EQ(site.count_talking_pairs(), pairs);
+
+  site.network.tamper_with(site.node("leaf2"), {});
+  site.catch_up(10min);
+  EXPECT_EQ(site.findings(), "");
+}
+
 TEST(SilentSwitches, TheFirstOneDoesNotStopTheSa) {
   Site site;
   site.start();
@@ -97,6 +116,20 @@ TEST(DuplicateSwitch, AnIdleOneNearerToANewManagerDoesNotDisplaceTheRunningOne) 
   site.network.power_on(site.node("switch1"));
   site.catch_up(1min);
   EXPECT_EQ(site.count_talking_pairs(), pairs);
+}
+
+TEST(DuplicateSwitch, AManagerBehindTheIdleOneLeavesTheRunningOneAlone) {
+  Site site;
+  site.network.power_off(site.node("leaf3"));
+  site.start();
+  const std::size_t pairs = site.count_talking_pairs();
+  site.network.duplicate_guid(site.node("leaf1"), site.node("leaf3"));
+  site.network.power_on(site.node("leaf3"));
+  site.host.kill();
+  site.start_standby();
+  site.clock.run_for(1min);
+  EXPECT_EQ(site.count_talking_pairs(), pairs);
+  EXPECT_EQ(site.standby.log.count("Duplicate GUID"), 1U);
 }
 
 std::size_t count_uplinks_in_use(const Site& site, std::string_view leaf) {

@@ -17,12 +17,15 @@ bool is_drained(const World& world, const ManagerHost& master, PortRef ref) {
 }
 
 /// A switch that passes for another can look just like a cable from that one to itself.
-std::set<PortRef> endports_around(const World& world, const ManagerHost& master) {
+std::set<PortRef> endports_around(const World& world, const ManagerHost& master,
+                                  bool only_answering = false) {
   fabric::TopologyBuilder builder(world.network.topology());
-  const fabric::NodeIndex last = world.topology.nodes().size() - 1;
-  for (PortNumber number = 1;
-       world.is_impostor(last) && number <= world.topology.node(last).port_count; ++number)
-    builder.disconnect({last, number});
+  for (fabric::NodeIndex node = 0; node < world.topology.nodes().size(); ++node) {
+    if (!world.is_impostor(node) && !(only_answering && world.network.device(node).silent))
+      continue;
+    for (PortNumber number = 1; number <= world.topology.node(node).port_count; ++number)
+      builder.disconnect({node, number});
+  }
   return endports_joined_to(std::move(builder).build(), master.place);
 }
 
@@ -107,14 +110,16 @@ std::string find_malfunction(World& world, const ManagerHost& master) {
 std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_all,
                          bool boots_are_over) {
   const std::set<PortRef> joined = endports_around(world, master);
+  const std::set<PortRef> answering = endports_around(world, master, true);
   bool is_waiting = false;
   for (const PortRef port : joined) {
     const sim::Device& device = world.network.device(port.node);
     if (world.stray && world.stray->place == port && !device.silent)
       return "a stray manager stands by";
     if (port.number != 0) continue;
-    const auto is_running_trunk = [](const sim::DevicePort& each) {
-      return each.peer && each.peer->device->is_switch() && !each.peer->device->silent &&
+    // On a link that has never been Active, a silent switch looks just like a host that is booting.
+    const auto is_running_trunk = [&](const sim::DevicePort& each) {
+      return each.peer && answering.contains({each.peer->device->index, 0}) &&
              each.info.state() == wire::PortState::active;
     };
     if (device.silent && (boots_are_over || std::ranges::any_of(device.ports, is_running_trunk)))

@@ -40,6 +40,7 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inven
     : inventory_(std::move(previous)),
       m_keys_(std::move(m_keys)),
       everything_(scope.everything || inventory_.nodes.empty()),
+      ignored_(scope.ignored),
       done_(std::move(done)),
       memory_(std::move(memory)),
 
@@ -111,6 +112,8 @@ NodeIndex Survey::add_node(const wire::NodeInfo& info) {
 
 void Survey::visit(PortRef endport, const Path& path) {
   ++marks(endport).visits;
+  if (ignored_.contains({inventory_.nodes[endport.node].info.node_guid(), endport.number}))
+    return on_agent_failed(endport, Trouble::no_answer);
   if (std::exchange(inventory_.port(endport).own_trouble, Trouble::none) != Trouble::none) {
     doubt_cables_to(endport);
   }
@@ -242,6 +245,9 @@ void Survey::probe(PortRef near, const Path& path, bool steady, bool is_hasty) {
     if (!is_plausible(*reply) || reply->local_port() == 0) {
       return on_probe_failed(near, Trouble::malformed, steady);
     }
+    const bool is_switch = reply->node_type() == wire::NodeType::switch_node;
+    if (ignored_.contains({reply->node_guid(), is_switch ? 0 : reply->local_port()}))
+      return on_probe_failed(near, Trouble::no_answer, steady);
     on_sighting(near, onward, *reply, m_key, steady);
   });
 }

@@ -19,6 +19,8 @@ struct Scope {
   bool everything = false;
   /// Ports to read again. Port 0 stands for the whole node.
   std::set<Place> places;
+  /// Endports that count as silent, whether or not they answer.
+  std::set<Place> ignored;
 
   bool empty() const { return !everything && places.empty(); }
   void add(const Scope& other);
@@ -109,6 +111,7 @@ class Survey {
   std::vector<Secret> m_keys_;
   std::size_t likeliest_key_ = 0;
   bool everything_;
+  std::set<Place> ignored_;
   bool was_too_hasty_ = false;
 
   Done done_;

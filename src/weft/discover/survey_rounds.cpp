@@ -180,16 +180,16 @@ bool Survey::is_remembered(PortRef port, Guid far) const {
 }
 
 // Of two switches with one GUID, the first to be found is believed. If that one is idle, and the
-// other carries traffic or is alone in its remembered place, it is the wrong one, unless the way
-// to the other leads through it.
+// other carries traffic or is alone in its remembered place, it is the wrong one, even if the
+// manager is then cut off: another manager may be running the rest, out of this one's sight.
 bool Survey::shun_idle_twins() {
   for (NodeIndex node = 0; node < last_hops_.size(); ++node) {
     for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
       const PortRecord& port = inventory_.port({node, number});
       if (port.link_trouble != Trouble::duplicate) continue;
       const auto twin = by_guid_.find(port.seen_guid);
-      if (twin == by_guid_.end() || !inventory_.nodes[twin->second].is_switch() ||
-          !inventory_.is_idle(twin->second))
+      if (twin == by_guid_.end() || twin->second == inventory_.local.node ||
+          !inventory_.nodes[twin->second].is_switch() || !inventory_.is_idle(twin->second))
         continue;
       const bool is_newcomer =
           is_remembered({node, number}, port.seen_guid) &&
@@ -197,10 +197,9 @@ bool Survey::shun_idle_twins() {
             return is_remembered(own.seen, port.seen_guid);
           });
       if (!port.is_active() && !is_newcomer) continue;
-      NodeIndex on_way = node;
-      while (on_way != twin->second && last_hops_[on_way]) on_way = last_hops_[on_way].node;
+
       for (const PortRecord& own : inventory_.nodes[twin->second].ports) {
-        if (own.seen && on_way != twin->second)
+        if (own.seen)
           shunned_.emplace(inventory_.nodes[own.seen.node].info.node_guid(), own.seen.number);
       }
     }

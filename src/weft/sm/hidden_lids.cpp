@@ -50,8 +50,9 @@ std::set<PortRef> find_transits(const PlanInput& input, std::span<const PortRef>
 /// Tells by which inlets a LID's packets stay out of sight for good.
 class Whereabouts {
  public:
-  Whereabouts(const PlanInput& input, std::span<const PortRef> inlets)
-      : input_(input), topology_(input.snapshot.topology) {
+  Whereabouts(const PlanInput& input, std::span<const PortRef> inlets,
+              const std::set<PortRef>& transits)
+      : input_(input), topology_(input.snapshot.topology), transits_(transits) {
     for (const PortRef inlet : inlets)
       inlets_to_[input.cables.far_end(fabric::place_of(topology_, inlet))].push_back(inlet);
     for (const PortRef inlet : inlets) {
@@ -80,7 +81,7 @@ class Whereabouts {
     if (is_known && !topology_.find(home->second))
       return exits_into(gateway_to(home->second), lid, exits);
     if (is_known && inlets_to_.contains(port)) return exits_into(port, lid, exits);
-    if (all_routes_leave_sight(lid)) return exits;
+    if (all_routes_leave_sight(lid)) return last_exits(lid, exits);
     const auto is_at_socket = [&] {
       const PortRef end = end_of(*topology_.find(home->second), lid);
       return end && input_.cables.far_end(fabric::place_of(topology_, end)) == port;
@@ -99,6 +100,21 @@ class Whereabouts {
       const PortRef end = end_of(node, lid);
       return end && input_.snapshot.inventory.leads_out_of_sight(end);
     });
+  }
+
+  /// With two hidden spines, a route may enter one, come out again, and stay behind the other.
+  std::vector<PortRef> last_exits(Lid lid, std::vector<PortRef> exits) const {
+    const auto is_exit = [all = exits](PortRef inlet) {
+      return std::ranges::binary_search(all, inlet);
+    };
+    std::erase_if(exits, [&](PortRef exit) {
+      if (!transits_.contains(exit)) return false;
+      const Guid node = input_.cables.far_end(fabric::place_of(topology_, exit));
+      // No route turns back, so it cannot come out at a port that is itself an exit.
+      return node ? exits_into(node, lid, {exit}).empty()
+                  : !std::ranges::all_of(inlets_to_.at(node), is_exit);
+    });
+    return exits;
   }
 
   std::vector<PortRef> earlier_exits(Lid lid, std::vector<PortRef> exits) const {
@@ -157,6 +173,7 @@ class Whereabouts {
 
   const PlanInput& input_;
   const fabric::Topology& topology_;
+  const std::set<PortRef>& transits_;
   std::map<Guid, std::vector<PortRef>> inlets_to_;
   tsl::robin_map<Guid, Guid> homes_;  // the switch of each port
   std::map<Guid, Guid> gateways_;
@@ -178,8 +195,8 @@ Exits list_exits(const PlanInput& input, std::span<const PortRef> inlets) {
 }
 
 void list_hidden_lids(const PlanInput& input, const Exits& all, bool drops_unsure, Plan& plan) {
-  Whereabouts whereabouts(input, plan.inlets);
   const std::set<PortRef> transits = find_transits(input, plan.inlets);
+  Whereabouts whereabouts(input, plan.inlets, transits);
   std::vector<HiddenLid> as_found;
   std::vector<PortRef> unsure;
   for (const auto& [lid, exits] : all) {

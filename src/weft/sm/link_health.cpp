@@ -62,8 +62,10 @@ void LinkHealth::note_upset(const Place& cable, const std::string& name, std::st
       name, symptom);
 }
 
-void LinkHealth::note_failure(const Place& place, const std::string& fault, TimePoint now) {
+void LinkHealth::note_failure(const Place& place, const std::string& fault, bool is_lossy,
+                              TimePoint now) {
   Record& record = failures_[place];
+  record.is_lossy = is_lossy;
   record.strike(now, kStrikes);
   if (record.quiet_time != Duration::zero() && record.fault.empty()) record.fault = fault;
 }
@@ -100,9 +102,17 @@ Exclusions LinkHealth::exclusions(TimePoint now) const {
   std::ranges::stable_sort(exclusions.unstable, std::greater(),
                            [&](const Place& cable) { return upsets_.at(cable).quiet_time; });
   for (const auto& [place, record] : failures_) {
-    if (now < record.excluded_until()) exclusions.barred.insert(place);
+    if (now < record.excluded_until() && !record.is_lossy) exclusions.barred.insert(place);
   }
   return exclusions;
+}
+
+std::set<Place> LinkHealth::ignored(TimePoint now) const {
+  std::set<Place> endports;
+  for (const auto& [place, record] : failures_) {
+    if (now < record.excluded_until() && record.is_lossy) endports.insert(place);
+  }
+  return endports;
 }
 
 std::vector<fabric::Fault> LinkHealth::faults() const {

@@ -29,7 +29,8 @@ class LinkHealth {
                   TimePoint now);
 
   /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it.
-  void note_failure(const Place& place, const std::string& fault, TimePoint now);
+  /// One that `is_lossy` may forward as well as ever, so it is ignored instead.
+  void note_failure(const Place& place, const std::string& fault, bool is_lossy, TimePoint now);
 
   /// Ends the row of failures of every place but these.
   void note_success_except(const std::set<Place>& failed, TimePoint now);
@@ -42,6 +43,8 @@ class LinkHealth {
   bool is_unstable(const Place& cable) const;
   bool is_avoided(const Place& cable, TimePoint now) const;
   Exclusions exclusions(TimePoint now) const;
+  /// The endports that surveys are to take for silent.
+  std::set<Place> ignored(TimePoint now) const;
   std::vector<fabric::Fault> faults() const;
 
   /// When exclusions() or faults() will next change by themselves.
@@ -54,6 +57,7 @@ class LinkHealth {
     TimePoint last_strike;
     Duration quiet_time{};  // zero until it has been excluded
     std::string fault;
+    bool is_lossy = false;
 
     void strike(TimePoint now, unsigned limit);
     TimePoint excluded_until() const { return last_strike + quiet_time; }

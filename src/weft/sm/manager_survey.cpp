@@ -46,6 +46,7 @@ void Manager::begin_sweep() {
   enter(Phase::discover);
   std::vector<Secret> m_keys = settings_.former_m_keys;
   m_keys.insert(m_keys.begin(), settings_.m_key);
+  scope_.ignored = health_.ignored(sweep_->began);
   sweep_->survey.emplace(
       *client_, std::move(m_keys), std::move(previous), std::exchange(scope_, {}),
       [this](Result<fabric::Inventory> found) { on_surveyed(std::move(found)); },
@@ -127,8 +128,7 @@ void Manager::read_keys(mad::Task done) {
   sweep_->newly_read = read_unknown_keys(
       *sweep_->courier, *snapshot_, health_.exclusions(surroundings_.scheduler.now()).barred,
       [this](fabric::PortRef port, const mad::Failure& failure) {
-        sweep_->unreadable.try_emplace(
-            port, fmt::format("could not read its P_Keys: {}", to_string(failure)));
+        sweep_->unreadable.try_emplace(port, "read its P_Keys", failure);
       });
   sweep_->courier->then(std::move(done));
 }
@@ -231,9 +231,7 @@ void Manager::read_tables() {
   read_unknown_blocks(*sweep_->courier, *snapshot_, *tables_,
                       health_.exclusions(surroundings_.scheduler.now()).barred,
                       [this](fabric::NodeIndex node, const mad::Failure& failure) {
-                        sweep_->unreadable.try_emplace(
-                            {node, 0},
-                            fmt::format("could not read its table: {}", to_string(failure)));
+                        sweep_->unreadable.try_emplace({node, 0}, "read its table", failure);
                       });
   sweep_->courier->then([this] {
     if (sweep_->unreadable.empty()) return confirm_election();

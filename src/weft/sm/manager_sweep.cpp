@@ -128,14 +128,17 @@ void Manager::explain_plan(const Plan* previous) {
 void Manager::note_failures(const Failures& failures) {
   const TimePoint now = surroundings_.scheduler.now();
   std::set<Place> failed;
-  for (const auto& [ref, why] : failures) {
+  for (const auto& [ref, failure] : failures) {
     const Place place = fabric::place_of(snapshot_->topology, ref);
     scope_.places.emplace(place.first, 0);
     failed.insert(place);
+    const bool is_lossy = failure.is_timeout && ref != snapshot_->inventory.local;
     health_.note_failure(
         place,
-        fmt::format("{} is left out: {}. Check that device.", snapshot_->topology.name(ref), why),
-        now);
+        fmt::format("{} {}: {}. Check that device.", snapshot_->topology.name(ref),
+                    is_lossy ? "loses too many SMPs, and counts as silent" : "is left out",
+                    failure.text),
+        is_lossy, now);
   }
   health_.note_success_except(failed, now);
 }
@@ -176,7 +179,10 @@ void Manager::end_sweep(Outcome outcome) {
   }
   const TimePoint now = surroundings_.scheduler.now();
   if (const auto when = health_.next_change(now)) {
-    health_timer_.start(*when - now, [this] { request_sweep(); });
+    health_timer_.start(*when - now, [this, is_ignoring = !health_.ignored(now).empty()] {
+      scope_.everything |= is_ignoring;
+      request_sweep();
+    });
   }
   for (Observer* observer : observers_) observer->on_sweep(report);
 }

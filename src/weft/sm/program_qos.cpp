@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <ranges>
 
 namespace weft::sm {
 namespace {
@@ -67,12 +68,23 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
     return !route_lanes().empty() && route_lanes().lanes_used(switch_index(), ref_.number) > 1;
   }
 
+  /// Routes from a switch that is not in the plan may still come in at `input`, and rely on the
+  /// lane that they have.
+  bool must_keep_lane_of(unsigned input) const {
+    const PortRef far = job_.topology().port(ref_).peer;
+    return !route_lanes().empty() && port_.is_active() &&
+           job_.topology().node(far.node).is_switch() &&
+           std::ranges::binary_search(job_.plan.unplanned_links,
+                                      PortRef{ref_.node, static_cast<PortNumber>(input)});
+  }
+
   void map_route_lanes() {
     if (route_lanes().lanes_used(switch_index(), ref_.number) >
         wire::count_of_lanes(port_.info.operational_vls())) {
       return job_.fail(ref_, "its lanes", "it has fewer than it offered");
     }
     for (unsigned input = 0; input <= job_.topology().node(ref_.node).port_count; ++input) {
+      if (must_keep_lane_of(input)) continue;
       const std::uint32_t modifier = SlToVlTable::modifier(input, ref_.number);
       const SlToVlTable& table = route_lanes().table(switch_index(), input, ref_.number);
       const bool is_in_use =
@@ -100,13 +112,16 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   void map_every_input(const SlToVlTable& table) {
     const fabric::NodeRecord& node = job_.inventory.nodes[ref_.node];
     const PortNumber last = node.info.port_count();
-    if ((node.switch_info->optimized_sl_to_vl() & 1U) != 0) {
+    const bool keeps_some =
+        std::ranges::any_of(std::views::iota(0U, last + 1U),
+                            [this](unsigned input) { return must_keep_lane_of(input); });
+    if ((node.switch_info->optimized_sl_to_vl() & 1U) != 0 && !keeps_some) {
       // The input that any manager writes last stands for the others.
       return ensure(SlToVlTable::modifier(last, ref_.number), kEveryInputPort | ref_.number, table);
     }
     for (unsigned input = 0; input <= last; ++input) {
       const std::uint32_t modifier = SlToVlTable::modifier(input, ref_.number);
-      ensure(modifier, modifier, table);
+      if (!must_keep_lane_of(input)) ensure(modifier, modifier, table);
     }
   }
 

@@ -6,6 +6,14 @@ namespace weft::sm {
 
 using fabric::PortRef;
 
+PortFailure::PortFailure(std::string_view what, std::string_view why)
+    : text(fmt::format("could not {}: {}", what, why)) {}
+
+PortFailure::PortFailure(std::string_view what, const mad::Failure& failure)
+    : PortFailure(what, to_string(failure)) {
+  is_timeout = failure.kind == mad::Failure::Kind::timeout;
+}
+
 bool Programming::can_write(PortRef ref) const {
   return plan.managed[ref.node] && inventory.answers(ref) && !failures.contains(ref) &&
          !failures.contains(inventory.endport_of(ref));
@@ -39,7 +47,11 @@ void Programming::for_each_port(std::function<void(PortRef)> job) {
 }
 
 void Programming::fail(PortRef ref, std::string_view what, std::string_view why) {
-  failures.try_emplace(ref, fmt::format("could not set {}: {}", what, why));
+  fail(ref, {fmt::format("set {}", what), why});
+}
+
+void Programming::fail(PortRef ref, PortFailure failure) {
+  failures.try_emplace(ref, std::move(failure));
   if (!topology().node(ref.node).is_switch())
     out_of_touch.insert(fabric::place_of(topology(), ref));
   const PortRef far = topology().port(ref).peer;
@@ -49,8 +61,8 @@ void Programming::fail(PortRef ref, std::string_view what, std::string_view why)
 }
 
 void Programming::fail(PortRef ref, std::string_view what, const mad::Failure& failure) {
-  const bool silent = failure.kind == mad::Failure::Kind::timeout;
-  fail(silent ? inventory.endport_of(ref) : ref, what, to_string(failure));
+  const PortFailure described(fmt::format("set {}", what), failure);
+  fail(described.is_timeout ? inventory.endport_of(ref) : ref, described);
 }
 
 }  // namespace weft::sm

@@ -11,8 +11,17 @@
 
 namespace weft::sm {
 
-/// Why each of some ports could not be programmed. Port 0 stands for its whole switch.
-using Failures = std::map<fabric::PortRef, std::string>;
+/// Why a port could not be read or programmed.
+struct PortFailure {
+  PortFailure(std::string_view what, std::string_view why);
+  PortFailure(std::string_view what, const mad::Failure& failure);
+
+  std::string text;
+  bool is_timeout = false;
+};
+
+/// Port 0 stands for its whole switch.
+using Failures = std::map<fabric::PortRef, PortFailure>;
 
 /// What the stages of one programming share. A stage queues its SMPs on the courier and returns;
 /// the next starts when all are answered. Replies update the inventory and the table state, which
@@ -63,6 +72,7 @@ struct Programming {
   /// `what` follows "could not set". The port's link will not be activated.
   void fail(fabric::PortRef ref, std::string_view what, std::string_view why);
   void fail(fabric::PortRef ref, std::string_view what, const mad::Failure& failure);
+  void fail(fabric::PortRef ref, PortFailure failure);
 };
 
 using Stage = std::function<void(Programming&)>;
