@@ -150,8 +150,10 @@ std::set<Place> find_oddities(const Snapshot& snapshot) {
   std::set<Place> found;
   for_each_port(snapshot.inventory, [&](PortRef ref) {
     const PortRecord& port = snapshot.inventory.port(ref);
-    if (port.link_trouble == Trouble::duplicate || port.link_trouble == Trouble::malformed ||
-        port.own_trouble == Trouble::malformed)
+    const bool has_odd_link =
+        port.link_trouble == Trouble::duplicate || port.link_trouble == Trouble::malformed;
+    // A port that cannot be asked has only what an earlier survey saw, which confirms nothing.
+    if ((has_odd_link && snapshot.inventory.answers(ref)) || port.own_trouble == Trouble::malformed)
       found.insert(place_of(snapshot.topology, ref));
   });
   return found;

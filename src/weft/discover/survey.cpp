@@ -190,7 +190,9 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
     return;
   }
   // A silent link costs a timeout, so it is tried again only when there is a reason.
-  const bool unsure = port.link_trouble != Trouble::none ? changed : !steady || !port.seen;
+  const bool unsure = port.link_trouble == Trouble::none
+                          ? !steady || !port.seen
+                          : changed || port.link_trouble == Trouble::duplicate;
   // A node that is still booting must not hold up the repair of something else.
   const bool is_hasty = changed && !doubted && !everything_;
   // A running port is not the far end of a link that has yet to be activated.
