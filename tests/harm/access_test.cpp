@@ -62,6 +62,25 @@ TEST(StrayManagers, OneThatIsMasterIsAnErrorAndWhatItOpensIsClosedAgain) {
   EXPECT_TRUE(Site::is_healthy(site.host));
 }
 
+TEST(StrayManagers, WhatOneOpensIsClosedByAFormerStandbyToo) {
+  Site site;
+  site.start(site.tenants(8));
+  site.start_standby(site.tenants(8));
+  site.standby.kill();
+  site.host.kill();
+  ManagerHost stray(site.network, site.clock, site.hosts[8]);
+  stray.policy = policy_of("Default=0x7fff, ipoib : ALL=full ;");
+  stray.start();
+  site.clock.run_for(5s);
+  site.standby.start();
+  site.clock.run_for(5s);
+  ASSERT_TRUE(site.talks(9, 4));
+  stray.kill();
+  site.clock.run_for(10s);
+  EXPECT_FALSE(site.talks(9, 4));
+  EXPECT_TRUE(site.talks(5, 4, kRed));
+}
+
 TEST(MasterPriority, KeepsTheFabricFromAManagerThatReturns) {
   Site site;
   site.standby.settings.master_priority = 15;
@@ -170,6 +189,28 @@ TEST(HostMovedWhileOff, IsNotPutBackByAStandbyWithOldFiles) {
     EXPECT_TRUE(site.talks(8, 9, kBlue));
     EXPECT_THAT(site.standby.daemon->open_faults(), testing::IsEmpty());
   }
+}
+
+TEST(HostMovedWhileOff, IsNotPutBackByAStandbyThatWasStopped) {
+  Site site;
+  site.start(site.tenants(9));
+  site.start_standby(site.tenants(9));
+  site.standby.kill();
+  ASSERT_THAT(site.reload(site.tenants(8)), testing::StartsWith("0: "));
+  site.host.kill();
+  for (const std::size_t off : {4, 8}) site.network.power_off(site.hosts[off].node);
+  site.standby.start();
+  site.clock.run_for(5s);
+  for (const std::size_t off : {4, 8}) site.network.power_on(site.hosts[off].node);
+  site.clock.run_for(5s);
+  EXPECT_TRUE(site.talks(4, 5, kRed));
+  EXPECT_FALSE(site.talks(8, 5, kRed));
+  EXPECT_FALSE(Site::is_healthy(site.standby));
+
+  site.standby.policy = site.host.policy;
+  site.standby.reload();
+  site.clock.run_for(5s);
+  EXPECT_TRUE(site.talks(8, 9, kBlue));
 }
 
 TEST(FilelessManager, RemembersThePartitionsAfterAPowerCut) {

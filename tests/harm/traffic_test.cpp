@@ -67,7 +67,8 @@ TEST(SilentSwitches, KeepTheirTrafficThroughRepairsRestartsAndFailovers) {
     EXPECT_TRUE(site.talks(1, 9, kRed) && site.talks(9, 4, kRed) && site.talks(4, 9, kRed));
     EXPECT_THAT(reached_by(site.network, site.hosts[1], broadcast, kRed),
                 testing::Contains(site.hosts[9]));
-    EXPECT_EQ(site.host.log.count("Cutting off") + site.standby.log.count("Cutting off"), 0U);
+    for (const char* const line : {"Cutting off", "Multicast does not reach"})
+      EXPECT_EQ(site.host.log.count(line) + site.standby.log.count(line), 0U) << line;
   }
 }
 
@@ -213,6 +214,23 @@ TEST(PlannedWork, OnAFatTreeNoDrainOrRestoreLosesAPacket) {
       ASSERT_EQ(site.host.log.count("Pausing"), 0U);
     }
   }
+}
+
+TEST(PlannedWork, WaitsForASilentLeaf) {
+  Site site("fat-tree:radix=8,leaves=8");
+  site.start();
+  site.run("drain", "spine3");
+  site.network.silence(site.node("leaf2"));
+  site.catch_up(30s);
+  const std::size_t pairs = site.count_talking_pairs();
+  demand_pairs(site, pairs);
+  EXPECT_THAT(site.run("restore", "spine3"), testing::StartsWith("1: "));
+  EXPECT_THAT(site.run("drain", "spine1"), testing::StartsWith("1: "));
+  EXPECT_EQ(count_uplinks_in_use(site, "leaf5"), 3U);
+
+  site.network.silence(site.node("leaf2"), false);
+  site.catch_up(30s);
+  EXPECT_EQ(site.findings(), "note drained spine1");
 }
 
 TEST(PlannedWork, OnAFatTreeNoLossOfASpineOrCorePausesARoute) {

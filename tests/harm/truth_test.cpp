@@ -35,6 +35,17 @@ TEST(Reload, HostsThatItIsolatesAreAWarningHoweverMany) {
   }
 }
 
+TEST(Reload, HostsThatItLeavesWithOnlyTheirStorageAreAWarning) {
+  Site site;
+  const std::string storage = fmt::format("storage=0x30 : ALL_CAS=limited, {}=full ;\n",
+                                          site.topology.port(site.hosts[15]).guid);
+  site.start(storage + site.tenants(8));
+  site.reload(storage + "Default=0x7fff, ipoib : ALL=limited, SELF=full ;");
+  EXPECT_THAT(site.findings(), HasSubstr("warning isolated_host node1 mlx5_0"));
+  site.run("forget");
+  EXPECT_THAT(site.findings(), Not(HasSubstr("isolated_host")));
+}
+
 TEST(Reload, NamesAPortThatCouldNotBeGivenItsKey) {
   Site site;
   site.start(site.tenants(8));

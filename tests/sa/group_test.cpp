@@ -377,6 +377,18 @@ TEST_F(Groups, TenantsThatShareASmallPartitionKeepTheirOwnShares) {
   EXPECT_TRUE(set(6, creation(6, {}, kBlueTenant)));
 }
 
+TEST_F(Groups, ATenantGainsNothingByGivingEachHostAFurtherPartition) {
+  load(
+      "Default : ALL ; red=1 : @1, @2, @3, @4 ; blue=2 : @5, @6, @7 ; a=3 : @1 ; b=4 : @2 ; c=5 : "
+      "@3 ;");
+  for (std::size_t host = 1; host <= 4; ++host) {
+    while (set(host, creation(host, {}, kRedTenant))) continue;
+  }
+  std::size_t blue = 0;
+  while (set(5, creation(5, {}, kBlueTenant))) ++blue;
+  EXPECT_EQ(blue, 6U);  // three sevenths of half of the 32
+}
+
 TEST_F(Groups, ATenantPaysForTheGroupsThatOnlyItKeepsAlive) {
   load("Default : ALL=full ; red=1 : @1 ; blue=2 : @6 ;");
   for (int round = 0; round < 12; ++round) {

@@ -138,6 +138,8 @@ CommandReport make_report(const View& view, const Command& command) {
   } else if (command.verb == Verb::forget) {
     report.result = "Forgot all that is down.";
   } else {
+    if (command.verb == Verb::restore && view.plan->postponed.contains(command.part))
+      report.left.emplace_back("It waits for a switch that does not answer; see 'weft status'.");
     const std::string_view how = report.left.empty() ? "" : " only in part";
     report.result = command.verb == Verb::restore
                         ? fmt::format("Restored {}{}.", command.part_name, how)

@@ -198,11 +198,13 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
                              describe_key_change(chart.topology, change, kMostNamesLogged)});
       work.for_the_log.push_back(work.events.back());
     }
-    std::set<PortRef> cut_off;
-    std::ranges::copy(find_isolated_hosts(chart, now, manager),
-                      std::inserter(cut_off, cut_off.end()));
-    for (const PortRef port : find_isolated_hosts(chart, before, manager)) cut_off.erase(port);
-    for (const PortRef port : cut_off) had_company_.insert(chart.topology.port(port).guid);
+    for (const diag::Talk talk : {diag::Talk::at_all, diag::Talk::as_full_member}) {
+      const std::vector<PortRef> isolated = find_isolated_hosts(chart, now, manager, talk);
+      std::set<PortRef> cut_off(isolated.begin(), isolated.end());
+      for (const PortRef port : find_isolated_hosts(chart, before, manager, talk))
+        cut_off.erase(port);
+      for (const PortRef port : cut_off) had_company_.insert(chart.topology.port(port).guid);
+    }
   }
   return diag::judge_partitions(chart, now, manager, had_company_);
 }

@@ -68,10 +68,12 @@ struct Finding {
 /// What is down, left out, drained or slow.
 std::vector<Finding> judge_cabling(const Chart& chart);
 
+enum class Talk : std::uint8_t { at_all, as_full_member };
+
 /// The host ports, up or down, that can talk to no other machine. `policy` is applied to the
 /// chart's topology, and `manager` is the manager's own endport.
 std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortPolicy& policy,
-                                         PortRef manager);
+                                         PortRef manager, Talk talk);
 
 /// Hosts whose partitions look like a mistake. `had_company` has the GUIDs of ports that could talk
 /// to some host under an earlier policy.

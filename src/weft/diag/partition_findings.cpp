@@ -14,6 +14,8 @@ namespace {
 constexpr std::string_view kMendPartitions = "Correct partitions.conf, then run 'weft reload'.";
 constexpr std::string_view kMendUnlessMeant =
     "If that is not meant, correct partitions.conf, then run 'weft reload'.";
+constexpr std::string_view kMendOrForget =
+    "Correct partitions.conf, then run 'weft reload'. If it is meant, run 'weft forget'.";
 constexpr std::size_t kMostPartitionsNamed = 8;
 /// More hosts than this that have always been set apart in one way are so on purpose.
 constexpr std::size_t kMostMistakes = 16;
@@ -70,7 +72,7 @@ struct Company {
 /// The ports that can talk to no other machine. The manager does not count as company in the
 /// default partition, where it is always a full member.
 std::vector<PortRef> find_isolated(const std::vector<Machine>& machines,
-                                   const policy::PortPolicy& policy, PortRef manager) {
+                                   const policy::PortPolicy& policy, PortRef manager, Talk talk) {
   tsl::robin_map<PKey, Company> partners;  // of a port that has this key
   for (const Machine& machine : machines) {
     for (const PortRef port : machine) {
@@ -83,7 +85,9 @@ std::vector<PortRef> find_isolated(const std::vector<Machine>& machines,
   }
   std::vector<PortRef> isolated;
   for (const Machine& machine : machines) {
-    const auto has_partner = [&](PKey key) { return partners[key].has_other_than(machine); };
+    const auto has_partner = [&](PKey key) {
+      return (talk == Talk::at_all || is_full_member(key)) && partners[key].has_other_than(machine);
+    };
     std::ranges::copy_if(machine, std::back_inserter(isolated), [&](PortRef port) {
       return port != manager && std::ranges::none_of(policy.p_keys(port), has_partner);
     });
@@ -100,11 +104,10 @@ void report_isolated(const Chart& chart, const policy::PortPolicy& policy,
     });
     if (const std::size_t cut_off = isolated.size() - others.size()) {
       const NamedPlace where = name_place(chart, isolated.front());
-      found.push_back(
-          {FindingKind::isolated_host, Gravity::warning, where,
-           fmt::format("{} can no longer talk to any other host, such as {}.",
-                       count_of(cut_off, "host port"), where.name),
-           "Correct partitions.conf, then run 'weft reload'. If it is meant, run 'weft forget'."});
+      found.push_back({FindingKind::isolated_host, Gravity::warning, where,
+                       fmt::format("{} can no longer talk to any other host, such as {}.",
+                                   count_of(cut_off, "host port"), where.name),
+                       std::string(kMendOrForget)});
     }
     if (others.empty()) return;
     const NamedPlace where = name_place(chart, others.front());
@@ -122,6 +125,24 @@ void report_isolated(const Chart& chart, const policy::PortPolicy& policy,
                      chart.topology.port(port).guid, describe_partitions(policy, port)),
          std::string(kMendPartitions)});
   }
+}
+
+/// Hosts that a reload has left with only the servers of a shared partition, such as storage.
+void report_demoted(const Chart& chart, const policy::PortPolicy& policy, PortRef manager,
+                    const std::set<Guid>& had_company, const std::set<PortRef>& reported,
+                    std::vector<Finding>& found) {
+  std::vector<PortRef> ports = find_isolated_hosts(chart, policy, manager, Talk::as_full_member);
+  std::erase_if(ports, [&](PortRef port) {
+    return reported.contains(port) || !is_running(chart, port) ||
+           !had_company.contains(chart.topology.port(port).guid);
+  });
+  if (ports.empty()) return;
+  const NamedPlace where = name_place(chart, ports.front());
+  found.push_back(
+      {FindingKind::isolated_host, Gravity::warning, where,
+       fmt::format("{} can no longer talk to any other host as a full member, such as {}.",
+                   count_of(ports.size(), "host port"), where.name),
+       std::string(kMendOrForget)});
 }
 
 /// The one port of a machine whose partitions differ from those that all its others have.
@@ -258,20 +279,22 @@ std::string describe_partitions(const policy::PortPolicy& policy, PortRef endpor
 }
 
 std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortPolicy& policy,
-                                         PortRef manager) {
+                                         PortRef manager, Talk talk) {
   const std::vector<Machine> machines = list_machines(chart, false);
-  return machines.size() > 1 ? find_isolated(machines, policy, manager) : std::vector<PortRef>();
+  return machines.size() > 1 ? find_isolated(machines, policy, manager, talk)
+                             : std::vector<PortRef>();
 }
 
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
                                       PortRef manager, const std::set<Guid>& had_company) {
   std::vector<Finding> found;
   const std::vector<Machine> machines = list_machines(chart, true);
-  std::vector<PortRef> isolated = find_isolated_hosts(chart, policy, manager);
+  std::vector<PortRef> isolated = find_isolated_hosts(chart, policy, manager, Talk::at_all);
   std::erase_if(isolated, [&](PortRef port) { return !is_running(chart, port); });
   report_isolated(chart, policy, isolated, had_company, found);
   std::set<PortRef> excused(isolated.begin(), isolated.end());
   excused.insert(manager);
+  if (!had_company.empty()) report_demoted(chart, policy, manager, had_company, excused, found);
   report_odd_ports(chart, policy, machines, excused, found);
   report_odd_machines(chart, policy, machines, manager, excused, found);
   report_unknown_members(chart, policy.policy().partitions, found);

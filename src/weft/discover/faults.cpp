@@ -50,7 +50,8 @@ bool far_end_reports(const Topology& topology, const Inventory& inventory, PortR
 std::string describe_unused_link(const Topology& topology, const Inventory& inventory,
                                  PortRef near) {
   const fabric::PortRecord& port = inventory.port(near);
-  const std::string place = topology.name(near);
+  const std::string place =
+      (near == inventory.local ? "the far end of the cable of " : "") + topology.name(near);
   const auto known = topology.find(port.seen_guid);
   const std::string node = port.seen_guid ? fmt::format("node {}", port.seen_guid) : "node";
   switch (port.link_trouble) {

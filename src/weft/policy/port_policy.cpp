@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -95,11 +94,9 @@ void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) 
 }
 
 void PortPolicy::count_tenants(const fabric::Topology& topology, PortRef manager) {
-  std::set<Tenant> tenants;
   for (const PortRef port : topology.endports()) {
-    if (port.number != 0 && port != manager) tenants.insert(tenant_of(port));
+    if (port.number != 0 && port != manager) ++tenant_sizes_[tenant_of(port)];
   }
-  tenant_count_ = std::max<std::size_t>(tenants.size(), 1);
 }
 
 Tenant PortPolicy::tenant_of(PortRef port) const {

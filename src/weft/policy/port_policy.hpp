@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -81,8 +82,8 @@ class PortPolicy {
   Tenant tenant_of(fabric::PortRef port) const;
   /// Such as: "red" (0x0010) and "storage" (0x0030)
   std::string name_tenant_of(fabric::PortRef port) const;
-  /// How many different tenants the hosts have.
-  std::size_t tenant_count() const { return tenant_count_; }
+  /// How many host ports each tenant has, apart from the manager's.
+  const std::map<Tenant, std::size_t>& tenant_sizes() const { return tenant_sizes_; }
 
   /// Whether both ports are members, and at least one is a full member.
   bool share(fabric::PortRef a, fabric::PortRef b, PKey partition) const {
@@ -126,7 +127,7 @@ class PortPolicy {
   std::vector<fabric::PortIndex> first_port_;  // by NodeIndex
   std::vector<Entry> entries_;                 // by PortIndex
   std::vector<PKey> keys_;
-  std::size_t tenant_count_ = 1;
+  std::map<Tenant, std::size_t> tenant_sizes_;
   std::vector<StandingGroup> groups_;
   std::vector<std::vector<bool>> in_port_group_;  // by port group, then PortIndex
 };

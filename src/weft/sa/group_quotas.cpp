@@ -84,22 +84,29 @@ JoinResult<> GroupQuotas::check_creation(PortRef creator, const wire::McMemberRe
   if (own.mlids.size() * kMlidShareDivisor >= capacity) {
     return over_quota("it has created", count_of(own.mlids.size(), "group"));
   }
-  if (has_room_for(tenant, capacity, view.policy().tenant_count())) return {};
+  if (has_room_for(tenant, capacity, view.policy().tenant_sizes())) return {};
   return over_quota(tenant_has(), count_of(shared.mlids.size(), "multicast LID"));
 }
 
-// Half of the MLIDs that standing groups leave are divided among the tenants, and kept for them.
+// Half of the MLIDs that standing groups leave are divided among the tenants, and kept for them. A
+// large tenant's share goes by its hosts, so that another gains nothing by splitting into many.
 bool GroupQuotas::has_room_for(policy::Tenant tenant, std::size_t capacity,
-                               std::size_t tenants) const {
+                               const std::map<policy::Tenant, std::size_t>& sizes) const {
+  if (sizes.size() <= 1) return true;
   const std::size_t free = capacity - std::min(capacity, book_.mlids_in_use());
   const std::size_t pool = free + charged_mlids_.size();
-  const std::size_t share = pool / 2 / tenants;
-  if (tenants == 1 ||
-      value_or_empty(tenants_, tenant).mlids.size() < std::max<std::size_t>(share, 1))
-    return true;
-  std::size_t kept = share * (tenants - 1);
-  for (const auto& [other, account] : tenants_) {
-    if (other != tenant) kept -= std::min({kept, share, account.mlids.size()});
+  std::size_t hosts = 0;
+  for (const auto& [each, size] : sizes) hosts += size;
+  const auto share_of = [&](policy::Tenant each) {
+    return std::max(pool / 2 / sizes.size(), pool / 2 * value_or_empty(sizes, each) / hosts);
+  };
+  const auto used_by = [&](policy::Tenant each) {
+    return value_or_empty(tenants_, each).mlids.size();
+  };
+  if (used_by(tenant) < std::max<std::size_t>(share_of(tenant), 1)) return true;
+  std::size_t kept = 0;
+  for (const auto& [other, size] : sizes) {
+    if (other != tenant) kept += share_of(other) - std::min(share_of(other), used_by(other));
   }
   return free > std::max(kept, pool / kMlidReserveDivisor);
 }

@@ -44,7 +44,8 @@ class GroupQuotas {
   };
 
   void enter(const wire::McMemberRecord& group, const Payer& payer);
-  bool has_room_for(policy::Tenant tenant, std::size_t capacity, std::size_t tenants) const;
+  bool has_room_for(policy::Tenant tenant, std::size_t capacity,
+                    const std::map<policy::Tenant, std::size_t>& sizes) const;
 
   const GroupBook& book_;
   std::map<Gid, Payer> payers_;

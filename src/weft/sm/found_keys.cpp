@@ -62,6 +62,25 @@ std::vector<PortRef> read_unknown_keys(
   return endports;
 }
 
+std::vector<PortRef> read_former_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const CableLedger& cables,
+    const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
+  fabric::Inventory& inventory = snapshot.inventory;
+  std::vector<PortRef> hosts;
+  std::ranges::copy_if(snapshot.topology.endports(), std::back_inserter(hosts), [&](PortRef host) {
+    const PortRef gate = deciding_port(inventory, host);
+    return gate != host && !inventory.carries_traffic(host) && inventory.answers(gate) &&
+           cables.far_end(fabric::place_of(snapshot.topology, gate)) ==
+               snapshot.topology.port(host).guid;
+  });
+  courier.for_each(hosts.size(), [&courier, &inventory, hosts, on_failure](std::size_t i) {
+    const PortRef gate = inventory.peer(hosts[i]);
+    read_key_table(courier, inventory, gate,
+                   [gate, on_failure](const mad::Failure& failure) { on_failure(gate, failure); });
+  });
+  return hosts;
+}
+
 bool are_keys_known(const fabric::Inventory& inventory, PortRef endport) {
   return !inventory.port(deciding_port(inventory, endport)).p_keys.empty();
 }

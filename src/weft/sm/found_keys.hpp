@@ -10,6 +10,7 @@
 #include "weft/discover/courier.hpp"
 #include "weft/discover/snapshot.hpp"
 #include "weft/policy/grant_index.hpp"
+#include "weft/sm/cable_ledger.hpp"
 
 namespace weft::sm {
 
@@ -41,5 +42,11 @@ class KeyComparison {
   std::set<Lid> masters_;     // that any port names
   std::set<PKey> of_office_;  // the partitions that a port may be in because it is the master's
 };
+
+/// A switch port keeps its P_Key table while its host is off. Queues the reading of those whose
+/// host is coming up where `cables` last saw it, and returns these hosts.
+std::vector<fabric::PortRef> read_former_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const CableLedger& cables,
+    const std::function<void(fabric::PortRef, const mad::Failure&)>& on_failure);
 
 }  // namespace weft::sm

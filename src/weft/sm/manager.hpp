@@ -123,6 +123,7 @@ class Manager final : private Election::Listener {
     bool must_look_again = false;
 
     std::vector<fabric::PortRef> newly_read;  // endports whose keys were not known
+    std::vector<fabric::PortRef> booting;     // hosts whose former keys were read
     SweepReport report;
     std::optional<discover::Survey> survey;
     std::optional<discover::Courier> courier;

@@ -125,11 +125,15 @@ bool Manager::abstains() {
 }
 
 void Manager::read_keys(mad::Task done) {
-  sweep_->newly_read = read_unknown_keys(
-      *sweep_->courier, *snapshot_, health_.exclusions(surroundings_.scheduler.now()).barred,
-      [this](fabric::PortRef port, const mad::Failure& failure) {
-        sweep_->unreadable.try_emplace(port, "read its P_Keys", failure);
-      });
+  const auto on_failure = [this](fabric::PortRef port, const mad::Failure& failure) {
+    sweep_->unreadable.try_emplace(port, "read its P_Keys", failure);
+  };
+  sweep_->newly_read =
+      read_unknown_keys(*sweep_->courier, *snapshot_,
+                        health_.exclusions(surroundings_.scheduler.now()).barred, on_failure);
+  if (election_->may_write() && tenancy_->may_have_missed_reload())
+    sweep_->booting =
+        read_former_keys(*sweep_->courier, *snapshot_, archivist_->cables(), on_failure);
   sweep_->courier->then(std::move(done));
 }
 
@@ -156,6 +160,7 @@ void Manager::take_over() {
     read_keys([this] {
       inspect_keys(true);
       if (abstains()) return;
+      tenancy_->narrow_to_former_keys(*snapshot_, sweep_->booting);
       faults_.update(Fault::Topic::takeover, tenancy_->faults(true));
       read_tables();
     });

@@ -146,6 +146,7 @@ void Manager::note_failures(const Failures& failures) {
 // While this manager is cut off, another may take its place and go again.
 void Manager::lose_contact(const std::string& fault) {
   election_->step_back();
+  tenancy_->lose_contact();
   withdraw();
   give_up(fault);
 }

@@ -29,7 +29,7 @@ bool Plan::is_held(const Place& part) const {
   const auto is_of_part = [&](const Place& end) {
     return end == part || Place(end.first, 0) == part;
   };
-  return std::ranges::any_of(held_cables, is_of_part) ||
+  return postponed.contains(part) || std::ranges::any_of(held_cables, is_of_part) ||
          std::ranges::any_of(
              inlets, [&](PortRef inlet) { return is_of_part(fabric::place_of(*topology, inlet)); });
 }

@@ -55,6 +55,9 @@ struct Plan {
   std::vector<routing::HiddenLid> hidden;
   /// Both ends of the cables that a silent switch may rely on. They stay in use even if drained.
   std::set<Place> held_cables;
+  /// What the routes treat as drained, and the drains and restores that wait for a silent switch.
+  std::set<Place> drained;
+  std::set<Place> postponed;
   /// Sorted: the ports by which one silent switch leads to another that has a link out of their
   /// region. What enters the region must not take these, since other packets leave it by the same
   /// way.
@@ -84,7 +87,8 @@ struct Plan {
   bool manages(const Place& endport) const;
   /// Whether some routes may pass through a hidden switch, so that no hop may be added anywhere.
   bool has_unsure_lids() const;
-  /// Whether something silent may send over a cable, or with port 0 through a switch.
+  /// Whether something silent keeps a cable, or with port 0 a switch, from being drained or
+  /// restored.
   bool is_held(const Place& part) const;
 };
 

@@ -58,6 +58,13 @@ Result<std::vector<Lid>> choose_lids(const Topology& topology, const PlanInput& 
 Topology plan_cabling(const PlanInput& input, const std::set<Place>& cut_off, Plan& plan) {
   const auto& [found, inventory, faults] = input.snapshot;
   Exclusions exclusions = input.exclusions;
+  // A silent leaf spreads its traffic over all spines, and cannot be told to leave one.
+  if (input.previous && has_frozen_senders(input.snapshot)) {
+    exclusions.avoided = input.previous->drained;
+    std::ranges::set_symmetric_difference(exclusions.avoided, input.exclusions.avoided,
+                                          std::inserter(plan.postponed, plan.postponed.end()));
+  }
+  plan.drained = exclusions.avoided;
   exclusions.barred.insert(cut_off.begin(), cut_off.end());
   for (const NodeIndex node : found.switches()) {
     for (unsigned number = 1; number <= found.node(node).port_count; ++number) {

@@ -210,7 +210,10 @@ void program_route_lanes(Programming& job, NodeIndex index) {
     auto digest = static_cast<std::uint64_t>(port.info.operational_vls());
     for (unsigned input = 0; input <= node.port_count; ++input) {
       const SlToVlTable& table = job.plan.routes->lanes.table(node.switch_index, input, number);
-      digest = mix_bits(digest + table.entry(0)) | 1U;
+      // The table of an unplanned input may be left as it is, and must be written once that ends.
+      const bool is_unplanned = std::ranges::binary_search(
+          job.plan.unplanned_links, PortRef{index, static_cast<PortNumber>(input)});
+      digest = mix_bits(digest + (is_unplanned ? wire::kMaxPorts : table.entry(0))) | 1U;
     }
     if (port.lane_tables == digest && port.is_active()) continue;
     std::make_shared<LaneWriter>(job, ref, digest)->start(policy::equal_lanes(port.info), {});

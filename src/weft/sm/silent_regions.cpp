@@ -190,6 +190,10 @@ bool can_plan_around_silence(const discover::Snapshot& snapshot, const TableStat
   });
 }
 
+bool has_frozen_senders(const discover::Snapshot& snapshot) {
+  return std::ranges::any_of(find_regions(snapshot), &Region::serves_hosts);
+}
+
 Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
   const Topology& found = input.snapshot.topology;
   Silence silence;

@@ -19,6 +19,9 @@ std::vector<fabric::PortRef> list_crossings(const discover::Snapshot& snapshot);
 /// as a survey from nothing does.
 bool can_plan_around_silence(const discover::Snapshot& snapshot, const TableState& tables);
 
+/// Whether hosts send through a table that cannot be changed.
+bool has_frozen_senders(const discover::Snapshot& snapshot);
+
 /// Adds to the exclusions the regions without hosts, which are routed around.
 Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions);
 

@@ -59,6 +59,14 @@ std::string describe_kept(const KeptPort& port, const policy::Partitions& partit
   return fmt::format("{} {}", port.name, fmt::join(parts, " and "));
 }
 
+void keep_only_narrowing(std::vector<Grant>& grants, std::span<const PKey> given) {
+  std::erase_if(grants, [&](const Grant& grant) {
+    const Membership most = policy::membership_in(given, grant.partition);
+    return most == Membership::none || grant.membership == Membership::full ||
+           grant.membership == most;
+  });
+}
+
 fabric::Fault describe_doubt(bool is_master) {
   if (!is_master)
     return {
@@ -122,6 +130,7 @@ void Tenancy::follow_another() {
 }
 
 bool Tenancy::hear_master(const PartitionDigest& digest) {
+  has_heard_master_ = true;
   if (record_.heard && record_.heard->of_master == digest) return false;
   record_.heard = {digest, digest_partitions(files_->partitions.grants)};
   return true;
@@ -141,12 +150,7 @@ void Tenancy::lose_sight() {
   const policy::GrantIndex files(files_->partitions.grants);
   KeptPorts narrowing;
   for (auto [guid, port] : *record_.kept) {
-    const std::vector<PKey> given = files.keys_of(guid, port.kind).all;
-    std::erase_if(port.grants, [&](const Grant& grant) {
-      const Membership most = policy::membership_in(given, grant.partition);
-      return most == Membership::none || grant.membership == Membership::full ||
-             grant.membership == most;
-    });
+    keep_only_narrowing(port.grants, files.keys_of(guid, port.kind).all);
     if (!port.grants.empty() && !port.is_withheld) narrowing.emplace(guid, std::move(port));
   }
   keep(std::move(narrowing));
@@ -179,6 +183,8 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
   if (role.is_master && doubted_digest_) withhold_from_doubted_hosts(snapshot);
   if (!has_read_all) return;
   if (role.is_master && !doubted_digest_) record_.heard.reset();
+  if (!role.is_master && !known.empty() && record_.kept->empty() && has_partition_file())
+    record_.has_kept_tenants_apart = !is_open_;
   record_.has_looked = true;
   is_first_look_ = false;
   vouch_ = obeys_files ? Vouch::applied : Vouch::none;
@@ -284,6 +290,28 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
     }
   }
   if (has_changed) keep(std::move(kept));
+}
+
+// The switch port may instead have missed a reload while the host was off, so only what both it and
+// the files give is safe.
+void Tenancy::narrow_to_former_keys(const discover::Snapshot& snapshot,
+                                    std::span<const PortRef> hosts) {
+  if (hosts.empty() || !has_inherited_) return;
+  const KeyComparison comparison(snapshot, policy_->partitions, managers_);
+  const policy::GrantIndex given(policy_->partitions.grants);
+  KeptPorts kept = *record_.kept;
+  for (const PortRef host : hosts) {
+    const std::vector<PKey>& former =
+        snapshot.inventory.port(deciding_port(snapshot.inventory, host)).p_keys;
+    const Guid guid = snapshot.topology.port(host).guid;
+    if (former.empty() || policy::is_open_table(former) || kept.contains(guid)) continue;
+    const policy::PortKind kind =
+        policy::kind_of(snapshot.topology.node(host.node).type, host.number);
+    std::vector<Grant> grants = comparison.differences(host);
+    keep_only_narrowing(grants, given.keys_of(guid, kind).all);
+    if (!grants.empty()) kept[guid] = {kind, std::move(grants), snapshot.topology.name(host)};
+  }
+  if (kept.size() != record_.kept->size()) keep(std::move(kept));
 }
 
 // The history must cover every key that a port which could not be read may hold: those that were

@@ -66,6 +66,18 @@ class Tenancy {
   void inspect(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> endports,
                Lid own_lid, Role role);
 
+  /// Whether a host that comes up may have been given other keys, of which this manager never
+  /// heard.
+  bool may_have_missed_reload() const {
+    return (has_inherited_ || is_first_look_) && vouch_ == Vouch::none && has_partition_file() &&
+           !has_heard_master_;
+  }
+  /// These hosts get no more than their switch ports still hold for them.
+  void narrow_to_former_keys(const discover::Snapshot& snapshot,
+                             std::span<const fabric::PortRef> hosts);
+  /// What it has heard from a master may be out of date from now on.
+  void lose_contact() { has_heard_master_ = false; }
+
   /// Call it before the policy is written to any port, and once every running port has it.
   void note_programming() { add_to_history(policy_); }
   void note_enforced(const std::shared_ptr<const policy::Policy>& policy);
@@ -104,6 +116,7 @@ class Tenancy {
   std::set<Guid> managers_;  // the ports that have been seen to run one
   std::vector<std::string> cuts_;
   bool is_open_ = true;
+  bool has_heard_master_ = false;  // since this manager started, or was last cut off
   Vouch vouch_ = Vouch::none;
   bool has_inherited_ = false;  // ports from another manager, which no reload has overruled since
   // Until the next inspection.
