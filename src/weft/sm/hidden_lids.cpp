@@ -215,10 +215,10 @@ void list_hidden_lids(const PlanInput& input, const Exits& all, bool drops_unsur
   }
   if (unsure.empty()) return;
   if (!drops_unsure) return void(plan.hidden = std::move(as_found));
-  plan.cuts.push_back(
-      fmt::format("Cutting off {} beyond {}: routes have to change, and could deadlock with those "
-                  "through a switch that does not answer. They return when it answers.",
-                  count_of(unsure.size(), "LID"), input.snapshot.topology.name(unsure.front())));
+  plan.hidden_cut = fmt::format(
+      "Cutting off {} beyond {}: routes have to change, and could deadlock with those "
+      "through a switch that does not answer. They return when it answers.",
+      count_of(unsure.size(), "LID"), input.snapshot.topology.name(unsure.front()));
 }
 
 std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
@@ -253,7 +253,9 @@ void find_hidden_lids(const PlanInput& input, bool drops_unsure, Plan& plan) {
   plan.inlets = list_inlets(input.snapshot);
   if (plan.inlets.empty()) return;
   const Exits exits = list_exits(input, plan.inlets);
+  if (input.previous) plan.hidden_cut = input.previous->hidden_cut;
   list_hidden_lids(input, exits, drops_unsure, plan);
+  if (!plan.hidden_cut.empty()) plan.cuts.push_back(plan.hidden_cut);
   cut_inlets_to_removed_keys(input, exits, plan);
   plan.hidden_leaves = list_hidden_leaves(input, plan.inlets);
 }

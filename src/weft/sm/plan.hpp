@@ -67,6 +67,8 @@ struct Plan {
   std::vector<fabric::PortRef> unplanned_links;
   /// Why something silent was cut off, if it was.
   std::vector<std::string> cuts;
+  /// The one among them about hidden LIDs. It holds for as long as anything is hidden.
+  std::string hidden_cut;
   /// Those that some hosts lose, as no safe route leads there through the silent switches.
   std::vector<Lid> lost_lids;
 
