@@ -159,7 +159,8 @@ void Tenancy::lose_sight() {
 void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
                       Lid own_lid, Role role) {
   const fabric::Inventory& inventory = snapshot.inventory;
-  const bool obeys_files = vouch_ != Vouch::none && role.is_master;
+  if (!role.is_master) vouch_ = Vouch::none;
+  const bool obeys_files = vouch_ != Vouch::none;
   std::vector<PortRef> known;
   const auto is_known = [&](PortRef endport) {
     return are_keys_known(inventory, endport) && inventory.carries_traffic(endport);
