@@ -39,8 +39,8 @@ Unicast lids [0x0-0x5] of switch Lid 2 guid 0x00000000000000b0 (right):
 
 TEST_F(TableFile, ReadsDumpFtsAndIbroute) {
   const ForwardingTables tables = read(dump).value().tables;
-  EXPECT_THAT(tables.row(0).first(6), testing::ElementsAre(255, 0, 8, 8, 1, 1));
-  EXPECT_THAT(tables.row(1).first(6), testing::ElementsAre(255, 7, 0, 255, 7, 7));
+  EXPECT_THAT(tables.row(0).block(0).first(6), testing::ElementsAre(255, 0, 8, 8, 1, 1));
+  EXPECT_THAT(tables.row(1).block(0).first(6), testing::ElementsAre(255, 7, 0, 255, 7, 7));
   for (const std::string& form :
        {replaced(dump, "\n", "\r\n\r\n"),
         replaced(dump, "4 valid lids dumped", "ibroute: iberror: failed"),

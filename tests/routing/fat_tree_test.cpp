@@ -186,7 +186,7 @@ TEST(FatTree, WithLmcACableThatComesBackIsNotSwampedByBaseLids) {
   EXPECT_EQ(restored.load, counted_load(before, restored.tables));
 }
 
-TEST(FatTree, ARepairSharesTheRowsThatItLeavesAlone) {
+TEST(FatTree, ARepairSharesTheBlocksThatItLeavesAlone) {
   const Topology whole = shape("fat-tree:radix=12,pods=4");
   const routing::Routes first = routing::route(whole);
   fabric::TopologyBuilder builder(whole);
@@ -194,9 +194,11 @@ TEST(FatTree, ARepairSharesTheRowsThatItLeavesAlone) {
   const routing::Routes mended = routing::reroute(whole, first, std::move(builder).build()).routes;
   EXPECT_TRUE(first.tables == routing::route(whole).tables);
   for (fabric::SwitchIndex index = 0; index < first.tables.switch_count(); ++index) {
-    const fabric::TableRow& row = mended.tables.shared_row(index);
-    EXPECT_EQ(row.shares_with(first.tables.shared_row(index)),
-              row == first.tables.shared_row(index));
+    for (std::size_t block = 0; block < first.tables.block_count(); ++block) {
+      const auto before = first.tables.block(index, block);
+      const auto after = mended.tables.block(index, block);
+      EXPECT_EQ(before.data() == after.data(), std::ranges::equal(before, after));
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/delta_oracle.hpp"
 #include "whole/trace.hpp"
 
 namespace weft::test {
@@ -61,6 +62,10 @@ void World::add_managers() {
     ManagerHost& host = managers.emplace_back(network, clock, place);
     host.settings = settings;
     host.settings.priority = random.below(3);
+    host.settings.on_followed = [this](const sm::PlanInput& input, const sm::Plan& plan) {
+      if (const std::string part = find_disagreement(input, plan); !part.empty())
+        complain("a rebuild disagrees on " + part);
+    };
     host.policy = tenants.policy();
     host.counter_interval = polls_counters ? 60s : 0s;
     host.log.echo = [this, name = topology.name(place)](std::string_view line) {

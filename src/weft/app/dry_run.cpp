@@ -38,7 +38,7 @@ class DryRun {
   Result<void> run() {
     std::vector<Secret> m_keys = rehearsal_.settings.former_m_keys;
     m_keys.insert(m_keys.begin(), rehearsal_.settings.m_key);
-    const discover::Survey survey(client_, std::move(m_keys), {}, {},
+    const discover::Survey survey(client_, std::move(m_keys), nullptr, {},
                                   [&](Result<fabric::Inventory> found) {
                                     if (!found) return finish(fail(found));
                                     read_tables(discover::assemble_snapshot(std::move(*found)));

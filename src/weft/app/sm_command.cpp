@@ -93,7 +93,9 @@ void handle_signals(const SmOptions& options, Connection& connection, daemon::Da
     connection.on_signal(signal_number,
                          [&] { daemon.manager().resign([&] { connection.stop(); }); });
   }
-  connection.on_signal(SIGHUP, [&] { daemon.reload([](const Result<void>&) {}); });
+  connection.on_signal(SIGHUP, [&] {
+    daemon.reload([&](const Result<void>&) { daemon.manager().sweep_everything(); });
+  });
   connection.on_signal(SIGUSR1, [&] {
     if (const auto opened = log.open(options.log_file); !opened)
       log.warning("{}", opened.error().message);

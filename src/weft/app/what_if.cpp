@@ -45,7 +45,7 @@ Result<fabric::Topology> take_away(const fabric::Topology& intact,
                                                 intact.name(intact.port(loss).peer)));
     for (PortNumber number = 1; number <= intact.node(loss.node).port_count; ++number) {
       const fabric::PortRef end{loss.node, number};
-      if ((loss.number != 0 && number != loss.number) || !builder.port(end).peer) continue;
+      if ((loss.number != 0 && number != loss.number) || !builder.draft().port(end).peer) continue;
       builder.disconnect(end);
       ++cables;
     }

@@ -18,7 +18,7 @@ void add_left_out_cables(TopologyBuilder& builder, const fabric::Inventory& inve
     for (PortNumber number = 1; number <= builder.draft().node(node).port_count; ++number) {
       const PortRef near{node, number};
       const PortRef far = inventory.peer(near);
-      if (!far || builder.port(near).peer) continue;
+      if (!far || builder.draft().port(near).peer) continue;
       const wire::PortInfo& endport = inventory.port(inventory.endport_of(near)).info;
       builder.connect(near, far, wire::active_rate(inventory.port(near).info, endport));
     }

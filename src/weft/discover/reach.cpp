@@ -1,5 +1,6 @@
 #include "weft/discover/reach.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace weft::discover {
@@ -48,24 +49,47 @@ std::vector<bool> find_joined(const Inventory& inventory, const Sightings& sight
   return joined;
 }
 
-std::vector<PortRef> update_paths(Inventory& inventory, const Sightings& sightings) {
-  for (fabric::NodeRecord& node : inventory.nodes) node.path.reset();
-  inventory.nodes[inventory.local.node].path.emplace();
-
+void update_paths(Inventory& inventory, const Sightings& sightings) {
+  std::vector<std::optional<wire::DirectedPath>> paths(inventory.nodes.size());
   std::vector<PortRef> last_hops(inventory.nodes.size());
+  paths[inventory.local.node].emplace();
   walk(inventory, sightings, [&](PortRef near, PortRef far) {
-    if (!sightings.is_switch(far.node) || last_hops[far.node]) return false;
-    fabric::NodeRecord& reached = inventory.nodes[far.node];
-    const wire::DirectedPath& path = *inventory.nodes[near.node].path;
-    if (reached.path || path.hops() == wire::DirectedPath::kMaxHops ||
+    if (!sightings.is_switch(far.node) || paths[far.node] ||
+        paths[near.node]->hops() == wire::DirectedPath::kMaxHops ||
         inventory.port(near).link_trouble != fabric::Trouble::none) {
       return false;
     }
-    reached.path = path.then(near.number);
+    paths[far.node] = paths[near.node]->then(near.number);
     last_hops[far.node] = near;
-    return reached.ports[0].own_trouble == fabric::Trouble::none;
+    return inventory.port({far.node, 0}).own_trouble == fabric::Trouble::none;
   });
-  return last_hops;
+  for (NodeIndex node = 0; node < paths.size(); ++node) {
+    const fabric::NodeRecord& record = inventory.nodes[node];
+    if (record.path == paths[node] && record.last_hop == last_hops[node]) continue;
+    inventory.nodes.edit(node).path = paths[node];
+    inventory.nodes.edit(node).last_hop = last_hops[node];
+  }
+}
+
+bool keeps_paths(const Inventory& before, const Inventory& now) {
+  const auto is_spare_trunk = [&](PortRef near, PortRef far) {
+    const auto is_reached_without = [&](NodeIndex node, PortRef hop) {
+      return before.nodes[node].is_switch() && before.answers({node, 0}) &&
+             before.nodes[node].last_hop != hop;
+    };
+    return is_reached_without(near.node, far) && is_reached_without(far.node, near);
+  };
+  return before.nodes.size() == now.nodes.size() &&
+         std::ranges::all_of(now.nodes.edited_since(before.nodes), [&](NodeIndex node) {
+           for (PortRef ref{node, 0}; const fabric::PortRecord& is : now.nodes[node].ports) {
+             const fabric::PortRecord& was = before.port(ref);
+             if (is.link_trouble != was.link_trouble || is.own_trouble != was.own_trouble ||
+                 (is.seen != was.seen && (is.seen || !is_spare_trunk(ref, was.seen))))
+               return false;
+             ++ref.number;
+           }
+           return true;
+         });
 }
 
 }  // namespace weft::discover

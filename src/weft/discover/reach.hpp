@@ -32,8 +32,10 @@ class Sightings {
 /// By node: whether believed cables join it to the local port.
 std::vector<bool> find_joined(const fabric::Inventory& inventory, const Sightings& sightings);
 
-/// Gives each switch a shortest directed path that avoids trouble, or none. Returns for each node
-/// the port out of which its path takes the last hop.
-std::vector<fabric::PortRef> update_paths(fabric::Inventory& inventory, const Sightings& sightings);
+/// Gives each switch a shortest path through switches that answer, or none.
+void update_paths(fabric::Inventory& inventory, const Sightings& sightings);
+
+/// Whether find_joined() and update_paths() would find what they found for `before`.
+bool keeps_paths(const fabric::Inventory& before, const fabric::Inventory& now);
 
 }  // namespace weft::discover

@@ -7,7 +7,7 @@ namespace weft::discover {
 FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
     : done_(std::move(done)),
       courier_(client, m_key),
-      survey_(client, {m_key}, {}, {}, [this](Result<fabric::Inventory> found) {
+      survey_(client, {m_key}, nullptr, {}, [this](Result<fabric::Inventory> found) {
         if (!found) return std::exchange(done_, nullptr)(fail(found));
         fabric_.snapshot = assemble_snapshot(std::move(*found));
         read_tables();

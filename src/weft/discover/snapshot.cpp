@@ -35,9 +35,9 @@ bool is_known(const Inventory& inventory, PortRef ref) {
 
 /// Stops believing the cable at `near`, and blames what lies beyond it.
 void reject_cable(Inventory& inventory, PortRef near, Trouble trouble) {
-  PortRecord& port = inventory.port(near);
+  PortRecord& port = inventory.edit(near);
   if (port.link_trouble == Trouble::none) port.link_trouble = trouble;
-  inventory.port(std::exchange(port.seen, {})).seen = {};
+  inventory.edit(std::exchange(port.seen, {})).seen = {};
 }
 
 /// Returns whether there were any.
@@ -59,7 +59,7 @@ bool reject_unusable_cables(Inventory& inventory) {
       reject(near, garbled ? Trouble::malformed : Trouble::no_answer);
     } else if (const PortRef owner = owners.emplace(record.guid, endport).first->second;
                owner != endport) {
-      inventory.port(near).seen_guid = inventory.nodes[owner.node].info.node_guid();
+      inventory.edit(near).seen_guid = inventory.nodes[owner.node].info.node_guid();
       reject(near, Trouble::duplicate);
     } else if (inventory.loses_smps(near) &&
                !(inventory.port(near).is_active() && inventory.port(far).is_active())) {
@@ -77,22 +77,26 @@ void keep_joined(Inventory& inventory) {
   update_paths(inventory, sightings);
   for_each_port(inventory, [&](PortRef near) {
     const PortRef far = sightings.peer(near);
-    if (sightings.seen(near) && (!far || !joined[far.node])) inventory.port(near).seen = {};
+    if (sightings.seen(near) && (!far || !joined[far.node])) inventory.edit(near).seen = {};
   });
   if (std::ranges::count(joined, false) == 0) return;
 
   std::vector<NodeIndex> new_index(joined.size());
-  std::vector<NodeRecord> kept;
+  Versioned<NodeRecord> kept;
   for (NodeIndex node = 0; node < joined.size(); ++node) {
     new_index[node] = static_cast<NodeIndex>(kept.size());
-    if (joined[node]) kept.push_back(std::move(inventory.nodes[node]));
+    if (joined[node]) kept.push_back(std::move(inventory.nodes.edit(node)));
   }
   inventory.nodes = std::move(kept);
   inventory.local.node = new_index[inventory.local.node];
-  for_each_port(inventory, [&](PortRef ref) {
-    PortRef& seen = inventory.port(ref).seen;
-    if (seen) seen.node = new_index[seen.node];
-  });
+  const auto renumber = [&](PortRef& ref) {
+    if (ref) ref.node = new_index[ref.node];
+  };
+  for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
+    NodeRecord& record = inventory.nodes.edit(node);
+    renumber(record.last_hop);
+    for (PortRecord& port : record.ports) renumber(port.seen);
+  }
 }
 
 wire::LinkRate rate_of(const Inventory& inventory, PortRef near, PortRef far) {
@@ -106,6 +110,11 @@ wire::LinkRate rate_of(const Inventory& inventory, PortRef near, PortRef far) {
   const bool fdr10 = inventory.port(near).fdr10 || inventory.port(far).fdr10;
   if (fdr10 && rate.speed == wire::LinkSpeed::qdr) rate.speed = wire::LinkSpeed::fdr10;
   return rate;
+}
+
+void copy_lid(const wire::PortInfo& info, fabric::Port& endport) {
+  endport.lid = is_unicast(info.lid()) ? info.lid() : Lid();
+  endport.lmc = endport.lid && endport.lid.value % (1U << info.lmc()) == 0 ? info.lmc() : 0;
 }
 
 fabric::Topology topology_of(const Inventory& inventory) {
@@ -128,26 +137,88 @@ fabric::Topology topology_of(const Inventory& inventory) {
     if (inventory.endport_of(near) != near) return;
     fabric::Port& endport = builder.port(near);
     endport.guid = record.guid;
-    if (!is_unicast(record.info.lid())) return;
-    endport.lid = record.info.lid();
-    endport.lmc = endport.lid.value % (1U << record.info.lmc()) == 0 ? record.info.lmc() : 0;
+    copy_lid(record.info, endport);
   });
   return std::move(builder).build();
 }
 
+/// All that plans and elections read of a node or a port, apart from its cables.
+auto essentials_of(const NodeRecord& node) {
+  const wire::SwitchInfo info = node.switch_info.value_or(wire::SwitchInfo());
+  return std::tuple(node.info.system_guid(), node.info.device_id(), node.description.bytes,
+                    node.path.has_value(), info.linear_fdb_top(), info.linear_fdb_cap(),
+                    info.enhanced_port0());
+}
+
+auto essentials_of(const PortRecord& port) {
+  return std::tuple(fabric::essentials_of(port.info), port.guid, port.read, port.m_key,
+                    port.info.m_key(), port.info.m_key_protect_bits(), port.link_trouble,
+                    port.own_trouble);
+}
+
+/// Both ends of the trunks that went down, if nothing else has happened to the `edited` nodes.
+std::optional<std::vector<PortRef>> find_lost_trunks(const Snapshot& before, const Inventory& now,
+                                                     std::span<const NodeIndex> edited) {
+  if (now.nodes.size() != before.inventory.nodes.size()) return std::nullopt;
+  const fabric::Topology& topology = before.topology;
+  std::vector<PortRef> lost;
+  for (const NodeIndex node : edited) {
+    if (essentials_of(before.inventory.nodes[node]) != essentials_of(now.nodes[node]))
+      return std::nullopt;
+    for (const PortRef ref : topology.sockets(node, 0)) {
+      const PortRecord& port = now.port(ref);
+      const PortRef far = topology.port(ref).peer;
+      if (topology.is_trunk(ref) && !port.is_up() && !now.port(far).is_up() && now.answers(ref)) {
+        if (before.inventory.port(ref).link_trouble != Trouble::none) return std::nullopt;
+        lost.push_back(ref);
+      } else if (port.seen != far ||
+                 essentials_of(port) != essentials_of(before.inventory.port(ref)) ||
+                 (far && rate_of(now, std::min(ref, far), std::max(ref, far)) !=
+                             topology.port(ref).rate)) {
+        return std::nullopt;
+      }
+    }
+  }
+  return lost;
+}
+
 }  // namespace
 
-Snapshot assemble_snapshot(Inventory inventory) {
-  keep_joined(inventory);
-  if (reject_unusable_cables(inventory)) keep_joined(inventory);
-
-  Snapshot snapshot{.topology = topology_of(inventory), .inventory = std::move(inventory)};
-  snapshot.faults = describe_faults(snapshot.topology, snapshot.inventory);
+Snapshot assemble_snapshot(Inventory inventory, const Snapshot* previous) {
+  Snapshot snapshot;
+  std::vector<NodeIndex> edited;
+  if (previous != nullptr) {
+    edited = inventory.nodes.edited_since(previous->inventory.nodes);
+    snapshot.lost_trunks = find_lost_trunks(*previous, inventory, edited);
+  }
+  if (snapshot.lost_trunks) {
+    snapshot.topology = without_cables(previous->topology, *snapshot.lost_trunks);
+    snapshot.changed = {snapshot.topology, std::move(edited)};
+  } else {
+    keep_joined(inventory);
+    if (reject_unusable_cables(inventory)) keep_joined(inventory);
+    snapshot.topology = topology_of(inventory);
+    snapshot.changed = fabric::Extent(snapshot.topology);
+  }
+  snapshot.inventory = std::move(inventory);
+  if (!snapshot.lost_trunks || !previous->faults.empty())
+    snapshot.faults = describe_faults(snapshot.topology, snapshot.inventory);
   return snapshot;
+}
+
+void note_lids(Snapshot& snapshot, std::span<const PortRef> endports) {
+  fabric::TopologyBuilder builder(std::move(snapshot.topology));
+  for (const PortRef ref : endports) {
+    const wire::PortInfo& info = snapshot.inventory.port(ref).info;
+    const fabric::Port& port = builder.draft().port(ref);
+    if (port.lid != info.lid() || port.lmc != info.lmc()) copy_lid(info, builder.port(ref));
+  }
+  snapshot.topology = std::move(builder).build();
 }
 
 std::set<Place> find_oddities(const Snapshot& snapshot) {
   std::set<Place> found;
+  if (snapshot.faults.empty()) return found;
   for_each_port(snapshot.inventory, [&](PortRef ref) {
     const PortRecord& port = snapshot.inventory.port(ref);
     const bool has_odd_link =

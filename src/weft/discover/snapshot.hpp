@@ -1,11 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <vector>
 
+#include "weft/fabric/delta.hpp"
 #include "weft/fabric/fault.hpp"
 #include "weft/fabric/inventory.hpp"
-#include "weft/fabric/topology.hpp"
 
 namespace weft::discover {
 
@@ -20,12 +21,22 @@ struct Snapshot {
   fabric::Inventory inventory;
   /// Silent nodes, malformed replies and duplicate GUIDs.
   std::vector<Fault> faults;
+
+  /// If it follows an earlier snapshot: both ends of the trunks that it has lost. Nothing else has
+  /// changed then that a plan depends on.
+  std::optional<std::vector<fabric::PortRef>> lost_trunks;
+  /// The nodes that were read again if it follows, and otherwise all.
+  fabric::Extent changed;
 };
 
-/// Keeps the nodes that believed cables join to the local port, and describes what is wrong.
-Snapshot assemble_snapshot(fabric::Inventory inventory);
+/// Keeps the nodes that believed cables join to the local port, and describes what is wrong. It
+/// follows `previous`, from which the survey must have started, if it can.
+Snapshot assemble_snapshot(fabric::Inventory inventory, const Snapshot* previous = nullptr);
 
-/// The ports at which a node has another's GUID, or sends malformed replies.
+/// Brings the topology up to date with the LIDs that these ports have acknowledged.
+void note_lids(Snapshot& snapshot, std::span<const fabric::PortRef> endports);
+
+/// The ports that lead to a duplicate GUID or to malformed replies.
 std::set<Place> find_oddities(const Snapshot& snapshot);
 
 }  // namespace weft::discover

@@ -34,23 +34,24 @@ void Scope::add(const Scope& other) {
   places.insert(other.places.begin(), other.places.end());
 }
 
-Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inventory previous,
+Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapshot* previous,
                const Scope& scope, Done done, Memory memory)
-
-    : inventory_(std::move(previous)),
-      m_keys_(std::move(m_keys)),
-      everything_(scope.everything || inventory_.nodes.empty()),
+    : m_keys_(std::move(m_keys)),
+      everything_(scope.everything || previous == nullptr),
       ignored_(scope.ignored),
       done_(std::move(done)),
       memory_(std::move(memory)),
-
       courier_(client, m_keys_.front()) {
   courier_.note_age_of_paths(client.scheduler().now(), client.counters().timeouts);
-  by_guid_.reserve(inventory_.nodes.size());
-  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
-    by_guid_.emplace(inventory_.nodes[node].info.node_guid(), node);
-    first_marks_.push_back(marks_.size());
-    marks_.resize(marks_.size() + inventory_.nodes[node].ports.size());
+  if (previous != nullptr) {
+    inventory_ = previous->inventory;
+    known_ = previous->topology;
+    port_count_ = known_.port_count();
+    if (!everything_) walked_ = inventory_;
+    // A duplicate that is known already may have to change places with its twin.
+    for (const Fault& fault : previous->faults) {
+      if (const auto node = known_.find(fault.place.first)) marks({*node, 0});
+    }
   }
   mark_scope(scope);
   find_local_port();
@@ -94,8 +95,8 @@ void Survey::find_local_port() {
     }
     const bool is_first = inventory_.nodes.empty();
     if (is_first) inventory_.local = inventory_.endport_of({add_node(*reply), reply->local_port()});
-    inventory_.port(inventory_.local).guid = reply->port_guid();
-    inventory_.port(inventory_.local).m_key = m_key;
+    inventory_.edit(inventory_.local).guid = reply->port_guid();
+    inventory_.edit(inventory_.local).m_key = m_key;
     if (is_first) visit(inventory_.local, {});
   });
 }
@@ -104,17 +105,37 @@ NodeIndex Survey::add_node(const wire::NodeInfo& info) {
   const auto node = static_cast<NodeIndex>(inventory_.nodes.size());
   const std::size_t ports = info.port_count() + std::size_t{1};
   inventory_.nodes.push_back({.info = info, .ports = std::vector<PortRecord>(ports)});
-  by_guid_.emplace(info.node_guid(), node);
-  first_marks_.push_back(marks_.size());
-  marks_.resize(marks_.size() + ports);
+  by_guid_[info.node_guid()] = node;
+  port_count_ += ports;
   return node;
+}
+
+std::optional<NodeIndex> Survey::find_node(Guid guid) const {
+  const auto found = by_guid_.find(guid);
+  if (found == by_guid_.end()) return known_.find(guid);
+  return found->second == fabric::kNone ? std::nullopt : std::optional(found->second);
+}
+
+Survey::Marks& Survey::marks(PortRef ref) {
+  std::vector<Marks>& of_node = marks_[ref.node];
+  if (of_node.empty()) {
+    of_node.resize(inventory_.nodes[ref.node].ports.size());
+    marked_.push_back(ref.node);
+  }
+  return of_node[ref.number];
+}
+
+// The former far end now names a port that denies it, so the next round must look at it.
+void Survey::set_far_end(PortRef near, PortRef far) {
+  const PortRef former = std::exchange(inventory_.edit(near).seen, far);
+  if (former && former != far) marks(former);
 }
 
 void Survey::visit(PortRef endport, const Path& path) {
   ++marks(endport).visits;
   if (ignored_.contains({inventory_.nodes[endport.node].info.node_guid(), endport.number}))
     return on_agent_failed(endport, Trouble::no_answer);
-  if (std::exchange(inventory_.port(endport).own_trouble, Trouble::none) != Trouble::none) {
+  if (std::exchange(inventory_.edit(endport).own_trouble, Trouble::none) != Trouble::none) {
     doubt_cables_to(endport);
   }
   courier_.post([this, endport, path] { read_node(endport, path); });
@@ -124,7 +145,7 @@ void Survey::read_node(PortRef endport, const Path& path) {
   courier_.get<wire::NodeDescription>(agent_of(endport, path), 0,
                                       [this, endport](const auto& reply) {
                                         if (reply)
-                                          inventory_.nodes[endport.node].description = *reply;
+                                          inventory_.nodes.edit(endport.node).description = *reply;
                                       });
   if (!inventory_.nodes[endport.node].is_switch()) {
     check_port(endport, path);
@@ -132,7 +153,7 @@ void Survey::read_node(PortRef endport, const Path& path) {
   }
   courier_.get<wire::SwitchInfo>(agent_of(endport, path), 0, [this, endport](const auto& reply) {
     if (!reply) return on_agent_failed(endport, trouble_from(reply.error()));
-    wire::SwitchInfo& info = inventory_.nodes[endport.node].switch_info.emplace(*reply);
+    wire::SwitchInfo& info = inventory_.nodes.edit(endport.node).switch_info.emplace(*reply);
     // Some switches start with a top beyond the unicast range.
     if (info.linear_fdb_top() > kLastUnicastLid) info.set_linear_fdb_top({});
   });
@@ -144,7 +165,7 @@ void Survey::read_node(PortRef endport, const Path& path) {
 
 void Survey::check_port(PortRef ref, const Path& path) {
   marks(ref).checked = true;
-  inventory_.nodes[ref.node].is_settled = false;
+  inventory_.nodes.edit(ref.node).is_settled = false;
   courier_.get<wire::PortInfo>(
       agent_of(ref, path), ref.number, [this, ref, path](const auto& reply) {
         if (reply && reply->state() >= PortState::down && reply->state() <= PortState::active) {
@@ -155,20 +176,21 @@ void Survey::check_port(PortRef ref, const Path& path) {
           return on_agent_failed(ref, trouble);
         }
         // One port that its switch cannot describe does not cost the whole switch.
-        inventory_.port(ref) = {.link_trouble = Trouble::malformed};
+        set_far_end(ref, {});
+        inventory_.edit(ref) = {.link_trouble = Trouble::malformed};
         marks(ref).doubted = false;
       });
 }
 
 void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& info) {
-  PortRecord& port = inventory_.port(ref);
+  PortRecord& port = inventory_.edit(ref);
   const bool changed = !port.read || port.info.state() != info.state();
   // A link that stayed Active cannot have been moved, and its ends cannot have been reset.
   const bool steady = !changed && port.is_active();
   // Another manager has been here, and may have handed out keys.
   if (port.read && inventory_.endport_of(ref) == ref &&
       port.info.master_sm_lid() != info.master_sm_lid()) {
-    for (PortRecord& each : inventory_.nodes[ref.node].ports) each.must_reread_p_keys = true;
+    for (PortRecord& each : inventory_.nodes.edit(ref.node).ports) each.must_reread_p_keys = true;
   }
   port.info = info;
   port.read = true;
@@ -184,7 +206,7 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
 
   const bool doubted = std::exchange(marks(ref).doubted, false);
   if (!port.is_up()) {
-    port.seen = {};
+    set_far_end(ref, {});
     port.seen_guid = {};
     port.link_trouble = Trouble::none;
     return;
@@ -203,8 +225,8 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
 }
 
 void Survey::read_fdr10(PortRef ref, const Path& path) {
-  const NodeRecord& node = inventory_.nodes[ref.node];
-  PortRecord& port = inventory_.port(ref);
+  NodeRecord& node = inventory_.nodes.edit(ref.node);
+  PortRecord& port = node.ports[ref.number];
   port.fdr10 = false;
   // A switch's capabilities are those of port 0, which was asked first.
   const wire::LinkRate rate =
@@ -214,13 +236,13 @@ void Survey::read_fdr10(PortRef ref, const Path& path) {
     return;
   }
   courier_.get<wire::MlnxPortInfo>(agent_of(ref, path), ref.number, [this, ref](const auto& reply) {
-    inventory_.port(ref).fdr10 = reply && (reply->link_speed_active() & wire::MlnxPortInfo::kFdr10);
+    inventory_.edit(ref).fdr10 = reply && (reply->link_speed_active() & wire::MlnxPortInfo::kFdr10);
   });
 }
 
 void Survey::on_agent_failed(PortRef ref, Trouble trouble) {
   const PortRef endport = inventory_.endport_of(ref);
-  if (std::exchange(inventory_.port(endport).own_trouble, trouble) != Trouble::none) return;
+  if (std::exchange(inventory_.edit(endport).own_trouble, trouble) != Trouble::none) return;
   // The fault may lie in the last cable, or the node may be gone: its neighbours will tell.
   doubt_cables_to(endport);
 }
@@ -265,48 +287,49 @@ void Survey::check_own_end(PortRef near, const Path& path) {
 }
 
 void Survey::on_probe_failed(PortRef near, Trouble trouble, bool steady) {
-  PortRecord& port = inventory_.port(near);
+  PortRecord& port = inventory_.edit(near);
   port.link_trouble = trouble;
   if (port.seen) marks(inventory_.endport_of(port.seen)).wanted = true;
-  if (!steady) port.seen = {};
+  if (!steady) set_far_end(near, {});
 }
 
 void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                          bool steady) {
-  inventory_.port(near).seen_guid = info.node_guid();
+  inventory_.edit(near).seen_guid = info.node_guid();
   if (shunned_.contains({inventory_.nodes[near.node].info.node_guid(), near.number})) {
     return on_probe_failed(near, Trouble::duplicate, false);
   }
-  const auto known = by_guid_.find(info.node_guid());
-  const bool is_new = known == by_guid_.end();
-  if (is_new && (by_guid_.size() >= kMostNodes || marks_.size() >= kMostPorts)) {
+  const auto known = find_node(info.node_guid());
+  const bool is_new = !known;
+  if (is_new && (inventory_.nodes.size() >= kMostNodes || port_count_ >= kMostPorts)) {
     return on_probe_failed(near, Trouble::too_many, false);
   }
-  if (!is_new && !same_shape(info, inventory_.nodes[known->second].info)) {
+  if (!is_new && !same_shape(info, inventory_.nodes[*known].info)) {
     marks(near).doubted = true;  // until the old node of that GUID is found gone
     return on_probe_failed(near, Trouble::duplicate, false);
   }
-  const PortRef far{is_new ? add_node(info) : known->second, info.local_port()};
+  const PortRef far{is_new ? add_node(info) : *known, info.local_port()};
   if (far == near) return on_probe_failed(near, Trouble::duplicate, false);
   const PortRef endport = inventory_.endport_of(far);
-  inventory_.port(near).seen = far;
-  inventory_.port(near).link_trouble = Trouble::none;
-  inventory_.port(near).probed = marks(near).sighted = true;
+  set_far_end(near, far);
+  inventory_.edit(near).link_trouble = Trouble::none;
+  inventory_.edit(near).probed = marks(near).sighted = true;
 
   const bool claimed = is_new || may_claim(near, far);
   if (claimed) {
-    inventory_.port(far).seen = near;
-    inventory_.port(far).probed = false;
+    set_far_end(far, near);
+    inventory_.edit(far).probed = false;
   }
   if (inventory_.port(far).seen != near) return;
 
   marks(far).sighted = true;
-  inventory_.nodes[far.node].is_settled = false;
-  inventory_.port(far).seen_guid = inventory_.nodes[near.node].info.node_guid();
-  inventory_.port(far).link_trouble = Trouble::none;
-  inventory_.port(endport).guid = info.port_guid();
-  inventory_.port(endport).m_key = m_key;
-  inventory_.nodes[far.node].info = info;
+  NodeRecord& record = inventory_.nodes.edit(far.node);
+  record.is_settled = false;
+  record.info = info;
+  record.ports[far.number].seen_guid = inventory_.nodes[near.node].info.node_guid();
+  record.ports[far.number].link_trouble = Trouble::none;
+  record.ports[endport.number].guid = info.port_guid();
+  record.ports[endport.number].m_key = m_key;
   const bool was_silent = inventory_.port(endport).own_trouble != Trouble::none;
   const bool first_due =
       marks(endport).visits == 0 && (is_new || everything_ || !steady || marks(endport).wanted);

@@ -44,9 +44,9 @@ class Survey {
   static constexpr std::size_t kMostNodes = 100'000;
   static constexpr std::size_t kMostPorts = 2'000'000;
 
-  /// Starts at once. `done` may destroy the survey. A node that is silent is tried with each of
-  /// `m_keys`, of which there must be one at least.
-  Survey(mad::SmpClient& client, std::vector<Secret> m_keys, fabric::Inventory previous,
+  /// Starts at once, from `previous` or from nothing. `done` may destroy the survey. A node that is
+  /// silent is tried with each of `m_keys`, of which there must be one at least.
+  Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapshot* previous,
          const Scope& scope, Done done, Memory memory = {});
 
   /// Whether it gave up early on a new link, which deserves another try soon.
@@ -92,7 +92,8 @@ class Survey {
   void mark_scope(const Scope& scope);
   void next_round();
   void forget_unjoined_nodes(const std::vector<bool>& joined);
-  bool pursue_node(fabric::NodeIndex node, const Sightings& sightings);
+  void walk_again();
+  bool pursue_node(fabric::NodeIndex node);
   bool pursue_visit(PortRef endport);
   bool pursue_doubt(PortRef near);
   bool is_unmatched(PortRef near) const;
@@ -105,7 +106,10 @@ class Survey {
   void start_over();
   void finish();
 
-  Marks& marks(PortRef ref) { return marks_[first_marks_[ref.node] + ref.number]; }
+  /// Puts the node on the list that rounds go through.
+  Marks& marks(PortRef ref);
+  void set_far_end(PortRef near, PortRef far);
+  std::optional<fabric::NodeIndex> find_node(Guid guid) const;
 
   fabric::Inventory inventory_;
   std::vector<Secret> m_keys_;
@@ -117,10 +121,12 @@ class Survey {
   Done done_;
   Memory memory_;
 
-  tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;
-  std::vector<std::size_t> first_marks_;  // by node
-  std::vector<Marks> marks_;
-  std::vector<PortRef> last_hops_;  // by node, as of this round
+  fabric::Topology known_;                           // the previous snapshot's
+  tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;  // what has changed since; kNone if forgotten
+  std::size_t port_count_ = 0;
+  tsl::robin_map<fabric::NodeIndex, std::vector<Marks>> marks_;
+  std::vector<fabric::NodeIndex> marked_;
+  fabric::Inventory walked_;  // as it was when the paths were last found, if not all is read
   std::set<PortRef> checks_of_round_;
   std::set<Place> shunned_;  // ports that lead to the idle twin of a running switch
   bool has_work_in_round_ = false;

@@ -1,5 +1,5 @@
 // A survey runs in rounds. Within one, replies lead straight to further SMPs; between two, this
-// file looks at the whole inventory for what is still wanted or in doubt.
+// file looks at the nodes that were touched for what is still wanted or in doubt.
 
 #include <algorithm>
 
@@ -18,21 +18,18 @@ constexpr std::uint8_t kMostFreshStarts = 4;
 }  // namespace
 
 void Survey::mark_scope(const Scope& scope) {
-  if (everything_) {
-    for (Marks& port : marks_) port.wanted = true;
+  for (NodeIndex node = 0; everything_ && node < inventory_.nodes.size(); ++node) {
+    for (const PortRef port : known_.sockets(node, 0)) marks(port).wanted = true;
   }
   // Anything may have happened behind a silent switch. It is read again once there is a way.
-  for (NodeIndex node = 0; node < inventory_.nodes.size(); ++node) {
-    const bool is_switch = inventory_.nodes[node].is_switch();
-    if (!is_switch || inventory_.nodes[node].path ||
-        inventory_.port({node, 0}).own_trouble != Trouble::none)
-      continue;
-    marks({node, 0}).wanted = true;
+  for (const NodeIndex node : known_.switches()) {
+    if (!inventory_.nodes[node].path && inventory_.port({node, 0}).own_trouble == Trouble::none)
+      marks({node, 0}).wanted = true;
   }
   for (const auto& [guid, number] : scope.places) {
-    const auto found = by_guid_.find(guid);
-    if (found == by_guid_.end()) continue;
-    const NodeIndex node = found->second;
+    const auto found = find_node(guid);
+    if (!found) continue;
+    const NodeIndex node = *found;
     for (PortNumber each = 0; each <= inventory_.nodes[node].info.port_count(); ++each) {
       if (number != 0 && each != number) continue;
       marks(inventory_.endport_of({node, each})).wanted = true;
@@ -41,7 +38,7 @@ void Survey::mark_scope(const Scope& scope) {
   }
 }
 
-void Survey::next_round() {
+void Survey::walk_again() {
   const auto sightings = std::make_shared<const Sightings>(inventory_);
   // Each walk of the largest subnet takes about 10 ms.
   courier_.pause();
@@ -49,34 +46,41 @@ void Survey::next_round() {
     forget_unjoined_nodes(find_joined(inventory_, *sightings));
     courier_.pause();
   });
-  courier_.post([this, sightings] { last_hops_ = update_paths(inventory_, *sightings); });
+  courier_.post([this, sightings] {
+    update_paths(inventory_, *sightings);
+    if (!everything_) walked_ = inventory_;
+  });
+}
+
+void Survey::next_round() {
+  if (everything_ || !keeps_paths(walked_, inventory_)) walk_again();
   checks_of_round_.clear();
   has_work_in_round_ = false;
 
-  courier_.for_each(inventory_.nodes.size(), [this, sightings](std::size_t node) {
-    has_work_in_round_ |= pursue_node(node, *sightings);
-  });
   courier_.post([this] {
-    for (const PortRef ref : checks_of_round_) {
-      courier_.post([this, ref, path = *inventory_.path_to(ref)] { check_port(ref, path); });
-    }
+    std::ranges::sort(marked_);
+    courier_.for_each(marked_.size(),
+                      [this](std::size_t i) { has_work_in_round_ |= pursue_node(marked_[i]); });
+    courier_.post([this] {
+      for (const PortRef ref : checks_of_round_) {
+        courier_.post([this, ref, path = *inventory_.path_to(ref)] { check_port(ref, path); });
+      }
+    });
   });
   courier_.then([this] {
     if (has_work_in_round_) return next_round();
-    courier_.for_each(inventory_.nodes.size(),
-                      [this](std::size_t node) { blame_unmatched_cables(node); });
+    courier_.for_each(marked_.size(),
+                      [this](std::size_t i) { blame_unmatched_cables(marked_[i]); });
     courier_.then([this] { shunned_.empty() && shun_idle_twins() ? start_over() : finish(); });
   });
 }
 
-bool Survey::pursue_node(NodeIndex node, const Sightings& sightings) {
+bool Survey::pursue_node(NodeIndex node) {
   bool has_work = false;
   for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
     const PortRef ref{node, number};
     if (inventory_.endport_of(ref) == ref) has_work |= pursue_visit(ref);
-    const bool is_sound =
-        sightings.seen(ref) == sightings.peer(ref) && !marks(ref).doubted && !marks(ref).checked;
-    if (!is_sound && inventory_.leads_out(ref)) has_work |= pursue_doubt(ref);
+    if (inventory_.leads_out(ref)) has_work |= pursue_doubt(ref);
   }
   return has_work;
 }
@@ -86,18 +90,19 @@ void Survey::forget_unjoined_nodes(const std::vector<bool>& joined) {
   bool any_forgotten = false;
   for (NodeIndex node = 0; node < joined.size(); ++node) {
     if (joined[node]) continue;
-    const auto found = by_guid_.find(inventory_.nodes[node].info.node_guid());
-    if (found == by_guid_.end() || found->second != node) continue;
-    by_guid_.erase(found);
+    const Guid guid = inventory_.nodes[node].info.node_guid();
+    if (find_node(guid) != node) continue;
+    by_guid_[guid] = fabric::kNone;
     any_forgotten = true;
   }
   for (NodeIndex node = 0; any_forgotten && node < joined.size(); ++node) {
     for (PortNumber number = 1; joined[node] && number <= inventory_.nodes[node].info.port_count();
          ++number) {
       const PortRef far = inventory_.port({node, number}).seen;
+      if (!far || joined[far.node]) continue;
       Marks& near = marks({node, number});
       // A node whose own port denies the cable is found and forgotten in every round.
-      if (!far || joined[far.node] || near.fresh_starts == kMostFreshStarts) continue;
+      if (near.fresh_starts == kMostFreshStarts) continue;
       ++near.fresh_starts;
       near.probes = 0;
     }
@@ -145,10 +150,10 @@ bool Survey::pursue_doubt(PortRef near) {
 
 fabric::PortRef Survey::first_unchecked_hop(PortRef ref) {
   PortRef first;
-  PortRef hop = last_hops_[ref.node];
+  PortRef hop = inventory_.nodes[ref.node].last_hop;
   if (!inventory_.nodes[ref.node].is_switch() && ref != inventory_.local)
     hop = inventory_.peer(ref);
-  for (; hop; hop = last_hops_[hop.node]) {
+  for (; hop; hop = inventory_.nodes[hop.node].last_hop) {
     if (!marks(hop).checked && !marks(hop).sighted) first = hop;
   }
   return first;
@@ -167,7 +172,7 @@ void Survey::blame_unmatched_cables(NodeIndex node) {
     if (!marks(near).sighted || !inventory_.leads_out(near) || !is_unmatched(near)) continue;
     const PortRef far = inventory_.port(near).seen;
     const Trouble far_trouble = inventory_.port(far).link_trouble;
-    Trouble& trouble = inventory_.port(near).link_trouble;
+    Trouble& trouble = inventory_.edit(near).link_trouble;
     trouble = far_trouble != Trouble::none ? far_trouble
               : inventory_.answers(far)    ? Trouble::duplicate
                                            : Trouble::no_answer;
@@ -183,22 +188,22 @@ bool Survey::is_remembered(PortRef port, Guid far) const {
 // other carries traffic or is alone in its remembered place, it is the wrong one, even if the
 // manager is then cut off: another manager may be running the rest, out of this one's sight.
 bool Survey::shun_idle_twins() {
-  for (NodeIndex node = 0; node < last_hops_.size(); ++node) {
+  for (const NodeIndex node : marked_) {
     for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
       const PortRecord& port = inventory_.port({node, number});
       if (port.link_trouble != Trouble::duplicate) continue;
-      const auto twin = by_guid_.find(port.seen_guid);
-      if (twin == by_guid_.end() || twin->second == inventory_.local.node ||
-          !inventory_.nodes[twin->second].is_switch() || !inventory_.is_idle(twin->second))
+      const auto twin = find_node(port.seen_guid);
+      if (!twin || *twin == inventory_.local.node || !inventory_.nodes[*twin].is_switch() ||
+          !inventory_.is_idle(*twin))
         continue;
       const bool is_newcomer =
           is_remembered({node, number}, port.seen_guid) &&
-          std::ranges::none_of(inventory_.nodes[twin->second].ports, [&](const PortRecord& own) {
+          std::ranges::none_of(inventory_.nodes[*twin].ports, [&](const PortRecord& own) {
             return is_remembered(own.seen, port.seen_guid);
           });
       if (!port.is_active() && !is_newcomer) continue;
 
-      for (const PortRecord& own : inventory_.nodes[twin->second].ports) {
+      for (const PortRecord& own : inventory_.nodes[*twin].ports) {
         if (own.seen)
           shunned_.emplace(inventory_.nodes[own.seen.node].info.node_guid(), own.seen.number);
       }
@@ -211,7 +216,9 @@ void Survey::start_over() {
   inventory_ = {};
   everything_ = true;
   by_guid_.clear();
-  first_marks_.clear();
+  known_ = {};
+  port_count_ = 0;
+  marked_.clear();
   marks_.clear();
   find_local_port();
   courier_.then([this] {

@@ -29,7 +29,7 @@ class ForwardingTables {
       : top_lid_(top_lid), rows_(std::move(rows)) {
     const std::size_t size = block_count() * kBlockSize;
     for (TableRow& each : rows_) {
-      if (each.ports().size() != size) each = TableRow(size, each.ports());
+      if (each.size() != size) each = TableRow(size, each.to_vector());
     }
   }
 
@@ -38,22 +38,20 @@ class ForwardingTables {
   std::size_t block_count() const { return top_lid_.value / kBlockSize + 1; }
 
   /// Indexed by LID, and padded with kNoRoute to whole blocks.
-  std::span<const PortNumber> row(SwitchIndex index) const { return rows_[index].ports(); }
+  const TableRow& row(SwitchIndex index) const { return rows_[index]; }
   /// See TableRow::mutable_ports(). Each row is for one thread at a time.
   std::span<PortNumber> mutable_row(SwitchIndex index) { return rows_[index].mutable_ports(); }
-  const TableRow& shared_row(SwitchIndex index) const { return rows_[index]; }
 
   std::span<const PortNumber> block(SwitchIndex index, std::size_t block) const {
-    return row(index).subspan(block * kBlockSize, kBlockSize);
+    return row(index).block(block);
   }
 
   PortNumber output_port(SwitchIndex index, Lid lid) const {
     return lid <= top_lid_ ? row(index)[lid.value] : kNoRoute;
   }
 
-  /// A row that has the route already stays shared.
   void set_output_port(SwitchIndex index, Lid lid, PortNumber port) {
-    if (row(index)[lid.value] != port) mutable_row(index)[lid.value] = port;
+    rows_[index].set(lid.value, port);
   }
 
   friend bool operator==(const ForwardingTables&, const ForwardingTables&) = default;

@@ -64,7 +64,7 @@ void write_ibdm_tables(const Topology& topology, const ForwardingTables& tables,
   for (SwitchIndex index = 0; index < tables.switch_count(); ++index) {
     std::string text = fmt::format("dump_ucast_routes: Switch {}\nLID    : Port\n",
                                    topology.node(topology.switches()[index]).guid);
-    const std::span<const PortNumber> row = tables.row(index);
+    const fabric::TableRow& row = tables.row(index);
     for (std::size_t lid = 1; lid < lids.size(); ++lid) {
       if (row[lid] != kNoRoute) text.append(lids[lid]).append(ports[row[lid]]);
     }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "weft/fabric/topology.hpp"
@@ -12,6 +13,13 @@
 namespace weft::fabric {
 
 enum class Trouble : std::uint8_t { none, no_answer, malformed, duplicate, too_far, too_many };
+
+/// A change in any of these is a reason to look at a port again.
+inline auto essentials_of(const wire::PortInfo& info) {
+  return std::tuple(info.state(), info.lid(), info.lmc(), info.master_sm_lid(), info.gid_prefix(),
+                    info.capability_mask(), info.partition_enforcement_inbound(),
+                    info.partition_enforcement_outbound());
+}
 
 /// What a port last said about itself, and what was last seen through it.
 struct PortRecord {
@@ -40,6 +48,7 @@ struct NodeRecord {
   wire::NodeDescription description;
   std::optional<wire::SwitchInfo> switch_info;
   std::optional<wire::DirectedPath> path;  // to a switch, through switches that answer
+  PortRef last_hop;                        // the port by which that path leaves the switch before
   std::vector<PortRecord> ports;           // by port number
   bool is_settled = false;                 // programmed in full, and not read since
 
@@ -50,10 +59,10 @@ struct NodeRecord {
 
 /// The attributes of the nodes of a live fabric, as seen from one port.
 struct Inventory {
-  std::vector<NodeRecord> nodes;  // by NodeIndex
+  Versioned<NodeRecord> nodes;  // by NodeIndex
   PortRef local;
 
-  PortRecord& port(PortRef ref) { return nodes[ref.node].ports[ref.number]; }
+  PortRecord& edit(PortRef ref) { return nodes.edit(ref.node).ports[ref.number]; }
   const PortRecord& port(PortRef ref) const { return nodes[ref.node].ports[ref.number]; }
 
   /// The endport that holds a port's LID, M_Key and capabilities.

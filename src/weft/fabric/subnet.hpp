@@ -20,4 +20,7 @@ struct Subnet {
   std::shared_ptr<const LaneMap> lanes;
 };
 
+/// Whether the two have the same endports, in the same states.
+bool keeps_endports(const Subnet& before, const Subnet& after);
+
 }  // namespace weft::fabric

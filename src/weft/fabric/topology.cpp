@@ -36,7 +36,7 @@ PortRef Topology::attachment(PortRef endport) const {
 
 Lid Topology::top_lid() const {
   Lid top;
-  for (const PortRef ref : endports_) {
+  for (const PortRef ref : endports()) {
     const Port& endport = port(ref);
     if (endport.lid) top = std::max(top, Lid(endport.lid.value + (1U << endport.lmc) - 1));
   }
@@ -46,9 +46,15 @@ Lid Topology::top_lid() const {
 }
 
 std::optional<NodeIndex> Topology::find(Guid node_guid) const {
-  const auto found = by_guid_.find(node_guid);
-  if (found == by_guid_.end()) return std::nullopt;
+  const auto found = directory_->by_guid.find(node_guid);
+  if (found == directory_->by_guid.end()) return std::nullopt;
   return found->second;
+}
+
+PortRef Topology::find(const std::pair<Guid, PortNumber>& place) const {
+  const auto index = find(place.first);
+  return index && place.second <= node(*index).port_count ? PortRef{*index, place.second}
+                                                          : PortRef();
 }
 
 std::string Topology::file_name(NodeIndex index) const {
@@ -59,7 +65,8 @@ std::string Topology::file_name(NodeIndex index) const {
 std::string Topology::name(NodeIndex index) const {
   const Node& named = node(index);
   if (named.description.empty()) return file_name(index);
-  if (index < description_is_unique_.size() && description_is_unique_[index]) {
+  if (index < directory_->description_is_unique.size() &&
+      directory_->description_is_unique[index]) {
     return named.description;
   }
   return fmt::format("{} ({})", named.description, named.guid);
@@ -72,30 +79,41 @@ std::string Topology::name(PortRef ref) const {
 }
 
 Topology Topology::with_lids(std::span<const Lid> lids, std::uint8_t host_lmc) const {
-  assert(lids.size() == endports_.size());
-  Topology numbered = *this;
-  for (std::size_t i = 0; i < lids.size(); ++i) {
-    Port& endport = numbered.ports_[index_of(endports_[i])];
-    endport.lid = lids[i];
-    endport.lmc = node(endports_[i].node).is_switch() ? 0 : host_lmc;
+  assert(lids.size() == endports().size());
+  TopologyBuilder numbered(*this);
+  for (std::size_t i = 0; const PortRef ref : endports()) {
+    const Lid lid = lids[i++];
+    const std::uint8_t lmc = ref.number == 0 ? 0 : host_lmc;
+    if (port(ref).lid == lid && port(ref).lmc == lmc) continue;
+    numbered.port(ref).lid = lid;
+    numbered.port(ref).lmc = lmc;
   }
-  return numbered;
+  return std::move(numbered).build();
+}
+
+Topology::Directory& TopologyBuilder::directory() {
+  if (!directory_)
+    topology_.directory_ = directory_ =
+        std::make_shared<Topology::Directory>(*topology_.directory_);
+  return *directory_;
 }
 
 NodeIndex TopologyBuilder::add_node(Node node) {
-  const auto index = static_cast<NodeIndex>(topology_.nodes_.size());
-  [[maybe_unused]] const bool is_new = topology_.by_guid_.emplace(node.guid, index).second;
+  Topology::Directory& all = directory();
+  const auto index = static_cast<NodeIndex>(all.nodes.size());
+  [[maybe_unused]] const bool is_new = all.by_guid.emplace(node.guid, index).second;
   assert(is_new);
   node.description = printable(node.description);
   node.file_name = printable(node.file_name);
-  node.first_port = static_cast<PortIndex>(topology_.ports_.size());
+  node.first_port = static_cast<PortIndex>(all.port_count);
   node.switch_index = kNone;
   if (node.is_switch()) {
-    node.switch_index = static_cast<SwitchIndex>(topology_.switches_.size());
-    topology_.switches_.push_back(index);
+    node.switch_index = static_cast<SwitchIndex>(all.switches.size());
+    all.switches.push_back(index);
   }
-  topology_.ports_.resize(topology_.ports_.size() + node.port_count + 1);
-  topology_.nodes_.push_back(std::move(node));
+  all.port_count += node.port_count + 1;
+  topology_.ports_.push_back(std::vector<Port>(node.port_count + 1));
+  all.nodes.push_back(std::move(node));
   return index;
 }
 
@@ -106,37 +124,36 @@ void TopologyBuilder::connect(PortRef a, PortRef b, wire::LinkRate rate) {
     port(near).peer = far;
     port(near).rate = rate;
   }
+  if (!topology_.is_trunk(a)) directory();
 }
 
 void TopologyBuilder::disconnect(PortRef end) {
-  const PortRef far = std::exchange(port(end).peer, {});
-  if (far) port(far).peer = {};
+  const PortRef far = topology_.port(end).peer;
+  if (!far) return;
+  if (!topology_.is_trunk(end)) directory();
+  port(end).peer = {};
+  port(far).peer = {};
 }
 
 void TopologyBuilder::set_description(NodeIndex index, std::string_view untrusted) {
-  topology_.nodes_[index].description = printable(untrusted);
+  directory().nodes[index].description = printable(untrusted);
 }
 
 Topology TopologyBuilder::build() && {
-  tsl::robin_map<std::string_view, std::uint32_t> uses;
-  for (const Node& node : topology_.nodes_) ++uses[node.description];
-
   std::erase_if(topology_.absent_hosts_,
-                [&](const AbsentHost& host) { return !!port(host.socket).peer; });
+                [&](const AbsentHost& host) { return !!topology_.port(host.socket).peer; });
   std::ranges::sort(topology_.absent_hosts_, {}, &AbsentHost::socket);
+  if (!directory_) return std::move(topology_);
 
-  topology_.endports_.clear();
-  topology_.description_is_unique_.clear();
-  for (NodeIndex index = 0; index < topology_.nodes_.size(); ++index) {
-    Node& node = topology_.nodes_[index];
+  tsl::robin_map<std::string_view, std::uint32_t> uses(2 * directory_->nodes.size());
+  for (const Node& node : directory_->nodes) ++uses[node.description];
+  directory_->endports.clear();
+  directory_->description_is_unique.clear();
+  for (NodeIndex index = 0; Node & node : directory_->nodes) {
     node.is_built_in = is_built_in(topology_, index);
-    topology_.description_is_unique_.push_back(uses[node.description] == 1);
-    if (node.is_switch()) {
-      topology_.endports_.push_back({index, 0});
-      continue;
-    }
-    for (PortNumber number = 1; number <= node.port_count; ++number) {
-      if (port({index, number}).peer) topology_.endports_.push_back({index, number});
+    directory_->description_is_unique.push_back(uses[node.description] == 1);
+    for (const PortRef port : topology_.sockets(index++, 0)) {
+      if (topology_.is_endport(port)) directory_->endports.push_back(port);
     }
   }
   return std::move(topology_);

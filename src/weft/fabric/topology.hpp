@@ -4,13 +4,16 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "weft/base/ids.hpp"
+#include "weft/base/versioned.hpp"
 #include "weft/wire/link_rate.hpp"
 #include "weft/wire/node_info.hpp"
 
@@ -60,6 +63,8 @@ struct Node {
 
   /// An adapter or router that carries users' traffic, unlike the SHARP engine inside a switch.
   bool is_host() const { return !is_switch() && !is_built_in; }
+
+  friend bool operator==(const Node&, const Node&) = default;
 };
 
 /// NodeInfo's DeviceID of that engine, which NVIDIA calls an aggregation node.
@@ -77,25 +82,40 @@ struct AbsentHost {
 /// What ibnetdiscover calls a node: "S-0002c903007b78b0"
 std::string standard_name(wire::NodeType type, Guid guid);
 
-/// The nodes of a fabric and the cables between them. Immutable; made by TopologyBuilder.
+/// The nodes of a fabric and the cables between them. Immutable; made by TopologyBuilder. One that
+/// is built from another keeps its numbering, and shares with it all that was not changed.
 class Topology {
  public:
-  std::span<const Node> nodes() const { return nodes_; }
-  const Node& node(NodeIndex index) const { return nodes_[index]; }
+  std::span<const Node> nodes() const { return directory_->nodes; }
+  const Node& node(NodeIndex index) const { return directory_->nodes[index]; }
 
   /// The node of each SwitchIndex.
-  std::span<const NodeIndex> switches() const { return switches_; }
+  std::span<const NodeIndex> switches() const { return directory_->switches; }
 
   /// Indexed by port number. Every node has an entry 0, which only a switch uses.
-  std::span<const Port> ports(NodeIndex index) const {
-    return {&ports_[nodes_[index].first_port], nodes_[index].port_count + std::size_t{1}};
+  std::span<const Port> ports(NodeIndex index) const { return ports_[index]; }
+  /// The ports of a node, from number `first` on.
+  auto sockets(NodeIndex index, unsigned first = 1) const {
+    return std::views::iota(first, static_cast<unsigned>(ports_[index].size())) |
+           std::views::transform([index](unsigned number) {
+             return PortRef{index, static_cast<PortNumber>(number)};
+           });
   }
-  const Port& port(PortRef ref) const { return ports_[index_of(ref)]; }
-  PortIndex index_of(PortRef ref) const { return nodes_[ref.node].first_port + ref.number; }
-  std::size_t port_count() const { return ports_.size(); }
+  const Port& port(PortRef ref) const { return ports_[ref.node][ref.number]; }
+  PortIndex index_of(PortRef ref) const { return node(ref.node).first_port + ref.number; }
+  std::size_t port_count() const { return directory_->port_count; }
+
+  /// A trunk is a cable between two switches.
+  bool is_trunk(PortRef end) const {
+    const PortRef far = port(end).peer;
+    return far && node(far.node).is_switch() && node(end.node).is_switch();
+  }
+  bool is_endport(PortRef ref) const {
+    return node(ref.node).is_switch() ? ref.number == 0 : !!port(ref).peer;
+  }
 
   /// In order of node, then port.
-  std::span<const PortRef> endports() const { return endports_; }
+  std::span<const PortRef> endports() const { return directory_->endports; }
 
   /// The switch port through which an endport is reached: the port itself on a switch, and none
   /// for an adapter cabled to another adapter.
@@ -108,6 +128,8 @@ class Topology {
   Lid top_lid() const;
 
   std::optional<NodeIndex> find(Guid node_guid) const;
+  /// By node GUID and port number. False if there is no such port.
+  PortRef find(const std::pair<Guid, PortNumber>& place) const;
 
   /// "S-0002c903007b78b0", or the name that the fabric's file used.
   std::string file_name(NodeIndex index) const;
@@ -120,22 +142,41 @@ class Topology {
   /// The same cabling with `lids[i]` on `endports()[i]`.
   Topology with_lids(std::span<const Lid> lids, std::uint8_t host_lmc = 0) const;
 
+  bool has_nodes_of(const Topology& other) const {
+    return directory_ == other.directory_ || directory_->nodes == other.directory_->nodes;
+  }
+  /// The nodes whose ports may differ, if the two have the same nodes.
+  std::vector<NodeIndex> edited_since(const Topology& other) const {
+    return ports_.edited_since(other.ports_);
+  }
+
  private:
   friend class TopologyBuilder;
 
-  std::vector<Node> nodes_;
-  std::vector<Port> ports_;
-  std::vector<NodeIndex> switches_;
-  std::vector<PortRef> endports_;
+  /// All that no trunk and no LID changes.
+  struct Directory {
+    std::vector<Node> nodes;
+    std::vector<NodeIndex> switches;
+    std::vector<PortRef> endports;
+    std::vector<bool> description_is_unique;
+    tsl::robin_map<Guid, NodeIndex> by_guid;
+    std::size_t port_count = 0;
+  };
+
+  std::shared_ptr<const Directory> directory_ = std::make_shared<Directory>();
+  Versioned<std::vector<Port>> ports_;  // by node
   std::vector<AbsentHost> absent_hosts_;
-  std::vector<bool> description_is_unique_;
-  tsl::robin_map<Guid, NodeIndex> by_guid_;
 };
 
 class TopologyBuilder {
  public:
   TopologyBuilder() = default;
   explicit TopologyBuilder(Topology start) : topology_(std::move(start)) {}
+  TopologyBuilder(const TopologyBuilder& other) : topology_(other.topology_) {
+    if (other.directory_) directory();
+  }
+  TopologyBuilder(TopologyBuilder&&) = default;
+  TopologyBuilder& operator=(TopologyBuilder&&) = default;
 
   /// The node's GUID must be new.
   NodeIndex add_node(Node node);
@@ -149,7 +190,7 @@ class TopologyBuilder {
   void forget_absent_hosts() { topology_.absent_hosts_.clear(); }
 
   void set_description(NodeIndex index, std::string_view untrusted);
-  Port& port(PortRef ref) { return topology_.ports_[topology_.index_of(ref)]; }
+  Port& port(PortRef ref) { return topology_.ports_.edit(ref.node)[ref.number]; }
 
   /// What has been added so far. Its endports() are not yet known, and names carry their GUIDs.
   const Topology& draft() const { return topology_; }
@@ -157,7 +198,10 @@ class TopologyBuilder {
   Topology build() &&;
 
  private:
+  Topology::Directory& directory();
+
   Topology topology_;
+  std::shared_ptr<Topology::Directory> directory_;  // null while it is shared
 };
 
 }  // namespace weft::fabric

@@ -77,7 +77,7 @@ void write_tables(const Topology& topology, const ForwardingTables& tables, cons
     sink(fmt::format("Unicast lids [0-{}] of switch Lid {} guid {} ('{}'):\n", top,
                      topology.port({node, 0}).lid.value, topology.node(node).guid,
                      topology.node(node).description));
-    const std::span<const PortNumber> row = tables.row(index);
+    const fabric::TableRow& row = tables.row(index);
     char* end = entries.data();
     for (std::size_t lid = 1; lid <= top; ++lid) {
       if (row[lid] == kNoRoute) continue;

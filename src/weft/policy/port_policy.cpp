@@ -84,6 +84,7 @@ void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) 
       const Entry entry{static_cast<std::uint32_t>(keys_.size()),
                         static_cast<std::uint16_t>(own.all.size()), own.first, kind};
       keys_.insert(keys_.end(), own.all.begin(), own.all.end());
+      isolates_ = isolates_ || own.all.size() != 1 || !is_full_member(own.all.front());
       return entry;
     };
     const bool is_common = !index.names(guid) && port != manager;

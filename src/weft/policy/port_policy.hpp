@@ -85,6 +85,10 @@ class PortPolicy {
   /// How many host ports each tenant has, apart from the manager's.
   const std::map<Tenant, std::size_t>& tenant_sizes() const { return tenant_sizes_; }
 
+  /// False if each port is a full member of just one partition, so that there is nothing to
+  /// enforce.
+  bool isolates() const { return isolates_; }
+
   /// Whether both ports are members, and at least one is a full member.
   bool share(fabric::PortRef a, fabric::PortRef b, PKey partition) const {
     return can_talk(p_key_in(a, partition), p_key_in(b, partition));
@@ -128,6 +132,7 @@ class PortPolicy {
   std::vector<Entry> entries_;                 // by PortIndex
   std::vector<PKey> keys_;
   std::map<Tenant, std::size_t> tenant_sizes_;
+  bool isolates_ = false;
   std::vector<StandingGroup> groups_;
   std::vector<std::vector<bool>> in_port_group_;  // by port group, then PortIndex
 };

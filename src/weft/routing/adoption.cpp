@@ -15,7 +15,7 @@ namespace {
 void require_turns_in_use(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
                           std::span<const Lid> lids, Vertex through, TurnWeights& weights) {
   const std::span<const Neighbour> around = graph.neighbours(through);
-  const std::span<const PortNumber> exits = tables.row(graph.switch_index(through));
+  const fabric::TableRow& exits = tables.row(graph.switch_index(through));
   std::vector<std::size_t> neighbour_of_place;
   for (std::size_t nth = 0; nth < around.size(); ++nth) {
     neighbour_of_place.insert(neighbour_of_place.end(), around[nth].cables, nth);
@@ -26,7 +26,7 @@ void require_turns_in_use(const SwitchGraph& graph, const fabric::ForwardingTabl
       leads_here[link.port] = link.far == through ? 1 : 0;
     }
     std::array<bool, 256> exit_used{};
-    const std::span<const PortNumber> row = tables.row(graph.switch_index(around[from].vertex));
+    const fabric::TableRow& row = tables.row(graph.switch_index(around[from].vertex));
     for (const Lid lid : lids) {
       if (leads_here[row[lid.value]] != 0) exit_used[exits[lid.value]] = true;
     }

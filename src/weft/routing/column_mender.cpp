@@ -47,7 +47,7 @@ ColumnMender::Way ColumnMender::best_way(Vertex vertex, bool down, Way best) con
   const auto key = [&](const Way& way) {
     return std::tuple(way.detour, way.link != present, way.cost);
   };
-  for (LinkIndex link = graph_.first_link(vertex); link < graph_.first_link(vertex + 1); ++link) {
+  for (LinkIndex link = graph_.first_link(vertex); link < graph_.end_link(vertex); ++link) {
     const Vertex far = graph_.link(link).far;
     if (order_.goes_down(vertex, far) != down || (is_frozen(vertex) && link != present)) continue;
     const Way& onward = down ? ways_[far].down : ways_[far].any;

@@ -124,7 +124,7 @@ Routes overlay_frozen(const Routes& ideal, const Frozen& frozen) {
   std::vector<fabric::TableRow> rows;
   rows.reserve(ideal.tables.switch_count());
   for (SwitchIndex index = 0; index < ideal.tables.switch_count(); ++index) {
-    rows.push_back((frozen.is_frozen[index] ? frozen.present : ideal.tables).shared_row(index));
+    rows.push_back((frozen.is_frozen[index] ? frozen.present : ideal.tables).row(index));
   }
   Routes routes = ideal;
   routes.tables = fabric::ForwardingTables(std::move(rows), frozen.present.top_lid());

@@ -65,7 +65,7 @@ bool LaneTrees::hold(const NewWaits& added) {
 void LaneTrees::hold_backbone() {
   const auto for_each_after = [&](LinkIndex link, const auto& action) {
     const Vertex far = graph_.link(link).far;
-    for (LinkIndex next = graph_.first_link(far); next < graph_.first_link(far + 1); ++next) {
+    for (LinkIndex next = graph_.first_link(far); next < graph_.end_link(far); ++next) {
       if (backbone_.has(next) && next != graph_.link(link).back) action(next);
     }
   };

@@ -14,7 +14,7 @@ bool LocalDetour::mend(const Destination& destination, DeadEnd dead_end) {
 
   LinkIndex best = kNone;
   Route best_route{kNone};
-  const LinkIndex end = graph_.first_link(dead_end.at + 1);
+  const LinkIndex end = graph_.end_link(dead_end.at);
   for (LinkIndex link = graph_.first_link(dead_end.at); link < end; ++link) {
     if (upstream.entered_down && !order_.goes_down(dead_end.at, graph_.link(link).far)) continue;
     const std::optional<Route> route = route_over(dead_end.at, link, destination);
@@ -26,7 +26,7 @@ bool LocalDetour::mend(const Destination& destination, DeadEnd dead_end) {
   // If the way on is longer now, the switches before this one may know better.
   if (best == kNone || (upstream.entered && best_route.hops > old_hops)) return false;
 
-  routes_.tables.mutable_row(graph_.switch_index(dead_end.at))[lid.value] = graph_.link(best).port;
+  routes_.tables.set_output_port(graph_.switch_index(dead_end.at), lid, graph_.link(best).port);
   if (destination.is_host) {
     add_load_from(dead_end.led_to, lid, -upstream.hosts);
     add_load_from(dead_end.at, lid, upstream.hosts);

@@ -10,7 +10,7 @@
 #include "weft/routing/column_mender.hpp"
 #include "weft/routing/fat_tree.hpp"
 #include "weft/routing/host_routes.hpp"
-#include "weft/routing/local_detour.hpp"
+#include "weft/routing/lost_trunks.hpp"
 #include "weft/routing/next_order.hpp"
 #include "weft/routing/switch_routes.hpp"
 
@@ -32,10 +32,11 @@ bool restore_fat_tree(const SwitchGraph& graph, const FatTree& tree, Routes& rou
   std::size_t moved = 0;
   for (fabric::SwitchIndex index = 0; index < graph.size(); ++index) {
     // Most rows are equal, and comparing is far quicker than counting.
-    if (regular.tables.shared_row(index) == routes.tables.shared_row(index)) continue;
-    const std::span<const PortNumber> row = routes.tables.row(index);
-    moved += std::transform_reduce(row.begin(), row.end(), regular.tables.row(index).begin(),
-                                   std::size_t{0}, std::plus(), std::not_equal_to());
+    if (regular.tables.row(index) == routes.tables.row(index)) continue;
+    const std::vector<PortNumber> row = routes.tables.row(index).to_vector();
+    moved +=
+        std::transform_reduce(row.begin(), row.end(), regular.tables.row(index).to_vector().begin(),
+                              std::size_t{0}, std::plus(), std::not_equal_to());
   }
   if (moved * kMostMovedOneIn > graph.size() * graph.destinations().size()) return false;
   routes = std::move(regular);
@@ -55,8 +56,7 @@ class Rerouter {
         graph_(graph),
         result_(result),
         routes_(result.routes),
-        suspect_(kLastUnicastLid.value + 1),
-        dead_ends_(suspect_.size()) {}
+        suspect_(kLastUnicastLid.value + 1) {}
 
   void run() {
     match_cables();
@@ -85,7 +85,7 @@ class Rerouter {
       suspect_.assign(suspect_.size(), true);
     } else {
       carry_load_over();
-      mend_locally(order);
+
       take_off_load_of_suspects();
     }
     mend(order, allows_tree ? &*tree : nullptr);
@@ -143,21 +143,15 @@ class Rerouter {
       if (new_vertex_[old] == kNone) continue;
       std::array<bool, 256> ports{};
       bool any = false;
-      for (LinkIndex link = old_graph_.first_link(old); link < old_graph_.first_link(old + 1);
-           ++link) {
+      for (LinkIndex link = old_graph_.first_link(old); link < old_graph_.end_link(old); ++link) {
         const Link& was = old_graph_.link(link);
         const bool lost = new_link_[link] == kNone;
         any |= ports[was.port] = lost || forbids_new_turns(order, old, was.far);
       }
       if (!any) continue;
-      const std::span<const PortNumber> row = old_routes_.tables.row(old_graph_.switch_index(old));
+      const fabric::TableRow& row = old_routes_.tables.row(old_graph_.switch_index(old));
       for (std::size_t lid = 0; lid < std::min(row.size(), suspect_.size()); ++lid) {
-        if (!ports[row[lid]] || !stayed_[lid]) continue;
-        const LinkIndex link = old_graph_.link_at(old, row[lid]);
-        const bool only_dead_end = !suspect_[lid] && new_link_[link] == kNone;
-        dead_ends_[lid] = {new_vertex_[old],
-                           only_dead_end ? new_vertex_[old_graph_.link(link).far] : kNone};
-        suspect_[lid] = true;
+        if (ports[row[lid]] && stayed_[lid]) suspect_[lid] = true;
       }
     }
   }
@@ -189,16 +183,6 @@ class Rerouter {
       if (new_link_[link] == kNone) continue;
       routes_.load[graph_.link(new_link_[link]).port_index] +=
           load[old_graph_.link(link).port_index];
-    }
-  }
-
-  void mend_locally(const SwitchOrder& order) {
-    // Old routes cannot be followed through a lost switch, nor over a cable that was moved.
-    if (result_.rebalanced || std::ranges::count(new_vertex_, kNone) > 0) return;
-    LocalDetour detour(graph_, order, routes_);
-    for (const Destination& each : graph_.destinations()) {
-      const DeadEnd dead_end = dead_ends_[each.lid.value];
-      if (dead_end.led_to != kNone && detour.mend(each, dead_end)) suspect_[each.lid.value] = false;
     }
   }
 
@@ -256,7 +240,7 @@ class Rerouter {
   std::vector<LinkIndex> new_link_;       // by old LinkIndex; kNone if lost
   std::vector<bool> stayed_;              // by LID
   std::vector<bool> suspect_;             // by LID: some route to it may be unsound
-  std::vector<DeadEnd> dead_ends_;        // by LID; leads to kNone unless it is the only fault
+
   bool has_arrivals_ = false;
 };
 
@@ -270,14 +254,16 @@ fabric::ForwardingTables carry_over(const fabric::Topology& previous,
   for (fabric::SwitchIndex index = 0; index < rows.size(); ++index) {
     const auto was = previous.find(topology.node(topology.switches()[index]).guid);
     if (!was || !previous.node(*was).is_switch()) continue;
-    const fabric::TableRow& row = tables.shared_row(previous.node(*was).switch_index);
-    rows[index] = top_lid == tables.top_lid() ? row : fabric::TableRow(lids, row.ports());
+    const fabric::TableRow& row = tables.row(previous.node(*was).switch_index);
+    rows[index] = top_lid == tables.top_lid() ? row : fabric::TableRow(lids, row.to_vector());
   }
   return {std::move(rows), top_lid};
 }
 
 Repair reroute(const fabric::Topology& previous, const Routes& routes,
                const fabric::Topology& topology) {
+  if (LastingGraph fresh; auto mended = mend_lost_trunks(previous, routes, topology, fresh))
+    return {std::move(*mended)};
   Repair result;
   std::optional<SwitchGraph> old_graph;
   std::optional<SwitchGraph> graph;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "weft/fabric/delta.hpp"
 #include "weft/wire/tables.hpp"
 
 namespace weft::routing {
@@ -135,6 +136,7 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology,
   places_.assign(cabled.size() * kPortNumbers, kNoPlace);
   ports_.assign(cabled.size() * kPortNumbers, wire::kNoRoute);
   links_.reserve(topology.port_count());
+  vertices_.resize(cabled.size());
   for (const SwitchIndex index : tiers.listed()) {
     const Vertex vertex = size();
     std::uint32_t tier = cabled[index].hosts > 0 ? 0 : cabled.size();
@@ -158,10 +160,40 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology,
       if (around.empty() || around.back().vertex != link.far) around.push_back({link.far});
       ++around.back().cables;
     }
+    end_link_.push_back(link_count());
+    vertices_[index] = vertex;
   }
   first_link_.push_back(link_count());
   for (Link& link : links_) link.back = link_at(link.far, link.back);
   add_destinations(topology);
+}
+
+void SwitchGraph::remove_link(Vertex vertex, PortNumber port) {
+  const LinkIndex lost = link_at(vertex, port);
+  if (lost == kNone) return;
+  std::vector<Neighbour>& around = neighbours_[vertex];
+  const auto neighbour = std::ranges::find(around, links_[lost].far, &Neighbour::vertex);
+  if (--neighbour->cables == 0) around.erase(neighbour);
+  if (links_[lost].back != kNone) links_[links_[lost].back].back = kNone;
+
+  places_[vertex * kPortNumbers + port] = kNoPlace;
+  const LinkIndex end = --end_link_[vertex];
+  for (LinkIndex index = lost; index < end; ++index) {
+    const Link& moved = links_[index] = links_[index + 1];
+    if (moved.back != kNone) links_[moved.back].back = index;
+    places_[vertex * kPortNumbers + moved.port] = index - first_link_[vertex];
+    ports_[vertex * kPortNumbers + index - first_link_[vertex]] = moved.port;
+  }
+  ports_[vertex * kPortNumbers + end - first_link_[vertex]] = wire::kNoRoute;
+}
+
+const SwitchGraph& LastingGraph::of(const fabric::Topology& topology) {
+  const auto lost = graph_ ? fabric::lost_trunks(topology_, topology) : std::nullopt;
+  topology_ = topology;
+  if (!lost) return graph_.emplace(topology);
+  for (const fabric::PortRef end : *lost)
+    graph_->remove_link(graph_->vertex_of(topology.node(end.node).switch_index), end.number);
+  return *graph_;
 }
 
 Vertex SwitchGraph::find(Guid guid) const {
@@ -170,13 +202,13 @@ Vertex SwitchGraph::find(Guid guid) const {
 }
 
 void SwitchGraph::add_destinations(const fabric::Topology& topology) {
-  std::vector<bool> taken(kLastUnicastLid.value + 1);
+  by_lid_.assign(kLastUnicastLid.value + 1, kNone);
   const auto add = [&](const auto& port, bool is_host, Vertex home, PortNumber exit) {
     if (!is_unicast(port.lid)) return;
     for (unsigned offset = 0; offset < 1U << port.lmc; ++offset) {
       const Lid lid(port.lid.value + offset);
-      if (!is_unicast(lid) || taken[lid.value]) continue;
-      taken[lid.value] = true;
+      if (!is_unicast(lid) || by_lid_[lid.value] != kNone) continue;
+      by_lid_[lid.value] = destinations_.size();
       destinations_.push_back({lid, home, exit, static_cast<std::uint8_t>(offset), is_host});
     }
   };

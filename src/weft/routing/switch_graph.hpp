@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -68,9 +69,10 @@ class SwitchGraph {
   /// Parallel cables are adjacent. All switches list equivalent parts of the fabric, such as the
   /// planes of a fat tree, in the same order, so that they break ties alike.
   std::span<const Link> links(Vertex vertex) const {
-    return {links_.data() + first_link_[vertex], links_.data() + first_link_[vertex + 1]};
+    return {links_.data() + first_link_[vertex], links_.data() + end_link_[vertex]};
   }
   LinkIndex first_link(Vertex vertex) const { return first_link_[vertex]; }
+  LinkIndex end_link(Vertex vertex) const { return end_link_[vertex]; }
   const Link& link(LinkIndex index) const { return links_[index]; }
   std::uint32_t link_count() const { return links_.size(); }
 
@@ -97,6 +99,16 @@ class SwitchGraph {
                                   first_destination_[home + 1] - first_destination_[home]);
   }
 
+  /// Null if no port has that LID.
+  const Destination* destination(Lid lid) const {
+    return by_lid_[lid.value] == kNone ? nullptr : &destinations_[by_lid_[lid.value]];
+  }
+  Vertex vertex_of(fabric::SwitchIndex index) const { return vertices_[index]; }
+
+  /// Takes out one direction of a cable. The switches keep their numbers. That leaves a gap in the
+  /// numbers of the links, so from then on they must be listed switch by switch.
+  void remove_link(Vertex vertex, PortNumber port);
+
  private:
   struct Switch {
     fabric::SwitchIndex index;
@@ -113,11 +125,25 @@ class SwitchGraph {
   tsl::robin_map<Guid, Vertex> by_guid_;
   std::vector<Link> links_;
   std::vector<LinkIndex> first_link_;
+  std::vector<LinkIndex> end_link_;
   std::vector<std::uint8_t> places_;
   std::vector<PortNumber> ports_;
   std::vector<std::vector<Neighbour>> neighbours_;
   std::vector<Destination> destinations_;
   std::vector<std::uint32_t> first_destination_;
+  std::vector<std::uint32_t> by_lid_;
+  std::vector<Vertex> vertices_;  // by SwitchIndex
+};
+
+/// The graph of one topology after another. It is rebuilt unless only trunks were lost.
+class LastingGraph {
+ public:
+  /// Valid until the next call.
+  const SwitchGraph& of(const fabric::Topology& topology);
+
+ private:
+  fabric::Topology topology_;
+  std::optional<SwitchGraph> graph_;
 };
 
 /// What one more route would suffer on a link, in routes that it would share a usual link with.

@@ -37,7 +37,8 @@ struct Move {
   const fabric::ForwardingTables& present;
   const fabric::ForwardingTables& wanted;
   SwitchOrder order;
-  bool follows_order;  // whether `wanted` does
+  bool follows_order;        // whether `wanted` does
+  bool keeps_order = false;  // `present` does too, so nothing is paused
 };
 
 /// Schedules one block of all switches, LID by LID.
@@ -50,15 +51,17 @@ class BlockScheduler {
       : move_(move),
         graph_(move.traffic.graph()),
         order_(move.order),
-        rows_(graph_.size()),
+        rows_(new Row[graph_.size()]),
+        fetched_(graph_.size(), kNone),
         entries_(graph_.size()) {}
 
   /// `changed` are the switches whose block differs.
   WriteSchedule schedule(std::size_t block, std::span<const Vertex> changed) {
     // Entries that led to no switch can be written at once: the old routes are part of the new.
+    block_ = block;
     std::uint64_t delicate_lids = 0;
     for (const Vertex vertex : changed) {
-      const Row& row = fetch(vertex, block);
+      const Row& row = fetch(vertex);
       for (std::size_t lid = 0; lid < kBlockSize; ++lid) {
         const PortNumber port = row.before[lid];
         if (!row.changes(lid) || port == fabric::kNoRoute) continue;
@@ -67,17 +70,21 @@ class BlockScheduler {
         }
       }
     }
-    for (Vertex vertex = 0; delicate_lids != 0 && vertex < graph_.size(); ++vertex)
-      fetch(vertex, block);
+
     WriteSchedule result;
     for (std::size_t lid = 0; lid < kBlockSize; ++lid) {
       if ((delicate_lids >> lid) % 2 == 0) continue;
-      read(lid);
+      if (move_.keeps_order) {
+        order_writes(lid, read_around_changes(lid, changed));
+        continue;
+      }
+      for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) read(vertex, lid);
       pause(lid, Lid(block * kBlockSize + lid), result);
-      order_writes(lid);
+      order_writes(lid, order_.sequence());
     }
     for (const Vertex vertex : changed) add_writes(vertex, block, result);
-    for (Vertex vertex = 0; delicate_lids != 0 && vertex < graph_.size(); ++vertex) {
+    for (Vertex vertex = 0; delicate_lids != 0 && !move_.keeps_order && vertex < graph_.size();
+         ++vertex) {
       const Row& row = rows_[vertex];
       if (row.paused != 0 && row.before == row.after) add_writes(vertex, block, result);
     }
@@ -102,12 +109,14 @@ class BlockScheduler {
     bool changes;
     Step unentered_from;  // from this step on, no old entry leads here going down
     Step settled_from;    // from this step on, the whole new route from here is written
+    bool is_listed = false;
   };
 
-  const Row& fetch(Vertex vertex, std::size_t block) {
+  const Row& fetch(Vertex vertex) {
     Row& row = rows_[vertex];
-    row.before = block_of(move_.present, graph_.switch_index(vertex), block);
-    row.after = block_of(move_.wanted, graph_.switch_index(vertex), block);
+    if (std::exchange(fetched_[vertex], block_) == block_) return row;
+    row.before = block_of(move_.present, graph_.switch_index(vertex), block_);
+    row.after = block_of(move_.wanted, graph_.switch_index(vertex), block_);
     row.paused = 0;
     row.step.fill(kFirstWriteStep);
     return row;
@@ -126,14 +135,33 @@ class BlockScheduler {
     return port <= topology.node(node).port_count && topology.port({node, port}).peer.node == node;
   }
 
-  void read(std::size_t lid) {
-    for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
-      const Row& row = rows_[vertex];
-      const Vertex old_next = next(vertex, row.before[lid]);
-      const bool changes = row.changes(lid);
-      entries_[vertex] = {old_next, changes ? next(vertex, row.after[lid]) : old_next, changes,
-                          kFirstWriteStep, kFirstWriteStep};
+  void read(Vertex vertex, std::size_t lid) {
+    const Row& row = fetch(vertex);
+    const Vertex old_next = next(vertex, row.before[lid]);
+    const bool changes = row.changes(lid);
+    entries_[vertex] = {old_next, changes ? next(vertex, row.after[lid]) : old_next, changes,
+                        kFirstWriteStep, kFirstWriteStep};
+  }
+
+  /// Reads the entries that change, those that they led to, and the new routes from all these.
+  /// Returns their switches, in order.
+  std::vector<Vertex> read_around_changes(std::size_t lid, std::span<const Vertex> changed) {
+    std::vector<Vertex> listed;
+    const auto list_route_from = [&](Vertex at) {
+      for (; at != kNone && !entries_[at].is_listed; at = entries_[at].new_next) {
+        read(at, lid);
+        entries_[at].is_listed = true;
+        listed.push_back(at);
+      }
+    };
+    for (const Vertex vertex : changed) {
+      if (!rows_[vertex].changes(lid)) continue;
+      list_route_from(vertex);
+      list_route_from(entries_[vertex].old_next);
     }
+    for (const Vertex vertex : listed) entries_[vertex].is_listed = false;
+    std::ranges::sort(listed, {}, [&](Vertex vertex) { return order_.rank(vertex); });
+    return listed;
   }
 
   bool is_frozen(Vertex vertex) const {
@@ -176,7 +204,7 @@ class BlockScheduler {
   }
 
   // The new routes are walked from their ends: first the hops that go down, then those that go up.
-  void order_writes(std::size_t lid) {
+  void order_writes(std::size_t lid, std::span<const Vertex> sequence) {
     const auto place = [&](Vertex vertex, Step earliest) {
       Entry& entry = entries_[vertex];
       if (entry.new_next != kNone) entry.settled_from = entries_[entry.new_next].settled_from;
@@ -189,13 +217,13 @@ class BlockScheduler {
       Step& unentered_from = entries_[entry.old_next].unentered_from;
       unentered_from = std::max<Step>(unentered_from, step + 1);
     };
-    for (const Vertex vertex : order_.sequence() | std::views::reverse) {
+    for (const Vertex vertex : sequence | std::views::reverse) {
       const Vertex far = entries_[vertex].new_next;
       if (goes_up(vertex, far)) continue;
       const bool far_still_goes_up = far != kNone && goes_up(far, entries_[far].old_next);
       place(vertex, far_still_goes_up ? entries_[far].settled_from : kFirstWriteStep);
     }
-    for (const Vertex vertex : order_.sequence()) {
+    for (const Vertex vertex : sequence) {
       if (goes_up(vertex, entries_[vertex].new_next))
         place(vertex, entries_[vertex].unentered_from);
     }
@@ -219,7 +247,9 @@ class BlockScheduler {
   const Move& move_;
   const SwitchGraph& graph_;
   const SwitchOrder& order_;
-  std::vector<Row> rows_;
+  std::uint32_t block_ = 0;
+  std::unique_ptr<Row[]> rows_;         // uninitialised, so that those never fetched take no memory
+  std::vector<std::uint32_t> fetched_;  // the block that each row holds
   std::vector<Entry> entries_;
 };
 
@@ -233,23 +263,22 @@ WriteSchedule schedule_move(const Move& move) {
   const SwitchGraph& graph = move.traffic.graph();
   const fabric::ForwardingTables& present = move.present;
   const fabric::ForwardingTables& wanted = move.wanted;
-  std::vector<BlockScheduler> schedulers(worker_count(), BlockScheduler(move));
   std::vector<WriteSchedule> blocks(std::max(present.block_count(), wanted.block_count()));
-  std::vector<std::uint8_t> differs(graph.size() * blocks.size());
-  parallel_for(graph.size(), [&](std::size_t vertex, std::size_t /*worker*/) {
+  std::vector<std::vector<Vertex>> changed(blocks.size());
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
     const fabric::SwitchIndex index = graph.switch_index(vertex);
-    if (present.shared_row(index).shares_with(wanted.shared_row(index))) return;
-    for (std::size_t block = 0; block < blocks.size(); ++block) {
-      const bool same = block_of(present, index, block) == block_of(wanted, index, block);
-      differs[vertex * blocks.size() + block] = same ? 0 : 1;
+    for (const std::uint32_t block : wanted.row(index).blocks_unlike(present.row(index)))
+      changed[block].push_back(vertex);
+    for (std::size_t block = std::min(present.block_count(), wanted.block_count());
+         block < blocks.size(); ++block) {
+      if (block_of(present, index, block) != block_of(wanted, index, block))
+        changed[block].push_back(vertex);
     }
-  });
+  }
+  std::vector<std::optional<BlockScheduler>> schedulers(worker_count());
   parallel_for(blocks.size(), [&](std::size_t block, std::size_t worker) {
-    std::vector<Vertex> changed;
-    for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-      if (differs[vertex * blocks.size() + block] != 0) changed.push_back(vertex);
-    }
-    blocks[block] = schedulers[worker].schedule(block, changed);
+    if (!schedulers[worker]) schedulers[worker].emplace(move);
+    blocks[block] = schedulers[worker]->schedule(block, changed[block]);
   });
 
   WriteSchedule result;
@@ -324,7 +353,8 @@ std::size_t WriteSchedule::write_count() const {
 WriteSchedule schedule_writes(const fabric::Topology& topology,
                               const fabric::ForwardingTables& present, const Routes& wanted,
                               const ScheduleHints& hints) {
-  const SwitchGraph graph(topology);
+  LastingGraph own;
+  const SwitchGraph& graph = (hints.graph != nullptr ? *hints.graph : own).of(topology);
   const HostTraffic traffic(topology, graph, hints.inlets);
   const Move move{topology,
                   traffic,
@@ -332,7 +362,9 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
                   present,
                   wanted.tables,
                   SwitchOrder(vertices_of(graph, wanted.order)),
-                  wanted.follows_order};
+                  wanted.follows_order,
+                  wanted.follows_order && std::ranges::equal(hints.present_order, wanted.order) &&
+                      std::ranges::count(hints.is_frozen, true) == 0};
   WriteSchedule direct = schedule_move(move);
   if (direct.paused_entries == 0 || !wanted.follows_order ||
       vertices_of(graph, hints.present_order).size() != graph.size()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/routing/router.hpp"
+#include "weft/routing/switch_graph.hpp"
 
 namespace weft::routing {
 
@@ -41,6 +42,8 @@ struct ScheduleHints {
   std::vector<fabric::PortRef> inlets;
   /// An order that every present entry is known to obey, or nothing.
   std::span<const Guid> present_order;
+  /// Saves building the graph, if it is given.
+  LastingGraph* graph = nullptr;
 };
 
 /// The writes that turn `present` into `wanted.tables`. If `present` holds no forwarding loop and

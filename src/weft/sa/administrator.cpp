@@ -31,7 +31,7 @@ void Administrator::publish(std::shared_ptr<const fabric::Subnet> subnet,
                             std::shared_ptr<const policy::PortPolicy> policy,
                             std::uint64_t prefix) {
   view_ = std::make_shared<const SubnetView>(std::move(subnet), std::move(policy), prefix,
-                                             registry_.alias_owners());
+                                             registry_.alias_owners(), view_.get());
   dispatcher_->set_view(view_);
   registry_.set_view(view_);
   reporter_.set_view(view_);

@@ -161,6 +161,7 @@ void AliasGuids::note_departures(const SubnetView& before) {
 
 void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
   const auto before = std::exchange(view_, view);
+  if (view->follows()) return;
   if (before) note_departures(*before);
   if (registry_.alias_owners()->empty() && unwritten_.empty()) return;
   const auto all = registry_.all();

@@ -40,6 +40,7 @@ fabric::MulticastGroups GroupService::snapshot() {
 void GroupService::on_publish(const std::shared_ptr<const SubnetView>& view) {
   const std::shared_ptr<const SubnetView> old = std::exchange(view_, view);
   const bool policy_changed = !old || &old->policy().policy() != &view->policy().policy();
+  if (view->follows() && !policy_changed) return;
   mlids_.follow(*view);
   refusals_.follow(*view);
   const bool must_review =

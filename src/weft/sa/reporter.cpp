@@ -61,7 +61,7 @@ void Reporter::set_view(std::shared_ptr<const SubnetView> view) {
     readers_.clear();
     ready_.clear();
     timer_.stop();
-  } else if (before && !registry_.subscribers().empty()) {
+  } else if (before && !view_->follows() && !registry_.subscribers().empty()) {
     announce_missing(*before, *view_, TrapNumber::gid_out_of_service);
     announce_missing(*view_, *before, TrapNumber::gid_in_service);
   }

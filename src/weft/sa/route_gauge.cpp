@@ -124,7 +124,7 @@ void RouteGauge::note_assured_capacities() {
     if (leads_to_host(door)) door.assured = widest;
   }
   for (const std::size_t i : narrow) {
-    const std::span<const PortNumber> row = view_.tables().row(i / hops_per_switch_);
+    const fabric::TableRow& row = view_.tables().row(i / hops_per_switch_);
     const auto port = static_cast<PortNumber>(i % hops_per_switch_);
     for (std::size_t lid = 0; lid < std::min(row.size(), doors_.size()); ++lid) {
       if (row[lid] == port) doors_[lid].assured.narrow_to(hops_[i].capacity);

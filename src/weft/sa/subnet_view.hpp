@@ -36,7 +36,10 @@ class SubnetView {
   /// `aliases` may go on changing on the scheduler's thread; all else is immutable.
   SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
              std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
-             std::shared_ptr<const AliasOwners> aliases = {});
+             std::shared_ptr<const AliasOwners> aliases = {}, const SubnetView* previous = nullptr);
+
+  /// Whether it has the endports of the previous view, in the same states.
+  bool follows() const { return follows_; }
 
   const std::shared_ptr<const fabric::Subnet>& subnet() const { return subnet_; }
   const fabric::Topology& topology() const { return *subnet_->topology; }
@@ -49,13 +52,13 @@ class SubnetView {
   PortRef local() const { return inventory().endport_of(inventory().local); }
 
   /// Those that have a LID, in order of LID.
-  const std::vector<PortRef>& endports() const { return endports_; }
-  std::uint8_t largest_lmc() const { return largest_lmc_; }
+  const std::vector<PortRef>& endports() const { return index_->endports; }
+  std::uint8_t largest_lmc() const { return index_->largest_lmc; }
 
   // Each gives one of endports(), or none.
   /// By any LID of the port's LMC range.
   Endport locate(Lid lid) const {
-    return lid.value < by_lid_.size() ? by_lid_[lid.value] : Endport{};
+    return lid.value < index_->by_lid.size() ? index_->by_lid[lid.value] : Endport{};
   }
   /// By the port's own GUID or an alias.
   Endport locate(Guid guid) const;
@@ -67,8 +70,8 @@ class SubnetView {
   PortRef find(const Gid& gid) const { return locate(gid).ref(); }
   /// By the port's own GUID only.
   PortRef find_own(Guid guid) const {
-    const auto found = by_guid_.find(guid);
-    return found == by_guid_.end() ? PortRef{} : found->second.ref();
+    const auto found = index_->by_guid.find(guid);
+    return found == index_->by_guid.end() ? PortRef{} : found->second.ref();
   }
 
   bool is_local(const Gid& gid) const {
@@ -85,10 +88,18 @@ class SubnetView {
   std::shared_ptr<const policy::PortPolicy> policy_;
   std::uint64_t prefix_;
   std::shared_ptr<const AliasOwners> aliases_;
-  std::vector<PortRef> endports_;
-  std::uint8_t largest_lmc_ = 0;
-  std::vector<Endport> by_lid_;
-  tsl::robin_map<Guid, Endport> by_guid_;
+
+  struct Index {
+    explicit Index(const fabric::Topology& topology);
+
+    std::vector<PortRef> endports;
+    std::uint8_t largest_lmc = 0;
+    std::vector<Endport> by_lid;
+    tsl::robin_map<Guid, Endport> by_guid;
+  };
+
+  bool follows_;
+  std::shared_ptr<const Index> index_;
 };
 
 }  // namespace weft::sa

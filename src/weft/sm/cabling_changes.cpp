@@ -29,11 +29,9 @@ std::string cable_name(const Topology& topology, PortRef near, PortRef far) {
   return fmt::format("from {} to {}", topology.name(near), topology.name(far));
 }
 
-CablingHistory::CablingHistory(const discover::Snapshot& snapshot) : topology_(snapshot.topology) {
-  note_states(snapshot.inventory);
-}
-
-CablingChanges CablingHistory::changes_in(const discover::Snapshot& snapshot) const {
+CablingChanges find_cabling_changes(const discover::Snapshot& before,
+                                    const discover::Snapshot& snapshot) {
+  const Topology& old = before.topology;
   const Topology& now = snapshot.topology;
   CablingChanges changes;
   std::set<std::pair<CableChange::Kind, Place>> listed;
@@ -45,33 +43,32 @@ CablingChanges CablingHistory::changes_in(const discover::Snapshot& snapshot) co
     if (listed.emplace(kind, cable).second)
       changes.cables.push_back({kind, cable, other, cable_name(topology, end, far)});
   };
-  for (NodeIndex node = 0; node < now.nodes().size(); ++node) {
-    const auto old_node = topology_.find(now.node(node).guid);
-    if (!old_node || topology_.node(*old_node).port_count != now.node(node).port_count) continue;
+  for (const NodeIndex node : snapshot.changed.nodes) {
+    const auto old_node = old.find(now.node(node).guid);
+    if (!old_node || old.node(*old_node).port_count != now.node(node).port_count) continue;
     for (PortNumber number = 1; number <= now.node(node).port_count; ++number) {
       const PortRef port{node, number};
       const PortRef old_port{*old_node, number};
       if (!snapshot.inventory.leads_out(port)) continue;
-      if (far_place(now, port) != far_place(topology_, old_port)) {
-        if (topology_.port(old_port).peer) list(CableChange::Kind::down, topology_, old_port);
+      if (far_place(now, port) != far_place(old, old_port)) {
+        if (old.port(old_port).peer) list(CableChange::Kind::down, old, old_port);
         if (now.port(port).peer) list(CableChange::Kind::up, now, port);
-      } else if (now.port(port).peer && was_active_[topology_.index_of(old_port)] &&
+      } else if (now.port(port).peer && before.inventory.port(old_port).is_active() &&
                  !snapshot.inventory.port(port).is_active()) {
         list(CableChange::Kind::bounced, now, port);
       }
     }
   }
-  for (const PortRef endport : now.endports()) {
+  for (const PortRef endport : snapshot.changed.endports) {
     if (snapshot.inventory.port(endport).info.master_sm_lid()) continue;
-    const auto old = topology_.find(now.node(endport.node).guid);
-    const bool is_listed = old && endport.number <= topology_.node(*old).port_count &&
-                           (endport.number == 0 || topology_.port({*old, endport.number}).peer);
-    if (!is_listed || had_manager_[topology_.index_of({*old, endport.number})])
+    const PortRef was = old.find(fabric::place_of(now, endport));
+    if (!was || !old.is_endport(was) || before.inventory.port(was).info.master_sm_lid())
       changes.boots.insert(fabric::place_of(now, endport));
   }
-  for (const NodeIndex node : topology_.switches()) {
-    const Guid guid = topology_.node(node).guid;
-    if (!now.find(guid)) changes.lost_switches.emplace(guid, topology_.name(node));
+  if (snapshot.lost_trunks) return changes;
+  for (const NodeIndex node : old.switches()) {
+    const Guid guid = old.node(node).guid;
+    if (!now.find(guid)) changes.lost_switches.emplace(guid, old.name(node));
   }
   return changes;
 }
@@ -98,17 +95,6 @@ std::vector<std::string> describe_changes(const CablingChanges& changes, const T
     lines.push_back(fmt::format("The link {} {}.", change.name, verb_for(change.kind)));
   }
   return lines;
-}
-
-void CablingHistory::note_states(const fabric::Inventory& inventory) {
-  was_active_.clear();
-  had_manager_.clear();
-  for (const fabric::NodeRecord& node : inventory.nodes) {
-    for (const fabric::PortRecord& port : node.ports) {
-      was_active_.push_back(port.is_active());
-      had_manager_.push_back(static_cast<bool>(port.info.master_sm_lid()));
-    }
-  }
 }
 
 }  // namespace weft::sm

@@ -28,23 +28,9 @@ struct CablingChanges {
   std::map<Guid, std::string> lost_switches;
 };
 
-/// The cabling of one snapshot, kept to compare with the next.
-class CablingHistory {
- public:
-  CablingHistory() = default;
-  explicit CablingHistory(const discover::Snapshot& snapshot);
-
-  CablingChanges changes_in(const discover::Snapshot& snapshot) const;
-
-  /// Notes which links a programming has left Active.
-  void note_states(const fabric::Inventory& inventory);
-
- private:
-  fabric::Topology topology_;
-  // By port index.
-  std::vector<bool> was_active_;
-  std::vector<bool> had_manager_;
-};
+/// `before` has the states that its sweep left the ports in.
+CablingChanges find_cabling_changes(const discover::Snapshot& before,
+                                    const discover::Snapshot& snapshot);
 
 /// Lines for the log. A switch that went or rebooted is one line, not one for each of its cables.
 /// Unstable cables are left out.

@@ -78,6 +78,8 @@ class Election {
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
   void review(const std::shared_ptr<const discover::Snapshot>& snapshot, TimePoint survey_began,
               mad::Task done);
+  /// Does for a review, if this manager may write and the snapshot follows the last one.
+  void update_paths(const discover::Snapshot& snapshot);
 
   /// Whether the last review found signs of a manager that its snapshot does not show.
   bool suspects_unseen_manager() const;

@@ -12,9 +12,9 @@ constexpr Duration kPollInterval = std::chrono::milliseconds(500);
 
 /// The MasterSMLIDs of the ports that run no manager themselves.
 std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
-  const auto& [topology, inventory, faults] = snapshot;
+  const fabric::Inventory& inventory = snapshot.inventory;
   std::set<Lid> masters;
-  for (const fabric::PortRef ref : topology.endports()) {
+  for (const fabric::PortRef ref : snapshot.topology.endports()) {
     const wire::PortInfo& info = inventory.port(ref).info;
     if (ref != inventory.local && !info.has(wire::capability::kIsSm))
       masters.insert(info.master_sm_lid());
@@ -25,11 +25,21 @@ std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
 
 }  // namespace
 
+void Election::update_paths(const discover::Snapshot& snapshot) {
+  for (auto& [guid, peer] : peers_) {
+    const auto node = snapshot.topology.find(peer.place.first);
+    if (const auto path =
+            node ? snapshot.inventory.path_to({*node, peer.place.second}) : std::nullopt)
+      peer.path = *path;
+  }
+}
+
 void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
                       TimePoint survey_began, mad::Task done) {
   const bool was_slow = scheduler_.now() - survey_began > mad::kQuickestReplug;
 
-  const auto& [topology, inventory, faults] = *snapshot;
+  const fabric::Topology& topology = snapshot->topology;
+  const fabric::Inventory& inventory = snapshot->inventory;
   const Lid named_master = inventory.port(inventory.local).info.master_sm_lid();
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
   std::map<Guid, Peer> known = std::exchange(peers_, {});

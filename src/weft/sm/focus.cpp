@@ -25,40 +25,52 @@ bool is_done_with(const Programming& job, PortRef ref) {
   return !port.is_up() || (port.is_active() && job.topology().port(ref).peer && job.can_write(ref));
 }
 
-}  // namespace
+void set_settled(const Programming& job, NodeIndex node, bool is_settled) {
+  if (job.inventory.nodes[node].is_settled != is_settled)
+    job.inventory.nodes.edit(node).is_settled = is_settled;
+}
 
-std::vector<NodeIndex> choose_focus(const Programming& job) {
+std::vector<NodeIndex> list_unsettled(const Programming& job) {
   const fabric::Topology& topology = job.topology();
-  std::vector<bool> chosen(topology.nodes().size(), concerns_every_port(job));
+  std::vector<NodeIndex> nodes;
   for (const PortRef endport : topology.endports()) {
-    if (!has_planned_lid(job, endport)) chosen[endport.node] = true;
+    if (!has_planned_lid(job, endport)) nodes.push_back(endport.node);
   }
-  for (NodeIndex node = 0; node < chosen.size(); ++node) {
-    if (!job.plan.managed[node]) job.inventory.nodes[node].is_settled = false;
-    if (job.inventory.nodes[node].is_settled) continue;
-    chosen[node] = true;
+  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    if (job.inventory.nodes[node].is_settled && job.plan.managed[node]) continue;
+    nodes.push_back(node);
     // What a port needs depends on the far end of its cable.
     for (const fabric::Port& port : topology.ports(node)) {
-      if (port.peer) chosen[port.peer.node] = true;
+      if (port.peer) nodes.push_back(port.peer.node);
     }
   }
-  std::vector<NodeIndex> focus;
-  for (NodeIndex node = 0; node < chosen.size(); ++node) {
-    if (!chosen[node] || !job.plan.managed[node]) continue;
-    job.inventory.nodes[node].is_settled = false;
-    focus.push_back(node);
+  return nodes;
+}
+
+}  // namespace
+
+fabric::Extent choose_focus(const Programming& job) {
+  const fabric::Topology& topology = job.topology();
+  std::vector<NodeIndex> chosen = job.plan.changed.nodes;
+  if (!job.plan.lost_trunks && !concerns_every_port(job)) chosen = list_unsettled(job);
+  for (const NodeIndex node : job.plan.changed.nodes) {
+    if (!job.plan.managed[node]) set_settled(job, node, false);
   }
-  return focus;
+  std::erase_if(chosen, [&](NodeIndex node) { return !job.plan.managed[node]; });
+  for (const NodeIndex node : chosen) set_settled(job, node, false);
+  return {topology, std::move(chosen)};
 }
 
 void note_settled_nodes(Programming& job) {
+  for (const NodeIndex node : job.plan.changed.switches) {
+    if (job.inventory.nodes[node].may_have_reset)
+      job.inventory.nodes.edit(node).may_have_reset = false;
+  }
   if (job.has_held_back_keys) return;
-  for (const NodeIndex node : job.focus) {
-    bool is_settled = true;
-    for (unsigned number = 0; is_settled && number <= job.topology().node(node).port_count;
-         ++number)
-      is_settled = is_done_with(job, {node, static_cast<PortNumber>(number)});
-    job.inventory.nodes[node].is_settled = is_settled;
+  for (const NodeIndex node : job.focus.nodes) {
+    set_settled(job, node, std::ranges::all_of(job.topology().sockets(node, 0), [&](PortRef ref) {
+                  return is_done_with(job, ref);
+                }));
   }
 }
 

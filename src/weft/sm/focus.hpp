@@ -8,7 +8,7 @@
 namespace weft::sm {
 
 /// The managed nodes whose ports may need a write, in order.
-std::vector<fabric::NodeIndex> choose_focus(const Programming& job);
+fabric::Extent choose_focus(const Programming& job);
 
 /// After the last stage: marks the nodes in focus that need nothing more.
 void note_settled_nodes(Programming& job);

@@ -18,7 +18,7 @@ using OnFailure = std::function<void(const mad::Failure&)>;
 /// A device that has been reset since the survey holds its default key, which nobody has given it.
 void confirm_no_reset(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
                       const OnFailure& on_failure) {
-  fabric::PortRecord& port = inventory.port(ref);
+  fabric::PortRecord& port = inventory.edit(ref);
   if (!policy::is_open_table(port.p_keys)) return;
   courier.get<wire::PortInfo>(
       discover::agent_of(inventory, ref), ref.number, [&port, on_failure](const auto& reply) {
@@ -37,7 +37,7 @@ std::vector<PortRef> read_unknown_keys(
     const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
   fabric::Inventory& inventory = snapshot.inventory;
   std::vector<PortRef> endports;
-  for (const PortRef endport : snapshot.topology.endports()) {
+  for (const PortRef endport : snapshot.changed.endports) {
     if (!inventory.carries_traffic(endport) || are_keys_known(inventory, endport)) continue;
     const PortRef gate = deciding_port(inventory, endport);
     if (inventory.answers(gate) && !except.contains(fabric::place_of(snapshot.topology, gate)))
@@ -67,7 +67,7 @@ std::vector<PortRef> read_former_keys(
     const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
   fabric::Inventory& inventory = snapshot.inventory;
   std::vector<PortRef> hosts;
-  std::ranges::copy_if(snapshot.topology.endports(), std::back_inserter(hosts), [&](PortRef host) {
+  std::ranges::copy_if(snapshot.changed.endports, std::back_inserter(hosts), [&](PortRef host) {
     const PortRef gate = deciding_port(inventory, host);
     return gate != host && !inventory.carries_traffic(host) && inventory.answers(gate) &&
            cables.far_end(fabric::place_of(snapshot.topology, gate)) ==

@@ -22,6 +22,10 @@ class RemovedKeys {
   bool is_open() const { return now_.is_open(); }
   /// A GUID of zero stands for a port of which not even that is known.
   bool may_be_held_by(Guid port) const;
+  bool is_for(const KeyHistory& history,
+              const std::shared_ptr<const policy::Policy>& policy) const {
+    return history == history_ && policy == policy_;
+  }
 
  private:
   KeyHistory history_;

@@ -25,8 +25,8 @@ void read_key_blocks(discover::Courier& courier, fabric::Inventory& inventory, P
                              return read_key_blocks(courier, inventory, ref, on_failure, on_read,
                                                     first + PKeyTable::kEntries, std::move(table));
                            }
-                           inventory.port(ref).p_keys = std::move(table);
-                           inventory.port(ref).must_reread_p_keys = false;
+                           inventory.edit(ref).p_keys = std::move(table);
+                           inventory.edit(ref).must_reread_p_keys = false;
                            on_read();
                          });
 }

@@ -9,7 +9,8 @@ namespace weft::sm {
 fabric::LaneMap lanes_on_offer(const discover::Snapshot& snapshot, const Settings& settings,
                                unsigned wanted) {
   if (wanted < 2) return {};
-  const auto& [topology, inventory, faults] = snapshot;
+  const fabric::Topology& topology = snapshot.topology;
+  const fabric::Inventory& inventory = snapshot.inventory;
   std::vector<std::uint8_t> lanes(topology.port_count(), 1);
   for (const fabric::NodeIndex node : topology.switches()) {
     if (!inventory.port({node, 0}).info.has(wire::capability::kSlMapping)) continue;

@@ -30,7 +30,7 @@ void write_m_key(Programming& job, PortRef ref, Secret former) {
                     // The port ignores the repeat of a Set that took effect, so a failure is left
                     // to the next survey.
                     if (!reply) return job.fail(ref, "its M_Key", reply.error());
-                    fabric::PortRecord& port = job.inventory.port(ref);
+                    fabric::PortRecord& port = job.inventory.edit(ref);
                     port.m_key = job.settings.m_key;
                     port.info.set_m_key(job.settings.m_key);
                     port.info.set_m_key_protect_bits(reply->m_key_protect_bits());
@@ -70,14 +70,14 @@ Result<std::vector<Secret>> remember_m_keys(Store& store, const Settings& settin
 
 void replace_former_m_keys(Programming& job) {
   if (job.settings.former_m_keys.empty()) return;
-  const auto endports = job.topology().endports();
+  const std::span endports(job.plan.changed.endports);
   job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
     const PortRef ref = endports[i];
     if (!job.can_write(ref)) return;
-    fabric::PortRecord& port = job.inventory.port(ref);
+    const fabric::PortRecord& port = job.inventory.port(ref);
     if (is_former(job.settings, port.info.m_key())) return write_m_key(job, ref, port.info.m_key());
     if (!port.info.m_key() && port.info.m_key_protect_bits() == 1) find_hidden_key(job, ref);
-    port.m_key = job.settings.m_key;
+    if (port.m_key != job.settings.m_key) job.inventory.edit(ref).m_key = job.settings.m_key;
   });
 }
 

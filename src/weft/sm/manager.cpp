@@ -173,7 +173,9 @@ void Manager::sweep_everything() {
 void Manager::reload(std::shared_ptr<const policy::Policy> policy) {
   tenancy_->reload(std::move(policy));
   election_->poll_all();
-  sweep_everything();
+  if (!may_write()) return sweep_everything();
+  has_news_ = true;
+  request_sweep();
 }
 
 void Manager::forget_absent_hosts() {

@@ -47,7 +47,7 @@ class Manager final : private Election::Listener {
 
   void sweep_everything();
 
-  /// The operator's files. They take effect with a full sweep, once the present one has ended.
+  /// The operator's files. They take effect with the next sweep.
   void reload(std::shared_ptr<const policy::Policy> policy);
   /// The files as read again for a takeover; see Observer::on_take_over().
   void reread(std::shared_ptr<const policy::Policy> policy) { tenancy_->reread(std::move(policy)); }
@@ -121,6 +121,8 @@ class Manager final : private Election::Listener {
     TimePoint began;
     TimePoint paths_seen;  // when the directed routes were last known to be right
     bool must_look_again = false;
+    std::shared_ptr<const discover::Snapshot> base;
+    fabric::Extent whole;
 
     std::vector<fabric::PortRef> newly_read;  // endports whose keys were not known
     std::vector<fabric::PortRef> booting;     // hosts whose former keys were read
@@ -141,7 +143,6 @@ class Manager final : private Election::Listener {
     discover::Snapshot snapshot;
     std::set<Place> oddities;
     CablingChanges changes;
-    CablingHistory history;
   };
 
   struct Planned {
@@ -234,7 +235,8 @@ class Manager final : private Election::Listener {
   // Background work shares these, and the loop leaves them alone while it runs.
   std::shared_ptr<discover::Snapshot> snapshot_;
   std::shared_ptr<Archivist> archivist_;
-  std::shared_ptr<CablingHistory> history_ = std::make_shared<CablingHistory>();
+  std::shared_ptr<const discover::Snapshot> history_ = std::make_shared<discover::Snapshot>();
+  std::shared_ptr<PlanCache> cache_ = std::make_shared<PlanCache>();
   std::shared_ptr<TableState> tables_ = std::make_shared<TableState>();
   bool is_busy_in_background_ = false;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
@@ -255,6 +257,7 @@ class Manager final : private Election::Listener {
   bool must_start_afresh_ = false;
   bool has_surveyed_again_ = false;
 
+  bool is_at_rest_ = false;
   bool has_unsaved_ = false;
   bool has_news_ = true;
   unsigned failed_sweeps_ = 0;

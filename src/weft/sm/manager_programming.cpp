@@ -13,15 +13,14 @@ namespace {
 
 /// Another master may set up the nodes that this one leaves out or cannot reach.
 void doubt_nodes_out_of_hand(Programming& job) {
-  for (fabric::NodeIndex node = 0; node < job.inventory.nodes.size(); ++node) {
-    fabric::NodeRecord& record = job.inventory.nodes[node];
-
-    for (std::size_t number = 0; number < record.ports.size(); ++number) {
-      record.ports[number].must_reread_p_keys |=
-          !job.plan.managed[node] ||
-          !job.inventory.answers({node, static_cast<PortNumber>(number)});
+  for (const fabric::NodeIndex node : job.plan.changed.nodes) {
+    for (const fabric::PortRef port : job.topology().sockets(node, 0)) {
+      if (!job.inventory.port(port).must_reread_p_keys &&
+          (!job.plan.managed[node] || !job.inventory.answers(port)))
+        job.inventory.edit(port).must_reread_p_keys = true;
     }
-    if (!job.plan.managed[node] && record.is_switch() && job.inventory.answers({node, 0}))
+    if (!job.plan.managed[node] && job.topology().node(node).is_switch() &&
+        job.inventory.answers({node, 0}))
       job.tables.distrust(job.topology().node(node).guid);
   }
 }
@@ -39,6 +38,10 @@ void Manager::begin_programming() {
                                           .taken_down = taken_down_,
                                           .published = completed_plan_.get()});
   sweep_->programming->focus = choose_focus(*sweep_->programming);
+  sweep_->programming->in_doubt = &plan_->changed;
+  if (plan_->lost_trunks &&
+      std::ranges::count(faults_.open(), Fault::Topic::policy, &Fault::topic) != 0)
+    sweep_->programming->in_doubt = &(sweep_->whole = fabric::Extent(*plan_->topology));
   sweep_->stages = list_stages();
   run_next_stage();
 }
@@ -107,19 +110,17 @@ void Manager::publish(mad::Task done) {
   const auto subnet = std::make_shared<fabric::Subnet>(
       fabric::Subnet{.topology = plan_->topology,
                      .tables = {plan_->routes, &plan_->routes->tables},
+                     .inventory = snapshot_->inventory,
                      .lanes = {plan_->routes, &plan_->routes->lanes}});
   sweep_->sets_when_published = client_->counters().sets;
-  in_background([subnet, snapshot = snapshot_] { subnet->inventory = snapshot->inventory; },
-                [this, subnet, done = std::move(done)] {
-                  announce(subnet);
-                  done();
-                });
+  announce(subnet);
+  done();
 }
 
 void Manager::announce(std::shared_ptr<const fabric::Subnet> subnet) {
   auto outdated = std::exchange(published_, std::move(subnet));
-  endport_by_lid_.assign(plan_->routes->tables.top_lid().value + 1, {});
-  for (const fabric::PortRef ref : plan_->topology->endports()) {
+  if (!plan_->lost_trunks) endport_by_lid_.assign(plan_->routes->tables.top_lid().value + 1, {});
+  for (const fabric::PortRef ref : plan_->changed.endports) {
     endport_by_lid_[plan_->topology->port(ref).lid.value] = ref;
   }
   watch_->follow(published_);
@@ -138,11 +139,10 @@ void Manager::finish_programming() {
 
 void Manager::audit_programming() {
   const auto faults = std::make_shared<std::vector<fabric::Fault>>();
-  const auto work = [faults, plan = plan_, snapshot = snapshot_, history = history_,
-                     archivist = archivist_] {
-    archivist->cables().record(snapshot->topology);
-    *faults = policy_faults(*plan, snapshot->inventory);
-    history->note_states(snapshot->inventory);
+  const auto work = [faults, plan = plan_, snapshot = snapshot_,
+                     extent = *sweep_->programming->in_doubt, archivist = archivist_] {
+    if (!snapshot->lost_trunks) archivist->cables().record(snapshot->topology);
+    *faults = policy_faults(*plan, snapshot->inventory, extent);
   };
   const Programming& job = *sweep_->programming;
   const bool has_reached_all = !job.halted && job.failures.empty() && plan_->whole &&
@@ -171,6 +171,8 @@ void Manager::conclude_programming(const std::vector<fabric::Fault>& faults_of_p
   note_failures(job.failures);
   if (!job.failures.empty() || !job.changed.empty() || plan_->awaits_lanes)
     return end_sweep(Outcome::unfinished);
+  is_at_rest_ = plan_->can_be_followed();
+  if (is_at_rest_ && !plan_->lost_trunks) note_lids(*snapshot_, plan_->changed.endports);
   end_sweep(plan_->whole ? Outcome::up : Outcome::partly_up);
 }
 

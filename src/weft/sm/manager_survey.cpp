@@ -34,11 +34,13 @@ void Manager::begin_sweep() {
     tenancy_->lose_sight();
   }
   key_watch_.reset();
+  const bool may_follow = std::exchange(is_at_rest_, false) && !afresh && !scope_.everything &&
+                          wrong_tables_.empty() && election_->may_write();
   for (const Guid guid : std::exchange(wrong_tables_, {})) tables_->distrust(guid);
-  fabric::Inventory previous = afresh ? fabric::Inventory() : std::move(snapshot_->inventory);
-  destroy_in_background(surroundings_.scheduler, std::exchange(snapshot_, nullptr));
+  const std::shared_ptr<const discover::Snapshot> previous = std::exchange(snapshot_, nullptr);
 
   sweep_ = std::make_shared<Sweep>(*client_, settings_.m_key);
+  if (may_follow) sweep_->base = previous;
   guard_own_link();
   sweep_->began = sweep_->paths_seen = surroundings_.scheduler.now();
   sweep_->report.was_full = afresh || scope_.everything;
@@ -48,7 +50,7 @@ void Manager::begin_sweep() {
   m_keys.insert(m_keys.begin(), settings_.m_key);
   scope_.ignored = health_.ignored(sweep_->began);
   sweep_->survey.emplace(
-      *client_, std::move(m_keys), std::move(previous), std::exchange(scope_, {}),
+      *client_, std::move(m_keys), afresh ? nullptr : previous.get(), std::exchange(scope_, {}),
       [this](Result<fabric::Inventory> found) { on_surveyed(std::move(found)); },
       [this](const Place& port) { return archivist_->cables().far_end(port); });
 }
@@ -59,11 +61,11 @@ void Manager::on_surveyed(Result<fabric::Inventory> found) {
   if (!found) return lose_contact(found.error().message);
   const auto surveyed = std::make_shared<Surveyed>();
   surveyed->snapshot.inventory = std::move(*found);
-  const auto work = [surveyed, history = history_] {
-    surveyed->snapshot = discover::assemble_snapshot(std::move(surveyed->snapshot.inventory));
+  const auto work = [surveyed, history = history_, base = sweep_->base] {
+    surveyed->snapshot =
+        discover::assemble_snapshot(std::move(surveyed->snapshot.inventory), base.get());
     surveyed->oddities = find_oddities(surveyed->snapshot);
-    surveyed->changes = history->changes_in(surveyed->snapshot);
-    surveyed->history = CablingHistory(surveyed->snapshot);
+    surveyed->changes = find_cabling_changes(*history, surveyed->snapshot);
   };
   in_background(work, [this, surveyed] { on_assembled(std::move(*surveyed)); });
 }
@@ -75,10 +77,11 @@ void Manager::on_assembled(Surveyed surveyed) {
     scope_.everything = true;
     return end_sweep(Outcome::unfinished);
   }
-  *history_ = std::move(surveyed.history);
+  destroy_in_background(surroundings_.scheduler, std::exchange(history_, snapshot_));
   note_cabling_changes(surveyed.changes);
   faults_.update(Fault::Topic::discovery, snapshot_->faults);
-  faults_.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, settings_));
+  if (!snapshot_->lost_trunks)
+    faults_.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, settings_));
   const fabric::PortRef local = snapshot_->inventory.local;
   const fabric::PortRef first_hop =
       local.number == 0 ? local : snapshot_->topology.port(local).peer;
@@ -143,6 +146,10 @@ void Manager::inspect_keys(bool as_master) {
 }
 
 void Manager::elect() {
+  if (snapshot_->lost_trunks && election_->may_write()) {
+    election_->update_paths(*snapshot_);
+    return take_over();
+  }
   election_->review(snapshot_, sweep_->began, [this, sweep = std::weak_ptr(sweep_)] {
     if (sweep.expired()) return;
     if (election_->may_write()) return take_over();
@@ -182,7 +189,7 @@ bool Manager::must_start_over_after_rival() {
   const Lid own = own_lid(*snapshot_, archivist_->lids());
   const bool has_had_rival =
       completed_plan_ &&
-      std::ranges::any_of(snapshot_->topology.switches(), [&](fabric::NodeIndex node) {
+      std::ranges::any_of(snapshot_->changed.switches, [&](fabric::NodeIndex node) {
         const Lid master = snapshot_->inventory.port({node, 0}).info.master_sm_lid();
         return master && master != own && snapshot_->inventory.answers({node, 0}) &&
                completed_plan_->manages(fabric::place_of(snapshot_->topology, {node, 0}));
@@ -228,7 +235,7 @@ void Manager::note_cabling_changes(const CablingChanges& changes) {
 
 void Manager::read_tables() {
   tables_->reconcile(*snapshot_);
-  if (!can_plan_around_silence(*snapshot_, *tables_)) {
+  if (!snapshot_->lost_trunks && !can_plan_around_silence(*snapshot_, *tables_)) {
     must_start_afresh_ = true;
     return end_sweep(Outcome::unfinished);
   }

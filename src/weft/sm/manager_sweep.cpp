@@ -32,7 +32,7 @@ void Manager::begin_planning() {
   const auto work = [planned, exclusions, snapshot = snapshot_, settings = settings_,
                      policy = tenancy_->policy(), archivist = archivist_,
                      state = Archivist::State{drained_, tenancy_->record()}, tables = tables_,
-                     previous = plan_, requests = std::exchange(requests_, {})] {
+                     cache = cache_, previous = plan_, requests = std::exchange(requests_, {})] {
     const PlanInput input{*snapshot,
                           settings,
                           policy,
@@ -42,14 +42,16 @@ void Manager::begin_planning() {
                           state.tenancy.history,
                           *tables,
                           previous.get(),
-                          requests};
+                          requests,
+                          cache.get()};
     // A LID is on disk before it is in a port, and the disk can work while routes are found.
-    planned->plan = make_plan(input, [&](const fabric::Topology& topology) {
-      archivist->lids().record(topology);
+    planned->plan = make_plan(input, [&](const Plan& plan) {
+      if (!plan.lost_trunks) archivist->lids().record(*plan.topology);
       planned->saved = archivist->save(state);
     });
     if (planned->plan)
-      planned->transition = plan_transition(*planned->plan, *snapshot, *tables, previous.get());
+      planned->transition =
+          plan_transition(*planned->plan, *snapshot, *tables, previous.get(), cache.get());
   };
   in_background(work, [this, planned] { on_planned(std::move(*planned)); });
 }

@@ -22,7 +22,7 @@ std::optional<std::size_t> blocks_below_top(const fabric::NodeRecord& node) {
 
 /// Whether the switches that both orders have come in the same sequence.
 bool orders_agree(const Plan& before, const Plan& after) {
-  if (before.routes == after.routes) return true;
+  if (before.routes == after.routes || after.lost_trunks) return true;
   const auto shared_with = [](const Plan& plan, const Plan& other) {
     std::vector<Guid> order = plan.routes->order;
     std::erase_if(order, [&](Guid guid) { return !other.topology->find(guid); });
@@ -33,7 +33,7 @@ bool orders_agree(const Plan& before, const Plan& after) {
 
 /// Whether a cable now leads elsewhere. Directed SMPs may then have reached the wrong switch.
 bool was_recabled(const Plan& before, const Plan& after) {
-  if (before.routes == after.routes) return false;
+  if (before.routes == after.routes || after.lost_trunks) return false;
   const fabric::Topology& old = *before.topology;
   const fabric::Topology& now = *after.topology;
   for (const fabric::NodeIndex node : now.switches()) {
@@ -93,10 +93,10 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
   std::map<Guid, std::shared_ptr<Switch>> kept;
   std::vector<Switch*> blank;
   std::size_t blocks_in_use = 0;
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const fabric::NodeIndex node : plan.changed.switches) {
     if (!plan.managed[node]) continue;
-    fabric::NodeRecord& record = inventory.nodes[node];
-    wire::SwitchInfo& info = *record.switch_info;
+    const fabric::NodeRecord& record = inventory.nodes[node];
+    const wire::SwitchInfo& info = *record.switch_info;
     // No manager has routed through it since it was reset, which emptied its table.
     const bool is_blank = !info.linear_fdb_top();
     std::shared_ptr<Switch>& state = kept[topology.node(node).guid];
@@ -129,7 +129,8 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
     blocks_in_use =
         std::max({blocks_in_use, state->blocks_to_read, state->view->acknowledged.block_count()});
     // Whenever the manager writes SwitchInfo, as it must to a blank switch, it writes this too.
-    if (has_multicast_top(record)) info.set_multicast_fdb_top(state->top);
+    if (has_multicast_top(record) && info.multicast_fdb_top() != state->top)
+      inventory.nodes.edit(node).switch_info->set_multicast_fdb_top(state->top);
   }
   // A switch that was reset is read all the same if others hold trees: an earlier master that had
   // missed the reset may have written multicast entries to it, but no LinearFDBTop.
@@ -138,7 +139,7 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
     state->must_read = state->blocks_to_read != 0;
     state->view->is_read = !state->must_read;
   }
-  switches_ = std::move(kept);
+  if (!plan.lost_trunks) switches_ = std::move(kept);
 }
 
 std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scene(
@@ -146,8 +147,10 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
     const fabric::Inventory& inventory) const {
   const fabric::Topology& topology = *plan->topology;
   Scene scene{plan, std::move(subnet)};
-  for (const fabric::NodeIndex node : topology.switches()) {
-    Target& target = scene.targets.emplace_back();
+  if (plan->lost_trunks) scene.targets = scene_->targets;
+  scene.targets.resize(topology.switches().size());
+  for (const fabric::NodeIndex node : plan->changed.switches) {
+    Target& target = scene.targets[topology.node(node).switch_index];
     if (!plan->managed[node]) continue;
     target.state = switches_.at(topology.node(node).guid);
     if (inventory.answers({node, 0})) {
@@ -170,7 +173,7 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
 std::optional<Guid> MulticastProgrammer::find_unread_silent_switch(
     const fabric::Inventory& inventory) const {
   const fabric::Topology& topology = *scene_->plan->topology;
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const fabric::NodeIndex node : scene_->plan->changed.switches) {
     const Target& target = scene_->targets[topology.node(node).switch_index];
     if (target.state && !target.path && !target.state->view->is_read && !inventory.is_idle(node))
       return topology.node(node).guid;
@@ -182,6 +185,7 @@ std::optional<Guid> MulticastProgrammer::find_unread_silent_switch(
 bool MulticastProgrammer::must_prepare(const Scene* before) const {
   // Its copy of SwitchInfo must not arrive after the manager's.
   if (round_ && round_->is_moving_tops) return true;
+  if (scene_->plan->lost_trunks) return false;
   const fabric::Topology& topology = *scene_->plan->topology;
   bool has_bits = round_ != nullptr;
   for (const fabric::NodeIndex node : topology.switches()) {
@@ -211,7 +215,19 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
 void MulticastProgrammer::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                                      const std::shared_ptr<const Plan>& plan) {
   scene_ = make_scene(plan, subnet, subnet->inventory);
-  request_round({});
+  const auto is_branch = [&](fabric::PortRef end) {
+    return scene_->targets[plan->topology->node(end.node).switch_index]
+        .state->view->acknowledged.uses(end.number);
+  };
+  const auto is_in_doubt = [&](fabric::NodeIndex node) {
+    const auto& state = scene_->targets[plan->topology->node(node).switch_index].state;
+    return state && (state->must_read || !state->is_top_confirmed);
+  };
+  // Trees that follow the order are safe beside any routes that follow it.
+  const bool keeps_trees = plan->lost_trunks && is_settled() && follows_order_ &&
+                           std::ranges::none_of(*plan->lost_trunks, is_branch) &&
+                           std::ranges::none_of(plan->changed.switches, is_in_doubt);
+  if (!keeps_trees) request_round({});
 }
 
 void MulticastProgrammer::on_withdraw() {

@@ -131,6 +131,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   bool is_first_sweep_ = true;
   bool is_surveying_ = false;  // or planning
   bool is_dirty_ = false;
+  bool follows_order_ = false;  // the last round wrote all of its trees, and they do
   mad::Task sweep_waiting_;
   std::vector<mad::Task> awaiting_round_;
 

@@ -182,6 +182,8 @@ void MulticastProgrammer::end_round() {
     is_early = is_early || state.failures < kFailuresWorthReporting;
     if (state.failures >= kFailuresWorthReporting) faults.push_back(state.trouble);
   }
+  follows_order_ = is_current && round->is_moving_tops && round->scene->plan->can_be_followed() &&
+                   !retry && round->change.faults.empty();
   if (is_current && round->scene->subnet) {
     faults_.update(Fault::Topic::multicast_switches, faults);
     if (!is_early) faults_.update(Fault::Topic::multicast_trees, round->change.faults);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/base/parallel.hpp"
+#include "weft/sm/follow_plan.hpp"
 #include "weft/sm/plan_ports.hpp"
 #include "weft/sm/plan_routes.hpp"
 #include "weft/sm/silent_regions.hpp"
@@ -10,6 +11,11 @@
 namespace weft::sm {
 
 using fabric::PortRef;
+
+bool Plan::can_be_followed() const {
+  return proof && routes == ideal && whole && faults.empty() && cuts.empty() && inlets.empty() &&
+         !awaits_lanes && !inherits_lanes && std::ranges::count(is_frozen, true) == 0;
+}
 
 bool Plan::manages(PortRef endport) const {
   return managed[endport.node] && (endport.number == 0 || topology->port(endport).peer);
@@ -35,8 +41,12 @@ bool Plan::is_held(const Place& part) const {
 }
 
 // Plans again and again, each time with one more silent region cut off, until the plan is safe.
-Result<Plan> make_plan(const PlanInput& input,
-                       const std::function<void(const fabric::Topology&)>& on_lids) {
+Result<Plan> make_plan(const PlanInput& input, const std::function<void(const Plan&)>& on_lids) {
+  if (std::optional<Plan> plan = follow_previous_plan(input)) {
+    if (input.settings.on_followed) input.settings.on_followed(input, *plan);
+    if (on_lids) on_lids(*plan);
+    return std::move(*plan);
+  }
   for (SilentCuts cuts;;) {
     Result<Plan> plan = plan_ports(input, cuts);
     if (!plan) return plan;
@@ -45,7 +55,11 @@ Result<Plan> make_plan(const PlanInput& input,
     Result<void> routed;
     parallel_for(2, [&](std::size_t job, std::size_t /*worker*/) {
       if (job == 0) routed = plan_routes(*plan, input);
-      if (job == 1 && on_lids) on_lids(*plan->topology);
+      if (job == 1 && on_lids) on_lids(*plan);
+      if (job == 1 && input.cache) {
+        input.cache->of_topology.of(*plan->topology);
+        input.cache->of_cabling.of(*plan->cabling);
+      }
     });
     if (!routed) return fail(routed);
     if (fit_routes_to_silence(*plan, input)) {

@@ -11,11 +11,13 @@
 #include "weft/policy/port_policy.hpp"
 #include "weft/routing/frozen.hpp"
 #include "weft/routing/router.hpp"
+#include "weft/routing/switch_graph.hpp"
 #include "weft/sm/cable_ledger.hpp"
 #include "weft/sm/key_history.hpp"
 #include "weft/sm/lid_ledger.hpp"
 #include "weft/sm/settings.hpp"
 #include "weft/sm/table_state.hpp"
+#include "weft/verify/order_proof.hpp"
 
 namespace weft::sm {
 
@@ -43,6 +45,15 @@ struct Plan {
   std::string verdict;
   std::shared_ptr<const policy::PortPolicy> policy;
   std::shared_ptr<const RemovedKeys> removed_keys;
+  Exclusions exclusions;
+  /// Of `ideal`, if those routes follow their order.
+  std::optional<verify::OrderProof> proof;
+
+  /// If it follows the previous plan: both ends of the trunks that it has lost or given up.
+  std::optional<std::vector<fabric::PortRef>> lost_trunks;
+  /// If it follows, the nodes that may need a write other than of LFT blocks. Otherwise all.
+  fabric::Extent changed;
+
   /// By node: whether it has a way to the manager. The others are not written to.
   std::vector<bool> managed;
 
@@ -85,6 +96,8 @@ struct Plan {
   std::string rejected_repair;
   std::vector<Fault> faults;
 
+  /// Whether no switch is silent or left out, and the routes are on one lane.
+  bool can_be_followed() const;
   bool manages(fabric::PortRef endport) const;
   bool manages(const Place& endport) const;
   /// Whether some routes may pass through a hidden switch, so that no hop may be added anywhere.
@@ -101,6 +114,14 @@ struct PlanRequests {
   /// The inherited lanes are not those that are wanted.
   bool leave_lanes = false;
   bool forget_absent_hosts = false;
+
+  friend bool operator==(const PlanRequests&, const PlanRequests&) = default;
+};
+
+/// What one plan leaves to the next to save it time. No result depends on it for its safety.
+struct PlanCache {
+  routing::LastingGraph of_topology;
+  routing::LastingGraph of_cabling;
 };
 
 struct PlanInput {
@@ -114,11 +135,12 @@ struct PlanInput {
   const TableState& present;
   const Plan* previous = nullptr;
   PlanRequests requests;
+  PlanCache* cache = nullptr;  // without it, no plan follows the previous one
 };
 
 /// A pure function. It fails, rather than return routes that the verifier rejects. `on_lids` gets
-/// the topology on another thread, while the routes are found; it may change the ledger.
+/// the plan without its routes, perhaps on another thread; it may change the ledger.
 Result<Plan> make_plan(const PlanInput& input,
-                       const std::function<void(const fabric::Topology&)>& on_lids = {});
+                       const std::function<void(const Plan&)>& on_lids = {});
 
 }  // namespace weft::sm

@@ -56,7 +56,8 @@ Result<std::vector<Lid>> choose_lids(const Topology& topology, const PlanInput& 
 
 /// The cables to use.
 Topology plan_cabling(const PlanInput& input, const std::set<Place>& cut_off, Plan& plan) {
-  const auto& [found, inventory, faults] = input.snapshot;
+  const Topology& found = input.snapshot.topology;
+  const Inventory& inventory = input.snapshot.inventory;
   Exclusions exclusions = input.exclusions;
   // A silent leaf spreads its traffic over all spines, and cannot be told to leave one.
   if (input.previous && has_frozen_senders(input.snapshot)) {
@@ -120,7 +121,9 @@ std::vector<bool> spare_lids(const Topology& topology, const Inventory& inventor
 
 Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   const Inventory& inventory = input.snapshot.inventory;
-  Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy)};
+  Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy),
+            .exclusions = input.exclusions,
+            .changed = fabric::Extent(input.snapshot.topology)};
   find_hidden_lids(input, cuts.drops_unsure_lids, plan);
   const Topology cabling = plan_cabling(input, cuts.switches, plan);
   auto topology =

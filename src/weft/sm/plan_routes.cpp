@@ -18,8 +18,12 @@ using fabric::Topology;
 
 /// Puts `routes` in the plan if the verifier passes them.
 bool offer_routes(Plan& plan, routing::Routes routes) {
+  plan.proof.reset();
+  if (routes.follows_order)
+    plan.proof = verify::OrderProof::of(*plan.topology, routes.tables, routes.order);
   const verify::Verdict verdict =
-      verify::verify_routes(*plan.topology, routes.tables, routes.lanes);
+      plan.proof ? verify::Verdict()
+                 : verify::verify_routes(*plan.topology, routes.tables, routes.lanes);
   plan.verdict = summary(verdict);
   if (verdict.safe()) plan.ideal = std::make_shared<const routing::Routes>(std::move(routes));
   return verdict.safe();
@@ -99,6 +103,7 @@ Result<void> plan_routes(Plan& plan, const PlanInput& input) {
     if (still_serve(plan, *previous->topology, *previous->ideal, lanes)) {
       plan.ideal = previous->ideal;
       plan.verdict = previous->verdict;
+      plan.proof = previous->proof;
       return {};
     }
     if (offer_repair(plan, *previous->topology, *previous->ideal, lanes)) return {};

@@ -31,14 +31,6 @@ class PortTally {
   fabric::Fault first_;
 };
 
-/// With one partition of full members there is nothing to enforce.
-bool has_tenants(const Plan& plan) {
-  return std::ranges::any_of(plan.topology->endports(), [&](PortRef endport) {
-    const auto keys = plan.policy->p_keys(endport);
-    return keys.size() != 1 || !is_full_member(keys.front());
-  });
-}
-
 bool can_enforce(const fabric::NodeRecord& node, const policy::Options& options) {
   const auto& info = node.switch_info;
   return info && info->partition_enforcement_cap() != 0 &&
@@ -50,7 +42,7 @@ struct PolicyAudit {
   const Plan& plan;
   const fabric::Inventory& inventory;
   const policy::Policy& policy = plan.policy->policy();
-  bool isolates = has_tenants(plan);
+  bool isolates = plan.policy->isolates();
   PortTally too_small;
   PortTally stale;
   PortTally unenforced;
@@ -107,10 +99,11 @@ struct PolicyAudit {
 
 }  // namespace
 
-std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory) {
+std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory,
+                                         const fabric::Extent& extent) {
   PolicyAudit audit{plan, inventory};
-  for (const PortRef endport : plan.topology->endports()) audit.check_stale_keys(endport);
-  for (fabric::NodeIndex node = 0; node < plan.managed.size(); ++node) {
+  for (const PortRef endport : extent.endports) audit.check_stale_keys(endport);
+  for (const fabric::NodeIndex node : extent.nodes) {
     for (PortNumber number = 0; number <= plan.topology->node(node).port_count; ++number) {
       const PortRef ref{node, number};
       if (!plan.managed[node] || (number != 0 && !plan.topology->port(ref).peer)) continue;
@@ -131,14 +124,14 @@ std::string enforcement_gap(const Plan& plan, const fabric::Inventory& inventory
   const policy::Options& options = plan.policy->policy().options;
   if (!options.enforce_inbound && !options.enforce_outbound) return {};
   std::vector<fabric::NodeIndex> unable;
-  for (const fabric::NodeIndex node : plan.topology->switches()) {
+  for (const fabric::NodeIndex node : plan.changed.switches) {
     if (!plan.managed[node] || can_enforce(inventory.nodes[node], options)) continue;
     const auto leads_to_host = [&](const fabric::Port& port) {
       return port.peer && plan.topology->node(port.peer.node).is_host();
     };
     if (std::ranges::any_of(plan.topology->ports(node), leads_to_host)) unable.push_back(node);
   }
-  if (unable.empty() || !has_tenants(plan)) return {};
+  if (unable.empty() || !plan.policy->isolates()) return {};
   return fmt::format(
       "{} cannot enforce partitions, among them {}. Only their own adapters confine the hosts "
       "there.",

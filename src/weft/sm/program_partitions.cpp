@@ -37,16 +37,32 @@ void for_each_key_holder(Programming& job, Choose is_chosen, Visit visit) {
   });
 }
 
+/// A quick test that spares most ports of most sweeps. It may say no for a table that is right.
+bool is_settled(std::span<const PKey> table, const KeyHolder& holder) {
+  const auto in_use = std::ranges::count_if(table, [](PKey key) { return !!key; });
+  return table.front() == holder.first && std::cmp_equal(in_use, holder.keys.size()) &&
+         std::ranges::all_of(holder.keys,
+                             [&](PKey key) { return std::ranges::count(table, key) != 0; });
+}
+
 void read_unknown_key_tables(Programming& job) {
   // Port 0 of a switch shows no sign of a reset.
-  for (const fabric::NodeIndex node : job.focus) {
+  for (const fabric::NodeIndex node : job.focus.switches) {
     if (job.inventory.nodes[node].may_have_reset)
-      job.inventory.port({node, 0}).must_reread_p_keys = true;
+      job.inventory.edit({node, 0}).must_reread_p_keys = true;
   }
+  const bool is_new_policy =
+      job.published && job.published->policy->shared_policy() != job.plan.policy->shared_policy();
   for_each_key_holder(
       job,
-      [](const fabric::PortRecord& port) { return port.p_keys.empty() || port.must_reread_p_keys; },
-      [&job](PortRef ref, const KeyHolder&) {
+      [=](const fabric::PortRecord& port) {
+        return is_new_policy || port.p_keys.empty() || port.must_reread_p_keys;
+      },
+      [&job](PortRef ref, const KeyHolder& holder) {
+        // A table that is about to change is read first, in case another has written to it.
+        const fabric::PortRecord& port = job.inventory.port(ref);
+        if (!port.p_keys.empty() && !port.must_reread_p_keys && is_settled(port.p_keys, holder))
+          return;
         read_key_table(job.courier, job.inventory, ref, [&job, ref](const mad::Failure& failure) {
           job.fail(ref, kKeyTable, failure);
         });
@@ -62,20 +78,12 @@ void write_key_table(Programming& job, PortRef ref, std::span<const PKey> table)
     job.courier.set(job.agent_of(ref), key_block_modifier(job.inventory, ref, first), block,
                     [&job, ref, first, block, capacity = table.size()](const auto& reply) {
                       if (!reply) return job.fail(ref, kKeyTable, reply.error());
-                      std::vector<PKey>& known = job.inventory.port(ref).p_keys;
+                      std::vector<PKey>& known = job.inventory.edit(ref).p_keys;
                       note_key_block(known, first, *reply, capacity);
                       if (key_block(known, first) != block)
                         job.fail(ref, kKeyTable, "the port ignored it");
                     });
   }
-}
-
-/// A quick test that spares most ports of most sweeps. It may say no for a table that is right.
-bool is_settled(std::span<const PKey> table, const KeyHolder& holder) {
-  const auto in_use = std::ranges::count_if(table, [](PKey key) { return !!key; });
-  return table.front() == holder.first && std::cmp_equal(in_use, holder.keys.size()) &&
-         std::ranges::all_of(holder.keys,
-                             [&](PKey key) { return std::ranges::count(table, key) != 0; });
 }
 
 /// The key to move to index 0, or none where a running port is better left as it is.
@@ -115,7 +123,7 @@ void remove_keys(Programming& job, const std::shared_ptr<PendingTables>& pending
 /// Nobody joins a partition while a port that should have left it could not be made to.
 void hold_back_contested_keys(Programming& job, PendingTables& pending) {
   std::set<PKey> contested;
-  for (const PortRef endport : job.topology().endports()) {
+  for (const PortRef endport : job.in_doubt->endports) {
     for (const PKey key : stale_keys(job.plan, job.inventory, endport)) {
       contested.insert(partition_of(key));
     }
@@ -142,13 +150,12 @@ void add_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
 /// A switch port that is not running yet starts to enforce with the write that activates it.
 void enforce_on_running_links(Programming& job) {
   const auto& nodes = job.inventory.nodes;
-  const bool any = std::ranges::any_of(job.focus, [&](fabric::NodeIndex node) {
-    return nodes[node].is_switch() &&
-           std::ranges::any_of(std::span(nodes[node].ports).subspan(1), [](const auto& port) {
-             return !port.p_keys.empty() && port.is_active() &&
-                    !(port.info.partition_enforcement_inbound() &&
-                      port.info.partition_enforcement_outbound());
-           });
+  const bool any = std::ranges::any_of(job.focus.switches, [&](fabric::NodeIndex node) {
+    return std::ranges::any_of(std::span(nodes[node].ports).subspan(1), [](const auto& port) {
+      return !port.p_keys.empty() && port.is_active() &&
+             !(port.info.partition_enforcement_inbound() &&
+               port.info.partition_enforcement_outbound());
+    });
   });
   if (any) program_switch_ports(job);
 }

@@ -41,7 +41,7 @@ void ask_to_reregister(Programming& job, PortRef ref) {
 }
 
 void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
-  PortRecord& port = job.inventory.port(ref);
+  PortRecord& port = job.inventory.edit(ref);
   const PortState expected = std::max(port.info.state(), sent.state());
   // A manager that starts on a port before that has a LID can send no trap.
   if (now.has(wire::capability::kIsSm) && !port.info.has(wire::capability::kIsSm)) {
@@ -51,8 +51,8 @@ void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const
   if (sent.state() == PortState::down) {
     // Both ends pass through Down and are back in Init at once. The switch notes the change.
     for (const PortRef end : {ref, job.topology().port(ref).peer}) {
-      job.inventory.port(end).info.set_state(PortState::init);
-      auto& switch_info = job.inventory.nodes[end.node].switch_info;
+      job.inventory.edit(end).info.set_state(PortState::init);
+      auto& switch_info = job.inventory.nodes.edit(end.node).switch_info;
       if (switch_info) switch_info->set_port_state_change(true);
     }
   } else if (now.state() < expected) {
@@ -172,7 +172,8 @@ void confirm_link(Programming& job, PortRef near, PortRef far) {
 /// hosts keep their keys whatever the policy says, and could use them to send into the fabric.
 std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
   std::vector<bool> found(job.plan.managed.size());
-  if (job.plan.policy->policy().partitions == policy::open_partitions()) return found;
+  if (job.plan.lost_trunks || job.plan.policy->policy().partitions == policy::open_partitions())
+    return found;
   std::vector<fabric::NodeIndex> open;
   for (fabric::NodeIndex node = 0; node < found.size(); ++node) {
     const fabric::Node& device = job.topology().node(node);
@@ -202,7 +203,7 @@ void program_local_endport(Programming& job) {
 }
 
 void program_endports(Programming& job) {
-  const auto endports = job.topology().endports();
+  const std::span endports(job.plan.changed.endports);
   job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
     if (job.inventory.nodes[endports[i].node].is_settled) return;
     if (!job.can_write(endports[i])) {
@@ -260,8 +261,7 @@ void reregister_clients(Programming& job) {
 
 void reset_unknown_links(Programming& job) {
   const std::vector<bool> hides_tenants = find_switches_before_lost_tenants(job);
-  for (const fabric::NodeIndex node : job.focus) {
-    if (!job.topology().node(node).is_switch()) continue;
+  for (const fabric::NodeIndex node : job.focus.switches) {
     for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
       const PortRef ref{node, number};
       const PortRecord& port = job.inventory.port(ref);
@@ -277,7 +277,7 @@ void reset_unknown_links(Programming& job) {
       job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), reset,
                       [&job, ref](const auto& reply) {
                         if (!reply) return job.fail(ref, "its link down", reply.error());
-                        job.inventory.port(ref).info.set_state(PortState::init);
+                        job.inventory.edit(ref).info.set_state(PortState::init);
                       });
     }
   }

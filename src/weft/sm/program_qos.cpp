@@ -36,7 +36,7 @@ std::uint64_t digest_of(const policy::Lanes& lanes) {
 class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
  public:
   LaneWriter(Programming& job, PortRef ref, std::uint64_t digest)
-      : job_(job), ref_(ref), port_(job.inventory.port(ref)), digest_(digest) {}
+      : job_(job), ref_(ref), port_(job.inventory.edit(ref)), digest_(digest) {}
 
   /// `already` is the SL-to-VL table that all ports of the switch have just been given.
   void start(const policy::Lanes& lanes, const std::optional<SlToVlTable>& already) {
@@ -261,7 +261,8 @@ void program_qos(Programming& job) {
   if (!options.qos) return;
   LaneDigests digests{};
   std::ranges::transform(options.lanes, digests.begin(), digest_of);
-  job.courier.for_each(job.inventory.nodes.size(), [&job, digests](NodeIndex node) {
+  job.courier.for_each(job.plan.changed.nodes.size(), [&job, digests](std::size_t i) {
+    const NodeIndex node = job.plan.changed.nodes[i];
     const PortRef model = model_port(job, node);
     if (!model) return program_lanes(job, node, digests, std::nullopt);
     const SlToVlTable table =

@@ -60,7 +60,7 @@ void write_switch_info(Programming& job, NodeIndex node) {
     if (reply->linear_fdb_top() != wanted.linear_fdb_top()) {
       return job.fail({node, 0}, "the top of its table", "the switch ignored it");
     }
-    job.inventory.nodes[node].switch_info = *reply;
+    job.inventory.nodes.edit(node).switch_info = *reply;
     job.tables.of(job.topology().node(node).guid).set_top(wanted.linear_fdb_top());
     if (wanted.port_state_change()) list_ports_to_recheck(job, node);
   });
@@ -113,15 +113,16 @@ void write_block_if_it_differs(Programming& job, NodeIndex node, std::size_t blo
 }
 
 template <class Choose>
-void write_differences(Programming& job, Choose is_chosen) {
+void write_differences(Programming& job, std::span<const NodeIndex> switches, Choose is_chosen) {
   const fabric::ForwardingTables& wanted = job.plan.routes->tables;
   const auto differing = std::make_shared<std::vector<NodeIndex>>();
-  job.courier.for_each(wanted.switch_count(), [=, &job, &wanted](std::size_t index) {
-    const NodeIndex node = job.topology().switches()[index];
+  job.courier.for_each(switches.size(), [=, &job, &wanted](std::size_t i) {
+    const NodeIndex node = switches[i];
+    const fabric::SwitchIndex index = job.topology().node(node).switch_index;
     if (!job.plan.managed[node] || job.plan.is_frozen[index] || !is_chosen(node)) return;
     SwitchTable& table = job.tables.of(job.topology().node(node).guid);
-    table.share(wanted.shared_row(index));
-    if (!table.holds(wanted.shared_row(index), wanted.top_lid())) differing->push_back(node);
+    table.share(wanted.row(index));
+    if (!table.holds(wanted.row(index), wanted.top_lid())) differing->push_back(node);
   });
   job.courier.post([differing, &job, &wanted] {
     for_each_block(
@@ -137,7 +138,7 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
                          const std::function<void(NodeIndex, const mad::Failure&)>& on_failure) {
   std::vector<NodeIndex> nodes;
   std::size_t blocks = 0;
-  for (const NodeIndex node : snapshot.topology.switches()) {
+  for (const NodeIndex node : snapshot.changed.switches) {
     const SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
     if (table.is_wholly_known() ||
         except.contains(fabric::place_of(snapshot.topology, {node, 0})) ||
@@ -197,7 +198,7 @@ void confirm_switches(Programming& job) {
 }
 
 void clear_above_tops(Programming& job) {
-  const auto switches = job.topology().switches();
+  const std::span switches(job.plan.changed.switches);
   job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
     const NodeIndex node = switches[i];
     const Lid top = job.tables.of(job.topology().node(node).guid).top();
@@ -208,7 +209,7 @@ void clear_above_tops(Programming& job) {
 }
 
 void program_switch_info(Programming& job) {
-  const auto switches = job.topology().switches();
+  const std::span switches(job.plan.changed.switches);
   job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
     if (job.plan.managed[switches[i]]) write_switch_info(job, switches[i]);
   });
@@ -222,11 +223,12 @@ void write_blocks(Programming& job, std::span<const routing::BlockWrite> writes)
 }
 
 void program_idle_tables(Programming& job) {
-  write_differences(job, [&job](NodeIndex node) { return job.inventory.is_idle(node); });
+  write_differences(job, job.plan.changed.switches,
+                    [&job](NodeIndex node) { return job.inventory.is_idle(node); });
 }
 
 void program_remaining_blocks(Programming& job) {
-  write_differences(job, [](NodeIndex) { return true; });
+  write_differences(job, job.topology().switches(), [](NodeIndex) { return true; });
 }
 
 }  // namespace weft::sm

@@ -27,7 +27,7 @@ mad::SmpTarget Programming::agent_of(PortRef ref) const {
 
 void Programming::for_each_socket(const std::function<void(PortRef)>& job) {
   std::map<PortNumber, std::vector<fabric::NodeIndex>> by_size;
-  for (const fabric::NodeIndex node : focus)
+  for (const fabric::NodeIndex node : focus.nodes)
     by_size[topology().node(node).port_count].push_back(node);
   for (auto& [last, nodes] : by_size) {
     const std::size_t count = nodes.size();

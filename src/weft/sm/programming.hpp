@@ -42,7 +42,9 @@ struct Programming {
   const Plan* published = nullptr;
 
   /// The nodes whose ports may need a write; see focus.hpp.
-  std::vector<fabric::NodeIndex> focus;
+  fabric::Extent focus;
+  /// The nodes that may not hold what the policy gives them, once this plan is written.
+  const fabric::Extent* in_doubt = nullptr;
   bool has_held_back_keys = false;
   bool has_met_other_lanes = false;
 

@@ -17,6 +17,9 @@ namespace weft::sm {
 
 /// What a site can choose. The defaults that reach the wire are OpenSM's, so that either manager
 /// can follow the other without touching a port. Lifetimes are exponents of 4.096 microseconds.
+struct Plan;
+struct PlanInput;
+
 struct Settings {
   std::uint8_t priority = 0;
   std::uint8_t master_priority = 0;  // while it is master, if that is higher
@@ -53,6 +56,8 @@ struct Settings {
   /// If set, the tables to use in place of weft's own, as long as the verifier passes them.
   /// It is called in the background.
   std::function<Result<fabric::ForwardingTables>(const fabric::Topology&)> given_tables;
+  /// For tests: gets each plan that has followed the previous one, on the thread that made it.
+  std::function<void(const PlanInput&, const Plan&)> on_followed;
 
   /// Between looks for changes that raised no trap. Zero means never.
   Duration sweep_interval = std::chrono::seconds(10);

@@ -274,6 +274,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   if (offer(fit(*reordered).routes) && plan.ideal->lanes.empty() &&
       verify::verify_routes(topology, reordered->tables).safe()) {
     plan.ideal = reordered;
+    plan.proof.reset();
   }
   if (lost) note_lost_lids(plan, *lost);
   return lost.has_value();

@@ -6,8 +6,8 @@ namespace weft::sm {
 namespace {
 
 bool has_block(const fabric::TableRow& row, std::size_t block, std::span<const PortNumber> ports) {
-  const std::size_t first = block * SwitchTable::kBlockSize;
-  return first < row.ports().size() && std::equal(ports.begin(), ports.end(), &row.ports()[first]);
+  return block * SwitchTable::kBlockSize < row.size() &&
+         std::ranges::equal(ports, row.block(block));
 }
 
 std::vector<std::uint32_t> digest_active_links(const discover::Snapshot& snapshot,
@@ -60,39 +60,42 @@ void SwitchTable::learn(std::size_t block, std::span<const PortNumber> ports) {
   known_[block] = true;
   partly_known_.erase(block);
   if (has_block(entries_, block, ports)) return;
-  if (entries_.ports().size() < block_count() * kBlockSize) {
-    entries_ = fabric::TableRow(block_count() * kBlockSize, entries_.ports());
-  }
-  std::copy(ports.begin(), ports.end(), &entries_.mutable_ports()[block * kBlockSize]);
+  if (entries_.size() < block_count() * kBlockSize)
+    entries_ = fabric::TableRow(block_count() * kBlockSize, entries_.to_vector());
+  std::ranges::copy(ports, entries_.mutable_block(block).begin());
 }
 
 bool SwitchTable::holds(const fabric::TableRow& row, Lid top) const {
   return is_wholly_known() && top <= top_ &&
-         (entries_.shares_with(row) || same_routes(row.ports(), entries_.ports(), 0, top));
+         std::ranges::all_of(entries_.blocks_unlike(row), [&](std::size_t block) {
+           return block * kBlockSize > top.value ||
+                  same_routes(row.block(block), entries_.block(block), block, top);
+         });
 }
 
 void SwitchTable::share(const fabric::TableRow& row) {
-  if (entries_.shares_with(row)) return;
-  for (std::size_t each = 0; each < block_count(); ++each) {
-    if (known_[each] && !has_block(row, each, block(each))) return;
-  }
-  entries_ = row;
+  const auto is_known_block = [&](std::size_t block) {
+    return block < block_count() && known_[block];
+  };
+  if (row.size() >= block_count() * kBlockSize &&
+      std::ranges::none_of(entries_.blocks_unlike(row), is_known_block))
+    entries_ = row;
 }
 
 std::span<const PortNumber> SwitchTable::block(std::size_t block) const {
   static const fabric::TableRow kUnknown(kBlockSize);
-  if (known_[block]) return entries_.ports().subspan(block * kBlockSize, kBlockSize);
+  if (known_[block]) return entries_.block(block);
   const auto part = partly_known_.find(block);
-  return part != partly_known_.end() ? part->second : kUnknown.ports();
+  return part != partly_known_.end() ? fabric::TableRow::Block(part->second) : kUnknown.block(0);
 }
 
 fabric::TableRow SwitchTable::row_up_to(Lid top) const {
   const std::size_t size = (top.value / kBlockSize + 1) * kBlockSize;
   const std::size_t end = std::min(top, top_).value + std::size_t{1};
   const auto is_empty = [](PortNumber port) { return port == fabric::kNoRoute; };
-  const std::span<const PortNumber> own = entries_.ports();
-  if (is_wholly_known() && own.size() == size && size == block_count() * kBlockSize &&
-      is_empty(own[0]) && std::ranges::all_of(own.subspan(end), is_empty)) {
+  if (is_wholly_known() && entries_.size() == size && size == block_count() * kBlockSize &&
+      is_empty(entries_[0]) &&
+      std::ranges::all_of(entries_.block(block_count() - 1).last(size - end), is_empty)) {
     return entries_;
   }
   fabric::TableRow row(size);
@@ -122,34 +125,39 @@ fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topolo
 }
 
 void TableState::reconcile(discover::Snapshot& snapshot) {
-  tsl::robin_map<Guid, std::vector<std::uint32_t>> active_links;
-  tsl::robin_map<Guid, SwitchTable> kept;
-  std::set<Guid> silent;
-  for (const fabric::NodeIndex node : snapshot.topology.switches()) {
-    const Guid guid = snapshot.topology.node(node).guid;
-    const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
-    SwitchTable& table = kept[guid];
-    const bool answers = snapshot.inventory.answers({node, 0});
-    if (!answers) silent.insert(guid);
-    // A switch whose links have all been down may have been reset, whatever its top says. The last
-    // sweep may have activated one of them without noticing that.
-    fabric::NodeRecord& record = snapshot.inventory.nodes[node];
-    const std::vector<std::uint32_t>& links = active_links[guid] =
-        digest_active_links(snapshot, node);
-    record.may_have_reset = answers && (snapshot.inventory.is_idle(node) ||
-                                        have_all_been_down(active_links_[guid], links));
-    // And one that was out of reach may have had another master.
-    const bool is_suspect = record.may_have_reset || (answers && silent_.contains(guid));
-    const auto old = tables_.find(guid);
-    if (old != tables_.end() && old->second.top() == top && !is_suspect) {
-      table = std::move(old.value());
-    } else {
-      table.set_top(top);
+  if (!snapshot.lost_trunks) {
+    for (auto each = switches_.begin(); each != switches_.end();) {
+      const auto node = snapshot.topology.find(each->first);
+      each = node && snapshot.topology.node(*node).is_switch() ? std::next(each)
+                                                               : switches_.erase(each);
     }
   }
-  tables_ = std::move(kept);
-  silent_ = std::move(silent);
-  active_links_ = std::move(active_links);
+  for (const fabric::NodeIndex node : snapshot.changed.switches) {
+    Switch& known = switches_[snapshot.topology.node(node).guid];
+    const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
+    const bool answers = snapshot.inventory.answers({node, 0});
+    // A switch whose links have all been down may have been reset, whatever its top says. The last
+    // sweep may have activated one of them without noticing that.
+    const std::vector<std::uint32_t> before =
+        std::exchange(known.active_links, digest_active_links(snapshot, node));
+    const bool may_have_reset = answers && (snapshot.inventory.is_idle(node) ||
+                                            have_all_been_down(before, known.active_links));
+    if (may_have_reset != snapshot.inventory.nodes[node].may_have_reset)
+      snapshot.inventory.nodes.edit(node).may_have_reset = may_have_reset;
+    // And one that was out of reach may have had another master.
+    const bool was_silent = std::exchange(known.is_silent, !answers);
+    if (known.table.top() == top && !may_have_reset && !(answers && was_silent)) continue;
+    known.table = {};
+    known.table.set_top(top);
+  }
+}
+
+void TableState::distrust(Guid node_guid) {
+  if (switches_.contains(node_guid)) switches_.at(node_guid).table = {};
+}
+
+void TableState::distrust_all() {
+  for (auto each = switches_.begin(); each != switches_.end(); ++each) each.value().table = {};
 }
 
 }  // namespace weft::sm

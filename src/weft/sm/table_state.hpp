@@ -71,20 +71,24 @@ class TableState {
   /// those in the inventory that may have been reset.
   void reconcile(discover::Snapshot& snapshot);
 
-  void distrust(Guid node_guid) { tables_.erase(node_guid); }
-  void distrust_all() { tables_.clear(); }
+  void distrust(Guid node_guid);
+  void distrust_all();
 
   /// The known entries, for the switches of `topology`, up to its top LID or `least_top`.
   fabric::ForwardingTables arranged_for(const fabric::Topology& topology, Lid least_top = {}) const;
 
-  SwitchTable& of(Guid node_guid) { return tables_.at(node_guid); }
-  const SwitchTable& of(Guid node_guid) const { return tables_.at(node_guid); }
+  SwitchTable& of(Guid node_guid) { return switches_.at(node_guid).table; }
+  const SwitchTable& of(Guid node_guid) const { return switches_.at(node_guid).table; }
 
  private:
-  tsl::robin_map<Guid, SwitchTable> tables_;
-  std::set<Guid> silent_;
-  /// For each switch, as of the last reconcile(): a digest of each Active link, by port.
-  tsl::robin_map<Guid, std::vector<std::uint32_t>> active_links_;
+  struct Switch {
+    SwitchTable table;
+    // As of the last reconcile().
+    bool is_silent = false;
+    std::vector<std::uint32_t> active_links;  // a digest of each, by port
+  };
+
+  tsl::robin_map<Guid, Switch> switches_;
 };
 
 }  // namespace weft::sm

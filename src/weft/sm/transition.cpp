@@ -11,11 +11,6 @@ using fabric::NodeIndex;
 using fabric::PortRef;
 using fabric::Topology;
 
-bool is_trunk_in(const Topology& topology, PortRef ref) {
-  const PortRef far = topology.port(ref).peer;
-  return far && topology.node(far.node).is_switch();
-}
-
 /// Whether nobody can say what a switch does with a packet.
 bool is_blind_spot(const Plan& plan, const TableState& tables, NodeIndex node) {
   const fabric::Node& device = plan.topology->node(node);
@@ -31,10 +26,10 @@ std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapsh
   for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
     const PortRef exit{node, number};
     is_unsafe[number] = snapshot.inventory.leads_out_of_sight(exit);
-    if (!is_trunk_in(snapshot.topology, exit)) continue;
+    if (!snapshot.topology.is_trunk(exit)) continue;
     is_unsafe[number] = snapshot.inventory.port(exit).is_active()
                             ? is_blind_spot(plan, tables, snapshot.topology.port(exit).peer.node)
-                            : is_trunk_in(planned, exit);
+                            : planned.is_trunk(exit);
   }
   return is_unsafe;
 }
@@ -86,7 +81,7 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
 }  // namespace
 
 Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
-                           const TableState& tables, const Plan* previous) {
+                           const TableState& tables, const Plan* previous, PlanCache* cache) {
   const Topology& planned = *plan.topology;
   const ForwardingTables& wanted = plan.routes->tables;
   const auto is_running = [&](NodeIndex node) {
@@ -98,15 +93,18 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   const auto must_move = [&](NodeIndex node) {
     const fabric::Node& device = planned.node(node);
     return is_running(node) && !is_frozen(node) &&
-           !tables.of(device.guid).holds(wanted.shared_row(device.switch_index), wanted.top_lid());
+           !tables.of(device.guid).holds(wanted.row(device.switch_index), wanted.top_lid());
   };
-  if (std::ranges::none_of(planned.switches(), must_move)) return {};
+  if (plan.lost_trunks ? plan.routes == previous->routes
+                       : std::ranges::none_of(planned.switches(), must_move))
+    return {};
 
   const std::vector<PortRef> inlets = list_unseen_sources(plan, snapshot, tables);
   const auto schedule_from = [&](const ForwardingTables& present,
                                  std::span<const Guid> present_order, Transition transition) {
-    transition.schedule = routing::schedule_writes(*plan.cabling, present, *plan.routes,
-                                                   {plan.is_frozen, inlets, present_order});
+    transition.schedule = routing::schedule_writes(
+        *plan.cabling, present, *plan.routes,
+        {plan.is_frozen, inlets, present_order, cache != nullptr ? &cache->of_cabling : nullptr});
     transition.pauses_first =
         present_order.empty() &&
         transition.schedule.paused_entries + transition.schedule.paused_idle_entries != 0;
@@ -117,15 +115,16 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   const ForwardingTables* old = previous != nullptr ? &previous->routes->tables : nullptr;
   const auto holds_old = [&](NodeIndex node) {
     const fabric::Node& device = planned.node(node);
-    const fabric::TableRow& row = old->shared_row(device.switch_index);
-    if (is_frozen(node)) return row == wanted.shared_row(device.switch_index);
+    const fabric::TableRow& row = old->row(device.switch_index);
+    if (is_frozen(node)) return row == wanted.row(device.switch_index);
     const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, tables, node);
     return is_running(node) && tables.of(device.guid).holds(row, old->top_lid()) &&
-           (is_unsafe.none() ||
-            std::ranges::none_of(row.ports(), [&](PortNumber port) { return is_unsafe[port]; }));
+           (is_unsafe.none() || std::ranges::none_of(row.to_vector(), [&](PortNumber port) {
+              return is_unsafe[port];
+            }));
   };
   if (old != nullptr && old->switch_count() == wanted.switch_count() &&
-      old->top_lid() == wanted.top_lid() && std::ranges::all_of(planned.switches(), holds_old)) {
+      old->top_lid() == wanted.top_lid() && std::ranges::all_of(plan.changed.switches, holds_old)) {
     const routing::Routes& routes = *previous->routes;
     return schedule_from(*old, routes.follows_order ? routes.order : std::span<const Guid>(), {});
   }
@@ -137,7 +136,7 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
     if (is_running(node) && !is_frozen(node)) {
       clear_unsafe_exits(plan, snapshot, tables, node, present, transition);
     } else {
-      std::ranges::copy(wanted.row(index), present.mutable_row(index).begin());
+      std::ranges::copy(wanted.row(index).to_vector(), present.mutable_row(index).begin());
     }
   }
   return schedule_from(present, {}, std::move(transition));

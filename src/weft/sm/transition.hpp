@@ -30,6 +30,7 @@ struct Transition {
 
 /// A pure function.
 Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
-                           const TableState& tables, const Plan* previous = nullptr);
+                           const TableState& tables, const Plan* previous = nullptr,
+                           PlanCache* cache = nullptr);
 
 }  // namespace weft::sm

@@ -19,12 +19,6 @@ constexpr std::size_t kMostAuditSlices = 10;
 // A repair's SMPs queue behind no more than these.
 constexpr std::size_t kMostWatchSmps = 32;
 
-auto essentials_of(const wire::PortInfo& info) {
-  return std::tuple(info.state(), info.lid(), info.lmc(), info.master_sm_lid(), info.gid_prefix(),
-                    info.capability_mask(), info.partition_enforcement_inbound(),
-                    info.partition_enforcement_outbound());
-}
-
 }  // namespace
 
 /// A batch of comparisons with one subnet.
@@ -94,7 +88,8 @@ class Watch::Round {
     if (!inventory_.port(ref).read || !inventory_.answers(ref)) return;
     courier.get<wire::PortInfo>(
         *inventory_.path_to(ref), ref.number, [this, ref](const auto& reply) {
-          if (!reply || essentials_of(*reply) != essentials_of(inventory_.port(ref).info))
+          if (!reply ||
+              fabric::essentials_of(*reply) != fabric::essentials_of(inventory_.port(ref).info))
             alarm({ref.node, 0});
         });
   }

@@ -61,20 +61,24 @@ class SliceReader {
       used[i / sizeof(Ports)][i % sizeof(Ports)] = is_here ? 0xFF : 0;
     }
     constexpr std::size_t kLookAhead = 8;
+    constexpr std::size_t kBlock = fabric::TableRow::kBlockSize;
     const std::vector<SwitchIndex>& members = graph_.islands()[island];
     const std::size_t length = std::min(kSliceLids, tables_.row(0).size() - first_lid);
     for (std::size_t m = 0; m < members.size(); ++m) {
-      const PortNumber* soon =
-          &tables_.row(members[std::min(m + kLookAhead, members.size() - 1)])[first_lid];
-      for (std::size_t i = 0; i < length; i += 64) __builtin_prefetch(soon + i);
-      __builtin_prefetch(soon + length - 1);
-
-      const PortNumber* from = &tables_.row(members[m])[first_lid];
+      const fabric::TableRow& soon =
+          tables_.row(members[std::min(m + kLookAhead, members.size() - 1)]);
+      std::array<const PortNumber*, kSliceLids / kBlock> from{};
+      for (std::size_t i = 0; i < length; i += kBlock) {
+        const fabric::TableRow::Block ahead = soon.block((first_lid + i) / kBlock);
+        __builtin_prefetch(&ahead.front());
+        __builtin_prefetch(&ahead.back());
+        from[i / kBlock] = tables_.row(members[m]).block((first_lid + i) / kBlock).data();
+      }
       PortNumber* to = &slice_[members[m] * kSliceLids];
       const Ports port_count = Ports{} + graph_.port_count(members[m]);
       for (std::size_t i = 0; i < kSliceLids; i += sizeof(Ports)) {
         Ports ports{};
-        if (i < length) std::memcpy(&ports, from + i, sizeof ports);
+        if (i < length) std::memcpy(&ports, from[i / kBlock] + i % kBlock, sizeof ports);
         ports -= 1;
         ports = ((ports < port_count ? ports : port_count) + 1) & used[i / sizeof(Ports)];
         std::memcpy(to + i, &ports, sizeof ports);
@@ -108,26 +112,27 @@ class SliceReader {
   Turns turns_;
 };
 
-bool has_only_good_turns(const SwitchGraph& graph, const Turns& turns) {
+bool has_no_dead_end(const SwitchGraph& graph, const Turns& turns) {
   for (SwitchIndex index = 0; index < graph.switch_count(); ++index) {
     for (unsigned port = 1; port <= graph.port_count(index) + 1U; ++port) {
       const Channel channel = graph.first_channel(index) + port;
       if (graph.far_switch(channel) == fabric::kNone && turns.has_any_after(channel)) return false;
     }
   }
-  return turns.find_cycle().empty();
+  return true;
 }
 
 }  // namespace
 
-bool prove_safe(const SwitchGraph& graph, const fabric::ForwardingTables& tables) {
-  if (graph.switch_count() == 0) return true;
+std::optional<Turns> prove_passed_on(const SwitchGraph& graph,
+                                     const fabric::ForwardingTables& tables) {
+  if (graph.switch_count() == 0) return Turns(graph);
   const std::size_t slice_count = tables.top_lid().value / kSliceLids + 1;
   std::vector<const Destination*> owners(slice_count * kSliceLids);
   for (const Destination& destination : graph.destinations()) {
     for (std::size_t i = 0; i < destination.lid_count; ++i) {
       const Lid lid(destination.lid.value + i);
-      if (tables.output_port(destination.home, lid) != destination.port) return false;
+      if (tables.output_port(destination.home, lid) != destination.port) return std::nullopt;
       owners[lid.value] = &destination;
     }
   }
@@ -146,7 +151,7 @@ bool prove_safe(const SwitchGraph& graph, const fabric::ForwardingTables& tables
   for (std::optional<SliceReader>& reader : readers) {
     if (reader) turns.add_all(reader->turns());
   }
-  return has_only_good_turns(graph, turns);
+  return has_no_dead_end(graph, turns) ? std::optional(std::move(turns)) : std::nullopt;
 }
 
 }  // namespace weft::verify

@@ -47,7 +47,7 @@ void Turns::add_all(const Turns& other) {
 void Turns::add_entries(const fabric::ForwardingTables& tables) {
   // Each switch adds to its own channels only.
   parallel_for(graph_->switch_count(), [&](std::size_t index, std::size_t /*worker*/) {
-    const std::span<const PortNumber> row = tables.row(index);
+    const fabric::TableRow& row = tables.row(index);
     for (std::size_t lid = 1; lid <= tables.top_lid().value; ++lid) {
       const Channel channel = graph_->channel(index, row[lid]);
       const fabric::SwitchIndex far = graph_->far_switch(channel);

@@ -24,6 +24,9 @@ class Turns {
   /// The turns of all entries, whether or not their LIDs are in use and their routes arrive.
   void add_entries(const fabric::ForwardingTables& tables);
   bool has_any_after(Channel channel) const;
+  bool has(Channel channel, PortNumber next_port) const {
+    return (words_[channel * words_each_ + next_port / 64] >> (next_port % 64U) & 1U) != 0;
+  }
 
   /// For a loop too hot for add(). A channel's words hold a bit for each port.
   std::uint64_t* words_of(Channel channel) { return &words_[channel * words_each_]; }

@@ -15,7 +15,9 @@ Verdict verify_routes(const fabric::Topology& topology, const fabric::Forwarding
   assert(tables.switch_count() == topology.switches().size());
   const SwitchGraph graph(topology, unjudged);
   LidFaults lid_faults = find_lid_faults(topology);
-  if (lid_faults.none() && prove_safe(graph, tables)) return {};
+  if (const auto turns = lid_faults.none() ? prove_passed_on(graph, tables) : std::nullopt) {
+    if (turns->find_cycle().empty()) return {};
+  }
 
   Verdict verdict = search_for_faults(topology, graph, tables);
   verdict.lid_faults = std::move(lid_faults);

@@ -1,0 +1,114 @@
+#include "weft/verify/order_proof.hpp"
+
+#include <algorithm>
+
+#include "weft/fabric/delta.hpp"
+#include "weft/verify/safety_proof.hpp"
+#include "weft/verify/verifier.hpp"
+
+namespace weft::verify {
+namespace {
+
+using fabric::kNone;
+using fabric::NodeIndex;
+using fabric::SwitchIndex;
+
+bool never_turns_back(const SwitchGraph& graph, const Turns& turns,
+                      std::span<const std::uint32_t> ranks) {
+  std::vector<std::vector<PortNumber>> ways_back(graph.switch_count());
+  const auto for_each_trunk = [&](const auto& visit) {
+    for (SwitchIndex near = 0; near < graph.switch_count(); ++near) {
+      for (unsigned port = 1; port <= graph.port_count(near); ++port) {
+        const SwitchIndex far = graph.far_switch(graph.channel(near, port));
+        if (far != kNone) visit(near, static_cast<PortNumber>(port), far);
+      }
+    }
+  };
+  for_each_trunk([&](SwitchIndex near, PortNumber port, SwitchIndex far) {
+    if (ranks[far] <= ranks[near]) ways_back[near].push_back(port);
+  });
+  bool holds = true;
+  for_each_trunk([&](SwitchIndex near, PortNumber port, SwitchIndex far) {
+    const Channel channel = graph.channel(near, port);
+    const auto is_taken = [&](PortNumber next) { return turns.has(channel, next); };
+    if (near == far) holds = holds && !turns.has_any_after(channel);
+    if (ranks[far] > ranks[near]) holds = holds && std::ranges::none_of(ways_back[far], is_taken);
+  });
+  return holds;
+}
+
+/// kNone unless the entry leads to a switch.
+NodeIndex next_switch(const OrderProof::Routed& routed, NodeIndex node, Lid lid) {
+  const fabric::Node& device = routed.topology.node(node);
+  const fabric::PortRef exit{node, routed.tables.output_port(device.switch_index, lid)};
+  return exit.number <= device.port_count && routed.topology.is_trunk(exit)
+             ? routed.topology.port(exit).peer.node
+             : kNone;
+}
+
+}  // namespace
+
+std::optional<OrderProof> OrderProof::of(const fabric::Topology& topology,
+                                         const fabric::ForwardingTables& tables,
+                                         std::span<const Guid> order) {
+  std::vector<std::uint32_t> ranks(topology.switches().size(), kNone);
+  for (std::uint32_t rank = 0; rank < order.size(); ++rank) {
+    const auto node = topology.find(order[rank]);
+    if (node && topology.node(*node).is_switch()) ranks[topology.node(*node).switch_index] = rank;
+  }
+  if (std::ranges::count(ranks, kNone) != 0 || !find_lid_faults(topology).none())
+    return std::nullopt;
+  const SwitchGraph graph(topology, Lid());
+  const auto turns = prove_passed_on(graph, tables);
+  if (!turns || !never_turns_back(graph, *turns, ranks)) return std::nullopt;
+  OrderProof proof;
+  proof.ranks_ = std::make_shared<const std::vector<std::uint32_t>>(std::move(ranks));
+  return proof;
+}
+
+bool OrderProof::extends(const Routed& before, const Routed& after) const {
+  const auto lost = fabric::lost_trunks(before.topology, after.topology);
+  if (!lost || before.tables.top_lid() != after.tables.top_lid()) return false;
+  for (const fabric::PortRef end : *lost) {
+    if (!after.tables.row(after.topology.node(end.node).switch_index)
+             .lids_through(end.number)
+             .empty())
+      return false;
+  }
+  for (SwitchIndex index = 0; index < after.tables.switch_count(); ++index) {
+    for (const std::uint32_t block :
+         after.tables.row(index).blocks_unlike(before.tables.row(index))) {
+      const auto was = before.tables.block(index, block);
+      const auto is = after.tables.block(index, block);
+      for (std::size_t i = 0; i < is.size(); ++i) {
+        if (was[i] != is[i] && !is_good_change(before, after, after.topology.switches()[index],
+                                               Lid(block * is.size() + i)))
+          return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool OrderProof::is_good_change(const Routed& before, const Routed& after, NodeIndex node,
+                                Lid lid) const {
+  const auto rank = [&](NodeIndex each) {
+    return (*ranks_)[after.topology.node(each).switch_index];
+  };
+  const NodeIndex old_next = next_switch(before, node, lid);
+  const NodeIndex next = next_switch(after, node, lid);
+  if (old_next == kNone || next == kNone || next == node) return false;
+  if (rank(next) > rank(node)) {
+    const NodeIndex then = next_switch(after, next, lid);
+    return then == kNone || rank(then) > rank(next);
+  }
+  // No earlier switch sent to this one if it went back before, and one that does now has changed.
+  if (rank(old_next) < rank(node)) return true;
+  return std::ranges::none_of(after.topology.sockets(node), [&](fabric::PortRef end) {
+    const NodeIndex from = after.topology.port(end).peer.node;
+    return after.topology.is_trunk(end) && rank(from) < rank(node) &&
+           next_switch(after, from, lid) == node;
+  });
+}
+
+}  // namespace weft::verify
