@@ -45,7 +45,7 @@ std::vector<Event> list_cabling_events(const Chart& before, const Chart& now,
     return now.topology.node(end.node).is_switch() &&
            boots.earlier.has_booted(now, end, boots.now - kTrainingTime);
   };
-  for (const PortRef end : now.links) {
+  for (const PortRef end : now.changed_links ? *now.changed_links : now.links) {
     const PortRef far = now.topology.port(end).peer;
     const PortRef was = before.find(now.place_of(end));
     const bool is_known = was && before.topology.port(was).peer &&

@@ -212,12 +212,19 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
 void Composer::redraw(const Ingredients& from, const View& previous, Work& work) {
   View& view = work.view;
   if (from.forget) last_chart_ = std::make_shared<const Chart>();
-  view.chart = std::make_shared<const Chart>(
-      from.subnet
-          ? diag::draw_chart({*from.subnet, from.plan->managed, from.drained_in_plan, *from.names},
-                             *last_chart_)
-          : Chart());
-  if (!looks_the_same(*view.chart, *previous.chart)) {
+  std::optional<Chart> chart;
+  if (from.subnet) {
+    const diag::ChartInput input{*from.subnet, from.plan->managed, from.drained_in_plan,
+                                 *from.names};
+    if (previous.subnet && !from.forget && !from.redraw)
+      chart =
+          follow_chart(input, *last_chart_,
+                       {*previous.subnet, previous.plan->managed, charted_drains_, *from.names});
+    if (!chart) chart = draw_chart(input, *last_chart_);
+  }
+  view.chart = std::make_shared<const Chart>(std::move(chart).value_or(Chart()));
+  const auto& changed_links = view.chart->changed_links;
+  if (changed_links ? !changed_links->empty() : !looks_the_same(*view.chart, *previous.chart)) {
     // From the clock, so that a restart does not repeat a version.
     view.topology_version =
         std::max(previous.topology_version + 1, static_cast<std::uint64_t>(from.wall_time * 1000));
@@ -228,9 +235,15 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   if (!from.subnet) return last_policy_.reset();
 
   last_chart_ = view.chart;
-  view.census = diag::take_census(*from.subnet->topology);
+  charted_drains_ = from.drained_in_plan;
+  view.census = changed_links ? previous.census : diag::take_census(*from.subnet->topology);
+  if (changed_links)
+    view.census.cables -=
+        lost_trunks(*previous.subnet->topology, *from.subnet->topology)->size() / 2;
   chart_findings_ = diag::judge_cabling(*view.chart);
-  append(chart_findings_, follow_policy(from, *view.chart, work));
+  if (!changed_links || from.plan->policy->shared_policy() != last_policy_)
+    policy_findings_ = follow_policy(from, *view.chart, work);
+  append(chart_findings_, policy_findings_);
   for (const diag::Place& part : view.drained) {
     chart_findings_.push_back(diag::describe_drained(
         *view.chart, part, from.subnet->inventory.local, from.plan->is_held(part)));

@@ -75,7 +75,9 @@ class Composer {
   std::shared_ptr<const diag::Chart> last_chart_ = std::make_shared<const diag::Chart>();
   std::shared_ptr<const View::Findings> last_findings_ = std::make_shared<const View::Findings>();
 
+  std::set<diag::Place> charted_drains_;
   std::vector<diag::Finding> chart_findings_;
+  std::vector<diag::Finding> policy_findings_;  // among those
   std::shared_ptr<const policy::Policy> last_policy_;
   std::set<Guid> had_company_;  // ports that a change of policy has left alone
 };

@@ -21,6 +21,7 @@ fabric::Topology working_cabling(const diag::Chart& chart) {
 Result<void> check_drain(const View& view, const diag::Place& part) {
   if (view.drained.empty() || view.drained.contains(part)) return {};
   const diag::Chart& chart = *view.chart;
+  if (diag::has_detour(chart, chart.find(part))) return {};
   const fabric::Topology working = working_cabling(chart);
   const fabric::Topology now = sm::usable_cabling(working, {.avoided = view.drained});
   const sm::Exclusions once_unplugged{.barred = {part}, .avoided = view.drained};

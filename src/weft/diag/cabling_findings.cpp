@@ -27,6 +27,7 @@ void judge_lost_switch(const Chart& chart, fabric::NodeIndex node, std::vector<F
 
 void judge_link(const Chart& chart, PortRef end, std::vector<Finding>& found) {
   const Chart::PortFacts& facts = chart.facts(end);
+  if (facts.link <= Condition::slow) return;
   const PortRef far = chart.topology.port(end).peer;
   const auto is_lost_switch = [&](PortRef ref) {
     return !chart.is_present(ref.node) && chart.topology.node(ref.node).is_switch();

@@ -6,6 +6,7 @@
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/degraded_links.hpp"
+#include "weft/fabric/delta.hpp"
 
 namespace weft::diag {
 namespace {
@@ -175,6 +176,46 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
       chart.ports[chart.topology.index_of(end)].link = Condition::slow;
     }
   }
+  return chart;
+}
+
+std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous,
+                                  const ChartInput& before) {
+  const fabric::Inventory& inventory = input.subnet.inventory;
+  auto ends = fabric::lost_trunks(*before.subnet.topology, *input.subnet.topology);
+  if (!ends || input.managed != before.managed ||
+      !std::ranges::includes(input.drained, before.drained))
+    return std::nullopt;
+  for (const Place& part : input.drained) {
+    if (before.drained.contains(part)) continue;
+    if (!previous.find(part) || !previous.topology.is_trunk(previous.find(part)))
+      return std::nullopt;
+    ends->push_back(previous.find(part));
+  }
+  for (const NodeIndex node : inventory.nodes.edited_since(before.subnet.inventory.nodes)) {
+    for (const PortRef end : previous.topology.sockets(node, 0)) {
+      if (inventory.peer(end) && inventory.peer(end) != before.subnet.inventory.peer(end))
+        return std::nullopt;
+      ends->push_back(end);
+    }
+    if (judge_node(previous, input, node) != previous.nodes[node]) return std::nullopt;
+  }
+  Chart chart = previous;
+  chart.changed_links.emplace();
+  for (const PortRef end : *ends) {
+    Chart::PortFacts facts = judge_port(chart, input, end);
+    if (facts.link == Condition::up && chart.facts(end).link == Condition::slow)
+      facts.link = Condition::slow;
+    if (facts == chart.facts(end)) continue;
+    if (!chart.topology.is_trunk(end) || facts.link < chart.facts(end).link) return std::nullopt;
+    const PortRef far = chart.topology.port(end).peer;
+    chart.ports[chart.topology.index_of(end)] = facts;
+    chart.ports[chart.topology.index_of(far)] = judge_port(chart, input, far);
+    chart.changed_links->push_back(chart.first_end(end));
+  }
+  std::erase_if(chart.degraded, [&](const DegradedLink& link) {
+    return chart.facts(link.end).link > Condition::slow;
+  });
   return chart;
 }
 

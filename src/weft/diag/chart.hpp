@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -38,11 +39,15 @@ struct Chart {
   struct NodeFacts {
     Condition condition = Condition::down;
     bool reachable = false;  // by LID, from the manager
+
+    friend bool operator==(NodeFacts, NodeFacts) = default;
   };
   struct PortFacts {
     Condition link = Condition::down;
     wire::PortState state = wire::PortState::down;
     bool drained = false;  // by request, whatever has become of the link
+
+    friend bool operator==(PortFacts, PortFacts) = default;
   };
 
   /// The subnet's nodes under the subnet's numbers, then those that have gone. Their descriptions
@@ -53,7 +58,8 @@ struct Chart {
   std::vector<PortFacts> ports;  // by PortIndex
   std::vector<PortRef> links;    // the first end of each
   std::vector<DegradedLink> degraded;
-  NodeNames own_descriptions;  // of the nodes that were given another name
+  std::optional<std::vector<PortRef>> changed_links;  // if it follows the previous chart
+  NodeNames own_descriptions;                         // of the nodes that were given another name
 
   const PortFacts& facts(PortRef ref) const { return ports[topology.index_of(ref)]; }
   bool is_present(fabric::NodeIndex node) const { return node < present_nodes; }
@@ -79,6 +85,11 @@ struct ChartInput {
 
 /// What `previous` has and the subnet lacks stays, as down, unless its port has another cable now.
 Chart draw_chart(const ChartInput& input, const Chart& previous);
+
+/// The same at a cost in proportion to the change, for `previous` drawn from `before`. It declines
+/// unless only trunks have been lost or drained.
+std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous,
+                                  const ChartInput& before);
 
 /// The computer that an adapter is in: "node17" for "node17 mlx5_0". Empty if the description is
 /// the factory's.

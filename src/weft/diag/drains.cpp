@@ -35,9 +35,29 @@ std::size_t count_hosts_reached(const fabric::Topology& topology, IsInUse is_in_
 }
 
 template <class IsInUse>
+bool has_detour(const fabric::Topology& topology, IsInUse is_in_use, PortRef trunk) {
+  if (!topology.is_trunk(trunk)) return false;
+  std::vector<bool> reached(topology.nodes().size());
+  std::vector<fabric::NodeIndex> queue{trunk.node};
+  reached[trunk.node] = true;
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    for (const PortRef near : topology.sockets(queue[next])) {
+      const fabric::NodeIndex far = topology.port(near).peer.node;
+      if (near == trunk || !topology.is_trunk(near) || reached[far] || !is_in_use(near)) continue;
+      if (far == topology.port(trunk).peer.node) return true;
+      reached[far] = true;
+      queue.push_back(far);
+    }
+  }
+  return false;
+}
+
+template <class IsInUse>
 std::size_t count_hosts_lost(const fabric::Topology& topology, IsInUse is_in_use, PortRef part,
                              PortRef manager) {
-  if (!part || !manager || (part.number != 0 && !is_in_use(part))) return 0;
+  if (!part || !manager || (part.number != 0 && !is_in_use(part)) ||
+      has_detour(topology, is_in_use, part))
+    return 0;
   return count_hosts_reached(topology, is_in_use, manager, {}) -
          count_hosts_reached(topology, is_in_use, manager, part);
 }
@@ -51,6 +71,13 @@ bool has_own_hosts(const fabric::Topology& topology, PortRef part) {
 }
 
 }  // namespace
+
+bool has_detour(const Chart& chart, PortRef part) {
+  const auto is_free = [&](PortRef end) {
+    return chart.facts(end).link <= Condition::slow && !chart.facts(end).drained;
+  };
+  return part && has_detour(chart.topology, is_free, part);
+}
 
 std::size_t count_hosts_behind(const Chart& chart, PortRef part, PortRef manager) {
   const auto is_in_use = [&](PortRef end) { return chart.facts(end).link <= Condition::slow; };

@@ -18,4 +18,7 @@ std::string name_part(const Chart& chart, const Place& part);
 /// `is_held` if a silent switch may rely on the part.
 Finding describe_drained(const Chart& chart, const Place& part, PortRef manager, bool is_held);
 
+/// Whether `part` is a trunk whose two switches are also joined by cables that are not drained.
+bool has_detour(const Chart& chart, PortRef part);
+
 }  // namespace weft::diag
