@@ -4,7 +4,7 @@
 
 #include "../tests/support/loopback.hpp"
 #include "weft/mad/client.hpp"
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace {
 

@@ -12,7 +12,7 @@
 #include "weft/base/time.hpp"
 #include "weft/fabric/lid_assignment.hpp"
 #include "weft/fabric/load.hpp"
-#include "weft/routing/repair.hpp"
+#include "weft/routing/repair/repair.hpp"
 #include "weft/routing/write_schedule.hpp"
 #include "weft/verify/verifier.hpp"
 

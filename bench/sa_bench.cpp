@@ -10,7 +10,7 @@
 #include "weft/fabric/load.hpp"
 #include "weft/routing/router.hpp"
 #include "weft/sa/administrator.hpp"
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace weft {
 namespace {

@@ -12,7 +12,7 @@
 #include "weft/mad/rmpp.hpp"
 #include "weft/mad/sa_client.hpp"
 #include "weft/mad/smp_client.hpp"
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 #include "weft/wire/sm_info.hpp"
 
 namespace {

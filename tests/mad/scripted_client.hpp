@@ -8,7 +8,7 @@
 #include "support/scripted_port.hpp"
 #include "weft/mad/client.hpp"
 #include "weft/mad/rmpp.hpp"
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace weft::mad {
 

@@ -1,10 +1,10 @@
-#include "weft/routing/fat_tree.hpp"
+#include "weft/routing/unicast/fat_tree.hpp"
 
 #include <gtest/gtest.h>
 
 #include "routing/fabrics.hpp"
 #include "weft/fabric/blueprint.hpp"
-#include "weft/routing/repair.hpp"
+#include "weft/routing/repair/repair.hpp"
 
 namespace weft::test {
 namespace {

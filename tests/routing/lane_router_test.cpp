@@ -1,8 +1,7 @@
-#include "weft/routing/lane_router.hpp"
-
 #include <gtest/gtest.h>
 
 #include "routing/fabrics.hpp"
+#include "weft/routing/lanes/router.hpp"
 #include "weft/routing/write_schedule.hpp"
 
 namespace weft::test {

@@ -1,4 +1,4 @@
-#include "weft/routing/repair.hpp"
+#include "weft/routing/repair/repair.hpp"
 
 #include <gtest/gtest.h>
 

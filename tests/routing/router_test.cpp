@@ -5,8 +5,8 @@
 #include <set>
 
 #include "routing/fabrics.hpp"
-#include "weft/routing/link_costs.hpp"
-#include "weft/routing/repair.hpp"
+#include "weft/routing/repair/repair.hpp"
+#include "weft/routing/unicast/link_costs.hpp"
 
 namespace weft::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "routing/fabrics.hpp"
-#include "weft/routing/repair.hpp"
+#include "weft/routing/repair/repair.hpp"
 
 namespace weft::test {
 namespace {

@@ -5,7 +5,7 @@
 #include "sa/administered_fabric.hpp"
 #include "weft/base/random.hpp"
 #include "weft/mad/sa_client.hpp"
-#include "weft/sim/linux_hosts.hpp"
+#include "weft/sim/hosts/linux_hosts.hpp"
 
 namespace weft::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "weft/sim/console.hpp"
+#include "weft/sim/script/console.hpp"
 
 #include <gmock/gmock.h>
 

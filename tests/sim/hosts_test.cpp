@@ -3,7 +3,7 @@
 #include "sim/test_bench.hpp"
 #include "weft/base/text.hpp"
 #include "weft/mad/message.hpp"
-#include "weft/sim/linux_hosts.hpp"
+#include "weft/sim/hosts/linux_hosts.hpp"
 
 namespace weft::sim {
 namespace {

@@ -1,4 +1,4 @@
-#include "weft/sim/mad_layer.hpp"
+#include "weft/sim/hosts/mad_layer.hpp"
 
 #include <gmock/gmock.h>
 

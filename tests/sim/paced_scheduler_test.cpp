@@ -1,10 +1,10 @@
-#include "weft/sim/paced_scheduler.hpp"
+#include "weft/sim/time/paced_scheduler.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace weft::sim {
 namespace {

@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "weft/sim/network.hpp"
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/network/network.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 #include "weft/wire/smp.hpp"
 
 namespace weft::sim {

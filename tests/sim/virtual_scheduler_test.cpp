@@ -1,4 +1,4 @@
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 #include <gtest/gtest.h>
 

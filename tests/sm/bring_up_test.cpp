@@ -1,6 +1,6 @@
 #include "sm/fixture.hpp"
 #include "support/random_fabric.hpp"
-#include "weft/sm/port_settings.hpp"
+#include "weft/sm/apply/port_settings.hpp"
 
 namespace weft::test {
 namespace {

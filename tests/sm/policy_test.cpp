@@ -5,7 +5,7 @@
 #include "support/managed_fabric.hpp"
 #include "weft/base/random.hpp"
 #include "weft/base/text.hpp"
-#include "weft/sm/port_settings.hpp"
+#include "weft/sm/apply/port_settings.hpp"
 
 namespace weft::sm {
 namespace {

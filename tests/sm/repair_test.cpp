@@ -1,7 +1,7 @@
 #include "sm/fixture.hpp"
 #include "support/loop_finder.hpp"
 #include "weft/base/random.hpp"
-#include "weft/sm/port_settings.hpp"
+#include "weft/sm/apply/port_settings.hpp"
 
 namespace weft::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "weft/sm/plan_ports.hpp"
+#include "weft/sm/plan/ports.hpp"
 #include "weft/verify/verifier.hpp"
 
 namespace weft::test {

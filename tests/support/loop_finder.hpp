@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "weft/base/text.hpp"
-#include "weft/sim/network.hpp"
+#include "weft/sim/network/network.hpp"
 
 namespace weft::test {
 

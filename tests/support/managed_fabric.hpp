@@ -7,8 +7,8 @@
 #include "support/recording_log.hpp"
 #include "weft/daemon/daemon.hpp"
 #include "weft/fabric/load.hpp"
-#include "weft/sim/network.hpp"
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/network/network.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace weft::test {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "weft/sm/store.hpp"
+#include "weft/sm/state/store.hpp"
 
 namespace weft::test {
 

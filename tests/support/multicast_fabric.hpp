@@ -10,7 +10,7 @@
 #include "support/managed_fabric.hpp"
 #include "support/soundness.hpp"
 #include "weft/base/text.hpp"
-#include "weft/sim/linux_hosts.hpp"
+#include "weft/sim/hosts/linux_hosts.hpp"
 #include "weft/verify/multicast_verifier.hpp"
 
 namespace weft::test {

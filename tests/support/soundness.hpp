@@ -8,7 +8,7 @@
 #include <set>
 
 #include "weft/base/text.hpp"
-#include "weft/sim/network.hpp"
+#include "weft/sim/network/network.hpp"
 #include "weft/verify/verifier.hpp"
 
 namespace weft::test {

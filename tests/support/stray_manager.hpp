@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "weft/mad/smp_client.hpp"
-#include "weft/sim/network.hpp"
+#include "weft/sim/network/network.hpp"
 #include "weft/wire/sm_info.hpp"
 
 namespace weft::test {

@@ -27,15 +27,15 @@ plant() {
 }
 
 sm=src/weft/sm
-plant 'an unordered write' 'a loop' $sm/manager_programming.cpp '/step : steps.subspan/d'
-plant 'a skipped retry' 'no convergence' $sm/manager_sweep.cpp 's/else if (must_retry)/else if (false)/'
-plant 'a forgotten member' 'no convergence: multicast' $sm/multicast_plan.cpp \
+plant 'an unordered write' 'a loop' $sm/apply/applier.cpp '/step : steps.subspan/d'
+plant 'a skipped retry' 'no convergence' $sm/sweep/agenda.cpp 's/^  if (must_retry)/  if (false)/'
+plant 'a forgotten member' 'no convergence: multicast' $sm/multicast/plan.cpp \
   's/if (found == attachments.end())/if (found == attachments.end() || \&member == \&group->members[2])/'
-plant 'hidden hosts dropped' 'harm: packets' $sm/hidden_lids.cpp 's/if (!sure) continue;/if (sure) continue;\n    sure.emplace();/'
-plant 'a stale standby obeyed' 'widening: .* has gained' $sm/tenancy.cpp 's/if (!known.empty()) keep_what_differs/if (false) keep_what_differs/'
-plant 'a stray manager trusted' 'widening: a stray' $sm/election_peers.cpp '/^std::optional<Election::Objection> Election::objection_to/a return {};'
+plant 'hidden hosts dropped' 'harm: packets' $sm/plan/hidden_lids.cpp 's/if (!sure) continue;/if (sure) continue;\n    sure.emplace();/'
+plant 'a stale standby obeyed' 'widening: .* has gained' $sm/tenancy/tenancy.cpp 's/if (!known.empty()) keep_what_differs/if (false) keep_what_differs/'
+plant 'a stray manager trusted' 'widening: a stray' $sm/election/peers.cpp '/^std::optional<Election::Objection> Election::objection_to/a return {};'
 plant 'a lost cable hushed up' 'untruth, called healthy' src/weft/diag/cabling_findings.cpp \
   's/if (facts.link != Condition::down) return;/return;/'
-plant 'a fault never cleared' 'untruth, called unhealthy' $sm/link_health.cpp '/^void LinkHealth::expire/a return;'
-plant 'a bad repair' 'the verifier has rejected' $sm/plan_routes.cpp \
+plant 'a fault never cleared' 'untruth, called unhealthy' $sm/sweep/link_health.cpp '/^void LinkHealth::expire/a return;'
+plant 'a bad repair' 'the verifier has rejected' $sm/plan/routes.cpp \
   '/plan.reordered = repair.order_changed/a repair.routes.tables.set_output_port(0, Lid(1), fabric::kNoRoute);'

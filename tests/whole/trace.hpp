@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "weft/sim/network.hpp"
-#include "weft/sm/plan.hpp"
+#include "weft/sim/network/network.hpp"
+#include "weft/sm/plan/plan.hpp"
 
 namespace weft::test {
 

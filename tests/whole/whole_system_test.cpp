@@ -92,13 +92,20 @@ class Trial {
     world_.run_for(kLightSweepAndMore);
   }
 
-  /// The operator does what status asks for, where the policy has changed.
+  /// The operator does what status asks for, where the policy has changed. So it does where a
+  /// manager that was away cannot tell a cable that was moved from a host that changed its tenant.
   void reload_if_asked() {
     const auto asks = [](const ManagerHost& host) {
       return std::ranges::count(host.daemon->open_faults(), fabric::Fault::Topic::takeover,
                                 &fabric::Fault::topic) != 0;
     };
-    if (world_.tenants.latest() != 0 && std::ranges::any_of(world_.managers, asks))
+    const auto was_misled = [](const ManagerHost& host) {
+      return host.log.count("If only cables were moved") != 0;
+    };
+    const bool is_called_for =
+        world_.tenants.latest() != 0 || (std::ranges::any_of(world_.managers, was_misled) &&
+                                         world_.story().find(" move ") != std::string::npos);
+    if (is_called_for && std::ranges::any_of(world_.managers, asks))
       world_.deploy_policy(world_.all_managers());
   }
 

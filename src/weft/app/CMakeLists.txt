@@ -1,5 +1,6 @@
-file(GLOB commands CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE commands CONFIGURE_DEPENDS *.cpp)
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
+list(REMOVE_ITEM commands ${command_line})
 
 # CLI11 is slow to compile, so only cli/ sees it, as one unit and without optimisation.
 add_library(weft_command_line OBJECT ${command_line})
@@ -20,7 +21,7 @@ add_custom_command(TARGET weft POST_BUILD
 
 pkg_check_modules(libsystemd IMPORTED_TARGET libsystemd)
 if(libsystemd_FOUND)
-  set_source_files_properties(service.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_SYSTEMD)
+  set_source_files_properties(process/service.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_SYSTEMD)
   target_link_libraries(weft PRIVATE PkgConfig::libsystemd)
   # Without libsystemd the unit would wait in vain for the program to say that it is ready.
   install(FILES ${PROJECT_SOURCE_DIR}/packaging/weft.service DESTINATION lib/systemd/system

@@ -6,8 +6,8 @@
 #include "weft/host/event_loop.hpp"
 #include "weft/host/umad_port.hpp"
 #include "weft/mad/capture.hpp"
-#include "weft/sim/network.hpp"
-#include "weft/sim/virtual_scheduler.hpp"
+#include "weft/sim/network/network.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace weft::app {
 namespace {

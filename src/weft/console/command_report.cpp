@@ -9,7 +9,7 @@
 #include "weft/console/questions.hpp"
 #include "weft/diag/drains.hpp"
 #include "weft/policy/key_table.hpp"
-#include "weft/sm/key_holders.hpp"
+#include "weft/sm/tenancy/key_holders.hpp"
 
 namespace weft::console {
 namespace {

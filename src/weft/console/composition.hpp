@@ -8,7 +8,7 @@
 #include "weft/console/board.hpp"
 #include "weft/console/key_violations.hpp"
 #include "weft/console/standby_watch.hpp"
-#include "weft/sm/plan.hpp"
+#include "weft/sm/plan/plan.hpp"
 
 namespace weft::console {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/sm/stored_numbers.hpp"
+#include "weft/sm/state/stored_numbers.hpp"
 
 namespace weft::console {
 namespace {

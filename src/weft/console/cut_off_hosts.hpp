@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "weft/sm/store.hpp"
+#include "weft/sm/state/store.hpp"
 
 namespace weft::console {
 

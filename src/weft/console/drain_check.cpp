@@ -2,7 +2,7 @@
 
 #include "weft/base/text.hpp"
 #include "weft/diag/drains.hpp"
-#include "weft/sm/usable_cabling.hpp"
+#include "weft/sm/plan/usable_cabling.hpp"
 
 namespace weft::console {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "weft/console/json_writer.hpp"
 #include "weft/console/questions.hpp"
-#include "weft/sa/group_names.hpp"
+#include "weft/sa/groups/names.hpp"
 #include "weft/wire/sa_rate.hpp"
 
 namespace weft::console {

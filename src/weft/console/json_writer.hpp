@@ -1,7 +1,5 @@
 #pragma once
 
-#include <rapidjson/writer.h>
-
 #include <cmath>
 #include <concepts>
 #include <optional>
@@ -17,25 +15,20 @@ namespace weft::console {
 /// Appends one JSON value to a string. A callable stands for the value that it writes.
 class JsonWriter {
  public:
-  explicit JsonWriter(std::string& out) : stream_{out}, writer_(stream_) {
-    writer_.SetMaxDecimalPlaces(4);
-  }
+  explicit JsonWriter(std::string& out) : out_(out) {}
 
   template <class T>
   void value(const T& item) {
     if constexpr (std::invocable<T>) {
       item();
     } else if constexpr (std::same_as<T, bool>) {
-      writer_.Bool(item);
+      write(item ? "true" : "false");
     } else if constexpr (std::integral<T>) {
-      writer_.Uint64(item);
+      write(fmt::format_int(static_cast<std::uint64_t>(item)).c_str());
     } else if constexpr (std::floating_point<T>) {
-      const double rounded = std::round(item * 1e4) / 1e4;
-      const bool is_whole = rounded == std::trunc(rounded) && rounded < 1e15;
-      is_whole ? writer_.Int64(static_cast<std::int64_t>(rounded)) : writer_.Double(rounded);
+      write(fmt::format("{}", std::round(item * 1e4) / 1e4));
     } else {
-      const std::string_view text = item;
-      writer_.String(text.empty() ? "" : text.data(), text.size());
+      write(quoted(item));
     }
   }
   void value(Guid guid) { value(fmt::format("{}", guid)); }
@@ -44,7 +37,7 @@ class JsonWriter {
     if (!where) return null();
     object("guid", where.place.first, "port", where.place.second, "name", where.name);
   }
-  void null() { writer_.Null(); }
+  void null() { write("null"); }
 
   /// `item`, or null unless `known`.
   template <class T>
@@ -52,43 +45,51 @@ class JsonWriter {
     return [this, known, item = std::move(item)] { known ? value(item) : null(); };
   }
 
-  /// An array of what `write` writes for each of `items`.
+  /// An array of what `write_item` writes for each of `items`.
   template <class Range, class Write>
-  auto each(const Range& items, Write write) {
-    return [this, &items, write] {
-      writer_.StartArray();
-      for (const auto& item : items) write(item);
-      writer_.EndArray(0);
+  auto each(const Range& items, Write write_item) {
+    return [this, &items, write_item] {
+      enclose('[', ']', [&] {
+        for (const auto& item : items) write_item(item);
+      });
     };
   }
 
   /// Takes names and values in turn.
   template <class... Items>
   void object(const Items&... items) {
-    writer_.StartObject();
-    (value(items), ...);
-    writer_.EndObject(0);
+    enclose('{', '}', [&] { (value(items), ...); });
   }
 
   template <class... Items>
   void row(const Items&... items) {
-    writer_.StartArray();
-    (value(items), ...);
-    writer_.EndArray(0);
+    enclose('[', ']', [&] { (value(items), ...); });
   }
 
  private:
-  struct Stream {
-    using Ch = char;
-    // NOLINTBEGIN(readability-identifier-naming): RapidJSON's names
-    void Put(char c) { out.push_back(c); }
-    void Flush() {}
-    // NOLINTEND(readability-identifier-naming)
-    std::string& out;
+  static std::string quoted(std::string_view text);
+
+  void write(std::string_view token) {
+    if (level_.items != 0) out_ += level_.is_object && level_.items % 2 == 1 ? ':' : ',';
+    ++level_.items;
+    out_ += token;
+  }
+
+  void enclose(char open, char close, const auto& write_items) {
+    write({&open, 1});
+    const Level outer = std::exchange(level_, {.is_object = open == '{'});
+    write_items();
+    level_ = outer;
+    out_ += close;
+  }
+
+  struct Level {
+    bool is_object = false;
+    std::size_t items = 0;
   };
 
-  Stream stream_;
-  rapidjson::Writer<Stream> writer_;
+  std::string& out_;
+  Level level_;
 };
 
 /// A whole document that is small.

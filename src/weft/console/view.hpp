@@ -10,7 +10,7 @@
 #include "weft/diag/census.hpp"
 #include "weft/diag/findings.hpp"
 #include "weft/mad/smp_client.hpp"
-#include "weft/sm/plan.hpp"
+#include "weft/sm/plan/plan.hpp"
 #include "weft/wire/sm_info.hpp"
 
 namespace weft::console {

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "weft/sa/administrator.hpp"
-#include "weft/sa/group_service.hpp"
+#include "weft/sa/groups/service.hpp"
 #include "weft/sm/manager.hpp"
-#include "weft/sm/multicast_programmer.hpp"
+#include "weft/sm/multicast/programmer.hpp"
 
 namespace weft::daemon {
 

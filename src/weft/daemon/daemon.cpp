@@ -1,7 +1,7 @@
 #include "weft/daemon/daemon.hpp"
 
 #include "weft/console/cut_off_hosts.hpp"
-#include "weft/sm/policy_faults.hpp"
+#include "weft/sm/apply/policy_faults.hpp"
 
 namespace weft::daemon {
 

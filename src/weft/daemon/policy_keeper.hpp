@@ -9,7 +9,7 @@
 #include "weft/base/log.hpp"
 #include "weft/daemon/loaded_policy.hpp"
 #include "weft/mad/scheduler.hpp"
-#include "weft/sm/store.hpp"
+#include "weft/sm/state/store.hpp"
 
 namespace weft::daemon {
 

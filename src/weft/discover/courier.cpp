@@ -40,11 +40,10 @@ mad::SmpTarget Courier::target(mad::SmpTarget given) {
 
 mad::Task Courier::hold() {
   ++outstanding_;
-  return [this, alive = std::weak_ptr(alive_)] {
-    if (alive.expired()) return;
+  return unless_abandoned([this] {
     --outstanding_;
     pump();
-  };
+  });
 }
 
 void Courier::then(mad::Task done) {

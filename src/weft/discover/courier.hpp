@@ -58,6 +58,13 @@ class Courier {
   /// For routes that an earlier survey found: a node is asked who it is before its first request.
   void doubt_each_path_once() { contacted_.emplace(); }
 
+  /// `task`, unless the courier has been destroyed by the time that it is called.
+  mad::Task unless_abandoned(mad::Task task) const {
+    return [task = std::move(task), alive = std::weak_ptr(alive_)] {
+      if (!alive.expired()) task();
+    };
+  }
+
   /// Keeps the batch from ending until the task that is returned has been called, once.
   mad::Task hold();
 

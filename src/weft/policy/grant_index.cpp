@@ -22,9 +22,13 @@ bool covers(Ports ports, PortKind kind) {
          (ports == Ports::routers && kind == PortKind::router);
 }
 
-GrantIndex::GrantIndex(std::span<const Grant> grants) : grants_(grants) {
+GrantIndex::GrantIndex(std::span<const Grant> grants) : grants_(grants), earlier_(grants.size()) {
+  of_guid_.reserve(grants.size());
   for (std::uint32_t i = 0; i < grants.size(); ++i) {
-    if (grants[i].ports == Ports::one) of_guid_[grants[i].guid].push_back(i);
+    if (grants[i].ports == Ports::one) {
+      earlier_[i] = std::exchange(of_guid_.try_emplace(grants[i].guid, i).first.value(), i);
+      continue;
+    }
     if (grants[i].ports == Ports::manager) of_manager_.push_back(i);
     for (std::size_t kind = 0; kind < kPortKinds; ++kind) {
       if (covers(grants[i].ports, static_cast<PortKind>(kind))) of_kind_[kind].push_back(i);
@@ -36,7 +40,8 @@ GrantIndex::GrantIndex(std::span<const Grant> grants) : grants_(grants) {
 PortKeys GrantIndex::keys_of(Guid port, PortKind kind, bool is_manager) const {
   std::vector<std::uint32_t> chosen = of_kind_[static_cast<std::size_t>(kind)];
   if (const auto named = of_guid_.find(port); named != of_guid_.end()) {
-    chosen.insert(chosen.end(), named->second.begin(), named->second.end());
+    chosen.push_back(named->second);
+    while (earlier_[chosen.back()] != chosen.back()) chosen.push_back(earlier_[chosen.back()]);
   }
   if (is_manager) chosen.insert(chosen.end(), of_manager_.begin(), of_manager_.end());
   keep_last(chosen, grants_);

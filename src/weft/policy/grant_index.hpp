@@ -40,7 +40,8 @@ class GrantIndex {
   std::span<const Grant> grants_;
   std::array<std::vector<std::uint32_t>, kPortKinds> of_kind_;
   std::vector<std::uint32_t> of_manager_;
-  tsl::robin_map<Guid, std::vector<std::uint32_t>> of_guid_;
+  tsl::robin_map<Guid, std::uint32_t> of_guid_;  // the last grant that names it
+  std::vector<std::uint32_t> earlier_;  // by grant: the one before it for that GUID, or itself
 };
 
 /// The most that `keys` allow in a partition: none, limited or full.

@@ -1,11 +1,11 @@
 #include "weft/routing/router.hpp"
 
 #include "weft/base/parallel.hpp"
-#include "weft/routing/fat_tree.hpp"
-#include "weft/routing/host_routes.hpp"
-#include "weft/routing/order_annealing.hpp"
-#include "weft/routing/switch_routes.hpp"
-#include "weft/routing/turn_weights.hpp"
+#include "weft/routing/order/order_annealing.hpp"
+#include "weft/routing/order/turn_weights.hpp"
+#include "weft/routing/unicast/fat_tree.hpp"
+#include "weft/routing/unicast/host_routes.hpp"
+#include "weft/routing/unicast/switch_routes.hpp"
 
 namespace weft::routing {
 

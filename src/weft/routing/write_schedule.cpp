@@ -5,9 +5,9 @@
 #include <ranges>
 
 #include "weft/base/parallel.hpp"
-#include "weft/routing/host_traffic.hpp"
-#include "weft/routing/switch_graph.hpp"
-#include "weft/routing/switch_order.hpp"
+#include "weft/routing/graph/host_traffic.hpp"
+#include "weft/routing/graph/switch_graph.hpp"
+#include "weft/routing/order/switch_order.hpp"
 
 namespace weft::routing {
 namespace {

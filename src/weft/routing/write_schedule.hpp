@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "weft/routing/graph/switch_graph.hpp"
 #include "weft/routing/router.hpp"
-#include "weft/routing/switch_graph.hpp"
 
 namespace weft::routing {
 

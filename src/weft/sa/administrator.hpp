@@ -3,14 +3,14 @@
 #include <memory>
 #include <vector>
 
-#include "weft/sa/alias_guids.hpp"
-#include "weft/sa/device_records.hpp"
-#include "weft/sa/dispatcher.hpp"
-#include "weft/sa/fabric_records.hpp"
-#include "weft/sa/path_records.hpp"
-#include "weft/sa/registry_keeper.hpp"
-#include "weft/sa/services.hpp"
-#include "weft/sa/subscriptions.hpp"
+#include "weft/sa/core/dispatcher.hpp"
+#include "weft/sa/paths/records.hpp"
+#include "weft/sa/records/device_records.hpp"
+#include "weft/sa/records/fabric_records.hpp"
+#include "weft/sa/registry/alias_guids.hpp"
+#include "weft/sa/registry/keeper.hpp"
+#include "weft/sa/registry/services.hpp"
+#include "weft/sa/registry/subscriptions.hpp"
 
 namespace weft::sa {
 

@@ -8,7 +8,7 @@
 #include "weft/base/ids.hpp"
 #include "weft/base/line_reader.hpp"
 #include "weft/base/result.hpp"
-#include "weft/sim/action.hpp"
+#include "weft/sim/script/action.hpp"
 
 namespace weft::serve {
 

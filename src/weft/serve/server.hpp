@@ -13,8 +13,8 @@
 #include "weft/serve/exchange.hpp"
 #include "weft/serve/listener.hpp"
 #include "weft/serve/umad_file.hpp"
-#include "weft/sim/console.hpp"
-#include "weft/sim/network.hpp"
+#include "weft/sim/network/network.hpp"
+#include "weft/sim/script/console.hpp"
 
 namespace weft::serve {
 

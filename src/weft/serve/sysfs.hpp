@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "weft/serve/protocol.hpp"
-#include "weft/sim/device.hpp"
+#include "weft/sim/devices/device.hpp"
 
 namespace weft::serve {
 

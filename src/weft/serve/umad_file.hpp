@@ -8,7 +8,7 @@
 
 #include "weft/serve/connection.hpp"
 #include "weft/serve/send_ring.hpp"
-#include "weft/sim/mad_layer.hpp"
+#include "weft/sim/hosts/mad_layer.hpp"
 
 namespace weft::serve {
 

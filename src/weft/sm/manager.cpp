@@ -1,17 +1,30 @@
 #include "weft/sm/manager.hpp"
 
-#include "weft/base/text.hpp"
-#include "weft/sm/m_keys.hpp"
+#include <algorithm>
+#include <cassert>
+
+#include "weft/sm/apply/m_keys.hpp"
 
 namespace weft::sm {
 namespace {
 
-// No trap can tell a manager about its own cable.
-constexpr Duration kOwnLinkInterval = std::chrono::seconds(1);
-constexpr Duration kOwnLinkIntervalInSweep = std::chrono::milliseconds(100);
+using Outcome = SweepReport::Outcome;
+
+// Between a standby's surveys: when every port was running, and when not.
+constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
+constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 
 // All senders that the manager does not know share one allowance.
 constexpr Lid kUnknownSender{};
+
+Duration standby_interval_after(const discover::Snapshot& snapshot) {
+  const auto is_running = [&](fabric::PortRef port) {
+    return snapshot.inventory.carries_traffic(port);
+  };
+  return std::ranges::all_of(snapshot.topology.endports(), is_running)
+             ? kStandbySurveyInterval
+             : kEagerStandbySurveyInterval;
+}
 
 }  // namespace
 
@@ -19,192 +32,178 @@ Result<std::unique_ptr<Manager>> Manager::start(const Surroundings& surroundings
                                                 const Settings& settings,
                                                 std::shared_ptr<const policy::Policy> policy) {
   std::unique_ptr<Manager> manager(new Manager(surroundings, settings));
-
   const auto ready =
       manager->load_state(std::move(policy)).and_then([&] { return manager->claim_port(); });
   if (!ready) return fail(ready);
-  manager->check_own_link();
-  manager->request_sweep();
+  manager->context_.agenda.request();
   return manager;
 }
 
 Manager::Manager(const Surroundings& surroundings, Settings settings)
-    : surroundings_(surroundings),
-      settings_(std::move(settings)),
-      faults_(surroundings.faults),
+    : context_(surroundings, std::move(settings), [this] { begin_sweep(); }),
       traps_(surroundings.scheduler, [this](Lid sender) { on_hint(sender); }),
-      sweep_timer_(surroundings.scheduler),
-      health_timer_(surroundings.scheduler),
-      own_link_timer_(surroundings.scheduler),
-      progress_timer_(surroundings.scheduler) {}
+      health_timer_(surroundings.scheduler) {}
 
 Result<void> Manager::load_state(std::shared_ptr<const policy::Policy> policy) {
-  Store& store = surroundings_.store;
-  auto archivist = Archivist::open(store);
+  auto archivist = Archivist::open(context_.store);
   if (!archivist) return fail(archivist);
-  archivist_ = std::move(*archivist);
-  drained_ = archivist_->stored().drained;
-  tenancy_.emplace(std::move(policy), archivist_->stored().tenancy);
-  return remember_m_keys(store, settings_).map([this](std::vector<Secret> former) {
-    settings_.former_m_keys = std::move(former);
+  context_.archivist = std::move(*archivist);
+  context_.drained = context_.archivist->stored().drained;
+  context_.tenancy.emplace(std::move(policy), context_.archivist->stored().tenancy);
+  return remember_m_keys(context_.store, context_.settings).map([this](std::vector<Secret> former) {
+    context_.settings.former_m_keys = std::move(former);
   });
 }
 
 Result<void> Manager::claim_port() {
-  auto& [port, scheduler, store, log, faults] = surroundings_;
-  auto client = mad::SmpClient::open(port, scheduler, settings_.smps,
+  auto client = mad::SmpClient::open(context_.port, context_.scheduler, context_.settings.smps,
                                      [this](const mad::SmpRequest& request) { serve(request); });
   if (!client) return fail(client);
-  if (auto claimed = port.set_is_sm(true); !claimed) return claimed;
-  client_ = std::move(*client);
-
+  if (auto claimed = context_.port.set_is_sm(true); !claimed) return claimed;
+  context_.client = std::move(*client);
   Election::Listener& listener = *this;
-  election_.emplace(*client_, scheduler, settings_, port.status().gid.guid, log, faults, listener);
-  const auto on_wrong_table = [this](Guid guid) {
-    wrong_tables_.insert(guid);
-    suspect({guid, 0});
-  };
-  watch_.emplace(*client_, scheduler, settings_,
-                 Watch::Alarms{[this](const Place& place) { suspect(place); }, on_wrong_table});
-  own_link_courier_.emplace(*client_, settings_.m_key);
+  context_.election.emplace(*context_.client, context_.scheduler, context_.settings,
+                            context_.port.status().gid.guid, context_.log, context_.faults,
+                            listener);
   return {};
 }
 
 Manager::~Manager() {
-  if (client_) std::ignore = surroundings_.port.set_is_sm(false);
+  if (context_.client) std::ignore = context_.port.set_is_sm(false);
 }
 
 void Manager::serve(const mad::SmpRequest& request) {
   if (request.smp.method() == wire::Method::trap) return on_trap(request);
-  if (request.smp.attribute_id() == wire::SmInfo::kId) return election_->serve(request);
-  client_->refuse(request, wire::Status::unsupported_attribute);
+  if (request.smp.attribute_id() == wire::SmInfo::kId) return context_.election->serve(request);
+  context_.client->refuse(request, wire::Status::unsupported_attribute);
 }
 
 void Manager::on_trap(const mad::SmpRequest& trap) {
   const auto notice = trap.attribute<wire::Notice>();
-  const Lid sender = is_unicast(trap.from.remote_lid) ? trap.from.remote_lid : notice.issuer_lid();
-  const bool known = find_endport(sender).has_value();
+  const bool is_named_by_header = is_unicast(trap.from.remote_lid);
+  const Lid sender = is_named_by_header ? trap.from.remote_lid : notice.issuer_lid();
+  const fabric::PortRef endport =
+      context_.master() ? context_.master()->find_endport(sender) : fabric::PortRef();
   // A repress carries the M_Key, which the managed ports have already.
-  client_->repress(trap, known ? settings_.m_key : Secret());
+  context_.client->repress(trap, endport ? context_.settings.m_key : Secret());
   if (trap.smp.attribute_id() != wire::Notice::kId || !notice.is_generic() ||
-      state() != wire::SmState::master) {
+      state() != wire::SmState::master)
     return;
-  }
-  for (Observer* observer : observers_) observer->on_trap(sender, notice);
+  for (Observer* observer : context_.observers) observer->on_trap(sender, notice);
   switch (notice.trap_number()) {
     case wire::TrapNumber::link_state_changed:
     case wire::TrapNumber::local_changes:
     case wire::TrapNumber::system_guid_changed:
-      if (!known && sweep_) early_hints_.insert(sender);
-      return traps_.hint(known ? sender : kUnknownSender);
+      if (!endport && sweep_) context_.agenda.orders.unknown_senders.insert(sender);
+      return traps_.hint(endport ? sender : kUnknownSender);
     case wire::TrapNumber::link_integrity:
     case wire::TrapNumber::buffer_overrun:
-    case wire::TrapNumber::flow_control_watchdog: return note_error_trap(sender, notice);
+    case wire::TrapNumber::flow_control_watchdog:
+      // Only a switch is heard on this: a host could otherwise have cables taken out of the routes.
+      if (is_named_by_header && endport && endport.number == 0) note_error_trap(endport, notice);
+      return;
     default: return;
   }
 }
 
-// Only a switch is heard on this: a host could otherwise have cables taken out of the routes.
-void Manager::note_error_trap(Lid sender, const wire::Notice& notice) {
-  const auto endport = find_endport(sender);
-  const PortNumber number = wire::decode<wire::PortErrorDetails>(notice.details()).port();
-  if (!endport || endport->number != 0) return;
-  const fabric::Topology& topology = *published_->topology;
-  const fabric::PortRef ref{endport->node, number};
-  if (number > topology.node(ref.node).port_count) return;
-  const fabric::PortRef far = published_->inventory.peer(ref);
+void Manager::note_error_trap(fabric::PortRef sender, const wire::Notice& notice) {
+  const fabric::Subnet& subnet = context_.master()->published();
+  const fabric::PortRef ref{sender.node,
+                            wire::decode<wire::PortErrorDetails>(notice.details()).port()};
+  if (ref.number > subnet.topology->node(ref.node).port_count) return;
+  const fabric::PortRef far = subnet.inventory.peer(ref);
   if (!far) return;
 
-  const Place cable = LinkHealth::key_of(topology, ref, far);
-  const TimePoint now = surroundings_.scheduler.now();
-  const bool was_avoided = health_.is_avoided(cable, now);
-  health_.note_upset(cable, cable_name(topology, ref, far), "keeps reporting errors", now);
-  if (!was_avoided && health_.is_avoided(cable, now)) request_sweep();
+  const Place cable = LinkHealth::key_of(*subnet.topology, ref, far);
+  const TimePoint now = context_.scheduler.now();
+  const bool was_avoided = context_.health.is_avoided(cable, now);
+  context_.health.note_upset(cable, cable_name(*subnet.topology, ref, far),
+                             "keeps reporting errors", now);
+  if (!was_avoided && context_.health.is_avoided(cable, now)) context_.agenda.request();
 }
 
 void Manager::on_hint(Lid sender) {
-  const auto endport = find_endport(sender);
-  if (!endport) return watch_->look();
-  suspect({published_->topology->node(endport->node).guid, 0});
-}
-
-std::optional<fabric::PortRef> Manager::find_endport(Lid lid) const {
-  if (lid.value >= endport_by_lid_.size() || !endport_by_lid_[lid.value]) return std::nullopt;
-  return endport_by_lid_[lid.value];
-}
-
-void Manager::check_own_link() {
-  const auto again = [this] {
-    own_link_timer_.start(kOwnLinkInterval, [this] { check_own_link(); });
-  };
-  if (sweep_ || !snapshot_ || !election_->may_write()) return again();
-  const fabric::PortRef local = snapshot_->inventory.local;
-  const Guid guid = snapshot_->topology.node(local.node).guid;
-  const wire::PortState state = snapshot_->inventory.port(local).info.state();
-  own_link_courier_->get<wire::PortInfo>({}, local.number, [=, this](const auto& reply) {
-    if (reply && reply->state() != state) suspect({guid, 0});
-    again();
-  });
-}
-
-// A write that is retried across an outage may land on another master's work, or on another node.
-void Manager::guard_own_link() {
-  sweep_->own_link_timer.start(kOwnLinkIntervalInSweep, [this] {
-    sweep_->own_link_courier.get<wire::PortInfo>({}, 0, [this](const auto& reply) {
-      if (!reply || reply->local_port() == 0 || reply->state() != wire::PortState::down)
-        return guard_own_link();
-      sweep_->abandon();
-      lose_contact(std::string(kOwnLinkIsDown));
-    });
-  });
-}
-
-void Manager::suspect(const Place& place) {
-  scope_.places.insert(place);
-  request_sweep();
-}
-
-void Manager::sweep_everything() {
-  scope_.everything = true;
-  has_news_ = true;
-  request_sweep();
+  Master* master = context_.master();
+  if (master == nullptr) return;
+  const fabric::PortRef endport = master->find_endport(sender);
+  if (!endport) return master->watch.look_soon();
+  suspect({master->published().topology->node(endport.node).guid, 0});
 }
 
 void Manager::reload(std::shared_ptr<const policy::Policy> policy) {
-  tenancy_->reload(std::move(policy));
-  election_->poll_all();
+  context_.tenancy->reload(std::move(policy));
+  context_.election->poll_all();
   if (!may_write()) return sweep_everything();
-  has_news_ = true;
-  request_sweep();
+  context_.agenda.has_news = true;
+  context_.agenda.request();
 }
 
 void Manager::forget_absent_hosts() {
-  requests_.forget_absent_hosts = true;
-  request_sweep();
+  context_.agenda.requests.forget_absent_hosts = true;
+  context_.agenda.request();
 }
 
 void Manager::rebalance() {
-  requests_.rebalance = has_news_ = true;
-  request_sweep();
+  context_.agenda.requests.rebalance = context_.agenda.has_news = true;
+  context_.agenda.request();
 }
 
 void Manager::drain(const Place& place, bool drained) {
-  if (drained ? !drained_.insert(place).second : drained_.erase(place) == 0) return;
-  has_news_ = true;
-  request_sweep();
+  if (drained ? !context_.drained.insert(place).second : context_.drained.erase(place) == 0) return;
+  context_.agenda.has_news = true;
+  context_.agenda.request();
 }
 
-void Manager::request_sweep(Duration delay) {
-  sweep_wanted_ = true;
-  if (sweep_ || is_busy_in_background_) return;
-  if (delay == Duration::zero() || !sweep_timer_.running())
-    sweep_timer_.start(delay, [this] { begin_sweep(); });
+void Manager::reject_plan() {
+  Programming& job = sweep_->applier().job();
+  job.changed.places.insert(fabric::place_of(job.topology(), job.inventory.local));
+  job.halted = true;
 }
 
-void Manager::on_survey_needed() { sweep_everything(); }
+void Manager::reject_plan_through(Guid silent_switch) {
+  context_.agenda.orders.wrong_tables.insert(silent_switch);
+  reject_plan();
+}
+
+void Manager::begin_sweep() {
+  assert(!sweep_);
+  if (!may_survey()) return;
+  context_.agenda.hold();
+  sweep_ = std::make_unique<Sweep>(context_,
+                                   [this](SweepReport report) { end_sweep(std::move(report)); });
+}
+
+void Manager::end_sweep(SweepReport report) {
+  sweep_.reset();
+  Agenda& agenda = context_.agenda;
+  const Outcome outcome = report.outcome;
+  context_.faults.update(Fault::Topic::links, context_.health.faults());
+  report.faults = context_.faults.open();
+  if (outcome != Outcome::unfinished) {
+    const bool differs = std::exchange(last_outcome_, outcome) != outcome;
+    report.is_news = std::exchange(agenda.has_news, false) || differs;
+  }
+  if (outcome == Outcome::failed) agenda.orders.scope.everything = true;
+  const bool has_unsaved =
+      std::ranges::count(report.faults, Fault::Topic::store, &Fault::topic) != 0;
+  agenda.end_sweep(outcome == Outcome::unfinished || outcome == Outcome::failed ||
+                   (has_unsaved && outcome != Outcome::standing_by));
+  if (outcome == Outcome::standing_by) agenda.request(standby_interval_after(*context_.history));
+
+  const TimePoint now = context_.scheduler.now();
+  if (const auto when = context_.health.next_change(now)) {
+    health_timer_.start(*when - now,
+                        [&agenda, is_ignoring = !context_.health.ignored(now).empty()] {
+                          agenda.orders.scope.everything |= is_ignoring;
+                          agenda.request();
+                        });
+  }
+  for (Observer* observer : context_.observers) observer->on_sweep(report);
+}
 
 void Manager::on_masters_digest(const PartitionDigest& digest) {
-  if (tenancy_->hear_master(digest) && state() == wire::SmState::standby) request_sweep();
+  if (context_.tenancy->hear_master(digest) && state() == wire::SmState::standby)
+    context_.agenda.request();
 }
 
 void Manager::on_took_over() {
@@ -213,26 +212,11 @@ void Manager::on_took_over() {
 }
 
 void Manager::on_yielded() {
-  tenancy_->follow_another();
-
-  sweep_.reset();
-  sweep_timer_.stop();
-  progress_timer_.stop();
-  request_sweep(kEagerStandbySurveyInterval);
-  withdraw();
-}
-
-void Manager::withdraw() {
-  watch_->follow(nullptr);
-  endport_by_lid_.clear();
-  published_.reset();
-  completed_plan_.reset();
-  health_.forget_failures();
-  faults_.update(Fault::Topic::policy, {});
-  must_start_afresh_ = true;
-  if (!std::exchange(plan_, nullptr)) return;
-  for (Observer* observer : observers_) observer->on_withdraw();
-  client_->cancel_writes();
+  context_.tenancy->follow_another();
+  context_.agenda.cancel();
+  if (std::exchange(sweep_, nullptr)) context_.agenda.release();
+  context_.agenda.request(kEagerStandbySurveyInterval);
+  context_.withdraw();
 }
 
 }  // namespace weft::sm

@@ -5,7 +5,7 @@
 
 #include "weft/fabric/subnet.hpp"
 #include "weft/mad/smp_client.hpp"
-#include "weft/sm/plan.hpp"
+#include "weft/sm/plan/plan.hpp"
 #include "weft/wire/notice.hpp"
 
 namespace weft::sm {

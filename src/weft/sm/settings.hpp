@@ -64,6 +64,13 @@ struct Settings {
   /// How long a master that holds its port but does not answer is left in office.
   Duration patience = std::chrono::seconds(30);
   mad::SmpOptions smps;
+
+  /// Those that a port may have, the present one first.
+  std::vector<Secret> all_m_keys() const {
+    std::vector<Secret> keys = former_m_keys;
+    keys.insert(keys.begin(), m_key);
+    return keys;
+  }
 };
 
 }  // namespace weft::sm

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "weft/sm/store.hpp"
+#include "weft/sm/state/store.hpp"
 
 namespace weft::store {
 

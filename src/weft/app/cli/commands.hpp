@@ -9,7 +9,7 @@
 #include <string>
 
 #include "weft/app/exit_status.hpp"
-#include "weft/app/ops_flags.hpp"
+#include "weft/app/ops/flags.hpp"
 
 namespace weft::app {
 

@@ -1,6 +1,6 @@
 #include "weft/app/cli/commands.hpp"
 #include "weft/app/cli/policy_options.hpp"
-#include "weft/app/config_command.hpp"
+#include "weft/app/config/command.hpp"
 
 namespace weft::app {
 

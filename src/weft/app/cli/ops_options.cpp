@@ -1,6 +1,6 @@
 #include "weft/app/cli/commands.hpp"
-#include "weft/app/ops_command.hpp"
-#include "weft/app/sm_command.hpp"
+#include "weft/app/ops/command.hpp"
+#include "weft/app/sm/command.hpp"
 
 namespace weft::app {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "weft/app/cli/commands.hpp"
-#include "weft/app/policy_flags.hpp"
+#include "weft/app/config/policy_flags.hpp"
 
 namespace weft::app {
 

@@ -1,6 +1,6 @@
 #include "weft/app/cli/commands.hpp"
 #include "weft/app/cli/connection_options.hpp"
-#include "weft/app/query.hpp"
+#include "weft/app/query/query.hpp"
 
 namespace weft::app {
 

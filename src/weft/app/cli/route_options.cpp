@@ -1,7 +1,7 @@
-#include "weft/app/check_command.hpp"
+#include "weft/app/check/command.hpp"
+#include "weft/app/check/route_command.hpp"
 #include "weft/app/cli/commands.hpp"
 #include "weft/app/cli/connection_options.hpp"
-#include "weft/app/route_command.hpp"
 
 namespace weft::app {
 namespace {

@@ -1,7 +1,7 @@
 #include "weft/app/cli/commands.hpp"
-#include "weft/app/sim_command.hpp"
+#include "weft/app/sim/command.hpp"
 #include "weft/serve/protocol.hpp"
-#include "weft/sim/action.hpp"
+#include "weft/sim/script/action.hpp"
 
 namespace weft::app {
 namespace {

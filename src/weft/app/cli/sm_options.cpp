@@ -1,7 +1,7 @@
 #include "weft/app/cli/commands.hpp"
 #include "weft/app/cli/connection_options.hpp"
 #include "weft/app/cli/policy_options.hpp"
-#include "weft/app/sm_command.hpp"
+#include "weft/app/sm/command.hpp"
 
 namespace weft::app {
 namespace {

@@ -1,0 +1,63 @@
+#include "weft/app/config/sa_key.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <random>
+
+namespace weft::app {
+namespace {
+
+bool is_usable_key(Secret key) { return key && !is_well_known(key); }
+
+Secret random_key() {
+  std::random_device source("/dev/urandom");
+  Secret key;
+  while (!is_usable_key(key)) key = Secret(std::uint64_t{source()} << 32U | source());
+  return key;
+}
+
+Result<Secret> read_key(const std::string& path, const struct stat& file) {
+  if (file.st_uid != geteuid() || (file.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+    return fail("was open to other users");
+  }
+  std::string word;
+  std::ifstream(path) >> word;
+  const Secret key(parse_number(word).value_or(0));
+  if (!is_usable_key(key)) return fail("held no key, or a well-known one");
+  return key;
+}
+
+bool write_key(const std::string& path, Secret key) {
+  const std::string line = fmt::format("{:#018x}\n", key.value);
+  // A new file, which nobody can have opened before.
+  unlink(path.c_str());
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (descriptor < 0) return false;
+  const bool written = write(descriptor, line.data(), line.size()) == std::ssize(line);
+  return close(descriptor) == 0 && written;
+}
+
+}  // namespace
+
+Secret load_or_make_sa_key(const std::string& folder, Log& log) {
+  if (folder.empty()) return random_key();
+  const std::string path = folder + "/sa_key";
+  if (struct stat file{}; stat(path.c_str(), &file) == 0) {
+    const Result<Secret> stored = read_key(path, file);
+    if (stored) return *stored;
+    log.warning("{} {}, so it gets a new SA key.", path, stored.error().message);
+  }
+  const Secret key = random_key();
+  if (!write_key(path, key)) {
+    log.warning("Cannot write {}: {}. No SA request is trusted until it can be, and weft restarts.",
+                path, std::strerror(errno));
+  }
+  return key;
+}
+
+}  // namespace weft::app

@@ -1,0 +1,131 @@
+#include "weft/app/ops/service.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "weft/console/command_report.hpp"
+#include "weft/console/groups.hpp"
+#include "weft/console/questions.hpp"
+#include "weft/web/assets.hpp"
+
+namespace weft::app {
+namespace {
+
+constexpr std::chrono::seconds kPatienceWithQuestions{10};
+constexpr std::chrono::seconds kPatienceWithCommands{300};
+
+http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags) {
+  http::HostNames hosts{web.is_loopback, flags.http_hosts};
+  hosts.names.push_back(web.given_host);
+  std::array<char, HOST_NAME_MAX + 1> own{};
+  if (!web.is_loopback && gethostname(own.data(), own.size() - 1) == 0) {
+    const std::string name = own.data();
+    hosts.names.insert(hosts.names.end(), {name, name.substr(0, name.find('.'))});
+  }
+  return hosts;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags, Parts parts) {
+  std::unique_ptr<OpsService> service(new OpsService(flags, std::move(parts)));
+
+  if (const auto served = service->serve_readers(); !served) return fail(served);
+  service->serve_owner();
+  return service;
+}
+
+OpsService::OpsService(const OpsFlags& flags, Parts parts)
+    : flags_(flags),
+      parts_(std::move(parts)),
+      loop_(dynamic_cast<host::EventLoop&>(parts_.connection.scheduler())),
+      console_(parts_.daemon.console()) {}
+
+OpsService::~OpsService() {
+  if (owner_) http::remove_socket_in(parts_.state_folder);
+  const std::scoped_lock lock(mutex_);
+  closing_ = true;
+  finished_.notify_all();
+}
+
+Result<void> OpsService::serve_readers() {
+  if (flags_.http.empty()) return {};
+  auto web = http::listen_on(flags_.http);
+  if (!web) return fail(web);
+  const auto answer = [&board = console_.board()](const console::Request& request) {
+    const auto asset = web::find_asset(request.path);
+    if (!asset) return answer_question(board, request);
+    return console::Answer{console::Code::ok, asset->content_type,
+                           console::Body(std::string(asset->bytes))};
+  };
+  auto server =
+      http::Server::for_readers(std::move(web->socket), host_names_for(*web, flags_), answer);
+  if (!server) return fail(server);
+  readers_ = std::move(*server);
+  parts_.daemon.log().info("The map is at {}{}", web->url,
+                           web->is_loopback ? "" : " for anyone who can reach that address");
+  return {};
+}
+
+// A folder that cannot hold a socket is no reason to leave a fabric unmanaged.
+void OpsService::serve_owner() {
+  if (parts_.state_folder.empty()) return;
+  auto server = http::listen_in(parts_.state_folder).and_then([this](http::Descriptor socket) {
+    return http::Server::for_owner(std::move(socket),
+                                   [this](const auto& request) { return answer_owner(request); });
+  });
+  if (server) {
+    owner_ = std::move(*server);
+  } else {
+    parts_.daemon.log().warning("'weft status' will not work: {}", server.error().message);
+  }
+}
+
+console::Answer OpsService::answer_owner(const console::Request& request) {
+  using console::Code;
+  std::unique_lock turn(command_mutex_, std::defer_lock);
+  if (request.method == "POST") turn.lock();
+  const bool wants_groups = request.path == fmt::format("{}groups", console::kApiPath);
+  const auto groups = std::make_shared<fabric::MulticastGroups>();
+  // Passing through the loop also shows that it is alive.
+  const auto current = run_on_loop(
+      [this, wants_groups, groups](const console::OnOutcome& done) {
+        if (wants_groups) *groups = parts_.daemon.administration().groups().snapshot();
+        console_.when_current([done] { done({}); });
+      },
+      kPatienceWithQuestions);
+  if (!current) return refusal(request, Code::unavailable, current.error().message);
+  if (wants_groups) return answer_groups(*console_.board().view(), std::move(*groups), request);
+  if (request.method != "POST") return answer_question(console_.board(), request);
+
+  auto view = console_.board().view();
+  const auto command = parse_command(*view, request);
+  if (!command) return refusal(request, Code::bad_request, command.error().message);
+  if (auto objection = object_to_command(*view, *command, request)) return std::move(*objection);
+  view.reset();  // its tables may be large
+  const auto outcome = run_on_loop(
+      [this, command](console::OnOutcome done) { console_.execute(*command, std::move(done)); },
+      kPatienceWithCommands);
+  if (!outcome) return refusal(request, Code::bad_request, outcome.error().message);
+  return report_command(*console_.board().view(), *command, request);
+}
+
+Result<void> OpsService::run_on_loop(const LoopWork& work, std::chrono::seconds patience) {
+  const auto outcome = std::make_shared<std::optional<Result<void>>>();
+  loop_.post([this, work, outcome] {
+    work([this, outcome](const Result<void>& result) {
+      const std::scoped_lock lock(mutex_);
+      *outcome = result;
+      finished_.notify_all();
+    });
+  });
+  std::unique_lock lock(mutex_);
+  finished_.wait_for(lock, patience, [&] { return closing_ || outcome->has_value(); });
+  if (closing_) return fail("the manager is stopping");
+  return outcome->value_or(
+      fail("the manager has not finished after {} seconds; see its log", patience.count()));
+}
+
+}  // namespace weft::app

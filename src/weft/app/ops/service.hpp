@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "weft/app/connection.hpp"
+#include "weft/app/ops/flags.hpp"
+#include "weft/daemon/daemon.hpp"
+#include "weft/host/event_loop.hpp"
+#include "weft/http/server.hpp"
+
+namespace weft::app {
+
+/// What lets an operator see a daemon that stays up: the owner's socket, and the page. Destroy it
+/// before the daemon.
+class OpsService {
+ public:
+  struct Parts {
+    daemon::Daemon& daemon;
+    Connection& connection;    // in real time
+    std::string state_folder;  // locked; or empty, for no socket
+  };
+
+  static Result<std::unique_ptr<OpsService>> open(const OpsFlags& flags, Parts parts);
+  ~OpsService();
+
+ private:
+  using LoopWork = std::function<void(console::OnOutcome)>;
+
+  OpsService(const OpsFlags& flags, Parts parts);
+
+  Result<void> serve_readers();
+  void serve_owner();
+  console::Answer answer_owner(const console::Request& request);
+  Result<void> run_on_loop(const LoopWork& work, std::chrono::seconds patience);
+
+  OpsFlags flags_;
+  Parts parts_;
+  host::EventLoop& loop_;
+  console::Console& console_;
+
+  // A command is judged by what the one before it has left.
+  std::mutex command_mutex_;
+
+  // For the owner's threads, while they wait for the loop.
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  bool closing_ = false;
+
+  std::unique_ptr<http::Server> readers_;
+  std::unique_ptr<http::Server> owner_;
+};
+
+}  // namespace weft::app

@@ -1,0 +1,63 @@
+#include "weft/app/process/daemon_log.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <ctime>
+#include <filesystem>
+
+#include "weft/app/process/write_access.hpp"
+
+namespace weft::app {
+namespace {
+
+std::string local_time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", localtime_r(&now, &parts))};
+}
+
+bool is_standard_stream(const std::string& path) {
+  return path.empty() || path == "stderr" || path == "stdout";
+}
+
+}  // namespace
+
+int DaemonLog::foresee_error(const std::string& path) {
+  if (is_standard_stream(path)) return 0;
+  return foresee_file_error(path);
+}
+
+Result<void> DaemonLog::open(const std::string& path) {
+  if (is_standard_stream(path)) {
+    stream_ = path == "stdout" ? stdout : stderr;
+    file_.reset();
+    return {};
+  }
+  FILE* file = std::fopen(path.c_str(), "ae");
+  if (!file)
+    return fail("cannot write the log {}: {}. Name another with -f.", path, std::strerror(errno));
+  file_.reset(stream_ = file);
+  return {};
+}
+
+void DaemonLog::write(Severity severity, std::string_view line) {
+  if (severity == Severity::progress) {
+    // A simulated second can pass in an instant.
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_progress_ < std::chrono::milliseconds(900)) return;
+    last_progress_ = now;
+  }
+  const char* label = severity == Severity::warning ? "warning: "
+                      : severity == Severity::error ? "error: "
+                                                    : "";
+  FILE* stream = severity == Severity::progress ? stderr : stream_;
+  // Not fmt::print, which throws: a full disk must not stop the manager.
+  std::fputs(fmt::format("{} {}{}\n", local_time_now(), label, line).c_str(), stream);
+  std::fflush(stream);
+}
+
+}  // namespace weft::app

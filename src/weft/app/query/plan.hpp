@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/app/query/query.hpp"
+#include "weft/wire/catalog.hpp"
+#include "weft/wire/smp.hpp"
+
+namespace weft::app {
+
+/// What `weft query` is to send, with its arguments checked.
+struct QueryPlan {
+  const wire::AttributeType* asked = nullptr;
+  const wire::AttributeType* answer = nullptr;
+  wire::Method method = wire::Method::get;
+  std::optional<Lid> lid;
+  wire::DirectedPath path;
+  std::uint32_t modifier = 0;
+  Secret key;
+  std::uint64_t mask = 0;
+  std::vector<std::uint8_t> data;
+};
+
+/// The known attributes that can be fetched.
+std::vector<const wire::AttributeType*> fetchable_attributes();
+
+/// By name in any case. Only ClassPortInfo depends on `by_lid`.
+Result<const wire::AttributeType*> attribute_named(const std::string& name, bool by_lid);
+
+Result<QueryPlan> plan_query(const QueryOptions& options);
+
+}  // namespace weft::app

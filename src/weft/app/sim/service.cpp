@@ -1,0 +1,80 @@
+#include "weft/app/sim/service.hpp"
+
+#include <sys/resource.h>
+
+#include <functional>
+
+#include "weft/fabric/load.hpp"
+
+namespace weft::app {
+namespace {
+
+/// Each open device of each client takes a descriptor here.
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
+                                                      const SimFabricOptions& options,
+                                                      const std::string& socket) {
+  const Result<fabric::Topology> topology = fabric::load_fabric(options.fabric);
+  if (!topology) return fail(topology);
+  const sim::NetworkOptions network{
+      .seed = options.seed,
+      .loss = options.loss,
+      .blank = options.blank,
+      .real_time = true,
+      .smp_time = Duration(static_cast<Duration::rep>(options.smp_microseconds * 1000)),
+      .smp_queue = options.smp_queue};
+  std::unique_ptr<SimService> service(new SimService(loop, *topology, network));
+
+  if (!options.scenario.empty()) {
+    Result<LineReader> lines = LineReader::open(options.scenario, sim::kMaxScenarioBytes);
+    if (!lines) return fail(lines);
+    Result<sim::Scenario> scenario = service->console_.read_scenario(std::move(*lines));
+    if (!scenario) return fail(scenario);
+    service->scenario_ = std::move(*scenario);
+  }
+  if (options.hosts) service->console_.stage().hosts.start({.seed = options.seed});
+  allow_many_descriptors();
+  if (const Result<void> listening = service->server_.listen(socket); !listening) {
+    return fail(listening);
+  }
+  // Only now, lest a second server on the same socket empty the first one's file.
+  if (!options.capture.empty()) {
+    if (const auto started = service->start_capture(options.capture, loop); !started)
+      return fail(started);
+  }
+  return service;
+}
+
+Result<void> SimService::start_capture(const std::string& path, mad::Scheduler& scheduler) {
+  auto file = CaptureFile::open(path, scheduler);
+  if (!file) return fail(file);
+  capture_file_ = std::move(*file);
+  network_.observe_mads(std::bind_front(
+      &mad::CaptureWriter::write,
+      mad::CaptureWriter(scheduler, CaptureFile::time_since_1970(), capture_file_->sink())));
+  return {};
+}
+
+SimService::SimService(host::EventLoop& loop, const fabric::Topology& topology,
+                       const sim::NetworkOptions& options)
+    : network_(topology, loop, options),
+      console_(network_, loop, log_),
+      server_(loop, network_, console_, log_) {}
+
+std::string SimService::describe() const {
+  const std::size_t switches = topology().switches().size();
+  return fmt::format("{} and {}", count_of(switches, "switch", "switches"),
+                     count_of(topology().nodes().size() - switches, "adapter"));
+}
+
+void SimService::play_scenario() { console_.play(std::move(scenario_)); }
+
+}  // namespace weft::app

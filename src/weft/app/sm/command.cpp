@@ -1,0 +1,222 @@
+#include "weft/app/sm/command.hpp"
+
+#include <malloc.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "weft/app/config/sa_key.hpp"
+#include "weft/app/config/site.hpp"
+#include "weft/app/ops/service.hpp"
+#include "weft/app/process/daemon_log.hpp"
+#include "weft/app/process/service.hpp"
+#include "weft/app/process/write_access.hpp"
+#include "weft/app/sim/preload.hpp"
+#include "weft/app/sim/scenario.hpp"
+#include "weft/app/sm/dry_run.hpp"
+#include "weft/app/sm/dumps.hpp"
+#include "weft/app/sm/summary.hpp"
+#include "weft/daemon/daemon.hpp"
+#include "weft/store/sqlite_store.hpp"
+
+namespace weft::app {
+namespace {
+
+/// Fills in from opensm.conf what the command line leaves open.
+SmOptions with_file_options(SmOptions options, const Site& site) {
+  const policy::Options& file = site.options();
+  ConnectionOptions& place = options.connection;
+  if (file.guid && place.guid.empty() && place.device.empty() && place.sim.empty()) {
+    place.guid = fmt::format("{}", file.guid);
+  }
+  if (options.log_file.empty()) options.log_file = site.log_file();
+  if (options.log_file.empty() && options.in_background && !site.is_simulated()) {
+    options.log_file = "/var/log/weft.log";
+  }
+  if (options.dump_dir.empty()) options.dump_dir = site.dump_dir();
+
+  return options;
+}
+
+/// Empty if nothing is to be kept.
+std::string state_folder(const SmOptions& options) {
+  const bool is_default = options.state_dir.empty() && options.connection.sim.empty();
+  return is_default ? default_state_folder() : options.state_dir;
+}
+
+Result<std::unique_ptr<sm::Store>> open_state(const SmOptions& options) {
+  const std::string folder = state_folder(options);
+  return folder.empty() ? store::open_memory_store() : store::open_store(folder);
+}
+
+/// Holds each summary back until its dump is on disk, and ends the run of --once.
+class SweepAnnouncer final : public sm::Observer {
+ public:
+  SweepAnnouncer(const SmOptions& options, Connection& connection, daemon::Daemon& daemon,
+                 DaemonLog& log, DumpKeeper& dumps)
+      : ends_run_(options.once && options.scenario.empty()),
+        connection_(connection),
+        daemon_(daemon),
+        dumps_(dumps),
+        summary_(log, options.json) {}
+
+  void on_phase(sm::Phase phase) override { summary_.on_phase(phase); }
+
+  void on_sweep(const sm::SweepReport& report) override {
+    using Outcome = sm::SweepReport::Outcome;
+    is_up_ = report.outcome == Outcome::up;
+    dumps_.when_idle([this, outcome = report.outcome, print = summary_.finish(report)] {
+      print();
+      if (!ends_run_ || outcome == Outcome::unfinished) return;
+      daemon_.administration().multicast().when_written([this] { connection_.stop(); });
+    });
+  }
+
+  /// Of a run with --once, after the daemon has stored all that it can.
+  ExitStatus status() const {
+    if (dumps_.failed()) return ExitStatus::bad_input;
+    return is_up_ && daemon_.open_faults().empty() ? ExitStatus::fine : ExitStatus::fabric_fault;
+  }
+
+ private:
+  bool ends_run_;
+  Connection& connection_;
+  daemon::Daemon& daemon_;
+  DumpKeeper& dumps_;
+  SweepSummary summary_;
+  bool is_up_ = false;
+};
+
+void handle_signals(const SmOptions& options, Connection& connection, daemon::Daemon& daemon,
+                    DaemonLog& log) {
+  for (const int signal_number : {SIGINT, SIGTERM}) {
+    connection.on_signal(signal_number,
+                         [&] { daemon.manager().resign([&] { connection.stop(); }); });
+  }
+  connection.on_signal(SIGHUP, [&] {
+    daemon.reload([&](const Result<void>&) { daemon.manager().sweep_everything(); });
+  });
+  connection.on_signal(SIGUSR1, [&] {
+    if (const auto opened = log.open(options.log_file); !opened)
+      log.warning("{}", opened.error().message);
+  });
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+/// Null if there is none.
+Result<std::unique_ptr<ScenarioPlayer>> load_scenario(const SmOptions& options,
+                                                      Connection& connection, sm::Manager& manager,
+                                                      Log& log) {
+  if (options.scenario.empty()) return nullptr;
+  auto player = ScenarioPlayer::load(options.scenario, connection, log);
+  if (!player) return player;
+  if (options.once) (*player)->stop_when_settled(manager.settings().sweep_interval);
+  manager.add_observer(**player);
+  return player;
+}
+
+void note_routing_engine(const SmOptions& options, const Site& site, Log& log) {
+  if (options.policy.routing_engine.empty() || site.options().routes_from_file) return;
+  log.info("Using weft's routing in place of \"{}\": it fits any cabling, and is free of deadlock.",
+           printable(options.policy.routing_engine));
+}
+
+Result<std::unique_ptr<daemon::Daemon>> open_daemon(const SmOptions& options, const Site& site,
+                                                    Connection& connection, sm::Store& store,
+                                                    Log& log) {
+  const auto settings = site.settings(store, log);
+  if (!settings) return fail(settings);
+  const daemon::AdministrationOptions administration{
+      .generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
+      .is_on_ibsim = connection.port_name().starts_with("ibsim"),
+      .wall_clock = [] { return seconds(std::chrono::system_clock::now().time_since_epoch()); }};
+  return daemon::Daemon::open(
+      {connection.port(), connection.scheduler(), store, log},
+      {.settings = *settings,
+       .files = site.files(),
+       .read_files = site.reader(),
+       .administration = administration,
+       .has_console = !options.once,
+       .own_name = connection.port_name(),
+       .counter_interval = std::chrono::seconds(options.ops.counter_seconds)});
+}
+
+Outcome manage(const SmOptions& options, const Site& site, Service& service) {
+  DaemonLog log;
+  if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
+  note_routing_engine(options, site, log);
+  // Declared first because it must outlast the connection's background work.
+  Result<std::unique_ptr<sm::Store>> store;
+  const auto opened =
+      open_connection(options.connection, options.once ? Pace::one_shot : Pace::stays_up);
+  if (!opened) return fail(opened);
+  Connection& connection = **opened;
+  store = open_state(options);
+  if (!store) return fail(store);
+  const auto assembled = open_daemon(options, site, connection, **store, log);
+  if (!assembled) return fail(assembled);
+  daemon::Daemon& daemon = **assembled;
+
+  DumpKeeper dumps({options.dump_dir, options.dump_for_ibdm}, connection.scheduler(), log);
+  SweepAnnouncer announcer(options, connection, daemon, log, dumps);
+  daemon.manager().add_observer(service);
+  daemon.manager().add_observer(dumps);
+  daemon.manager().add_observer(announcer);
+  const auto scenario = load_scenario(options, connection, daemon.manager(), log);
+  if (!scenario) return fail(scenario);
+  Result<std::unique_ptr<OpsService>> ops;
+  if (!options.once)
+    ops = OpsService::open(options.ops, {daemon, connection, state_folder(options)});
+  if (!ops) return fail(ops);
+  handle_signals(options, connection, daemon, log);
+
+  log.info("Managing from {}.", connection.port_name());
+  mad::Timer heartbeat(connection.scheduler());
+  service.announce_ready(heartbeat);
+  connection.run();
+  daemon.flush();
+  if (*scenario && (*scenario)->gave_up()) return ExitStatus::fabric_fault;
+  return options.once ? announcer.status() : ExitStatus::fine;
+}
+
+/// What a start would refuse, though a rehearsal or a dry run never gets to use it.
+Result<void> check_unused_options(const SmOptions& options) {
+  if (options.in_background && options.log_file.empty()) {
+    return fail("in the background, a manager of a simulated fabric needs a log: add -f FILE.");
+  }
+  if (const int error = DaemonLog::foresee_error(options.log_file)) {
+    return fail("cannot write the log {}: {}. Name another with -f.", options.log_file,
+                std::strerror(error));
+  }
+  const std::string folder = state_folder(options);
+  if (const int error = folder.empty() ? 0 : foresee_folder_error(folder)) {
+    return fail("cannot write to the state folder {}: {}. Name one that you own with --state-dir.",
+                folder, std::strerror(error));
+  }
+  if (const int error = options.pid_file.empty() ? 0 : foresee_file_error(options.pid_file))
+    return fail("cannot write the PID file {}: {}", options.pid_file, std::strerror(error));
+  return options.ops.http.empty() ? Result<void>() : http::check_address(options.ops.http);
+}
+
+}  // namespace
+
+Outcome run_sm(const SmOptions& flags) {
+#ifdef M_ARENA_MAX
+  // Any thread of the pool may plan. With a heap each, each would keep room for all the tables.
+  mallopt(M_ARENA_MAX, 1);
+#endif
+  const auto site =
+      Site::load(flags.policy, flags.ops.node_name_map, !flags.connection.sim.empty());
+  if (!site) return fail(site);
+  if (!flags.create_config.empty()) {
+    return site->write_options(flags.create_config).map([] { return ExitStatus::fine; });
+  }
+  const SmOptions options = with_file_options(flags, *site);
+  if (const auto sound = check_unused_options(options); !sound) return fail(sound);
+  if (options.dry_run) return run_dry_run(options, *site, state_folder(options));
+  const auto service = Service::begin(options.in_background, options.pid_file);
+  if (!service) return fail(service);
+  return manage(options, *site, **service);
+}
+
+}  // namespace weft::app

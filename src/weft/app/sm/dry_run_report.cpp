@@ -1,0 +1,205 @@
+#include "weft/app/sm/dry_run_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "weft/base/text.hpp"
+#include "weft/diag/census.hpp"
+#include "weft/policy/key_table.hpp"
+#include "weft/sm/apply/port_settings.hpp"
+#include "weft/sm/plan/transition.hpp"
+#include "weft/sm/tenancy/key_holders.hpp"
+
+namespace weft::app {
+namespace {
+
+std::string ports_or_none(std::size_t count) {
+  return count == 0 ? "no port" : count_of(count, "port");
+}
+
+ChangeSection describe_size(const fabric::Topology& topology) {
+  const diag::Census census = diag::take_census(topology);
+  return {
+      .heading = "Fabric",
+      .summary = fmt::format("{}, {}, {}", count_of(census.switches, "switch", "switches"),
+                             count_of(census.hosts, "host port"), count_of(census.cables, "link")),
+      .counts = {{"switches", census.switches}, {"hosts", census.hosts}, {"links", census.cables}}};
+}
+
+ChangeSection describe_managers(const Rehearsal& rehearsal) {
+  const std::size_t count = rehearsal.managers.size();
+  ChangeSection section{.heading = "Managers",
+                        .summary = fmt::format("{} running; weft would have priority {}", count,
+                                               rehearsal.settings.priority),
+                        .counts = {{"running", count}}};
+  for (const auto& [port, info] : rehearsal.managers) {
+    section.details.push_back(fmt::format(
+        "{}: {}{}", rehearsal.snapshot.topology.name(port),
+        info ? fmt::format("{}, priority {}", name_of(info->state()), info->priority())
+             : "does not answer",
+        port == rehearsal.snapshot.inventory.local ? ". It holds this port, so stop it first"
+                                                   : ""));
+  }
+  return section;
+}
+
+ChangeSection describe_lid_changes(const Rehearsal& rehearsal) {
+  const fabric::Topology& planned = *rehearsal.plan.topology;
+  ChangeSection section{.heading = "LIDs"};
+  std::size_t first_lids = 0;
+  for (const fabric::PortRef ref : planned.endports()) {
+    const fabric::Port& was = rehearsal.snapshot.topology.port(ref);
+    const fabric::Port& now = planned.port(ref);
+    if (!rehearsal.plan.manages(ref) || (was.lid == now.lid && was.lmc == now.lmc)) continue;
+    if (!was.lid) {
+      ++first_lids;
+      continue;
+    }
+    section.details.push_back(fmt::format(
+        "{}: LID {} -> {}{}{}", planned.name(ref), was.lid, now.lid,
+        was.lmc != now.lmc ? fmt::format(", LMC {} -> {}", was.lmc, now.lmc) : "",
+        rehearsal.snapshot.inventory.carries_traffic(ref) ? ", while it is running" : ""));
+  }
+  section.summary = "the LID would change on " + ports_or_none(section.details.size());
+  if (first_lids != 0) section.summary += fmt::format("; {} would get a first one", first_lids);
+  section.counts = {{"changed", section.details.size()}, {"new", first_lids}};
+  return section;
+}
+
+/// "loses 0x8010, gains 0x0020"; empty if the tables are alike. `wanted` is the longer.
+std::string describe_key_change(std::span<const PKey> present, std::span<const PKey> wanted,
+                                bool& moves) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < present.size(); ++i) {
+    if (!present[i] || present[i] == wanted[i]) continue;
+    const auto place = std::ranges::find(wanted, present[i]);
+    moves = moves || place != wanted.end();
+    parts.push_back(place == wanted.end() ? fmt::format("loses {}", present[i])
+                                          : fmt::format("{} moves from index {} to {}", present[i],
+                                                        i, place - wanted.begin()));
+  }
+  for (const PKey key : wanted) {
+    if (key && std::ranges::count(present, key) == 0) parts.push_back(fmt::format("gains {}", key));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+ChangeSection describe_partition_changes(const Rehearsal& rehearsal) {
+  const fabric::Inventory& inventory = rehearsal.snapshot.inventory;
+  ChangeSection section{.heading = "Partitions"};
+  std::size_t moved = 0;
+  for (const fabric::PortRef ref : rehearsal.plan.topology->endports()) {
+    const std::vector<PKey>& present = inventory.port(ref).p_keys;
+    if (present.empty()) continue;
+    const sm::KeyHolder holder = sm::key_holder(rehearsal.plan, inventory, ref);
+    const auto change =
+        policy::change_key_table(present, holder.keys, holder.first, holder.capacity);
+    bool moves = false;
+    const std::string text = describe_key_change(present, change.wanted, moves);
+    if (text.empty()) continue;
+    section.details.push_back(fmt::format("{}: {}", rehearsal.plan.topology->name(ref), text));
+    if (moves) ++moved;
+  }
+  section.summary = "P_Keys would change on " + ports_or_none(section.details.size());
+  if (moved != 0) section.summary += fmt::format("; on {}, a key would change its index", moved);
+  section.counts = {{"changed", section.details.size()}, {"index_changed", moved}};
+  return section;
+}
+
+template <auto kField>
+bool field_differs(const wire::PortInfo& a, const wire::PortInfo& b) {
+  return (a.*kField)() != (b.*kField)();
+}
+
+struct PortSetting {
+  std::string_view name;
+  bool (*differs)(const wire::PortInfo&, const wire::PortInfo&);
+};
+
+constexpr std::array kPortSettings{
+    PortSetting{"the MTU or the lanes of the link", sm::changes_link},
+    PortSetting{"subnet_prefix", field_differs<&wire::PortInfo::gid_prefix>},
+    PortSetting{"m_key", field_differs<&wire::PortInfo::m_key>},
+    PortSetting{"m_key_protection_level", field_differs<&wire::PortInfo::m_key_protect_bits>},
+    PortSetting{"m_key_lease_period", field_differs<&wire::PortInfo::m_key_lease_period>},
+    PortSetting{"the manager's LID", field_differs<&wire::PortInfo::master_sm_lid>},
+    PortSetting{"sm_sl", field_differs<&wire::PortInfo::master_sm_sl>},
+    PortSetting{"subnet_timeout", field_differs<&wire::PortInfo::subnet_timeout>},
+    PortSetting{"inbound partition enforcement",
+                field_differs<&wire::PortInfo::partition_enforcement_inbound>},
+    PortSetting{"outbound partition enforcement",
+                field_differs<&wire::PortInfo::partition_enforcement_outbound>},
+    PortSetting{"the head-of-queue lifetime", field_differs<&wire::PortInfo::hoq_life>},
+    PortSetting{"vl_stall_count", field_differs<&wire::PortInfo::vl_stall_count>},
+    PortSetting{"qos_high_limit", field_differs<&wire::PortInfo::vl_high_limit>},
+    PortSetting{"local_phy_errors_threshold", field_differs<&wire::PortInfo::local_phy_errors>},
+    PortSetting{"overrun_errors_threshold", field_differs<&wire::PortInfo::overrun_errors>},
+    PortSetting{"force_link_width", field_differs<&wire::PortInfo::link_width_enabled>},
+    PortSetting{"force_link_speed", field_differs<&wire::PortInfo::link_speed_enabled>},
+    PortSetting{"force_link_speed_ext", field_differs<&wire::PortInfo::link_speed_ext_enabled>}};
+
+/// Of a port that is not Active yet, only that it would be is worth saying.
+ChangeSection describe_port_changes(const Rehearsal& rehearsal) {
+  const fabric::Inventory& inventory = rehearsal.snapshot.inventory;
+  const fabric::Topology& planned = *rehearsal.plan.topology;
+  std::array<std::vector<fabric::PortRef>, kPortSettings.size()> affected;
+  std::size_t activated = 0;
+  for (fabric::NodeIndex node = 0; node < planned.nodes().size(); ++node) {
+    for (PortNumber number = planned.node(node).is_switch() ? 0 : 1;
+         number <= planned.node(node).port_count; ++number) {
+      const fabric::PortRef ref{node, number};
+      if (!rehearsal.plan.manages(ref) || !inventory.answers(ref)) continue;
+      if (!(number == 0 ? inventory.carries_traffic(ref) : inventory.port(ref).is_active())) {
+        if (number != 0) ++activated;
+        continue;
+      }
+      const wire::PortInfo present = sm::neutral(inventory.port(ref).info);
+      const wire::PortInfo wanted = sm::wanted_port_info(
+          inventory.port(ref).info, ref, rehearsal.plan, inventory, rehearsal.settings);
+      for (std::size_t i = 0; i < kPortSettings.size(); ++i) {
+        if (kPortSettings[i].differs(present, wanted)) affected[i].push_back(ref);
+      }
+    }
+  }
+
+  ChangeSection section{.heading = "Ports"};
+  for (std::size_t i = 0; i < kPortSettings.size(); ++i) {
+    if (affected[i].empty()) continue;
+    section.details.push_back(fmt::format("{}, on {} such as {}", kPortSettings[i].name,
+                                          count_of(affected[i].size(), "port"),
+                                          planned.name(affected[i].front())));
+  }
+  const std::size_t settings = section.details.size();
+  section.summary = fmt::format("{} would become Active; {} would change on running ones",
+                                activated == 0 ? "no more" : count_of(activated, "more", "more"),
+                                settings == 0 ? "no setting" : count_of(settings, "setting"));
+  section.counts = {{"activated", activated}, {"settings_changed", settings}};
+  return section;
+}
+
+}  // namespace
+
+std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
+  const auto& [settings, snapshot, tables, plan, managers, faults, lanes] = rehearsal;
+  ChangeSection routes = describe_route_changes(
+      *plan.topology, tables.arranged_for(*plan.topology), plan.routes->tables,
+      sm::plan_transition(plan, snapshot, tables).paused_entries());
+  if (!plan.routes->follows_order && !settings.given_tables) {
+    routes.details.emplace_back(
+        "weft would route afresh if these routes left a multicast group no tree free of deadlock");
+  }
+  return {
+      describe_size(snapshot.topology),
+      describe_managers(rehearsal),
+      describe_lid_changes(rehearsal),
+      describe_partition_changes(rehearsal),
+      describe_port_changes(rehearsal),
+      std::move(routes),
+      {"Faults", faults.empty() ? "none" : count_of(faults.size(), "fault"), faults},
+      describe_routes("Before", snapshot.topology, tables.arranged_for(snapshot.topology), lanes),
+      describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes)};
+}
+
+}  // namespace weft::app

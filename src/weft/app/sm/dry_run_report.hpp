@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/app/check/change_report.hpp"
+#include "weft/sm/plan/plan.hpp"
+#include "weft/wire/sm_info.hpp"
+
+namespace weft::app {
+
+/// What a dry run has read and planned. The inventory holds the P_Key tables.
+struct Rehearsal {
+  sm::Settings settings;
+  discover::Snapshot snapshot;
+  sm::TableState tables;
+  sm::Plan plan;
+  /// Each port that says it has a manager, and what that answered.
+  std::map<fabric::PortRef, std::optional<wire::SmInfo>> managers;
+  std::vector<std::string> faults;
+  fabric::LaneMap lanes;  // read only if the tables have a loop on one lane
+};
+
+std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal);
+
+}  // namespace weft::app

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/routing/graph/switch_graph.hpp"
+
+namespace weft::routing {
+
+/// The routes of all switches to one: by Vertex, the link to leave by, or kNone.
+using Exits = std::vector<LinkIndex>;
+
+/// A spanning tree of each part of the fabric. Routes over several lanes leave room for every route
+/// within it, so it can carry multicast, and any route that has no other way.
+///
+/// It depends on the cabling alone, so all managers agree on it, and a lost cable changes little.
+class Backbone {
+ public:
+  explicit Backbone(const SwitchGraph& graph);
+
+  bool has(LinkIndex link) const { return has_[link]; }
+
+  /// Each switch comes after its parent.
+  const std::vector<Vertex>& sequence() const { return sequence_; }
+
+  Exits exits_to(Vertex home) const;
+
+  /// Whether two switches are cabled together, however indirectly.
+  bool joins(Vertex a, Vertex b) const { return root_[a] == root_[b]; }
+
+ private:
+  void choose_parent(Vertex vertex, const std::vector<std::uint32_t>& depths);
+
+  const SwitchGraph& graph_;
+  std::vector<Vertex> sequence_;
+  std::vector<Vertex> root_;
+  Exits to_parent_;
+  std::vector<bool> has_;
+};
+
+/// The topology without those cables between switches that are not in its backbone.
+fabric::Topology backbone_cabling(const fabric::Topology& topology);
+
+}  // namespace weft::routing

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "weft/base/log.hpp"
+#include "weft/mad/client.hpp"
+#include "weft/sa/core/handler.hpp"
+#include "weft/sa/core/request_queue.hpp"
+#include "weft/sa/core/table_scan.hpp"
+
+namespace weft::sa {
+
+struct Counters {
+  std::uint64_t received = 0;
+  std::uint64_t answered = 0;
+  std::uint64_t refused = 0;  // of those answered, with a status other than "no records"
+  std::uint64_t duplicates = 0;
+  std::uint64_t shed = 0;
+  std::uint64_t ignored = 0;  // a wrong key, an unknown sender, or no subnet yet
+  std::size_t waiting = 0;    // now
+};
+
+/// Takes requests from the wire, passes each to its handler in a fair order, and sends the answer.
+class Dispatcher {
+ public:
+  static constexpr std::size_t kScansPerPort = 64;
+
+  Dispatcher(mad::Scheduler& scheduler, Log& log);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  ~Dispatcher();
+
+  Result<void> open(mad::Port& port, mad::Segmentation segmentation);
+  mad::Client& client() { return *client_; }
+
+  /// With no key, or a well-known one, no request is trusted.
+  void set_key(Secret key) { key_ = is_well_known(key) ? Secret() : key; }
+
+  /// Without a view, requests are ignored and those held are forgotten.
+  void set_view(std::shared_ptr<const SubnetView> view);
+
+  void serve(wire::AttributeId attribute, std::initializer_list<wire::Method> methods,
+             Handler& handler);
+  void complete(RequestId id, Answer answer);
+
+  Counters counters() const;
+
+ private:
+  struct Route {
+    std::vector<wire::Method> methods;
+    Handler* handler = nullptr;
+  };
+
+  struct Scan {
+    Held request;
+    TableScan table;
+  };
+
+  /// A port's last change, to answer its repeat in the same way if the first answer was lost.
+  struct LastChange {
+    Held request;
+    Answer answer;
+  };
+
+  void take_in(mad::Message&& message);
+  void wake();
+  void work();
+  void dispatch(Held&& held);
+  Answer ask_handler(const Request& request) const;
+  const Answer* earlier_answer(const Held& held) const;
+  void conclude(Held&& held, Answer&& answer);
+  void begin_scan(Held&& held, Answer&& table);
+  void advance_a_scan();
+  void end_scan(Scan&& scan);
+  void reply(const Held& held, Answer&& answer, mad::Stream more = {});
+  void stream(mad::Message&& response, mad::Stream more);
+  void watch_load();
+
+  mad::Scheduler& scheduler_;
+  Log& log_;
+  Secret key_;
+  std::shared_ptr<const SubnetView> view_;
+  tsl::robin_map<wire::AttributeId, Route> routes_;
+
+  RequestQueue queue_;
+  std::map<Lid, std::list<Scan>> scans_;
+  Lid last_scanned_;
+  std::map<RequestId, Held> deferred_;
+  tsl::robin_map<Lid, std::unique_ptr<LastChange>> last_changes_;
+  RequestId last_id_;
+
+  Counters counters_;
+  std::uint64_t shed_when_logged_ = 0;
+  std::set<Lid> senders_of_wrong_keys_;
+  mad::Timer work_timer_;
+  mad::Timer load_timer_;
+  std::unique_ptr<mad::Client> client_;
+};
+
+}  // namespace weft::sa

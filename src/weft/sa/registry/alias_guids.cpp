@@ -1,0 +1,234 @@
+#include "weft/sa/registry/alias_guids.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "weft/sa/core/selection.hpp"
+
+namespace weft::sa {
+namespace {
+
+using wire::GuidInfo;
+using wire::GuidInfoRecord;
+
+constexpr std::size_t kGuidTablesPerStep = 16;
+constexpr std::size_t kGuidWritesInFlight = 16;
+constexpr std::size_t kMostDeparted = 1U << 20U;
+constexpr Duration kGuidRetryDelay = std::chrono::seconds(2);
+/// The OpenFabrics OUI, from which OpenSM assigns too.
+constexpr std::uint64_t kAssignedPrefix = std::uint64_t{0x001405} << 40U;
+
+std::size_t guid_capacity(const SubnetView& view, PortRef port) {
+  return view.inventory().port(port).info.guid_cap();
+}
+
+GuidInfo guid_block(Guid port, const Registered& entry, std::size_t block) {
+  GuidInfo guids;
+  if (block == 0) guids.set_entry(0, port);
+  for (const auto& [index, alias] : entry.aliases) {
+    if (index / GuidInfo::kEntries == block) guids.set_entry(index % GuidInfo::kEntries, alias);
+  }
+  return guids;
+}
+
+GuidInfoRecord guid_record(const SubnetView& view, PortRef port, const Registered& entry,
+                           std::size_t block) {
+  GuidInfoRecord record;
+  record.set_lid(view.lid_of(port));
+  record.set_block(static_cast<std::uint8_t>(block));
+  record.set_guids(guid_block(view.guid_of(port), entry, block));
+  return record;
+}
+
+}  // namespace
+
+AliasGuids::AliasGuids(Desk& desk, Registry& registry, Reporter& reporter, Devices& devices,
+                       mad::Scheduler& scheduler, Log& log)
+    : registry_(registry),
+      reporter_(reporter),
+      devices_(devices),
+      log_(log),
+      retry_timer_(scheduler) {
+  using wire::Method;
+  desk.serve(GuidInfoRecord::kId, {Method::get, Method::get_table, Method::set, Method::remove},
+             *this);
+}
+
+Answer AliasGuids::answer(const Request& request) {
+  const wire::Method method = request.method();
+  return method == wire::Method::get || method == wire::Method::get_table ? list(request)
+                                                                          : change(request);
+}
+
+Answer AliasGuids::list(const Request& request) const {
+  auto query = request.query<GuidInfoRecord>();
+  Selection selection(request);
+  selection.by_lid(query, GuidInfoRecord::Fields::lid);
+  const auto describe = [all = registry_.all()](const Viewer& viewer, PortRef port,
+                                                const Sieve<GuidInfoRecord>& sieve) {
+    const Registered nothing;
+    const Guid guid = viewer.view->guid_of(port);
+    const auto found = std::ranges::lower_bound(*all, guid, {}, &Registered::port);
+    const Registered& entry = found != all->end() && (*found)->port == guid ? **found : nothing;
+    const std::size_t capacity = guid_capacity(*viewer.view, port);
+    for (std::size_t block = 0; block * GuidInfo::kEntries < capacity; ++block) {
+      sieve.offer(guid_record(*viewer.view, port, entry, block));
+    }
+  };
+  return endport_table<GuidInfoRecord>(selection, wire::RecordMatcher(query), kGuidTablesPerStep,
+                                       describe);
+}
+
+// A GUID of 0 asks for one to be assigned. In the answer, it says that the GUID was refused.
+Answer AliasGuids::change(const Request& request) {
+  using Fields = GuidInfoRecord::Fields;
+  const auto query = request.query<GuidInfoRecord>();
+  if (!query.has(Fields::lid) || !query.has(Fields::block)) {
+    return Answer::refuse(wire::sa_status::kInsufficientComponents);
+  }
+  const PortRef port = request.viewer().find(query.record.lid());
+  const std::size_t first = query.record.block() * GuidInfo::kEntries;
+  if (!port || first >= guid_capacity(*view_, port)) {
+    return Answer::refuse(wire::sa_status::kNoRecords);
+  }
+  if (port != request.requester && !request.trusted)
+    return Answer::refuse(wire::sa_status::kDenied);
+  const std::uint64_t named =
+      (query.mask & Fields::guids.mask) >> std::countr_zero(Fields::guids.mask);
+  if (first == 0 && (named & 1U) != 0) return Answer::refuse(wire::sa_status::kInvalidRequest);
+
+  const Guid own = view_->guid_of(port);
+  std::vector<std::size_t> refused;
+  for (std::size_t i = 0; i < GuidInfo::kEntries && first + i < guid_capacity(*view_, port); ++i) {
+    if ((named >> i & 1U) == 0) continue;
+    const auto index = static_cast<std::uint8_t>(first + i);
+    Guid alias;
+    if (request.method() == wire::Method::set) {
+      alias = query.record.guids().entry(i);
+      if (!alias) alias = choose_alias(own, index);
+    }
+    if (!set_alias(port, index, alias)) refused.push_back(i);
+  }
+  write_some();
+  GuidInfoRecord record = guid_record(*view_, port, registry_.of(own), query.record.block());
+  GuidInfo guids = record.guids();
+  for (const std::size_t i : refused) guids.set_entry(i, {});
+  record.set_guids(guids);
+  return Answer::of(record);
+}
+
+/// An alias of 0 clears the entry. False if the alias is in use elsewhere.
+bool AliasGuids::set_alias(PortRef port, std::uint8_t index, Guid alias) {
+  Registered entry = registry_.copy_of(view_->guid_of(port));
+  const auto found = entry.aliases.find(index);
+  const Guid before = found == entry.aliases.end() ? Guid() : found->second;
+  if (alias == before) return true;
+  if (alias && is_taken(alias)) return false;
+  entry.aliases.erase(index);
+  if (alias) entry.aliases.emplace(index, alias);
+  unwritten_.emplace(entry.port, index / GuidInfo::kEntries);
+  registry_.put(std::move(entry));
+  // An alias that yields to a real port leaves a GID that is still in service.
+  if (before && !view_->find_own(before)) {
+    reporter_.announce_guid(wire::TrapNumber::gid_out_of_service, port, before);
+  }
+  if (alias) reporter_.announce_guid(wire::TrapNumber::gid_in_service, port, alias);
+  return true;
+}
+
+// The same port and index get the same GUID again, from any manager.
+Guid AliasGuids::choose_alias(Guid port, std::uint8_t index) const {
+  const auto& aliases = registry_.of(port).aliases;
+  if (const auto found = aliases.find(index); found != aliases.end()) return found->second;
+  for (std::uint64_t seed = mix_bits(port.value) + index;; seed += 256) {
+    const Guid guid(kAssignedPrefix | mix_bits(seed) >> 24U);
+    if (!is_taken(guid)) return guid;
+  }
+}
+
+bool AliasGuids::is_taken(Guid guid) const {
+  return view_->find_own(guid) || departed_.count(guid) != 0 ||
+         registry_.alias_owners()->count(guid) != 0;
+}
+
+void AliasGuids::note_departures(const SubnetView& before) {
+  for (const PortRef port : before.endports()) {
+    const Guid guid = before.guid_of(port);
+    if (!view_->find_own(guid) && departed_.size() < kMostDeparted) departed_.insert(guid);
+  }
+}
+
+void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
+  const auto before = std::exchange(view_, view);
+  if (view->follows()) return;
+  if (before) note_departures(*before);
+  if (registry_.alias_owners()->empty() && unwritten_.empty()) return;
+  const auto all = registry_.all();
+  for (const auto& entry : *all) {
+    const PortRef port = entry->aliases.empty() ? PortRef{} : view->find_own(entry->port);
+    if (!port) continue;
+    // A port that has been down may have lost its table.
+    const bool is_fresh =
+        !before || !before->find_own(entry->port) || !view->inventory().port(port).is_active();
+    for (const auto& [index, alias] : entry->aliases) {
+      if (is_fresh) unwritten_.emplace(entry->port, index / GuidInfo::kEntries);
+      const PortRef rightful = view->find_own(alias);
+      if (!rightful) continue;
+      log_.warning("{} loses its alias GUID {}, which is the GUID of {}. Give it another.",
+                   view->name(port), alias, view->name(rightful));
+      set_alias(port, index, {});
+    }
+  }
+  write_some();
+}
+
+void AliasGuids::on_withdraw() {
+  view_.reset();
+  retry_timer_.stop();
+}
+
+void AliasGuids::write_some() {
+  for (auto next = unwritten_.begin();
+       view_ && next != unwritten_.end() && in_flight_.size() < kGuidWritesInFlight;) {
+    const Block block = *next;
+    // One write to a block at a time, or a retry could undo a later one.
+    if (in_flight_.contains(block)) {
+      ++next;
+      continue;
+    }
+    next = unwritten_.erase(next);
+    const PortRef port = view_->find_own(block.first);
+    const auto path = port ? view_->inventory().path_to(port) : std::nullopt;
+    if (!path) {
+      failing_.erase(block);
+      continue;
+    }
+    in_flight_.insert(block);
+    const GuidInfo guids = guid_block(block.first, registry_.of(block.first), block.second);
+    devices_.send(*path, wire::Method::set, GuidInfo::kId, block.second, guids.bytes,
+                  [this, block](const auto& reply) { on_written(block, reply); });
+  }
+}
+
+void AliasGuids::on_written(Block block, const mad::Reply<wire::ByteSpan>& reply) {
+  in_flight_.erase(block);
+  const PortRef port = view_ ? view_->find_own(block.first) : PortRef{};
+  if (reply || !port) {
+    failing_.erase(block);
+    return write_some();
+  }
+  if (failing_.insert(block).second) {
+    log_.warning("{} has not taken its alias GUIDs: {}. Check that adapter.", view_->name(port),
+                 to_string(reply.error()));
+  }
+  if (!retry_timer_.running()) {
+    retry_timer_.start(kGuidRetryDelay, [this] {
+      unwritten_.insert(failing_.begin(), failing_.end());
+      write_some();
+    });
+  }
+  write_some();
+}
+
+}  // namespace weft::sa

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <tsl/robin_set.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "weft/sa/core/devices.hpp"
+#include "weft/sa/core/handler.hpp"
+#include "weft/sa/registry/registry.hpp"
+#include "weft/sa/registry/reporter.hpp"
+#include "weft/wire/sa_records.hpp"
+
+namespace weft::sa {
+
+/// GUIDInfoRecord: the further GUIDs of a port, one for each of its virtual functions. The registry
+/// says what a port should have, and its GUID table is written until it does.
+class AliasGuids final : public Handler {
+ public:
+  AliasGuids(Desk& desk, Registry& registry, Reporter& reporter, Devices& devices,
+             mad::Scheduler& scheduler, Log& log);
+
+  Answer answer(const Request& request) override;
+  void on_publish(const std::shared_ptr<const SubnetView>& view) override;
+  void on_withdraw() override;
+
+ private:
+  /// A port's GUID and a block of its table.
+  using Block = std::pair<Guid, std::uint8_t>;
+
+  Answer list(const Request& request) const;
+  Answer change(const Request& request);
+  bool set_alias(PortRef port, std::uint8_t index, Guid alias);
+  Guid choose_alias(Guid port, std::uint8_t index) const;
+  bool is_taken(Guid guid) const;
+  void note_departures(const SubnetView& before);
+  void write_some();
+  void on_written(Block block, const mad::Reply<wire::ByteSpan>& reply);
+
+  Registry& registry_;
+  Reporter& reporter_;
+  Devices& devices_;
+  Log& log_;
+  std::shared_ptr<const SubnetView> view_;
+  tsl::robin_set<Guid> departed_;  // ports seen earlier, whose GUIDs must not be taken over
+  std::set<Block> unwritten_;
+  std::set<Block> in_flight_;
+  std::set<Block> failing_;
+  mad::Timer retry_timer_;
+};
+
+}  // namespace weft::sa

@@ -1,0 +1,150 @@
+#include "weft/sa/registry/services.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::sa {
+namespace {
+
+using wire::ServiceRecord;
+
+constexpr std::size_t kServiceOwnersPerStep = 16;
+
+auto find_service(std::vector<Service>& services, const ServiceRecord& named) {
+  return std::ranges::find_if(services, [&](const Service& service) {
+    return service.record.service_id() == named.service_id() &&
+           service.record.gid() == named.gid() &&
+           partition_of(service.record.p_key()) == partition_of(named.p_key());
+  });
+}
+
+/// With what is left of its lease.
+ServiceRecord as_of(const Service& service, TimePoint now) {
+  ServiceRecord record = service.record;
+  if (service.expiry == TimePoint::max()) return record;
+  const auto left = std::chrono::ceil<std::chrono::seconds>(service.expiry - now);
+  record.set_lease_seconds(static_cast<std::uint32_t>(left.count()));
+  return record;
+}
+
+ServiceRecord as_shown(ServiceRecord record, bool trusted) {
+  if (!trusted) record.set_key({});
+  return record;
+}
+
+/// A service without a partition is offered in all those of its port.
+bool is_offered_to(const Viewer& viewer, PortRef owner, PKey partition) {
+  if (viewer.trusted || owner == viewer.port) return true;
+  if (!partition_of(partition)) return viewer.may_see(owner);
+  return viewer.view->policy().share(viewer.port, owner, partition);
+}
+
+}  // namespace
+
+Services::Services(Desk& desk, Registry& registry, mad::Scheduler& scheduler)
+    : registry_(registry), scheduler_(scheduler) {
+  using wire::Method;
+  desk.serve(ServiceRecord::kId, {Method::get, Method::get_table, Method::set, Method::remove},
+             *this);
+}
+
+Answer Services::answer(const Request& request) {
+  using Fields = ServiceRecord::Fields;
+  const wire::Method method = request.method();
+  if (method == wire::Method::get || method == wire::Method::get_table) return list(request);
+  const auto query = request.query<ServiceRecord>();
+  const bool is_set = method == wire::Method::set;
+  if (is_set && !(query.has(Fields::service_id) && query.has(Fields::gid))) {
+    return Answer::refuse(wire::sa_status::kInsufficientComponents);
+  }
+  const Gid gid = query.record.gid();
+  // By the GUID alone: osmtest, for one, leaves the prefix at zero.
+  const PortRef owner = names_group(gid) ? request.requester : request.viewer().find(gid.guid);
+  if (!owner) {
+    return Answer::refuse(is_set ? wire::sa_status::kInvalidGid : wire::sa_status::kNoRecords);
+  }
+  if (owner != request.requester && !request.trusted) {
+    return Answer::refuse(wire::sa_status::kDenied);
+  }
+  return is_set ? enter(request, owner) : remove(request, owner);
+}
+
+Registered Services::live_entry(const Request& request, PortRef owner) const {
+  Registered entry = registry_.copy_of(request.view->guid_of(owner));
+  const TimePoint now = scheduler_.now();
+  std::erase_if(entry.services, [&](const Service& service) { return service.expiry <= now; });
+  return entry;
+}
+
+Answer Services::list(const Request& request) const {
+  const auto all = registry_.all();
+  auto step = [all, viewer = request.viewer(), now = scheduler_.now(),
+               matcher = wire::RecordMatcher(request.query<ServiceRecord>())](
+                  std::size_t index, RecordBytes& records) {
+    for (const auto& entry : chunk_of(*all, index, kServiceOwnersPerStep)) {
+      const PortRef owner = viewer.view->find_own(entry->port);
+      if (!owner) continue;
+      for (const Service& service : entry->services) {
+        if (service.expiry <= now) continue;
+        const ServiceRecord record = as_of(service, now);
+        if (matcher.matches(record.bytes) && is_offered_to(viewer, owner, record.p_key())) {
+          append(records, as_shown(record, viewer.trusted));
+        }
+      }
+    }
+  };
+  return Answer::table<ServiceRecord>(steps_for(all->size(), kServiceOwnersPerStep),
+                                      std::move(step));
+}
+
+Answer Services::enter(const Request& request, PortRef owner) {
+  using Fields = ServiceRecord::Fields;
+  const auto query = request.query<ServiceRecord>();
+  Service service{query.record};
+  ServiceRecord& record = service.record;
+  if (!query.has(Fields::p_key)) record.set_p_key({});
+  if (!query.has(Fields::key)) record.set_key({});
+  if (!query.has(Fields::lease_seconds)) record.set_lease_seconds(ServiceRecord::kEndlessLease);
+  if (record.lease_seconds() != ServiceRecord::kEndlessLease) {
+    service.expiry = scheduler_.now() + std::chrono::seconds(record.lease_seconds());
+  }
+  if (partition_of(record.p_key()) && !request.view->policy().p_key_in(owner, record.p_key())) {
+    return Answer::refuse(wire::sa_status::kInvalidRequest);
+  }
+
+  Registered entry = live_entry(request, owner);
+  const auto earlier = find_service(entry.services, record);
+  if (earlier != entry.services.end()) {
+    const wire::ServiceKey key = earlier->record.key();
+    if (key != wire::ServiceKey() && key != record.key() && !request.trusted) {
+      return Answer::refuse(wire::sa_status::kDenied);
+    }
+    *earlier = service;
+  } else if (entry.services.size() < kPerPort) {
+    entry.services.push_back(service);
+  } else {
+    registry_.note_quota(owner, kPerPort, "services");
+    return Answer::refuse(wire::sa_status::kNoResources);
+  }
+  registry_.put(std::move(entry));
+  return Answer::of(as_shown(record, request.trusted));
+}
+
+// Stock tools delete by sending back a record that they were shown, with hardly any mask and, of
+// necessity, without its key.
+Answer Services::remove(const Request& request, PortRef owner) {
+  const auto query = request.query<ServiceRecord>();
+  Registered entry = live_entry(request, owner);
+  const auto found = find_service(entry.services, query.record);
+  if (found == entry.services.end()) return Answer::refuse(wire::sa_status::kNoRecords);
+  if (query.has(ServiceRecord::Fields::key) && query.record.key() != found->record.key() &&
+      !request.trusted) {
+    return Answer::refuse(wire::sa_status::kDenied);
+  }
+  const ServiceRecord removed = as_of(*found, scheduler_.now());
+  entry.services.erase(found);
+  registry_.put(std::move(entry));
+  return Answer::of(as_shown(removed, request.trusted));
+}
+
+}  // namespace weft::sa

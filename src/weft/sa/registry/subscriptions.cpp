@@ -1,0 +1,126 @@
+#include "weft/sa/registry/subscriptions.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace weft::sa {
+namespace {
+
+using wire::InformInfo;
+using wire::InformInfoRecord;
+
+constexpr std::size_t kSubscribersPerStep = 16;
+
+auto find_subscription(std::vector<Subscription>& subscriptions, const InformInfo& named) {
+  const auto identity = [](const InformInfo& info) {
+    const bool by_lid = !info.gid();
+    const bool by_range = by_lid && info.lid_range_begin() != InformInfo::kAnyLid;
+    return std::tuple(info.gid(), by_lid ? info.lid_range_begin() : Lid(),
+                      by_range ? info.lid_range_end() : Lid(), info.is_generic(), info.type(),
+                      info.trap_number(), info.producer(), info.qp());
+  };
+  return std::ranges::find_if(subscriptions, [&](const Subscription& subscription) {
+    return identity(subscription.info) == identity(named);
+  });
+}
+
+std::uint16_t unused_enumeration(const std::vector<Subscription>& subscriptions) {
+  std::uint16_t number = 0;
+  while (std::ranges::count(subscriptions, number, &Subscription::enumeration) != 0) ++number;
+  return number;
+}
+
+/// Whether what a subscription is about is no secret from the viewer.
+bool may_know_subject(const Viewer& viewer, const InformInfo& info) {
+  if (viewer.trusted || !info.gid()) return true;
+  const PortRef subject =
+      viewer.view->is_local(info.gid()) ? viewer.view->find_own(info.gid().guid) : PortRef{};
+  return subject && viewer.may_see(subject);
+}
+
+}  // namespace
+
+Subscriptions::Subscriptions(Desk& desk, Registry& registry) : registry_(registry) {
+  desk.serve(InformInfo::kId, {wire::Method::set}, *this);
+  desk.serve(InformInfoRecord::kId, {wire::Method::get, wire::Method::get_table}, *this);
+}
+
+Answer Subscriptions::answer(const Request& request) {
+  if (request.method() != wire::Method::set) return list(request);
+  const auto info = request.message.data_as<InformInfo>();
+  // The flag has a whole byte to itself.
+  if (info.bytes[InformInfo::Fields::subscribe.offset / 8] > 1) {
+    return Answer::refuse(wire::sa_status::kInvalidRequest);
+  }
+  return info.subscribe() ? subscribe(request, info) : unsubscribe(request, info);
+}
+
+Answer Subscriptions::list(const Request& request) const {
+  const auto all = registry_.all();
+  auto step = [all, viewer = request.viewer(),
+               matcher = wire::RecordMatcher(request.query<InformInfoRecord>())](
+                  std::size_t index, RecordBytes& records) {
+    for (const auto& entry : chunk_of(*all, index, kSubscribersPerStep)) {
+      const PortRef port = viewer.view->find_own(entry->port);
+      if (!port || !viewer.may_see(port)) continue;
+      for (const Subscription& subscription : entry->subscriptions) {
+        InformInfo info = subscription.info;
+        if (port != viewer.port && !may_know_subject(viewer, info)) continue;
+        if (!viewer.trusted) info.set_qp(0);
+        InformInfoRecord record;
+        record.set_subscriber_gid(viewer.view->gid_of(port));
+        record.set_enumeration(subscription.enumeration);
+        record.set_inform_info(info);
+        if (matcher.matches(record.bytes)) append(records, record);
+      }
+    }
+  };
+  return Answer::table<InformInfoRecord>(steps_for(all->size(), kSubscribersPerStep),
+                                         std::move(step));
+}
+
+Answer Subscriptions::subscribe(const Request& request, InformInfo info) {
+  const InformInfo asked = info;
+  const bool is_secret = info.is_generic() && is_security_trap(info.trap_number());
+  const bool is_unknown =
+      info.gid() && !names_group(info.gid()) && !request.viewer().find(info.gid());
+  if ((is_secret && !request.trusted) || is_unknown) {
+    return Answer::refuse(wire::sa_status::kInvalidRequest);
+  }
+  // Reports go back the way that the request came, so that they cannot be aimed at anyone else.
+  const Secret key = request.message.class_header_as<wire::SaHeader>().sm_key();
+  Subscription subscription{.sa_key = request.trusted ? key : Secret(),
+                            .address = request.message.address};
+  if (subscription.address.q_key == 0) subscription.address.q_key = mad::kGeneralQKey;
+  info.set_qp(subscription.address.remote_qp);
+  subscription.info = info;
+
+  Registered entry = registry_.copy_of(request.view->guid_of(request.requester));
+  const auto earlier = find_subscription(entry.subscriptions, info);
+  if (earlier != entry.subscriptions.end()) {
+    subscription.enumeration = earlier->enumeration;
+    *earlier = subscription;
+  } else if (entry.subscriptions.size() < kPerPort) {
+    subscription.enumeration = unused_enumeration(entry.subscriptions);
+    entry.subscriptions.push_back(subscription);
+  } else {
+    registry_.note_quota(request.requester, kPerPort, "subscriptions");
+    return Answer::refuse(wire::sa_status::kNoResources);
+  }
+  registry_.put(std::move(entry));
+  return Answer::of(asked);
+}
+
+Answer Subscriptions::unsubscribe(const Request& request, InformInfo info) {
+  const InformInfo asked = info;
+  if (info.qp() == 0) info.set_qp(request.message.address.remote_qp);
+  Registered entry = registry_.copy_of(request.view->guid_of(request.requester));
+  const auto found = find_subscription(entry.subscriptions, info);
+  if (found == entry.subscriptions.end()) return Answer::refuse(wire::sa_status::kInvalidRequest);
+  entry.subscriptions.erase(found);
+  registry_.put(std::move(entry));
+  return Answer::of(asked);
+}
+
+}  // namespace weft::sa

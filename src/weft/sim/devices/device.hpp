@@ -1,0 +1,165 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "weft/base/time.hpp"
+#include "weft/fabric/topology.hpp"
+#include "weft/sim/network/options.hpp"
+#include "weft/wire/node_info.hpp"
+#include "weft/wire/port_info.hpp"
+#include "weft/wire/tables.hpp"
+
+namespace weft::sim {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+
+enum class ErrorCounter : std::uint8_t {
+  symbol_errors,
+  link_recoveries,
+  link_downs,
+  receive_errors,
+  remote_physical_errors,
+  switch_relay_errors,
+  transmit_discards,
+  transmit_constraint_errors,
+  receive_constraint_errors,
+  link_integrity_errors,
+  buffer_overruns,
+  vl15_drops,
+  transmit_waits,
+};
+inline constexpr std::size_t kErrorCounters = 13;
+
+/// As Linux's sysfs has them.
+inline constexpr std::array<std::string_view, kErrorCounters> kErrorCounterNames{
+    "symbol_error",
+    "link_error_recovery",
+    "link_downed",
+    "port_rcv_errors",
+    "port_rcv_remote_physical_errors",
+    "port_rcv_switch_relay_errors",
+    "port_xmit_discards",
+    "port_xmit_constraint_errors",
+    "port_rcv_constraint_errors",
+    "local_link_integrity_errors",
+    "excessive_buffer_overrun_errors",
+    "VL15_dropped",
+    "port_xmit_wait"};
+
+/// One direction of a port's traffic.
+struct Traffic {
+  std::uint64_t words = 0;  // of four bytes
+  std::uint64_t packets = 0;
+  std::uint64_t unicast_packets = 0;
+  std::uint64_t multicast_packets = 0;
+};
+
+/// What most ports never need, kept apart so that a large fabric stays small.
+struct PortExtras {
+  std::vector<PKey> p_keys;                                // as far as written
+  std::vector<Guid> alias_guids;                           // as far as written; entry 0 is unused
+  std::vector<std::optional<wire::SlToVlTable>> sl_to_vl;  // by input port, as far as written
+  std::array<wire::VlArbitrationTable, 2> arbitration;     // low priority, then high
+  std::array<std::uint64_t, kErrorCounters> errors{};
+  std::optional<TimePoint> m_key_lease_end;
+};
+
+struct Device;
+
+struct DevicePort {
+  wire::PortInfo info;
+  Device* device = nullptr;
+  DevicePort* peer = nullptr;       // the other end of the cable
+  DevicePort* last_peer = nullptr;  // of a cable that was pulled
+  Guid guid;
+  PortNumber number = 0;
+  bool fdr10_enabled = false;
+  bool impaired = false;
+  wire::LinkRate best_rate;   // of the port with a sound cable
+  wire::LinkRate cable_rate;  // the most that its cable carries now
+  wire::LinkRate rate;        // as trained
+  Traffic sent;
+  Traffic received;
+  std::unique_ptr<PortExtras> allocated_extras;
+
+  PortRef ref() const;
+  bool is_endport() const;
+  bool is_base_port0() const;
+  bool link_is_up() const { return info.state() >= wire::PortState::init; }
+
+  /// The port that holds this one's LID and M_Key: port 0 on a switch, otherwise itself.
+  DevicePort& endport();
+  bool owns(Lid lid) const;
+
+  PortExtras& extras();
+
+  /// The table as far as it has been written; the rest is zero.
+  std::span<const PKey> p_keys() const;
+  PKey p_key_at(std::size_t index) const {
+    return index < p_keys().size() ? p_keys()[index] : PKey{};
+  }
+  std::size_t p_key_capacity() const;
+  /// The entry that admits a packet with `key`, a full membership for choice.
+  std::optional<PKey> p_key_admitting(PKey key) const;
+
+  /// Zero for an entry that is not in use.
+  Guid guid_at(std::size_t index) const;
+  std::optional<std::uint8_t> index_of(const Gid& gid) const;
+  Gid gid() const { return {info.gid_prefix(), guid}; }
+
+  unsigned data_lanes() const;
+  wire::SlToVlTable sl_to_vl(PortNumber input) const;
+
+  std::uint64_t errors(ErrorCounter counter) const;
+  void count(ErrorCounter counter, std::uint64_t more = 1);
+};
+
+struct Device {
+  NodeIndex index = 0;
+  wire::NodeInfo info;  // without the fields that depend on the port asked
+  wire::NodeDescription description;
+  DeviceCaps caps;
+  wire::LinkSpeed top_speed = wire::LinkSpeed::sdr;
+  bool has_mlnx_port_info = false;
+  bool powered = true;
+  bool silent = false;
+  bool led_is_lit = false;
+  TimePoint busy_until;
+  std::vector<DevicePort> ports;  // by number; only a switch uses entry 0
+
+  wire::SwitchInfo switch_info;
+  std::vector<PortNumber> unicast_table;       // by LID, as far as written
+  std::vector<std::uint16_t> multicast_table;  // by MLID, then position, as far as written
+
+  bool is_switch() const { return info.node_type() == wire::NodeType::switch_node; }
+  bool has_port(std::size_t number) const {
+    return number < ports.size() && (number != 0 || is_switch());
+  }
+  std::span<DevicePort> cable_ports() { return std::span(ports).subspan(1); }
+  std::span<DevicePort> endports() {
+    return is_switch() ? std::span(ports).first(1) : cable_ports();
+  }
+
+  /// kNoRoute above LinearFDBTop.
+  PortNumber output_port(Lid lid) const;
+
+  std::size_t multicast_positions() const;
+  /// Empty above MulticastFDBTop.
+  std::vector<PortNumber> multicast_ports(Lid mlid) const;
+};
+
+inline PortRef DevicePort::ref() const { return {device->index, number}; }
+inline bool DevicePort::is_endport() const { return number == 0 || !device->is_switch(); }
+inline bool DevicePort::is_base_port0() const {
+  return number == 0 && !device->switch_info.enhanced_port0();
+}
+inline DevicePort& DevicePort::endport() { return is_endport() ? *this : device->ports[0]; }
+
+}  // namespace weft::sim

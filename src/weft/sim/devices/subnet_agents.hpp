@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "weft/sim/devices/hardware.hpp"
+#include "weft/sim/devices/traps.hpp"
+#include "weft/sim/network/observation.hpp"
+#include "weft/sim/network/transport.hpp"
+
+namespace weft::sim {
+
+/// The subnet-management agent of every device: its queue, its M_Key check and its replies.
+class SubnetAgents {
+ public:
+  SubnetAgents(Hardware& hardware, Transport& transport, Traps& traps,
+               const NetworkOptions& options);
+
+  /// Returns false for an SMP that is meant for the software on the node.
+  bool take(DevicePort& entry, const Packet& packet);
+
+  void observe_sets(SetObserver observer) { observers_.push_back(std::move(observer)); }
+  void tamper_with(NodeIndex node, Tamperer tamperer);
+  const Statistics& statistics() const { return statistics_; }
+
+ private:
+  bool admit(DevicePort& entry);
+  bool check_m_key(DevicePort& endport, const Packet& packet);
+  void answer(DevicePort& entry, const Packet& request);
+
+  Hardware& hardware_;
+  Transport& transport_;
+  Traps& traps_;
+  Duration smp_time_;
+  std::uint32_t smp_queue_;
+  Statistics statistics_;
+  std::vector<SetObserver> observers_;
+  std::map<NodeIndex, Tamperer> tamperers_;
+};
+
+}  // namespace weft::sim

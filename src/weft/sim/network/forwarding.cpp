@@ -1,0 +1,224 @@
+#include "weft/sim/network/forwarding.hpp"
+
+#include <tsl/robin_set.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace weft::sim {
+namespace {
+
+using wire::PortState;
+
+constexpr unsigned kHeaderWords = 8;  // LRH, BTH, DETH and ICRC
+constexpr unsigned kGlobalHeaderWords = 10;
+constexpr std::size_t kInitialPath = wire::Smp::Fields::initial_path.offset / 8;
+constexpr std::size_t kReturnPath = wire::Smp::Fields::return_path.offset / 8;
+
+void count_packet(Traffic& traffic, const Envelope& packet) {
+  traffic.words +=
+      kHeaderWords + (packet.global ? kGlobalHeaderWords : 0) + ((packet.payload_bytes + 3U) / 4);
+  ++traffic.packets;
+  ++(is_multicast(packet.destination) ? traffic.multicast_packets : traffic.unicast_packets);
+}
+
+Outcome drop(Fate fate, DevicePort& port, ErrorCounter counter) {
+  port.count(counter);
+  return {fate, &port};
+}
+
+/// A host behind this port may not claim more than the port's table gives it.
+bool may_enter(const DevicePort& port, PKey key) {
+  return partition_of(key) && std::ranges::any_of(port.p_keys(), [&](PKey entry) {
+           return entry == key || entry == as_full_member(key);
+         });
+}
+
+Outcome check_data_output(DevicePort& out, PortNumber input, const Envelope& packet) {
+  if (out.info.state() != PortState::active) {
+    return drop(Fate::link_not_active, out, ErrorCounter::transmit_discards);
+  }
+  if (out.sl_to_vl(input).entry(packet.sl) >= out.data_lanes()) {
+    return drop(Fate::no_lane, out, ErrorCounter::transmit_discards);
+  }
+  if (packet.payload_bytes > bytes_in(out.info.neighbor_mtu())) {
+    return drop(Fate::too_large, out, ErrorCounter::transmit_discards);
+  }
+  if (out.info.partition_enforcement_outbound() && !out.p_key_admitting(packet.p_key)) {
+    return drop(Fate::partition_outbound, out, ErrorCounter::transmit_constraint_errors);
+  }
+  return {Fate::delivered, &out};
+}
+
+Outcome check_data_input(DevicePort& in, const Envelope& packet) {
+  // Data from an active neighbour activates an armed port, ahead of the manager.
+  if (in.info.state() == PortState::armed) in.info.set_state(PortState::active);
+  if (in.info.state() != PortState::active) return {Fate::link_not_active, &in};
+  if (in.info.partition_enforcement_inbound() && !may_enter(in, packet.p_key)) {
+    return drop(Fate::partition_inbound, in, ErrorCounter::receive_constraint_errors);
+  }
+  return {Fate::delivered, &in};
+}
+
+/// "Delivered" here means to the port at the far end.
+Outcome cross_link(DevicePort& out, PortNumber input, const Envelope& packet, Trail& trail) {
+  if (!out.peer || !out.link_is_up()) {
+    return drop(Fate::link_down, out, ErrorCounter::transmit_discards);
+  }
+  if (!packet.is_smp()) {
+    const Outcome checked = check_data_output(out, input, packet);
+    if (checked.fate != Fate::delivered) return checked;
+  }
+  trail.push_back(&out);
+  count_packet(out.sent, packet);
+  count_packet(out.peer->received, packet);
+  return packet.is_smp() ? Outcome{Fate::delivered, out.peer} : check_data_input(*out.peer, packet);
+}
+
+Outcome accept(DevicePort& in, const Envelope& packet) {
+  DevicePort& endport = in.endport();
+  const bool to_group = is_multicast(packet.destination);
+  if (!to_group && !endport.owns(packet.destination)) return {Fate::wrong_lid, &in};
+  if (packet.is_smp()) return {Fate::delivered, &in};
+  if (endport.info.state() < PortState::armed) return {Fate::link_not_active, &endport};
+  if (!to_group && packet.global && !endport.index_of(packet.global->destination)) {
+    return {Fate::wrong_gid, &endport};
+  }
+  if (!endport.p_key_admitting(packet.p_key)) return {Fate::partition_at_endport, &endport};
+  if (packet.destination_qp == mad::kGeneralQp && packet.q_key != mad::kGeneralQKey) {
+    return {Fate::wrong_q_key, &endport};
+  }
+  return {Fate::delivered, &in};
+}
+
+Outcome enter_fabric(DevicePort& from, const Envelope& packet, Trail& trail) {
+  if (!from.device->is_switch()) return cross_link(from, 0, packet, trail);
+  const bool may_send = packet.is_smp() || from.info.state() == PortState::active;
+  return {may_send ? Fate::delivered : Fate::link_not_active, &from};
+}
+
+/// Follows the directed part of a route from the node of `start`.
+Outcome follow_path(DevicePort& start, Packet& packet, Trail& trail) {
+  wire::Smp& smp = packet.mad;
+  const std::size_t hops = smp.hop_count();
+  Outcome at{Fate::delivered, &start};
+  for (std::size_t step = 1; step <= hops && at.fate == Fate::delivered; ++step) {
+    Device& device = *at.port->device;
+    const PortNumber out =
+        smp.bytes[smp.returning() ? kReturnPath + hops + 1 - step : kInitialPath + step];
+    // Firmware passes directed SMPs on, so a silent switch does not.
+    const bool passes_on = device.is_switch() ? out != 0 && device.has_port(out) && !device.silent
+                                              : step == 1 && out == start.number;
+    if (!passes_on) return {Fate::bad_directed_route, at.port};
+    at = cross_link(device.ports[out], 0, packet, trail);
+    if (!smp.returning()) smp.bytes[kReturnPath + step] = at.port->number;
+  }
+  smp.set_hop_pointer(static_cast<std::uint8_t>(smp.returning() ? 0 : hops + 1));
+  return at;
+}
+
+class Flood {
+ public:
+  Flood(const Envelope& packet, Trail& trail) : packet_(packet), trail_(trail) {}
+
+  std::vector<Outcome> from(DevicePort& source) {
+    arrive(enter_fabric(source, packet_, trail_));
+    while (!waiting_.empty()) {
+      DevicePort& in = *waiting_.back();
+      waiting_.pop_back();
+      replicate(in);
+    }
+    return std::move(outcomes_);
+  }
+
+ private:
+  void arrive(Outcome at) {
+    if (at.fate != Fate::delivered) {
+      outcomes_.push_back(at);
+    } else if (!at.port->device->is_switch()) {
+      outcomes_.push_back(accept(*at.port, packet_));
+    } else if (entered_.insert(at.port).second) {
+      waiting_.push_back(at.port);
+    } else {
+      outcomes_.push_back({Fate::loop, at.port});
+    }
+  }
+
+  void replicate(DevicePort& in) {
+    const std::vector<PortNumber> outputs = in.device->multicast_ports(packet_.destination);
+    if (outputs.empty()) {
+      outcomes_.push_back(drop(Fate::no_route, in, ErrorCounter::switch_relay_errors));
+    }
+    for (const PortNumber number : outputs) {
+      DevicePort& out = in.device->ports[number];
+      if (&out == &in) continue;
+      if (number == 0) {
+        outcomes_.push_back(accept(out, packet_));
+      } else {
+        arrive(cross_link(out, in.number, packet_, trail_));
+      }
+    }
+  }
+
+  const Envelope& packet_;
+  Trail& trail_;
+  tsl::robin_set<const DevicePort*> entered_;
+  std::vector<DevicePort*> waiting_;
+  std::vector<Outcome> outcomes_;
+};
+
+}  // namespace
+
+Outcome forward_unicast(DevicePort& from, const Envelope& packet, Trail& trail) {
+  if (from.owns(packet.destination)) return accept(from, packet);
+
+  Outcome at = enter_fabric(from, packet, trail);
+  // Brent's cycle search: the landmark moves up at each power of two.
+  const Device* landmark = nullptr;
+  for (std::size_t hop = 1; at.fate == Fate::delivered; ++hop) {
+    Device& device = *at.port->device;
+    if (!device.is_switch()) return accept(*at.port, packet);
+    if (&device == landmark) return {Fate::loop, at.port};
+    if (std::has_single_bit(hop)) landmark = &device;
+
+    const PortNumber out = device.output_port(packet.destination);
+    if (out == 0) return accept(*at.port, packet);
+    if (!device.has_port(out)) {
+      return drop(Fate::no_route, *at.port, ErrorCounter::switch_relay_errors);
+    }
+    at = cross_link(device.ports[out], at.port->number, packet, trail);
+  }
+  return at;
+}
+
+Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail) {
+  const wire::Smp& smp = packet.mad;
+  if (smp.hop_count() > wire::DirectedPath::kMaxHops) return {Fate::bad_directed_route, &from};
+  const Lid near_lid = smp.returning() ? smp.dr_dlid() : smp.dr_slid();
+  const Lid far_lid = smp.returning() ? smp.dr_slid() : smp.dr_dlid();
+
+  Outcome at{Fate::delivered, &from};
+  if (near_lid != kPermissiveLid && packet.destination != kPermissiveLid) {
+    at = forward_unicast(from, packet, trail);
+    if (at.fate != Fate::delivered) return at;
+    if (at.port != &from && !at.port->device->is_switch() && smp.hop_count() != 0) {
+      return {Fate::bad_directed_route, at.port};
+    }
+  }
+  if (smp.hop_count() != 0) packet.source = packet.destination = kPermissiveLid;
+  at = follow_path(*at.port, packet, trail);
+  if (at.fate != Fate::delivered || far_lid == kPermissiveLid) return at;
+
+  DevicePort& last = at.port->endport();
+  if (last.owns(far_lid)) return at;
+  if (!last.device->is_switch() && &last != &from) return {Fate::bad_directed_route, at.port};
+  packet.source = last.info.lid();
+  packet.destination = far_lid;
+  return forward_unicast(last, packet, trail);
+}
+
+std::vector<Outcome> forward_multicast(DevicePort& from, const Envelope& packet, Trail& trail) {
+  return Flood(packet, trail).from(from);
+}
+
+}  // namespace weft::sim

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/topology.hpp"
+#include "weft/mad/port.hpp"
+#include "weft/mad/scheduler.hpp"
+#include "weft/sim/devices/device.hpp"
+#include "weft/sim/network/observation.hpp"
+#include "weft/sim/network/options.hpp"
+#include "weft/sim/network/probe.hpp"
+
+namespace weft::sim {
+
+class MadLayer;
+
+/// A simulated fabric. Nodes and ports keep the numbers that they have in the topology given.
+///
+/// Links start in Init, with the topology's LIDs and no routes. Every port can do an MTU of 4096;
+/// switches have eight data lanes and adapters four. The network must outlive its open ports.
+class Network {
+ public:
+  Network(const fabric::Topology& topology, mad::Scheduler& scheduler,
+          const NetworkOptions& options = {});
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  ~Network();
+
+  /// On an adapter's port or a switch's port 0. Each call stands for another process.
+  std::unique_ptr<mad::Port> open_port(PortRef endport);
+  /// For those who need more of the kernel than mad::Port shows.
+  MadLayer& mad_layer(PortRef endport);
+  /// For what runs on hosts. In real time it gives way to the fabric.
+  mad::Scheduler& host_scheduler();
+
+  // What the devices can do. These outlast a reboot.
+  void set_caps(NodeIndex node, const DeviceCaps& caps);
+  void set_port_caps(PortRef ref, wire::Mtu mtu, wire::DataLanes lanes);
+
+  // The state of the devices, read without sending anything.
+  const Device& device(NodeIndex node) const;
+  const DevicePort& port(PortRef ref) const;
+  const wire::PortInfo& port_info(PortRef ref) const { return port(ref).info; }
+  const wire::SwitchInfo& switch_info(NodeIndex node) const { return device(node).switch_info; }
+  const fabric::Topology& initial_topology() const;
+  /// Every node, with the links that are up and the LIDs that ports have now.
+  fabric::Topology topology() const;
+  /// As the switches forward now, up to the highest LID of any port.
+  fabric::ForwardingTables forwarding_tables() const;
+  Statistics statistics() const;
+
+  void observe_sets(SetObserver observer);
+  void observe_mads(MadObserver observer);
+  /// An empty function ends the tampering.
+  void tamper_with(NodeIndex node, Tamperer tamperer);
+
+  ProbeResult probe(const Probe& probe);
+
+  // Faults of cables. Each does nothing if there is nothing to do.
+  void unlink(PortRef ref);
+  void unlink(NodeIndex node);
+  /// Puts a cable back where it last was, if both ports are free.
+  void relink(PortRef ref);
+  void relink(NodeIndex node);
+  /// Cables two free ports.
+  void link(PortRef a, PortRef b);
+  /// Retrains the link at no more than `rate`. What is unknown in `rate` is back at its best.
+  void degrade(PortRef ref, wire::LinkRate rate);
+  void impair(const Impairment& everywhere);
+  void impair(PortRef ref, const Impairment& impairment);
+  Impairment impairment() const;
+  Impairment impairment(PortRef ref) const;
+  /// On a switch, link-integrity errors and buffer overruns that reach the port's threshold
+  /// cause traps 129 and 130.
+  void raise_errors(PortRef ref, ErrorCounter counter, std::uint64_t count);
+  /// Causes trap 131 on a switch, and retrains the link.
+  void expire_flow_control_watchdog(PortRef ref);
+
+  // Faults of nodes.
+  /// A silent node sends and answers nothing. Its links stay up, and a switch still forwards by
+  /// LID, but not along directed routes.
+  void silence(NodeIndex node, bool silent = true);
+  void power_off(NodeIndex node);
+  void power_on(NodeIndex node);
+  /// The node forgets all that was programmed, at once. Programs on it keep running.
+  void reboot(NodeIndex node);
+  void power_cycle();
+  /// From now on `impostor` gives the node and port GUIDs of `original`. Its links retrain.
+  void duplicate_guid(NodeIndex original, NodeIndex impostor);
+  /// Overwrites one entry of a switch's unicast table.
+  void misroute(NodeIndex node, Lid lid, PortNumber output);
+  /// These cause traps 144 and 145.
+  void set_description(NodeIndex node, std::string_view description);
+  void set_system_guid(NodeIndex node, Guid guid);
+
+ private:
+  struct Parts;
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace weft::sim

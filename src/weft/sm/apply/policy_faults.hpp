@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/sm/plan/plan.hpp"
+
+namespace weft::sm {
+
+/// Where the ports, as they are now, fall short of the plan's policy. One line for each kind.
+std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory,
+                                         const fabric::Extent& extent);
+
+/// A warning if tenants sit on switches that are not built to enforce partitions, or else nothing.
+std::string enforcement_gap(const Plan& plan, const fabric::Inventory& inventory);
+
+}  // namespace weft::sm

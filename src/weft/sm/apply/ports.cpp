@@ -1,0 +1,286 @@
+#include "weft/sm/apply/ports.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/apply/port_settings.hpp"
+#include "weft/sm/sweep/link_health.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::PortRecord;
+using fabric::PortRef;
+using wire::PortInfo;
+using wire::PortState;
+
+PortInfo wanted_for(const Programming& job, PortRef ref) {
+  return wanted_port_info(job.inventory.port(ref).info, ref, job.plan, job.inventory, job.settings);
+}
+
+/// Some devices ignore some settings. Sending those again would change nothing.
+bool needs_write(const PortRecord& port, const PortInfo& wanted) {
+  const std::uint64_t digest = difference(port.info, wanted);
+  return digest != 0 && digest != port.settled;
+}
+
+/// Whether a port holds the parts of `sent` that the fabric cannot work without.
+bool took_effect(const Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
+  const bool addressed = job.inventory.endport_of(ref) != ref ||
+                         (now.lid() == sent.lid() && now.master_sm_lid() == sent.master_sm_lid());
+  return addressed && now.state() >= sent.state() && now.state() <= PortState::active;
+}
+
+bool can_reregister(const PortRecord& port) {
+  return port.info.has(wire::capability::kClientReregistration);
+}
+
+void ask_to_reregister(Programming& job, PortRef ref) {
+  job.out_of_touch.insert(fabric::place_of(job.topology(), ref));
+  job.to_reregister.push_back(ref);
+}
+
+void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
+  PortRecord& port = job.inventory.edit(ref);
+  const PortState expected = std::max(port.info.state(), sent.state());
+  // A manager that starts on a port before that has a LID can send no trap.
+  if (now.has(wire::capability::kIsSm) && !port.info.has(wire::capability::kIsSm)) {
+    job.changed.places.insert(fabric::place_of(job.topology(), ref));
+  }
+  port.info = now;
+  if (sent.state() == PortState::down) {
+    // Both ends pass through Down and are back in Init at once. The switch notes the change.
+    for (const PortRef end : {ref, job.topology().port(ref).peer}) {
+      job.inventory.edit(end).info.set_state(PortState::init);
+      auto& switch_info = job.inventory.nodes.edit(end.node).switch_info;
+      if (switch_info) switch_info->set_port_state_change(true);
+    }
+  } else if (now.state() < expected) {
+    job.changed.places.insert(fabric::place_of(job.topology(), ref));
+    job.fail(ref, "its PortInfo", "its link went down");
+  } else if (expected < PortState::active && port.is_active() && ref.number != 0 &&
+             job.inventory.endport_of(ref) == ref && can_reregister(port)) {
+    // Another master has activated it since the survey.
+    ask_to_reregister(job, ref);
+  }
+  port.settled = difference(port.info, wanted_for(job, ref));
+}
+
+/// A Set whose reply was lost is repeated, and a port refuses to enter the state that it is in.
+/// So a failure is settled by asking the port.
+void settle_failed_write(Programming& job, PortRef ref, const PortInfo& sent,
+                         const mad::Failure& failure) {
+  const std::string what = sent.state() > PortState::down
+                               ? fmt::format("its state to {}", name_of(sent.state()))
+                               : "its PortInfo";
+  if (sent.state() == PortState::no_change) return job.fail(ref, what, failure);
+  job.courier.get<PortInfo>(
+      job.agent_of(ref), ref.number, [&job, ref, sent, failure, what](const auto& reply) {
+        const bool done = reply && took_effect(job, ref, sent, *reply) &&
+                          (sent.state() != PortState::down || !changes_link(*reply, sent));
+        if (done) return accept_port_info(job, ref, sent, *reply);
+        job.fail(ref, what, failure);
+      });
+}
+
+void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
+  job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), sent,
+                  [&job, ref, sent](const auto& reply) {
+                    if (!reply) return settle_failed_write(job, ref, sent, reply.error());
+                    if (!took_effect(job, ref, sent, *reply))
+                      return job.fail(ref, "its PortInfo", "the port ignored it");
+                    accept_port_info(job, ref, sent, *reply);
+                  });
+}
+
+/// If not, the SA knows nothing of the port's groups and subscriptions.
+bool was_published(const Programming& job, PortRef ref) {
+  const Place place = fabric::place_of(job.topology(), ref);
+  if (!job.published || !job.published->manages(place)) return false;
+  const fabric::Topology& old = *job.published->topology;
+  const PortRef old_ref{*old.find(place.first), ref.number};
+  // A running port that turns up on another cable is not the device that had its GUID.
+  return ref.number == 0 || fabric::place_of(old, old.port(old_ref).peer) ==
+                                fabric::place_of(job.topology(), job.topology().port(ref).peer);
+}
+
+void program_endport(Programming& job, PortRef ref) {
+  const PortRecord& port = job.inventory.port(ref);
+  PortInfo wanted = wanted_for(job, ref);
+  const bool is_news = !was_published(job, ref) ||
+                       wanted.master_sm_lid() != port.info.master_sm_lid() ||
+                       wanted.lid() != port.info.lid();
+  const Place place = fabric::place_of(job.topology(), ref);
+  if (!port.is_active() || !can_reregister(port)) {
+    job.out_of_touch.erase(place);
+  } else if (is_news || job.out_of_touch.contains(place)) {
+    ask_to_reregister(job, ref);
+  }
+  if (!needs_write(port, wanted)) return;
+  // A host's link takes a new MTU or new lanes only by going through Down.
+  if (ref.number != 0 && changes_link(port.info, wanted)) wanted.set_state(PortState::down);
+  write_port_info(job, ref, wanted);
+}
+
+LinkEnds kind_of_end(const fabric::Topology& topology, PortRef ref) {
+  if (!topology.node(ref.node).is_switch()) return LinkEnds::hosts;
+  const PortRef far = topology.port(ref).peer;
+  return !far || topology.node(far.node).is_switch() ? LinkEnds::trunks : LinkEnds::facing_hosts;
+}
+
+void advance_port(Programming& job, PortRef ref, PortState state) {
+  const PortRecord& port = job.inventory.port(ref);
+  if (port.info.state() >= state || !port.is_up()) return;
+  if (ref.number == 0 && !job.topology().node(ref.node).enhanced_port0) return;
+  const PortRef far = job.topology().port(ref).peer;
+  if (far && !job.can_write(far)) {
+    if (kind_of_end(job.topology(), ref) == LinkEnds::trunks)
+      job.fail({far.node, 0}, "its links Active", "no answer");
+    return;
+  }
+  PortInfo wanted = wanted_for(job, ref);
+  wanted.set_state(state);
+  const bool is_endport = job.inventory.endport_of(ref) == ref;
+  wanted.set_client_reregister(state == PortState::active && is_endport && can_reregister(port));
+  write_port_info(job, ref, wanted);
+}
+
+/// Of the two ends of a link, one probes it: for choice the one that the survey did not use.
+bool is_prober(const Programming& job, PortRef near, PortRef far) {
+  const auto fitness = [&](PortRef end) {
+    const bool can_probe =
+        job.inventory.leads_out(end) && job.path_to(end).hops() < wire::DirectedPath::kMaxHops;
+    return std::tuple(can_probe, !job.inventory.port(end).probed, end);
+  };
+  return fitness(near) > fitness(far);
+}
+
+void confirm_link(Programming& job, PortRef near, PortRef far) {
+  job.courier.get<wire::NodeInfo>(
+      job.path_to(near).then(near.number), 0, [&job, near, far](const auto& reply) {
+        if (reply && reply->node_guid() == job.topology().node(far.node).guid &&
+            reply->local_port() == far.number)
+          return;
+        for (const PortRef end : {near, far})
+          job.changed.places.insert(fabric::place_of(job.topology(), end));
+        job.fail(near, "its link Active",
+                 reply ? "another node is at the far end" : to_string(reply.error()));
+      });
+}
+
+/// By node: the switches that are left out of the plan, and have running hosts behind them. Those
+/// hosts keep their keys whatever the policy says, and could use them to send into the fabric.
+std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
+  std::vector<bool> found(job.plan.managed.size());
+  if (job.plan.lost_trunks || job.plan.policy->policy().partitions == policy::open_partitions())
+    return found;
+  std::vector<fabric::NodeIndex> open;
+  for (fabric::NodeIndex node = 0; node < found.size(); ++node) {
+    const fabric::Node& device = job.topology().node(node);
+    if (job.plan.managed[node] || device.is_built_in) continue;
+    for (PortNumber number = 1; device.is_switch() && number <= device.port_count; ++number) {
+      if (job.inventory.leads_out_of_sight({node, number})) found[node] = true;
+    }
+    if (found[node] || !device.is_switch()) open.push_back(node);
+  }
+  for (std::size_t next = 0; next < open.size(); ++next) {
+    for (const PortRecord& port : job.inventory.nodes[open[next]].ports) {
+      const fabric::NodeIndex far = port.seen.node;
+      if (!port.seen || !port.is_active() || job.plan.managed[far] || found[far] ||
+          !job.topology().node(far).is_switch())
+        continue;
+      found[far] = true;
+      open.push_back(far);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+void program_local_endport(Programming& job) {
+  if (job.can_write(job.inventory.local)) program_endport(job, job.inventory.local);
+}
+
+void program_endports(Programming& job) {
+  const std::span endports(job.plan.changed.endports);
+  job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
+    if (job.inventory.nodes[endports[i].node].is_settled) return;
+    if (!job.can_write(endports[i])) {
+      job.out_of_touch.insert(fabric::place_of(job.topology(), endports[i]));
+    } else if (endports[i] != job.inventory.local) {
+      program_endport(job, endports[i]);
+    }
+  });
+}
+
+void program_switch_ports(Programming& job) {
+  job.for_each_port([&job](PortRef ref) {
+    if (job.inventory.endport_of(ref) == ref) return;
+    const PortRecord& port = job.inventory.port(ref);
+    PortInfo wanted = wanted_for(job, ref);
+    if (!needs_write(port, wanted)) return;
+    // Both ends need their lanes before either is armed. Other settings can wait for that write.
+    const bool in_init = port.info.state() == PortState::init;
+    const bool link_changes = changes_link(port.info, wanted);
+    if (in_init && !link_changes) return;
+    if (!in_init && link_changes) wanted.set_state(PortState::down);
+    write_port_info(job, ref, wanted);
+  });
+}
+
+void arm_links(Programming& job) {
+  job.for_each_port([&job](PortRef ref) { advance_port(job, ref, PortState::armed); });
+}
+
+void confirm_armed_links(Programming& job) {
+  job.for_each_port([&job](PortRef near) {
+    const PortRef far = job.topology().port(near).peer;
+    if (!far || job.inventory.port(near).info.state() != PortState::armed || !job.can_write(far))
+      return;
+    if (is_prober(job, near, far)) confirm_link(job, near, far);
+  });
+}
+
+void activate_links(Programming& job, LinkEnds ends) {
+  job.for_each_port([&job, ends](PortRef ref) {
+    if (kind_of_end(job.topology(), ref) == ends) advance_port(job, ref, PortState::active);
+  });
+}
+
+void reregister_clients(Programming& job) {
+  job.courier.for_each(job.to_reregister.size(), [&job](std::size_t i) {
+    const PortRef ref = job.to_reregister[i];
+    if (!job.can_write(ref)) return;
+    PortInfo wanted = wanted_for(job, ref);
+    wanted.set_client_reregister(true);
+    job.out_of_touch.erase(fabric::place_of(job.topology(), ref));
+    write_port_info(job, ref, wanted);
+  });
+}
+
+void reset_unknown_links(Programming& job) {
+  const std::vector<bool> hides_tenants = find_switches_before_lost_tenants(job);
+  for (const fabric::NodeIndex node : job.focus.switches) {
+    for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
+      const PortRef ref{node, number};
+      const PortRecord& port = job.inventory.port(ref);
+      const bool unknown = port.link_trouble != fabric::Trouble::none && !port.seen &&
+                           !std::ranges::binary_search(job.plan.inlets, ref);
+      const PortRef far = job.inventory.peer(ref);
+      const bool is_cut_off = far && hides_tenants[far.node] && !job.inventory.answers(far);
+      if (!(unknown || is_cut_off) || port.info.state() <= PortState::init || !job.can_write(ref))
+        continue;
+      if (is_cut_off) job.taken_down.insert(LinkHealth::key_of(job.topology(), ref, far));
+      PortInfo reset = neutral(port.info);
+      reset.set_state(PortState::down);
+      job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), reset,
+                      [&job, ref](const auto& reply) {
+                        if (!reply) return job.fail(ref, "its link down", reply.error());
+                        job.inventory.edit(ref).info.set_state(PortState::init);
+                      });
+    }
+  }
+}
+
+}  // namespace weft::sm

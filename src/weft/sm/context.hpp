@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <variant>
+#include <vector>
+
+#include "weft/fabric/fault_log.hpp"
+#include "weft/sm/election/election.hpp"
+#include "weft/sm/master.hpp"
+#include "weft/sm/observer.hpp"
+#include "weft/sm/state/archivist.hpp"
+#include "weft/sm/sweep/admission.hpp"
+#include "weft/sm/sweep/agenda.hpp"
+#include "weft/sm/sweep/key_watch.hpp"
+#include "weft/sm/sweep/link_health.hpp"
+#include "weft/sm/tenancy/tenancy.hpp"
+
+namespace weft::sm {
+
+/// All of these must outlive the manager, and the store also the scheduler's background work.
+struct Surroundings {
+  mad::Port& port;
+  mad::Scheduler& scheduler;
+  Store& store;
+  Log& log;
+  FaultLog& faults;
+};
+
+/// A manager that is surveying in order to find out which of the other two it is.
+struct Candidate {};
+/// Between two surveys, a standby only polls the master, and watches the keys that it hands out.
+using Standby = KeyWatch;
+
+/// What a manager keeps from one sweep to the next.
+struct Context : Surroundings {
+  Context(const Surroundings& surroundings, Settings given, mad::Task begin_sweep)
+      : Surroundings(surroundings),
+        settings(std::move(given)),
+        agenda(surroundings.scheduler, std::move(begin_sweep)) {}
+
+  Master* master() { return std::get_if<Master>(&role); }
+  const Master* master() const { return std::get_if<Master>(&role); }
+  bool has_published() const { return master() != nullptr && master()->has_published(); }
+  bool has_completed_plan() const { return master() != nullptr && master()->completed_plan; }
+
+  /// Ends a term as master, if there is one. The next survey starts from nothing.
+  void withdraw() {
+    const bool has_planned = master() != nullptr && master()->plan;
+    role.emplace<Candidate>();
+    base.reset();
+    health.forget_failures();
+    faults.update(Fault::Topic::policy, {});
+    if (!has_planned) return;
+    for (Observer* observer : observers) observer->on_withdraw();
+    client->cancel_writes();
+  }
+
+  Settings settings;
+  std::vector<Observer*> observers;
+  std::unique_ptr<mad::SmpClient> client;
+  std::optional<Election> election;
+  std::optional<Tenancy> tenancy;
+  /// Background work shares it, and the loop leaves it alone while that runs.
+  std::shared_ptr<Archivist> archivist;
+  std::set<Place> drained;
+  LinkHealth health;
+  Admission admission;
+  Agenda agenda;
+  /// What the next survey starts from, or null for nothing.
+  std::shared_ptr<const discover::Snapshot> base;
+  /// The last that was believed, in any role. Changes of cabling are told against it.
+  std::shared_ptr<const discover::Snapshot> history = std::make_shared<discover::Snapshot>();
+  std::variant<Candidate, Standby, Master> role;
+};
+
+}  // namespace weft::sm

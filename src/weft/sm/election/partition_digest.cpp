@@ -1,0 +1,67 @@
+#include "weft/sm/election/partition_digest.hpp"
+
+#include <tsl/robin_set.h>
+
+#include <algorithm>
+
+#include "weft/policy/grant_index.hpp"
+
+namespace weft::sm {
+namespace {
+
+constexpr std::array<std::uint8_t, 4> kDigestTag{'w', 'e', 'f', 't'};
+constexpr std::size_t kDigestTagOffset = 28;
+constexpr std::size_t kChecksumsOffset = kDigestTagOffset + kDigestTag.size();
+
+std::size_t digest_group_of(Guid port) { return mix_bits(port.value) % PartitionDigest::kGroups; }
+
+std::uint64_t hash_keys(std::uint64_t seed, std::span<const PKey> keys) {
+  for (const PKey key : keys) seed = mix_bits(mix_bits(seed) + key.value);
+  return mix_bits(seed);
+}
+
+}  // namespace
+
+bool PartitionDigest::agrees_on(Guid port, const PartitionDigest& other) const {
+  return checksums[digest_group_of(port)] == other.checksums[digest_group_of(port)];
+}
+
+// It depends on what ports get, and not on how or in which order a file says so.
+PartitionDigest digest_partitions(std::span<const policy::Grant> grants) {
+  const policy::GrantIndex index(grants);
+  const std::vector<PKey> usual = index.keys_of(Guid(), policy::PortKind::adapter).all;
+  std::array<std::uint64_t, PartitionDigest::kGroups> sums;
+  sums.fill(hash_keys(1, usual));
+  tsl::robin_set<Guid> named;
+  for (const policy::Grant& grant : grants) {
+    if (grant.ports != policy::Ports::one || !named.insert(grant.guid).second) continue;
+    const std::vector<PKey> keys = index.keys_of(grant.guid, policy::PortKind::adapter).all;
+    if (keys != usual) sums[digest_group_of(grant.guid)] += hash_keys(grant.guid.value, keys);
+  }
+  PartitionDigest digest;
+  std::ranges::copy(sums, digest.checksums.begin());
+  return digest;
+}
+
+LongSmInfo LongSmInfo::of(const wire::SmInfo& info, const std::optional<PartitionDigest>& digest) {
+  auto result = wire::decode<LongSmInfo>(info.bytes);
+  if (!digest) return result;
+  auto* out = std::ranges::copy(kDigestTag, &result.bytes[kDigestTagOffset]).out;
+  for (const std::uint16_t checksum : digest->checksums) {
+    *out++ = checksum >> 8U;
+    *out++ = checksum & 0xFFU;
+  }
+  return result;
+}
+
+std::optional<PartitionDigest> LongSmInfo::digest() const {
+  if (!std::equal(kDigestTag.begin(), kDigestTag.end(), &bytes[kDigestTagOffset])) return {};
+  PartitionDigest digest;
+  for (std::size_t at = kChecksumsOffset; std::uint16_t& checksum : digest.checksums) {
+    checksum = bytes[at] << 8U | bytes[at + 1];
+    at += 2;
+  }
+  return digest;
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,79 @@
+#include "weft/sm/master.hpp"
+
+#include "weft/sm/context.hpp"
+#include "weft/verify/verifier.hpp"
+
+namespace weft::sm {
+namespace {
+
+// No trap can tell a manager about its own cable.
+constexpr Duration kOwnLinkInterval = std::chrono::seconds(1);
+constexpr Duration kQuietBeforeAudit = std::chrono::seconds(5);
+
+}  // namespace
+
+Master::Master(Context& context)
+    : watch(*context.client, context.scheduler, context.settings,
+            {[&context](const Place& place) { context.agenda.suspect(place); },
+             [&context](Guid guid) {
+               context.agenda.orders.wrong_tables.insert(guid);
+               context.agenda.suspect({guid, 0});
+             }}),
+      context_(context),
+      courier_(*context.client, context.settings.m_key),
+      own_link_timer_(context.scheduler),
+      audit_timer_(context.scheduler) {
+  check_own_link();
+}
+
+void Master::publish(const fabric::Inventory& inventory) {
+  auto outdated = std::exchange(published_, std::make_shared<const fabric::Subnet>(fabric::Subnet{
+                                                plan->topology,
+                                                {plan->routes, &plan->routes->tables},
+                                                inventory,
+                                                {plan->routes, &plan->routes->lanes}}));
+  if (!plan->lost_trunks) endport_by_lid_.assign(plan->routes->tables.top_lid().value + 1, {});
+  for (const fabric::PortRef ref : plan->changed.endports)
+    endport_by_lid_[plan->topology->port(ref).lid.value] = ref;
+  watch.follow(published_);
+  for (Observer* observer : context_.observers) observer->on_publish(published_, plan);
+  destroy_in_background(context_.scheduler, std::move(outdated));
+}
+
+fabric::PortRef Master::find_endport(Lid lid) const {
+  return lid.value < endport_by_lid_.size() ? endport_by_lid_[lid.value] : fabric::PortRef();
+}
+
+void Master::audit_routes_soon() {
+  audit_timer_.start(kQuietBeforeAudit, [this] {
+    if (!plan->lost_trunks) return;
+    const auto verdict = std::make_shared<verify::Verdict>();
+    context_.scheduler.run_in_background(
+        [verdict, audited = plan] {
+          *verdict = verify::verify_routes(*audited->topology, audited->routes->tables);
+        },
+        courier_.unless_abandoned([this, verdict] {
+          if (verdict->safe()) return;
+          context_.log.error("The audit rejected a repair ({}), so all routes are made afresh. {}",
+                             summary(*verdict), kReportBug);
+          context_.agenda.requests.rebalance = true;
+          context_.agenda.request();
+        }));
+  });
+}
+
+void Master::check_own_link() {
+  own_link_timer_.start(kOwnLinkInterval, [this] {
+    if (context_.agenda.is_held() || !context_.base || !context_.election->may_write())
+      return check_own_link();
+    const fabric::PortRef local = context_.base->inventory.local;
+    const Guid guid = context_.base->topology.node(local.node).guid;
+    const wire::PortState state = context_.base->inventory.port(local).info.state();
+    courier_.get<wire::PortInfo>({}, local.number, [=, this](const auto& reply) {
+      if (reply && reply->state() != state) context_.agenda.suspect({guid, 0});
+      check_own_link();
+    });
+  });
+}
+
+}  // namespace weft::sm

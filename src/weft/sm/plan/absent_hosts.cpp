@@ -1,0 +1,85 @@
+#include "weft/sm/plan/absent_hosts.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "weft/sm/plan/found_routes.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::AbsentHost;
+using fabric::PortRef;
+using fabric::Topology;
+
+/// The hosts of the previous plan, present or not, as numbered in `now`.
+std::vector<AbsentHost> former_hosts(const Topology& before, const Topology& now,
+                                     const std::vector<bool>& is_spare) {
+  std::vector<AbsentHost> hosts;
+  const auto add = [&](AbsentHost host) {
+    if (!is_spare[host.lid.value]) return;
+    const auto node = now.find(before.node(host.socket.node).guid);
+    if (!node || !now.node(*node).is_switch() || host.socket.number > now.node(*node).port_count)
+      return;
+    host.socket.node = *node;
+    hosts.push_back(host);
+  };
+  std::ranges::for_each(before.absent_hosts(), add);
+  for (const PortRef endport : before.endports()) {
+    const PortRef socket = before.attachment(endport);
+    if (socket && before.node(endport.node).is_host())
+      add({socket, before.port(endport).lid, before.port(endport).lmc});
+  }
+  return hosts;
+}
+
+/// Where the routes to just one port's LIDs end at an empty socket of a switch that has hosts.
+std::vector<AbsentHost> hosts_in_tables(const PlanInput& input, const std::vector<bool>& is_spare) {
+  const Topology& found = input.snapshot.topology;
+  const PortRef start = found.attachment(input.snapshot.inventory.local);
+  if (!start || input.snapshot.inventory.is_idle(start.node)) return {};
+  std::map<PortRef, std::vector<Lid>> lids_at;
+  for (std::size_t lid = 1; lid <= input.present.of(found.node(start.node).guid).top().value;
+       ++lid) {
+    if (!is_spare[lid]) continue;
+    if (const PortRef end = end_of_route(input.snapshot, input.present, start.node, Lid(lid)))
+      lids_at[end].emplace_back(lid);
+  }
+  const std::size_t range = std::size_t{1} << input.settings.lmc;
+  const auto leads_to_host = [&](const fabric::Port& port) {
+    return port.peer && found.node(port.peer.node).is_host();
+  };
+  std::vector<AbsentHost> hosts;
+  for (const auto& [socket, lids] : lids_at) {
+    const bool is_one_range = lids.size() == range && lids.front().value % range == 0 &&
+                              lids.back().value - lids.front().value + 1U == range;
+    if (is_one_range && socket.number != 0 &&
+        std::ranges::any_of(found.ports(socket.node), leads_to_host)) {
+      hosts.push_back({socket, lids.front(), input.settings.lmc});
+    }
+  }
+  return hosts;
+}
+
+}  // namespace
+
+Topology with_absent_hosts(Topology topology, const PlanInput& input, std::vector<bool> is_spare) {
+  if (input.requests.forget_absent_hosts) return topology;
+  const std::vector<AbsentHost> hosts =
+      input.previous ? former_hosts(*input.previous->topology, topology, is_spare)
+                     : hosts_in_tables(input, is_spare);
+  if (hosts.empty()) return topology;
+  fabric::TopologyBuilder builder(std::move(topology));
+  for (const AbsentHost& host : hosts) {
+    const auto first = is_spare.begin() + host.lid.value;
+    const auto end = first + (1U << host.lmc);
+    const bool is_free = !input.snapshot.topology.port(host.socket).peer &&
+                         !input.snapshot.inventory.port(host.socket).is_active();
+    if (!is_free || std::find(first, end, false) != end) continue;
+    std::fill(first, end, false);
+    builder.add_absent_host(host);
+  }
+  return std::move(builder).build();
+}
+
+}  // namespace weft::sm

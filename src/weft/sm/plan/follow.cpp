@@ -1,0 +1,123 @@
+#include "weft/sm/plan/follow.hpp"
+
+#include <algorithm>
+
+#include "weft/routing/repair/lost_trunks.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::Topology;
+
+/// Both ends of the trunks that are newly avoided. Nothing if other exclusions have changed.
+std::optional<std::vector<PortRef>> find_drained_trunks(const PlanInput& input) {
+  const Exclusions& before = input.previous->exclusions;
+  const Exclusions& now = input.exclusions;
+  if (now.barred != before.barred || now.unstable != before.unstable ||
+      !std::ranges::includes(now.avoided, before.avoided))
+    return std::nullopt;
+  const Topology& found = input.snapshot.topology;
+  std::vector<PortRef> ends;
+  for (const Place& place : now.avoided) {
+    if (before.avoided.contains(place)) continue;
+    const PortRef end = found.find(place);
+    if (!end || !found.is_trunk(end) || !input.snapshot.inventory.port(end).is_active())
+      return std::nullopt;
+    ends.insert(ends.end(), {end, found.port(end).peer});
+  }
+  return ends;
+}
+
+/// Returns false if a trunk that is left out may have to come back.
+bool follow_cabling(const PlanInput& input, std::span<const PortRef> drained, Plan& plan) {
+  const std::vector<PortRef>& lost = *input.snapshot.lost_trunks;
+  std::vector<PortRef>& unused = *plan.lost_trunks;
+  for (const std::span<const PortRef> ends : {std::span(lost), drained}) {
+    for (const PortRef end : ends) {
+      // Damping may take only a share of what a switch has left.
+      if (!plan.exclusions.unstable.empty() &&
+          std::ranges::count(plan.unplanned_links, end.node, &PortRef::node) != 0)
+        return false;
+      if (plan.topology->port(end).peer) unused.push_back(end);
+    }
+  }
+  std::erase_if(plan.unplanned_links,
+                [&](PortRef end) { return !input.snapshot.inventory.port(end).is_active(); });
+  plan.unplanned_links.insert(plan.unplanned_links.end(), drained.begin(), drained.end());
+  std::ranges::sort(plan.unplanned_links);
+  plan.unplanned_links.erase(std::ranges::unique(plan.unplanned_links).begin(),
+                             plan.unplanned_links.end());
+  if (!lost.empty())
+    plan.cabling = std::make_shared<const Topology>(without_cables(*plan.cabling, lost));
+  if (!unused.empty())
+    plan.topology = std::make_shared<const Topology>(without_cables(*plan.topology, unused));
+  return true;
+}
+
+bool follow_routes(const PlanInput& input, Plan& plan) {
+  if (plan.lost_trunks->empty()) return true;
+  const Plan& previous = *input.previous;
+  auto routes = routing::mend_lost_trunks(*previous.topology, *previous.routes, *plan.topology,
+                                          input.cache->of_topology);
+  if (!routes || !plan.proof->extends({*previous.topology, previous.routes->tables},
+                                      {*plan.topology, routes->tables}))
+    return false;
+  plan.routes = plan.ideal = std::make_shared<const routing::Routes>(std::move(*routes));
+  return true;
+}
+
+/// Returns the endports whose keys change, and the switch ports that enforce them.
+std::vector<PortRef> follow_policy(const PlanInput& input, Plan& plan) {
+  if (!plan.removed_keys->is_for(input.keys, input.policy))
+    plan.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy);
+  if (input.policy == plan.policy->shared_policy()) return {};
+  const auto before =
+      std::exchange(plan.policy, std::make_shared<const policy::PortPolicy>(
+                                     input.policy, *plan.topology, input.snapshot.inventory.local));
+  std::vector<PortRef> ports;
+  for (const PortRef endport : plan.topology->endports()) {
+    if (std::ranges::equal(before->p_keys(endport), plan.policy->p_keys(endport)) &&
+        before->first_p_key(endport) == plan.policy->first_p_key(endport))
+      continue;
+    ports.push_back(endport);
+    if (const PortRef gate = plan.topology->attachment(endport)) ports.push_back(gate);
+  }
+  return ports;
+}
+
+}  // namespace
+
+std::optional<Plan> follow_previous_plan(const PlanInput& input) {
+  const Plan* previous = input.previous;
+  if (!input.snapshot.lost_trunks || !input.cache || !previous || !previous->can_be_followed() ||
+      input.requests != PlanRequests() || input.settings.given_tables ||
+      input.policy->options != previous->policy->policy().options)
+    return std::nullopt;
+  const auto drained = find_drained_trunks(input);
+  if (!drained) return std::nullopt;
+
+  Plan plan{.topology = previous->topology,
+            .cabling = previous->cabling,
+            .routes = previous->routes,
+            .ideal = previous->ideal,
+            .verdict = previous->verdict,
+            .policy = previous->policy,
+            .removed_keys = previous->removed_keys,
+            .exclusions = input.exclusions,
+            .proof = previous->proof,
+            .lost_trunks = std::vector<PortRef>(),
+            .managed = previous->managed,
+            .is_frozen = previous->is_frozen,
+            .drained = input.exclusions.avoided,
+            .unplanned_links = previous->unplanned_links};
+  if (!follow_cabling(input, *drained, plan) || !follow_routes(input, plan)) return std::nullopt;
+  std::vector<NodeIndex> changed = input.snapshot.changed.nodes;
+  for (const PortRef port : follow_policy(input, plan)) changed.push_back(port.node);
+  for (const PortRef end : *drained) changed.push_back(end.node);
+  plan.changed = {*plan.topology, std::move(changed)};
+  return plan;
+}
+
+}  // namespace weft::sm

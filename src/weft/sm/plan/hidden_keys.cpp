@@ -1,0 +1,98 @@
+#include "weft/sm/plan/hidden_keys.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/plan/islands.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::PortRef;
+
+/// The inlets that lead to just one port. The others may all lead to the same silent switch.
+std::set<PortRef> find_host_inlets(const PlanInput& input, const Exits& exits) {
+  std::map<PortRef, std::set<unsigned>> ports_beyond;
+  std::set<PortRef> shared;
+  for (const auto& [lid, ports] : exits) {
+    for (const PortRef exit : ports) ports_beyond[exit].insert(lid.value >> input.settings.lmc);
+    if (ports.size() > 1) shared.insert(ports.begin(), ports.end());
+  }
+  std::set<PortRef> inlets;
+  for (const auto& [exit, ports] : ports_beyond) {
+    const Guid far = input.cables.far_end(fabric::place_of(input.snapshot.topology, exit));
+    if (ports.size() == 1 && !shared.contains(exit) && !input.cables.switches().contains(far))
+      inlets.insert(exit);
+  }
+  return inlets;
+}
+
+/// A host needs no route to it in order to send. So this goes by the cables that are remembered.
+bool hides_removed_key(const PlanInput& input, const RemovedKeys& removed, Guid first) {
+  std::set<Guid> is_listed;
+  for (std::vector<Guid> open{first}; !open.empty();) {
+    const Guid node = open.back();
+    open.pop_back();
+    if (!node || input.snapshot.topology.find(node) || !is_listed.insert(node).second) continue;
+    const auto ends = input.cables.switches().find(node);
+    if (ends == input.cables.switches().end()) {
+      if (removed.may_be_held_by(node)) return true;
+    } else {
+      open.insert(open.end(), ends->second.begin() + 1, ends->second.end());
+    }
+  }
+  return false;
+}
+
+/// The inlets that no Active links join to the manager's switch. The hosts behind them have been
+/// out of its reach, so they may have missed any number of reloads.
+std::vector<PortRef> find_inlets_apart(const PlanInput& input, const Plan& plan) {
+  const fabric::Topology& found = input.snapshot.topology;
+  const fabric::Topology running = running_links(found, input.snapshot.inventory);
+  Islands islands(running);
+  const PortRef start = found.attachment(input.snapshot.inventory.local);
+  const bool is_blank = !start || input.snapshot.inventory.is_idle(start.node);
+  std::vector<PortRef> apart;
+  std::ranges::copy_if(plan.inlets, std::back_inserter(apart), [&](PortRef inlet) {
+    if (input.previous != nullptr)
+      return !input.previous->manages(Place(found.node(inlet.node).guid, 0));
+    return !is_blank && islands.island_of(inlet) != islands.island_of(start);
+  });
+  return apart;
+}
+
+}  // namespace
+
+void cut_inlets_to_removed_keys(const PlanInput& input, const Exits& exits, Plan& plan) {
+  const RemovedKeys& removed = *plan.removed_keys;
+  std::set<PortRef> cut;
+  for (const auto& [lid, ports] : exits) {
+    const bool is_hidden =
+        std::ranges::binary_search(plan.hidden, lid, {}, &routing::HiddenLid::lid);
+    if (is_hidden && removed.may_be_held_by(input.lids.holder_of(lid, input.settings.lmc)))
+      cut.insert(ports.begin(), ports.end());
+  }
+  for (const PortRef inlet : plan.inlets) {
+    const Guid far = input.cables.far_end(fabric::place_of(input.snapshot.topology, inlet));
+    if (removed.is_unknown() || hides_removed_key(input, removed, far)) cut.insert(inlet);
+  }
+  if (!removed.is_open())
+    std::ranges::copy(find_inlets_apart(input, plan), std::inserter(cut, cut.end()));
+  if (cut.empty()) return;
+
+  const std::set<PortRef> host_inlets = find_host_inlets(input, exits);
+  const bool cuts_switches = !std::ranges::includes(host_inlets, cut);
+  for (const PortRef inlet : plan.inlets) {
+    if (cuts_switches && !host_inlets.contains(inlet)) cut.insert(inlet);
+  }
+  const auto is_cut = [&](PortRef port) { return cut.contains(port); };
+  std::erase_if(plan.inlets, is_cut);
+  for (routing::HiddenLid& each : plan.hidden) std::erase_if(each.exits, is_cut);
+  plan.cuts.push_back(fmt::format(
+      "Cutting off what lies beyond {}{}: it does not answer, and may hold a P_Key that the "
+      "policy does not give it. It returns when it answers.",
+      input.snapshot.topology.name(*cut.begin()),
+      cut.size() > 1 ? " and " + count_of(cut.size() - 1, "more port") : ""));
+}
+
+}  // namespace weft::sm

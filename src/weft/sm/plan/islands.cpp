@@ -1,0 +1,56 @@
+#include "weft/sm/plan/islands.hpp"
+
+#include <numeric>
+
+namespace weft::sm {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::Topology;
+
+Islands::Islands(const Topology& topology, const std::set<NodeIndex>& apart)
+    : topology_(topology), parent_(topology.port_count()) {
+  std::iota(parent_.begin(), parent_.end(), 0);
+  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
+      const PortRef far = topology.port({node, number}).peer;
+      if (far && !apart.contains(node) && !apart.contains(far.node)) join({node, number}, far);
+    }
+  }
+}
+
+fabric::PortIndex Islands::island_of(PortRef ref) {
+  if (topology_.node(ref.node).is_switch()) ref.number = 0;
+  fabric::PortIndex at = topology_.index_of(ref);
+  while (parent_[at] != at) at = parent_[at] = parent_[parent_[at]];
+  return at;
+}
+
+bool Islands::join(PortRef a, PortRef b) {
+  const fabric::PortIndex first = island_of(a);
+  const fabric::PortIndex second = island_of(b);
+  parent_[first] = second;
+  return first != second;
+}
+
+std::vector<bool> nodes_joined_to(const Topology& topology, PortRef start) {
+  Islands islands(topology);
+  const fabric::PortIndex home = islands.island_of(start);
+  std::vector<bool> joined(topology.nodes().size());
+  for (const PortRef endport : topology.endports()) {
+    if (islands.island_of(endport) == home) joined[endport.node] = true;
+  }
+  return joined;
+}
+
+Topology running_links(const Topology& topology, const fabric::Inventory& inventory) {
+  fabric::TopologyBuilder builder(topology);
+  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
+      if (!inventory.port({node, number}).is_active()) builder.disconnect({node, number});
+    }
+  }
+  return std::move(builder).build();
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,32 @@
+#include "weft/sm/plan/link_lanes.hpp"
+
+#include <algorithm>
+
+#include "weft/sm/apply/port_settings.hpp"
+
+namespace weft::sm {
+
+fabric::LaneMap lanes_on_offer(const discover::Snapshot& snapshot, const Settings& settings,
+                               unsigned wanted) {
+  if (wanted < 2) return {};
+  const fabric::Topology& topology = snapshot.topology;
+  const fabric::Inventory& inventory = snapshot.inventory;
+  std::vector<std::uint8_t> lanes(topology.port_count(), 1);
+  for (const fabric::NodeIndex node : topology.switches()) {
+    if (!inventory.port({node, 0}).info.has(wire::capability::kSlMapping)) continue;
+    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
+      const fabric::PortRef near{node, static_cast<PortNumber>(number)};
+      const fabric::PortRef far = topology.port(near).peer;
+      const fabric::PortRecord& port = inventory.port(near);
+      if (!far || port.lane_tables_refused) continue;
+      const wire::DataLanes agreed =
+          agreed_lanes(port.info, inventory.port(far).info, settings.max_lanes);
+      // A lane with no place in the arbitration table would never get to send.
+      lanes[topology.index_of(near)] =
+          std::min<unsigned>({wanted, count_of_lanes(agreed), port.info.vl_arbitration_low_cap()});
+    }
+  }
+  return lanes_by_input(topology, lanes);
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,105 @@
+#include "weft/sm/plan/lost_routes.hpp"
+
+#include <algorithm>
+
+namespace weft::sm {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+
+/// Follows the routes to one LID over the cables that were found, each switch once.
+class Arrivals {
+ public:
+  /// `socket` is the switch port of the LID's host, or none if that is hidden. With `only_running`,
+  /// links that are not Active yet drop the packet.
+  Arrivals(const PlanInput& input, const fabric::ForwardingTables& tables, Lid lid, PortRef socket,
+           bool only_running)
+      : input_(input),
+        topology_(input.snapshot.topology),
+        tables_(tables),
+        lid_(lid),
+        socket_(socket),
+        only_running_(only_running),
+        arrives_(topology_.switches().size()) {}
+
+  bool from(NodeIndex node) {
+    std::vector<fabric::SwitchIndex> trail;
+    std::optional<bool> arrives;
+    while (!arrives) {
+      const fabric::SwitchIndex index = topology_.node(node).switch_index;
+      if (arrives_[index]) return note(trail, *arrives_[index]);
+      arrives_[index] = false;
+      trail.push_back(index);
+      const PortRef exit{node, tables_.output_port(index, lid_)};
+      arrives = fate_at(exit);
+      if (!arrives) node = topology_.port(exit).peer.node;
+    }
+    return note(trail, *arrives);
+  }
+
+ private:
+  /// Nothing if the packet goes on to another switch.
+  std::optional<bool> fate_at(PortRef exit) const {
+    const fabric::Inventory& inventory = input_.snapshot.inventory;
+    if (exit.number > topology_.node(exit.node).port_count) {
+      return !inventory.answers({exit.node, 0}) &&
+             !input_.present.of(topology_.node(exit.node).guid).is_wholly_known();
+    }
+    if (exit == socket_ || inventory.leads_out_of_sight(exit)) return true;
+    const PortRef far = topology_.port(exit).peer;
+    if (!far || !topology_.node(far.node).is_switch() ||
+        (only_running_ && !inventory.port(exit).is_active()))
+      return false;
+    return std::nullopt;
+  }
+
+  bool note(std::span<const fabric::SwitchIndex> trail, bool arrives) {
+    for (const fabric::SwitchIndex index : trail) arrives_[index] = arrives;
+    return arrives;
+  }
+
+  const PlanInput& input_;
+  const fabric::Topology& topology_;
+  const fabric::ForwardingTables& tables_;
+  Lid lid_;
+  PortRef socket_;
+  bool only_running_;
+  std::vector<std::optional<bool>> arrives_;  // by SwitchIndex
+};
+
+}  // namespace
+
+std::vector<Lid> find_lost_lids(const Plan& plan, const PlanInput& input,
+                                const fabric::ForwardingTables& present,
+                                const fabric::ForwardingTables& wanted) {
+  const fabric::Topology& topology = *plan.topology;
+  std::set<NodeIndex> sources;
+  std::vector<std::pair<Lid, PortRef>> destinations;
+  destinations.reserve(plan.hidden.size() + topology.endports().size());
+  for (const PortRef inlet : plan.inlets) sources.insert(inlet.node);
+  for (const routing::HiddenLid& each : plan.hidden) destinations.emplace_back(each.lid, PortRef());
+  for (const PortRef endport : topology.endports()) {
+    const fabric::Port& host = topology.port(endport);
+    if (!host.peer || !topology.node(host.peer.node).is_switch() ||
+        !input.snapshot.inventory.port(endport).is_active())
+      continue;
+    sources.insert(host.peer.node);
+    for (unsigned offset = 0;
+         plan.is_frozen[topology.node(host.peer.node).switch_index] && offset < 1U << host.lmc;
+         ++offset) {
+      destinations.emplace_back(Lid(host.lid.value + offset), host.peer);
+    }
+  }
+  std::vector<Lid> lost;
+  for (const auto& [lid, socket] : destinations) {
+    Arrivals before(input, present, lid, socket, true);
+    Arrivals after(input, wanted, lid, socket, false);
+    if (std::ranges::any_of(sources,
+                            [&](NodeIndex node) { return before.from(node) && !after.from(node); }))
+      lost.push_back(lid);
+  }
+  return lost;
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,118 @@
+#include "weft/sm/plan/routes.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/routing/lanes/router.hpp"
+#include "weft/sm/plan/found_routes.hpp"
+#include "weft/sm/plan/link_lanes.hpp"
+#include "weft/sm/plan/usable_cabling.hpp"
+#include "weft/verify/verifier.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::Inventory;
+using fabric::NodeIndex;
+using fabric::Topology;
+
+/// Puts `routes` in the plan if the verifier passes them.
+bool offer_routes(Plan& plan, routing::Routes routes) {
+  plan.proof.reset();
+  if (routes.follows_order)
+    plan.proof = verify::OrderProof::of(*plan.topology, routes.tables, routes.order);
+  const verify::Verdict verdict =
+      plan.proof ? verify::Verdict()
+                 : verify::verify_routes(*plan.topology, routes.tables, routes.lanes);
+  plan.verdict = summary(verdict);
+  if (verdict.safe()) plan.ideal = std::make_shared<const routing::Routes>(std::move(routes));
+  return verdict.safe();
+}
+
+bool still_serve(const Plan& plan, const Topology& previous, const routing::Routes& routes,
+                 const fabric::LaneMap& lanes) {
+  return same_routing_problem(previous, *plan.topology) &&
+         (routes.lanes.empty() || routes.lanes == lanes);
+}
+
+bool offer_repair(Plan& plan, const Topology& previous, const routing::Routes& routes,
+                  const fabric::LaneMap& lanes = {}) {
+  if (still_serve(plan, previous, routes, lanes)) return offer_routes(plan, routes);
+  routing::Repair repair = routing::reroute(previous, routes, *plan.topology, lanes);
+  plan.reordered = repair.order_changed;
+  if (offer_routes(plan, std::move(repair.routes))) return true;
+  plan.rejected_repair = plan.verdict;
+  return false;
+}
+
+bool offer_given_tables(Plan& plan, const Settings& settings) {
+  auto tables = settings.given_tables(*plan.topology);
+  const verify::Verdict verdict =
+      tables ? verify::verify_routes(*plan.topology, *tables) : verify::Verdict();
+  if (tables && verdict.safe())
+    return offer_routes(plan, routing::adopt(*plan.topology, std::move(*tables)));
+  plan.faults.push_back(
+      {fmt::format("The given forwarding tables do not fit the fabric as it is: {}. weft's own "
+                   "routes are in use instead.",
+                   tables ? summary(verdict) : tables.error().message)});
+  return false;
+}
+
+/// Starts from the tables that are in the switches.
+bool offer_found_routes(Plan& plan, const PlanInput& input, const fabric::LaneMap& lanes) {
+  const Topology& topology = *plan.topology;
+  const Inventory& inventory = input.snapshot.inventory;
+  if (const auto found = find_working_routes(topology, inventory, input.present)) {
+    if (!lanes.empty()) {
+      routing::Routes fresh = routing::route(topology, lanes);
+      if (!fresh.lanes.empty()) return offer_routes(plan, std::move(fresh));
+    }
+    return offer_repair(plan, found->topology, found->routes);
+  }
+  if (lanes.empty()) {
+    const auto is_running = [&](NodeIndex node) { return !inventory.is_idle(node); };
+    plan.awaits_lanes =
+        input.policy->options.qos && std::ranges::any_of(topology.switches(), is_running);
+    return false;
+  }
+  const fabric::ForwardingTables present = input.present.arranged_for(topology);
+  const verify::Verdict verdict = verify::verify_routes(topology, present, lanes);
+  if (verdict.any_credit_loop) {
+    plan.awaits_lanes = true;
+    return offer_routes(plan, routing::route(topology));
+  }
+  if (verdict.lanes == 1) return false;
+  plan.inherits_lanes = true;
+  auto mended = routing::mend_on_lanes(topology, present, lanes);
+  return mended && offer_routes(plan, std::move(*mended));
+}
+
+}  // namespace
+
+Result<void> plan_routes(Plan& plan, const PlanInput& input) {
+  if (input.settings.given_tables && offer_given_tables(plan, input.settings)) return {};
+  const bool afresh = input.requests.rebalance || input.requests.leave_lanes;
+  // Switches that come into sight have working routes, of which the previous plan knows nothing.
+  const bool sees_more = input.previous && input.previous->inlets.size() > plan.inlets.size();
+  const Plan* previous = afresh || sees_more ? nullptr : input.previous;
+  plan.awaits_lanes = input.requests.leave_lanes || (previous && previous->awaits_lanes);
+  plan.inherits_lanes = !plan.awaits_lanes && input.previous && input.previous->inherits_lanes;
+  const fabric::LaneMap lanes = lanes_on_offer(
+      input.snapshot, input.settings, plan.awaits_lanes ? 1 : input.policy->options.route_lanes);
+  if (previous) {
+    if (still_serve(plan, *previous->topology, *previous->ideal, lanes)) {
+      plan.ideal = previous->ideal;
+      plan.verdict = previous->verdict;
+      plan.proof = previous->proof;
+      return {};
+    }
+    if (offer_repair(plan, *previous->topology, *previous->ideal, lanes)) return {};
+  } else if (!afresh && offer_found_routes(plan, input, lanes)) {
+    return {};
+  }
+  if (offer_routes(plan, routing::route(*plan.topology, lanes))) return {};
+  return fail("the verifier rejected the routes ({}), so they were not programmed. {}",
+              plan.verdict, kReportBug);
+}
+
+}  // namespace weft::sm

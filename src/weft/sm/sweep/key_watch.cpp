@@ -1,0 +1,52 @@
+#include "weft/sm/sweep/key_watch.hpp"
+
+#include <algorithm>
+
+#include "weft/sm/tenancy/key_holders.hpp"
+#include "weft/sm/tenancy/key_tables.hpp"
+
+namespace weft::sm {
+namespace {
+
+constexpr std::size_t kTablesPerSlice = 200;
+constexpr Duration kBetweenKeySlices = std::chrono::seconds(1);
+constexpr Duration kBetweenKeyRounds = std::chrono::seconds(3);
+constexpr std::size_t kMostKeyReads = 8;
+
+}  // namespace
+
+KeyWatch::KeyWatch(mad::SmpClient& client, std::shared_ptr<const discover::Snapshot> snapshot,
+                   Duration delay, mad::Task on_change)
+    : snapshot_(std::move(snapshot)),
+      on_change_(std::move(on_change)),
+      courier_(client, Secret(), kMostKeyReads),
+      timer_(client.scheduler()) {
+  timer_.start(std::max(delay, kBetweenKeyRounds), [this] { read_slice(); });
+}
+
+void KeyWatch::read_slice() {
+  const auto rest = snapshot_->topology.endports().subspan(next_);
+  const std::size_t count = std::min(rest.size(), kTablesPerSlice);
+  next_ = count == rest.size() ? 0 : next_ + count;
+  courier_.for_each(count, [this, rest](std::size_t i) { check(rest[i]); });
+  courier_.then([this] {
+    if (has_changed_) return on_change_();
+    timer_.start(next_ == 0 ? kBetweenKeyRounds : kBetweenKeySlices, [this] { read_slice(); });
+  });
+}
+
+void KeyWatch::check(fabric::PortRef endport) {
+  const fabric::Inventory& inventory = snapshot_->inventory;
+  const fabric::PortRef ref = deciding_port(inventory, endport);
+  const std::vector<PKey>& known = inventory.port(ref).p_keys;
+  if (known.empty() || !inventory.answers(ref)) return;
+  courier_.get<wire::PKeyTable>(
+      discover::agent_of(inventory, ref), key_block_modifier(inventory, ref, 0),
+      [this, &known, capacity = key_capacity(inventory, ref)](const auto& reply) {
+        std::vector<PKey> now = known;
+        if (reply) note_key_block(now, 0, *reply, capacity);
+        has_changed_ = has_changed_ || now != known;
+      });
+}
+
+}  // namespace weft::sm

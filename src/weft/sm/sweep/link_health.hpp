@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/base/time.hpp"
+#include "weft/sm/plan/plan.hpp"
+
+namespace weft::sm {
+
+/// Remembers which cables and switches have misbehaved, and keeps them out of the routes for a
+/// quiet time that doubles with each relapse.
+class LinkHealth {
+ public:
+  /// The end by which a cable is known: its switch port, or the lower of two.
+  static Place key_of(const fabric::Topology& topology, fabric::PortRef near, fabric::PortRef far);
+
+  /// A cable that goes down and comes back is upset, unless a node at either end has booted in
+  /// between. `far` is its other end.
+  void note_down(const Place& cable, const Place& far);
+  void note_up(const Place& cable, const std::string& name, TimePoint now);
+  /// Port 0 stands for a switch.
+  void note_boots(const std::set<Place>& endports);
+
+  /// Three upsets, with under a minute between them, make a cable unstable.
+  void note_upset(const Place& cable, const std::string& name, std::string_view symptom,
+                  TimePoint now);
+
+  /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it.
+  /// One that `is_lossy` may forward as well as ever, so it is ignored instead.
+  void note_failure(const Place& place, const std::string& fault, bool is_lossy, TimePoint now);
+
+  /// Ends the row of failures of every place but these.
+  void note_success_except(const std::set<Place>& failed, TimePoint now);
+
+  void forget_failures() { failures_.clear(); }
+
+  /// Forgets what has been quiet for long enough.
+  void expire(TimePoint now);
+
+  bool is_unstable(const Place& cable) const;
+  bool is_avoided(const Place& cable, TimePoint now) const;
+  Exclusions exclusions(TimePoint now) const;
+  /// The endports that surveys are to take for silent.
+  std::set<Place> ignored(TimePoint now) const;
+  std::vector<fabric::Fault> faults() const;
+
+  /// When exclusions() or faults() will next change by themselves.
+  std::optional<TimePoint> next_change(TimePoint now) const;
+
+ private:
+  struct Record {
+    unsigned strikes = 0;
+
+    TimePoint last_strike;
+    Duration quiet_time{};  // zero until it has been excluded
+    std::string fault;
+    bool is_lossy = false;
+
+    void strike(TimePoint now, unsigned limit);
+    TimePoint excluded_until() const { return last_strike + quiet_time; }
+    TimePoint remembered_until() const;
+  };
+
+  std::map<Place, Place> down_;  // the far end of each cable whose loss no boot has explained
+  std::map<Place, Record> upsets_;
+  std::map<Place, Record> failures_;
+};
+
+}  // namespace weft::sm

@@ -1,0 +1,79 @@
+#include "weft/sm/sweep/notes.hpp"
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+
+namespace weft::sm {
+namespace {
+
+constexpr std::size_t kMostChangesLogged = 8;
+
+}  // namespace
+
+void note_cabling_changes(Context& context, const CablingChanges& changes,
+                          const fabric::Topology& topology) {
+  LinkHealth& health = context.health;
+  const TimePoint now = context.scheduler.now();
+  health.expire(now);
+  for (const CableChange& change : changes.cables) {
+    if (context.has_published() && change.kind != CableChange::Kind::up &&
+        context.master()->taken_down.erase(change.cable) == 0)
+      health.note_down(change.cable, change.far);
+  }
+  health.note_boots(changes.boots);
+  for (const CableChange& change : changes.cables) {
+    if (change.kind != CableChange::Kind::down) health.note_up(change.cable, change.name, now);
+  }
+  if (!context.has_published()) return;
+
+  for (Observer* observer : context.observers) observer->on_boots(changes.boots);
+  const std::vector<std::string> lines =
+      describe_changes(changes, topology, health, context.archivist->lids());
+  for (std::size_t i = 0; i < std::min(lines.size(), kMostChangesLogged); ++i)
+    context.log.info("{}", lines[i]);
+  if (lines.size() > kMostChangesLogged)
+    context.log.info("And {}.", count_of(lines.size() - kMostChangesLogged, "more change"));
+  if (!lines.empty()) context.agenda.has_news = true;
+}
+
+void explain_plan(Log& log, const Plan& plan, const Plan* previous, const Transition& transition) {
+  if (!plan.rejected_repair.empty())
+    log.error("The verifier rejected a repair ({}), so all routes are made afresh. {}",
+              plan.rejected_repair, kReportBug);
+  for (const std::string& cut : plan.cuts) {
+    if (!previous || std::ranges::count(previous->cuts, cut) == 0) log.warning("{}", cut);
+  }
+  if (const std::size_t paused = transition.paused_entries()) {
+    log.info("Pausing {} while the tables change, since no order of writes is free of deadlock{}.",
+             count_of(paused, "route"),
+             plan.reordered ? " (the order of the switches has changed)" : "");
+  }
+}
+
+void note_failures(Context& context, const Failures& failures, const discover::Snapshot& snapshot) {
+  const TimePoint now = context.scheduler.now();
+  std::set<Place> failed;
+  for (const auto& [ref, failure] : failures) {
+    const Place place = fabric::place_of(snapshot.topology, ref);
+    context.agenda.orders.scope.places.emplace(place.first, 0);
+    failed.insert(place);
+    const bool is_lossy = failure.is_timeout && ref != snapshot.inventory.local;
+    context.health.note_failure(
+        place,
+        fmt::format("{} {}: {}. Check that device.", snapshot.topology.name(ref),
+                    is_lossy ? "loses too many SMPs, and counts as silent" : "is left out",
+                    failure.text),
+        is_lossy, now);
+  }
+  context.health.note_success_except(failed, now);
+}
+
+void note_saved(FaultLog& faults, const Result<void>& saved) {
+  std::vector<Fault> open;
+  if (!saved)
+    open.push_back({fmt::format("Changes are not stored yet: {}", saved.error().message)});
+  faults.update(Fault::Topic::store, open);
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,20 @@
+#pragma once
+
+// What a sweep tells the log, the fault board and the record of unstable cables.
+
+#include "weft/sm/apply/programming.hpp"
+#include "weft/sm/context.hpp"
+#include "weft/sm/plan/transition.hpp"
+#include "weft/sm/sweep/cabling_changes.hpp"
+
+namespace weft::sm {
+
+void note_cabling_changes(Context& context, const CablingChanges& changes,
+                          const fabric::Topology& topology);
+/// Whatever stops working traffic is logged before it is written.
+void explain_plan(Log& log, const Plan& plan, const Plan* previous, const Transition& transition);
+/// Also has those nodes surveyed by the next sweep.
+void note_failures(Context& context, const Failures& failures, const discover::Snapshot& snapshot);
+void note_saved(FaultLog& faults, const Result<void>& saved);
+
+}  // namespace weft::sm

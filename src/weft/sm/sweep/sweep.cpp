@@ -1,0 +1,452 @@
+#include "weft/sm/sweep/sweep.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+#include "weft/base/text.hpp"
+#include "weft/sm/apply/m_keys.hpp"
+#include "weft/sm/apply/policy_faults.hpp"
+#include "weft/sm/apply/switches.hpp"
+#include "weft/sm/plan/silent_regions.hpp"
+#include "weft/sm/sweep/notes.hpp"
+#include "weft/sm/tenancy/found_keys.hpp"
+
+namespace weft::sm {
+namespace {
+
+constexpr Duration kProgressInterval = std::chrono::seconds(1);
+constexpr Duration kOwnLinkIntervalInSweep = std::chrono::milliseconds(100);
+// However often the master changes keys, a standby surveys for only this share of the time.
+constexpr int kStandbyRestPerSurvey = 10;
+constexpr std::string_view kOwnLinkIsDown = "the manager's own link is down. Check its cable.";
+
+mad::SmpCounters operator-(const mad::SmpCounters& a, const mad::SmpCounters& b) {
+  return {a.gets - b.gets, a.sets - b.sets, a.retries - b.retries, a.timeouts - b.timeouts};
+}
+
+}  // namespace
+
+Sweep::Sweep(Context& context, std::function<void(SweepReport)> done)
+    : context_(context),
+      done_(std::move(done)),
+      began_(context.scheduler.now()),
+      report_{.smps = context.client->counters()},
+      courier_(std::in_place, *context.client, context.settings.m_key),
+      own_link_courier_(*context.client, context.settings.m_key),
+      own_link_timer_(context.scheduler),
+      progress_timer_(context.scheduler) {
+  courier_->note_age_of_paths(began_, report_.smps.timeouts);
+  guard_own_link();
+  advance(Step::survey);
+}
+
+// Each step calls what it is given when it is done, or else ends the sweep.
+void Sweep::advance(Step step) {
+  switch (step) {
+    case Step::survey: return survey(to(Step::assemble));
+    case Step::assemble: return assemble(to(Step::admit));
+    case Step::admit: return admit(to(Step::guard_partitions));
+    case Step::guard_partitions: return guard_partitions(to(Step::elect));
+    case Step::elect: return elect(to(Step::take_role));
+    case Step::take_role: return take_role(to(Step::read_keys));
+    case Step::read_keys: return read_keys(to(Step::inspect_keys));
+    case Step::inspect_keys: return inspect_keys(to(Step::read_tables), to(Step::stand_by));
+    case Step::stand_by: return stand_by();
+    case Step::read_tables: return read_tables(to(Step::confirm_election));
+    case Step::confirm_election: return confirm_election(to(Step::plan));
+    case Step::plan: return plan(to(Step::accept_plan));
+    case Step::accept_plan: return accept_plan(to(Step::apply));
+    case Step::apply: return applier_->run(to(Step::audit));
+    case Step::audit: return audit(to(Step::conclude));
+    case Step::conclude: return conclude();
+  }
+}
+
+void Sweep::survey(mad::Task next) {
+  Agenda::Orders orders = std::exchange(context_.agenda.orders, {});
+  const std::shared_ptr<const discover::Snapshot> base = std::exchange(context_.base, nullptr);
+  report_.was_full = !base || orders.scope.everything;
+  if (!report_.was_full) courier_->doubt_each_path_once();
+  if (!base) context_.tenancy->lose_sight();
+  if (Master* term = context_.master()) {
+    for (const Lid sender : orders.unknown_senders) {
+      if (const fabric::PortRef endport = term->find_endport(sender))
+        orders.scope.places.emplace(term->published().topology->node(endport.node).guid, 0);
+    }
+    if (!base) term->tables->distrust_all();
+    for (const Guid guid : orders.wrong_tables) term->tables->distrust(guid);
+    if (std::exchange(term->is_at_rest, false) && !report_.was_full && orders.wrong_tables.empty())
+      followed_ = base;
+  } else {
+    context_.role.emplace<Candidate>();
+  }
+  enter(Phase::discover);
+  orders.scope.ignored = context_.health.ignored(began_);
+  const auto on_found = [this, next = std::move(next)](Result<fabric::Inventory> found) {
+    was_too_hasty_ = survey_->was_too_hasty();
+    survey_.reset();
+    if (!found) return lose_contact(found.error().message);
+    snapshot_->inventory = std::move(*found);
+    next();
+  };
+  survey_.emplace(*context_.client, context_.settings.all_m_keys(), base.get(), orders.scope,
+                  on_found,
+                  [this](const Place& port) { return context_.archivist->cables().far_end(port); });
+}
+
+void Sweep::assemble(mad::Task next) {
+  in_background(
+      [results = results_, snapshot = snapshot_, history = context_.history, followed = followed_] {
+        *snapshot = discover::assemble_snapshot(std::move(snapshot->inventory), followed.get());
+        results->oddities = find_oddities(*snapshot);
+        results->changes = find_cabling_changes(*history, *snapshot);
+      },
+      std::move(next));
+}
+
+void Sweep::admit(const mad::Task& next) {
+  context_.base = snapshot_;
+  const bool has_waited =
+      context_.client->counters().timeouts != report_.smps.timeouts && is_stale();
+  bool is_believed = (!has_had_rival() || report_.was_full) &&
+                     context_.admission.admits_oddities(std::move(results_->oddities));
+  if (is_believed && !context_.admission.admits_age(has_waited && context_.election->state() ==
+                                                                      wire::SmState::discovering)) {
+    context_.base.reset();
+    is_believed = false;
+  }
+  if (!is_believed) {
+    context_.agenda.orders.scope.everything = true;
+    return end(Outcome::unfinished);
+  }
+  destroy_in_background(context_.scheduler, std::exchange(context_.history, snapshot_));
+  note_cabling_changes(context_, results_->changes, snapshot_->topology);
+  context_.faults.update(Fault::Topic::discovery, snapshot_->faults);
+  if (!snapshot_->lost_trunks)
+    context_.faults.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, context_.settings));
+  if (has_contact()) next();
+}
+
+// While this master was cut off, too briefly to notice, another may have come and gone.
+bool Sweep::has_had_rival() {
+  if (!context_.has_completed_plan()) return false;
+  const Lid own = own_lid(*snapshot_, context_.archivist->lids());
+  const auto names_another = [&](fabric::NodeIndex node) {
+    const Lid named = snapshot_->inventory.port({node, 0}).info.master_sm_lid();
+    return named && named != own && snapshot_->inventory.answers({node, 0}) &&
+           master().completed_plan->manages(fabric::place_of(snapshot_->topology, {node, 0}));
+  };
+  if (std::ranges::none_of(snapshot_->changed.switches, names_another)) return false;
+  master().tables->distrust_all();
+  for (Observer* observer : context_.observers) observer->on_foreign_writes();
+  return true;
+}
+
+bool Sweep::has_contact() {
+  const fabric::Inventory& inventory = snapshot_->inventory;
+  const fabric::PortRef first_hop = inventory.local.number == 0
+                                        ? inventory.local
+                                        : snapshot_->topology.port(inventory.local).peer;
+  if (first_hop && inventory.answers(first_hop)) return true;
+  if (context_.has_published() && inventory.port(inventory.local).is_active()) {
+    // A silent switch passes on no SMP, but hosts still reach the SA through it. Another manager
+    // may take over meanwhile, so this one writes nothing until it has been elected again.
+    context_.election->step_back();
+    master().watch.follow(nullptr);
+    context_.base.reset();
+    give_up(
+        "nothing answers at the other end of the manager's own cable, so nothing is repaired; the "
+        "SA goes on answering from what it last knew. Check that device.");
+  } else {
+    lose_contact(
+        inventory.port(inventory.local).is_up()
+            ? "nothing answers at the other end of the manager's own cable. Check that device."
+            : kOwnLinkIsDown);
+  }
+  return false;
+}
+
+// A manager that was given no partition file would open a fabric that another has partitioned.
+void Sweep::guard_partitions(mad::Task next) {
+  if (context_.master() && context_.election->state() != wire::SmState::master) {
+    context_.withdraw();
+    context_.base = snapshot_;
+  }
+  if (context_.tenancy->has_partition_file() || context_.has_completed_plan()) return next();
+  read_keys([this, next = std::move(next)] {
+    if (accept_keys(true)) next();
+  });
+}
+
+void Sweep::elect(mad::Task next) {
+  if (!snapshot_->lost_trunks || !context_.election->may_write())
+    return context_.election->review(snapshot_, began_, std::move(next));
+  context_.election->update_paths(*snapshot_);
+  next();
+}
+
+void Sweep::take_role(mad::Task next) {
+  if (context_.election->may_write()) {
+    if (!context_.master()) context_.role.emplace<Master>(context_);
+    for (Observer* observer : context_.observers) {
+      if (context_.tenancy->follows_another()) observer->on_take_over(courier_->hold());
+    }
+    return courier_->then(std::move(next));
+  }
+  if (context_.election->state() == wire::SmState::discovering) return end(Outcome::unfinished);
+  if (context_.master()) context_.withdraw();
+  context_.tenancy->follow_another();
+  next();
+}
+
+void Sweep::read_keys(mad::Task next) {
+  const auto on_failure = [this](fabric::PortRef port, const mad::Failure& failure) {
+    unreadable_.try_emplace(port, "read its P_Keys", failure);
+  };
+  newly_read_ =
+      read_unknown_keys(*courier_, *snapshot_,
+                        context_.health.exclusions(context_.scheduler.now()).barred, on_failure);
+  if (context_.master() && context_.tenancy->may_have_missed_reload())
+    booting_ = read_former_keys(*courier_, *snapshot_, context_.archivist->cables(), on_failure);
+  courier_->then(std::move(next));
+}
+
+bool Sweep::accept_keys(bool as_master) {
+  context_.tenancy->inspect(*snapshot_, newly_read_,
+                            own_lid(*snapshot_, context_.archivist->lids()),
+                            {as_master, context_.election->follows_trusted_master()});
+  if (!context_.tenancy->lacks_partition_file() || context_.has_completed_plan()) return true;
+  context_.election->abstain();
+  context_.withdraw();
+  context_.faults.update(Fault::Topic::takeover, {});
+  save_in_background([] {}, [this] { give_up(kLacksPartitionFile); });
+  return false;
+}
+
+void Sweep::inspect_keys(const mad::Task& as_master, const mad::Task& as_standby) {
+  const bool is_master = context_.master() != nullptr;
+  if (!accept_keys(is_master)) return;
+  context_.tenancy->narrow_to_former_keys(*snapshot_, booting_);
+  context_.faults.update(Fault::Topic::takeover, context_.tenancy->faults(is_master));
+  is_master ? as_master() : as_standby();
+}
+
+// A standby notes the LIDs and the cables, for ports that are reset or silent when it takes over.
+void Sweep::stand_by() {
+  context_.faults.update(Fault::Topic::plan, {});
+  const auto work = [snapshot = snapshot_, archivist = context_.archivist] {
+    archivist->cables().record(snapshot->topology);
+    archivist->lids().record(snapshot->topology, [&](fabric::PortRef endport) {
+      return snapshot->inventory.carries_traffic(endport);
+    });
+  };
+  save_in_background(work, [this] {
+    context_.role.emplace<Standby>(*context_.client, snapshot_,
+                                   kStandbyRestPerSurvey * (context_.scheduler.now() - began_),
+                                   [&agenda = context_.agenda] { agenda.request(); });
+    context_.base.reset();
+    end(Outcome::standing_by);
+  });
+}
+
+// No order of writes is safe around a table that is not known.
+void Sweep::read_tables(mad::Task next) {
+  TableState& tables = *master().tables;
+  tables.reconcile(*snapshot_);
+  if (!snapshot_->lost_trunks && !can_plan_around_silence(*snapshot_, tables)) {
+    context_.base.reset();
+    return end(Outcome::unfinished);
+  }
+  read_unknown_blocks(*courier_, *snapshot_, tables,
+                      context_.health.exclusions(context_.scheduler.now()).barred,
+                      [this](fabric::NodeIndex node, const mad::Failure& failure) {
+                        unreadable_.try_emplace({node, 0}, "read its table", failure);
+                      });
+  courier_->then([this, next = std::move(next)] {
+    if (unreadable_.empty()) return next();
+    note_failures(context_, unreadable_, *snapshot_);
+    end(Outcome::unfinished);
+  });
+}
+
+// While a new master was reading through timeouts, another may have been elected, and be writing.
+void Sweep::confirm_election(mad::Task next) {
+  if (master().plan || !is_stale()) return next();
+  context_.election->review(
+      snapshot_, began_, courier_->unless_abandoned([this, next = std::move(next)] {
+        if (context_.election->may_write() && !context_.election->suspects_unseen_manager())
+          return next();
+        end(Outcome::unfinished);
+      }));
+}
+
+void Sweep::plan(mad::Task next) {
+  enter(Phase::plan);
+  Exclusions exclusions = context_.health.exclusions(context_.scheduler.now());
+  exclusions.avoided.insert(context_.drained.begin(), context_.drained.end());
+  context_.tenancy->note_programming();
+  const auto work = [results = results_, exclusions, snapshot = snapshot_,
+                     settings = context_.settings, policy = context_.tenancy->policy(),
+                     archivist = context_.archivist,
+                     state = Archivist::State{context_.drained, context_.tenancy->record()},
+                     tables = master().tables, cache = master().cache, previous = master().plan,
+                     requests = std::exchange(context_.agenda.requests, {})] {
+    const PlanInput input{*snapshot,
+                          settings,
+                          policy,
+                          exclusions,
+                          archivist->lids(),
+                          archivist->cables(),
+                          state.tenancy.history,
+                          *tables,
+                          previous.get(),
+                          requests,
+                          cache.get()};
+    // A LID is on disk before it is in a port, and the disk can work while routes are found.
+    results->plan = make_plan(input, [&](const Plan& plan) {
+      if (!plan.lost_trunks) archivist->lids().record(*plan.topology);
+      results->saved = archivist->save(state);
+    });
+    if (results->plan)
+      results->transition =
+          plan_transition(*results->plan, *snapshot, *tables, previous.get(), cache.get());
+  };
+  in_background(work, std::move(next));
+}
+
+void Sweep::accept_plan(const mad::Task& next) {
+  if (!results_->plan) return give_up(results_->plan.error().message);
+  note_saved(context_.faults, results_->saved);
+  // If the disk was full before this start too, a policy may have been written but never stored.
+  if (!results_->saved && !master().plan && !results_->plan->inlets.empty() &&
+      context_.tenancy->record().history.size() > 1) {
+    context_.tenancy->forget_history();
+    return end(Outcome::unfinished);
+  }
+  report_.plan = std::make_shared<const Plan>(std::move(*results_->plan));
+  context_.faults.update(Fault::Topic::plan, report_.plan->faults);
+  explain_plan(context_.log, *report_.plan, master().plan.get(), results_->transition);
+  master().plan = report_.plan;
+  enter(Phase::program);
+  applier_.emplace(context_, *courier_, snapshot_->inventory, std::move(results_->transition),
+                   began_);
+  next();
+}
+
+void Sweep::audit(mad::Task next) {
+  const Programming& job = applier_->job();
+  if (!job.halted && job.failures.empty() && job.plan.whole && job.plan.inlets.empty() &&
+      snapshot_->faults.empty())
+    context_.tenancy->note_enforced(job.plan.policy->shared_policy());
+  save_in_background(
+      [results = results_, plan = report_.plan, snapshot = snapshot_, extent = job.in_doubt,
+       archivist = context_.archivist] {
+        if (!snapshot->lost_trunks) archivist->cables().record(snapshot->topology);
+        results->faults_of_policy = policy_faults(*plan, snapshot->inventory, extent);
+      },
+      std::move(next));
+}
+
+void Sweep::conclude() {
+  const Programming& job = applier_->job();
+  const Plan& plan = job.plan;
+  Agenda& agenda = context_.agenda;
+  if (job.halted) {
+    for (const fabric::PortRef ref : job.to_recheck)
+      agenda.orders.scope.places.emplace(job.topology().node(ref.node).guid, 0);
+  } else {
+    master().completed_plan = report_.plan;
+    if (plan.awaits_lanes) agenda.requests.rebalance = agenda.has_news = true;
+    std::erase_if(master().out_of_touch, [&](const Place& place) { return !plan.manages(place); });
+    context_.faults.update(Fault::Topic::policy, results_->faults_of_policy);
+    if (was_too_hasty_) master().watch.look();
+    master().watch.recheck(job.to_recheck);
+    if (plan.lost_trunks && !plan.lost_trunks->empty()) master().audit_routes_soon();
+  }
+  agenda.requests.leave_lanes = job.has_met_other_lanes;
+  agenda.orders.scope.add(job.changed);
+  note_failures(context_, job.failures, *snapshot_);
+  if (!job.failures.empty() || !job.changed.empty() || plan.awaits_lanes)
+    return end(Outcome::unfinished);
+  assert(!job.halted);
+  master().is_at_rest = plan.can_be_followed();
+  if (master().is_at_rest && !plan.lost_trunks) note_lids(*snapshot_, plan.changed.endports);
+  end(plan.whole ? Outcome::up : Outcome::partly_up);
+}
+
+// A write that is retried across an outage may land on another master's work, or on another node.
+void Sweep::guard_own_link() {
+  own_link_timer_.start(kOwnLinkIntervalInSweep, [this] {
+    own_link_courier_.get<wire::PortInfo>({}, 0, [this](const auto& reply) {
+      if (!reply || reply->local_port() == 0 || reply->state() != wire::PortState::down)
+        return guard_own_link();
+      lose_contact(kOwnLinkIsDown);
+    });
+  });
+}
+
+void Sweep::in_background(mad::Task work, mad::Task done) {
+  context_.agenda.hold();
+  context_.scheduler.run_in_background(
+      std::move(work),
+      [release = context_.agenda.releaser(), done = courier_->unless_abandoned(std::move(done))] {
+        release();
+        done();
+      });
+}
+
+void Sweep::save_in_background(mad::Task work, mad::Task done) {
+  in_background(
+      [work = std::move(work), results = results_, archivist = context_.archivist,
+       state = Archivist::State{context_.drained, context_.tenancy->record()}] {
+        work();
+        results->saved = archivist->save(state);
+      },
+      [this, done = std::move(done)] {
+        note_saved(context_.faults, results_->saved);
+        done();
+      });
+}
+
+void Sweep::enter(Phase phase) {
+  for (Observer* observer : context_.observers) observer->on_phase(phase);
+  progress_timer_.start(kProgressInterval, [this, phase] { show_progress(phase); });
+}
+
+void Sweep::show_progress(Phase phase) {
+  const mad::SmpCounters smps = context_.client->counters() - report_.smps;
+  if (phase == Phase::plan) {
+    context_.log.progress("Routing {}",
+                          count_of(snapshot_->topology.switches().size(), "switch", "switches"));
+  } else {
+    context_.log.progress("{}: {} so far", phase == Phase::discover ? "Discovering" : "Programming",
+                          count_of(smps.gets + smps.sets, "SMP"));
+  }
+  progress_timer_.start(kProgressInterval, [this, phase] { show_progress(phase); });
+}
+
+// While this manager is cut off, another may take its place and go again.
+void Sweep::lose_contact(std::string_view why) {
+  // No reply may be acted on once the term that it belongs to has ended.
+  survey_.reset();
+  applier_.reset();
+  courier_.reset();
+  context_.election->step_back();
+  context_.tenancy->lose_contact();
+  context_.withdraw();
+  give_up(why);
+}
+
+void Sweep::give_up(std::string_view why) {
+  context_.faults.update(Fault::Topic::plan,
+                         {{fmt::format("The subnet cannot be managed: {}", why)}});
+  end(Outcome::failed);
+}
+
+void Sweep::end(Outcome outcome) {
+  report_.outcome = outcome;
+  report_.smps = context_.client->counters() - report_.smps;
+  std::exchange(done_, nullptr)(std::move(report_));
+}
+
+}  // namespace weft::sm

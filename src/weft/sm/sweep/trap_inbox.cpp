@@ -1,0 +1,26 @@
+#include "weft/sm/sweep/trap_inbox.hpp"
+
+#include <algorithm>
+
+namespace weft::sm {
+
+TrapInbox::TrapInbox(mad::Scheduler& scheduler, std::function<void(Lid)> on_hint)
+    : scheduler_(scheduler), on_hint_(std::move(on_hint)), timer_(scheduler) {}
+
+void TrapInbox::hint(Lid sender) {
+  const TimePoint now = scheduler_.now();
+  TimePoint& paid_until = paid_until_[sender];
+  if (paid_until - now < kBurst * kCalmInterval) {
+    paid_until = std::max(paid_until, now) + kCalmInterval;
+    held_back_.erase(sender);
+    return on_hint_(sender);
+  }
+  held_back_.insert(sender);
+  if (!timer_.running()) timer_.start(kCalmInterval, [this] { release(); });
+}
+
+void TrapInbox::release() {
+  for (const Lid sender : std::exchange(held_back_, {})) hint(sender);
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,202 @@
+#include "weft/sm/sweep/watch.hpp"
+
+#include <algorithm>
+
+#include "weft/sm/apply/table_state.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::Trouble;
+
+// The audit reads ports and table blocks in turn, to find what others have changed. It comes in
+// slices, so that no repair meets all of it.
+constexpr std::size_t kAuditSlice = 192;
+constexpr std::size_t kMostAuditSlices = 10;
+
+// A repair's SMPs queue behind no more than these.
+constexpr std::size_t kMostWatchSmps = 32;
+
+}  // namespace
+
+/// A batch of comparisons with one subnet.
+class Watch::Round {
+ public:
+  explicit Round(const Watch& watch)
+      : courier(watch.client_, watch.settings_.m_key, kMostWatchSmps),
+        alarms_(watch.alarms_),
+        subnet_(watch.subnet_),
+        inventory_(subnet_->inventory) {}
+
+  void check_switch(NodeIndex node) {
+    const fabric::NodeRecord& record = inventory_.nodes[node];
+    if (!record.is_switch() || !inventory_.answers({node, 0})) return;
+    courier.get<wire::SwitchInfo>(*record.path, 0, [this, node, &record](const auto& reply) {
+      if (!reply || reply->port_state_change() ||
+          reply->linear_fdb_top() != record.switch_info->linear_fdb_top()) {
+        alarm({node, 0});
+      }
+    });
+  }
+
+  void retry_troubled_ports(NodeIndex node) {
+    for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
+      const PortRef ref{node, number};
+      const bool beyond = inventory_.port(ref).link_trouble != Trouble::none;
+      if (!beyond && inventory_.port(ref).own_trouble == Trouble::none) continue;
+      const auto path = inventory_.path_to(ref);
+      if (!path || (beyond && path->hops() == wire::DirectedPath::kMaxHops)) continue;
+      courier.get<wire::NodeInfo>(beyond ? path->then(number) : *path, 0,
+                                  [this, ref](const auto& reply) {
+                                    if (reply) alarm(ref);
+                                  });
+    }
+  }
+
+  void check_ports(std::vector<PortRef> ports) {
+    // In this order, SMPs that follow each other go to different switches.
+    std::ranges::stable_sort(ports, {}, &PortRef::number);
+    const std::size_t count = ports.size();
+    courier.for_each(count,
+                     [this, ports = std::move(ports)](std::size_t i) { check_port(ports[i]); });
+  }
+
+  /// Blocks are counted across the switches first.
+  void check_block(std::size_t turn) {
+    const fabric::ForwardingTables& tables = *subnet_->tables;
+    const auto index = static_cast<fabric::SwitchIndex>(turn % tables.switch_count());
+    const std::size_t block = turn / tables.switch_count() % tables.block_count();
+    const NodeIndex node = subnet_->topology->switches()[index];
+    const Lid own_lid = subnet_->topology->port(inventory_.local).lid;
+    const bool managed = tables.output_port(index, own_lid) != fabric::kNoRoute;
+    if (!managed || !inventory_.answers({node, 0})) return;
+    courier.get<wire::LinearForwardingTable>(
+        *inventory_.nodes[node].path, block, [=, this, &tables](const auto& reply) {
+          if (!reply ||
+              same_routes(tables.block(index, block), reply->bytes, block, tables.top_lid()))
+            return;
+          alarms_.on_wrong_table(subnet_->topology->node(node).guid);
+        });
+  }
+
+  discover::Courier courier;
+
+ private:
+  void check_port(PortRef ref) {
+    if (!inventory_.port(ref).read || !inventory_.answers(ref)) return;
+    courier.get<wire::PortInfo>(
+        *inventory_.path_to(ref), ref.number, [this, ref](const auto& reply) {
+          if (!reply ||
+              fabric::essentials_of(*reply) != fabric::essentials_of(inventory_.port(ref).info))
+            alarm({ref.node, 0});
+        });
+  }
+
+  void alarm(PortRef ref) {
+    alarms_.on_change({subnet_->topology->node(ref.node).guid, ref.number});
+  }
+
+  const Alarms& alarms_;
+  std::shared_ptr<const fabric::Subnet> subnet_;
+  const fabric::Inventory& inventory_;
+};
+
+Watch::Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
+             Alarms alarms)
+    : client_(client),
+      settings_(settings),
+      alarms_(std::move(alarms)),
+      timer_(scheduler),
+      audit_timer_(scheduler) {}
+
+Watch::~Watch() = default;
+
+void Watch::follow(std::shared_ptr<const fabric::Subnet> subnet) {
+  subnet_ = std::move(subnet);
+  if (subnet_) {
+    if (!timer_.running()) schedule_look();
+    return;
+  }
+  timer_.stop();
+  audit_timer_.stop();
+  rounds_.clear();
+  looking_ = false;
+}
+
+void Watch::schedule_look() {
+  if (settings_.sweep_interval == Duration::zero()) return;
+  timer_.start(settings_.sweep_interval, [this] {
+    schedule_look();
+    look();
+    const std::size_t most = std::max(subnet_->topology->port_count(), block_count());
+    schedule_audits(std::min(kMostAuditSlices - 1, most / kAuditSlice));
+  });
+}
+
+void Watch::schedule_audits(std::size_t slices) {
+  if (slices == 0) return;
+  audit_timer_.start(settings_.sweep_interval / kMostAuditSlices, [this, slices] {
+    schedule_audits(slices - 1);
+    if (rounds_.empty()) run([this](Round& round) { audit(round); }, [] {});
+  });
+}
+
+std::size_t Watch::block_count() const {
+  return subnet_->tables->switch_count() * subnet_->tables->block_count();
+}
+
+void Watch::audit(Round& round) {
+  round.check_ports(next_ports_to_audit());
+  round.courier.for_each(std::min(kAuditSlice, block_count()),
+                         [this, &round](std::size_t) { round.check_block(next_audited_block_++); });
+}
+
+void Watch::run(const std::function<void(Round&)>& queue_work, mad::Task done) {
+  const auto round = rounds_.insert(rounds_.end(), std::make_unique<Round>(*this));
+  queue_work(**round);
+  (*round)->courier.then([this, round, done = std::move(done)] {
+    rounds_.erase(round);
+    done();
+  });
+}
+
+void Watch::look() {
+  if (looking_ || !subnet_) return;
+  looking_ = true;
+  const auto queue_work = [this](Round& round) {
+    const std::size_t nodes = subnet_->inventory.nodes.size();
+    round.courier.for_each(nodes, [&round](std::size_t node) { round.check_switch(node); });
+    audit(round);
+    round.courier.for_each(nodes, [&round](std::size_t node) { round.retry_troubled_ports(node); });
+  };
+  run(queue_work, [this] {
+    looking_ = false;
+    if (std::exchange(must_look_again_, false)) look();
+  });
+}
+
+void Watch::look_soon() {
+  must_look_again_ = looking_;
+  look();
+}
+
+void Watch::recheck(std::vector<PortRef> ports) {
+  run([&](Round& round) { round.check_ports(std::move(ports)); }, [] {});
+}
+
+std::vector<PortRef> Watch::next_ports_to_audit() {
+  const fabric::Topology& topology = *subnet_->topology;
+  std::vector<PortRef> ports;
+  for (std::size_t count = 0; count < topology.nodes().size() && ports.size() < kAuditSlice;
+       ++count) {
+    const auto node = static_cast<NodeIndex>(next_audited_node_++ % topology.nodes().size());
+    for (PortNumber number = 0; number <= topology.node(node).port_count; ++number) {
+      if (subnet_->inventory.port({node, number}).read) ports.push_back({node, number});
+    }
+  }
+  return ports;
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,148 @@
+#include "weft/sm/tenancy/found_keys.hpp"
+
+#include <algorithm>
+
+#include "weft/policy/key_table.hpp"
+#include "weft/sm/tenancy/key_holders.hpp"
+#include "weft/sm/tenancy/key_tables.hpp"
+
+namespace weft::sm {
+
+using fabric::PortRef;
+using policy::Membership;
+
+namespace {
+
+using OnFailure = std::function<void(const mad::Failure&)>;
+
+/// A device that has been reset since the survey holds its default key, which nobody has given it.
+void confirm_no_reset(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
+                      const OnFailure& on_failure) {
+  fabric::PortRecord& port = inventory.edit(ref);
+  if (!policy::is_open_table(port.p_keys)) return;
+  courier.get<wire::PortInfo>(
+      discover::agent_of(inventory, ref), ref.number, [&port, on_failure](const auto& reply) {
+        if (reply && reply->state() == port.info.state() && reply->lid() == port.info.lid()) return;
+        port.p_keys.clear();
+        on_failure(reply ? mad::Failure{.kind = mad::Failure::Kind::malformed,
+                                        .detail = "it has been reset"}
+                         : reply.error());
+      });
+}
+
+}  // namespace
+
+std::vector<PortRef> read_unknown_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const std::set<fabric::Place>& except,
+    const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
+  fabric::Inventory& inventory = snapshot.inventory;
+  std::vector<PortRef> endports;
+  for (const PortRef endport : snapshot.changed.endports) {
+    if (!inventory.carries_traffic(endport) || are_keys_known(inventory, endport)) continue;
+    const PortRef gate = deciding_port(inventory, endport);
+    if (inventory.answers(gate) && !except.contains(fabric::place_of(snapshot.topology, gate)))
+      endports.push_back(endport);
+  }
+  courier.for_each(endports.size(), [&courier, &inventory, endports, on_failure](std::size_t i) {
+    const PortRef gate = deciding_port(inventory, endports[i]);
+    // A host that does not give its table must not hold up the sweep.
+    if (const PortRef own = endports[i]; gate != own && inventory.answers(own)) {
+      const OnFailure ignore = [](const mad::Failure&) {};
+      read_key_table(courier, inventory, own, ignore, [&courier, &inventory, own, ignore] {
+        confirm_no_reset(courier, inventory, own, ignore);
+      });
+    }
+    const OnFailure fail = [gate, on_failure](const mad::Failure& failure) {
+      on_failure(gate, failure);
+    };
+    read_key_table(courier, inventory, gate, fail, [&courier, &inventory, gate, fail] {
+      confirm_no_reset(courier, inventory, gate, fail);
+    });
+  });
+  return endports;
+}
+
+std::vector<PortRef> read_former_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const CableLedger& cables,
+    const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
+  fabric::Inventory& inventory = snapshot.inventory;
+  std::vector<PortRef> hosts;
+  std::ranges::copy_if(snapshot.changed.endports, std::back_inserter(hosts), [&](PortRef host) {
+    const PortRef gate = deciding_port(inventory, host);
+    return gate != host && !inventory.carries_traffic(host) && inventory.answers(gate) &&
+           cables.far_end(fabric::place_of(snapshot.topology, gate)) ==
+               snapshot.topology.port(host).guid;
+  });
+  courier.for_each(hosts.size(), [&courier, &inventory, hosts, on_failure](std::size_t i) {
+    if (inventory.answers(hosts[i]))
+      read_key_table(courier, inventory, hosts[i], [](const mad::Failure&) {});
+    const PortRef gate = inventory.peer(hosts[i]);
+    read_key_table(courier, inventory, gate,
+                   [gate, on_failure](const mad::Failure& failure) { on_failure(gate, failure); });
+  });
+  return hosts;
+}
+
+bool are_keys_known(const fabric::Inventory& inventory, PortRef endport) {
+  return !inventory.port(deciding_port(inventory, endport)).p_keys.empty();
+}
+
+KeyComparison::KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files,
+                             const std::set<Guid>& managers)
+    : snapshot_(snapshot),
+      files_(files.grants),
+      managers_(managers),
+      of_office_{kDefaultPartition} {
+  for (const PortRef endport : snapshot.topology.endports())
+    masters_.insert(snapshot.inventory.port(endport).info.master_sm_lid());
+  for (const policy::Grant& grant : files.grants) {
+    if (grant.ports == policy::Ports::manager) of_office_.insert(grant.partition);
+  }
+}
+
+bool KeyComparison::is_managers(PortRef endport) const {
+  const wire::PortInfo& info = snapshot_.inventory.port(endport).info;
+  return endport == snapshot_.inventory.local || masters_.contains(info.lid()) ||
+         managers_.contains(snapshot_.topology.port(endport).guid);
+}
+
+std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
+  const fabric::Inventory& inventory = snapshot_.inventory;
+  const PortRef decider = deciding_port(inventory, endport);
+  const std::vector<PKey>& found = inventory.port(decider).p_keys;
+  // A switch that was reset under a sweep can be running with the key that it starts with.
+  if (endport.number == 0 && policy::is_open_table(found)) return {};
+  const Guid guid = snapshot_.topology.port(endport).guid;
+  const policy::PortKind kind =
+      policy::kind_of(snapshot_.topology.node(endport.node).type, endport.number);
+  const policy::PortKeys given = files_.keys_of(guid, kind);
+  const bool has_room = given.all.size() <= key_capacity(inventory, decider);
+  // A host's first interface is in the partition at index 0.
+  const std::span<const PKey> own = inventory.port(endport).p_keys;
+
+  const PKey first = endport.number != 0 && !own.empty() ? partition_of(own.front()) : PKey();
+
+  std::set<PKey> partitions;
+  for (const std::vector<PKey>* keys : {&found, &given.all}) {
+    for (const PKey key : *keys) partitions.insert(partition_of(key));
+  }
+  partitions.erase(PKey());
+  std::vector<policy::Grant> grants;
+  for (const PKey partition : partitions) {
+    // A reload writes the two tables one after the other.
+    const Membership at_gate = policy::membership_in(found, partition);
+    const bool is_in_own = own.empty() || policy::allows(own, partition);
+    const Membership held = is_in_own ? at_gate : Membership::none;
+    const bool is_first = partition == first && held != Membership::none;
+    const bool is_as_given = held == policy::membership_in(given.all, partition) &&
+                             (!is_first || first == partition_of(given.first));
+    const bool did_not_fit =
+        held == Membership::none && (!has_room || partition == kDefaultPartition);
+    if (is_as_given || did_not_fit || (of_office_.contains(partition) && is_managers(endport)))
+      continue;
+    grants.push_back({partition, policy::Ports::one, held, is_first, guid});
+  }
+  return grants;
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,52 @@
+#pragma once
+
+// The P_Keys that running ports were found with, beside those that a manager's files give them.
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "weft/discover/courier.hpp"
+#include "weft/discover/snapshot.hpp"
+#include "weft/policy/grant_index.hpp"
+#include "weft/sm/state/cable_ledger.hpp"
+
+namespace weft::sm {
+
+/// Reads the keys of the running endports whose keys are not known, and of the switch ports that
+/// enforce them. Returns those endports.
+std::vector<fabric::PortRef> read_unknown_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const std::set<fabric::Place>& except,
+    const std::function<void(fabric::PortRef, const mad::Failure&)>& on_failure);
+
+bool are_keys_known(const fabric::Inventory& inventory, fabric::PortRef endport);
+
+/// Compares endports whose keys are known with a partition file.
+class KeyComparison {
+ public:
+  /// `managers` are the ports that have run a manager, and so may still have the keys of SELF.
+  KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files,
+                const std::set<Guid>& managers);
+
+  /// The grants that, after those of the file, give a port what it has. None if the two agree.
+  std::vector<policy::Grant> differences(fabric::PortRef endport) const;
+
+  /// Whether a manager runs or has run on the port, as far as can be told.
+  bool is_managers(fabric::PortRef endport) const;
+
+ private:
+  const discover::Snapshot& snapshot_;
+  policy::GrantIndex files_;
+  const std::set<Guid>& managers_;
+  std::set<Lid> masters_;     // that any port names
+  std::set<PKey> of_office_;  // the partitions that a port may be in because it is the master's
+};
+
+/// A switch port keeps its P_Key table while its host is off. Queues the reading of those whose
+/// host is coming up where `cables` last saw it, and returns these hosts.
+std::vector<fabric::PortRef> read_former_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const CableLedger& cables,
+    const std::function<void(fabric::PortRef, const mad::Failure&)>& on_failure);
+
+}  // namespace weft::sm

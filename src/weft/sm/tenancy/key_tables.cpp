@@ -1,0 +1,66 @@
+#include "weft/sm/tenancy/key_tables.hpp"
+
+#include <algorithm>
+
+#include "weft/sm/tenancy/key_holders.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::PortRef;
+using wire::PKeyTable;
+
+void read_key_blocks(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
+                     const std::function<void(const mad::Failure&)>& on_failure,
+                     const mad::Task& on_read, std::size_t first, std::vector<PKey> so_far) {
+  courier.get<PKeyTable>(discover::agent_of(inventory, ref),
+                         key_block_modifier(inventory, ref, first),
+                         [&courier, &inventory, ref, on_failure, on_read, first,
+                          so_far = std::move(so_far)](const auto& reply) {
+                           if (!reply) return on_failure(reply.error());
+                           const std::size_t capacity = key_capacity(inventory, ref);
+                           std::vector<PKey> table = so_far;
+                           note_key_block(table, first, *reply, capacity);
+                           if (first + PKeyTable::kEntries < capacity) {
+                             return read_key_blocks(courier, inventory, ref, on_failure, on_read,
+                                                    first + PKeyTable::kEntries, std::move(table));
+                           }
+                           inventory.edit(ref).p_keys = std::move(table);
+                           inventory.edit(ref).must_reread_p_keys = false;
+                           on_read();
+                         });
+}
+
+}  // namespace
+
+std::uint32_t key_block_modifier(const fabric::Inventory& inventory, PortRef ref,
+                                 std::size_t first) {
+  return PKeyTable::modifier(inventory.nodes[ref.node].is_switch() ? ref.number : 0,
+                             first / PKeyTable::kEntries);
+}
+
+PKeyTable key_block(std::span<const PKey> table, std::size_t first) {
+  PKeyTable block;
+  for (std::size_t i = first; i < std::min(table.size(), first + PKeyTable::kEntries); ++i) {
+    block.set_entry(i - first, table[i]);
+  }
+  return block;
+}
+
+void note_key_block(std::vector<PKey>& table, std::size_t first, const PKeyTable& block,
+                    std::size_t capacity) {
+  for (std::size_t i = first; i < std::min(capacity, first + PKeyTable::kEntries); ++i) {
+    const PKey key = block.entry(i - first);
+    if (i >= table.size() && (i == 0 || partition_of(key))) table.resize(i + 1);
+    if (i < table.size()) table[i] = partition_of(key) ? key : PKey();
+  }
+  while (table.size() > 1 && !table.back()) table.pop_back();
+}
+
+void read_key_table(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
+                    const std::function<void(const mad::Failure&)>& on_failure,
+                    const mad::Task& on_read) {
+  read_key_blocks(courier, inventory, ref, on_failure, on_read, 0, {});
+}
+
+}  // namespace weft::sm

@@ -1,0 +1,422 @@
+#include "weft/sm/tenancy/tenancy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "weft/base/text.hpp"
+#include "weft/policy/key_table.hpp"
+#include "weft/sm/tenancy/found_keys.hpp"
+#include "weft/sm/tenancy/key_holders.hpp"
+#include "weft/sm/tenancy/lagging_ports.hpp"
+
+namespace weft::sm {
+namespace {
+
+using fabric::PortRef;
+using policy::Grant;
+using policy::Membership;
+
+// Reloads in a row while some port cannot be read. After more, any port may hold any key.
+constexpr std::size_t kLongestKeyHistory = 64;
+
+std::shared_ptr<const std::vector<Grant>> grants_of(
+    const std::shared_ptr<const policy::Policy>& policy) {
+  return {policy, &policy->partitions.grants};
+}
+
+/// A partition that the files do not know gets the usual IPoIB group, as its hosts will join again.
+policy::Policy with_kept_ports(policy::Policy policy, const KeptPorts& kept) {
+  policy::Partitions& all = policy.partitions;
+  for (const auto& [guid, port] : kept) {
+    for (const Grant& grant : port.grants) {
+      all.grants.push_back(grant);
+      if (all.find(grant.partition) != nullptr) continue;
+      all.partitions.insert(
+          std::ranges::upper_bound(all.partitions, grant.partition, {}, &policy::Partition::key),
+          {.key = grant.partition});
+      all.groups.push_back(policy::broadcast_group(grant.partition));
+    }
+  }
+  return policy;
+}
+
+/// "is in "blue" (0x0020) as a full member, and is not in "red" (0x0010)"
+std::string describe_kept(const KeptPort& port, const policy::Partitions& partitions) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::string> parts;
+  for (const Grant& grant :
+       std::span(port.grants).first(std::min(port.grants.size(), kMostNamed))) {
+    const std::string name = partitions.name(grant.partition);
+    parts.push_back(
+        grant.membership == Membership::none
+            ? "is not in " + name
+            : fmt::format(
+                  "is a {} member of {}{}",
+                  grant.membership == Membership::full ? "full" : "limited", name,
+                  grant.at_index_0 && grant.partition != kDefaultPartition ? " at index 0" : ""));
+  }
+  return fmt::format("{} {}", port.name, fmt::join(parts, " and "));
+}
+
+void keep_only_narrowing(std::vector<Grant>& grants, std::span<const PKey> given) {
+  std::erase_if(grants, [&](const Grant& grant) {
+    const Membership most = policy::membership_in(given, grant.partition);
+    return most == Membership::none || grant.membership == Membership::full ||
+           grant.membership == most;
+  });
+}
+
+fabric::Fault describe_doubt(bool is_master) {
+  if (!is_master)
+    return {
+        "The master's partitions differ from this manager's. Give it the master's files, and run "
+        "'weft reload' here."};
+  return {.text =
+              "This manager's partitions differ from those of the master before it, so a host that "
+              "was not running at the takeover may get no partition. Bring its files up to date, "
+              "then run 'weft reload'.",
+          .is_error = true};
+}
+
+}  // namespace
+
+Tenancy::Tenancy(std::shared_ptr<const policy::Policy> files, TenancyRecord remembered)
+    : files_(std::move(files)), record_(std::move(remembered)) {
+  // Files that were edited while this manager was stopped are newer than what it has heard.
+  if (record_.heard && record_.heard->of_files != digest_partitions(files_->partitions.grants))
+    record_.heard.reset();
+  lose_sight();
+}
+
+void Tenancy::keep(KeptPorts kept) {
+  policy_ = kept.empty() ? files_
+                         : std::make_shared<const policy::Policy>(with_kept_ports(*files_, kept));
+  policy_digest_.reset();
+  is_open_ = policy::GrantIndex(policy_->partitions.grants).is_open();
+  if (!kept.empty() || !record_.kept->empty())
+    record_.kept = std::make_shared<const KeptPorts>(std::move(kept));
+  if (has_partition_file()) record_.has_seen_tenants = false;
+}
+
+void Tenancy::take_files(std::shared_ptr<const policy::Policy> files) {
+  if (files->partitions.grants != files_->partitions.grants) {
+    has_agreed_.clear();
+    if (record_.heard)
+      record_.heard = {record_.heard->of_master, digest_partitions(files->partitions.grants)};
+  }
+  files_ = std::move(files);
+}
+
+void Tenancy::reload(std::shared_ptr<const policy::Policy> files) {
+  record_.heard.reset();
+  doubted_digest_.reset();
+  take_files(std::move(files));
+  cuts_.clear();
+  narrowed_host_.clear();
+  vouch_ = has_partition_file() ? Vouch::given : Vouch::none;
+  keep(has_partition_file() ? KeptPorts() : *record_.kept);
+}
+
+void Tenancy::reread(std::shared_ptr<const policy::Policy> files) {
+  take_files(std::move(files));
+  lose_sight();
+}
+
+void Tenancy::follow_another() {
+  follows_another_ = true;
+  vouch_ = Vouch::none;
+  cuts_.clear();
+  lose_sight();
+}
+
+bool Tenancy::hear_master(const PartitionDigest& digest) {
+  has_heard_master_ = true;
+  if (record_.heard && record_.heard->of_master == digest) return false;
+  record_.heard = {digest, digest_partitions(files_->partitions.grants)};
+  return true;
+}
+
+std::optional<PartitionDigest> Tenancy::digest() {
+  if (record_.heard) return record_.heard->of_master;
+  if (!policy_digest_ && !is_open_) policy_digest_ = digest_partitions(policy_->partitions.grants);
+  return policy_digest_;
+}
+
+void Tenancy::lose_sight() {
+  is_first_look_ = true;
+  found_running_.clear();
+  if (vouch_ == Vouch::applied) vouch_ = Vouch::none;
+  follows_another_ = follows_another_ || !record_.kept->empty() || record_.heard;
+  const policy::GrantIndex files(files_->partitions.grants);
+  KeptPorts narrowing;
+  for (auto [guid, port] : *record_.kept) {
+    keep_only_narrowing(port.grants, files.keys_of(guid, port.kind).all);
+    if (!port.grants.empty() && !port.is_withheld) narrowing.emplace(guid, std::move(port));
+  }
+  keep(std::move(narrowing));
+}
+
+void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+                      Lid own_lid, Role role) {
+  const fabric::Inventory& inventory = snapshot.inventory;
+  if (!role.is_master) vouch_ = Vouch::none;
+  const bool obeys_files = vouch_ != Vouch::none;
+  std::vector<PortRef> known;
+  const auto is_known = [&](PortRef endport) {
+    return are_keys_known(inventory, endport) && inventory.carries_traffic(endport);
+  };
+  std::ranges::copy_if(is_first_look_ ? snapshot.topology.endports() : endports,
+                       std::back_inserter(known), is_known);
+  const bool has_read_all = std::ranges::all_of(endports, is_known);
+  const auto is_anothers = [&](PortRef endport) {
+    const Lid master = inventory.port(endport).info.master_sm_lid();
+    return record_.has_looked && master && master != own_lid;
+  };
+  has_inherited_ = !obeys_files &&
+                   (has_inherited_ || follows_another_ || std::ranges::any_of(known, is_anothers));
+  if (is_first_look_ && !snapshot.faults.empty() && role.is_master) check_history(snapshot, known);
+  if (has_inherited_ || !has_partition_file()) {
+    if (!known.empty()) keep_what_differs(snapshot, known, role);
+    if (is_first_look_) note_inherited(snapshot, known, has_read_all && snapshot.faults.empty());
+  }
+  if (obeys_files) record_.heard.reset();
+  compare_with_last_master();
+  if (role.is_master && doubted_digest_) withhold_from_doubted_hosts(snapshot);
+  if (!has_read_all) return;
+  if (role.is_master && !doubted_digest_) record_.heard.reset();
+  if (!role.is_master && !known.empty() && record_.kept->empty() && has_partition_file())
+    record_.has_kept_tenants_apart = !is_open_;
+  record_.has_looked = true;
+  is_first_look_ = false;
+  vouch_ = obeys_files ? Vouch::applied : Vouch::none;
+  follows_another_ = !role.is_master;
+}
+
+void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
+                                std::span<const PortRef> endports, Role role) {
+  const fabric::Inventory& inventory = snapshot.inventory;
+  // What a stray manager has opened is no policy to keep.
+  const auto was_opened = [&](PortRef endport) {
+    return !role.follows_trusted_master && record_.has_kept_tenants_apart &&
+           policy::is_open_table(inventory.port(deciding_port(inventory, endport)).p_keys);
+  };
+  for (const PortRef endport : snapshot.topology.endports()) {
+    if (inventory.port(endport).info.has(wire::capability::kIsSm))
+      managers_.insert(snapshot.topology.port(endport).guid);
+  }
+  const KeyComparison comparison(snapshot, files_->partitions, managers_);
+  // A manager's port looks open too, if it is in no other partition.
+  const bool has_stray_written = std::ranges::any_of(endports, [&](PortRef endport) {
+    return endport.number != 0 && was_opened(endport) && !comparison.is_managers(endport);
+  });
+  const auto is_as_last_master_meant = [&](Guid port) {
+    return record_.heard && record_.heard->of_master.agrees_on(port, record_.heard->of_files);
+  };
+  KeptPorts kept = *record_.kept;
+  for (const PortRef endport : endports) {
+    const Guid guid = snapshot.topology.port(endport).guid;
+    std::vector<Grant> grants = comparison.differences(endport);
+    // Full membership that neither policy gives is what a former manager has left of SELF.
+    std::erase_if(grants, [&](const Grant& grant) {
+      return grant.partition == kDefaultPartition && grant.membership == Membership::full &&
+             is_as_last_master_meant(guid);
+    });
+    const bool is_open = !grants.empty() && has_stray_written && was_opened(endport);
+    if (!is_open || endport != inventory.local) kept.erase(guid);
+    if (is_open) continue;
+    const fabric::Place place =
+        fabric::place_of(snapshot.topology, deciding_port(inventory, endport));
+    if (grants.empty()) {
+      has_agreed_[guid] = place;
+      continue;
+    }
+    // Two devices may share a GUID, so an earlier agreement holds only for the same switch port.
+    if (has_agreed_.contains(guid) && has_agreed_.at(guid) != place) has_agreed_.erase(guid);
+
+    record_.has_seen_tenants = !has_partition_file();
+    kept[guid] = {policy::kind_of(snapshot.topology.node(endport.node).type, endport.number),
+                  std::move(grants), snapshot.topology.name(endport)};
+  }
+  std::vector<PortRef> may_lag;
+  std::ranges::copy_if(snapshot.topology.endports(), std::back_inserter(may_lag),
+                       [&](PortRef endport) {
+                         const Guid guid = snapshot.topology.port(endport).guid;
+                         return kept.contains(guid) &&
+                                (!has_agreed_.contains(guid) || is_as_last_master_meant(guid));
+                       });
+  if (role.is_master && has_partition_file()) {
+    std::ranges::copy(keep_tenants_apart(snapshot, files_->partitions, may_lag, kept),
+                      std::back_inserter(cuts_));
+  }
+  if (!kept.empty() || !record_.kept->empty()) keep(std::move(kept));
+}
+
+// Running ports that are kept as they were found usually explain the whole difference.
+void Tenancy::compare_with_last_master() {
+  doubted_digest_.reset();
+  if (!record_.heard || record_.heard->is_explained) return;
+  std::vector<Grant> grants = files_->partitions.grants;
+  for (const auto& [guid, port] : *record_.kept) {
+    if (!port.is_withheld) grants.insert(grants.end(), port.grants.begin(), port.grants.end());
+  }
+  const PartitionDigest own = digest_partitions(grants);
+  record_.heard->is_explained = own == record_.heard->of_master;
+  if (!record_.heard->is_explained) doubted_digest_ = own;
+}
+
+// A limited member of the default partition reaches the SA, and no other such member.
+void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
+  const policy::GrantIndex given(policy_->partitions.grants);
+  KeptPorts kept = *record_.kept;
+  bool has_changed = false;
+  for (const PortRef endport : snapshot.topology.endports()) {
+    const Guid guid = snapshot.topology.port(endport).guid;
+    if (endport.number == 0 || endport == snapshot.inventory.local ||
+        doubted_digest_->agrees_on(guid, record_.heard->of_master))
+      continue;
+    if (snapshot.inventory.carries_traffic(endport)) found_running_.insert(guid);
+    if (found_running_.contains(guid)) continue;
+    const policy::PortKind kind =
+        policy::kind_of(snapshot.topology.node(endport.node).type, endport.number);
+    for (const PKey key : given.keys_of(guid, kind).all) {
+      if (key == kDefaultPartition) continue;
+      const PKey partition = partition_of(key);
+      KeptPort& port = kept[guid];
+      port = {kind, std::move(port.grants), snapshot.topology.name(endport), true};
+      std::erase_if(port.grants, [&](const Grant& grant) { return grant.partition == partition; });
+      port.grants.push_back(
+          {partition, policy::Ports::one,
+           partition == kDefaultPartition ? Membership::limited : Membership::none, false, guid});
+      has_changed = true;
+    }
+  }
+  if (has_changed) keep(std::move(kept));
+}
+
+// The switch port may instead have missed a reload while the host was off, so only what both it and
+// the files give is safe.
+void Tenancy::narrow_to_former_keys(const discover::Snapshot& snapshot,
+                                    std::span<const PortRef> hosts) {
+  if (hosts.empty() || !has_inherited_) return;
+  const KeyComparison comparison(snapshot, policy_->partitions, managers_);
+  const policy::GrantIndex given(policy_->partitions.grants);
+  KeptPorts kept = *record_.kept;
+  for (const PortRef host : hosts) {
+    const std::vector<PKey>& former =
+        snapshot.inventory.port(deciding_port(snapshot.inventory, host)).p_keys;
+    const Guid guid = snapshot.topology.port(host).guid;
+    if (former.empty() || policy::is_open_table(former) || kept.contains(guid)) continue;
+    const policy::PortKind kind =
+        policy::kind_of(snapshot.topology.node(host.node).type, host.number);
+    std::vector<Grant> grants = comparison.differences(host);
+    keep_only_narrowing(grants, given.keys_of(guid, kind).all);
+    // An adapter that has not been reset knows better: its socket may have had another host since.
+    const std::vector<PKey>& own = snapshot.inventory.port(host).p_keys;
+    const auto is_still_held = [&](PKey key) { return policy::allows(own, key); };
+    if (grants.empty() || (!policy::is_open_table(own) &&
+                           std::ranges::all_of(given.keys_of(guid, kind).all, is_still_held)))
+      continue;
+    kept[guid] = {kind, std::move(grants), snapshot.topology.name(host)};
+    narrowed_host_ = snapshot.topology.name(host);
+  }
+  if (kept.size() != record_.kept->size()) keep(std::move(kept));
+}
+
+// The history must cover every key that a port which could not be read may hold: those that were
+// found in it earlier, and those of these files, which another master may have written since.
+void Tenancy::note_inherited(const discover::Snapshot& snapshot, std::span<const PortRef> read,
+                             bool is_complete) {
+  const std::size_t kept_and_read = std::ranges::count_if(read, [&](PortRef endport) {
+    return record_.kept->contains(snapshot.topology.port(endport).guid);
+  });
+  const bool misses_kept_port = kept_and_read != record_.kept->size();
+  if ((is_complete && !misses_kept_port) || !record_.has_looked)
+    record_.history = {grants_of(policy_)};
+  const auto may_lag = [&](const auto& port) { return !has_agreed_.contains(port.first); };
+  if (misses_kept_port || std::ranges::any_of(*record_.kept, may_lag)) add_to_history(files_);
+  add_to_history(policy_);
+}
+
+// A key that no known policy gives shows that one is missing, as after a restart with a full disk.
+void Tenancy::check_history(const discover::Snapshot& snapshot, std::span<const PortRef> endports) {
+  std::vector<policy::GrantIndex> known{policy::GrantIndex(policy_->partitions.grants)};
+  for (const auto& grants : record_.history) known.emplace_back(*grants);
+  const auto is_explained = [&](PortRef endport) {
+    const policy::PortKind kind =
+        policy::kind_of(snapshot.topology.node(endport.node).type, endport.number);
+    return std::ranges::all_of(
+        snapshot.inventory.port(deciding_port(snapshot.inventory, endport)).p_keys, [&](PKey key) {
+          return !key || std::ranges::any_of(known, [&](const policy::GrantIndex& index) {
+            return policy::allows(
+                index.keys_of(snapshot.topology.port(endport).guid, kind, true).all, key);
+          });
+        });
+  };
+  if (!std::ranges::all_of(endports, is_explained)) record_.history.clear();
+}
+
+void Tenancy::add_to_history(const std::shared_ptr<const policy::Policy>& policy) {
+  KeyHistory& history = record_.history;
+  const std::vector<Grant>& grants = policy->partitions.grants;
+  const auto is_same = [&](const auto& entry) {
+    return entry.get() == &grants || *entry == grants;
+  };
+  if (history.empty() || std::ranges::any_of(history, is_same)) return;
+  history.push_back(grants_of(policy));
+  if (history.size() > kLongestKeyHistory) history.clear();
+}
+
+void Tenancy::note_enforced(const std::shared_ptr<const policy::Policy>& policy) {
+  record_.has_kept_tenants_apart = !is_open_;
+
+  KeyHistory& history = record_.history;
+  const bool is_known =
+      history.size() == 1 && (history.back().get() == &policy->partitions.grants ||
+                              *history.back() == policy->partitions.grants);
+  if (!is_known) history = {grants_of(policy)};
+}
+
+std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
+  const KeptPorts& kept = *record_.kept;
+  const auto was_found = [](const auto& port) { return !port.second.is_withheld; };
+  const std::size_t count = std::ranges::count_if(kept, was_found);
+  if (count == 0 && doubted_digest_) return {describe_doubt(is_master)};
+  if (kept.empty()) return {};
+  const std::string example =
+      describe_kept((count == 0 ? kept.begin() : std::ranges::find_if(kept, was_found))->second,
+                    files_->partitions) +
+      (count > 1
+           ? fmt::format(" ({} too)", count_of(count - 1, "more port differs", "more ports differ"))
+           : "");
+  if (!is_master) {
+    return {
+        {fmt::format("The P_Keys in the fabric break this manager's partitions: {}. Give it the "
+                     "master's files, and run 'weft reload' here.",
+                     example)}};
+  }
+  std::vector<fabric::Fault> faults{
+      {.text = fmt::format(
+           "This manager's partitions disagree with the fabric that it took over, and it keeps the "
+           "P_Keys that it found: {}. Bring its files up to date, then run 'weft reload'.",
+           example),
+       .is_error = true}};
+  if (doubted_digest_) faults.push_back(describe_doubt(is_master));
+  if (!narrowed_host_.empty()) {
+    faults.push_back(
+        {fmt::format("The switch port of {} still held other P_Keys than the files give it, so the "
+                     "host may have "
+                     "changed its tenant unseen. If only cables were moved, run 'weft reload'.",
+                     narrowed_host_)});
+  }
+  if (cuts_.empty()) return faults;
+  faults.push_back({fmt::format(
+      "Cutting off {}{}: the files do not give it that, and it would meet hosts there that it "
+      "could not reach before. Check the files, then run 'weft reload'.",
+      cuts_.front(),
+      cuts_.size() > 1 ? fmt::format(" ({} alike)", count_of(cuts_.size() - 1, "more port"))
+                       : "")});
+  return faults;
+}
+
+}  // namespace weft::sm
