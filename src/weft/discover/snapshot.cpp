@@ -112,6 +112,12 @@ wire::LinkRate rate_of(const Inventory& inventory, PortRef near, PortRef far) {
   return rate;
 }
 
+bool keeps_rate(const fabric::Topology& topology, const Inventory& inventory, PortRef near) {
+  const PortRef far = topology.port(near).peer;
+  return !far ||
+         rate_of(inventory, std::min(near, far), std::max(near, far)) == topology.port(near).rate;
+}
+
 void copy_lid(const wire::PortInfo& info, fabric::Port& endport) {
   endport.lid = is_unicast(info.lid()) ? info.lid() : Lid();
   endport.lmc = endport.lid && endport.lid.value % (1U << info.lmc()) == 0 ? info.lmc() : 0;
@@ -173,8 +179,7 @@ std::optional<std::vector<PortRef>> find_lost_trunks(const Snapshot& before, con
         lost.push_back(ref);
       } else if (port.seen != far ||
                  essentials_of(port) != essentials_of(before.inventory.port(ref)) ||
-                 (far && rate_of(now, std::min(ref, far), std::max(ref, far)) !=
-                             topology.port(ref).rate)) {
+                 !keeps_rate(topology, now, ref)) {
         return std::nullopt;
       }
     }
@@ -206,14 +211,20 @@ Snapshot assemble_snapshot(Inventory inventory, const Snapshot* previous) {
   return snapshot;
 }
 
-void note_lids(Snapshot& snapshot, std::span<const PortRef> endports) {
+bool catch_up_with_writes(Snapshot& snapshot, const fabric::Extent& written) {
+  for (const NodeIndex node : written.nodes) {
+    for (const PortRef ref : snapshot.topology.sockets(node)) {
+      if (!keeps_rate(snapshot.topology, snapshot.inventory, ref)) return false;
+    }
+  }
   fabric::TopologyBuilder builder(std::move(snapshot.topology));
-  for (const PortRef ref : endports) {
+  for (const PortRef ref : written.endports) {
     const wire::PortInfo& info = snapshot.inventory.port(ref).info;
     const fabric::Port& port = builder.draft().port(ref);
     if (port.lid != info.lid() || port.lmc != info.lmc()) copy_lid(info, builder.port(ref));
   }
   snapshot.topology = std::move(builder).build();
+  return true;
 }
 
 std::set<Place> find_oddities(const Snapshot& snapshot) {

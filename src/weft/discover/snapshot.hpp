@@ -33,8 +33,9 @@ struct Snapshot {
 /// follows `previous`, from which the survey must have started, if it can.
 Snapshot assemble_snapshot(fabric::Inventory inventory, const Snapshot* previous = nullptr);
 
-/// Brings the topology up to date with the LIDs that these ports have acknowledged.
-void note_lids(Snapshot& snapshot, std::span<const fabric::PortRef> endports);
+/// Brings the topology up to date with the LIDs that these nodes have acknowledged, so that the
+/// next snapshot can follow it. Returns false if their replies show a link at another rate.
+bool catch_up_with_writes(Snapshot& snapshot, const fabric::Extent& written);
 
 /// The ports that lead to a duplicate GUID or to malformed replies.
 std::set<Place> find_oddities(const Snapshot& snapshot);

@@ -30,6 +30,14 @@ std::optional<std::vector<PortRef>> find_drained_trunks(const PlanInput& input) 
   return ends;
 }
 
+bool has_unstable_cable(const PlanInput& input, NodeIndex node) {
+  const Topology& found = input.snapshot.topology;
+  return std::ranges::any_of(input.exclusions.unstable, [&](const Place& cable) {
+    const PortRef end = found.find(cable);
+    return end && (end.node == node || found.port(end).peer.node == node);
+  });
+}
+
 /// Returns false if a trunk that is left out may have to come back.
 bool follow_cabling(const PlanInput& input, std::span<const PortRef> drained, Plan& plan) {
   const std::vector<PortRef>& lost = *input.snapshot.lost_trunks;
@@ -37,9 +45,7 @@ bool follow_cabling(const PlanInput& input, std::span<const PortRef> drained, Pl
   for (const std::span<const PortRef> ends : {std::span(lost), drained}) {
     for (const PortRef end : ends) {
       // Damping may take only a share of what a switch has left.
-      if (!plan.exclusions.unstable.empty() &&
-          std::ranges::count(plan.unplanned_links, end.node, &PortRef::node) != 0)
-        return false;
+      if (has_unstable_cable(input, end.node)) return false;
       if (plan.topology->port(end).peer) unused.push_back(end);
     }
   }

@@ -369,8 +369,7 @@ void Sweep::conclude() {
   if (!job.failures.empty() || !job.changed.empty() || plan.awaits_lanes)
     return end(Outcome::unfinished);
   assert(!job.halted);
-  master().is_at_rest = plan.can_be_followed();
-  if (master().is_at_rest && !plan.lost_trunks) note_lids(*snapshot_, plan.changed.endports);
+  master().is_at_rest = plan.can_be_followed() && catch_up_with_writes(*snapshot_, job.focus);
   end(plan.whole ? Outcome::up : Outcome::partly_up);
 }
 

@@ -118,7 +118,8 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   const policy::PortKeys given = files_.keys_of(guid, kind);
   const bool has_room = given.all.size() <= key_capacity(inventory, decider);
   // A host's first interface is in the partition at index 0.
-  const std::span<const PKey> own = inventory.port(endport).p_keys;
+  const auto own =
+      inventory.carries_traffic(endport) ? inventory.port(endport).p_keys : std::span<const PKey>();
 
   const PKey first = endport.number != 0 && !own.empty() ? partition_of(own.front()) : PKey();
 
