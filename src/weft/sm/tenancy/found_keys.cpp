@@ -74,11 +74,14 @@ std::vector<PortRef> read_former_keys(
                snapshot.topology.port(host).guid;
   });
   courier.for_each(hosts.size(), [&courier, &inventory, hosts, on_failure](std::size_t i) {
-    if (inventory.answers(hosts[i]))
-      read_key_table(courier, inventory, hosts[i], [](const mad::Failure&) {});
+    // A link that is not armed yet does not show a reset, so both are read again before any write.
+    const auto read = [&](PortRef port, const OnFailure& on_silence) {
+      read_key_table(courier, inventory, port, on_silence,
+                     [&inventory, port] { inventory.edit(port).must_reread_p_keys = true; });
+    };
     const PortRef gate = inventory.peer(hosts[i]);
-    read_key_table(courier, inventory, gate,
-                   [gate, on_failure](const mad::Failure& failure) { on_failure(gate, failure); });
+    if (inventory.answers(hosts[i])) read(hosts[i], [](const mad::Failure&) {});
+    read(gate, [gate, on_failure](const mad::Failure& failure) { on_failure(gate, failure); });
   });
   return hosts;
 }
