@@ -39,3 +39,4 @@ plant 'a lost cable hushed up' 'untruth, called healthy' src/weft/diag/cabling_f
 plant 'a fault never cleared' 'untruth, called unhealthy' $sm/sweep/link_health.cpp '/^void LinkHealth::expire/a return;'
 plant 'a bad repair' 'the verifier has rejected' $sm/plan/routes.cpp \
   '/plan.reordered = repair.order_changed/a repair.routes.tables.set_output_port(0, Lid(1), fabric::kNoRoute);'
+plant 'a drained cable forgotten' 'a rebuild disagrees' $sm/plan/follow.cpp '/plan.unplanned_links.insert(/d'

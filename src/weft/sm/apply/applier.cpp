@@ -90,8 +90,8 @@ void Applier::run(mad::Task done) {
 void Applier::run_next_stage() {
   if (stages_.empty() || job_.halted) {
     if (!job_.halted) note_settled_nodes(job_);
-    if (!job_.halted && context_.client->counters().sets != sets_when_published_) publish();
     doubt_nodes_out_of_hand(job_);
+    if (!job_.halted && context_.client->counters().sets != sets_when_published_) publish();
     return std::exchange(done_, nullptr)();
   }
   if (context_.scheduler.now() - paths_seen_ > mad::kQuickestReplug) {

@@ -230,8 +230,11 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
   for (const PortRef inlet : inlets)
     inlets_to[input.cables.far_end(fabric::place_of(topology, inlet))].push_back(inlet);
   // A cable that has been moved since the ledger saw it may lead to any hidden switch.
-  const bool has_moved_cable = std::ranges::any_of(
-      inlets_to, [&](const auto& entry) { return !entry.first || topology.find(entry.first); });
+  const bool has_moved_cable = std::ranges::any_of(inlets_to, [&](const auto& entry) {
+    const auto& [node, ports] = entry;
+    return !node || topology.find(node) ||
+           (!input.cables.switches().contains(node) && std::ranges::any_of(ports, carries_transit));
+  });
   std::vector<std::vector<PortRef>> leaves;
   for (auto& [node, ports] : inlets_to) {
     const auto ends = input.cables.switches().find(node);
