@@ -19,6 +19,15 @@ bool is_blind_spot(const Plan& plan, const TableState& tables, NodeIndex node) {
          std::ranges::count(plan.inlets, node, &PortRef::node) != 0;
 }
 
+/// A sweep that stopped while it activated a trunk may have left one end Active, and the switch at
+/// the other idle. That switch gets its new table at once, so no old route may lead into it.
+bool carries_packets(const discover::Snapshot& snapshot, PortRef exit) {
+  const PortRef far = snapshot.topology.port(exit).peer;
+  return snapshot.inventory.port(exit).is_active() &&
+         (!snapshot.topology.is_trunk(exit) || snapshot.inventory.port(far).is_active() ||
+          !snapshot.inventory.is_idle(far.node));
+}
+
 std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
                               const TableState& tables, NodeIndex node) {
   const Topology& planned = *plan.topology;
@@ -27,9 +36,9 @@ std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapsh
     const PortRef exit{node, number};
     is_unsafe[number] = snapshot.inventory.leads_out_of_sight(exit);
     if (!snapshot.topology.is_trunk(exit)) continue;
-    is_unsafe[number] = snapshot.inventory.port(exit).is_active()
+    is_unsafe[number] = carries_packets(snapshot, exit)
                             ? is_blind_spot(plan, tables, snapshot.topology.port(exit).peer.node)
-                            : planned.is_trunk(exit);
+                            : planned.is_trunk(exit) || snapshot.inventory.port(exit).is_active();
   }
   return is_unsafe;
 }
@@ -63,7 +72,7 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
       const PortRef exit{node, present.row(index)[lid]};
       if (!is_unsafe[exit.number]) continue;
       const PortNumber wanted = plan.routes->tables.output_port(index, Lid(lid));
-      const bool is_running = snapshot.inventory.port(exit).is_active();
+      const bool is_running = carries_packets(snapshot, exit);
       if (is_running && wanted == exit.number) continue;
       present.set_output_port(index, Lid(lid), fabric::kNoRoute);
       is_changed = true;
