@@ -229,12 +229,23 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
   std::map<Guid, std::vector<PortRef>> inlets_to;
   for (const PortRef inlet : inlets)
     inlets_to[input.cables.far_end(fabric::place_of(topology, inlet))].push_back(inlet);
+  // The cable of a host carries the route to its LID, and none that passes through.
+  const auto is_belied = [&](const auto& entry) {
+    const Guid node = entry.first;
+    const auto lid = input.lids.known().find(node);
+    return !input.cables.switches().contains(node) &&
+           std::ranges::any_of(entry.second, [&](PortRef inlet) {
+             return carries_transit(inlet) ||
+                    (lid != input.lids.known().end() &&
+                     input.present.of(topology.node(inlet.node).guid).output_port(lid->second) !=
+                         inlet.number);
+           });
+  };
   // A cable that has been moved since the ledger saw it may lead to any hidden switch.
-  const bool has_moved_cable = std::ranges::any_of(inlets_to, [&](const auto& entry) {
-    const auto& [node, ports] = entry;
-    return !node || topology.find(node) ||
-           (!input.cables.switches().contains(node) && std::ranges::any_of(ports, carries_transit));
-  });
+  const bool has_moved_cable = std::erase_if(inlets_to, is_belied) != 0 ||
+                               std::ranges::any_of(inlets_to, [&](const auto& entry) {
+                                 return !entry.first || topology.find(entry.first);
+                               });
   std::vector<std::vector<PortRef>> leaves;
   for (auto& [node, ports] : inlets_to) {
     const auto ends = input.cables.switches().find(node);

@@ -122,8 +122,7 @@ std::vector<bool> spare_lids(const Topology& topology, const Inventory& inventor
 Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   const Inventory& inventory = input.snapshot.inventory;
   Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy),
-            .exclusions = input.exclusions,
-            .changed = fabric::Extent(input.snapshot.topology)};
+            .exclusions = input.exclusions};
   find_hidden_lids(input, cuts.drops_unsure_lids, plan);
   const Topology cabling = plan_cabling(input, cuts.switches, plan);
   auto topology =
@@ -143,6 +142,8 @@ Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   std::erase_if(plan.hidden, [](const routing::HiddenLid& each) { return each.exits.empty(); });
   plan.topology = std::make_shared<const Topology>(
       with_absent_hosts(std::move(*topology), input, std::move(is_spare)));
+
+  plan.changed = fabric::Extent(*plan.topology);
 
   auto wider = with_abandoned_trunks(plan, input.snapshot);
   plan.cabling = wider ? std::make_shared<const Topology>(std::move(*wider)) : plan.topology;
