@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "weft/console/view.hpp"
+#include "weft/sa/core/subnet_view.hpp"
 #include "weft/sm/plan/ports.hpp"
 #include "weft/verify/verifier.hpp"
 
@@ -67,6 +69,36 @@ inline std::string find_disagreement(const sm::PlanInput& input, const sm::Plan&
       count_load(plan) != plan.routes->load)
     return "the load";
   return {};
+}
+
+/// The same for what a manager has published: the index of its SA, and the chart of its console.
+inline std::string find_disagreement(const sa::SubnetView& index) {
+  if (!index.follows()) return {};
+  const sa::SubnetView rebuilt(index.subnet(), nullptr, index.prefix());
+  const auto is_found_alike = [&](fabric::PortRef port) {
+    return index.find(index.lid_of(port)) == port &&
+           index.find_own(index.guid_of(port)) == rebuilt.find_own(index.guid_of(port));
+  };
+  return rebuilt.endports() == index.endports() &&
+                 std::ranges::all_of(rebuilt.endports(), is_found_alike)
+             ? ""
+             : "the SA's index";
+}
+
+inline std::string find_disagreement(const console::View& view) {
+  const diag::Chart& chart = *view.chart;
+  if (!view.subnet || !chart.changed_links) return {};
+  std::set<fabric::Place> drained = view.plan->exclusions.avoided;
+  const diag::Chart rebuilt =
+      diag::draw_chart({*view.subnet, view.plan->managed, drained, {}}, chart);
+  const auto facts = [](const diag::Chart& each) {
+    return std::tie(each.nodes, each.ports, each.links);
+  };
+  if (facts(rebuilt) != facts(chart) ||
+      !std::ranges::equal(rebuilt.degraded, chart.degraded, {}, &diag::DegradedLink::end,
+                          &diag::DegradedLink::end))
+    return "the chart";
+  return view.census.cables == diag::take_census(*view.subnet->topology).cables ? "" : "the census";
 }
 
 }  // namespace weft::test

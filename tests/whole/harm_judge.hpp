@@ -9,7 +9,8 @@
 namespace weft::test {
 
 /// No harm: no write stops the packets of one host from arriving at another, unless its manager has
-/// reported a pause or a cut, or the new route meets a cable that has failed without its knowledge.
+/// reported a pause of that LID or a cut of a host that does not answer, or the new route meets a
+/// cable that has failed without its knowledge.
 class HarmJudge {
  public:
   explicit HarmJudge(World& world);
@@ -37,7 +38,9 @@ class HarmJudge {
         last_at_work_ = world_.clock.now();
     }
 
+    bool has_reported_duplicate = false;
     bool has_reported_cut = false;
+    std::set<Guid> served_ports;  // that answer, and are in the plan
     std::set<Lid> paused_lids;
     std::set<fabric::PortRef> surprises;  // ports whose links are not as it believes
 

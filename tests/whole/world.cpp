@@ -90,6 +90,13 @@ bool World::run_until(const std::function<bool()>& done, Duration limit) {
     return !complaint.empty() || done();
   };
   const bool has_ended = clock.run_until(must_stop, limit);
+  for (const ManagerHost* master : masters()) {
+    const auto& index = master->daemon->administration().administrator().view();
+    for (const std::string& part : {index ? find_disagreement(*index) : "",
+                                    find_disagreement(*master->daemon->console().board().view())}) {
+      if (!part.empty()) complain("a rebuild disagrees on " + part);
+    }
+  }
   after_running();
   return has_ended;
 }

@@ -51,9 +51,9 @@ class Courier {
     client_.set<Attribute>(target(to), modifier, value, tracked<Attribute>(std::move(on_reply)));
   }
 
-  /// The directed routes were found from `since` on, when the client had had `timeouts`. A batch
-  /// that has been kept waiting by silence since then doubts them; see SmpTarget::is_in_doubt.
-  void note_age_of_paths(TimePoint since, std::uint64_t timeouts) { paths_ = {since, timeouts}; }
+  /// The directed routes are found from now on. A batch that then loses SMPs, and lasts long enough
+  /// for a cable to be moved, doubts them; see SmpTarget::is_in_doubt.
+  void note_age_of_paths() { paths_ = {client_.scheduler().now(), count_losses()}; }
 
   /// For routes that an earlier survey found: a node is asked who it is before its first request.
   void doubt_each_path_once() { contacted_.emplace(); }
@@ -106,6 +106,9 @@ class Courier {
 
   mad::SmpTarget target(const wire::DirectedPath& path) { return {path, m_key_}; }
   mad::SmpTarget target(mad::SmpTarget given);
+  std::uint64_t count_losses() const {
+    return client_.counters().retries + client_.counters().timeouts;
+  }
   bool has_room() const;
   void pump();
 

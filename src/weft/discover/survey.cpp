@@ -42,7 +42,7 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapsho
       done_(std::move(done)),
       memory_(std::move(memory)),
       courier_(client, m_keys_.front()) {
-  courier_.note_age_of_paths(client.scheduler().now(), client.counters().timeouts);
+  courier_.note_age_of_paths();
   if (previous != nullptr) {
     inventory_ = previous->inventory;
     known_ = previous->topology;
@@ -346,6 +346,8 @@ bool Survey::may_claim(PortRef near, PortRef far) {
   const PortRecord& port = inventory_.port(far);
   if (inventory_.leads_out(far)) {
     if (port.link_trouble == Trouble::too_far) return true;
+    // That port has been probed and did not find this one, so this may be a twin of its switch.
+    if (port.link_trouble != Trouble::none && inventory_.answers(far)) return false;
     const bool states_differ = marks(far).checked && port.is_active() &&
                                inventory_.port(near).info.state() == PortState::init;
     return !inventory_.port(near).is_active() && !port.seen && (!port.read || port.is_up()) &&

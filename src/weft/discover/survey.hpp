@@ -19,6 +19,8 @@ struct Scope {
   bool everything = false;
   /// Ports to read again. Port 0 stands for the whole node.
   std::set<Place> places;
+  /// Ports whose P_Key tables are not as they were last read.
+  std::set<Place> stale_keys;
   /// Endports that count as silent, whether or not they answer.
   std::set<Place> ignored;
 

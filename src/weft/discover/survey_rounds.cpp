@@ -26,6 +26,12 @@ void Survey::mark_scope(const Scope& scope) {
     if (!inventory_.nodes[node].path && inventory_.port({node, 0}).own_trouble == Trouble::none)
       marks({node, 0}).wanted = true;
   }
+  for (const Place& place : scope.stale_keys) {
+    const PortRef port = known_.find(place);
+    if (!port) continue;
+    inventory_.edit(port).must_reread_p_keys = true;
+    inventory_.nodes.edit(port.node).is_settled = false;
+  }
   for (const auto& [guid, number] : scope.places) {
     const auto found = find_node(guid);
     if (!found) continue;

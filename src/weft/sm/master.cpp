@@ -18,6 +18,10 @@ Master::Master(Context& context)
              [&context](Guid guid) {
                context.agenda.orders.wrong_tables.insert(guid);
                context.agenda.suspect({guid, 0});
+             },
+             [&context](const Place& place) {
+               context.agenda.orders.scope.stale_keys.insert(place);
+               context.agenda.request();
              }}),
       context_(context),
       courier_(*context.client, context.settings.m_key),

@@ -59,11 +59,14 @@ wire::SlToVlTable DevicePort::sl_to_vl(PortNumber input) const {
   if (allocated_extras && input < allocated_extras->sl_to_vl.size()) {
     if (const auto& written = allocated_extras->sl_to_vl[input]) return *written;
   }
-  wire::SlToVlTable table;
-  for (unsigned sl = 0; sl < wire::SlToVlTable::kEntries; ++sl) {
-    table.set_entry(sl, static_cast<std::uint8_t>(sl % data_lanes()));
-  }
-  return table;
+  static const auto kDefaults = [] {
+    std::array<wire::SlToVlTable, wire::SlToVlTable::kEntries> by_lanes;
+    for (unsigned lanes = 1; lanes < by_lanes.size(); ++lanes) {
+      for (unsigned sl = 0; sl < by_lanes.size(); ++sl) by_lanes[lanes].set_entry(sl, sl % lanes);
+    }
+    return by_lanes;
+  }();
+  return kDefaults[data_lanes()];
 }
 
 std::uint64_t DevicePort::errors(ErrorCounter counter) const {

@@ -28,25 +28,14 @@ void KeyWatch::read_slice() {
   const auto rest = snapshot_->topology.endports().subspan(next_);
   const std::size_t count = std::min(rest.size(), kTablesPerSlice);
   next_ = count == rest.size() ? 0 : next_ + count;
-  courier_.for_each(count, [this, rest](std::size_t i) { check(rest[i]); });
+  courier_.for_each(count, [this, rest](std::size_t i) {
+    check_key_block(courier_, snapshot_->inventory, deciding_port(snapshot_->inventory, rest[i]), 0,
+                    [this] { has_changed_ = true; });
+  });
   courier_.then([this] {
     if (has_changed_) return on_change_();
     timer_.start(next_ == 0 ? kBetweenKeyRounds : kBetweenKeySlices, [this] { read_slice(); });
   });
-}
-
-void KeyWatch::check(fabric::PortRef endport) {
-  const fabric::Inventory& inventory = snapshot_->inventory;
-  const fabric::PortRef ref = deciding_port(inventory, endport);
-  const std::vector<PKey>& known = inventory.port(ref).p_keys;
-  if (known.empty() || !inventory.answers(ref)) return;
-  courier_.get<wire::PKeyTable>(
-      discover::agent_of(inventory, ref), key_block_modifier(inventory, ref, 0),
-      [this, &known, capacity = key_capacity(inventory, ref)](const auto& reply) {
-        std::vector<PKey> now = known;
-        if (reply) note_key_block(now, 0, *reply, capacity);
-        has_changed_ = has_changed_ || now != known;
-      });
 }
 
 }  // namespace weft::sm

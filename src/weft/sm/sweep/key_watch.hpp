@@ -18,7 +18,6 @@ class KeyWatch {
 
  private:
   void read_slice();
-  void check(fabric::PortRef endport);
 
   std::shared_ptr<const discover::Snapshot> snapshot_;
   mad::Task on_change_;

@@ -35,7 +35,7 @@ Sweep::Sweep(Context& context, std::function<void(SweepReport)> done)
       own_link_courier_(*context.client, context.settings.m_key),
       own_link_timer_(context.scheduler),
       progress_timer_(context.scheduler) {
-  courier_->note_age_of_paths(began_, report_.smps.timeouts);
+  courier_->note_age_of_paths();
   guard_own_link();
   advance(Step::survey);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "weft/sm/apply/table_state.hpp"
+#include "weft/sm/tenancy/key_holders.hpp"
+#include "weft/sm/tenancy/key_tables.hpp"
 
 namespace weft::sm {
 namespace {
@@ -11,8 +13,8 @@ using fabric::NodeIndex;
 using fabric::PortRef;
 using fabric::Trouble;
 
-// The audit reads ports and table blocks in turn, to find what others have changed. It comes in
-// slices, so that no repair meets all of it.
+// The audit reads ports, their P_Keys and LFT blocks in turn, to find what others have changed. It
+// comes in slices, so that no repair meets all of it.
 constexpr std::size_t kAuditSlice = 192;
 constexpr std::size_t kMostAuditSlices = 10;
 
@@ -61,6 +63,17 @@ class Watch::Round {
     const std::size_t count = ports.size();
     courier.for_each(count,
                      [this, ports = std::move(ports)](std::size_t i) { check_port(ports[i]); });
+  }
+
+  /// Each pass over the fabric takes the next block of every table.
+  void check_keys(PortRef ref, std::size_t pass) {
+    const fabric::PortRecord& port = inventory_.port(ref);
+    if (port.p_keys.empty() || port.must_reread_p_keys) return;
+    constexpr std::size_t kEntries = wire::PKeyTable::kEntries;
+    const std::size_t blocks = (key_capacity(inventory_, ref) - 1) / kEntries + 1;
+    check_key_block(courier, inventory_, ref, pass % blocks * kEntries, [this, ref] {
+      alarms_.on_wrong_keys(fabric::place_of(*subnet_->topology, ref));
+    });
   }
 
   /// Blocks are counted across the switches first.
@@ -148,7 +161,11 @@ std::size_t Watch::block_count() const {
 }
 
 void Watch::audit(Round& round) {
-  round.check_ports(next_ports_to_audit());
+  const std::size_t pass = next_audited_node_ / subnet_->inventory.nodes.size();
+  const std::vector<PortRef> ports = next_ports_to_audit();
+  round.check_ports(ports);
+  round.courier.for_each(
+      ports.size(), [&round, ports, pass](std::size_t i) { round.check_keys(ports[i], pass); });
   round.courier.for_each(std::min(kAuditSlice, block_count()),
                          [this, &round](std::size_t) { round.check_block(next_audited_block_++); });
 }

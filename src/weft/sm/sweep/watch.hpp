@@ -18,6 +18,7 @@ class Watch {
   struct Alarms {
     std::function<void(const fabric::Place&)> on_change;
     std::function<void(Guid)> on_wrong_table;
+    std::function<void(const fabric::Place&)> on_wrong_keys;
   };
 
   Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings, Alarms alarms);

@@ -57,6 +57,20 @@ void note_key_block(std::vector<PKey>& table, std::size_t first, const PKeyTable
   while (table.size() > 1 && !table.back()) table.pop_back();
 }
 
+void check_key_block(discover::Courier& courier, const fabric::Inventory& inventory, PortRef ref,
+                     std::size_t first, mad::Task on_other_keys) {
+  const std::vector<PKey>& known = inventory.port(ref).p_keys;
+  if (known.empty() || !inventory.answers(ref)) return;
+  courier.get<PKeyTable>(discover::agent_of(inventory, ref),
+                         key_block_modifier(inventory, ref, first),
+                         [&known, first, capacity = key_capacity(inventory, ref),
+                          on_other_keys = std::move(on_other_keys)](const auto& reply) {
+                           std::vector<PKey> now = known;
+                           if (reply) note_key_block(now, first, *reply, capacity);
+                           if (now != known) on_other_keys();
+                         });
+}
+
 void read_key_table(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
                     const std::function<void(const mad::Failure&)>& on_failure,
                     const mad::Task& on_read) {

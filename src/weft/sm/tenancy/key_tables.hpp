@@ -20,6 +20,10 @@ wire::PKeyTable key_block(std::span<const PKey> table, std::size_t first);
 void note_key_block(std::vector<PKey>& table, std::size_t first, const wire::PKeyTable& block,
                     std::size_t capacity);
 
+/// Reads one block of a table that is known, and calls `on_other_keys` if it is not as known.
+void check_key_block(discover::Courier& courier, const fabric::Inventory& inventory,
+                     fabric::PortRef ref, std::size_t first, mad::Task on_other_keys);
+
 /// Reads the table of a port that answers into the inventory, whole or not at all.
 void read_key_table(
     discover::Courier& courier, fabric::Inventory& inventory, fabric::PortRef ref,
