@@ -8,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_bench.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE weft_host weft_sim weft_sa weft_sm benchmark::benchmark
+  target_link_libraries(${name} PRIVATE weft_host weft_sim weft_sa weft_sm weft_store benchmark::benchmark
                                         PkgConfig::libibmad)
   add_dependencies(benchmarks ${name})
 endforeach()

@@ -11,6 +11,7 @@
 #include "weft/routing/router.hpp"
 #include "weft/sa/administrator.hpp"
 #include "weft/sim/time/virtual_scheduler.hpp"
+#include "weft/store/sqlite_store.hpp"
 
 namespace weft {
 namespace {
@@ -43,8 +44,8 @@ class Harness final : public mad::Port, public sa::Devices, public Log {
   bool has_rmpp() const override { return false; }
   Result<void> set_is_sm(bool) override { return {}; }
   mad::PortStatus status() const override { return {}; }
-  void send(const wire::DirectedPath&, wire::Method, wire::AttributeId, std::uint32_t,
-            wire::ByteSpan, OnReply) override {}
+  void send(const fabric::Inventory&, fabric::PortRef, wire::Method, wire::AttributeId,
+            std::uint32_t, wire::ByteSpan, OnReply) override {}
   wire::SmInfo own_sm_info() const override { return {}; }
   void write(Severity, std::string_view line) override { fmt::print(stderr, "{}\n", line); }
 
@@ -104,10 +105,12 @@ int run(const fabric::Topology& cabling) {
       std::make_shared<const policy::Policy>(), *subnet->topology, subnet->inventory.local);
   sim::VirtualScheduler scheduler;
   Harness harness(*subnet->topology);
-  const sa::Archive archive{.load = [] { return std::optional<std::string>(); }};
+  const auto store = store::open_memory_store().value();
   fabric::FaultLog faults(harness);
+  state::WriteBehind storage(*store, scheduler, faults);
   const auto administrator =
-      sa::Administrator::open({harness, scheduler, harness, archive, harness, faults}).value();
+      sa::Administrator::open({harness, scheduler, harness, storage, [] { return 0.0; }, harness})
+          .value();
   const auto answer = [&](std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
       harness.ask(i);

@@ -33,6 +33,27 @@ TEST(StrayManagers, FindAMasterToStandByForThoughItsKeyIsSecret) {
   }
 }
 
+TEST(ForeignKeys, AreTakenBackByTheLightSweep) {
+  for (const std::size_t index : {5, 40}) {
+    Site site;
+    site.start(site.tenants(8));
+    const auto port = site.network.open_port(site.hosts[8]);
+    const auto client = mad::SmpClient::open(*port, site.clock).value();
+    wire::PKeyTable block;
+    block.set_entry(index % wire::PKeyTable::kEntries, as_full_member(kRed));
+    client->set(wire::DirectedPath(), index / wire::PKeyTable::kEntries, block, [](const auto&) {});
+    const auto holds_red = [&] {
+      return std::ranges::count(site.network.port(site.hosts[8]).p_keys(), as_full_member(kRed)) !=
+             0;
+    };
+    site.clock.run_for(1ms);
+    ASSERT_TRUE(holds_red());
+    site.clock.run_for(1min);
+    EXPECT_FALSE(holds_red());
+    EXPECT_TRUE(site.talks(8, 9, kBlue));
+  }
+}
+
 TEST(StrayManagers, OneThatIsListedIsNoStray) {
   for (const std::size_t listed : {7, 8}) {
     Site site;

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "weft/policy/option_table.hpp"
 #include "weft/policy/other_options.hpp"
 
 namespace weft::policy {
@@ -34,7 +35,7 @@ TEST(Options, ValuesAreReadAsUsersSaveThem) {
   EXPECT_EQ(options.partition_config_file, "");
   EXPECT_TRUE(options.enforce_inbound);
   EXPECT_FALSE(options.enforce_outbound);
-  EXPECT_FALSE(options.sm_priority);
+  EXPECT_EQ(options.priority, 0);
 }
 
 TEST(Options, AWellKnownSaKeyIsNoKey) {
@@ -142,6 +143,24 @@ TEST(Options, OnlyTheFirstWordOfAValueIsShown) {
   }
   EXPECT_EQ(verdict_on("routing_engine ftree mkey 0xfeed").reason,
             "\"ftree ...\" selects weft's own routing.");
+}
+
+TEST(Options, EachNumberIsWrittenAsItWasReadAndNamedAsChanged) {
+  std::size_t numbers = 0;
+  for (const OptionSection& section : option_table()) {
+    for (const OptionRow& row : section.rows) {
+      const auto file = option_file(row.name + " 4");
+      if (!file || row.name.starts_with("qos") || row.name == "routing_engine") continue;
+      ++numbers;
+      EXPECT_THAT(name_changed_options({}, file->options), testing::ElementsAre(row.name))
+          << row.name;
+      EXPECT_THAT(name_changed_options(file->options,
+                                       option_file(option_file_text(file->options))->options),
+                  testing::IsEmpty())
+          << row.name;
+    }
+  }
+  EXPECT_GT(numbers, 30U);
 }
 
 TEST(Options, NoOptionIsListedTwice) {

@@ -2,6 +2,7 @@
 
 #include "sa/administered_fabric.hpp"
 #include "weft/mad/sa_client.hpp"
+#include "weft/sa/registry/stored.hpp"
 
 namespace weft::test {
 namespace {
@@ -323,7 +324,7 @@ TEST(Registrations, AreServedWhileTheDiskIsFullAndSavedAfterwards) {
   net.host.store.full = true;
   ASSERT_EQ(offer(net, net.hosts[1], service_at(net.gid(net.hosts[1]))), wire::Status::ok);
   net.clock.run_for(1min);
-  EXPECT_EQ(net.host.log.count("would not survive a restart: the disk is full"), 1U);
+  EXPECT_EQ(net.host.log.count("Changes are not stored yet: the disk is full"), 1U);
   net.host.store.full = false;
   net.clock.run_for(10s);
   net.host.kill();
@@ -349,32 +350,36 @@ TEST(Registrations, OutlastAShortAbsenceButNotALongOne) {
 
 TEST(StoredRegistrations, CountLeasesByTheCalendar) {
   const TimePoint start(1h);
-  const std::chrono::sys_seconds day(1'700'000'000s);
+  constexpr std::int64_t kDay = 1'700'000'000;
   sa::Service service{service_at({1, Guid(2)}), start + 100s};
   service.record.set_lease_seconds(100);
   const auto entry = std::make_shared<const sa::Registered>(sa::Registered{Guid(2), {service}});
-  const std::string bytes = sa::encode_registry({entry}, {start, day});
-  const auto services_at = [&](std::chrono::sys_seconds calendar) {
-    return sa::decode_registry(bytes, {TimePoint(), calendar}).value().at(0).services;
+  test::MemoryStore store;
+  test::RecordingLog log;
+  state::Journal journal(store);
+  const auto services_at = [&](std::int64_t calendar) {
+    const std::vector<sa::Registered> all =
+        sa::load_registrations(journal, {TimePoint(), calendar}, log);
+    return all.empty() ? std::vector<sa::Service>() : all.front().services;
   };
-  EXPECT_EQ(services_at(day + 30s).at(0).expiry, TimePoint(70s));
-  EXPECT_EQ(services_at(day - 24h).at(0).expiry, TimePoint(100s));
-  EXPECT_TRUE(services_at(day + 100s).empty());
-  EXPECT_FALSE(sa::decode_registry(bytes.substr(0, bytes.size() - 1), {}));
+  EXPECT_TRUE(services_at(kDay).empty());
+  sa::stage_registrations(journal, std::make_shared<const sa::Registrations>(1, entry),
+                          {start, kDay});
+  ASSERT_TRUE(journal.flush());
+  EXPECT_EQ(services_at(kDay + 30).at(0).expiry, TimePoint(70s));
+  EXPECT_EQ(services_at(kDay - 86'400).at(0).expiry, TimePoint(100s));
+  EXPECT_TRUE(services_at(kDay + 100).empty());
 }
 
-TEST(StoredRegistrations, OfTheFirstFormatStayReadable) {
-  using namespace std::string_view_literals;
-  const auto entries =
-      sa::decode_registry("weft registrations 1\n\3\0\0\0\0\0\0\0\2\x09\0\0\0\0\0\0\0\5"sv, {});
-  EXPECT_EQ(entries.value().at(0).port, Guid(2));
-  EXPECT_EQ(entries.value().at(0).aliases.at(9), Guid(5));
-
+TEST(StoredRegistrations, ThatCannotBeReadAreReportedAndKept) {
   AdministeredFabric net;
-  net.host.store.items["registrations"] = "weft registrations 2\n";
+  net.host.store.kinds["service"][{2}] = "from another release";
   net.start();
-  EXPECT_EQ(net.host.log.count("format of another release"), 1U);
+  EXPECT_EQ(net.host.log.count("that cannot be read"), 1U);
   EXPECT_TRUE(net.table<ServiceRecord>(net.hosts[1]).empty());
+  ASSERT_EQ(offer(net, net.hosts[1], service_at(net.gid(net.hosts[1]))), wire::Status::ok);
+  net.clock.run_for(1s);
+  EXPECT_EQ(net.host.store.kinds.at("service").size(), 2U);
 }
 
 TEST(Registrations, LoseTheirTrustWithTheKeyThatGaveIt) {

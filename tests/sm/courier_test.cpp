@@ -7,7 +7,7 @@ class CourierBatch : public OnSmallTree {
  protected:
   std::unique_ptr<mad::Port> own_port = network.open_port(host1);
   std::unique_ptr<mad::SmpClient> smps = mad::SmpClient::open(*own_port, clock).value();
-  discover::Courier courier{*smps, {}};
+  discover::Courier courier{*smps};
 };
 
 TEST_F(CourierBatch, JobsThatSendNothingLetOtherTasksIn) {

@@ -39,7 +39,7 @@ TEST_F(Lids, SurviveAPowerCycleWithAHostMissing) {
 
 TEST_F(Lids, AreStoredBeforeAPortHasThem) {
   network.observe_sets(
-      [&](fabric::PortRef, const wire::Smp&) { EXPECT_EQ(host.store.holders.size(), 8U); });
+      [&](fabric::PortRef, const wire::Smp&) { EXPECT_EQ(host.store.holders().size(), 8U); });
   bring_up();
 }
 
@@ -47,10 +47,11 @@ TEST_F(Lids, ARunningPortKeepsItsLidAgainstTheStore) {
   bring_up();
   const auto lids = lids_in(network);
   host.kill();
-  std::swap(host.store.holders[lids.at(host2)], host.store.holders[lids.at(host3)]);
+  host.store.set_holder(lids.at(host2), network.port(host3).guid);
+  host.store.set_holder(lids.at(host3), network.port(host2).guid);
   bring_up();
   EXPECT_EQ(lids_in(network), lids);
-  EXPECT_EQ(host.store.holders[lids.at(host2)], network.port(host2).guid);
+  EXPECT_EQ(host.store.holders()[lids.at(host2)], network.port(host2).guid);
 }
 
 TEST(FirstLids, AStaleLidDoesNotRobAnAbsentPort) {
@@ -59,10 +60,10 @@ TEST(FirstLids, AStaleLidDoesNotRobAnAbsentPort) {
   sketch.add_host("manager", hub);
   const auto newcomer = sketch.add_host("newcomer", hub, Lid(5));
   ManagedFabric fabric(sketch.build());
-  fabric.host.store.holders[Lid(5)] = Guid(0xAB5E27);
+  fabric.host.store.set_holder(Lid(5), Guid(0xAB5E27));
   ASSERT_EQ(fabric.settle(), Outcome::up);
   EXPECT_NE(fabric.network.port_info(newcomer).lid(), Lid(5));
-  EXPECT_EQ(fabric.host.store.holders[Lid(5)], Guid(0xAB5E27));
+  EXPECT_EQ(fabric.host.store.holders()[Lid(5)], Guid(0xAB5E27));
 }
 
 TEST_F(Lids, AFullDiskIsReportedOnceAndMadeGood) {
@@ -73,7 +74,7 @@ TEST_F(Lids, AFullDiskIsReportedOnceAndMadeGood) {
   EXPECT_EQ(host.log.count("Changes are not stored yet: the disk is full"), 1U) << logged();
   host.store.full = false;
   wait_for_sweeps();
-  EXPECT_EQ(host.store.holders.size(), 8U);
+  EXPECT_EQ(host.store.holders().size(), 8U);
   EXPECT_TRUE(host.manager->open_faults().empty());
 }
 

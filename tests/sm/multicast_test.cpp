@@ -199,6 +199,14 @@ TEST(Multicast, FitsTheSolicitedNodeGroupsOfMoreHostsThanEntries) {
   EXPECT_EQ(site.misdelivery(), "");
 }
 
+std::map<Gid, fabric::MulticastGroup> by_mgid(const fabric::MulticastGroups& groups) {
+  std::map<Gid, fabric::MulticastGroup> found;
+  for (const auto& group : groups) {
+    if (group->record.mgid()) found[group->record.mgid()] = *group;
+  }
+  return found;
+}
+
 TEST(MulticastRestart, KeepsMembershipsOfHostsThatCannotRejoin) {
   for (const bool has_top : {true, false}) {
     WatchedGroups site({.caps = {.multicast_fdb_top = has_top, .client_reregistration = false}});
@@ -209,7 +217,7 @@ TEST(MulticastRestart, KeepsMembershipsOfHostsThatCannotRejoin) {
     site.settle();
     site.clock.run_for(2 * sa::kRejoinTime);
     EXPECT_EQ(site.sets[MftBlock::kId], 0U);
-    EXPECT_EQ(encode_groups(site.host.groups().snapshot()), encode_groups(before));
+    EXPECT_EQ(by_mgid(site.host.groups().snapshot()), by_mgid(before));
     EXPECT_EQ(site.misdelivery(), "");
   }
 }
@@ -222,7 +230,7 @@ TEST(MulticastRestart, WithoutAStoreKeepsTheTreesUntilHostsHaveHadTheirTime) {
   site.settle();
   const fabric::MulticastTrees before = test::trees_in(site.network);
   site.host.kill();
-  site.host.store.items.clear();
+  std::erase_if(site.host.store.kinds, [](const auto& kind) { return kind.first != "lid"; });
   site.settle();
   site.hosts.at(site.ports[2]).join(site_group(99), kDefaultPartition);
   site.clock.run_for(sa::kRejoinTime - 1s);
@@ -241,7 +249,7 @@ TEST(MulticastRestart, WithoutAStoreDerivesTheMlidsOfIpoib) {
   site.run_hosts();
   const std::map<Gid, Lid> before = site.mlids();
   site.host.kill();
-  site.host.store.items.clear();
+  std::erase_if(site.host.store.kinds, [](const auto& kind) { return kind.first != "lid"; });
   site.settle();
   site.clock.run_for(2 * sa::kRejoinTime);
   EXPECT_EQ(site.mlids(), before);
@@ -279,30 +287,26 @@ TEST(MulticastRestart, ReportsAFullDiskOnceAndStoresWhenThereIsRoom) {
   site.host.store.full = true;
   site.add_groups(3);
   site.clock.run_for(1min);
-  EXPECT_EQ(site.host.log.count("memberships are not stored yet"), 1U);
+  EXPECT_EQ(site.host.log.count("Changes are not stored yet"), 1U);
   EXPECT_EQ(site.misdelivery(), "");
   site.host.store.full = false;
   site.clock.run_for(11s);
-  EXPECT_EQ(site.host.store.items.at("multicast-groups"),
-            encode_groups(site.host.groups().snapshot()));
+  EXPECT_EQ(site.host.store.kinds.at("group").size(),
+            by_mgid(site.host.groups().snapshot()).size());
 }
 
-TEST(MulticastRestart, ReadsItsStoredFormAndNothingLess) {
-  std::string stored = "weft groups 1\n" + std::string(56 + 17, '\0');
-  stored[14] = '\xFF';
-  stored[14 + 36] = '\xC1';
-  stored[14 + 55] = 1;
-  stored[14 + 56 + 7] = 9;
-  stored[14 + 56 + 15] = 8;
-  stored[14 + 56 + 16] = '\x83';
-  const fabric::MulticastGroups groups = decode_groups(stored).value();
-  ASSERT_EQ(groups.size(), 1U);
-  EXPECT_EQ(groups[0]->record.mlid(), Lid(0xC100));
-  EXPECT_EQ(groups[0]->members, (std::vector<fabric::GroupMember>{{Guid(9), Guid(8), 3, true}}));
-  EXPECT_EQ(encode_groups(groups), stored);
-  for (std::size_t size = 0; size < stored.size(); ++size) {
-    EXPECT_EQ(decode_groups(stored.substr(0, size)).has_value(), size == 14);
-  }
+TEST(MulticastRestart, ANewGroupIsTwoRecordsAndOneThatCannotBeReadIsKept) {
+  WatchedGroups site;
+  site.host.store.kinds["group"][{1, 2}] = "cut short";
+  site.run_hosts();
+  site.add_groups(3);
+  site.clock.run_for(1s);
+  const std::size_t before = site.host.store.records_written;
+  site.hosts.at(site.ports[14]).join(site_group(99), kDefaultPartition);
+  site.clock.run_for(1s);
+  EXPECT_EQ(site.host.store.records_written, before + 2);
+  EXPECT_EQ(site.host.log.count("1 record of the kind \"group\" that cannot be read"), 1U);
+  EXPECT_EQ(site.host.store.kinds.at("group").at({1, 2}), "cut short");
 }
 
 TEST(Multicast, TwoThousandIpv6HostsJoinOnSwitchesOf1024Entries) {

@@ -88,7 +88,7 @@ struct TenantFabric : test::ManagedFabric {
 };
 
 auto one_fault_with(const std::string& text) {
-  return ElementsAre(testing::Field(&fabric::Fault::text, HasSubstr(text)));
+  return ElementsAre(testing::Property(&fabric::Fault::line, HasSubstr(text)));
 }
 
 constexpr auto kSubnetUp = SweepReport::Outcome::up;

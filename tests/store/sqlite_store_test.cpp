@@ -27,51 +27,66 @@ class StateFolder : public testing::Test {
     return store ? "none" : store.error().message;
   }
   void store_many_lids() const {
-    fabric::KnownLids lids;
-    for (std::uint64_t i = 1; i <= 2000; ++i) lids[Guid(mix_bits(i))] = Lid(i);
-    ASSERT_TRUE(open_store(folder).value()->save_lids(lids));
+    std::vector<state::Change> lids;
+    for (std::uint64_t i = 1; i <= 2000; ++i) lids.push_back({"lid", {mix_bits(i), i}, ""});
+    ASSERT_TRUE(open_store(folder).value()->commit(lids));
+  }
+  /// This text is what format 1 is.
+  void write_format_1(const std::string& rows) const {
+    std::ofstream{file()};  // NOLINT(bugprone-unused-raii): it makes the empty file
+    ASSERT_TRUE(Database::open(file()).value().execute(
+        "PRAGMA application_id = 0x77656674; PRAGMA user_version = 1;"
+        "CREATE TABLE lids (port_guid INTEGER PRIMARY KEY, lid INTEGER NOT NULL UNIQUE CHECK (lid "
+        "BETWEEN 1 AND 49151));"
+        "CREATE TABLE items (name BLOB PRIMARY KEY, value BLOB NOT NULL);" +
+        rows));
   }
 
   fs::path folder;
 };
 
-TEST_F(StateFolder, KeepsLidsAndItemsAndGivesEachLidOneHolder) {
-  const Guid high(0xF000'0000'0000'0001);
+TEST_F(StateFolder, KeepsAnyKeysAndBytes) {
+  const state::Key high{0xF000'0000'0000'0001, 0, ~std::uint64_t{}};
+  const std::string bytes("a\0b", 3);
   {
     const auto store = open_store(folder).value();
-    ASSERT_TRUE(store->save_lids({{Guid(1), Lid(1)}, {Guid(2), Lid(2)}, {high, kLastUnicastLid}}));
-    ASSERT_TRUE(store->save_lids({{Guid(2), Lid(1)}}));
-    ASSERT_TRUE(store->save("bytes", std::string_view("a\0b", 3)));
-    ASSERT_TRUE(store->save("empty", ""));
+    ASSERT_TRUE(store->commit({{{"a", {1}, "gone"}, {"a", high, "old"}, {"b", {1}, ""}}}));
+    ASSERT_TRUE(store->commit({{{"a", {1}, std::nullopt}, {"a", high, bytes}}}));
   }
-  const auto store = open_store(folder).value();
-  EXPECT_EQ(store->load_lids().value(),
-            (fabric::KnownLids{{Guid(2), Lid(1)}, {high, kLastUnicastLid}}));
-  EXPECT_EQ(store->load("bytes").value(), std::string("a\0b", 3));
-  EXPECT_EQ(store->load("empty").value(), "");
-  EXPECT_EQ(store->load("absent").value(), std::nullopt);
+  for (const auto& store : {open_store(folder).value(), open_memory_store(folder).value()}) {
+    EXPECT_EQ(store->load("a").value(), (state::Records{{high, bytes}}));
+    EXPECT_EQ(store->load("b").value(), (state::Records{{{1}, ""}}));
+    EXPECT_TRUE(store->load("absent").value().empty());
+  }
   EXPECT_EQ(fs::status(file()).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
 
-TEST_F(StateFolder, ASaveThatFailsHasNoEffect) {
+TEST_F(StateFolder, ACommitThatFailsHasNoEffect) {
   const auto store = open_store(folder).value();
-  EXPECT_FALSE(store->save_lids({{Guid(1), Lid(1)}, {Guid(2), kPermissiveLid}, {Guid(3), Lid(3)}}));
-  EXPECT_TRUE(store->load_lids().value().empty());
-  EXPECT_TRUE(store->save_lids({{Guid(1), Lid(1)}}));
+  ASSERT_TRUE(Database::open(file()).value().execute(
+      "CREATE TRIGGER obstacle BEFORE INSERT ON records WHEN NEW.key1 = 2 BEGIN SELECT RAISE(FAIL, "
+      "'no'); END"));
+  EXPECT_FALSE(store->commit({{{"a", {1}, "same"}, {"a", {2}, "same"}}}));
+  EXPECT_TRUE(store->load("a").value().empty());
+  EXPECT_TRUE(store->commit({{{"a", {1}, "same"}}}));
 }
 
-// This text is what format 1 is. It must keep opening, whatever the code comes to write.
-TEST_F(StateFolder, OpensFormat1) {
-  std::ofstream{file()};  // NOLINT(bugprone-unused-raii): it makes the empty file
-  ASSERT_TRUE(Database::open(file()).value().execute(
-      "PRAGMA application_id = 0x77656674; PRAGMA user_version = 1;"
-      "CREATE TABLE lids (port_guid INTEGER PRIMARY KEY, lid INTEGER NOT NULL UNIQUE CHECK (lid "
-      "BETWEEN 1 AND 49151));"
-      "CREATE TABLE items (name BLOB PRIMARY KEY, value BLOB NOT NULL);"
-      "INSERT INTO lids VALUES (-2, 17); INSERT INTO items VALUES (CAST('n' AS BLOB), x'76')"));
+// tests/system/upgrade_test.sh has a whole folder of format 1.
+TEST_F(StateFolder, KeepsWhatItCannotParseOfFormat1) {
+  write_format_1(
+      "INSERT INTO lids VALUES (-2, 17);"
+      "INSERT INTO items VALUES (CAST('n' AS BLOB), x'76'), ('drained', 'v1 0x5 0x1 0x6')");
   const auto store = open_store(folder).value();
-  EXPECT_EQ(store->load_lids().value(), (fabric::KnownLids{{Guid(~std::uint64_t{1}), Lid(17)}}));
-  EXPECT_EQ(store->load("n").value(), "v");
+  EXPECT_EQ(store->load("lid").value(), (state::Records{{{~std::uint64_t{1}, 17}}}));
+  EXPECT_EQ(store->load("unknown").value(), (state::Records{{{}, "n\nv"}}));
+  EXPECT_EQ(store->load("drained").value(), (state::Records{{{}, "drained\nv1 0x5 0x1 0x6"}}));
+}
+
+TEST_F(StateFolder, AMigrationThatFailsLeavesFormat1) {
+  write_format_1("INSERT INTO lids VALUES (5, 17); CREATE TABLE records (obstacle)");
+  EXPECT_THAT(refusal(), HasSubstr("up to date"));
+  ASSERT_TRUE(Database::open(file()).value().execute("DROP TABLE records"));
+  EXPECT_EQ(open_store(folder).value()->load("lid").value(), (state::Records{{{5, 17}}}));
 }
 
 TEST_F(StateFolder, RefusesANewerFormat) {

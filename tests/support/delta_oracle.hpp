@@ -88,9 +88,9 @@ inline std::string find_disagreement(const sa::SubnetView& index) {
 inline std::string find_disagreement(const console::View& view) {
   const diag::Chart& chart = *view.chart;
   if (!view.subnet || !chart.changed_links) return {};
-  std::set<fabric::Place> drained = view.plan->exclusions.avoided;
-  const diag::Chart rebuilt =
-      diag::draw_chart({*view.subnet, view.plan->managed, drained, {}}, chart);
+
+  const diag::Chart rebuilt = diag::draw_chart(
+      {*view.subnet, view.plan->managed, view.plan->exclusions.avoided, {}}, chart);
   const auto facts = [](const diag::Chart& each) {
     return std::tie(each.nodes, each.ports, each.links);
   };

@@ -1,40 +1,42 @@
 #pragma once
 
 #include <map>
-#include <string>
 
-#include "weft/sm/state/store.hpp"
+#include "weft/state/store.hpp"
 
 namespace weft::test {
 
-class MemoryStore : public sm::Store {
+class MemoryStore : public state::Store {
  public:
-  Result<fabric::KnownLids> load_lids() override {
-    fabric::KnownLids known;
-    for (const auto& [lid, guid] : holders) known.emplace(guid, lid);
-    return known;
+  Result<state::Records> load(std::string_view kind) override {
+    state::Records records;
+    for (const auto& [key, value] : kinds[std::string(kind)]) records.push_back({key, value});
+    return records;
   }
 
-  Result<void> save_lids(const fabric::KnownLids& changed) override {
+  Result<void> commit(std::span<const state::Change> changes) override {
     if (full) return tl::unexpected(Error{"the disk is full"});
-    std::erase_if(holders, [&](const auto& entry) { return changed.count(entry.second) != 0; });
-    for (const auto& [guid, lid] : changed) holders[lid] = guid;
+    for (const auto& [kind, key, value] : changes) {
+      kinds[std::string(kind)].erase(key);
+      if (value) kinds[std::string(kind)].emplace(key, *value);
+    }
+    records_written += changes.size();
     return {};
   }
 
-  Result<std::optional<std::string>> load(std::string_view name) override {
-    const auto found = items.find(std::string(name));
-    return found == items.end() ? std::nullopt : std::optional(found->second);
+  std::map<Lid, Guid> holders() {
+    std::map<Lid, Guid> ports;
+    for (const auto& [key, value] : kinds["lid"]) ports.emplace(key[1], key[0]);
+    return ports;
   }
 
-  Result<void> save(std::string_view name, std::string_view value) override {
-    if (full) return tl::unexpected(Error{"the disk is full"});
-    items[std::string(name)] = value;
-    return {};
+  void set_holder(Lid lid, Guid port) {
+    std::erase_if(kinds["lid"], [&](const auto& record) { return record.first[1] == lid.value; });
+    kinds["lid"][{port.value, lid.value}];
   }
 
-  std::map<Lid, Guid> holders;
-  std::map<std::string, std::string> items;
+  std::map<std::string, std::map<state::Key, std::string>> kinds;
+  std::size_t records_written = 0;
   bool full = false;
 };
 

@@ -27,8 +27,7 @@ bool holds_up(Verb verb, Topic topic) {
     case Topic::multicast_trees: return verb != Verb::forget;
     case Topic::policy:
     case Topic::takeover:
-    case Topic::group_store:
-    case Topic::registry_store:
+
     case Topic::standing_groups: return verb == Verb::reload;
     default: return false;
   }
@@ -40,7 +39,7 @@ std::vector<std::string> faults_in_the_way(const View& view, Verb verb) {
     const bool is_rival = fault.topic == Topic::election && fault.is_error;
     if (holds_up(verb, fault.topic) || is_rival ||
         (view.has_sweep_failed && fault.topic == Topic::plan)) {
-      left.push_back(fault.text);
+      left.push_back(fault.line());
     }
   }
   return left;

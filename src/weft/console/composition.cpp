@@ -73,14 +73,11 @@ PortRef booting_host_at(const fabric::Fault& fault, const Chart& chart) {
   return far && chart.topology.node(far.node).is_host() ? place : PortRef();
 }
 
-/// A fault's last sentence is its remedy, unless it is the only one.
 Finding finding_from(const fabric::Fault& fault, const Chart& chart, bool is_whole) {
-  const std::size_t stop = fault.text.rfind(". ");
-  const bool has_remedy = stop != std::string::npos;
   return {FindingKind::manager_fault,
           is_whole && !fault.is_error ? Gravity::warning : Gravity::error,
-          diag::name_place(chart, fault.place), fault.text.substr(0, has_remedy ? stop + 1 : stop),
-          has_remedy ? fault.text.substr(stop + 2) : "Check that device and its cable."};
+          diag::name_place(chart, fault.place), fault.text,
+          fault.remedy.empty() ? "The manager tries again by itself." : fault.remedy};
 }
 
 /// A host that has a link but does not answer yet is still down, and has been since it went.
@@ -284,7 +281,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
     work.events.push_back({.text = fmt::format("This manager is now {}.", name_of(view.state))});
   }
   std::ranges::copy_if(from.remarks, std::back_inserter(work.events), [&](const Event& remark) {
-    return std::ranges::count(standing.faults, remark.text, &fabric::Fault::text) == 0;
+    return std::ranges::count(standing.faults, remark.text, &fabric::Fault::line) == 0;
   });
   if (from.redraw || from.forget || view.subnet != previous.subnet ||
       view.drained != previous.drained) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "weft/console/cut_off_hosts.hpp"
 #include "weft/console/questions.hpp"
 
 namespace weft::console {
@@ -23,6 +22,23 @@ constexpr int kRestPerWork = 3;
 constexpr unsigned kUnfinishedSweepsPerView = 4;
 constexpr std::size_t kMostRemarks = 100;
 constexpr std::uint64_t kAnySweep = std::numeric_limits<std::uint64_t>::max();
+constexpr std::string_view kCutOffKind = "cut-off host";
+
+std::set<Guid> load_cut_off_hosts(state::Journal& journal, Log& log) {
+  std::set<Guid> ports;
+  const auto read = journal.read(
+      kCutOffKind, [&](const state::Record& each) { return ports.emplace(each.key[0]).second; });
+  if (!read)
+    log.warning("Hosts that a reload has cut off may go unreported: {}", read.error().message);
+  return ports;
+}
+
+void save_cut_off_hosts(state::Journal& journal, const std::set<Guid>& ports) {
+  state::Records records;
+  for (const Guid port : ports) records.push_back({{port.value}});
+  journal.stage(kCutOffKind, [records] { return records; });
+  std::ignore = journal.flush();
+}
 
 }  // namespace
 
@@ -30,11 +46,11 @@ Console::Console(sm::Manager& manager, const sm::Surroundings& surroundings, Con
     : manager_(manager),
       scheduler_(surroundings.scheduler),
       log_(surroundings.log),
-      store_(surroundings.store),
+      storage_(surroundings.storage),
       options_(std::move(options)),
       own_guid_(surroundings.port.status().gid.guid),
       board_(std::make_shared<Board>(View{.started = options_.wall_clock()})),
-      composer_(std::make_shared<Composer>(options_.cut_off_hosts)),
+      composer_(std::make_shared<Composer>(load_cut_off_hosts(*storage_.journal(), log_))),
       compose_timer_(scheduler_),
       look_timer_(scheduler_) {
   if (options_.counter_interval != Duration::zero()) {
@@ -116,9 +132,8 @@ void Console::release_sweep_waiters(std::uint64_t last) {
       sweep_waiters_.push_back(std::move(waiter));
       continue;
     }
-    mad::Task finish = [this, done = std::move(waiter.done), alive = std::weak_ptr(alive_)] {
-      if (!alive.expired()) when_current([done] { done({}); });
-    };
+    mad::Task finish = lifetime_.guard(
+        [this, done = std::move(waiter.done)] { when_current([done] { done({}); }); });
     const bool is_programmed = ingredients_.subnet && !ingredients_.has_sweep_failed;
     is_programmed ? options_.await_multicast(std::move(finish)) : finish();
   }
@@ -240,19 +255,16 @@ void Console::compose_view() {
 
   const auto for_the_log = std::make_shared<std::vector<Event>>();
   scheduler_.run_in_background(
-      [from = ingredients_, board = board_, composer = composer_, for_the_log, &store = store_] {
+      [from = ingredients_, board = board_, composer = composer_, for_the_log,
+       journal = storage_.journal()] {
         const std::set<Guid> cut_off_before = composer->cut_off_hosts();
         Composer::Work work = composer->compose(from, *board->view());
-        if (composer->cut_off_hosts() != cut_off_before) {
-          if (const auto saved = save_cut_off_hosts(store, composer->cut_off_hosts()); !saved)
-            work.for_the_log.push_back({diag::Gravity::warning, {}, saved.error().message});
-        }
+        if (composer->cut_off_hosts() != cut_off_before)
+          save_cut_off_hosts(*journal, composer->cut_off_hosts());
         *for_the_log = std::move(work.for_the_log);
         board->post(std::make_shared<const View>(std::move(work.view)), std::move(work.events));
       },
-      [this, alive = std::weak_ptr(alive_), for_the_log] {
-        if (!alive.expired()) on_composed(*for_the_log);
-      });
+      lifetime_.guard([this, for_the_log] { on_composed(*for_the_log); }));
   ingredients_.remarks.clear();
   ingredients_.fresh_boots.clear();
   ingredients_.redraw = ingredients_.forget = false;
@@ -260,6 +272,7 @@ void Console::compose_view() {
 
 void Console::on_composed(const std::vector<Event>& for_the_log) {
   composing_ = false;
+  storage_.report();
   const TimePoint now = scheduler_.now();
   rest_until_ = now + kRestPerWork * (now - ingredients_.now);
   for (const Event& event : for_the_log) {

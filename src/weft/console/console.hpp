@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/base/lifetime.hpp"
 #include "weft/console/commands.hpp"
 #include "weft/console/composition.hpp"
 #include "weft/diag/counter_poller.hpp"
@@ -17,8 +18,8 @@ using OnOutcome = std::function<void(const Result<void>&)>;
 
 struct ConsoleOptions {
   std::string own_name;
-  std::set<Guid> cut_off_hosts;  // as stored       // until the fabric gives one
-  Duration counter_interval;     // zero for no polling
+  // until the fabric gives one
+  Duration counter_interval;  // zero for no polling
   std::function<double()> wall_clock;
   /// Reads the site's files again, and hands what they say to the manager.
   std::function<void(OnOutcome)> reload;
@@ -78,7 +79,7 @@ class Console final : public sm::Observer {
   sm::Manager& manager_;
   mad::Scheduler& scheduler_;
   Log& log_;
-  sm::Store& store_;
+  state::WriteBehind& storage_;
   ConsoleOptions options_;
   Guid own_guid_;
   std::optional<diag::CounterPoller> poller_;
@@ -86,7 +87,7 @@ class Console final : public sm::Observer {
   // Background work shares these.
   std::shared_ptr<Board> board_;
   std::shared_ptr<Composer> composer_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  Lifetime lifetime_;
 
   Ingredients ingredients_;
   StandbyWatch standby_watch_;

@@ -4,20 +4,6 @@
 #include <utility>
 
 namespace weft::daemon {
-namespace {
-
-sa::Archive archive_in(sm::Store& store, const std::function<double()>& wall_clock) {
-  static constexpr std::string_view kName = "registrations";
-  return {.load = [&store] { return store.load(kName); },
-          .save = [&store](std::string_view bytes) { return store.save(kName, bytes); },
-          .calendar =
-              [wall_clock] {
-                return std::chrono::sys_seconds(
-                    std::chrono::seconds(static_cast<std::int64_t>(wall_clock())));
-              }};
-}
-
-}  // namespace
 
 Administration::Administration(sm::Manager& manager, AdministrationOptions options)
     : manager_(manager), options_(std::move(options)) {}
@@ -28,10 +14,9 @@ Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manage
   const auto segmentation =
       options.is_on_ibsim ? mad::Segmentation::automatic : mad::Segmentation::library;
   std::unique_ptr<Administration> self(new Administration(manager, std::move(options)));
-  auto administrator =
-      sa::Administrator::open({surroundings.port, surroundings.scheduler, *self,
-                               archive_in(surroundings.store, self->options_.wall_clock),
-                               surroundings.log, surroundings.faults, segmentation});
+  auto administrator = sa::Administrator::open({surroundings.port, surroundings.scheduler, *self,
+                                                surroundings.storage, self->options_.wall_clock,
+                                                surroundings.log, segmentation});
   if (!administrator) return fail(administrator);
   self->administrator_ = std::move(*administrator);
   manager.add_observer(*self);
@@ -61,14 +46,13 @@ void Administration::on_trap(Lid sender, const wire::Notice& notice) {
   administrator_->forward_trap(sender, notice);
 }
 
-void Administration::send(const wire::DirectedPath& path, wire::Method method,
-                          wire::AttributeId attribute, std::uint32_t modifier, wire::ByteSpan data,
-                          OnReply on_reply) {
-  manager_.smp_client().submit(
-      {path, manager_.settings().m_key}, method, attribute, modifier, data,
-      [alive = std::weak_ptr(alive_), on_reply = std::move(on_reply)](const auto& reply) {
-        if (!alive.expired()) on_reply(reply);
-      });
+void Administration::send(const fabric::Inventory& inventory, fabric::PortRef port,
+                          wire::Method method, wire::AttributeId attribute, std::uint32_t modifier,
+                          wire::ByteSpan data, OnReply on_reply) {
+  mad::SmpTarget agent = discover::agent_of(inventory, port);
+  agent.is_in_doubt = method == wire::Method::set;
+  manager_.smp_client().submit(agent, method, attribute, modifier, data,
+                               lifetime_.guard(std::move(on_reply)));
 }
 
 wire::SmInfo Administration::own_sm_info() const {

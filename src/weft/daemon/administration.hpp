@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "weft/base/lifetime.hpp"
 #include "weft/sa/administrator.hpp"
 #include "weft/sa/groups/service.hpp"
 #include "weft/sm/manager.hpp"
@@ -41,15 +42,16 @@ class Administration final : public sm::Observer, private sa::Devices {
  private:
   Administration(sm::Manager& manager, AdministrationOptions options);
 
-  void send(const wire::DirectedPath& path, wire::Method method, wire::AttributeId attribute,
-            std::uint32_t modifier, wire::ByteSpan data, OnReply on_reply) override;
+  void send(const fabric::Inventory& inventory, fabric::PortRef port, wire::Method method,
+            wire::AttributeId attribute, std::uint32_t modifier, wire::ByteSpan data,
+            OnReply on_reply) override;
   wire::SmInfo own_sm_info() const override;
 
   sm::Manager& manager_;
 
   AdministrationOptions options_;
   Secret generated_key_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  Lifetime lifetime_;
   std::unique_ptr<sa::Administrator> administrator_;
   std::optional<sa::GroupService> groups_;
   std::optional<sm::MulticastProgrammer> multicast_;

@@ -1,6 +1,5 @@
 #include "weft/daemon/daemon.hpp"
 
-#include "weft/console/cut_off_hosts.hpp"
 #include "weft/sm/apply/policy_faults.hpp"
 
 namespace weft::daemon {
@@ -16,11 +15,16 @@ Daemon::~Daemon() { console_.reset(); }
 
 Result<void> Daemon::assemble(DaemonOptions options) {
   auto& [port, scheduler, store, plain_log] = surroundings_;
-  auto keeper = PolicyKeeper::open(std::move(options.files), options.read_files, store, log());
+  auto keeper =
+      PolicyKeeper::open(std::move(options.files), options.read_files, storage_.journal(), log());
   if (!keeper) return fail(keeper);
   keeper_ = std::move(*keeper);
 
-  const sm::Surroundings shared{port, scheduler, store, log(), faults_};
+  // What a migration could not place is kept under this kind.
+  if (const auto read = storage_.journal()->read("unknown", [](const auto&) { return false; });
+      !read)
+    warning("Starting all the same: {}", read.error().message);
+  const sm::Surroundings shared{port, scheduler, storage_, log(), faults_};
   auto manager = sm::Manager::start(shared, options.settings, keeper_->policy());
   if (!manager) return fail(manager);
   manager_ = std::move(*manager);
@@ -31,13 +35,11 @@ Result<void> Daemon::assemble(DaemonOptions options) {
   manager_->add_observer(*this);
   if (!options.has_console) return {};
 
-  auto cut_off_hosts = console::load_cut_off_hosts(store);
-  if (!cut_off_hosts) return fail(cut_off_hosts);
   console_ = std::make_unique<console::Console>(
-      *manager_, sm::Surroundings{port, scheduler, store, plain_log, faults_},
+      *manager_, sm::Surroundings{port, scheduler, storage_, plain_log, faults_},
       console::ConsoleOptions{
           .own_name = options.own_name,
-          .cut_off_hosts = std::move(*cut_off_hosts),
+
           .counter_interval = options.counter_interval,
           .wall_clock = options.administration.wall_clock,
           .reload = [this](console::OnOutcome done) { reload(std::move(done)); },
@@ -69,11 +71,6 @@ void Daemon::on_take_over(const mad::Task& done) {
     if (outcome) manager_->reread(keeper_->policy());
     done();
   });
-}
-
-void Daemon::flush() {
-  administration_->administrator().flush();
-  administration_->multicast().flush();
 }
 
 void Daemon::write(Severity severity, std::string_view line) {

@@ -14,7 +14,7 @@ namespace weft::daemon {
 struct Surroundings {
   mad::Port& port;
   mad::Scheduler& scheduler;
-  sm::Store& store;
+  state::Store& store;
   Log& log;
 };
 
@@ -55,10 +55,13 @@ class Daemon final : private sm::Observer, private Log {
   void reload(console::OnOutcome done);
 
   /// Stores what is not stored yet, before it returns.
-  void flush();
+  void flush() { storage_.flush(); }
 
  private:
-  explicit Daemon(const Surroundings& surroundings) : surroundings_(surroundings), faults_(*this) {}
+  explicit Daemon(const Surroundings& surroundings)
+      : surroundings_(surroundings),
+        faults_(*this),
+        storage_(surroundings.store, surroundings.scheduler, faults_) {}
 
   Result<void> assemble(DaemonOptions options);
   void read_files(console::OnOutcome done);
@@ -70,6 +73,7 @@ class Daemon final : private sm::Observer, private Log {
 
   Surroundings surroundings_;
   fabric::FaultLog faults_;
+  state::WriteBehind storage_;
   bool has_warned_of_gap_ = false;
 
   // Each of these uses those above it.

@@ -7,41 +7,37 @@
 #include <utility>
 
 #include "weft/base/text.hpp"
-#include "weft/daemon/option_text.hpp"
+#include "weft/policy/option_table.hpp"
 #include "weft/policy/syntax.hpp"
 
 namespace weft::daemon {
 namespace {
 
-// The value is the kinds of file, between blanks.
-constexpr std::string_view kFilesInUseName = "policy-files-in-use.v1";
+constexpr std::string_view kFileKind = "file in use";
+constexpr std::array kFiles{&FilesInUse::options, &FilesInUse::partitions, &FilesInUse::qos};
 
-Result<FilesInUse> load_files_in_use(sm::Store& store) {
-  return store.load(kFilesInUseName).map([](const std::optional<std::string>& stored) {
-    const std::string text = stored.value_or("");
-    const auto kinds = policy::split(text, ' ');
-    const auto has = [&](std::string_view kind) { return std::ranges::count(kinds, kind) != 0; };
-    return FilesInUse{has("options"), has("partitions"), has("qos")};
-  });
+Result<FilesInUse> load_files_in_use(state::Journal& journal) {
+  FilesInUse files;
+  const auto take = [&](const state::Record& each) {
+    return each.key[0] < kFiles.size() && !std::exchange(files.*kFiles[each.key[0]], true);
+  };
+  return journal.read(kFileKind, take).map([&] { return files; });
 }
 
-Result<void> save_files_in_use(sm::Store& store, FilesInUse files, FilesInUse before) {
+Result<void> save_files_in_use(state::Journal& journal, FilesInUse files, FilesInUse before) {
   if (files == before) return {};
-  return store.save(kFilesInUseName,
-                    fmt::format("{} {} {}", files.options ? "options" : "",
-                                files.partitions ? "partitions" : "", files.qos ? "qos" : ""));
+  state::Records records;
+  for (std::size_t file = 0; file < kFiles.size(); ++file) {
+    if (files.*kFiles[file]) records.push_back({{file}});
+  }
+  journal.stage(kFileKind, [records] { return records; });
+  return journal.flush();
 }
 
-/// `running`, with the options of `next` that a reload can change.
-policy::Options reloaded_options(policy::Options running, const policy::Options& next) {
-  running.partition_config_file = next.partition_config_file;
-  running.allow_both_pkeys = next.allow_both_pkeys;
-  running.enforce_inbound = next.enforce_inbound;
-  running.enforce_outbound = next.enforce_outbound;
-  running.qos = next.qos;
-  running.qos_policy_file = next.qos_policy_file;
-  running.lanes = next.lanes;
-  return running;
+/// `next`, but for the options that take a restart.
+policy::Options reloaded_options(const policy::StartOptions& running, policy::Options next) {
+  static_cast<policy::StartOptions&>(next) = running;
+  return next;
 }
 
 /// An edit further up moves a remark to another line, and leaves it the same remark.
@@ -57,16 +53,17 @@ std::string without_line_number(std::string remark) {
 }  // namespace
 
 Result<std::unique_ptr<PolicyKeeper>> PolicyKeeper::open(LoadedPolicy first, PolicyReader read,
-                                                         sm::Store& store, Log& log) {
-  const Result<FilesInUse> before = load_files_in_use(store);
+                                                         std::shared_ptr<state::Journal> journal,
+                                                         Log& log) {
+  const Result<FilesInUse> before = load_files_in_use(*journal);
   if (!before) return fail(before);
   if (*before != first.in_use) {
     if (const auto again = read(*before); !again) return fail(again);
   }
-  if (const auto saved = save_files_in_use(store, first.in_use, *before); !saved)
+  if (const auto saved = save_files_in_use(*journal, first.in_use, *before); !saved)
     return fail(saved);
   std::unique_ptr<PolicyKeeper> keeper(
-      new PolicyKeeper(std::move(first), std::move(read), store, log));
+      new PolicyKeeper(std::move(first), std::move(read), std::move(journal), log));
   keeper->announce({});
   return keeper;
 }
@@ -79,31 +76,30 @@ void PolicyKeeper::reload(mad::Scheduler& scheduler, Done done) {
 void PolicyKeeper::read_again(mad::Scheduler& scheduler) {
   reloading_ = true;
   const auto next = std::make_shared<Result<LoadedPolicy>>();
-  const auto work = [next, read = read_, before = loaded_.in_use, &store = store_,
+  const auto work = [next, read = read_, before = loaded_.in_use, journal = journal_,
                      running = policy()] {
     *next = read(before);
     if (!*next) return;
     const auto done =
         check_route_lanes(reloaded_options(running->options, (*next)->policy->options))
-            .and_then([&] { return save_files_in_use(store, (*next)->in_use, before); });
+            .and_then([&] { return save_files_in_use(*journal, (*next)->in_use, before); });
     if (!done) *next = fail(done);
   };
-  scheduler.run_in_background(work, [this, next, &scheduler, callers = std::exchange(waiting_, {}),
-                                     alive = std::weak_ptr(alive_)] {
-    if (alive.expired()) return;
-    Result<void> outcome;
-    if (*next) {
-      adopt(std::move(**next));
-    } else {
-      const std::string& why = next->error().message;
-      outcome = fail("{}{} The previous policy stays in force.", why,
-                     why.ends_with('.') || why.ends_with('?') ? "" : ".");
-      log_.error("{}", outcome.error().message);
-    }
-    for (const Done& done : callers) done(outcome);
-    reloading_ = false;
-    if (!waiting_.empty()) read_again(scheduler);
-  });
+  scheduler.run_in_background(
+      work, lifetime_.guard([this, next, &scheduler, callers = std::exchange(waiting_, {})] {
+        Result<void> outcome;
+        if (*next) {
+          adopt(std::move(**next));
+        } else {
+          const std::string& why = next->error().message;
+          outcome = fail("{}{} The previous policy stays in force.", why,
+                         why.ends_with('.') || why.ends_with('?') ? "" : ".");
+          log_.error("{}", outcome.error().message);
+        }
+        for (const Done& done : callers) done(outcome);
+        reloading_ = false;
+        if (!waiting_.empty()) read_again(scheduler);
+      }));
 }
 
 void PolicyKeeper::adopt(LoadedPolicy next) {

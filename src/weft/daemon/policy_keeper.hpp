@@ -6,10 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "weft/base/lifetime.hpp"
 #include "weft/base/log.hpp"
 #include "weft/daemon/loaded_policy.hpp"
 #include "weft/mad/scheduler.hpp"
-#include "weft/sm/state/store.hpp"
+#include "weft/state/journal.hpp"
 
 namespace weft::daemon {
 
@@ -20,7 +21,8 @@ class PolicyKeeper {
 
   /// Fails if a file that the store knows to have been in use is gone. Logs what was read.
   static Result<std::unique_ptr<PolicyKeeper>> open(LoadedPolicy first, PolicyReader read,
-                                                    sm::Store& store, Log& log);
+                                                    std::shared_ptr<state::Journal> journal,
+                                                    Log& log);
 
   const std::shared_ptr<const policy::Policy>& policy() const { return loaded_.policy; }
   const std::optional<diag::NodeNames>& names() const { return loaded_.names; }
@@ -33,8 +35,12 @@ class PolicyKeeper {
   const std::vector<std::string>& awaiting_restart() const { return awaiting_restart_; }
 
  private:
-  PolicyKeeper(LoadedPolicy loaded, PolicyReader read, sm::Store& store, Log& log)
-      : loaded_(std::move(loaded)), read_(std::move(read)), store_(store), log_(log) {}
+  PolicyKeeper(LoadedPolicy loaded, PolicyReader read, std::shared_ptr<state::Journal> journal,
+               Log& log)
+      : loaded_(std::move(loaded)),
+        read_(std::move(read)),
+        journal_(std::move(journal)),
+        log_(log) {}
 
   void read_again(mad::Scheduler& scheduler);
   void adopt(LoadedPolicy next);
@@ -42,12 +48,12 @@ class PolicyKeeper {
 
   LoadedPolicy loaded_;
   PolicyReader read_;
-  sm::Store& store_;
+  std::shared_ptr<state::Journal> journal_;
   Log& log_;
   std::vector<std::string> awaiting_restart_;
   bool reloading_ = false;
   std::vector<Done> waiting_;  // for a reading that has not begun
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  Lifetime lifetime_;
 };
 
 }  // namespace weft::daemon

@@ -112,12 +112,25 @@ Chart::NodeFacts judge_node(const Chart& chart, const ChartInput& input, NodeInd
   for (PortNumber number = 1; !is_switch && number <= chart.topology.node(node).port_count;
        ++number) {
     const Condition link = chart.facts({node, number}).link;
-    answers = answers || (link == Condition::up && input.subnet.inventory.answers({node, number}));
+    answers =
+        answers || (link <= Condition::slow && input.subnet.inventory.answers({node, number}));
     drained = drained || link == Condition::drained;
   }
   const bool reachable = answers && input.managed[node];
   if (drained && (is_switch || !reachable)) return {Condition::drained, reachable};
   return {reachable ? Condition::up : Condition::unused, reachable};
+}
+
+void mark_slow_links(Chart& chart, const fabric::Subnet& subnet) {
+  for (Chart::PortFacts& port : chart.ports) {
+    if (port.link == Condition::slow) port.link = Condition::up;
+  }
+  chart.degraded = find_degraded_links(chart, subnet);
+  for (const DegradedLink& link : chart.degraded) {
+    if (link.is_common) continue;
+    for (const PortRef end : {link.end, chart.topology.port(link.end).peer})
+      chart.ports[chart.topology.index_of(end)].link = Condition::slow;
+  }
 }
 
 }  // namespace
@@ -131,12 +144,6 @@ std::string_view name_of(Condition condition) {
 const std::string& Chart::own_description(NodeIndex node) const {
   const auto found = own_descriptions.find(topology.node(node).guid);
   return found != own_descriptions.end() ? found->second : topology.node(node).description;
-}
-
-PortRef Chart::find(const Place& place) const {
-  const auto node = topology.find(place.first);
-  if (!node || place.second > topology.node(*node).port_count) return {};
-  return {*node, place.second};
 }
 
 PortRef Chart::first_end(PortRef ref) const {
@@ -169,13 +176,12 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
     }
     chart.nodes.push_back(judge_node(chart, input, node));
   }
-  chart.degraded = find_degraded_links(chart, input.subnet);
-  for (const DegradedLink& link : chart.degraded) {
-    if (link.is_common) continue;
-    for (const PortRef end : {link.end, chart.topology.port(link.end).peer}) {
-      chart.ports[chart.topology.index_of(end)].link = Condition::slow;
-    }
+  std::set<double> trunk_rates;
+  for (const PortRef end : chart.links) {
+    if (chart.topology.is_trunk(end)) trunk_rates.insert(chart.topology.port(end).rate.data_gbps());
   }
+  chart.has_one_trunk_rate = trunk_rates.size() <= 1;
+  mark_slow_links(chart, input.subnet);
   return chart;
 }
 
@@ -213,10 +219,12 @@ std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous
     chart.ports[chart.topology.index_of(far)] = judge_port(chart, input, far);
     chart.changed_links->push_back(chart.first_end(end));
   }
-  std::erase_if(chart.degraded, [&](const DegradedLink& link) {
-    return chart.facts(link.end).link > Condition::slow;
-  });
-  return chart;
+  if (chart.changed_links->empty() || (chart.degraded.empty() && chart.has_one_trunk_rate))
+    return chart;
+  // A link is slow by comparison with others, so losing one can change the verdict on the rest.
+  const std::vector<Chart::PortFacts> unjudged = chart.ports;
+  mark_slow_links(chart, input.subnet);
+  return chart.ports == unjudged ? std::optional(std::move(chart)) : std::nullopt;
 }
 
 std::string_view machine_name(const fabric::Node& node) {

@@ -58,6 +58,7 @@ struct Chart {
   std::vector<PortFacts> ports;  // by PortIndex
   std::vector<PortRef> links;    // the first end of each
   std::vector<DegradedLink> degraded;
+  bool has_one_trunk_rate = true;
   std::optional<std::vector<PortRef>> changed_links;  // if it follows the previous chart
   NodeNames own_descriptions;                         // of the nodes that were given another name
 
@@ -67,7 +68,7 @@ struct Chart {
 
   Place place_of(PortRef ref) const { return fabric::place_of(topology, ref); }
   /// False if the chart has no such port.
-  PortRef find(const Place& place) const;
+  PortRef find(const Place& place) const { return topology.find(place); }
 
   /// The end by which a cable is known: the one on a switch, or the lower of two. A port without a
   /// cable stands for itself.

@@ -23,6 +23,11 @@ inline mad::SmpTarget agent_of(const fabric::Inventory& inventory, fabric::PortR
   return target;
 }
 
+/// Whatever node is at the far end of a port that has a path.
+inline mad::SmpTarget agent_beyond(const fabric::Inventory& inventory, fabric::PortRef ref) {
+  return {inventory.path_to(ref)->then(ref.number), agent_of(inventory, ref).m_key};
+}
+
 /// Runs a batch of work that sends directed SMPs, and says when all of it is done. Jobs start
 /// only as replies make room, so a batch of millions needs the memory of hundreds. Long runs of
 /// jobs that send nothing let the scheduler's other tasks in.
@@ -32,21 +37,21 @@ class Courier {
   /// Enough whole switches' worth of SMPs to fill the client's window at two per device.
   static constexpr std::size_t kMostOutstanding = 4096;
 
-  Courier(mad::SmpClient& client, Secret m_key, std::size_t most_outstanding = kMostOutstanding)
+  explicit Courier(mad::SmpClient& client, std::size_t most_outstanding = kMostOutstanding)
       : client_(client),
-        m_key_(m_key),
+
         most_outstanding_(most_outstanding),
         resume_timer_(client.scheduler()) {}
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
 
-  /// `to` is a DirectedPath, which gets the courier's M_Key, or an SmpTarget with a key of its own.
-  template <class Attribute, class To = wire::DirectedPath, class OnReply>
+  /// A bare path would become a target without an M_Key, so none is taken.
+  template <class Attribute, std::same_as<mad::SmpTarget> To, class OnReply>
   void get(const To& to, std::uint32_t modifier, OnReply on_reply) {
     client_.get<Attribute>(target(to), modifier, tracked<Attribute>(std::move(on_reply)));
   }
 
-  template <class Attribute, class To = wire::DirectedPath, class OnReply>
+  template <class Attribute, std::same_as<mad::SmpTarget> To, class OnReply>
   void set(const To& to, std::uint32_t modifier, const Attribute& value, OnReply on_reply) {
     client_.set<Attribute>(target(to), modifier, value, tracked<Attribute>(std::move(on_reply)));
   }
@@ -57,6 +62,10 @@ class Courier {
 
   /// For routes that an earlier survey found: a node is asked who it is before its first request.
   void doubt_each_path_once() { contacted_.emplace(); }
+  /// Spares an endport that question.
+  void trust_path_to(Guid port) {
+    if (contacted_) contacted_->insert(port);
+  }
 
   /// `task`, unless the courier has been destroyed by the time that it is called.
   mad::Task unless_abandoned(mad::Task task) const {
@@ -104,7 +113,6 @@ class Courier {
     };
   }
 
-  mad::SmpTarget target(const wire::DirectedPath& path) { return {path, m_key_}; }
   mad::SmpTarget target(mad::SmpTarget given);
   std::uint64_t count_losses() const {
     return client_.counters().retries + client_.counters().timeouts;
@@ -113,7 +121,7 @@ class Courier {
   void pump();
 
   mad::SmpClient& client_;
-  Secret m_key_;
+
   std::size_t most_outstanding_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::optional<std::pair<TimePoint, std::uint64_t>> paths_;

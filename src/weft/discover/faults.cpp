@@ -21,7 +21,7 @@ PortRef answering_neighbour(const Topology& topology, const Inventory& inventory
   return {};
 }
 
-std::string describe_duplicate(const Topology& topology, PortRef near, Guid guid) {
+Fault describe_duplicate(const Topology& topology, PortRef near, Guid guid) {
   std::string original = "another node";
   if (const auto node = topology.find(guid)) {
     original = topology.name(*node);
@@ -29,10 +29,10 @@ std::string describe_duplicate(const Topology& topology, PortRef near, Guid guid
     const auto cabled = std::ranges::find_if(ports, [](const auto& port) { return !!port.peer; });
     if (cabled != ports.end()) original += fmt::format(", at {}", topology.name(cabled->peer));
   }
-  return fmt::format(
-      "Duplicate GUID: the node at {} has a GUID of {} (node GUID {}), and is left out. "
-      "Give one of them a new GUID.",
-      topology.name(near), original, guid);
+  return {fmt::format(
+              "Duplicate GUID: the node at {} has a GUID of {} (node GUID {}), and is left out.",
+              topology.name(near), original, guid),
+          "Give one of them a new GUID."};
 }
 
 /// Whether the other end of a troubled cable reports it too, and is the one to do so.
@@ -47,8 +47,7 @@ bool far_end_reports(const Topology& topology, const Inventory& inventory, PortR
   });
 }
 
-std::string describe_unused_link(const Topology& topology, const Inventory& inventory,
-                                 PortRef near) {
+Fault describe_unused_link(const Topology& topology, const Inventory& inventory, PortRef near) {
   const fabric::PortRecord& port = inventory.port(near);
   const std::string place =
       (near == inventory.local ? "the far end of the cable of " : "") + topology.name(near);
@@ -57,37 +56,32 @@ std::string describe_unused_link(const Topology& topology, const Inventory& inve
   switch (port.link_trouble) {
     case Trouble::duplicate: return describe_duplicate(topology, near, port.seen_guid);
     case Trouble::malformed:
-      return fmt::format(
-          "The {} at {} sends malformed replies, and is left out. Check its firmware.", node,
-          place);
+      return {fmt::format("The {} at {} sends malformed replies, and is left out.", node, place),
+              "Check its firmware."};
     case Trouble::too_far:
-      return fmt::format(
-          "What lies beyond {} is left out: directed routes end after {} hops. "
-          "Run the manager nearer to the middle of the fabric.",
-          place, wire::DirectedPath::kMaxHops);
+      return {fmt::format("What lies beyond {} is left out: directed routes end after {} hops.",
+                          place, wire::DirectedPath::kMaxHops),
+              "Run the manager nearer to the middle of the fabric."};
     case Trouble::too_many:
-      return fmt::format(
-          "What lies beyond {} is left out: the fabric is far larger than one "
-          "subnet can be.",
-          place);
+      return {
+          fmt::format(
+              "What lies beyond {} is left out: the fabric is far larger than one subnet can be.",
+              place),
+          "Split it into several subnets."};
     default: break;
   }
   if (known && topology.node(*known).is_switch()) {
-    return fmt::format(
-        "The cable from {} to {} is up but loses management packets, and is left "
-        "out. Check that cable.",
-        place, topology.name(*known));
+    return {
+        fmt::format("The cable from {} to {} is up but loses management packets, and is left out.",
+                    place, topology.name(*known)),
+        "Check that cable."};
   }
   if (inventory.leads_out_of_sight(near)) {
-    return fmt::format(
-        "The {} at {} carries traffic but does not answer. The routes that lead there are kept. "
-        "Check that node and its cable.",
-        node, place);
+    return {fmt::format("The {} at {} carries traffic but does not answer.", node, place),
+            "The routes that lead there are kept. Check that node and its cable."};
   }
-  return fmt::format(
-      "The {} at {} has a link but does not answer, and is left out. "
-      "Check that node and its cable.",
-      node, place);
+  return {fmt::format("The {} at {} has a link but does not answer, and is left out.", node, place),
+          "Check that node and its cable."};
 }
 
 }  // namespace
@@ -106,6 +100,7 @@ std::vector<Fault> describe_faults(const Topology& topology, const Inventory& in
     faults.push_back({fmt::format("{} {}; last seen through {}.", topology.name(endport),
                                   garbled ? "sends malformed replies" : "stopped answering",
                                   topology.name(neighbour)),
+                      "Check that device and its cable.",
                       {topology.node(endport.node).guid, 0}});
     faults.back().may_be_boot =
         !garbled && endport.number != 0 && !inventory.port(neighbour).is_active();
@@ -117,8 +112,8 @@ std::vector<Fault> describe_faults(const Topology& topology, const Inventory& in
           (!port.seen || inventory.loses_smps({node, number})) &&
           inventory.answers({node, number}) &&
           !far_end_reports(topology, inventory, {node, number})) {
-        faults.push_back({describe_unused_link(topology, inventory, {node, number}),
-                          place_of(topology, {node, number})});
+        faults.push_back(describe_unused_link(topology, inventory, {node, number}));
+        faults.back().place = place_of(topology, {node, number});
         faults.back().may_be_boot = port.link_trouble == Trouble::no_answer && !port.is_active();
       }
     }

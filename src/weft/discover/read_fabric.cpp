@@ -6,7 +6,7 @@ namespace weft::discover {
 
 FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
     : done_(std::move(done)),
-      courier_(client, m_key),
+      courier_(client),
       survey_(client, {m_key}, nullptr, {}, [this](Result<fabric::Inventory> found) {
         if (!found) return std::exchange(done_, nullptr)(fail(found));
         fabric_.snapshot = assemble_snapshot(std::move(*found));
@@ -32,19 +32,21 @@ void FabricReader::read_block(fabric::SwitchIndex index, std::size_t block) {
   const std::size_t top = record.switch_info->linear_fdb_top().value;
   if (first > top || unreadable_[index] || !snapshot.inventory.answers({node, 0})) return;
 
-  courier_.get<Block>(*record.path, block, [=, this, &snapshot](const mad::Reply<Block>& reply) {
-    if (reply) {
-      // A switch ignores the entries above its top.
-      const std::size_t used = std::min(Block::kEntries, top + 1 - first);
-      std::copy_n(reply->bytes.begin(), used, &fabric_.tables.mutable_row(index)[first]);
-    } else if (!unreadable_[index]) {
-      unreadable_[index] = true;
-      snapshot.faults.push_back(
-          {fmt::format("The forwarding table of {} cannot be read: {}.",
-                       snapshot.topology.name(node), to_string(reply.error())),
-           place_of(snapshot.topology, {node, 0})});
-    }
-  });
+  courier_.get<Block>(agent_of(snapshot.inventory, {node, 0}), block,
+                      [=, this, &snapshot](const mad::Reply<Block>& reply) {
+                        if (reply) {
+                          // A switch ignores the entries above its top.
+                          const std::size_t used = std::min(Block::kEntries, top + 1 - first);
+                          std::copy_n(reply->bytes.begin(), used,
+                                      &fabric_.tables.mutable_row(index)[first]);
+                        } else if (!unreadable_[index]) {
+                          unreadable_[index] = true;
+                          snapshot.faults.push_back(
+                              {fmt::format("The forwarding table of {} cannot be read: {}.",
+                                           snapshot.topology.name(node), to_string(reply.error())),
+                               "Check that switch.", place_of(snapshot.topology, {node, 0})});
+                        }
+                      });
 }
 
 }  // namespace weft::discover

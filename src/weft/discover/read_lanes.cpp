@@ -17,7 +17,7 @@ void read_lanes_to(Courier& courier, const Snapshot& snapshot, fabric::PortRef e
   for (unsigned input = 0; input <= node.port_count; ++input) {
     if (input != 0 && !snapshot.topology.ports(exit.node)[input].peer) continue;
     wire::SlToVlTable& table = reading.lanes.table(node.switch_index, input, exit.number);
-    courier.get<wire::SlToVlTable>(*snapshot.inventory.path_to(exit),
+    courier.get<wire::SlToVlTable>(agent_of(snapshot.inventory, exit),
                                    wire::SlToVlTable::modifier(input, exit.number),
                                    [&table, &reading, exit](const auto& reply) {
                                      if (reply) table = *reply;

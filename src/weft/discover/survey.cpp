@@ -41,7 +41,7 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapsho
       ignored_(scope.ignored),
       done_(std::move(done)),
       memory_(std::move(memory)),
-      courier_(client, m_keys_.front()) {
+      courier_(client) {
   courier_.note_age_of_paths();
   if (previous != nullptr) {
     inventory_ = previous->inventory;

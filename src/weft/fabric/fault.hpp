@@ -28,15 +28,16 @@ struct Fault {
     links,
     election,
     store,
-    group_store,
-    registry_store,
+
     standing_groups,
     multicast_switches,
     multicast_trees,
   };
 
-  /// One line, with the place in words and the remedy. The same fault always gives the same line.
+  /// What is wrong, with the place in words. The same fault always has the same text.
   std::string text;
+  /// What follows from it and what to do, unless the text is an error that says so itself.
+  std::string remedy;
   /// Its GUID is zero if the fault is not in one place.
   Place place;
   /// Otherwise it is a warning, unless something had to be left out.
@@ -44,6 +45,8 @@ struct Fault {
   /// A host that is starting up looks like this.
   bool may_be_boot = false;
   Topic topic{};  // filled in by the FaultLog
+
+  std::string line() const { return remedy.empty() ? text : text + " " + remedy; }
 
   friend auto operator<=>(const Fault&, const Fault&) = default;
 };

@@ -7,11 +7,11 @@ void FaultLog::update(Fault::Topic topic, std::vector<Fault> faults) {
   std::set<Fault> now(faults.begin(), faults.end());
   std::set<Fault>& before = open_[topic];
   for (const Fault& fault : before) {
-    if (!now.contains(fault)) log_.info("Cleared: {}", fault.text.substr(0, fault.text.find(". ")));
+    if (!now.contains(fault)) log_.info("Cleared: {}", fault.text);
   }
   for (const Fault& fault : now) {
     if (before.contains(fault)) continue;
-    log_.write(fault.is_error ? Severity::error : Severity::warning, fault.text);
+    log_.write(fault.is_error ? Severity::error : Severity::warning, fault.line());
   }
   before = std::move(now);
 }

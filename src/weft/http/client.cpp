@@ -3,7 +3,9 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
 
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
@@ -16,7 +18,7 @@ namespace {
 constexpr timeval kQuestionPatience{.tv_sec = 20};
 constexpr timeval kCommandPatience{.tv_sec = 330};
 
-// HTTP/1.0, so that the body comes plain and ends with the connection.
+// HTTP/1.1, in which a body that is cut short can be told from one that has ended.
 std::string request_text(const console::Request& request) {
   std::string text = fmt::format("{} {}?", request.method, request.path);
   for (const auto& [name, value] : request.query) {
@@ -24,7 +26,7 @@ std::string request_text(const console::Request& request) {
     for (const unsigned char byte : value) text += fmt::format("%{:02x}", byte);
     text += '&';
   }
-  return text + " HTTP/1.0\r\n\r\n";
+  return text + " HTTP/1.1\r\nHost: localhost\r\nContent-Length: 0\r\n\r\n";
 }
 
 std::uint64_t number_after(std::string_view head, std::string_view label) {
@@ -32,38 +34,58 @@ std::uint64_t number_after(std::string_view head, std::string_view label) {
   return text.until(label) ? text.decimal().value_or(0) : 0;
 }
 
+/// With its line end. Empty at the end of the stream.
+std::string read_line(std::FILE* stream) {
+  std::array<char, 1024> line{};
+  return std::fgets(line.data(), line.size(), stream) != nullptr ? line.data() : "";
+}
+
+/// Returns whether there were that many bytes.
+bool read_bytes(std::FILE* stream, std::size_t count,
+                const std::function<void(std::string_view)>& take) {
+  std::string bytes(count, 0);
+  bytes.resize(std::fread(bytes.data(), 1, count, stream));
+  take(bytes);
+  return bytes.size() == count;
+}
+
+bool read_chunks(std::FILE* stream, const std::function<void(std::string_view)>& take) {
+  for (std::string size; (size = read_line(stream)).ends_with('\n'); read_line(stream)) {
+    const std::size_t count = std::strtoul(size.c_str(), nullptr, 16);
+    if (count == 0 || !read_bytes(stream, count, take)) return count == 0;
+  }
+  return false;
+}
+
 }  // namespace
 
 Result<Reply> ask_manager(const std::string& state_folder, const console::Request& request,
                           const std::function<void(std::string_view)>& on_body) {
-  const auto socket = connect_in(state_folder);
+  auto socket = connect_in(state_folder);
   if (!socket) return fail(socket);
   const timeval patience = request.method == "GET" ? kQuestionPatience : kCommandPatience;
   setsockopt(socket->get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   const std::string text = request_text(request);
   send(socket->get(), text.data(), text.size(), MSG_NOSIGNAL);
 
-  std::optional<Reply> reply;
-  std::string received;
-  std::array<char, 65536> buffer{};
-  ssize_t count = 0;
-  while ((count = recv(socket->get(), buffer.data(), buffer.size(), 0)) != 0) {
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) break;
-    received.append(buffer.data(), static_cast<std::size_t>(count));
-    if (const std::size_t end = reply ? std::string::npos : received.find("\r\n\r\n");
-        end != std::string::npos) {
-      const std::string head = received.substr(0, end);
-      received.erase(0, end + 4);
-      reply = {number_after(head, " ") == static_cast<unsigned>(console::Code::ok),
-               number_after(head, fmt::format("{}:", kFaultHeader)) != 0,
-               number_after(head, fmt::format("{}:", kLastEventHeader))};
-    }
-    if (reply && reply->is_ok) on_body(std::exchange(received, {}));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(fdopen(socket->release(), "r"),
+                                                               std::fclose);
+  std::string head;
+  for (std::string line; line != "\r\n"; head += line) {
+    line = stream ? read_line(stream.get()) : "";
+    if (line.empty()) return fail("the manager of {} does not answer", state_folder);
   }
-  if (!reply || count < 0) return fail("the manager of {} does not answer", state_folder);
-  reply->refusal = std::move(received);
-  return *reply;
+  Reply reply{number_after(head, " ") == static_cast<unsigned>(console::Code::ok),
+              number_after(head, fmt::format("{}:", kFaultHeader)) != 0,
+              number_after(head, fmt::format("{}:", kLastEventHeader))};
+  const auto take = [&](std::string_view piece) {
+    reply.is_ok ? on_body(piece) : void(reply.refusal += piece);
+  };
+  const bool is_whole = head.find("Transfer-Encoding: chunked") != std::string::npos
+                            ? read_chunks(stream.get(), take)
+                            : read_bytes(stream.get(), number_after(head, "Content-Length:"), take);
+  if (!is_whole) return fail("the manager of {} broke off its answer. Ask again.", state_folder);
+  return reply;
 }
 
 }  // namespace weft::http

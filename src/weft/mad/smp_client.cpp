@@ -33,6 +33,20 @@ void SmpClient::cancel_all() {
   dispatcher_->cancel_if([](const SmpDispatcher::Request&) { return true; });
 }
 
+std::vector<wire::DirectedPath> SmpClient::paths_silent_since(TimePoint time) const {
+  return dispatcher_->paths_silent_since(time);
+}
+
+void SmpClient::give_up_beyond(const wire::DirectedPath& path) {
+  dispatcher_->fail_if(
+      [&](const SmpDispatcher::Request& request) {
+        const auto* route = std::get_if<wire::DirectedPath>(&request.target.route);
+        return route != nullptr && route->hops() >= path.hops() &&
+               std::ranges::equal(route->ports().first(path.hops()), path.ports());
+      },
+      Failure::Kind::timeout);
+}
+
 void SmpClient::cancel_writes() {
   dispatcher_->cancel_if([](const SmpDispatcher::Request& request) {
     return request.method == wire::Method::set && request.attribute != wire::SmInfo::kId;

@@ -44,6 +44,8 @@ struct SmpOptions {
   std::size_t device_window = 2;  // and to one device
   Duration timeout = std::chrono::milliseconds(200);
   unsigned retries = 8;
+
+  friend bool operator==(const SmpOptions&, const SmpOptions&) = default;
 };
 
 struct SmpCounters {
@@ -113,6 +115,11 @@ class SmpClient {
   void cancel_all();
   /// The same for the Sets that would change a device, which are all but those of SMInfo.
   void cancel_writes();
+  /// The directed routes of the requests that were sent before `time`, and have had no answer.
+  std::vector<wire::DirectedPath> paths_silent_since(TimePoint time) const;
+  /// For a cable that is known to be down: the pending requests whose directed routes begin with
+  /// `path` end as timeouts, though not from within this call.
+  void give_up_beyond(const wire::DirectedPath& path);
 
   // A failure to send an answer is treated as a loss on the wire: the peer asks again.
   template <class Attribute>

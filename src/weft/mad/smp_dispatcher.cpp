@@ -106,6 +106,24 @@ void SmpDispatcher::discard() {
 
 void SmpDispatcher::cancel_if(const std::function<bool(const Request&)>& is_unwanted) {
   const auto share = shared_from_this();
+  fail_if(is_unwanted, Failure::Kind::cancelled);
+  failure_timer_.stop();
+  report_failures();
+}
+
+std::vector<wire::DirectedPath> SmpDispatcher::paths_silent_since(TimePoint time) const {
+  std::vector<wire::DirectedPath> paths;
+  for (const Requests* requests : {&overdue_, &in_window_}) {
+    for (const Request& request : *requests) {
+      if (request.is_directed() && request.sent <= time)
+        paths.push_back(std::get<wire::DirectedPath>(request.target.route));
+    }
+  }
+  return paths;
+}
+
+void SmpDispatcher::fail_if(const std::function<bool(const Request&)>& is_unwanted,
+                            Failure::Kind kind) {
   const auto cancel_among = [&](Requests& requests, bool are_sent) {
     for (auto next = requests.begin(); next != requests.end();) {
       const auto request = next++;
@@ -114,7 +132,7 @@ void SmpDispatcher::cancel_if(const std::function<bool(const Request&)>& is_unwa
         client_for(request->is_directed()).cancel(request->ticket);
         --request->device->in_flight;
       }
-      fail_soon(requests, request, {.kind = Failure::Kind::cancelled});
+      fail_soon(requests, request, {.kind = kind});
     }
   };
   cancel_among(overdue_, true);
@@ -125,8 +143,6 @@ void SmpDispatcher::cancel_if(const std::function<bool(const Request&)>& is_unwa
     offer_turn(device);
   }
   fill_window();
-  failure_timer_.stop();
-  report_failures();
 }
 
 SmpCounters SmpDispatcher::counters() const {
@@ -229,6 +245,7 @@ void SmpDispatcher::send_next(Device& device) {
   }
   ++(request->method == wire::Method::set ? counters_.sets : counters_.gets);
   ++device.in_flight;
+  request->sent = scheduler_.now();
   request->device = &device;
   request->ticket = *ticket;
   request->cohort = window_.enrol();

@@ -32,6 +32,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     TimePoint submitted;
 
     // From the time that it is sent.
+    TimePoint sent;
     Device* device = nullptr;
     Ticket ticket;
     std::shared_ptr<SmpWindow::Cohort> cohort;
@@ -62,6 +63,9 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   /// Forgets all requests, without a word to their callbacks.
   void discard();
   void cancel_if(const std::function<bool(const Request&)>& is_unwanted);
+  /// Unlike cancel_if(), it leaves the callbacks for later.
+  void fail_if(const std::function<bool(const Request&)>& is_unwanted, Failure::Kind kind);
+  std::vector<wire::DirectedPath> paths_silent_since(TimePoint time) const;
   void submit(Request&& request);
   Client& client_for(bool directed) const { return directed ? *directed_ : *by_lid_; }
 

@@ -11,6 +11,7 @@
 #include "weft/base/ids.hpp"
 #include "weft/base/line_reader.hpp"
 #include "weft/base/result.hpp"
+#include "weft/mad/smp_client.hpp"
 #include "weft/policy/lanes.hpp"
 
 namespace weft::policy {
@@ -19,67 +20,77 @@ namespace weft::policy {
 inline constexpr std::array<std::string_view, kPortKinds> kLaneOptionPrefixes{"qos_ca", "qos_rtr",
                                                                               "qos_sw0", "qos_swe"};
 
-/// What opensm.conf sets, mostly under the names that it has there. What is empty was not set,
-/// and is left to the manager's default.
-struct Options {
-  Secret sa_key;  // 0 unless the file has one that is not well known
+/// The options that take a restart to change. Each has a row in option_table.cpp.
+///
+/// The defaults that reach the wire are OpenSM's, so that either manager can follow the other
+/// without touching a port. Lifetimes are exponents of 4.096 microseconds.
+struct StartOptions {
+  Guid guid;
   std::uint64_t subnet_prefix = kDefaultSubnetPrefix;
+  std::uint8_t lmc = 0;
+  std::uint8_t sm_sl = 0;
+  Secret sm_key{1};
+  Secret sa_key;  // 0 unless the file has one that is not well known
+  Secret m_key;
+  bool names_m_key = false;  // even if as 0
+  bool m_key_lookup = true;  // in guid2mkey
+  std::uint8_t m_key_protect_bits = 0;
+  std::uint16_t m_key_lease_seconds = 0;
+
+  std::uint8_t priority = 0;
+  std::uint8_t master_priority = 0;  // while it is master, if that is higher
+  /// If set, the port GUIDs of the only managers that may be handed the fabric.
+  std::optional<std::vector<Guid>> allowed_managers;
+  std::optional<std::chrono::milliseconds> polling_timeout;  // see patience()
+  std::optional<std::uint32_t> polling_retries;
+  /// Between looks for changes that raised no trap. Zero means never.
+  Duration sweep_interval = std::chrono::seconds(10);
+  mad::SmpOptions smps;
+
   std::uint8_t subnet_timeout = 18;  // also the packet lifetime of paths and groups
-
-  bool allow_both_pkeys = false;
-  bool enforce_inbound = true;
-  bool enforce_outbound = true;
-
-  bool qos = false;
-  std::array<Lanes, kPortKinds> lanes;
-
+  std::uint8_t switch_lifetime = 18;
+  std::uint8_t head_of_queue_lifetime = 18;
+  std::uint8_t leaf_head_of_queue_lifetime = 16;
+  std::uint8_t vl_stall_count = 7;
+  std::uint8_t leaf_vl_stall_count = 7;
+  std::uint8_t phy_error_threshold = 8;
+  std::uint8_t overrun_threshold = 8;
   /// How many lanes the routes may rely on; see docs/lanes.md.
   std::uint8_t route_lanes = 1;
-
-  Guid guid;
-  std::optional<Secret> sm_key;
-  std::optional<Secret> m_key;
-  bool m_key_lookup = true;  // in guid2mkey
-  std::optional<std::uint8_t> m_key_protection_level;
-  std::optional<std::uint16_t> m_key_lease_period;
-  std::optional<std::uint8_t> sm_priority;
-  std::optional<std::uint8_t> master_sm_priority;
-  std::optional<std::vector<Guid>> allowed_sm_guids;
-  std::optional<std::uint8_t> sm_sl;
-  std::optional<std::uint8_t> lmc;
-
-  std::optional<std::uint8_t> packet_life_time;
-  std::optional<std::uint8_t> head_of_queue_lifetime;
-  std::optional<std::uint8_t> leaf_head_of_queue_lifetime;
-  std::optional<std::uint8_t> vl_stall_count;
-  std::optional<std::uint8_t> leaf_vl_stall_count;
-  std::optional<std::uint8_t> local_phy_errors_threshold;
-  std::optional<std::uint8_t> overrun_errors_threshold;
-  std::optional<std::uint8_t> max_op_vls;
-  std::optional<std::uint8_t> force_link_width;
-  std::optional<std::uint8_t> force_link_speed;
-  std::optional<std::uint8_t> force_link_speed_ext;
-
-  std::optional<std::uint32_t> sweep_interval;          // seconds
-  std::optional<std::uint32_t> sminfo_polling_timeout;  // milliseconds
-  std::optional<std::uint32_t> polling_retry_number;
-  std::optional<std::uint32_t> transaction_timeout;  // milliseconds
-  std::optional<std::uint32_t> transaction_retries;
-  std::optional<std::uint32_t> max_wire_smps;
-  std::optional<std::uint32_t> max_wire_smps_per_device;
-
-  bool routes_from_file = false;
-  std::string lfts_file;
-  std::string partition_config_file;
-  std::string qos_policy_file;
-  std::string node_name_map_name;
+  wire::DataLanes max_lanes = wire::DataLanes::fifteen;
+  // PortInfo's masks, cut down to what each port supports; 0 leaves a port as it is.
+  // They take effect when a link next trains.
+  std::uint8_t link_widths = 0;
+  std::uint8_t link_speeds = 0;
+  std::uint8_t extended_link_speeds = 0;  // 30 turns them off
 
   std::string log_file;
   std::uint8_t log_flags = 0x03;
   std::string dump_files_dir = "/var/log";
+  std::string node_name_map_name;
+  bool routes_from_file = false;
+  std::string lfts_file;
 
+  /// How long a master that holds its port but does not answer is left in office.
+  Duration patience() const {
+    if (!polling_timeout && !polling_retries) return std::chrono::seconds(30);
+    return polling_timeout.value_or(std::chrono::seconds(10)) * polling_retries.value_or(4);
+  }
   /// Whether to write the fabric and its routes to dump_files_dir.
   bool dumps_routes() const { return (log_flags & 0x40U) != 0; }
+
+  friend bool operator==(const StartOptions&, const StartOptions&) = default;
+};
+
+/// All that opensm.conf sets. A reload changes those that are declared here.
+struct Options : StartOptions {
+  std::string partition_config_file;
+  bool allow_both_pkeys = false;
+  bool enforce_inbound = true;
+  bool enforce_outbound = true;
+  bool qos = false;
+  std::string qos_policy_file;
+  std::array<Lanes, kPortKinds> lanes;
 
   const Lanes& lanes_of(PortKind kind) const { return lanes[static_cast<std::size_t>(kind)]; }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/sa/registry/stored.hpp"
+
 namespace weft::sa {
 
 Result<std::unique_ptr<Administrator>> Administrator::open(const Surroundings& surroundings) {
@@ -16,8 +18,7 @@ Administrator::Administrator(const Surroundings& surroundings,
                              std::unique_ptr<Dispatcher> dispatcher)
     : dispatcher_(std::move(dispatcher)),
       registry_(surroundings.scheduler, surroundings.log),
-      keeper_(registry_, surroundings.archive, surroundings.scheduler, surroundings.log,
-              surroundings.faults),
+
       reporter_(dispatcher_->client(), registry_, surroundings.scheduler),
       fabric_records_(*this),
       device_records_(*this, surroundings.devices),
@@ -25,7 +26,19 @@ Administrator::Administrator(const Surroundings& surroundings,
       services_(*this, registry_, surroundings.scheduler),
       subscriptions_(*this, registry_),
       alias_guids_(*this, registry_, reporter_, surroundings.devices, surroundings.scheduler,
-                   surroundings.log) {}
+                   surroundings.log) {
+  const auto now = [&scheduler = surroundings.scheduler, wall_clock = surroundings.wall_clock] {
+    return Moment{scheduler.now(), static_cast<std::int64_t>(wall_clock())};
+  };
+  state::WriteBehind& storage = surroundings.storage;
+  for (Registered& entry : load_registrations(*storage.journal(), now(), surroundings.log))
+    registry_.put(std::move(entry));
+  registry_.on_change([this, &storage, now] {
+    storage.save_soon(this, [this, &storage, now] {
+      stage_registrations(*storage.journal(), registry_.all(), now());
+    });
+  });
+}
 
 void Administrator::publish(std::shared_ptr<const fabric::Subnet> subnet,
                             std::shared_ptr<const policy::PortPolicy> policy,

@@ -8,21 +8,20 @@
 #include "weft/sa/records/device_records.hpp"
 #include "weft/sa/records/fabric_records.hpp"
 #include "weft/sa/registry/alias_guids.hpp"
-#include "weft/sa/registry/keeper.hpp"
 #include "weft/sa/registry/services.hpp"
 #include "weft/sa/registry/subscriptions.hpp"
+#include "weft/state/write_behind.hpp"
 
 namespace weft::sa {
 
-/// All of these must outlive the administrator, and the archive also the scheduler's background
-/// work.
+/// All of these must outlive the administrator.
 struct Surroundings {
   mad::Port& port;
   mad::Scheduler& scheduler;
   Devices& devices;
-  Archive archive;
+  state::WriteBehind& storage;
+  std::function<double()> wall_clock;  // seconds since 1970
   Log& log;
-  fabric::FaultLog& faults;
   /// Only the library can send a table without holding all of it.
   mad::Segmentation segmentation = mad::Segmentation::library;
 };
@@ -46,9 +45,6 @@ class Administrator final : public Desk {
   void withdraw();
   void forward_trap(Lid sender, const wire::Notice& notice) { reporter_.forward(sender, notice); }
 
-  /// Stores the last registrations before it returns. For a clean stop.
-  void flush() { keeper_.flush(); }
-
   /// Null while there is no subnet.
   const std::shared_ptr<const SubnetView>& view() const { return view_; }
   std::shared_ptr<const Registrations> registrations() const { return registry_.all(); }
@@ -67,7 +63,7 @@ class Administrator final : public Desk {
   std::vector<Handler*> handlers_;
   std::shared_ptr<const SubnetView> view_;
   Registry registry_;
-  RegistryKeeper keeper_;
+
   Reporter reporter_;
 
   FabricRecords fabric_records_;

@@ -10,23 +10,30 @@
 #include "weft/sm/election/election.hpp"
 #include "weft/sm/master.hpp"
 #include "weft/sm/observer.hpp"
+#include "weft/sm/plan/transition.hpp"
 #include "weft/sm/state/archivist.hpp"
+#include "weft/sm/state/key_ring.hpp"
 #include "weft/sm/sweep/admission.hpp"
 #include "weft/sm/sweep/agenda.hpp"
 #include "weft/sm/sweep/key_watch.hpp"
 #include "weft/sm/sweep/link_health.hpp"
 #include "weft/sm/tenancy/tenancy.hpp"
+#include "weft/state/write_behind.hpp"
 
 namespace weft::sm {
 
-/// All of these must outlive the manager, and the store also the scheduler's background work.
+/// All of these must outlive the manager.
 struct Surroundings {
   mad::Port& port;
   mad::Scheduler& scheduler;
-  Store& store;
+  state::WriteBehind& storage;
   Log& log;
   FaultLog& faults;
 };
+
+/// Gets a sweep's plan in place of the applier. The arguments are valid while the manager lives.
+using RehearsalTaker = std::function<void(const discover::Snapshot&, const TableState&, const Plan&,
+                                          const Transition&)>;
 
 /// A manager that is surveying in order to find out which of the other two it is.
 struct Candidate {};
@@ -58,6 +65,8 @@ struct Context : Surroundings {
   }
 
   Settings settings;
+  KeyRing ring;
+  RehearsalTaker on_rehearsal;  // empty unless this is a dry run
   std::vector<Observer*> observers;
   std::unique_ptr<mad::SmpClient> client;
   std::optional<Election> election;

@@ -30,8 +30,10 @@ Duration standby_interval_after(const discover::Snapshot& snapshot) {
 
 Result<std::unique_ptr<Manager>> Manager::start(const Surroundings& surroundings,
                                                 const Settings& settings,
-                                                std::shared_ptr<const policy::Policy> policy) {
+                                                std::shared_ptr<const policy::Policy> policy,
+                                                RehearsalTaker on_rehearsal) {
   std::unique_ptr<Manager> manager(new Manager(surroundings, settings));
+  manager->context_.on_rehearsal = std::move(on_rehearsal);
   const auto ready =
       manager->load_state(std::move(policy)).and_then([&] { return manager->claim_port(); });
   if (!ready) return fail(ready);
@@ -45,31 +47,34 @@ Manager::Manager(const Surroundings& surroundings, Settings settings)
       health_timer_(surroundings.scheduler) {}
 
 Result<void> Manager::load_state(std::shared_ptr<const policy::Policy> policy) {
-  auto archivist = Archivist::open(context_.store);
-  if (!archivist) return fail(archivist);
-  context_.archivist = std::move(*archivist);
+  context_.archivist = std::make_shared<Archivist>(context_.storage.journal());
+  if (auto loaded = context_.archivist->load(); !loaded) return loaded;
   context_.drained = context_.archivist->stored().drained;
   context_.tenancy.emplace(std::move(policy), context_.archivist->stored().tenancy);
-  return remember_m_keys(context_.store, context_.settings).map([this](std::vector<Secret> former) {
-    context_.settings.former_m_keys = std::move(former);
-  });
+  return KeyRing::open(*context_.storage.journal(), context_.settings.m_key,
+                       context_.settings.imported_m_keys)
+      .map([this](KeyRing ring) { context_.ring = std::move(ring); });
 }
 
 Result<void> Manager::claim_port() {
-  auto client = mad::SmpClient::open(context_.port, context_.scheduler, context_.settings.smps,
-                                     [this](const mad::SmpRequest& request) { serve(request); });
+  mad::SmpClient::Handler handler;
+  if (!context_.on_rehearsal) handler = [this](const mad::SmpRequest& request) { serve(request); };
+  auto client =
+      mad::SmpClient::open(context_.port, context_.scheduler, context_.settings.smps, handler);
   if (!client) return fail(client);
-  if (auto claimed = context_.port.set_is_sm(true); !claimed) return claimed;
+  if (auto claimed = handler ? context_.port.set_is_sm(true) : Result<void>(); !claimed)
+    return claimed;
   context_.client = std::move(*client);
   Election::Listener& listener = *this;
   context_.election.emplace(*context_.client, context_.scheduler, context_.settings,
                             context_.port.status().gid.guid, context_.log, context_.faults,
                             listener);
+  if (!handler) context_.election->become_master();
   return {};
 }
 
 Manager::~Manager() {
-  if (context_.client) std::ignore = context_.port.set_is_sm(false);
+  if (context_.client && !context_.on_rehearsal) std::ignore = context_.port.set_is_sm(false);
 }
 
 void Manager::serve(const mad::SmpRequest& request) {
@@ -85,7 +90,8 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
   const fabric::PortRef endport =
       context_.master() ? context_.master()->find_endport(sender) : fabric::PortRef();
   // A repress carries the M_Key, which the managed ports have already.
-  context_.client->repress(trap, endport ? context_.settings.m_key : Secret());
+  context_.client->repress(
+      trap, endport ? context_.master()->published().inventory.port(endport).m_key : Secret());
   if (trap.smp.attribute_id() != wire::Notice::kId || !notice.is_generic() ||
       state() != wire::SmState::master)
     return;
@@ -184,10 +190,8 @@ void Manager::end_sweep(SweepReport report) {
     report.is_news = std::exchange(agenda.has_news, false) || differs;
   }
   if (outcome == Outcome::failed) agenda.orders.scope.everything = true;
-  const bool has_unsaved =
-      std::ranges::count(report.faults, Fault::Topic::store, &Fault::topic) != 0;
-  agenda.end_sweep(outcome == Outcome::unfinished || outcome == Outcome::failed ||
-                   (has_unsaved && outcome != Outcome::standing_by));
+
+  agenda.end_sweep(outcome == Outcome::unfinished || outcome == Outcome::failed);
   if (outcome == Outcome::standing_by) agenda.request(standby_interval_after(*context_.history));
 
   const TimePoint now = context_.scheduler.now();

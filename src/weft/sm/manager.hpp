@@ -12,10 +12,12 @@ namespace weft::sm {
 /// The subnet manager. It puts traps and commands on the agenda, and runs one sweep after another.
 class Manager final : private Election::Listener {
  public:
-  /// Claims the port, and begins the first sweep from the scheduler.
+  /// Claims the port, and begins the first sweep from the scheduler. With `on_rehearsal` it is a
+  /// dry run: it claims nothing, takes itself for master, and stops before the first write.
   static Result<std::unique_ptr<Manager>> start(const Surroundings& surroundings,
                                                 const Settings& settings,
-                                                std::shared_ptr<const policy::Policy> policy);
+                                                std::shared_ptr<const policy::Policy> policy,
+                                                RehearsalTaker on_rehearsal = {});
 
   /// Stops at once, as a crash would. Call resign() first to hand over.
   ~Manager();

@@ -24,7 +24,7 @@ Master::Master(Context& context)
                context.agenda.request();
              }}),
       context_(context),
-      courier_(*context.client, context.settings.m_key),
+      courier_(*context.client),
       own_link_timer_(context.scheduler),
       audit_timer_(context.scheduler) {
   check_own_link();
@@ -73,10 +73,12 @@ void Master::check_own_link() {
     const fabric::PortRef local = context_.base->inventory.local;
     const Guid guid = context_.base->topology.node(local.node).guid;
     const wire::PortState state = context_.base->inventory.port(local).info.state();
-    courier_.get<wire::PortInfo>({}, local.number, [=, this](const auto& reply) {
-      if (reply && reply->state() != state) context_.agenda.suspect({guid, 0});
-      check_own_link();
-    });
+    courier_.get<wire::PortInfo>(discover::agent_of(context_.base->inventory, local), local.number,
+                                 [=, this](const auto& reply) {
+                                   if (reply && reply->state() != state)
+                                     context_.agenda.suspect({guid, 0});
+                                   check_own_link();
+                                 });
   });
 }
 

@@ -23,6 +23,15 @@ Result<void> Database::check(int status) const {
   return fail("{}", printable(sqlite3_errmsg(connection_.get())));
 }
 
+Result<void> Database::copy_from(Database& source) {
+  sqlite3_backup* copy =
+      sqlite3_backup_init(connection_.get(), "main", source.connection_.get(), "main");
+  if (copy == nullptr) return check(SQLITE_ERROR);
+  const int status = sqlite3_backup_step(copy, -1);
+  sqlite3_backup_finish(copy);
+  return status == SQLITE_DONE ? Result<void>() : fail("{}", sqlite3_errstr(status));
+}
+
 Result<void> Database::execute(const std::string& sql) {
   return check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }

@@ -23,6 +23,7 @@ class Database {
    public:
     explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
     std::int64_t number(int column) const { return sqlite3_column_int64(statement_, column); }
+    std::uint64_t bits(int column) const { return number(column); }
     std::string bytes(int column) const;
 
    private:
@@ -30,6 +31,9 @@ class Database {
   };
 
   static Result<Database> open(const std::string& path);
+
+  /// Takes the contents of another database, which is only read.
+  Result<void> copy_from(Database& source);
 
   /// Runs statements that take and return nothing.
   Result<void> execute(const std::string& sql);

@@ -6,10 +6,10 @@
 
 #include <cstdio>
 #include <cstring>
-#include <mutex>
 
 #include "weft/base/text.hpp"
 #include "weft/store/database.hpp"
+#include "weft/store/format_1.hpp"
 
 namespace weft::store {
 namespace {
@@ -27,53 +27,60 @@ File open_private(const fs::path& path, int flags) {
 }
 
 Result<void> create_tables(Database& database) {
-  return database.execute(
-      fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {};"
-                  "CREATE TABLE lids (port_guid INTEGER PRIMARY KEY,"
-                  "                   lid INTEGER NOT NULL UNIQUE CHECK (lid BETWEEN 1 AND {}));"
-                  "CREATE TABLE items (name BLOB PRIMARY KEY, value BLOB NOT NULL); COMMIT",
-                  kApplicationId, kFormatVersion, kLastUnicastLid.value));
+  return database.execute(fmt::format(
+      "PRAGMA application_id = {}; PRAGMA user_version = {};"
+      "CREATE TABLE records (kind TEXT, key1 INTEGER, key2 INTEGER, key3 INTEGER,"
+      "                      value BLOB NOT NULL, PRIMARY KEY (kind, key1, key2, key3));"
+      "CREATE VIEW lids AS SELECT key1 AS port_guid, key2 AS lid FROM records WHERE kind = 'lid'",
+      kApplicationId, kFormatVersion));
 }
 
-class SqliteStore final : public sm::Store {
+Result<void> write_changes(Database& database, std::span<const state::Change> changes) {
+  for (const auto& [kind, key, value] : changes) {
+    const auto part = [&key = key](std::size_t index) {
+      return static_cast<std::int64_t>(key[index]);
+    };
+    auto done =
+        value
+            ? database.query("INSERT OR REPLACE INTO records VALUES (CAST(? AS TEXT), ?, ?, ?, ?)",
+                             {kind, part(0), part(1), part(2), *value})
+            : database.query(
+                  "DELETE FROM records WHERE (kind, key1, key2, key3) = (CAST(? AS TEXT), ?, ?, ?)",
+                  {kind, part(0), part(1), part(2)});
+    if (!done) return done;
+  }
+  return {};
+}
+
+Result<void> migrate_format_1(Database& database) {
+  const auto kinds = read_format_1(database);
+  if (!kinds) return fail(kinds);
+  std::vector<state::Change> changes;
+  for (const auto& [kind, records] : *kinds) {
+    for (const state::Record& record : records) changes.push_back({kind, record.key, record.value});
+  }
+  return database.execute("DROP TABLE lids; DROP TABLE items")
+      .and_then([&] { return create_tables(database); })
+      .and_then([&] { return write_changes(database, changes); });
+}
+
+class SqliteStore final : public state::Store {
  public:
   SqliteStore(Database database, std::string name, File lock)
       : lock_(std::move(lock)), database_(std::move(database)), name_(std::move(name)) {}
 
-  Result<fabric::KnownLids> load_lids() override {
-    const std::scoped_lock guard(mutex_);
-    fabric::KnownLids lids;
-    const auto read = database_.query("SELECT port_guid, lid FROM lids", {}, [&](const auto& row) {
-      lids.emplace(Guid(row.number(0)), Lid(row.number(1)));
-    });
-    return explain(read, "read").map([&] { return std::move(lids); });
+  Result<state::Records> load(std::string_view kind) override {
+    state::Records records;
+    const auto read = database_.query(
+        "SELECT key1, key2, key3, value FROM records WHERE kind = CAST(? AS TEXT)", {kind},
+        [&](const auto& row) {
+          records.push_back({{row.bits(0), row.bits(1), row.bits(2)}, row.bytes(3)});
+        });
+    return explain(read, "read").map([&] { return std::move(records); });
   }
 
-  Result<void> save_lids(const fabric::KnownLids& changed) override {
-    const std::scoped_lock guard(mutex_);
-    const auto insert_all = [&]() -> Result<void> {
-      for (const auto& [guid, lid] : changed) {
-        auto inserted = database_.query("INSERT OR REPLACE INTO lids VALUES (?, ?)",
-                                        {static_cast<std::int64_t>(guid.value), lid.value});
-        if (!inserted) return inserted;
-      }
-      return {};
-    };
-    return explain(database_.transact(insert_all), "write");
-  }
-
-  Result<std::optional<std::string>> load(std::string_view name) override {
-    const std::scoped_lock guard(mutex_);
-    std::optional<std::string> value;
-    const auto read = database_.query("SELECT value FROM items WHERE name = ?", {name},
-                                      [&](const auto& row) { value = row.bytes(0); });
-    return explain(read, "read").map([&] { return std::move(value); });
-  }
-
-  Result<void> save(std::string_view name, std::string_view value) override {
-    const std::scoped_lock guard(mutex_);
-    return explain(database_.query("INSERT OR REPLACE INTO items VALUES (?, ?)", {name, value}),
-                   "write");
+  Result<void> commit(std::span<const state::Change> changes) override {
+    return explain(database_.transact([&] { return write_changes(database_, changes); }), "write");
   }
 
  private:
@@ -83,7 +90,6 @@ class SqliteStore final : public sm::Store {
   }
 
   File lock_;
-  std::mutex mutex_;
   Database database_;
   std::string name_;
 };
@@ -110,8 +116,8 @@ Result<File> lock_folder(const fs::path& directory) {
 Result<void> create_file(const fs::path& path) {
   const fs::path draft = fs::path(path).concat(".new");
   if (!open_private(draft, O_TRUNC)) return fail("{}", std::strerror(errno));
-  auto made =
-      Database::open(draft).and_then([](Database database) { return create_tables(database); });
+  auto made = Database::open(draft).and_then(
+      [](Database database) { return database.transact([&] { return create_tables(database); }); });
   if (!made) return made;
   if (std::rename(draft.c_str(), path.c_str()) != 0) return fail("{}", std::strerror(errno));
   return {};
@@ -135,9 +141,30 @@ Result<std::int64_t> examine(Database& database) {
   return version;
 }
 
+Result<std::unique_ptr<state::Store>> adopt(Result<Database> database, const std::string& name,
+                                            File lock) {
+  const auto version = database.and_then(examine);
+  if (!version) {
+    return fail(
+        "{} is damaged: {}. Restore it from a backup, or move it away to start from the LIDs that "
+        "the ports have now.",
+        name, version.error().message);
+  }
+  if (*version > kFormatVersion) {
+    return fail("{} has format {}, from a newer weft; this one reads up to {}. Upgrade weft.", name,
+                *version, kFormatVersion);
+  }
+  Result<void> ready = database->execute("PRAGMA synchronous = EXTRA");
+  if (ready && *version == 1)
+    ready = database->transact([&] { return migrate_format_1(*database); });
+  if (!ready)
+    return fail("cannot bring {} up to date: {}. Check that disk.", name, ready.error().message);
+  return std::make_unique<SqliteStore>(std::move(*database), name, std::move(lock));
+}
+
 }  // namespace
 
-Result<std::unique_ptr<sm::Store>> open_store(const fs::path& directory) {
+Result<std::unique_ptr<state::Store>> open_store(const fs::path& directory) {
   auto lock = lock_folder(directory);
   if (!lock) return fail(lock);
   const fs::path path = fs::absolute(directory / "state.db");
@@ -151,26 +178,22 @@ Result<std::unique_ptr<sm::Store>> open_store(const fs::path& directory) {
         "cannot write to {}: {}. Fix its owner and mode, or name another folder with --state-dir.",
         path.string(), std::strerror(errno));
   }
-  auto database = Database::open(path);
-  const auto version = database.and_then(examine);
-  if (!version) {
-    return fail(
-        "{} is damaged: {}. Restore it from a backup, or move it away to start from the LIDs that "
-        "the ports have now.",
-        path.string(), version.error().message);
-  }
-  if (*version > kFormatVersion) {
-    return fail("{} has format {}, from a newer weft; this one reads up to {}. Upgrade weft.",
-                path.string(), *version, kFormatVersion);
-  }
-  if (const auto set = database->execute("PRAGMA synchronous = EXTRA"); !set) return fail(set);
-  return std::make_unique<SqliteStore>(std::move(*database), path.string(), std::move(*lock));
+  return adopt(Database::open(path), path.string(), std::move(*lock));
 }
 
-Result<std::unique_ptr<sm::Store>> open_memory_store() {
-  auto database = Database::open(":memory:");
-  if (auto made = database.and_then(create_tables); !made) return fail(made);
-  return std::make_unique<SqliteStore>(std::move(*database), "memory", File(nullptr, fclose));
+Result<std::unique_ptr<state::Store>> open_memory_store(const fs::path& directory) {
+  const fs::path path = fs::absolute(directory / "state.db");
+  std::error_code error;
+  const bool is_new =
+      directory.empty() || fs::symlink_status(path, error).type() == fs::file_type::not_found;
+  const auto fill = [&](Database copy) {
+    const auto copy_file = [&](Database source) { return copy.copy_from(source); };
+    return (is_new ? create_tables(copy) : Database::open(path).and_then(copy_file)).map([&] {
+      return std::move(copy);
+    });
+  };
+  return adopt(Database::open(":memory:").and_then(fill), is_new ? "memory" : path.string(),
+               File(nullptr, fclose));
 }
 
 }  // namespace weft::store

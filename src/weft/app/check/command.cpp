@@ -73,10 +73,10 @@ Result<discover::LiveFabric> read_live_fabric(Connection& connection, mad::SmpCl
   return live;
 }
 
-fabric::LaneMap read_live_lanes(Connection& connection, mad::SmpClient& client, Secret m_key,
+fabric::LaneMap read_live_lanes(Connection& connection, mad::SmpClient& client,
                                 const discover::Snapshot& snapshot) {
   std::optional<fabric::LaneMap> lanes;
-  discover::Courier courier(client, m_key);
+  discover::Courier courier(client);
   bool is_running = false;
   read_lane_tables(courier, snapshot, [&](fabric::LaneMap read) {
     lanes = std::move(read);
@@ -102,16 +102,16 @@ Outcome check_live_fabric(const CheckOptions& options) {
     return fail("{}",
                 snapshot.faults.empty()
                     ? "the local port has no link. Check its cable, or choose another with -g."
-                    : snapshot.faults.front().text);
+                    : snapshot.faults.front().line());
   }
   CheckReport report = judge_routes(snapshot.topology, live->tables);
   if (report.verdict && report.verdict->any_credit_loop) {
     verify::Verdict on_lanes = verify::verify_routes(
-        snapshot.topology, live->tables, read_live_lanes(**connection, **client, *m_key, snapshot));
+        snapshot.topology, live->tables, read_live_lanes(**connection, **client, snapshot));
     // Tables that do not help are most likely the switches' defaults, which nobody asked about.
     if (!on_lanes.any_credit_loop) report.verdict = std::move(on_lanes);
   }
-  for (const fabric::Fault& fault : snapshot.faults) report.faults.push_back(fault.text);
+  for (const fabric::Fault& fault : snapshot.faults) report.faults.push_back(fault.line());
   for (std::string& line : diag::describe_inactive_links(snapshot.topology, snapshot.inventory)) {
     report.faults.push_back(std::move(line));
   }

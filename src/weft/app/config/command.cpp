@@ -165,9 +165,7 @@ Result<void> check_log_file(LoadedPolicy& loaded) {
 
 /// Imports the cache as a first start would, into a store that is thrown away.
 Result<void> check_opensm_cache(const policy::Options& options) {
-  struct Unheard final : Log {
-    void write(Severity /*severity*/, std::string_view /*line*/) override {}
-  } log;
+  UnheardLog log;
   const auto store = store::open_memory_store();
   if (!store) return fail(store);
   sm::Settings settings;

@@ -141,11 +141,11 @@ Result<void> check_given_tables(const policy::Options& options) {
 void apply_flags(policy::Options& options, const PolicyFlags& flags) {
   options.qos = options.qos || flags.qos;
   options.subnet_prefix = flags.subnet_prefix.value_or(options.subnet_prefix);
-  if (flags.priority) options.sm_priority = flags.priority;
-  if (flags.sweep_seconds) options.sweep_interval = flags.sweep_seconds;
-  if (flags.lmc) options.lmc = flags.lmc;
+  options.priority = flags.priority.value_or(options.priority);
+  if (flags.sweep_seconds) options.sweep_interval = std::chrono::seconds(*flags.sweep_seconds);
+  options.lmc = flags.lmc.value_or(options.lmc);
   options.route_lanes = flags.lanes.value_or(options.route_lanes);
-  if (flags.max_smps) options.max_wire_smps = flags.max_smps;
+  if (flags.max_smps > 0U) options.smps.window = *flags.max_smps;
   if (!flags.routing_engine.empty())
     options.routes_from_file = policy::selects_file(flags.routing_engine);
   if (!flags.lfts_file.empty()) options.lfts_file = flags.lfts_file;
@@ -170,7 +170,7 @@ Result<LoadedPolicy> inspect_policy(const PolicyRequest& request) {
   if (const auto done = check_given_tables(policy->options); !done) return fail(done);
   if (const auto done = load_partitions(request, loaded, *policy); !done) return fail(done);
   if (const auto done = load_qos(request, loaded, *policy); !done) return fail(done);
-  if (policy->options.m_key_protection_level > 0 && !policy->options.m_key.value_or(Secret())) {
+  if (policy->options.m_key_protect_bits > 0 && !policy->options.m_key) {
     loaded.remarks.push_back(fmt::format(
         "{}: m_key_protection_level protects nothing while m_key is 0.", loaded.option_file));
   }

@@ -8,30 +8,29 @@
 #include "weft/app/config/policy_files.hpp"
 #include "weft/policy/guid_files.hpp"
 #include "weft/policy/syntax.hpp"
+#include "weft/sm/state/lid_ledger.hpp"
 
 namespace weft::app {
 namespace {
 
 constexpr std::size_t kMostImportedKeys = 8;
 
-Result<void> import_lids(const std::string& path, sm::Store& store, Log& log) {
+Result<void> import_lids(const std::string& path, state::Store& store, Log& log) {
   if (is_absent(path)) return {};
-  const auto stored = store.load_lids();
-  if (!stored) return fail(stored);
-  if (!stored->empty()) return {};
+  state::Journal journal(store);
+  sm::LidLedger ledger;
+  if (auto loaded = ledger.load(journal); !loaded || !ledger.known().empty()) return loaded;
   auto lines = LineReader::open(path, policy::kMaxFileBytes);
   if (!lines) return fail(lines);
   const auto listed = policy::read_guid_to_lid(*lines);
   if (!listed) return fail(listed);
 
   // Of two ports that claim one LID, the one that is running keeps it anyway.
-  std::map<Lid, Guid> holders;
-  for (const auto& [guid, lid] : *listed) holders[lid] = std::max(holders[lid], guid);
-  fabric::KnownLids lids;
-  for (const auto& [lid, guid] : holders) lids.emplace(guid, lid);
-  if (lids.empty()) return {};
-  return store.save_lids(lids).map(
-      [&] { log.info("Imported {} from {}.", count_of(lids.size(), "LID"), path); });
+  for (const auto& [guid, lid] : std::map<Guid, Lid>(listed->begin(), listed->end()))
+    ledger.record(guid, lid);
+  if (!ledger.stage(journal)) return {};
+  return journal.flush().map(
+      [&] { log.info("Imported {} from {}.", count_of(ledger.known().size(), "LID"), path); });
 }
 
 Result<void> import_m_keys(const std::string& path, const policy::Options& options,
@@ -46,7 +45,7 @@ Result<void> import_m_keys(const std::string& path, const policy::Options& optio
   for (const auto& [guid, key] : *listed) {
     if (key) keys.insert(key);
   }
-  if (!keys.empty() && !options.m_key) {
+  if (!keys.empty() && !options.names_m_key) {
     return fail(
         "{} says that ports have an M_Key, but no option sets one. Set m_key in "
         "opensm.conf; \"m_key 0\" removes the protection.",
@@ -58,7 +57,7 @@ Result<void> import_m_keys(const std::string& path, const policy::Options& optio
         "all ports one key first.",
         path, keys.size(), kMostImportedKeys);
   }
-  settings.former_m_keys.assign(keys.begin(), keys.end());
+  settings.imported_m_keys.assign(keys.begin(), keys.end());
   return {};
 }
 
@@ -71,7 +70,7 @@ std::string opensm_cache_folder(bool simulated) {
 }
 
 Result<void> import_opensm_cache(const std::string& folder, const policy::Options& options,
-                                 sm::Store& store, sm::Settings& settings, Log& log) {
+                                 state::Store& store, sm::Settings& settings, Log& log) {
   return import_m_keys(folder + "/guid2mkey", options, settings).and_then([&] {
     return import_lids(folder + "/guid2lid", store, log);
   });

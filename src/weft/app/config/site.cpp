@@ -9,10 +9,9 @@
 #include "weft/app/config/policy_import.hpp"
 #include "weft/app/process/out_of_memory.hpp"
 #include "weft/app/sim/preload.hpp"
-#include "weft/daemon/option_text.hpp"
-#include "weft/daemon/settings.hpp"
 #include "weft/fabric/table_file.hpp"
 #include "weft/policy/guid_files.hpp"
+#include "weft/policy/option_table.hpp"
 
 namespace weft::app {
 namespace {
@@ -82,8 +81,8 @@ std::string Site::dump_dir() const {
   return options().dumps_routes() ? unless_simulated_into_var_log(options().dump_files_dir) : "";
 }
 
-Result<sm::Settings> Site::settings(sm::Store& store, Log& log) const {
-  sm::Settings settings = daemon::settings_from(options());
+Result<sm::Settings> Site::settings(state::Store& store, Log& log) const {
+  sm::Settings settings{options()};
   if (options().routes_from_file) {
     settings.given_tables = [path = options().lfts_file](const fabric::Topology& topology) {
       return fabric::load_tables(path, topology).map([](fabric::SavedTables&& saved) {
@@ -97,7 +96,7 @@ Result<sm::Settings> Site::settings(sm::Store& store, Log& log) const {
 }
 
 Result<void> Site::write_options(const std::string& path) const {
-  const std::string text = daemon::option_file_text(options());
+  const std::string text = policy::option_file_text(options());
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   const bool written =
       file >= 0 && std::cmp_equal(write(file, text.data(), text.size()), text.size());

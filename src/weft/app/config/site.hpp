@@ -6,7 +6,7 @@
 #include "weft/app/config/policy_files.hpp"
 #include "weft/base/log.hpp"
 #include "weft/sm/settings.hpp"
-#include "weft/sm/state/store.hpp"
+#include "weft/state/journal.hpp"
 
 namespace weft::app {
 
@@ -30,7 +30,7 @@ class Site {
   std::string dump_dir() const;
 
   /// Also imports OpenSM's cache.
-  Result<sm::Settings> settings(sm::Store& store, Log& log) const;
+  Result<sm::Settings> settings(state::Store& store, Log& log) const;
 
   /// Writes every option that weft honours to a new file that only its owner can read.
   Result<void> write_options(const std::string& path) const;

@@ -30,4 +30,8 @@ class DaemonLog final : public Log {
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
 };
 
+struct UnheardLog final : Log {
+  void write(Severity /*severity*/, std::string_view /*line*/) override {}
+};
+
 }  // namespace weft::app

@@ -44,7 +44,7 @@ std::string state_folder(const SmOptions& options) {
   return is_default ? default_state_folder() : options.state_dir;
 }
 
-Result<std::unique_ptr<sm::Store>> open_state(const SmOptions& options) {
+Result<std::unique_ptr<state::Store>> open_state(const SmOptions& options) {
   const std::string folder = state_folder(options);
   return folder.empty() ? store::open_memory_store() : store::open_store(folder);
 }
@@ -122,7 +122,7 @@ void note_routing_engine(const SmOptions& options, const Site& site, Log& log) {
 }
 
 Result<std::unique_ptr<daemon::Daemon>> open_daemon(const SmOptions& options, const Site& site,
-                                                    Connection& connection, sm::Store& store,
+                                                    Connection& connection, state::Store& store,
                                                     Log& log) {
   const auto settings = site.settings(store, log);
   if (!settings) return fail(settings);
@@ -146,7 +146,7 @@ Outcome manage(const SmOptions& options, const Site& site, Service& service) {
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
   note_routing_engine(options, site, log);
   // Declared first because it must outlast the connection's background work.
-  Result<std::unique_ptr<sm::Store>> store;
+  Result<std::unique_ptr<state::Store>> store;
   const auto opened =
       open_connection(options.connection, options.once ? Pace::one_shot : Pace::stays_up);
   if (!opened) return fail(opened);

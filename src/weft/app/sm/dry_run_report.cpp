@@ -8,8 +8,8 @@
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
 #include "weft/policy/key_table.hpp"
+#include "weft/sm/apply/partitions.hpp"
 #include "weft/sm/apply/port_settings.hpp"
-#include "weft/sm/plan/transition.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
 
 namespace weft::app {
@@ -94,8 +94,7 @@ ChangeSection describe_partition_changes(const Rehearsal& rehearsal) {
     const std::vector<PKey>& present = inventory.port(ref).p_keys;
     if (present.empty()) continue;
     const sm::KeyHolder holder = sm::key_holder(rehearsal.plan, inventory, ref);
-    const auto change =
-        policy::change_key_table(present, holder.keys, holder.first, holder.capacity);
+    const auto change = sm::plan_key_change(inventory, ref, holder);
     bool moves = false;
     const std::string text = describe_key_change(present, change.wanted, moves);
     if (text.empty()) continue;
@@ -182,10 +181,10 @@ ChangeSection describe_port_changes(const Rehearsal& rehearsal) {
 }  // namespace
 
 std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
-  const auto& [settings, snapshot, tables, plan, managers, faults, lanes] = rehearsal;
-  ChangeSection routes = describe_route_changes(
-      *plan.topology, tables.arranged_for(*plan.topology), plan.routes->tables,
-      sm::plan_transition(plan, snapshot, tables).paused_entries());
+  const auto& [settings, snapshot, tables, plan, paused_entries, managers, faults, lanes] =
+      rehearsal;
+  ChangeSection routes = describe_route_changes(*plan.topology, tables.arranged_for(*plan.topology),
+                                                plan.routes->tables, paused_entries);
   if (!plan.routes->follows_order && !settings.given_tables) {
     routes.details.emplace_back(
         "weft would route afresh if these routes left a multicast group no tree free of deadlock");

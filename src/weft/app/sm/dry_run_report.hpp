@@ -17,6 +17,7 @@ struct Rehearsal {
   discover::Snapshot snapshot;
   sm::TableState tables;
   sm::Plan plan;
+  std::size_t paused_entries = 0;
   /// Each port that says it has a manager, and what that answered.
   std::map<fabric::PortRef, std::optional<wire::SmInfo>> managers;
   std::vector<std::string> faults;

@@ -116,7 +116,7 @@ std::string SweepSummary::as_json(const sm::SweepReport& report) const {
                                 {"writes", totals_.smps.sets},
                                 {"retries", totals_.smps.retries}}},
                               {"faults", nlohmann::ordered_json::array()}};
-  for (const fabric::Fault& fault : report.faults) json["faults"].push_back(fault.text);
+  for (const fabric::Fault& fault : report.faults) json["faults"].push_back(fault.line());
   if (report.plan) {
     const ManagedCounts counts = count_managed(*report.plan);
     json["switches"] = counts.switches;

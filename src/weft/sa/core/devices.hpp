@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "weft/fabric/inventory.hpp"
 #include "weft/mad/failure.hpp"
 #include "weft/wire/sm_info.hpp"
 #include "weft/wire/smp.hpp"
@@ -15,8 +16,8 @@ class Devices {
   /// It never runs from within send(), nor once the administrator is gone.
   using OnReply = std::function<void(const mad::Reply<wire::ByteSpan>& data)>;
 
-  /// One SMP.
-  virtual void send(const wire::DirectedPath& path, wire::Method method,
+  /// One SMP, to a port that has a path.
+  virtual void send(const fabric::Inventory& inventory, fabric::PortRef port, wire::Method method,
                     wire::AttributeId attribute, std::uint32_t modifier, wire::ByteSpan data,
                     OnReply on_reply) = 0;
 

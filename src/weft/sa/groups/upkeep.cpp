@@ -166,17 +166,17 @@ void GroupService::report_standing_groups() {
   std::vector<fabric::Fault> faults;
   if (!unplaced_.empty()) {
     faults.push_back(
-        {.text = fmt::format("There is no room for {}: the switches hold {}, and all are in use. "
-                             "Take the flag ipoib from partitions that do not need it.",
+        {.text = fmt::format("There is no room for {}: the switches hold {}, and all are in use.",
                              name_first(unplaced_.front().mgid(), unplaced_.size()),
                              count_of(mlids_.capacity(), "multicast LID")),
+         .remedy = "Take the flag ipoib from partitions that do not need it.",
          .is_error = true});
   }
   if (!outdated_.empty()) {
     faults.push_back(
-        {fmt::format("The new settings of {} must wait, since members have the old ones. "
-                     "Restart the manager to apply them.",
-                     name_first(outdated_.front(), outdated_.size()))});
+        {fmt::format("The new settings of {} must wait, since members have the old ones.",
+                     name_first(outdated_.front(), outdated_.size())),
+         "Restart the manager to apply them."});
   }
   faults_.update(fabric::Fault::Topic::standing_groups, std::move(faults));
 }

@@ -199,15 +199,14 @@ void AliasGuids::write_some() {
     }
     next = unwritten_.erase(next);
     const PortRef port = view_->find_own(block.first);
-    const auto path = port ? view_->inventory().path_to(port) : std::nullopt;
-    if (!path) {
+    if (!port || !view_->inventory().path_to(port)) {
       failing_.erase(block);
       continue;
     }
     in_flight_.insert(block);
     const GuidInfo guids = guid_block(block.first, registry_.of(block.first), block.second);
-    devices_.send(*path, wire::Method::set, GuidInfo::kId, block.second, guids.bytes,
-                  [this, block](const auto& reply) { on_written(block, reply); });
+    devices_.send(view_->inventory(), port, wire::Method::set, GuidInfo::kId, block.second,
+                  guids.bytes, [this, block](const auto& reply) { on_written(block, reply); });
   }
 }
 

@@ -32,6 +32,7 @@ Applier::Applier(Context& context, discover::Courier& courier, fabric::Inventory
       transition_(std::move(transition)),
       job_{.courier = courier,
            .settings = context.settings,
+           .ring = context.ring,
            .plan = *master_.plan,
            .inventory = inventory,
            .tables = *master_.tables,
@@ -60,6 +61,9 @@ std::deque<Stage> Applier::list_stages() {
   std::deque<Stage> stages{replace_former_m_keys};
   // The last master may have been writing while this one surveyed, however briefly.
   if (!master_.completed_plan) stages.emplace_front(confirm_switches);
+  if (job_.plan.lost_trunks)
+    stages.emplace_front(
+        [this](Programming& job) { confirm_last_hops(job, transition_.schedule); });
   const auto add = [&](const std::vector<Stage>& more) {
     stages.insert(stages.end(), more.begin(), more.end());
   };

@@ -87,33 +87,22 @@ void write_key_table(Programming& job, PortRef ref, std::span<const PKey> table)
 }
 
 /// The key to move to index 0, or none where a running port is better left as it is.
-PKey key_for_index_0(const Programming& job, PortRef ref, const KeyHolder& holder) {
-  const fabric::PortRecord& port = job.inventory.port(ref);
+PKey key_for_index_0(const fabric::Inventory& inventory, PortRef ref, const KeyHolder& holder) {
+  const fabric::PortRecord& port = inventory.port(ref);
   if (ref.number != 0 && !port.is_active()) return holder.first;
   // Nothing names the keys of a switch port by index.
-  if (job.inventory.endport_of(ref) != ref) return {};
+  if (inventory.endport_of(ref) != ref) return {};
   // With allow_both_pkeys, OpenSM leaves index 0 free on limited members of the default partition.
   const bool is_elsewhere = holder.first == kDefaultPartition && !port.p_keys.front() &&
                             std::ranges::count(port.p_keys, holder.first) != 0;
   return is_elsewhere ? PKey() : holder.first;
 }
 
-policy::KeyTableChange plan_key_change(const Programming& job, PortRef ref,
-                                       const KeyHolder& holder) {
-  std::vector<PKey> keys(holder.keys.begin(), holder.keys.end());
-  // At a switch port, a partition's full key lets the limited one pass too.
-  if (job.inventory.endport_of(ref) != ref) {
-    keys.erase(std::ranges::unique(keys, {}, partition_of).begin(), keys.end());
-  }
-  return policy::change_key_table(job.inventory.port(ref).p_keys, keys,
-                                  key_for_index_0(job, ref, holder), holder.capacity);
-}
-
 void remove_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
   const auto is_known = [](const fabric::PortRecord& port) { return !port.p_keys.empty(); };
   for_each_key_holder(job, is_known, [&job, pending](PortRef ref, const KeyHolder& holder) {
     if (is_settled(job.inventory.port(ref).p_keys, holder)) return;
-    pending->push_back({ref, plan_key_change(job, ref, holder)});
+    pending->push_back({ref, plan_key_change(job.inventory, ref, holder)});
     // Nothing crosses a link that is not running, so one write will do for it.
     if (is_on_running_link(job.inventory, ref))
       write_key_table(job, ref, pending->back().change.narrowed);
@@ -161,6 +150,17 @@ void enforce_on_running_links(Programming& job) {
 }
 
 }  // namespace
+
+policy::KeyTableChange plan_key_change(const fabric::Inventory& inventory, PortRef ref,
+                                       const KeyHolder& holder) {
+  std::vector<PKey> keys(holder.keys.begin(), holder.keys.end());
+  // At a switch port, a partition's full key lets the limited one pass too.
+  if (inventory.endport_of(ref) != ref) {
+    keys.erase(std::ranges::unique(keys, {}, partition_of).begin(), keys.end());
+  }
+  return policy::change_key_table(inventory.port(ref).p_keys, keys,
+                                  key_for_index_0(inventory, ref, holder), holder.capacity);
+}
 
 std::vector<Stage> partition_stages() {
   const auto pending = std::make_shared<PendingTables>();

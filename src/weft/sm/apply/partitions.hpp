@@ -2,7 +2,9 @@
 
 #include <vector>
 
+#include "weft/policy/key_table.hpp"
 #include "weft/sm/apply/programming.hpp"
+#include "weft/sm/tenancy/key_holders.hpp"
 
 namespace weft::sm {
 
@@ -12,5 +14,9 @@ namespace weft::sm {
 /// Keys are removed everywhere before any is added, so two ports can at no time talk unless the
 /// old policy or the new one lets them.
 std::vector<Stage> partition_stages();
+
+/// How those stages change the table of a port, which must be known.
+policy::KeyTableChange plan_key_change(const fabric::Inventory& inventory, fabric::PortRef ref,
+                                       const KeyHolder& holder);
 
 }  // namespace weft::sm

@@ -16,14 +16,15 @@ class PortTally {
  public:
   template <class Describe>
   void add(const Place& place, Describe describe) {
-    if (count_++ == 0) first_ = {describe(), place};
+    if (count_++ == 0) first_ = {describe(), {}, place};
   }
 
   void report(std::vector<fabric::Fault>& faults, std::string_view remedy) const {
     if (count_ == 0) return;
     const std::string others =
         count_ == 1 ? "" : fmt::format(" ({} alike)", count_of(count_ - 1, "more port"));
-    faults.push_back({fmt::format("{}{}. {}", first_.text, others, remedy), first_.place});
+    faults.push_back(
+        {fmt::format("{}{}.", first_.text, others), std::string(remedy), first_.place});
   }
 
  private:

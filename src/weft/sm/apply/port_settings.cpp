@@ -53,10 +53,11 @@ void limit_rates(PortInfo& wanted, const PortInfo& present, const PortInfo& endp
   wanted.set_link_speed_enabled(mask_to_enable(settings.link_speeds, present.link_speed_supported(),
                                                present.link_speed_enabled()));
   if (!endport.has(wire::capability::kExtendedSpeeds)) return;
-  wanted.set_link_speed_ext_enabled(mask_to_enable(settings.extended_link_speeds,
-                                                   present.link_speed_ext_supported(),
-                                                   present.link_speed_ext_enabled()));
-  if (settings.disable_extended_link_speeds && present.link_speed_ext_enabled() != 0) {
+  if (settings.extended_link_speeds != kDisableExtendedSpeeds) {
+    wanted.set_link_speed_ext_enabled(mask_to_enable(settings.extended_link_speeds,
+                                                     present.link_speed_ext_supported(),
+                                                     present.link_speed_ext_enabled()));
+  } else if (present.link_speed_ext_enabled() != 0) {
     wanted.set_link_speed_ext_enabled(kDisableExtendedSpeeds);
   }
 }

@@ -157,7 +157,7 @@ bool is_prober(const Programming& job, PortRef near, PortRef far) {
 
 void confirm_link(Programming& job, PortRef near, PortRef far) {
   job.courier.get<wire::NodeInfo>(
-      job.path_to(near).then(near.number), 0, [&job, near, far](const auto& reply) {
+      discover::agent_beyond(job.inventory, near), 0, [&job, near, far](const auto& reply) {
         if (reply && reply->node_guid() == job.topology().node(far.node).guid &&
             reply->local_port() == far.number)
           return;

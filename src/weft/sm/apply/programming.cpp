@@ -19,12 +19,6 @@ bool Programming::can_write(PortRef ref) const {
          !failures.contains(inventory.endport_of(ref));
 }
 
-mad::SmpTarget Programming::agent_of(PortRef ref) const {
-  mad::SmpTarget target = discover::agent_of(inventory, ref);
-  target.m_key = settings.m_key;
-  return target;
-}
-
 void Programming::for_each_socket(const std::function<void(PortRef)>& job) {
   std::map<PortNumber, std::vector<fabric::NodeIndex>> by_size;
   for (const fabric::NodeIndex node : focus.nodes)

@@ -8,6 +8,7 @@
 #include "weft/discover/courier.hpp"
 #include "weft/sm/apply/table_state.hpp"
 #include "weft/sm/plan/plan.hpp"
+#include "weft/sm/state/key_ring.hpp"
 
 namespace weft::sm {
 
@@ -29,6 +30,7 @@ using Failures = std::map<fabric::PortRef, PortFailure>;
 struct Programming {
   discover::Courier& courier;
   const Settings& settings;
+  const KeyRing& ring;
   const Plan& plan;
   fabric::Inventory& inventory;
   TableState& tables;
@@ -63,8 +65,7 @@ struct Programming {
   /// Whether a port is in the plan, answers, and has not failed.
   bool can_write(fabric::PortRef ref) const;
   wire::DirectedPath path_to(fabric::PortRef ref) const { return *inventory.path_to(ref); }
-  /// With the M_Key that ports are given.
-  mad::SmpTarget agent_of(fabric::PortRef ref) const;
+  mad::SmpTarget agent_of(fabric::PortRef ref) const { return discover::agent_of(inventory, ref); }
 
   /// Queues `job` for each port in focus, with or without a cable.
   void for_each_socket(const std::function<void(fabric::PortRef)>& job);

@@ -197,6 +197,27 @@ void confirm_switches(Programming& job) {
   });
 }
 
+void confirm_last_hops(Programming& job, const routing::WriteSchedule& schedule) {
+  std::map<NodeIndex, std::set<Guid>> beyond;
+  for (const auto& step : schedule.steps) {
+    for (const routing::BlockWrite& write : step) {
+      const NodeIndex node = job.topology().switches()[write.switch_index];
+      const PortRef hop = job.inventory.nodes[node].last_hop;
+      if (hop && job.inventory.nodes[hop.node].is_switch())
+        beyond[hop.node].insert(job.inventory.port({node, 0}).guid);
+    }
+  }
+  for (auto& [node, ports] : beyond) {
+    if (ports.size() <= 2 || !job.can_write({node, 0})) continue;
+    job.courier.get<wire::SwitchInfo>(job.agent_of({node, 0}), 0,
+                                      [&job, ports = std::move(ports)](const auto& reply) {
+                                        if (!reply || reply->port_state_change()) return;
+                                        for (const Guid port : ports)
+                                          job.courier.trust_path_to(port);
+                                      });
+  }
+}
+
 void clear_above_tops(Programming& job) {
   const std::span switches(job.plan.changed.switches);
   job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {

@@ -20,6 +20,10 @@ void read_unknown_blocks(
 /// another manager has changed a switch since the survey.
 void confirm_switches(Programming& job);
 
+/// A switch whose PortStateChange is clear has the cables that it had. So asking a few switches
+/// spares the many that lie one hop beyond them the question of who they are.
+void confirm_last_hops(Programming& job, const routing::WriteSchedule& schedule);
+
 /// What lies above a running switch's top would start to forward when the top is raised.
 void clear_above_tops(Programming& job);
 

@@ -50,7 +50,7 @@ Election::Election(mad::SmpClient& client, mad::Scheduler& scheduler, const Sett
       faults_(faults),
       listener_(listener),
       poll_timer_(scheduler),
-      polls_(client, settings.m_key) {}
+      polls_(client) {}
 
 void Election::decide(bool view_is_fresh) {
   report_peers();
@@ -99,7 +99,7 @@ void Election::decide_as_master() {
 // A master whose LID is no port's MasterSMLID has nothing to hand over, and stands down itself. A
 // trusted rival that has had time to hand over, and has not, cannot see this manager.
 bool Election::gives_way_to(const Peer& rival) const {
-  if (is_trusted(rival)) return scheduler_.now() - rival.state_since >= settings_.patience;
+  if (is_trusted(rival)) return scheduler_.now() - rival.state_since >= settings_.patience();
   if (!rival.has_ports) return false;
   return !has_ports_ || !outranks_us(rival);
 }

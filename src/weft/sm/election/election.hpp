@@ -91,6 +91,7 @@ class Election {
   /// hears of a new policy without delay.
   void poll_all();
 
+  void become_master();
   /// For a manager that is cut off: it comes back as a candidate, not as a second master.
   void step_back();
 
@@ -143,7 +144,7 @@ class Election {
   bool gives_way_to(const Peer& rival) const;
   std::uint8_t own_priority() const;
   void decide_as_candidate(bool view_is_fresh);
-  void become_master();
+
   void stand_by_for(const Peer& peer);
   void hand_over(Peer& peer, mad::Task done);
   void serve_get(const mad::SmpRequest& request);

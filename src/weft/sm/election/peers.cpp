@@ -27,10 +27,8 @@ std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
 
 void Election::update_paths(const discover::Snapshot& snapshot) {
   for (auto& [guid, peer] : peers_) {
-    const auto node = snapshot.topology.find(peer.place.first);
-    if (const auto path =
-            node ? snapshot.inventory.path_to({*node, peer.place.second}) : std::nullopt)
-      peer.path = *path;
+    const fabric::PortRef port = snapshot.topology.find(peer.place);
+    if (const auto path = port ? snapshot.inventory.path_to(port) : std::nullopt) peer.path = *path;
   }
 }
 
@@ -43,7 +41,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
   const Lid named_master = inventory.port(inventory.local).info.master_sm_lid();
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
   std::map<Guid, Peer> known = std::exchange(peers_, {});
-  introductions_.emplace(client_, settings_.m_key);
+  introductions_.emplace(client_);
   const std::set<Lid> masters = list_named_masters(*snapshot);
   bool may_have_been_written = false;
   has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
@@ -141,7 +139,7 @@ bool Election::suspects_unseen_manager() const {
 // Two candidates can each find no master, and both claim the fabric. So each asks again before its
 // first write: at least one of them then hears of the other, and steps back.
 void Election::check_claim(mad::Task done) {
-  introductions_.emplace(client_, settings_.m_key);
+  introductions_.emplace(client_);
   for (const auto& [guid, peer] : peers_) {
     if (state_of(peer) != wire::SmState::not_active) poll(guid, *introductions_);
   }
@@ -221,15 +219,15 @@ void Election::report_peers() {
                                       : state_ == wire::SmState::master
                                           ? "is master too: each undoes the other's work"
                                           : "is master: it decides who can talk to whom";
-    lines.push_back({fmt::format("The manager on {} {}, and {}. {}", peer.name, objection->why,
-                                 standing, objection->remedy),
-                     peer.place, is_master});
+    lines.push_back(
+        {fmt::format("The manager on {} {}, and {}.", peer.name, objection->why, standing),
+         std::string(objection->remedy), peer.place, is_master});
   }
   faults_.update(Fault::Topic::election, lines);
 }
 
 wire::SmState Election::state_of(const Peer& peer) const {
-  const bool alive = peer.info && scheduler_.now() - peer.heard < settings_.patience;
+  const bool alive = peer.info && scheduler_.now() - peer.heard < settings_.patience();
   return alive ? peer.info->state() : wire::SmState::not_active;
 }
 

@@ -15,11 +15,6 @@ using fabric::MulticastTrees;
 using fabric::PortRef;
 using Masks = wire::MulticastForwardingTable;
 
-bool is_trunk_port(const fabric::Topology& topology, PortRef port) {
-  const PortRef far = topology.port(port).peer;
-  return far && topology.node(far.node).is_switch();
-}
-
 void sort_ports(std::vector<PortRef>& ports) {
   std::ranges::sort(ports);
   ports.erase(std::unique(ports.begin(), ports.end()), ports.end());
@@ -45,7 +40,7 @@ MulticastTrees present_trees(const MulticastInput& input) {
       for (PortNumber number = 1;
            unread.contains(far.node) && number <= topology.node(far.node).port_count; ++number) {
         const PortRef exit{far.node, number};
-        if (is_trunk_port(topology, exit) ||
+        if (topology.is_trunk(exit) ||
             std::ranges::binary_search(input.plan->unplanned_links, exit))
           ports.push_back(exit);
       }
@@ -107,8 +102,7 @@ routing::MulticastLimits multicast_limits(const MulticastInput& input,
     const fabric::NodeIndex node = cabling.switches()[index];
     for (PortNumber number = 1; !input.writable[index] && number <= cabling.node(node).port_count;
          ++number) {
-      if (!cabling.port({node, number}).peer &&
-          is_trunk_port(*input.plan->topology, {node, number}))
+      if (!cabling.port({node, number}).peer && input.plan->topology->is_trunk({node, number}))
         limits.leaks.push_back({node, number});
     }
   }
@@ -179,18 +173,19 @@ bool drop_new_branches(const fabric::Topology& topology, Lid mlid, MulticastTree
                        const MulticastTrees& present) {
   const auto old = present.find(mlid);
   return std::erase_if(trees[mlid], [&](PortRef port) {
-           return is_trunk_port(topology, port) &&
+           return topology.is_trunk(port) &&
                   (old == present.end() || !std::ranges::binary_search(old->second, port));
          }) != 0;
 }
 
-std::string describe_cut(const verify::MulticastVerdict& verdict,
-                         const fabric::Topology& topology) {
+fabric::Fault describe_cut(const verify::MulticastVerdict& verdict,
+                           const fabric::Topology& topology) {
   const auto [mlid, port] = verdict.missed.front();
-  return fmt::format(
-      "Multicast does not reach every member: {}, for one, misses packets for MLID {}. A switch "
-      "on the way cannot be programmed, or its multicast table is too small.",
-      topology.name(topology.port(port).peer ? topology.port(port).peer : port), mlid);
+  return {
+      fmt::format("Multicast does not reach every member: {}, for one, misses packets for MLID {}.",
+                  topology.name(topology.port(port).peer ? topology.port(port).peer : port), mlid),
+      "A switch on the way cannot be programmed, or its multicast table is too small.",
+      fabric::place_of(topology, port)};
 }
 
 }  // namespace
@@ -203,7 +198,7 @@ fabric::MulticastGroups running_groups(const MulticastInput& input) {
     std::map<fabric::NodeIndex, unsigned> trunks;
     for (const PortRef port : ports) {
       const PortRef endport = port.number == 0 ? port : topology.port(port).peer;
-      if (is_trunk_port(topology, port)) {
+      if (topology.is_trunk(port)) {
         ++trunks[port.node];
       } else if (endport) {
         states[topology.port(endport).guid] = wire::join_state::kNonMember;
@@ -285,13 +280,13 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
   const bool is_held_back = !verdict.loop_free();
   std::vector<fabric::Fault> faults;
   if (is_held_back) {
-    faults.push_back({fmt::format("New multicast branches are held back: they could deadlock at "
-                                  "{}. Look for a switch near it that cannot be programmed.",
-                                  topology.name(verdict.credit_loop.front())),
-                      fabric::place_of(topology, verdict.credit_loop.front())});
-  } else if (!verdict.missed.empty()) {
     faults.push_back(
-        {describe_cut(verdict, topology), fabric::place_of(topology, verdict.missed.front().port)});
+        {fmt::format("New multicast branches are held back: they could deadlock at {}.",
+                     topology.name(verdict.credit_loop.front())),
+         "Look for a switch near it that cannot be programmed.",
+         fabric::place_of(topology, verdict.credit_loop.front())});
+  } else if (!verdict.missed.empty()) {
+    faults.push_back(describe_cut(verdict, topology));
   }
   while (!verdict.loop_free()) {
     bool dropped = false;

@@ -153,10 +153,7 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
     Target& target = scene.targets[topology.node(node).switch_index];
     if (!plan->managed[node]) continue;
     target.state = switches_.at(topology.node(node).guid);
-    if (inventory.answers({node, 0})) {
-      target.path = discover::agent_of(inventory, {node, 0});
-      target.path->m_key = manager_.settings().m_key;
-    }
+    if (inventory.answers({node, 0})) target.path = discover::agent_of(inventory, {node, 0});
     target.has_top = has_multicast_top(inventory.nodes[node]);
     for (unsigned number = 1; !scene.subnet && number <= topology.node(node).port_count; ++number) {
       const fabric::PortRef port{node, static_cast<PortNumber>(number)};

@@ -39,9 +39,6 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   /// has been reported as a fault.
   void when_written(mad::Task done);
 
-  /// Stores the memberships before it returns. For a clean stop.
-  void flush() { memory_.flush(); }
-
  private:
   // A switch that answers the manager and keeps failing here must not slow every repair.
   static constexpr unsigned kFailuresWorthWaitingFor = 6;
@@ -75,7 +72,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
 
   struct Round {
     Round(std::shared_ptr<const Scene> start, Manager& manager)
-        : scene(std::move(start)), courier(manager.smp_client(), manager.settings().m_key) {}
+        : scene(std::move(start)), courier(manager.smp_client()) {}
 
     std::shared_ptr<const Scene> scene;
     discover::Courier courier;

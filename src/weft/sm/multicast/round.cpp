@@ -227,8 +227,8 @@ void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_vi
       scheduler_.now() +
       kFirstMulticastRest * (1U << std::min(state.failures++, kMostRestDoublings));
   state.trouble = {
-      fmt::format("The multicast table of {} cannot be programmed: {}. Check that switch.",
-                  topology.name(node), why),
+      fmt::format("The multicast table of {} cannot be programmed: {}.", topology.name(node), why),
+      "Check that switch.",
       {topology.node(node).guid, 0}};
   round_->has_lost_a_switch =
       round_->has_lost_a_switch || (needs_survey && state.failures <= kFailuresWorthWaitingFor);

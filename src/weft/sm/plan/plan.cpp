@@ -22,9 +22,8 @@ bool Plan::manages(PortRef endport) const {
 }
 
 bool Plan::manages(const Place& endport) const {
-  const auto node = topology->find(endport.first);
-  return node && endport.second <= topology->node(*node).port_count &&
-         manages(PortRef{*node, endport.second});
+  const PortRef ref = topology->find(endport);
+  return ref && manages(ref);
 }
 
 bool Plan::has_unsure_lids() const {

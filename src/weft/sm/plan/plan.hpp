@@ -52,6 +52,11 @@ struct Plan {
   /// Of `ideal`, if those routes follow their order.
   std::optional<verify::OrderProof> proof;
 
+  /// The cables and routes from before the trunks that it has lost or given up since, or null. When
+  /// one of those returns, so do these routes.
+  std::shared_ptr<const fabric::Topology> intact_topology;
+  std::shared_ptr<const routing::Routes> intact_routes;
+
   /// If it follows the previous plan: both ends of the trunks that it has lost or given up.
   std::optional<std::vector<fabric::PortRef>> lost_trunks;
   /// If it follows, the nodes that may need a write other than of LFT blocks. Otherwise all.

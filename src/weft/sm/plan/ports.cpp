@@ -91,11 +91,10 @@ Result<Topology> without_small_tables(Topology topology, const Inventory& invent
     too_small.barred.emplace(topology.node(node).guid, 0);
     faults.push_back(
         {fmt::format(
-             "{} is left out: its forwarding table ends at LID {}, too small for this fabric. "
-             "Replace that switch.",
+             "{} is left out: its forwarding table ends at LID {}, too small for this fabric.",
              topology.name(node), table_limit(inventory, node)),
-         fabric::place_of(topology, {node, 0})});
-    if (topology.attachment(inventory.local).node == node) return fail("{}", faults.back().text);
+         "Replace that switch.", fabric::place_of(topology, {node, 0})});
+    if (topology.attachment(inventory.local).node == node) return fail("{}", faults.back().line());
   }
   return too_small.barred.empty() ? std::move(topology) : usable_cabling(topology, too_small);
 }

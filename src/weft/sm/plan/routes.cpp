@@ -4,6 +4,7 @@
 
 #include "weft/base/text.hpp"
 #include "weft/routing/lanes/router.hpp"
+#include "weft/routing/repair/lost_trunks.hpp"
 #include "weft/sm/plan/found_routes.hpp"
 #include "weft/sm/plan/link_lanes.hpp"
 #include "weft/sm/plan/usable_cabling.hpp"
@@ -45,6 +46,21 @@ bool offer_repair(Plan& plan, const Topology& previous, const routing::Routes& r
   return false;
 }
 
+/// Keeps the intact routes of the previous plan for as long as they are of use. If a trunk has
+/// returned, it starts from them, and mends only what the trunks that are still missing break.
+bool offer_intact_routes(Plan& plan, const Plan& previous) {
+  if (!previous.intact_routes || previous.intact_routes->order != previous.ideal->order ||
+      !previous.ideal->lanes.empty() || !lost_trunks(*previous.intact_topology, *plan.topology))
+    return false;
+  plan.intact_topology = previous.intact_topology;
+  plan.intact_routes = previous.intact_routes;
+  if (lost_trunks(*previous.topology, *plan.topology)) return false;
+  routing::LastingGraph graph;
+  auto routes =
+      routing::mend_lost_trunks(*plan.intact_topology, *plan.intact_routes, *plan.topology, graph);
+  return routes && offer_routes(plan, std::move(*routes));
+}
+
 bool offer_given_tables(Plan& plan, const Settings& settings) {
   auto tables = settings.given_tables(*plan.topology);
   const verify::Verdict verdict =
@@ -52,9 +68,9 @@ bool offer_given_tables(Plan& plan, const Settings& settings) {
   if (tables && verdict.safe())
     return offer_routes(plan, routing::adopt(*plan.topology, std::move(*tables)));
   plan.faults.push_back(
-      {fmt::format("The given forwarding tables do not fit the fabric as it is: {}. weft's own "
-                   "routes are in use instead.",
-                   tables ? summary(verdict) : tables.error().message)});
+      {fmt::format("The given forwarding tables do not fit the fabric as it is: {}.",
+                   tables ? summary(verdict) : tables.error().message),
+       "weft's own routes are in use instead."});
   return false;
 }
 
@@ -100,6 +116,7 @@ Result<void> plan_routes(Plan& plan, const PlanInput& input) {
   const fabric::LaneMap lanes = lanes_on_offer(
       input.snapshot, input.settings, plan.awaits_lanes ? 1 : input.policy->options.route_lanes);
   if (previous) {
+    if (offer_intact_routes(plan, *previous)) return {};
     if (still_serve(plan, *previous->topology, *previous->ideal, lanes)) {
       plan.ideal = previous->ideal;
       plan.verdict = previous->verdict;

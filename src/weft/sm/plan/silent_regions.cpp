@@ -57,10 +57,8 @@ std::vector<Region> find_regions(const discover::Snapshot& snapshot) {
 
 bool was_in_use(const Plan* previous, const Place& cable) {
   if (previous == nullptr) return true;
-  const Topology& topology = *previous->topology;
-  const auto node = topology.find(cable.first);
-  return node && cable.second <= topology.node(*node).port_count &&
-         topology.port({*node, cable.second}).peer;
+  const PortRef end = previous->topology->find(cable);
+  return end && previous->topology->port(end).peer;
 }
 
 /// Whether what enters each frozen switch can be followed: its table is known, and all its running

@@ -76,11 +76,8 @@ std::set<Place> damped_cables(const Topology& topology, std::span<const Place> u
   DampingAllowance allowance(topology);
   std::set<Place> damped;
   for (const Place& cable : unstable) {
-    const auto node = topology.find(cable.first);
-    if (!node || cable.second > topology.node(*node).port_count) continue;
-    const PortRef far = topology.port({*node, cable.second}).peer;
-    if (far && topology.node(far.node).is_switch() && allowance.take({*node, cable.second}))
-      damped.insert(cable);
+    const PortRef end = topology.find(cable);
+    if (end && topology.is_trunk(end) && allowance.take(end)) damped.insert(cable);
   }
   return damped;
 }

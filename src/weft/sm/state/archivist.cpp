@@ -1,52 +1,32 @@
 #include "weft/sm/state/archivist.hpp"
 
-#include "weft/sm/state/stored_numbers.hpp"
-
 namespace weft::sm {
-namespace {
 
-constexpr std::string_view kDrainedItem = "drained";
+constexpr std::string_view kDrainedKind = "drained";
 
-Result<std::set<fabric::Place>> load_drained(Store& store) {
-  return load_numbers(store, kDrainedItem).map([](const std::vector<std::uint64_t>& numbers) {
-    std::set<fabric::Place> drained;
-    for (std::size_t i = 0; i + 1 < numbers.size(); i += 2) {
-      drained.emplace(Guid(numbers[i]), static_cast<PortNumber>(numbers[i + 1]));
-    }
-    return drained;
-  });
+Result<void> Archivist::load() {
+  const auto take_drained = [this](const state::Record& each) {
+    return each.value.empty() && stored_.drained.emplace(Guid(each.key[0]), each.key[1]).second;
+  };
+  return lids_.load(*journal_)
+      .and_then([&] { return cables_.load(*journal_); })
+      .and_then([&] { return journal_->read(kDrainedKind, take_drained); })
+      .and_then([&] { return load_tenancy(*journal_, stored_.tenancy); });
 }
 
-Result<void> save_drained(Store& store, const std::set<fabric::Place>& drained) {
-  std::vector<std::uint64_t> numbers;
-  for (const auto& [guid, port] : drained) numbers.insert(numbers.end(), {guid.value, port});
-  return save_numbers(store, kDrainedItem, numbers);
-}
-
-}  // namespace
-
-Result<std::unique_ptr<Archivist>> Archivist::open(Store& store) {
-  auto lids = store.load_lids();
-  if (!lids) return fail(lids);
-  auto drained = load_drained(store);
-  if (!drained) return fail(drained);
-  auto tenancy = load_tenancy(store);
-  if (!tenancy) return fail(tenancy);
-  auto cables = CableLedger::load(store);
-  if (!cables) return fail(cables);
-  return std::unique_ptr<Archivist>(new Archivist(store, std::move(*lids), std::move(*cables),
-                                                  {std::move(*drained), std::move(*tenancy)}));
-}
-
-Result<void> Archivist::save(const State& state) {
-  Result<void> saved = lids_.save();
-  if (saved && state.drained != stored_.drained) {
-    saved = save_drained(store_, state.drained).map([&] { stored_.drained = state.drained; });
+Result<void> Archivist::save(const State& next) {
+  bool has_news = lids_.stage(*journal_);
+  has_news |= cables_.stage(*journal_);
+  if (next.drained != stored_.drained) {
+    journal_->stage(kDrainedKind, [drained = next.drained] {
+      state::Records records;
+      for (const auto& [node, port] : drained) records.push_back({{node.value, port}});
+      return records;
+    });
   }
-  if (saved && state.tenancy != stored_.tenancy) {
-    saved = save_tenancy(store_, state.tenancy).map([&] { stored_.tenancy = state.tenancy; });
-  }
-  return saved.and_then([this] { return cables_.save(store_); });
+  if (next.tenancy != stored_.tenancy) stage_tenancy(*journal_, next.tenancy);
+  has_news |= std::exchange(stored_, next) != next;
+  return has_news || !journal_->status() ? journal_->flush() : Result<void>();
 }
 
 }  // namespace weft::sm

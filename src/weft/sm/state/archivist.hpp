@@ -10,7 +10,7 @@
 
 namespace weft::sm {
 
-/// Knows what the store holds of a manager's state, and writes only what has changed.
+/// The state that a sweep must have on disk before it writes to the fabric.
 /// Its calls block, and are for one thread at a time.
 class Archivist {
  public:
@@ -18,25 +18,22 @@ class Archivist {
     /// The cables and switches that an operator has taken out of the routes.
     std::set<fabric::Place> drained;
     TenancyRecord tenancy;
+
+    friend bool operator==(const State&, const State&) = default;
   };
 
-  static Result<std::unique_ptr<Archivist>> open(Store& store);
+  explicit Archivist(std::shared_ptr<state::Journal> journal) : journal_(std::move(journal)) {}
+  Result<void> load();
 
   const State& stored() const { return stored_; }
   LidLedger& lids() { return lids_; }
   CableLedger& cables() { return cables_; }
 
-  /// Saves the ledgers too. What fails is tried again by the next call.
-  Result<void> save(const State& state);
+  /// Saves the ledgers too. It does not wait for the disk if nothing has changed.
+  Result<void> save(const State& next);
 
  private:
-  Archivist(Store& store, fabric::KnownLids lids, CableLedger cables, State stored)
-      : store_(store),
-        lids_(store, std::move(lids)),
-        cables_(std::move(cables)),
-        stored_(std::move(stored)) {}
-
-  Store& store_;
+  std::shared_ptr<state::Journal> journal_;
   LidLedger lids_;
   CableLedger cables_;
   State stored_;

@@ -2,37 +2,34 @@
 
 #include <tsl/robin_set.h>
 
-#include "weft/sm/state/stored_numbers.hpp"
-
 namespace weft::sm {
 namespace {
 
-// For each switch: its node GUID, the number of its entries, and those.
-constexpr std::string_view kCablesItem = "cables";
+constexpr std::string_view kCablesKind = "cables";
 
 }  // namespace
 
-Result<CableLedger> CableLedger::load(Store& store) {
-  const auto numbers = load_numbers(store, kCablesItem);
-  if (!numbers) return fail(numbers);
-  CableLedger ledger;
-  for (std::span rest(*numbers); !rest.empty(); rest = rest.subspan(2 + rest[1])) {
-    if (rest.size() < 3 || rest[1] == 0 || rest[1] > rest.size() - 2)
-      return damaged_item(kCablesItem);
-    FarEnds& ends = ledger.switches_[Guid(rest[0])];
-    for (const std::uint64_t guid : rest.subspan(2, rest[1])) ends.emplace_back(guid);
-  }
-  return ledger;
+Result<void> CableLedger::load(state::Journal& journal) {
+  return journal.read(kCablesKind, [this](const state::Record& each) {
+    if (each.value.empty() || each.value.size() % sizeof(Guid) != 0) return false;
+    FarEnds& ends = switches_[Guid(each.key[0])];
+    for (std::string_view rest = each.value; !rest.empty();)
+      ends.emplace_back(state::take_number(rest));
+    return true;
+  });
 }
 
-Result<void> CableLedger::save(Store& store) {
-  if (is_saved_) return {};
-  std::vector<std::uint64_t> numbers;
-  for (const auto& [guid, ends] : switches_) {
-    numbers.insert(numbers.end(), {guid.value, ends.size()});
-    for (const Guid end : ends) numbers.push_back(end.value);
-  }
-  return save_numbers(store, kCablesItem, numbers).map([this] { is_saved_ = true; });
+bool CableLedger::stage(state::Journal& journal) {
+  if (!std::exchange(has_news_, false)) return false;
+  journal.stage(kCablesKind, [switches = switches_] {
+    state::Records records;
+    for (const auto& [guid, ends] : switches) {
+      records.push_back({{guid.value}});
+      for (const Guid end : ends) state::append_number(records.back().value, end.value);
+    }
+    return records;
+  });
+  return true;
 }
 
 Guid CableLedger::far_end(const fabric::Place& port) const {
@@ -58,7 +55,7 @@ void CableLedger::record(const fabric::Topology& topology) {
     }
   }
   if (!has_news) return;
-  is_saved_ = false;
+  has_news_ = true;
   forget_moved_and_replaced(topology);
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "weft/fabric/fault.hpp"
-#include "weft/sm/state/store.hpp"
+#include "weft/state/journal.hpp"
 
 namespace weft::sm {
 
@@ -16,21 +16,21 @@ class CableLedger {
   /// was ever there. Entry 0 is the switch's own port GUID.
   using FarEnds = std::vector<Guid>;
 
-  static Result<CableLedger> load(Store& store);
+  Result<void> load(state::Journal& journal);
+  /// Returns whether anything has changed since the last call.
+  bool stage(state::Journal& journal);
 
   /// By node GUID.
   const std::map<Guid, FarEnds>& switches() const { return switches_; }
   Guid far_end(const fabric::Place& port) const;
 
   void record(const fabric::Topology& topology);
-  /// It blocks, if there is anything to save.
-  Result<void> save(Store& store);
 
  private:
   void forget_moved_and_replaced(const fabric::Topology& topology);
 
   std::map<Guid, FarEnds> switches_;
-  bool is_saved_ = true;
+  bool has_news_ = false;
 };
 
 }  // namespace weft::sm

@@ -2,30 +2,42 @@
 
 namespace weft::sm {
 
-LidLedger::LidLedger(Store& store, fabric::KnownLids stored)
-    : store_(store), known_(std::move(stored)), holders_(kLastUnicastLid.value + 1) {
-  for (const auto& [guid, lid] : known_) holders_.at(lid.value) = guid;
+constexpr std::string_view kLidKind = "lid";
+
+Result<void> LidLedger::load(state::Journal& journal) {
+  return journal.read(kLidKind, [this](const state::Record& each) {
+    if (each.key[1] == 0 || each.key[1] > kLastUnicastLid.value) return false;
+    record(Guid(each.key[0]), Lid(each.key[1]));
+    return true;
+  });
+}
+
+bool LidLedger::stage(state::Journal& journal) {
+  if (!std::exchange(has_news_, false)) return false;
+  journal.stage(kLidKind, [known = known_] {
+    state::Records records;
+    for (const auto& [port, lid] : known) records.push_back({{port.value, lid.value}});
+    return records;
+  });
+  return true;
+}
+
+void LidLedger::record(Guid port, Lid lid) {
+  Guid& holder = holders_[lid.value];
+  if (holder == port) return;
+  known_.erase(holder);
+  if (const auto old = known_.find(port); old != known_.end()) holders_[old->second.value] = {};
+  holder = port;
+  known_[port] = lid;
+  has_news_ = true;
 }
 
 void LidLedger::record(const fabric::Topology& topology,
                        const std::function<bool(fabric::PortRef)>& only) {
   for (const fabric::PortRef ref : topology.endports()) {
     const fabric::Port& port = topology.port(ref);
-    if (!port.lid || (only && !only(ref))) continue;
-    Guid& holder = holders_[port.lid.value];
-    if (holder == port.guid) continue;
-    known_.erase(holder);
-    unsaved_.erase(holder);
-    if (const auto old = known_.find(port.guid); old != known_.end())
-      holders_[old->second.value] = {};
-    holder = port.guid;
-    known_[port.guid] = unsaved_[port.guid] = port.lid;
+    if (port.lid && (!only || only(ref))) record(port.guid, port.lid);
   }
-}
-
-Result<void> LidLedger::save() {
-  if (unsaved_.empty()) return {};
-  return store_.save_lids(unsaved_).map([this] { unsaved_.clear(); });
 }
 
 Lid own_lid(const discover::Snapshot& snapshot, const LidLedger& lids) {

@@ -1,16 +1,20 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "weft/discover/snapshot.hpp"
-#include "weft/sm/state/store.hpp"
+#include "weft/fabric/lid_assignment.hpp"
+#include "weft/state/journal.hpp"
 
 namespace weft::sm {
 
-/// The LID of every port ever seen, and which of them the store still lacks.
+/// The LID of every port ever seen.
 class LidLedger {
  public:
-  LidLedger(Store& store, fabric::KnownLids stored);
+  Result<void> load(state::Journal& journal);
+  /// Returns whether anything has changed since the last call.
+  bool stage(state::Journal& journal);
 
   const fabric::KnownLids& known() const { return known_; }
   /// Zero if no port is known by that LID, with hosts that have 2^`lmc` each.
@@ -18,16 +22,15 @@ class LidLedger {
     return holders_[lid.value] ? holders_[lid.value] : holders_[lid.value >> lmc << lmc];
   }
 
+  /// Whoever held the LID before is forgotten.
+  void record(Guid port, Lid lid);
   void record(const fabric::Topology& topology,
               const std::function<bool(fabric::PortRef)>& only = {});
-  /// Saves all that is unsaved. It blocks.
-  Result<void> save();
 
  private:
-  Store& store_;
   fabric::KnownLids known_;
-  fabric::KnownLids unsaved_;
-  std::vector<Guid> holders_;  // by LID
+  std::vector<Guid> holders_ = std::vector<Guid>(kLastUnicastLid.value + 1);  // by LID
+  bool has_news_ = false;
 };
 
 /// The LID by which the fabric knows this manager: the one that its port has, or last had.

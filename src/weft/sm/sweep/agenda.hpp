@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "weft/base/lifetime.hpp"
 #include "weft/discover/survey.hpp"
 #include "weft/sm/plan/plan.hpp"
 
@@ -42,9 +43,7 @@ class Agenda {
   void release();
   /// Calls release(), unless the agenda is gone by then.
   mad::Task releaser() {
-    return [this, alive = std::weak_ptr(alive_)] {
-      if (!alive.expired()) release();
-    };
+    return lifetime_.guard([this] { release(); });
   }
   /// Releases the hold of a sweep. Sweeps that fail in a row wait twice as long each time.
   void end_sweep(bool must_retry);
@@ -58,7 +57,7 @@ class Agenda {
   unsigned holds_ = 0;
   unsigned failed_sweeps_ = 0;
   bool is_wanted_ = false;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  Lifetime lifetime_;
 };
 
 }  // namespace weft::sm

@@ -19,7 +19,7 @@ KeyWatch::KeyWatch(mad::SmpClient& client, std::shared_ptr<const discover::Snaps
                    Duration delay, mad::Task on_change)
     : snapshot_(std::move(snapshot)),
       on_change_(std::move(on_change)),
-      courier_(client, Secret(), kMostKeyReads),
+      courier_(client, kMostKeyReads),
       timer_(client.scheduler()) {
   timer_.start(std::max(delay, kBetweenKeyRounds), [this] { read_slice(); });
 }

@@ -55,19 +55,18 @@ void LinkHealth::note_upset(const Place& cable, const std::string& name, std::st
   Record& record = upsets_[cable];
   record.strike(now, kStrikes);
   if (record.strikes != kStrikes) return;
-  record.fault = fmt::format(
-      "The cable {} {}. It is kept out of the routes until it is quiet, unless "
-      "that would cut something off or cost a switch over a quarter of its capacity. Reseat or "
-      "replace it.",
-      name, symptom);
+  record.fault = {fmt::format("The cable {} {}.", name, symptom),
+                  "It is kept out of the routes until it is quiet, unless that would cut something "
+                  "off or cost a switch over a quarter of its capacity. Reseat or replace it.",
+                  cable};
 }
 
-void LinkHealth::note_failure(const Place& place, const std::string& fault, bool is_lossy,
+void LinkHealth::note_failure(const Place& place, const fabric::Fault& fault, bool is_lossy,
                               TimePoint now) {
   Record& record = failures_[place];
   record.is_lossy = is_lossy;
   record.strike(now, kStrikes);
-  if (record.quiet_time != Duration::zero() && record.fault.empty()) record.fault = fault;
+  if (record.quiet_time != Duration::zero() && !record.fault) record.fault = fault;
 }
 
 void LinkHealth::note_success_except(const std::set<Place>& failed, TimePoint now) {
@@ -85,7 +84,7 @@ void LinkHealth::expire(TimePoint now) {
 
 bool LinkHealth::is_unstable(const Place& cable) const {
   const auto found = upsets_.find(cable);
-  return found != upsets_.end() && !found->second.fault.empty();
+  return found != upsets_.end() && found->second.fault;
 }
 
 bool LinkHealth::is_avoided(const Place& cable, TimePoint now) const {
@@ -119,7 +118,7 @@ std::vector<fabric::Fault> LinkHealth::faults() const {
   std::vector<fabric::Fault> lines;
   for (const auto* records : {&upsets_, &failures_}) {
     for (const auto& [place, record] : *records) {
-      if (!record.fault.empty()) lines.push_back({record.fault, place});
+      if (record.fault) lines.push_back(*record.fault);
     }
   }
   return lines;
@@ -131,7 +130,7 @@ std::optional<TimePoint> LinkHealth::next_change(TimePoint now) const {
     if (when > now && (!next || when < *next)) next = when;
   };
   for (const auto& [place, record] : upsets_) {
-    if (record.fault.empty()) continue;
+    if (!record.fault) continue;
     consider(record.excluded_until());
     consider(record.remembered_until());
   }

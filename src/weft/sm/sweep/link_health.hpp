@@ -30,7 +30,7 @@ class LinkHealth {
 
   /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it.
   /// One that `is_lossy` may forward as well as ever, so it is ignored instead.
-  void note_failure(const Place& place, const std::string& fault, bool is_lossy, TimePoint now);
+  void note_failure(const Place& place, const fabric::Fault& fault, bool is_lossy, TimePoint now);
 
   /// Ends the row of failures of every place but these.
   void note_success_except(const std::set<Place>& failed, TimePoint now);
@@ -56,7 +56,7 @@ class LinkHealth {
 
     TimePoint last_strike;
     Duration quiet_time{};  // zero until it has been excluded
-    std::string fault;
+    std::optional<fabric::Fault> fault;
     bool is_lossy = false;
 
     void strike(TimePoint now, unsigned limit);

@@ -61,19 +61,13 @@ void note_failures(Context& context, const Failures& failures, const discover::S
     const bool is_lossy = failure.is_timeout && ref != snapshot.inventory.local;
     context.health.note_failure(
         place,
-        fmt::format("{} {}: {}. Check that device.", snapshot.topology.name(ref),
-                    is_lossy ? "loses too many SMPs, and counts as silent" : "is left out",
-                    failure.text),
+        {fmt::format("{} {}: {}.", snapshot.topology.name(ref),
+                     is_lossy ? "loses too many SMPs, and counts as silent" : "is left out",
+                     failure.text),
+         "Check that device.", place},
         is_lossy, now);
   }
   context.health.note_success_except(failed, now);
-}
-
-void note_saved(FaultLog& faults, const Result<void>& saved) {
-  std::vector<Fault> open;
-  if (!saved)
-    open.push_back({fmt::format("Changes are not stored yet: {}", saved.error().message)});
-  faults.update(Fault::Topic::store, open);
 }
 
 }  // namespace weft::sm

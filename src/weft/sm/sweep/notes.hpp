@@ -15,6 +15,5 @@ void note_cabling_changes(Context& context, const CablingChanges& changes,
 void explain_plan(Log& log, const Plan& plan, const Plan* previous, const Transition& transition);
 /// Also has those nodes surveyed by the next sweep.
 void note_failures(Context& context, const Failures& failures, const discover::Snapshot& snapshot);
-void note_saved(FaultLog& faults, const Result<void>& saved);
 
 }  // namespace weft::sm

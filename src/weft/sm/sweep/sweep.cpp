@@ -15,10 +15,10 @@ namespace weft::sm {
 namespace {
 
 constexpr Duration kProgressInterval = std::chrono::seconds(1);
-constexpr Duration kOwnLinkIntervalInSweep = std::chrono::milliseconds(100);
+
 // However often the master changes keys, a standby surveys for only this share of the time.
 constexpr int kStandbyRestPerSurvey = 10;
-constexpr std::string_view kOwnLinkIsDown = "the manager's own link is down. Check its cable.";
+fabric::Fault own_link_is_down() { return {"the manager's own link is down.", "Check its cable."}; }
 
 mad::SmpCounters operator-(const mad::SmpCounters& a, const mad::SmpCounters& b) {
   return {a.gets - b.gets, a.sets - b.sets, a.retries - b.retries, a.timeouts - b.timeouts};
@@ -31,12 +31,10 @@ Sweep::Sweep(Context& context, std::function<void(SweepReport)> done)
       done_(std::move(done)),
       began_(context.scheduler.now()),
       report_{.smps = context.client->counters()},
-      courier_(std::in_place, *context.client, context.settings.m_key),
-      own_link_courier_(*context.client, context.settings.m_key),
-      own_link_timer_(context.scheduler),
+      courier_(std::in_place, *context.client),
+      guard_(*context.client, context.ring.present(), [this] { lose_contact(own_link_is_down()); }),
       progress_timer_(context.scheduler) {
   courier_->note_age_of_paths();
-  guard_own_link();
   advance(Step::survey);
 }
 
@@ -85,12 +83,11 @@ void Sweep::survey(mad::Task next) {
   const auto on_found = [this, next = std::move(next)](Result<fabric::Inventory> found) {
     was_too_hasty_ = survey_->was_too_hasty();
     survey_.reset();
-    if (!found) return lose_contact(found.error().message);
+    if (!found) return lose_contact({found.error().message});
     snapshot_->inventory = std::move(*found);
     next();
   };
-  survey_.emplace(*context_.client, context_.settings.all_m_keys(), base.get(), orders.scope,
-                  on_found,
+  survey_.emplace(*context_.client, context_.ring.keys, base.get(), orders.scope, on_found,
                   [this](const Place& port) { return context_.archivist->cables().far_end(port); });
 }
 
@@ -123,7 +120,7 @@ void Sweep::admit(const mad::Task& next) {
   note_cabling_changes(context_, results_->changes, snapshot_->topology);
   context_.faults.update(Fault::Topic::discovery, snapshot_->faults);
   if (!snapshot_->lost_trunks)
-    context_.faults.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, context_.settings));
+    context_.faults.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, context_.ring));
   if (has_contact()) next();
 }
 
@@ -155,13 +152,14 @@ bool Sweep::has_contact() {
     master().watch.follow(nullptr);
     context_.base.reset();
     give_up(
-        "nothing answers at the other end of the manager's own cable, so nothing is repaired; the "
-        "SA goes on answering from what it last knew. Check that device.");
+        {"nothing answers at the other end of the manager's own cable, so nothing is repaired; the "
+         "SA goes on answering from what it last knew.",
+         "Check that device."});
   } else {
-    lose_contact(
-        inventory.port(inventory.local).is_up()
-            ? "nothing answers at the other end of the manager's own cable. Check that device."
-            : kOwnLinkIsDown);
+    lose_contact(inventory.port(inventory.local).is_up()
+                     ? Fault{"nothing answers at the other end of the manager's own cable.",
+                             "Check that device."}
+                     : own_link_is_down());
   }
   return false;
 }
@@ -179,6 +177,7 @@ void Sweep::guard_partitions(mad::Task next) {
 }
 
 void Sweep::elect(mad::Task next) {
+  if (context_.on_rehearsal) return next();
   if (!snapshot_->lost_trunks || !context_.election->may_write())
     return context_.election->review(snapshot_, began_, std::move(next));
   context_.election->update_paths(*snapshot_);
@@ -219,7 +218,12 @@ bool Sweep::accept_keys(bool as_master) {
   context_.election->abstain();
   context_.withdraw();
   context_.faults.update(Fault::Topic::takeover, {});
-  save_in_background([] {}, [this] { give_up(kLacksPartitionFile); });
+  save_in_background([] {},
+                     [this] {
+                       give_up({"it has had partitions, and this manager has no partition file.",
+                                "Name that file with -P. To open the fabric, name one that says "
+                                "\"Default=0x7fff, ipoib : ALL=full ;\"."});
+                     });
   return false;
 }
 
@@ -271,7 +275,7 @@ void Sweep::read_tables(mad::Task next) {
 
 // While a new master was reading through timeouts, another may have been elected, and be writing.
 void Sweep::confirm_election(mad::Task next) {
-  if (master().plan || !is_stale()) return next();
+  if (master().plan || !is_stale() || context_.on_rehearsal) return next();
   context_.election->review(
       snapshot_, began_, courier_->unless_abandoned([this, next = std::move(next)] {
         if (context_.election->may_write() && !context_.election->suspects_unseen_manager())
@@ -315,8 +319,8 @@ void Sweep::plan(mad::Task next) {
 }
 
 void Sweep::accept_plan(const mad::Task& next) {
-  if (!results_->plan) return give_up(results_->plan.error().message);
-  note_saved(context_.faults, results_->saved);
+  if (!results_->plan) return give_up({results_->plan.error().message});
+  context_.storage.report();
   // If the disk was full before this start too, a policy may have been written but never stored.
   if (!results_->saved && !master().plan && !results_->plan->inlets.empty() &&
       context_.tenancy->record().history.size() > 1) {
@@ -327,6 +331,8 @@ void Sweep::accept_plan(const mad::Task& next) {
   context_.faults.update(Fault::Topic::plan, report_.plan->faults);
   explain_plan(context_.log, *report_.plan, master().plan.get(), results_->transition);
   master().plan = report_.plan;
+  if (context_.on_rehearsal)
+    return context_.on_rehearsal(*snapshot_, *master().tables, *report_.plan, results_->transition);
   enter(Phase::program);
   applier_.emplace(context_, *courier_, snapshot_->inventory, std::move(results_->transition),
                    began_);
@@ -373,17 +379,6 @@ void Sweep::conclude() {
   end(plan.whole ? Outcome::up : Outcome::partly_up);
 }
 
-// A write that is retried across an outage may land on another master's work, or on another node.
-void Sweep::guard_own_link() {
-  own_link_timer_.start(kOwnLinkIntervalInSweep, [this] {
-    own_link_courier_.get<wire::PortInfo>({}, 0, [this](const auto& reply) {
-      if (!reply || reply->local_port() == 0 || reply->state() != wire::PortState::down)
-        return guard_own_link();
-      lose_contact(kOwnLinkIsDown);
-    });
-  });
-}
-
 void Sweep::in_background(mad::Task work, mad::Task done) {
   context_.agenda.hold();
   context_.scheduler.run_in_background(
@@ -396,13 +391,13 @@ void Sweep::in_background(mad::Task work, mad::Task done) {
 
 void Sweep::save_in_background(mad::Task work, mad::Task done) {
   in_background(
-      [work = std::move(work), results = results_, archivist = context_.archivist,
+      [work = std::move(work), archivist = context_.archivist,
        state = Archivist::State{context_.drained, context_.tenancy->record()}] {
         work();
-        results->saved = archivist->save(state);
+        std::ignore = archivist->save(state);
       },
       [this, done = std::move(done)] {
-        note_saved(context_.faults, results_->saved);
+        context_.storage.report();
         done();
       });
 }
@@ -425,7 +420,7 @@ void Sweep::show_progress(Phase phase) {
 }
 
 // While this manager is cut off, another may take its place and go again.
-void Sweep::lose_contact(std::string_view why) {
+void Sweep::lose_contact(const Fault& why) {
   // No reply may be acted on once the term that it belongs to has ended.
   survey_.reset();
   applier_.reset();
@@ -436,9 +431,9 @@ void Sweep::lose_contact(std::string_view why) {
   give_up(why);
 }
 
-void Sweep::give_up(std::string_view why) {
+void Sweep::give_up(const Fault& why) {
   context_.faults.update(Fault::Topic::plan,
-                         {{fmt::format("The subnet cannot be managed: {}", why)}});
+                         {{"The subnet cannot be managed: " + why.text, why.remedy}});
   end(Outcome::failed);
 }
 

@@ -6,6 +6,7 @@
 
 #include "weft/sm/apply/applier.hpp"
 #include "weft/sm/sweep/cabling_changes.hpp"
+#include "weft/sm/sweep/path_guard.hpp"
 
 namespace weft::sm {
 
@@ -67,13 +68,13 @@ class Sweep {
   /// Returns false if this manager must keep out of the fabric, which ends the sweep.
   bool accept_keys(bool as_master);
   bool is_stale() const { return context_.scheduler.now() - began_ > mad::kQuickestReplug; }
-  void guard_own_link();
+
   void in_background(mad::Task work, mad::Task done);
   void save_in_background(mad::Task work, mad::Task done);
   void enter(Phase phase);
   void show_progress(Phase phase);
-  void lose_contact(std::string_view why);
-  void give_up(std::string_view why);
+  void lose_contact(const Fault& why);
+  void give_up(const Fault& why);
   void end(Outcome outcome);
   Master& master() { return std::get<Master>(context_.role); }
 
@@ -102,8 +103,7 @@ class Sweep {
   std::optional<discover::Survey> survey_;
   std::optional<discover::Courier> courier_;
   std::optional<Applier> applier_;
-  discover::Courier own_link_courier_;
-  mad::Timer own_link_timer_;
+  PathGuard guard_;
   mad::Timer progress_timer_;
 };
 

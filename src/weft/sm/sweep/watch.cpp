@@ -27,7 +27,7 @@ constexpr std::size_t kMostWatchSmps = 32;
 class Watch::Round {
  public:
   explicit Round(const Watch& watch)
-      : courier(watch.client_, watch.settings_.m_key, kMostWatchSmps),
+      : courier(watch.client_, kMostWatchSmps),
         alarms_(watch.alarms_),
         subnet_(watch.subnet_),
         inventory_(subnet_->inventory) {}
@@ -35,12 +35,13 @@ class Watch::Round {
   void check_switch(NodeIndex node) {
     const fabric::NodeRecord& record = inventory_.nodes[node];
     if (!record.is_switch() || !inventory_.answers({node, 0})) return;
-    courier.get<wire::SwitchInfo>(*record.path, 0, [this, node, &record](const auto& reply) {
-      if (!reply || reply->port_state_change() ||
-          reply->linear_fdb_top() != record.switch_info->linear_fdb_top()) {
-        alarm({node, 0});
-      }
-    });
+    courier.get<wire::SwitchInfo>(
+        discover::agent_of(inventory_, {node, 0}), 0, [this, node, &record](const auto& reply) {
+          if (!reply || reply->port_state_change() ||
+              reply->linear_fdb_top() != record.switch_info->linear_fdb_top()) {
+            alarm({node, 0});
+          }
+        });
   }
 
   void retry_troubled_ports(NodeIndex node) {
@@ -50,10 +51,11 @@ class Watch::Round {
       if (!beyond && inventory_.port(ref).own_trouble == Trouble::none) continue;
       const auto path = inventory_.path_to(ref);
       if (!path || (beyond && path->hops() == wire::DirectedPath::kMaxHops)) continue;
-      courier.get<wire::NodeInfo>(beyond ? path->then(number) : *path, 0,
-                                  [this, ref](const auto& reply) {
-                                    if (reply) alarm(ref);
-                                  });
+      courier.get<wire::NodeInfo>(
+          beyond ? discover::agent_beyond(inventory_, ref) : discover::agent_of(inventory_, ref), 0,
+          [this, ref](const auto& reply) {
+            if (reply) alarm(ref);
+          });
     }
   }
 
@@ -86,7 +88,7 @@ class Watch::Round {
     const bool managed = tables.output_port(index, own_lid) != fabric::kNoRoute;
     if (!managed || !inventory_.answers({node, 0})) return;
     courier.get<wire::LinearForwardingTable>(
-        *inventory_.nodes[node].path, block, [=, this, &tables](const auto& reply) {
+        discover::agent_of(inventory_, {node, 0}), block, [=, this, &tables](const auto& reply) {
           if (!reply ||
               same_routes(tables.block(index, block), reply->bytes, block, tables.top_lid()))
             return;
@@ -100,7 +102,7 @@ class Watch::Round {
   void check_port(PortRef ref) {
     if (!inventory_.port(ref).read || !inventory_.answers(ref)) return;
     courier.get<wire::PortInfo>(
-        *inventory_.path_to(ref), ref.number, [this, ref](const auto& reply) {
+        discover::agent_of(inventory_, ref), ref.number, [this, ref](const auto& reply) {
           if (!reply ||
               fabric::essentials_of(*reply) != fabric::essentials_of(inventory_.port(ref).info))
             alarm({ref.node, 0});

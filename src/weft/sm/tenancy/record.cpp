@@ -1,104 +1,105 @@
-// The item is a list of numbers: the three flags; whether a digest was heard, and if so its
-// members; the count of policies in the history, and the grants of each; then for each kept port
-// its kind and its grants. A list of grants is its length, and for each grant a port GUID and a
-// code.
-
 #include "weft/sm/tenancy/record.hpp"
-
-#include <algorithm>
-#include <span>
-
-#include "weft/base/text.hpp"
-#include "weft/sm/state/stored_numbers.hpp"
 
 namespace weft::sm {
 namespace {
 
 using policy::Grant;
 
-constexpr std::string_view kTenancyItem = "tenancy";
+constexpr std::string_view kTenancyKind = "tenancy";
+constexpr std::string_view kHeardKind = "master's digest";
+constexpr std::string_view kPolicyKind = "policy";
+constexpr std::string_view kKeptPortKind = "kept port";
 
-void put_grants(std::vector<std::uint64_t>& numbers, std::span<const Grant> grants) {
-  numbers.push_back(grants.size());
+/// For each grant a port GUID and a code.
+std::string value_of(std::span<const Grant> grants) {
+  std::string value;
   for (const Grant& grant : grants) {
-    numbers.push_back(grant.guid.value);
-    numbers.push_back(grant.partition.value | static_cast<unsigned>(grant.ports) << 16U |
-                      static_cast<unsigned>(grant.membership) << 20U |
-                      (grant.at_index_0 ? 1U << 24U : 0));
+    state::append_number(value, grant.guid.value);
+    state::append_number(value, grant.partition.value | static_cast<unsigned>(grant.ports) << 16U |
+                                    static_cast<unsigned>(grant.membership) << 20U |
+                                    (grant.at_index_0 ? 1U << 24U : 0));
   }
+  return value;
 }
 
-/// Reads past the end as zeros, and notes that.
-struct NumberReader {
-  std::span<const std::uint64_t> rest;
-  bool is_sound = true;
-
-  std::uint64_t take() {
-    is_sound = is_sound && !rest.empty();
-    if (!is_sound) return 0;
-    return std::exchange(rest, rest.subspan(1)).front();
+std::optional<std::vector<Grant>> grants_in(std::string_view value) {
+  if (value.size() % (2 * sizeof(std::uint64_t)) != 0) return std::nullopt;
+  std::vector<Grant> grants;
+  while (!value.empty()) {
+    const Guid guid(state::take_number(value));
+    const std::uint64_t code = state::take_number(value);
+    grants.push_back({partition_of(PKey(code)), static_cast<policy::Ports>(code >> 16U & 7U),
+                      static_cast<policy::Membership>(code >> 20U & 3U), (code >> 24U & 1U) != 0,
+                      guid});
   }
-
-  std::vector<Grant> take_grants() {
-    std::vector<Grant> grants;
-    for (std::uint64_t left = take(); left > 0 && is_sound; --left) {
-      const Guid guid(take());
-      const std::uint64_t code = take();
-      grants.push_back({partition_of(PKey(code)), static_cast<policy::Ports>(code >> 16U & 7U),
-                        static_cast<policy::Membership>(code >> 20U & 3U), (code >> 24U & 1U) != 0,
-                        guid});
-    }
-    return grants;
-  }
-};
+  return grants;
+}
 
 }  // namespace
 
-Result<TenancyRecord> load_tenancy(Store& store) {
-  const auto numbers = load_numbers(store, kTenancyItem);
-  if (!numbers) return fail(numbers);
-  if (numbers->empty()) return TenancyRecord();
-  NumberReader reader{*numbers};
-  TenancyRecord record{reader.take() != 0, reader.take() != 0, reader.take() != 0};
-  if (reader.take() != 0) {
-    HeardDigest& heard = record.heard.emplace();
+Result<void> load_tenancy(state::Journal& journal, TenancyRecord& record) {
+  const auto take_flags = [&](const state::Record& each) {
+    record.has_looked = each.key[0] != 0;
+    record.has_seen_tenants = each.key[1] != 0;
+    record.has_kept_tenants_apart = each.key[2] != 0;
+    return each.value.empty();
+  };
+  const auto take_heard = [&](const state::Record& each) {
+    std::string_view rest = each.value;
+    if (rest.size() != 2 * PartitionDigest::kGroups * sizeof(std::uint64_t)) return false;
+    HeardDigest& heard = record.heard.emplace(HeardDigest{.is_explained = each.key[0] != 0});
     for (PartitionDigest* digest : {&heard.of_master, &heard.of_files})
-      std::ranges::generate(digest->checksums, [&] { return reader.take(); });
-    heard.is_explained = reader.take() != 0;
-  }
-  for (std::uint64_t left = reader.take(); left > 0 && reader.is_sound; --left) {
-    record.history.push_back(std::make_shared<const std::vector<Grant>>(reader.take_grants()));
-  }
+      std::ranges::generate(digest->checksums, [&] { return state::take_number(rest); });
+    return true;
+  };
+  const auto take_policy = [&](const state::Record& each) {
+    auto grants = grants_in(each.value);
+    if (grants)
+      record.history.push_back(std::make_shared<const std::vector<Grant>>(std::move(*grants)));
+    return grants.has_value();
+  };
   KeptPorts kept;
-  while (reader.is_sound && !reader.rest.empty()) {
-    KeptPort port{static_cast<policy::PortKind>(reader.take() % policy::kPortKinds),
-                  reader.take_grants()};
-    if (port.grants.empty()) continue;
-    const Guid guid = port.grants.front().guid;
-    port.name = fmt::format("the port {}", guid);
-    kept.emplace(guid, std::move(port));
-  }
-  if (!reader.is_sound) return damaged_item(kTenancyItem);
-  record.kept = std::make_shared<const KeptPorts>(std::move(kept));
-  return record;
+  const auto take_kept = [&](const state::Record& each) {
+    const auto grants = grants_in(each.value);
+    if (!grants || each.key[1] >= policy::kPortKinds) return false;
+    const Guid port(each.key[0]);
+    kept[port] = {static_cast<policy::PortKind>(each.key[1]), *grants,
+                  fmt::format("the port {}", port)};
+    return true;
+  };
+  return journal.read(kTenancyKind, take_flags)
+      .and_then([&] { return journal.read(kHeardKind, take_heard); })
+      .and_then([&] { return journal.read(kPolicyKind, take_policy); })
+      .and_then([&] { return journal.read(kKeptPortKind, take_kept); })
+      .map([&] { record.kept = std::make_shared<const KeptPorts>(std::move(kept)); });
 }
 
-Result<void> save_tenancy(Store& store, const TenancyRecord& record) {
-  std::vector<std::uint64_t> numbers{record.has_looked, record.has_seen_tenants,
-                                     record.has_kept_tenants_apart, record.heard.has_value()};
-  if (record.heard) {
-    for (const PartitionDigest& digest : {record.heard->of_master, record.heard->of_files})
-      std::ranges::copy(digest.checksums, std::back_inserter(numbers));
-    numbers.push_back(record.heard->is_explained);
-  }
-  numbers.push_back(record.history.size());
-  for (const auto& grants : record.history) put_grants(numbers, *grants);
-  for (const auto& [guid, port] : *record.kept) {
-    if (port.is_withheld) continue;
-    numbers.push_back(static_cast<std::uint64_t>(port.kind));
-    put_grants(numbers, port.grants);
-  }
-  return save_numbers(store, kTenancyItem, numbers);
+void stage_tenancy(state::Journal& journal, const TenancyRecord& record) {
+  const state::Key flags{record.has_looked, record.has_seen_tenants, record.has_kept_tenants_apart};
+  journal.stage(kTenancyKind, [flags] { return state::Records{{flags}}; });
+  journal.stage(kHeardKind, [heard = record.heard] {
+    if (!heard) return state::Records();
+    state::Record digests{{heard->is_explained}};
+    for (const PartitionDigest& digest : {heard->of_master, heard->of_files}) {
+      for (const std::uint16_t checksum : digest.checksums)
+        state::append_number(digests.value, checksum);
+    }
+    return state::Records{digests};
+  });
+  journal.stage(kPolicyKind, [history = record.history] {
+    state::Records records;
+    for (const auto& grants : history) records.push_back({{records.size()}, value_of(*grants)});
+    return records;
+  });
+  journal.stage(kKeptPortKind, [kept = record.kept] {
+    state::Records records;
+    for (const auto& [guid, port] : *kept) {
+      if (!port.is_withheld)
+        records.push_back(
+            {{guid.value, static_cast<std::uint64_t>(port.kind)}, value_of(port.grants)});
+    }
+    return records;
+  });
 }
 
 }  // namespace weft::sm

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "weft/sm/election/partition_digest.hpp"
-#include "weft/sm/state/store.hpp"
 #include "weft/sm/tenancy/key_history.hpp"
+#include "weft/state/journal.hpp"
 
 namespace weft::sm {
 
@@ -45,7 +45,7 @@ struct TenancyRecord {
   friend bool operator==(const TenancyRecord&, const TenancyRecord&) = default;
 };
 
-Result<TenancyRecord> load_tenancy(Store& store);
-Result<void> save_tenancy(Store& store, const TenancyRecord& record);
+Result<void> load_tenancy(state::Journal& journal, TenancyRecord& record);
+void stage_tenancy(state::Journal& journal, const TenancyRecord& record);
 
 }  // namespace weft::sm

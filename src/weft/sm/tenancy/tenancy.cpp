@@ -19,6 +19,8 @@ using policy::Membership;
 
 // Reloads in a row while some port cannot be read. After more, any port may hold any key.
 constexpr std::size_t kLongestKeyHistory = 64;
+constexpr const char* kStandbyRemedy = "Give it the master's files, and run 'weft reload' here.";
+constexpr const char* kMasterRemedy = "Bring its files up to date, then run 'weft reload'.";
 
 std::shared_ptr<const std::vector<Grant>> grants_of(
     const std::shared_ptr<const policy::Policy>& policy) {
@@ -68,14 +70,11 @@ void keep_only_narrowing(std::vector<Grant>& grants, std::span<const PKey> given
 }
 
 fabric::Fault describe_doubt(bool is_master) {
-  if (!is_master)
-    return {
-        "The master's partitions differ from this manager's. Give it the master's files, and run "
-        "'weft reload' here."};
+  if (!is_master) return {"The master's partitions differ from this manager's.", kStandbyRemedy};
   return {.text =
               "This manager's partitions differ from those of the master before it, so a host that "
-              "was not running at the takeover may get no partition. Bring its files up to date, "
-              "then run 'weft reload'.",
+              "was not running at the takeover may get no partition.",
+          .remedy = kMasterRemedy,
           .is_error = true};
 }
 
@@ -390,32 +389,33 @@ std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
            ? fmt::format(" ({} too)", count_of(count - 1, "more port differs", "more ports differ"))
            : "");
   if (!is_master) {
-    return {
-        {fmt::format("The P_Keys in the fabric break this manager's partitions: {}. Give it the "
-                     "master's files, and run 'weft reload' here.",
-                     example)}};
+    return {{fmt::format("The P_Keys in the fabric break this manager's partitions: {}.", example),
+             kStandbyRemedy}};
   }
   std::vector<fabric::Fault> faults{
       {.text = fmt::format(
            "This manager's partitions disagree with the fabric that it took over, and it keeps the "
-           "P_Keys that it found: {}. Bring its files up to date, then run 'weft reload'.",
+           "P_Keys that it found: {}.",
            example),
+       .remedy = kMasterRemedy,
        .is_error = true}};
   if (doubted_digest_) faults.push_back(describe_doubt(is_master));
   if (!narrowed_host_.empty()) {
     faults.push_back(
         {fmt::format("The switch port of {} still held other P_Keys than the files give it, so the "
-                     "host may have "
-                     "changed its tenant unseen. If only cables were moved, run 'weft reload'.",
-                     narrowed_host_)});
+                     "host may have changed its tenant unseen.",
+                     narrowed_host_),
+         "If only cables were moved, run 'weft reload'."});
   }
   if (cuts_.empty()) return faults;
-  faults.push_back({fmt::format(
-      "Cutting off {}{}: the files do not give it that, and it would meet hosts there that it "
-      "could not reach before. Check the files, then run 'weft reload'.",
-      cuts_.front(),
-      cuts_.size() > 1 ? fmt::format(" ({} alike)", count_of(cuts_.size() - 1, "more port"))
-                       : "")});
+  faults.push_back(
+      {fmt::format(
+           "Cutting off {}{}: the files do not give it that, and it would meet hosts there that it "
+           "could not reach before.",
+           cuts_.front(),
+           cuts_.size() > 1 ? fmt::format(" ({} alike)", count_of(cuts_.size() - 1, "more port"))
+                            : ""),
+       "Check the files, then run 'weft reload'."});
   return faults;
 }
 

@@ -13,11 +13,6 @@
 
 namespace weft::sm {
 
-/// Why a manager does not start to work when Tenancy::lacks_partition_file().
-inline constexpr std::string_view kLacksPartitionFile =
-    "it has had partitions, and this manager has no partition file. Name that file with -P. To "
-    "open the fabric, name one that says \"Default=0x7fff, ipoib : ALL=full ;\".";
-
 /// Decides which partitions a manager programs, so that only the operator widens access.
 ///
 /// They are those of its files, with one exception. A manager's files may be older than the last

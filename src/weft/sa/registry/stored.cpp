@@ -1,27 +1,16 @@
-#include "weft/sa/registry/format.hpp"
+#include "weft/sa/registry/stored.hpp"
 
 #include <algorithm>
 
 namespace weft::sa {
 namespace {
 
-constexpr std::string_view kStoredHeader = "weft registrations 1\n";
-
-enum class StoredKind : std::uint8_t { service = 1, subscription, alias };
-
-#define WEFT_STORED_HEAD(F) \
-  F(kind, StoredKind, 0, 8) \
-  F(port, Guid, 8, 64)
-
-struct StoredHead : wire::Layout<9> {
-  WEFT_FIELDS(StoredHead, WEFT_STORED_HEAD)
-};
-
 #define WEFT_STORED_SERVICE(F)           \
   F(expiry_seconds, std::int64_t, 0, 64) \
   F(record, wire::ServiceRecord, 64, 1408)
 
 struct StoredService : wire::Layout<184> {
+  static constexpr std::string_view kKind = "service";
   WEFT_FIELDS(StoredService, WEFT_STORED_SERVICE)
 };
 
@@ -35,6 +24,7 @@ struct StoredService : wire::Layout<184> {
   F(sa_key, Secret, 488, 64)
 
 struct StoredSubscription : wire::Layout<69> {
+  static constexpr std::string_view kKind = "subscription";
   WEFT_FIELDS(StoredSubscription, WEFT_STORED_SUBSCRIPTION)
 };
 
@@ -43,28 +33,20 @@ struct StoredSubscription : wire::Layout<69> {
   F(guid, Guid, 8, 64)
 
 struct StoredAlias : wire::Layout<9> {
+  static constexpr std::string_view kKind = "alias";
   WEFT_FIELDS(StoredAlias, WEFT_STORED_ALIAS)
 };
-
-template <class Body>
-void store(std::string& out, StoredKind kind, Guid port, const Body& body) {
-  StoredHead head;
-  head.set_kind(kind);
-  head.set_port(port);
-  out.append(head.bytes.begin(), head.bytes.end());
-  out.append(body.bytes.begin(), body.bytes.end());
-}
 
 StoredService stored_form(const Service& service, Moment now) {
   StoredService stored;
   stored.set_record(service.record);
   if (service.expiry == TimePoint::max()) return stored;
   const auto left = std::chrono::ceil<std::chrono::seconds>(service.expiry - now.steady);
-  stored.set_expiry_seconds((now.calendar + left).time_since_epoch().count());
+  stored.set_expiry_seconds(now.calendar_seconds + left.count());
   return stored;
 }
 
-StoredSubscription stored_form(const Subscription& subscription) {
+StoredSubscription stored_form(const Subscription& subscription, Moment /*now*/) {
   StoredSubscription stored;
   stored.set_info(subscription.info);
   stored.set_enumeration(subscription.enumeration);
@@ -76,11 +58,18 @@ StoredSubscription stored_form(const Subscription& subscription) {
   return stored;
 }
 
+StoredAlias stored_form(const std::pair<const std::uint8_t, Guid>& alias, Moment /*now*/) {
+  StoredAlias stored;
+  stored.set_index(alias.first);
+  stored.set_guid(alias.second);
+  return stored;
+}
+
 void revive(const StoredService& stored, Moment now, Registered& entry) {
   Service service{stored.record()};
   const std::int64_t lease = service.record.lease_seconds();
   if (lease != wire::ServiceRecord::kEndlessLease) {
-    const std::int64_t today = now.calendar.time_since_epoch().count();
+    const std::int64_t today = now.calendar_seconds;
     if (stored.expiry_seconds() <= today) return;
     // A clock that was set back must not lengthen a lease.
     service.expiry =
@@ -102,57 +91,45 @@ void revive(const StoredAlias& stored, Moment /*now*/, Registered& entry) {
   entry.aliases[stored.index()] = stored.guid();
 }
 
-template <class Body>
-bool read_stored(wire::ByteSpan& rest, Moment now, Registered& entry) {
-  if (rest.size() < Body::kSize) return false;
-  revive(wire::decode<Body>(rest), now, entry);
-  rest = rest.subspan(Body::kSize);
-  return true;
-}
-
 }  // namespace
 
-std::string encode_registry(const Registrations& registrations, Moment now) {
-  std::string out(kStoredHeader);
-  for (const auto& entry : registrations) {
-    for (const Service& service : entry->services) {
-      store(out, StoredKind::service, entry->port, stored_form(service, now));
-    }
-    for (const Subscription& subscription : entry->subscriptions) {
-      store(out, StoredKind::subscription, entry->port, stored_form(subscription));
-    }
-    for (const auto& [index, guid] : entry->aliases) {
-      StoredAlias alias;
-      alias.set_index(index);
-      alias.set_guid(guid);
-      store(out, StoredKind::alias, entry->port, alias);
-    }
-  }
-  return out;
+std::vector<Registered> load_registrations(state::Journal& journal, Moment now, Log& log) {
+  std::map<Guid, Registered> ports;
+  const auto load = [&]<class Stored>(const Stored&) {
+    const auto read = journal.read(Stored::kKind, [&](const state::Record& each) {
+      const auto stored = state::layout_in<Stored>(each.value);
+      const Guid port(each.key[0]);
+      if (stored && port)
+        revive(*stored, now, ports.try_emplace(port, Registered{port}).first->second);
+      return stored && port;
+    });
+    if (!read) log.warning("Hosts must register with the SA again: {}", read.error().message);
+  };
+  load(StoredService());
+  load(StoredSubscription());
+  load(StoredAlias());
+  std::vector<Registered> entries;
+  entries.reserve(ports.size());
+  for (auto& [port, entry] : ports) entries.push_back(std::move(entry));
+  return entries;
 }
 
-Result<std::vector<Registered>> decode_registry(std::string_view bytes, Moment now) {
-  if (!bytes.starts_with(kStoredHeader)) return fail("they are in a format of another release");
-  bytes.remove_prefix(kStoredHeader.size());
-  wire::ByteSpan rest(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-  std::vector<Registered> entries;
-  while (!rest.empty()) {
-    const auto head = wire::decode<StoredHead>(rest);
-    rest = rest.subspan(std::min(rest.size(), StoredHead::kSize));
-    if (entries.empty() || entries.back().port != head.port()) entries.push_back({head.port()});
-    bool is_whole = false;
-    switch (head.kind()) {
-      case StoredKind::service:
-        is_whole = read_stored<StoredService>(rest, now, entries.back());
-        break;
-      case StoredKind::subscription:
-        is_whole = read_stored<StoredSubscription>(rest, now, entries.back());
-        break;
-      case StoredKind::alias: is_whole = read_stored<StoredAlias>(rest, now, entries.back()); break;
-    }
-    if (!is_whole || !head.port()) return fail("they are damaged");
-  }
-  return entries;
+void stage_registrations(state::Journal& journal, const std::shared_ptr<const Registrations>& all,
+                         Moment now) {
+  const auto stage = [&](std::string_view kind, auto list) {
+    journal.stage(kind, [=] {
+      state::Records records;
+      for (const auto& entry : *all) {
+        for (std::uint64_t index = 0; const auto& item : (*entry).*list)
+          records.push_back(
+              {{entry->port.value, index++}, state::value_of(stored_form(item, now))});
+      }
+      return records;
+    });
+  };
+  stage(StoredService::kKind, &Registered::services);
+  stage(StoredSubscription::kKind, &Registered::subscriptions);
+  stage(StoredAlias::kKind, &Registered::aliases);
 }
 
 }  // namespace weft::sa

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "weft/discover/courier.hpp"
+
+namespace weft::sm {
+
+/// Watches the cables that a sweep's SMPs cross. When one fails, the SMPs that are lost on it time
+/// out at once, so that its repair does not wait for their retries.
+class PathGuard {
+ public:
+  /// A write that is retried across an outage of the manager's own link may land on another
+  /// master's work. So that calls `on_own_link_down`, which may destroy the guard.
+  PathGuard(mad::SmpClient& client, Secret m_key, mad::Task on_own_link_down);
+
+ private:
+  void check_own_link();
+  void check_stalled_paths();
+
+  mad::SmpClient& client_;
+  Secret m_key_;
+  mad::Task on_own_link_down_;
+  std::map<std::vector<PortNumber>, TimePoint> next_checks_;  // by the path over each cable
+  discover::Courier courier_;
+  mad::Timer own_link_timer_;
+  mad::Timer stall_timer_;
+};
+
+}  // namespace weft::sm
