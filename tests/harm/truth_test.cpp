@@ -65,6 +65,15 @@ TEST(Reload, NamesAPartitionThatGetsNoGroup) {
   EXPECT_THAT(answer, HasSubstr("There is no room for"));
 }
 
+TEST(Faults, KeepTheirWordsWhateverANodeIsCalled) {
+  RecordingLog log;
+  fabric::FaultLog faults(log);
+  faults.update(fabric::Fault::Topic::discovery, {{"Acme Inc. spine0 is silent.", "Check it."}});
+  faults.update(fabric::Fault::Topic::discovery, {});
+  EXPECT_THAT(log.lines, testing::ElementsAre("Acme Inc. spine0 is silent. Check it.",
+                                              "Cleared: Acme Inc. spine0 is silent."));
+}
+
 TEST(Commands, NameWhatIsNotOnDisk) {
   Site site;
   site.start(site.tenants(8));

@@ -91,6 +91,48 @@ TEST_F(Repair, AReturningCableIsUsedAgain) {
   EXPECT_TRUE(is_up(network, host.place));
 }
 
+TEST_F(Repair, SmpsThatAreLostOnASecondCableCostNoTimeout) {
+  network.impair({.delay = 100us});
+  for (Duration gap = 500us; gap < 8ms; gap += 1500us) {
+    network.unlink(uplink_of("leaf20"));
+    clock.run_for(gap);
+    network.unlink({node("leaf0"), 5});
+    clock.run_for(300ms);
+    EXPECT_TRUE(is_up(network, host.place)) << gap.count();
+    network.relink(node("leaf0"));
+    network.relink(node("leaf20"));
+    clock.run_for(2min);
+  }
+}
+
+TEST_F(Repair, WhatReturnsGetsBackItsRoutes) {
+  const fabric::ForwardingTables intact = network.forwarding_tables();
+  network.unlink(uplink_of("leaf20"));
+  settle();
+  network.power_off(node("core3"));
+  settle();
+  network.relink(uplink_of("leaf20"));
+  settle();
+  EXPECT_FALSE(host.last.plan->routed_topology);
+  network.power_on(node("core3"));
+  settle();
+  EXPECT_EQ(network.forwarding_tables(), intact);
+}
+
+TEST_F(Repair, ANewCableIsBalancedWhileAnotherIsRepaired) {
+  host.kill();
+  network.unlink(uplink_of("leaf20"));
+  settle();
+  clock.set_background_delay(10ms);
+  network.relink(uplink_of("leaf20"));
+  ASSERT_TRUE(clock.run_until([&] { return host.last.plan->routed_topology != nullptr; }, 1s));
+  EXPECT_FALSE(is_used(uplink_of("leaf20")));
+  network.unlink(uplink_of("leaf9"));
+  settle();
+  EXPECT_TRUE(is_used(uplink_of("leaf20")));
+  EXPECT_TRUE(is_up(network, host.place));
+}
+
 TEST_F(Repair, ARackGoesAndComesInAFewSweeps) {
   const auto lids = lids_in(network);
   const std::size_t sweeps = host.sweeps;

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <latch>
+#include <memory>
 #include <thread>
-#include <vector>
 
 namespace weft {
 namespace {
@@ -30,15 +31,24 @@ void set_worker_count(std::size_t count) { chosen_worker_count = count; }
 
 void parallel_for(std::size_t items,
                   const std::function<void(std::size_t item, std::size_t worker)>& work) {
-  std::atomic<std::size_t> next = 0;
-  const auto drain = [&](std::size_t worker) {
-    for (std::size_t item = next++; item < items; item = next++) work(item, worker);
+  struct Progress {
+    explicit Progress(std::size_t count) : unfinished(static_cast<std::ptrdiff_t>(count)) {}
+
+    std::atomic<std::size_t> next = 0;
+    std::latch unfinished;
   };
-  std::vector<std::jthread> helpers;
-  for (std::size_t worker = 1; worker < std::min(items, worker_count()); ++worker) {
-    helpers.emplace_back(drain, worker);
-  }
+  const auto progress = std::make_shared<Progress>(items);
+  const auto drain = [&work, progress, items](std::size_t worker) {
+    for (std::size_t item = progress->next++; item < items; item = progress->next++) {
+      work(item, worker);
+      progress->unfinished.count_down();
+    }
+  };
+  // On a busy machine a thread may first run when all is done, so none is waited for.
+  for (std::size_t worker = 1; worker < std::min(items, worker_count()); ++worker)
+    std::thread(drain, worker).detach();
   drain(0);
+  progress->unfinished.wait();
 }
 
 }  // namespace weft

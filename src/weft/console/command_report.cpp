@@ -77,18 +77,16 @@ void report_reload(const View& view, const Command& command, CommandReport& repo
   const std::vector<std::string>& pending = view.reload.awaiting_restart;
   if (view.subnet && !view.has_sweep_failed) {
     const policy::Policy& now = view.policy->policy();
-    const policy::Options& old = (command.policy_before ? *command.policy_before : now).options;
+    const policy::Options& old =
+        (command.policy_before ? command.policy_before->policy() : now).options;
     list_unreached(view, old.qos != now.options.qos || (old.qos && old.lanes != now.options.lanes),
                    report.left);
   }
   if (view.subnet && command.policy_before) {
-    const auto applied = [&](std::shared_ptr<const policy::Policy> policy) {
-      return policy::PortPolicy(std::move(policy), view.chart->topology,
-                                view.subnet->inventory.local);
-    };
+    const auto before = policy::PortPolicy::reapply(command.policy_before, view.chart->topology,
+                                                    view.subnet->inventory.local);
     report.key_changes =
-        diag::list_key_changes(view.chart->topology, applied(command.policy_before),
-                               applied(view.policy->shared_policy()));
+        diag::list_key_changes(view.chart->topology, *before, *view.charted_policy);
   }
   if (!pending.empty()) {
     report.result = fmt::format("Reloaded in part. Not in force until a restart: {}.",

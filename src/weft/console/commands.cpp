@@ -43,7 +43,7 @@ Result<Command> parse_command(const View& view, const Request& request) {
   });
   if (name == kVerbNames.end()) return fail("there is no such command");
   Command command{static_cast<Command::Verb>(name - kVerbNames.begin())};
-  if (view.policy) command.policy_before = view.policy->shared_policy();
+  command.policy_before = view.charted_policy;
   if (command.verb == Command::Verb::reload) return command;
   if (const auto ready = require_fabric(view); !ready) return fail(ready);
   if (command.verb != Command::Verb::drain && command.verb != Command::Verb::restore)

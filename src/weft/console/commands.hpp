@@ -17,7 +17,7 @@ struct Command {
   Verb verb{};
   diag::Place part;  // to drain or restore
   std::string part_name;
-  std::shared_ptr<const policy::Policy> policy_before;  // null unless the manager is master
+  std::shared_ptr<const policy::PortPolicy> policy_before;  // null unless the manager is master
 };
 
 Result<Command> parse_command(const View& view, const Request& request);

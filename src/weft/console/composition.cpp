@@ -179,16 +179,18 @@ void follow_findings(std::vector<Finding>& findings, const View::Findings& befor
 std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Chart& chart,
                                              Work& work) {
   const PortRef manager = from.subnet->inventory.local;
-  // Applied to the chart, it also covers the hosts that are down.
-  const policy::PortPolicy now(from.plan->policy->shared_policy(), chart.topology, manager);
-  auto earlier = std::exchange(last_policy_, now.shared_policy());
+  auto earlier =
+      std::exchange(work.view.charted_policy,
+                    policy::PortPolicy::reapply(from.plan->policy, chart.topology, manager));
+  const policy::PortPolicy& now = *work.view.charted_policy;
   if (!earlier && from.first_grants && *from.first_grants != now.policy().partitions.grants) {
-    policy::Policy found = now.policy();
-    found.partitions.grants = *from.first_grants;
-    earlier = std::make_shared<const policy::Policy>(std::move(found));
+    auto found = std::make_shared<policy::Policy>(now.policy());
+    found->partitions.grants = *from.first_grants;
+    earlier = std::make_shared<const policy::PortPolicy>(found, chart.topology, manager);
   }
-  if (earlier && earlier != last_policy_) {
-    const policy::PortPolicy before(earlier, chart.topology, manager);
+  if (earlier && earlier->shared_policy() != now.shared_policy()) {
+    earlier = policy::PortPolicy::reapply(earlier, chart.topology, manager);
+    const policy::PortPolicy& before = *earlier;
     for (const diag::KeyChange& change : diag::list_key_changes(chart.topology, before, now)) {
       work.events.push_back({change.is_loss() ? Gravity::warning : Gravity::note,
                              name_place(chart, change.ports.front()),
@@ -197,6 +199,7 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
     }
     for (const diag::Talk talk : {diag::Talk::at_all, diag::Talk::as_full_member}) {
       const std::vector<PortRef> isolated = find_isolated_hosts(chart, now, manager, talk);
+      if (isolated.empty()) continue;
       std::set<PortRef> cut_off(isolated.begin(), isolated.end());
       for (const PortRef port : find_isolated_hosts(chart, before, manager, talk))
         cut_off.erase(port);
@@ -229,7 +232,7 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   view.census = {};
   chart_findings_.clear();
   if (from.forget) had_company_.clear();
-  if (!from.subnet) return last_policy_.reset();
+  if (!from.subnet) return view.charted_policy.reset();
 
   last_chart_ = view.chart;
   charted_drains_ = from.drained_in_plan;
@@ -238,7 +241,7 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
     view.census.cables -=
         lost_trunks(*previous.subnet->topology, *from.subnet->topology)->size() / 2;
   chart_findings_ = diag::judge_cabling(*view.chart);
-  if (!changed_links || from.plan->policy->shared_policy() != last_policy_)
+  if (!changed_links || from.plan->policy->shared_policy() != view.charted_policy->shared_policy())
     policy_findings_ = follow_policy(from, *view.chart, work);
   append(chart_findings_, policy_findings_);
   for (const diag::Place& part : view.drained) {

@@ -78,7 +78,7 @@ class Composer {
   std::set<diag::Place> charted_drains_;
   std::vector<diag::Finding> chart_findings_;
   std::vector<diag::Finding> policy_findings_;  // among those
-  std::shared_ptr<const policy::Policy> last_policy_;
+
   std::set<Guid> had_company_;  // ports that a change of policy has left alone
 };
 

@@ -67,6 +67,8 @@ struct View {
   std::shared_ptr<const fabric::Subnet> subnet;
   std::shared_ptr<const sm::Plan> plan;
   std::shared_ptr<const policy::PortPolicy> policy;
+  /// The same applied to the chart, so that it also covers the hosts that are down.
+  std::shared_ptr<const policy::PortPolicy> charted_policy;
 
   bool is_healthy() const;
   std::span<const diag::Finding> listed_findings() const;

@@ -121,6 +121,20 @@ Chart::NodeFacts judge_node(const Chart& chart, const ChartInput& input, NodeInd
   return {reachable ? Condition::up : Condition::unused, reachable};
 }
 
+std::vector<Machine> list_machines(const fabric::Topology& topology) {
+  std::vector<Machine> machines;
+  tsl::robin_map<std::string_view, std::size_t> by_name;
+  for (const PortRef port : topology.endports()) {
+    if (!topology.node(port.node).is_host()) continue;
+    const std::string_view name = machine_name(topology.node(port.node));
+    const std::size_t index =
+        name.empty() ? machines.size() : by_name.try_emplace(name, machines.size()).first->second;
+    if (index == machines.size()) machines.emplace_back();
+    machines[index].push_back(port);
+  }
+  return machines;
+}
+
 void mark_slow_links(Chart& chart, const fabric::Subnet& subnet) {
   for (Chart::PortFacts& port : chart.ports) {
     if (port.link == Condition::slow) port.link = Condition::up;
@@ -166,6 +180,7 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
   add_lost_switches(builder, previous.topology);
   add_lost_cables(builder, previous.topology);
   chart.topology = std::move(builder).build();
+  chart.machines = std::make_shared<const std::vector<Machine>>(list_machines(chart.topology));
 
   chart.ports.reserve(chart.topology.port_count());
   for (NodeIndex node = 0; node < chart.topology.nodes().size(); ++node) {

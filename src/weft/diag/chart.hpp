@@ -34,6 +34,8 @@ struct DegradedLink {
   bool is_common = false;
 };
 
+using Machine = std::vector<PortRef>;
+
 /// A fabric as its operator thinks of it: what is in use, what is left out, and what has gone.
 struct Chart {
   struct NodeFacts {
@@ -59,6 +61,8 @@ struct Chart {
   std::vector<PortRef> links;    // the first end of each
   std::vector<DegradedLink> degraded;
   bool has_one_trunk_rate = true;
+  /// The host ports of each computer.
+  std::shared_ptr<const std::vector<Machine>> machines = std::make_shared<std::vector<Machine>>();
   std::optional<std::vector<PortRef>> changed_links;  // if it follows the previous chart
   NodeNames own_descriptions;                         // of the nodes that were given another name
 

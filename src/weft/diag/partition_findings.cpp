@@ -33,25 +33,15 @@ std::string describe_keys(const policy::PortPolicy& policy, std::span<const PKey
   return parts.empty() ? "no partition" : fmt::format("{}", fmt::join(parts, " and "));
 }
 
-/// The ports of one computer.
-using Machine = std::vector<PortRef>;
-
 bool is_running(const Chart& chart, PortRef port) {
   return chart.facts(port).link <= Condition::slow;
 }
 
-std::vector<Machine> list_machines(const Chart& chart, bool only_running) {
-  std::vector<Machine> machines;
-  tsl::robin_map<std::string_view, std::size_t> by_name;
-  for (const PortRef port : chart.topology.endports()) {
-    const fabric::Node& node = chart.topology.node(port.node);
-    if (!node.is_host() || (only_running && !is_running(chart, port))) continue;
-    const std::string_view name = machine_name(node);
-    const std::size_t index =
-        name.empty() ? machines.size() : by_name.try_emplace(name, machines.size()).first->second;
-    if (index == machines.size()) machines.emplace_back();
-    machines[index].push_back(port);
-  }
+std::vector<Machine> list_running_machines(const Chart& chart) {
+  std::vector<Machine> machines = *chart.machines;
+  for (Machine& machine : machines)
+    std::erase_if(machine, [&](PortRef port) { return !is_running(chart, port); });
+  std::erase_if(machines, [](const Machine& machine) { return machine.empty(); });
   return machines;
 }
 
@@ -189,11 +179,12 @@ std::string name_stem(const Chart& chart, const Machine& machine) {
 using MachinesByKeys = std::map<std::vector<PKey>, std::vector<const Machine*>>;
 
 std::vector<PKey> keys_of(const Machine& machine, const policy::PortPolicy& policy) {
-  std::set<PKey> keys;
-  for (const PortRef port : machine) {
-    keys.insert(policy.p_keys(port).begin(), policy.p_keys(port).end());
-  }
-  return {keys.begin(), keys.end()};
+  std::vector<PKey> keys;
+  for (const PortRef port : machine)
+    std::ranges::copy(policy.p_keys(port), std::back_inserter(keys));
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  return keys;
 }
 
 void report_odd_namesakes(const Chart& chart, const policy::PortPolicy& policy,
@@ -244,7 +235,7 @@ void report_odd_machines(const Chart& chart, const policy::PortPolicy& policy,
 /// A node GUID in place of a port GUID, or a slip in one, leaves a host out without a word.
 void report_unknown_members(const Chart& chart, const policy::Partitions& partitions,
                             std::vector<Finding>& found) {
-  tsl::robin_set<Guid> known;
+  tsl::robin_set<Guid> known(2 * chart.topology.endports().size());
   for (const PortRef port : chart.topology.endports()) known.insert(chart.topology.port(port).guid);
   std::map<Guid, PKey> absent;
   for (const policy::Grant& grant : partitions.grants) {
@@ -280,7 +271,7 @@ std::string describe_partitions(const policy::PortPolicy& policy, PortRef endpor
 
 std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortPolicy& policy,
                                          PortRef manager, Talk talk) {
-  const std::vector<Machine> machines = list_machines(chart, false);
+  const std::vector<Machine>& machines = *chart.machines;
   return machines.size() > 1 ? find_isolated(machines, policy, manager, talk)
                              : std::vector<PortRef>();
 }
@@ -288,7 +279,7 @@ std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortP
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
                                       PortRef manager, const std::set<Guid>& had_company) {
   std::vector<Finding> found;
-  const std::vector<Machine> machines = list_machines(chart, true);
+  const std::vector<Machine> machines = list_running_machines(chart);
   std::vector<PortRef> isolated = find_isolated_hosts(chart, policy, manager, Talk::at_all);
   std::erase_if(isolated, [&](PortRef port) { return !is_running(chart, port); });
   report_isolated(chart, policy, isolated, had_company, found);

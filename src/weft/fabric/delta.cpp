@@ -43,6 +43,22 @@ std::optional<std::vector<PortRef>> lost_trunks(const Topology& before, const To
   return lost;
 }
 
+std::vector<PortRef> gained_trunks(const Topology& before, const Topology& after) {
+  std::vector<PortRef> gained;
+  for (const NodeIndex node : after.switches()) {
+    for (const PortRef end : after.sockets(node)) {
+      if (!after.is_trunk(end)) continue;
+      const PortRef was = before.find({after.node(node).guid, end.number});
+      const bool is_old = was && before.is_trunk(was) &&
+                          before.port(was).rate == after.port(end).rate &&
+                          before.node(before.port(was).peer.node).guid ==
+                              after.node(after.port(end).peer.node).guid;
+      if (!is_old) gained.push_back(end);
+    }
+  }
+  return gained;
+}
+
 bool keeps_endports(const Subnet& before, const Subnet& after) {
   if (!lost_trunks(*before.topology, *after.topology)) return false;
   const Extent edited(*after.topology, after.inventory.nodes.edited_since(before.inventory.nodes));

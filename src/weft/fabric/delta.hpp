@@ -26,6 +26,10 @@ struct Extent {
 /// if one was built from the other.
 std::optional<std::vector<PortRef>> lost_trunks(const Topology& before, const Topology& after);
 
+/// The ends of the trunks of `after` that `before` lacks, or has at another rate. Anything else may
+/// differ too: switches are matched by GUID.
+std::vector<PortRef> gained_trunks(const Topology& before, const Topology& after);
+
 Topology without_cables(const Topology& topology, std::span<const PortRef> ends);
 
 }  // namespace weft::fabric

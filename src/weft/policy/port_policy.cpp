@@ -63,13 +63,28 @@ std::string_view name_of(PathRefusal::Cause cause) {
 
 PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topology& topology,
                        PortRef manager)
-    : policy_(std::move(policy)), entries_(topology.port_count()) {
+    : policy_(std::move(policy)),
+      topology_(topology),
+      manager_(manager),
+      entries_(topology.port_count()) {
   first_port_.reserve(topology.nodes().size());
   for (const fabric::Node& node : topology.nodes()) first_port_.push_back(node.first_port);
   assign_keys(topology, manager);
   count_tenants(topology, manager);
   keep_groups_in_use();
   fill_port_groups(topology, manager);
+}
+
+std::shared_ptr<const PortPolicy> PortPolicy::reapply(
+    const std::shared_ptr<const PortPolicy>& known, const fabric::Topology& topology,
+    PortRef manager) {
+  const auto is_same = [&](PortRef was, PortRef is) {
+    return was == is && known->topology_.port(was).guid == topology.port(is).guid;
+  };
+  if (manager == known->manager_ && topology.has_nodes_of(known->topology_) &&
+      std::ranges::equal(known->topology_.endports(), topology.endports(), is_same))
+    return known;
+  return std::make_shared<const PortPolicy>(known->policy_, topology, manager);
 }
 
 // Ports that no grant names share one list of keys for each kind of port.
@@ -102,8 +117,12 @@ void PortPolicy::count_tenants(const fabric::Topology& topology, PortRef manager
 
 Tenant PortPolicy::tenant_of(PortRef port) const {
   std::uint64_t hash = 0;
-  for (const PKey partition : tenant_partitions(p_keys(port)))
-    hash = mix_bits(hash + partition.value);
+  PKey last;
+  for (const PKey key : p_keys(port)) {
+    if (partition_of(key) != kDefaultPartition &&
+        std::exchange(last, partition_of(key)) != partition_of(key))
+      hash = mix_bits(hash + last.value);
+  }
   return Tenant{hash | 1U};
 }
 

@@ -62,6 +62,11 @@ class PortPolicy {
   PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topology& topology,
              fabric::PortRef manager);
 
+  /// `known` if it was applied to the same endports, or else its policy applied to `topology`.
+  static std::shared_ptr<const PortPolicy> reapply(const std::shared_ptr<const PortPolicy>& known,
+                                                   const fabric::Topology& topology,
+                                                   fabric::PortRef manager);
+
   const Policy& policy() const { return *policy_; }
   const std::shared_ptr<const Policy>& shared_policy() const { return policy_; }
 
@@ -128,6 +133,8 @@ class PortPolicy {
   bool drops(const PathQuery& query, std::uint8_t sl) const;
 
   std::shared_ptr<const Policy> policy_;
+  fabric::Topology topology_;
+  fabric::PortRef manager_;
   std::vector<fabric::PortIndex> first_port_;  // by NodeIndex
   std::vector<Entry> entries_;                 // by PortIndex
   std::vector<PKey> keys_;

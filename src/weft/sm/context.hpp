@@ -58,6 +58,7 @@ struct Context : Surroundings {
     role.emplace<Candidate>();
     base.reset();
     health.forget_failures();
+    agenda.requests.balanced.reset();
     faults.update(Fault::Topic::policy, {});
     if (!has_planned) return;
     for (Observer* observer : observers) observer->on_withdraw();

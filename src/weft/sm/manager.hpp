@@ -59,7 +59,7 @@ class Manager final : private Election::Listener {
   wire::SmInfo own_info() const { return context_.election->own_info(); }
   bool is_sweeping() const {
     return sweep_ || (context_.agenda.is_scheduled() && state() != wire::SmState::standby) ||
-           (context_.master() && context_.master()->watch.is_busy());
+           (context_.master() && context_.master()->is_busy());
   }
   std::vector<fabric::Fault> open_faults() const { return context_.faults.open(); }
   std::vector<PeerStatus> peers() const { return context_.election->peers(); }

@@ -1,5 +1,6 @@
 #include "weft/sm/master.hpp"
 
+#include "weft/routing/repair/repair.hpp"
 #include "weft/sm/context.hpp"
 #include "weft/verify/verifier.hpp"
 
@@ -64,6 +65,20 @@ void Master::audit_routes_soon() {
           context_.agenda.request();
         }));
   });
+}
+
+void Master::balance() {
+  balancing_ = std::make_shared<Routing>(Routing{plan->topology});
+  context_.scheduler.run_in_background(
+      [result = balancing_, from = plan] {
+        result->routes = std::make_shared<const routing::Routes>(
+            routing::reroute(*from->routed_topology, *from->ideal, *from->topology).routes);
+      },
+      courier_.unless_abandoned([this, result = balancing_] {
+        if (result != balancing_) return;
+        context_.agenda.requests.balanced = *std::exchange(balancing_, nullptr);
+        context_.agenda.request();
+      }));
 }
 
 void Master::check_own_link() {

@@ -26,6 +26,10 @@ class Master {
 
   /// Has the routes proved in full once the fabric is quiet, as a check on following deltas.
   void audit_routes_soon();
+  /// Spreads the routes of `plan` over the trunks that it has left idle. Sweeps go on meanwhile,
+  /// and a later one takes the result.
+  void balance();
+  bool is_busy() const { return watch.is_busy() || balancing_ != nullptr; }
 
   // Background work shares these two, and the loop leaves them alone while it runs.
   const std::shared_ptr<TableState> tables = std::make_shared<TableState>();
@@ -48,6 +52,7 @@ class Master {
   discover::Courier courier_;
   mad::Timer own_link_timer_;
   mad::Timer audit_timer_;
+  std::shared_ptr<Routing> balancing_;  // the latest that was begun
 };
 
 }  // namespace weft::sm

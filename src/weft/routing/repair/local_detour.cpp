@@ -6,7 +6,7 @@ namespace weft::routing {
 
 bool LocalDetour::mend(const Destination& destination, DeadEnd dead_end) {
   const Lid lid = destination.lid;
-  const Upstream upstream = upstream_of(dead_end.at, lid);
+  const Upstream upstream = upstream_of(dead_end.at, dead_end.led_to, lid);
   std::uint32_t old_hops = 1;
   for (Vertex vertex = dead_end.led_to; vertex != destination.home; ++old_hops) {
     vertex = graph_.link(link_from(vertex, lid)).far;
@@ -38,11 +38,14 @@ LinkIndex LocalDetour::link_from(Vertex vertex, Lid lid) const {
   return graph_.link_at(vertex, routes_.tables.output_port(graph_.switch_index(vertex), lid));
 }
 
-LocalDetour::Upstream LocalDetour::upstream_of(Vertex vertex, Lid lid) const {
+LocalDetour::Upstream LocalDetour::upstream_of(Vertex vertex, Vertex next, Lid lid) const {
   Upstream upstream{graph_.hosts(vertex)};
+  // A route that goes up from here has not come down, which spares most tables a look.
+  const bool goes_up = order_.goes_down(next, vertex);
   for (const Link& link : graph_.links(vertex)) {
-    if (link_from(link.far, lid) != link.back) continue;
-    upstream.hosts += upstream_of(link.far, lid).hosts;
+    if ((goes_up && order_.goes_down(link.far, vertex)) || link_from(link.far, lid) != link.back)
+      continue;
+    upstream.hosts += upstream_of(link.far, vertex, lid).hosts;
     upstream.entered = true;
     upstream.entered_down |= order_.goes_down(link.far, vertex);
   }

@@ -38,7 +38,7 @@ class LocalDetour {
   };
 
   LinkIndex link_from(Vertex vertex, Lid lid) const;
-  Upstream upstream_of(Vertex vertex, Lid lid) const;
+  Upstream upstream_of(Vertex vertex, Vertex next, Lid lid) const;
   std::optional<Route> route_over(Vertex from, LinkIndex link, const Destination& to) const;
   void add_load_from(Vertex vertex, Lid lid, std::uint32_t routes);
 

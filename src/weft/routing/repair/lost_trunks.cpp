@@ -14,17 +14,21 @@ struct BrokenLid {
   DeadEnd dead_end;
 };
 
-/// Takes the load of the routes to `lid` off the links that `previous` gave them.
-void take_off_old_load(const fabric::Topology& previous, const SwitchGraph& graph, Lid lid,
-                       Routes& routes) {
+/// Takes the load of the routes to one LID off the links that are left. They may cross lost ones.
+void take_off_old_load(const fabric::Topology& previous, const SwitchGraph& graph,
+                       const Destination& to, Routes& routes) {
   for (Vertex source = 0; source < graph.size(); ++source) {
-    if (graph.hosts(source) == 0) continue;
-    for (fabric::NodeIndex node = previous.switches()[graph.switch_index(source)];;) {
-      const fabric::PortRef exit{node,
-                                 routes.tables.output_port(previous.node(node).switch_index, lid)};
-      if (exit.number == fabric::kNoRoute || !previous.is_trunk(exit)) break;
-      routes.load[previous.index_of(exit)] -= graph.hosts(source);
-      node = previous.port(exit).peer.node;
+    for (Vertex at = source; graph.hosts(source) != 0;) {
+      const PortNumber port = routes.tables.output_port(graph.switch_index(at), to.lid);
+      if (at == to.home || port == fabric::kNoRoute) break;
+      if (const LinkIndex link = graph.link_at(at, port); link != kNone) {
+        routes.load[graph.link(link).port_index] -= graph.hosts(source);
+        at = graph.link(link).far;
+      } else {
+        const fabric::PortRef far =
+            previous.port({previous.switches()[graph.switch_index(at)], port}).peer;
+        at = graph.vertex_of(previous.node(far.node).switch_index);
+      }
     }
   }
 }
@@ -63,7 +67,7 @@ std::optional<Routes> mend_lost_trunks(const fabric::Topology& previous, const R
     if (!is_only_break || !detour.mend(*to, dead_end)) unmended.push_back(to);
   }
   for (const Destination* to : unmended) {
-    if (to->is_host) take_off_old_load(previous, graph, to->lid, mended);
+    if (to->is_host) take_off_old_load(previous, graph, *to, mended);
   }
   if (!unmended.empty()) {
     ColumnMender mender(graph, order, mended);

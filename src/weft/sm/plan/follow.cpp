@@ -104,23 +104,21 @@ std::optional<Plan> follow_previous_plan(const PlanInput& input) {
   const auto drained = find_drained_trunks(input);
   if (!drained) return std::nullopt;
 
-  Plan plan{
-      .topology = previous->topology,
-      .cabling = previous->cabling,
-      .routes = previous->routes,
-      .ideal = previous->ideal,
-      .verdict = previous->verdict,
-      .policy = previous->policy,
-      .removed_keys = previous->removed_keys,
-      .exclusions = input.exclusions,
-      .proof = previous->proof,
-      .intact_topology = previous->intact_routes ? previous->intact_topology : previous->topology,
-      .intact_routes = previous->intact_routes ? previous->intact_routes : previous->routes,
-      .lost_trunks = std::vector<PortRef>(),
-      .managed = previous->managed,
-      .is_frozen = previous->is_frozen,
-      .drained = input.exclusions.avoided,
-      .unplanned_links = previous->unplanned_links};
+  Plan plan{.topology = previous->topology,
+            .cabling = previous->cabling,
+            .routes = previous->routes,
+            .ideal = previous->ideal,
+            .verdict = previous->verdict,
+            .policy = previous->policy,
+            .removed_keys = previous->removed_keys,
+            .exclusions = input.exclusions,
+            .proof = previous->proof,
+            .intact = previous->intact.value_or(Routing{previous->topology, previous->routes}),
+            .lost_trunks = std::vector<PortRef>(),
+            .managed = previous->managed,
+            .is_frozen = previous->is_frozen,
+            .drained = input.exclusions.avoided,
+            .unplanned_links = previous->unplanned_links};
   if (!follow_cabling(input, *drained, plan) || !follow_routes(input, plan)) return std::nullopt;
   std::vector<NodeIndex> changed = input.snapshot.changed.nodes;
   for (const PortRef port : follow_policy(input, plan)) changed.push_back(port.node);

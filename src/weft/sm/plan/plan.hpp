@@ -35,6 +35,14 @@ struct Exclusions {
   std::vector<Place> unstable;
 };
 
+/// Routes, and the topology that they were made for.
+struct Routing {
+  std::shared_ptr<const fabric::Topology> topology;
+  std::shared_ptr<const routing::Routes> routes;
+
+  friend bool operator==(const Routing&, const Routing&) = default;
+};
+
 /// What the fabric should hold. Its nodes are numbered as in the snapshot that it was made for.
 struct Plan {
   /// The cables to use, the LIDs, and the absent hosts that keep their routes.
@@ -52,10 +60,12 @@ struct Plan {
   /// Of `ideal`, if those routes follow their order.
   std::optional<verify::OrderProof> proof;
 
-  /// The cables and routes from before the trunks that it has lost or given up since, or null. When
-  /// one of those returns, so do these routes.
-  std::shared_ptr<const fabric::Topology> intact_topology;
-  std::shared_ptr<const routing::Routes> intact_routes;
+  /// From before the trunks that are missing now were lost or given up. When one of those returns,
+  /// so do these routes.
+  std::optional<Routing> intact;
+  /// If the routes do not use some new trunks yet, the topology without those; see
+  /// Master::balance().
+  std::shared_ptr<const fabric::Topology> routed_topology;
 
   /// If it follows the previous plan: both ends of the trunks that it has lost or given up.
   std::optional<std::vector<fabric::PortRef>> lost_trunks;
@@ -122,6 +132,8 @@ struct PlanRequests {
   /// The inherited lanes are not those that are wanted.
   bool leave_lanes = false;
   bool forget_absent_hosts = false;
+  /// To start from, in place of the routes of the previous plan.
+  std::optional<Routing> balanced;
 
   friend bool operator==(const PlanRequests&, const PlanRequests&) = default;
 };

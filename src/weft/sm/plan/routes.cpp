@@ -46,19 +46,44 @@ bool offer_repair(Plan& plan, const Topology& previous, const routing::Routes& r
   return false;
 }
 
-/// Keeps the intact routes of the previous plan for as long as they are of use. If a trunk has
-/// returned, it starts from them, and mends only what the trunks that are still missing break.
-bool offer_intact_routes(Plan& plan, const Plan& previous) {
-  if (!previous.intact_routes || previous.intact_routes->order != previous.ideal->order ||
-      !previous.ideal->lanes.empty() || !lost_trunks(*previous.intact_topology, *plan.topology))
+/// Whether `part` has some of the switches of `whole`, in the same sequence.
+bool is_part_of(std::span<const Guid> part, std::span<const Guid> whole) {
+  for (const Guid guid : whole) {
+    if (!part.empty() && part.front() == guid) part = part.subspan(1);
+  }
+  return part.empty();
+}
+
+/// Nothing once they are no better than the present routes, or would hold a second set of tables.
+std::optional<Routing> intact_routes(const Plan& previous, const Topology& topology) {
+  Routing intact = previous.intact.value_or(Routing{previous.topology, previous.ideal});
+  const bool is_of_use = intact.routes->follows_order && previous.ideal->follows_order &&
+                         is_part_of(previous.ideal->order, intact.routes->order) &&
+                         intact.routes->tables.top_lid() == topology.top_lid() &&
+                         gained_trunks(*intact.topology, topology).empty();
+  return is_of_use ? std::optional(std::move(intact)) : std::nullopt;
+}
+
+/// Balancing over new trunks takes seconds on the largest subnet, and a repair must not wait for
+/// that. So trunks that return get back their routes, and others are left idle at first.
+bool offer_without_balancing(Plan& plan, const Plan& previous) {
+  const Topology& topology = *plan.topology;
+  const std::optional<Routing> intact = intact_routes(previous, topology);
+  if (intact && !gained_trunks(topology, *intact->topology).empty()) plan.intact = intact;
+  const std::vector<fabric::PortRef> gained = gained_trunks(*previous.topology, topology);
+  if (gained.empty()) return false;
+  if (intact) return offer_repair(plan, *intact->topology, *intact->routes);
+
+  // 'weft restore' answers once the routes are in place. And a new switch needs its trunks at once.
+  if (!previous.can_be_followed() || plan.drained != previous.drained ||
+      std::ranges::count(plan.is_frozen, true) != 0 || !plan.inlets.empty())
     return false;
-  plan.intact_topology = previous.intact_topology;
-  plan.intact_routes = previous.intact_routes;
-  if (lost_trunks(*previous.topology, *plan.topology)) return false;
+  const auto narrower = std::make_shared<const Topology>(without_cables(topology, gained));
   routing::LastingGraph graph;
-  auto routes =
-      routing::mend_lost_trunks(*plan.intact_topology, *plan.intact_routes, *plan.topology, graph);
-  return routes && offer_routes(plan, std::move(*routes));
+  auto routes = routing::mend_lost_trunks(*previous.topology, *previous.ideal, *narrower, graph);
+  if (!routes || !offer_routes(plan, std::move(*routes))) return false;
+  plan.routed_topology = narrower;
+  return true;
 }
 
 bool offer_given_tables(Plan& plan, const Settings& settings) {
@@ -116,7 +141,10 @@ Result<void> plan_routes(Plan& plan, const PlanInput& input) {
   const fabric::LaneMap lanes = lanes_on_offer(
       input.snapshot, input.settings, plan.awaits_lanes ? 1 : input.policy->options.route_lanes);
   if (previous) {
-    if (offer_intact_routes(plan, *previous)) return {};
+    const std::optional<Routing>& balanced = input.requests.balanced;
+    if (balanced && lanes.empty() && offer_repair(plan, *balanced->topology, *balanced->routes))
+      return {};
+    if (lanes.empty() && offer_without_balancing(plan, *previous)) return {};
     if (still_serve(plan, *previous->topology, *previous->ideal, lanes)) {
       plan.ideal = previous->ideal;
       plan.verdict = previous->verdict;

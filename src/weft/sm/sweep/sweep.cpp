@@ -333,6 +333,7 @@ void Sweep::accept_plan(const mad::Task& next) {
   master().plan = report_.plan;
   if (context_.on_rehearsal)
     return context_.on_rehearsal(*snapshot_, *master().tables, *report_.plan, results_->transition);
+  if (report_.plan->routed_topology) master().balance();
   enter(Phase::program);
   applier_.emplace(context_, *courier_, snapshot_->inventory, std::move(results_->transition),
                    began_);
