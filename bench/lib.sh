@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by every section. A section takes fabric files as arguments, and prints JSON lines.
+# Sourced by every section. bench/run starts a section, with fabric files as its arguments.
 # shellcheck source=tests/system/sim_lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/system/sim_lib.sh"
 shopt -s inherit_errexit
@@ -9,33 +9,62 @@ counter=$build/bench/libsmp_counter.so
 
 # sized FULL SMALL: the second under bench/run --small.
 sized() {
-  if ((${WEFT_BENCH_SMALL:-0})); then echo "$2"; else echo "$1"; fi
+  if ((WEFT_BENCH_SMALL)); then echo "$2"; else echo "$1"; fi
 }
 
 largest_tree() { sized fat-tree:radix=64,pods=44 fat-tree:radix=16,pods=8; }
 
-progress() { echo "   $*" >&2; }
-
-calculate() { jq -n "$1"; }
-
-# record KEY=VALUE...: prints one result, with numbers as numbers.
-record() {
-  jq -nc '$ARGS.positional | map(capture("(?<key>[^=]+)=(?<text>.*)")
-    | {(.key): (.text | if test("^([-+.e0-9]+|true|false|null)$") then fromjson else . end)})
-    | add' --args "$@"
+# The fat trees on which the two managers are compared.
+compared_trees() {
+  sized 'fat-tree:radix=36,leaves=36 fat-tree:radix=36,pods=6 fat-tree:radix=64,pods=4
+    fat-tree:radix=36,pods=36' 'fat-tree:radix=8,pods=4 fat-tree:radix=16,leaves=16'
 }
 
-# label KEY=VALUE...: adds these to each result on standard input.
+calculate() { awk "BEGIN { printf \"%.6f\\n\", ($1) }"; }
+
+# as_json KEY=VALUE...: one object, with numbers as numbers.
+as_json() {
+  jq -nc '$ARGS.positional | map(capture("(?<key>[^=]+)=(?<text>.*)")
+    | {(.key): (.text | if test("^(-?[0-9][.0-9]*(e[-+]?[0-9]+)?|true|false)$") then fromjson
+      else . end)}) | add' --args "$@"
+}
+
+# record KEY=VALUE...: prints one sample of the current run.
+record() { as_json run="${run:-1}" "$@"; }
+
+# Makes each object on standard input a sample of the current run.
+record_each() { jq -c --argjson run "${run:-1}" '{$run} + .'; }
+
+# label KEY=VALUE...: like record_each, and adds these.
 label() { jq -c --argjson labels "$(record "$@")" '$labels + .'; }
 
-# describe FABRIC: prints the labels that the tables know it by.
-describe() {
-  { weft check "$1" --json || (($? == 1)); } |
-    jq -c --arg fabric "${1##*/}" '{$fabric, hosts, switches}'
+# each_run COMMAND...: a command that compares two programs runs both, so that they alternate.
+each_run() {
+  local run
+  for ((run = 1; run <= WEFT_BENCH_RUNS; ++run)); do "$@"; done
 }
 
-# about FABRIC: labels each result on standard input with the fabric.
-about() { jq -c --argjson labels "$(describe "$1")" '$labels + .'; }
+# sitting FABRIC COMMAND...: unless --hosts leaves the fabric out, calls COMMAND FABRIC and keeps
+# the samples that it prints. They replace the earlier ones only when all are in, so that no ratio
+# mixes two sittings. $variant sets apart a fabric that the command alters.
+sitting() {
+  local name=${1##*/} hosts switches
+  weft check "$1" --json >census.json || (($? == 1)) || die "$1 is no fabric"
+  hosts=$(jq .hosts census.json)
+  switches=$(jq .switches census.json)
+  ((hosts >= WEFT_BENCH_MIN_HOSTS && hosts <= ${WEFT_BENCH_MAX_HOSTS:-hosts})) || return 0
+  echo "   $name${variant:+, $variant}" >&2
+
+  local processor
+  processor=$(sed -n '/^model name/{s/.*: //p;q}' /proc/cpuinfo)
+  as_json fabric="$name" variant="${variant:-}" hosts="$hosts" switches="$switches" \
+    date="$(date -uI)" processor="${processor:-$(uname -m)}" cores="$(nproc)" \
+    load="$(cut -d ' ' -f 1 /proc/loadavg)" >sitting.jsonl
+  "${@:2}" "$1" >>sitting.jsonl
+  name+=${variant:+-$variant}
+  mkdir -p "$WEFT_BENCH_RESULTS"
+  mv sitting.jsonl "$WEFT_BENCH_RESULTS/${name//[^[:alnum:].=+]/-}.jsonl"
+}
 
 peak_mib() { awk '/^VmHWM/ { print $2 / 1024 }' "/proc/$1/status"; }
 
@@ -89,7 +118,7 @@ seconds_until() {
 start_manager() {
   rm -rf state guid2lid guid2mkey neighbors
   head -c 32 /dev/zero >"$WEFT_TALLY"
-  local command=(weft sm --state-dir state)
+  local command=(weft sm --state-dir state --json)
   [[ $1 == weft ]] || command=(opensm -f stdout -d2 --maxsmps 64 -A)
   LD_PRELOAD=$counter launch manager.log "$2" "${command[@]}" -F /dev/null "${@:3}" </dev/null
   # shellcheck disable=SC2034
@@ -106,13 +135,43 @@ on_ibsim() {
   LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}${library[0]} exec "$@"
 }
 
-# tally FIELD: see smp_counter.cpp.
+# tally smps|table_writes|last_table_write|longest_pause: see smp_counter.cpp. Times are in seconds.
 tally() {
-  od -An -v -t u8 -w32 "$WEFT_TALLY" | jq -s "{smps: .[0], table_writes: .[1],
-    last_table_write: (.[2] / 1e6), longest_pause: (.[3] / 1e6)}.$1"
+  local smps table_writes last_table_write_us longest_pause_us
+  read -r smps table_writes last_table_write_us longest_pause_us \
+    < <(od -An -v -t u8 -w32 "$WEFT_TALLY")
+  case $1 in
+    smps) echo "$smps" ;;
+    table_writes) echo "$table_writes" ;;
+    last_table_write) calculate "$last_table_write_us / 1e6" ;;
+    longest_pause) calculate "$longest_pause_us / 1e6" ;;
+  esac
 }
 
 has_written_more_than() { (($(tally table_writes) > $1)); }
+
+# tuning_for MANAGER FABRIC: OpenSM routes a generated fat tree best with ftree.
+tuning_for() { [[ $1 != opensm || $2 != fat-tree:* ]] || echo -R ftree; }
+
+# Each of weft's reports of a sweep, after the time at which it was printed.
+summaries() { grep -a '^[0-9.]* {"status":"SUBNET UP"' manager.log; }
+
+summary_count() { summaries | wc -l; }
+
+has_more_summaries_than() { (($(summary_count) > $1)); }
+
+# phases_since SUMMARY_COUNT TIME: the phases of weft's later sweeps, summed. The rest of the time
+# until the last report went outside them, mostly on the way of the trap.
+phases_since() {
+  local reported
+  summaries | tail -n "+$(($1 + 1))" >sweeps.log
+  reported=$(tail -n 1 sweeps.log | cut -d ' ' -f 1)
+  cut -d ' ' -f 2- sweeps.log | jq -sc --argjson elapsed "$(calculate "$reported - $2")" '
+    def sum(f): map(f) | add;
+    {discover_s: sum(.seconds.discover), route_s: sum(.seconds.route),
+      program_s: sum(.seconds.program), outside_s: ($elapsed - sum(.seconds.total)),
+      sweep_smps: sum(.smps | add), full_sweep: any(.full_sweep)}'
+}
 
 # start_ibsim FILE: sets $simulator and $load_s. Its console reads descriptor 3.
 start_ibsim() {
@@ -133,20 +192,18 @@ save_shape() {
 
 # time_weft_routing FABRIC
 time_weft_routing() {
-  for _ in 1 2 3; do
-    command time -f %M -o peak_kib weft route "$1" --json 2>route.log |
-      jq -c '{manager: "weft", route_s: .route_seconds}' >route.json || die "$(cat route.log)"
-    label peak_mib="$(calculate "$(<peak_kib) / 1024")" <route.json
-  done | about "$1"
+  command time -f %M -o peak_kib weft route "$1" --json >route.json 2>route.log ||
+    die "$(<route.log)"
+  record manager=weft route_s="$(jq .route_seconds route.json)" \
+    peak_mib="$(calculate "$(<peak_kib) / 1024")"
 }
 
-# time_opensm_routing SHAPE
-time_opensm_routing() {
+# compare_routing SHAPE
+compare_routing() {
   serve "$1" --blank
   start_manager opensm on_weft_sim -R ftree,no_fallback
   patience_s=3600 wait_until "$manager" manager.log has_written_more_than 0
-  local result
-  result=$(record manager=opensm route_s="$(tally longest_pause)" peak_mib="$(peak_mib "$manager")")
+  record manager=opensm route_s="$(tally longest_pause)" peak_mib="$(peak_mib "$manager")"
   stop "$manager" "$server"
-  about "$1" <<<"$result"
+  time_weft_routing "$1"
 }

@@ -1,5 +1,5 @@
-// path_bench FABRIC QUERIES: asks whichever manager runs on ibsim for paths, eight at a time, and
-// checks each answer. FABRIC is a file with the LIDs that the manager gave.
+// path_bench FABRIC QUERIES IN_FLIGHT: asks whichever manager runs on weft's simulator for paths,
+// and checks each answer. FABRIC is a file with the LIDs that the manager gave.
 
 #include <chrono>
 #include <cstdio>
@@ -12,12 +12,12 @@
 
 int main(int argc, char** argv) {
   using namespace weft;
-  constexpr std::size_t kInFlight = 8;
 
-  bench::PlainPort port("ibsim0", wire::MgmtClass::sa, wire::kSaClassVersion);
-  const std::size_t count = argc == 3 ? parse_number(argv[2]).value_or(0) : 0;
-  if (!port.is_open() || count == 0) {
-    std::fputs("Run under ibsim-run: path_bench FABRIC QUERIES\n", stderr);
+  bench::PlainPort port("weftsim0", wire::MgmtClass::sa, wire::kSaClassVersion);
+  const std::size_t count = argc == 4 ? parse_number(argv[2]).value_or(0) : 0;
+  const std::size_t in_flight = argc == 4 ? parse_number(argv[3]).value_or(0) : 0;
+  if (!port.is_open() || count == 0 || in_flight == 0) {
+    std::fputs("Run under weft sim exec: path_bench FABRIC QUERIES IN_FLIGHT\n", stderr);
     return 2;
   }
   const auto topology = fabric::load_fabric(argv[1]);
@@ -30,7 +30,7 @@ int main(int argc, char** argv) {
   const auto start = std::chrono::steady_clock::now();
   std::size_t sent = 0;
   for (std::size_t answered = 0; answered < count; ++answered) {
-    while (sent < count && sent - answered < kInFlight && port.send_to_sa(queries.request(sent))) {
+    while (sent < count && sent - answered < in_flight && port.send_to_sa(queries.request(sent))) {
       ++sent;
     }
     const auto response = port.receive();
