@@ -51,6 +51,10 @@ foreach(script IN LISTS system_tests)
                        ENVIRONMENT "WEFT_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
+# Debian's pytest and matplotlib belong to its own Python, whichever comes first on the PATH.
+add_test(NAME bench_report COMMAND /usr/bin/python3 -B -m pytest --quiet tests/bench
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # A sanitized archive needs sanitized users, and a sanitized program is too slow under emulation.
 if(NOT WEFT_SANITIZE)
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run.sh)

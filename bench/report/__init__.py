@@ -1,0 +1,1 @@
+"""Turns the samples that bench/run keeps into tables and plots."""
