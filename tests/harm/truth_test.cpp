@@ -74,6 +74,26 @@ TEST(Faults, KeepTheirWordsWhateverANodeIsCalled) {
                                               "Cleared: Acme Inc. spine0 is silent."));
 }
 
+TEST(State, NoRepairWaitsForADiskThatHasFailed) {
+  Site site;
+  site.start();
+  site.host.store.full = true;
+  site.run("drain", "spine1");
+  const std::size_t commits = site.host.store.commits;
+  site.network.unlink({site.node("leaf2"), 7});
+  site.clock.run_for(100ms);
+  EXPECT_EQ(site.count_talking_pairs(), 16U * 15U);
+  EXPECT_EQ(site.host.store.commits, commits);
+}
+
+TEST(State, OfAnUnknownKindIsReportedAndKept) {
+  Site site;
+  site.host.store.kinds["newer"][{1}] = "kept";
+  site.start();
+  EXPECT_EQ(site.host.log.count("unknown kind \"newer\""), 1U);
+  EXPECT_EQ(site.host.store.kinds.at("newer").at({1}), "kept");
+}
+
 TEST(Commands, NameWhatIsNotOnDisk) {
   Site site;
   site.start(site.tenants(8));

@@ -291,8 +291,13 @@ TEST(MulticastRestart, ReportsAFullDiskOnceAndStoresWhenThereIsRoom) {
   EXPECT_EQ(site.misdelivery(), "");
   site.host.store.full = false;
   site.clock.run_for(11s);
-  EXPECT_EQ(site.host.store.kinds.at("group").size(),
-            by_mgid(site.host.groups().snapshot()).size());
+  std::size_t members = 0;
+  for (const auto& [mgid, group] : by_mgid(site.host.groups().snapshot())) {
+    EXPECT_EQ(site.host.store.kinds.at("group").at({mgid.prefix, mgid.guid.value}),
+              state::value_of(group.record));
+    members += group.members.size();
+  }
+  EXPECT_EQ(site.host.store.kinds.at("member").size(), members);
 }
 
 TEST(MulticastRestart, ANewGroupIsTwoRecordsAndOneThatCannotBeReadIsKept) {

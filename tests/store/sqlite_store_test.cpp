@@ -82,6 +82,30 @@ TEST_F(StateFolder, KeepsWhatItCannotParseOfFormat1) {
   EXPECT_EQ(store->load("drained").value(), (state::Records{{{}, "drained\nv1 0x5 0x1 0x6"}}));
 }
 
+TEST_F(StateFolder, MigratesWhatFormat1KnowsOfTenantsAndCables) {
+  write_format_1(
+      "INSERT INTO items VALUES ('cables', 'v1 0x5 0x2 0x6 0x7'), ('cut-off-hosts', 'v1 0x9'),"
+      "('tenancy', 'v1 0x1 0x1 0x0 0x0 0x1 0x1 0x3 0x4 0x2 0x1 0x8 0x4')");
+  const auto pair = [](std::uint64_t first, std::uint64_t second) {
+    std::string value;
+    for (const std::uint64_t number : {first, second}) state::append_number(value, number);
+    return value;
+  };
+  const auto store = open_store(folder).value();
+  EXPECT_EQ(store->load("cables").value(), (state::Records{{{5}, pair(6, 7)}}));
+  EXPECT_EQ(store->load("cut-off host").value(), (state::Records{{{9}}}));
+  EXPECT_EQ(store->load("tenancy").value(), (state::Records{{{1, 1, 0}}}));
+  EXPECT_EQ(store->load("policy").value(), (state::Records{{{0}, pair(3, 4)}}));
+  EXPECT_EQ(store->load("kept port").value(), (state::Records{{{8, 2}, pair(8, 4)}}));
+}
+
+TEST_F(StateFolder, ACopyOfALockedFileDoesNotCallItDamaged) {
+  store_many_lids();
+  Database writer = Database::open(file()).value();
+  ASSERT_TRUE(writer.execute("BEGIN EXCLUSIVE"));
+  EXPECT_THAT(open_memory_store(folder).error().message, testing::EndsWith("database is locked."));
+}
+
 TEST_F(StateFolder, AMigrationThatFailsLeavesFormat1) {
   write_format_1("INSERT INTO lids VALUES (5, 17); CREATE TABLE records (obstacle)");
   EXPECT_THAT(refusal(), HasSubstr("up to date"));

@@ -76,7 +76,7 @@ inline std::string find_disagreement(const sa::SubnetView& index) {
   if (!index.follows()) return {};
   const sa::SubnetView rebuilt(index.subnet(), nullptr, index.prefix());
   const auto is_found_alike = [&](fabric::PortRef port) {
-    return index.find(index.lid_of(port)) == port &&
+    return index.find(index.lid_of(port)) == rebuilt.find(index.lid_of(port)) &&
            index.find_own(index.guid_of(port)) == rebuilt.find_own(index.guid_of(port));
   };
   return rebuilt.endports() == index.endports() &&

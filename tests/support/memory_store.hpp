@@ -14,7 +14,16 @@ class MemoryStore : public state::Store {
     return records;
   }
 
+  Result<std::vector<std::string>> list_kinds() override {
+    std::vector<std::string> names;
+    for (const auto& [name, records] : kinds) {
+      if (!records.empty()) names.push_back(name);
+    }
+    return names;
+  }
+
   Result<void> commit(std::span<const state::Change> changes) override {
+    ++commits;
     if (full) return tl::unexpected(Error{"the disk is full"});
     for (const auto& [kind, key, value] : changes) {
       kinds[std::string(kind)].erase(key);
@@ -36,6 +45,7 @@ class MemoryStore : public state::Store {
   }
 
   std::map<std::string, std::map<state::Key, std::string>> kinds;
+  std::size_t commits = 0;  // failed ones too
   std::size_t records_written = 0;
   bool full = false;
 };

@@ -86,19 +86,26 @@ bool World::run_until(const std::function<bool()>& done, Duration limit) {
   const auto must_stop = [&] {
     for (const ManagerHost& host : managers) {
       if (host.sweeps > kMostSweeps) complain("a manager sweeps without end");
+      if (host.daemon) compare_with_rebuild(host);
     }
     return !complaint.empty() || done();
   };
   const bool has_ended = clock.run_until(must_stop, limit);
-  for (const ManagerHost* master : masters()) {
-    const auto& index = master->daemon->administration().administrator().view();
-    for (const std::string& part : {index ? find_disagreement(*index) : "",
-                                    find_disagreement(*master->daemon->console().board().view())}) {
-      if (!part.empty()) complain("a rebuild disagrees on " + part);
-    }
-  }
   after_running();
   return has_ended;
+}
+
+void World::compare_with_rebuild(const ManagerHost& host) {
+  auto& [last_index, last_chart] = compared_[&host];
+  const auto& index = host.daemon->administration().administrator().view();
+  const auto view = host.daemon->console().board().view();
+  std::string part;
+  if (index && index != last_index) part = find_disagreement(*(last_index = index));
+  if (part.empty() && view->chart != last_chart) {
+    last_chart = view->chart;
+    part = find_disagreement(*view);
+  }
+  if (!part.empty()) complain("a rebuild disagrees on " + part);
 }
 
 void World::run_for(Duration duration) {

@@ -58,8 +58,12 @@ struct World {
 
  private:
   void add_managers();
+  void compare_with_rebuild(const ManagerHost& host);
 
   std::vector<std::string> story_;
+  std::map<const ManagerHost*,
+           std::pair<std::shared_ptr<const sa::SubnetView>, std::shared_ptr<const diag::Chart>>>
+      compared_;
 };
 
 }  // namespace weft::test

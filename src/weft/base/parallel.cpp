@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <latch>
+#include <future>
 #include <memory>
 #include <thread>
 
@@ -32,23 +32,22 @@ void set_worker_count(std::size_t count) { chosen_worker_count = count; }
 void parallel_for(std::size_t items,
                   const std::function<void(std::size_t item, std::size_t worker)>& work) {
   struct Progress {
-    explicit Progress(std::size_t count) : unfinished(static_cast<std::ptrdiff_t>(count)) {}
-
     std::atomic<std::size_t> next = 0;
-    std::latch unfinished;
+    std::atomic<std::size_t> finished = 0;
+    std::promise<void> all_finished;
   };
-  const auto progress = std::make_shared<Progress>(items);
+  const auto progress = std::make_shared<Progress>();
   const auto drain = [&work, progress, items](std::size_t worker) {
     for (std::size_t item = progress->next++; item < items; item = progress->next++) {
       work(item, worker);
-      progress->unfinished.count_down();
+      if (++progress->finished == items) progress->all_finished.set_value();
     }
   };
   // On a busy machine a thread may first run when all is done, so none is waited for.
   for (std::size_t worker = 1; worker < std::min(items, worker_count()); ++worker)
     std::thread(drain, worker).detach();
   drain(0);
-  progress->unfinished.wait();
+  if (items != 0) progress->all_finished.get_future().wait();
 }
 
 }  // namespace weft

@@ -77,7 +77,8 @@ Finding finding_from(const fabric::Fault& fault, const Chart& chart, bool is_who
   return {FindingKind::manager_fault,
           is_whole && !fault.is_error ? Gravity::warning : Gravity::error,
           diag::name_place(chart, fault.place), fault.text,
-          fault.remedy.empty() ? "The manager tries again by itself." : fault.remedy};
+          fault.remedy.empty() ? "Mend the cause. The manager then tries again by itself."
+                               : fault.remedy};
 }
 
 /// A host that has a link but does not answer yet is still down, and has been since it went.

@@ -26,8 +26,9 @@ constexpr std::string_view kCutOffKind = "cut-off host";
 
 std::set<Guid> load_cut_off_hosts(state::Journal& journal, Log& log) {
   std::set<Guid> ports;
-  const auto read = journal.read(
-      kCutOffKind, [&](const state::Record& each) { return ports.emplace(each.key[0]).second; });
+  const auto read = journal.read(kCutOffKind, [&](const state::Record& each) {
+    return each.value.empty() && ports.emplace(each.key[0]).second;
+  });
   if (!read)
     log.warning("Hosts that a reload has cut off may go unreported: {}", read.error().message);
   return ports;

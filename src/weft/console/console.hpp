@@ -17,8 +17,7 @@ namespace weft::console {
 using OnOutcome = std::function<void(const Result<void>&)>;
 
 struct ConsoleOptions {
-  std::string own_name;
-  // until the fabric gives one
+  std::string own_name;       // until the fabric gives one
   Duration counter_interval;  // zero for no polling
   std::function<double()> wall_clock;
   /// Reads the site's files again, and hands what they say to the manager.

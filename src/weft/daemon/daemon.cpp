@@ -20,10 +20,6 @@ Result<void> Daemon::assemble(DaemonOptions options) {
   if (!keeper) return fail(keeper);
   keeper_ = std::move(*keeper);
 
-  // What a migration could not place is kept under this kind.
-  if (const auto read = storage_.journal()->read("unknown", [](const auto&) { return false; });
-      !read)
-    warning("Starting all the same: {}", read.error().message);
   const sm::Surroundings shared{port, scheduler, storage_, log(), faults_};
   auto manager = sm::Manager::start(shared, options.settings, keeper_->policy());
   if (!manager) return fail(manager);
@@ -48,6 +44,8 @@ Result<void> Daemon::assemble(DaemonOptions options) {
                 administration_->multicast().when_written(std::move(done));
               }});
   if (keeper_->names()) console_->set_names(*keeper_->names());
+  if (const auto read = storage_.journal()->check_all_is_read(); !read)
+    warning("Starting, although {}", read.error().message);
   return {};
 }
 

@@ -26,12 +26,18 @@ Result<FilesInUse> load_files_in_use(state::Journal& journal) {
 
 Result<void> save_files_in_use(state::Journal& journal, FilesInUse files, FilesInUse before) {
   if (files == before) return {};
-  state::Records records;
-  for (std::size_t file = 0; file < kFiles.size(); ++file) {
-    if (files.*kFiles[file]) records.push_back({{file}});
-  }
-  journal.stage(kFileKind, [records] { return records; });
-  return journal.flush();
+  const auto stage = [&](FilesInUse staged) {
+    state::Records records;
+    for (std::size_t file = 0; file < kFiles.size(); ++file) {
+      if (staged.*kFiles[file]) records.push_back({{file}});
+    }
+    journal.stage(kFileKind, [records] { return records; });
+  };
+  stage(files);
+  Result<void> saved = journal.flush();
+  // The files are then refused, so the journal must not try them again.
+  if (!saved) stage(before);
+  return saved;
 }
 
 /// `next`, but for the options that take a restart.

@@ -36,7 +36,7 @@ struct Fault {
 
   /// What is wrong, with the place in words. The same fault always has the same text.
   std::string text;
-  /// What follows from it and what to do, unless the text is an error that says so itself.
+  /// What to do about it. Empty if the text quotes an Error, as those include their advice.
   std::string remedy;
   /// Its GUID is zero if the fault is not in one place.
   Place place;

@@ -182,7 +182,7 @@ std::string print_arbitration(const std::vector<ArbitrationEntry>& entries) {
   return list;
 }
 
-/// Each of the four comes once for all ports, and once for each kind of port.
+/// Adds qos_sl2vl and its like, and their forms for each kind of port, such as qos_ca_sl2vl.
 std::vector<OptionRow> with_lane_rows(std::vector<OptionRow> rows) {
   for (std::size_t kind = 0; kind <= kPortKinds; ++kind) {
     const bool is_general = kind == kPortKinds;

@@ -8,6 +8,9 @@
 namespace weft::state {
 namespace {
 
+constexpr std::string_view kUnreadableRemedy =
+    "Restore the file from a backup, or delete those records with sqlite3.";
+
 void list_changes(std::string_view kind, const Records& before, const Records& after,
                   std::vector<Change>& changes) {
   auto old = before.begin();
@@ -29,17 +32,31 @@ Result<void> Journal::read(std::string_view kind, const std::function<bool(const
   if (!all) return fail(all);
   std::ranges::sort(*all, {}, &Record::key);
   Records& taken = stored_[kind] = {};
-  std::ranges::copy_if(*all, std::back_inserter(taken), take);
-  if (taken.size() == all->size()) return {};
+  std::vector<Key> refused;
+  for (Record& record : *all)
+    take(record) ? taken.push_back(std::move(record)) : refused.push_back(record.key);
+  if (refused.empty()) return {};
   return fail(
-      "the state file has {} of the kind \"{}\" that cannot be read, and is damaged or from a "
-      "newer weft. Restore it from a backup.",
-      count_of(all->size() - taken.size(), "record"), kind);
+      "the state file has {} of the kind \"{}\" that cannot be read, the first with key1 {}. {}",
+      count_of(refused.size(), "record"), kind, static_cast<std::int64_t>(refused.front()[0]),
+      kUnreadableRemedy);
 }
 
-void Journal::stage(std::string_view kind, Encoder encode) {
+Result<void> Journal::check_all_is_read() {
+  const std::scoped_lock lock(store_mutex_);
+  const auto kinds = store_->list_kinds();
+  if (!kinds) return fail(kinds);
+  const auto unread = std::ranges::find_if(
+      *kinds, [this](const std::string& kind) { return !stored_.contains(kind); });
+  if (unread == kinds->end()) return {};
+  return fail("the state file has records of the unknown kind \"{}\". {}", printable(*unread),
+              kUnreadableRemedy);
+}
+
+void Journal::stage(std::map<std::string_view, Encoder> encoders) {
   const std::scoped_lock lock(mutex_);
-  staged_[kind] = std::move(encode);
+  encoders.merge(staged_);
+  staged_ = std::move(encoders);
 }
 
 Result<void> Journal::flush() {

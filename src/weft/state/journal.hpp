@@ -20,8 +20,12 @@ class Journal {
   /// Offers `take` each record, in the order of the keys. It fails if `take` refuses any. Those
   /// stay in the store, unless a later record has the same key. `kind` must outlive the journal.
   Result<void> read(std::string_view kind, const std::function<bool(const Record&)>& take);
-  /// It neither blocks nor writes: that is left to the next flush().
-  void stage(std::string_view kind, Encoder encode);
+  /// Fails if the store has a kind of record that nobody has read.
+  Result<void> check_all_is_read();
+  /// It neither blocks nor writes: that is left to the next flush(). The kinds of one call go into
+  /// one transaction. Each must have been read.
+  void stage(std::map<std::string_view, Encoder> encoders);
+  void stage(std::string_view kind, Encoder encode) { stage({{kind, std::move(encode)}}); }
   /// Writes all that is staged, in one transaction. After a failure it stays staged.
   Result<void> flush();
   /// The outcome of the last flush().

@@ -25,7 +25,7 @@ using Records = std::vector<Record>;
 struct Change {
   std::string_view kind;
   Key key{};
-  std::optional<std::string_view> value;  // nothing deletes the record
+  std::optional<std::string_view> value;  // without one, the record is deleted
 };
 
 /// The disk. Calls block, and any thread may make them, one at a time.
@@ -34,6 +34,7 @@ class Store {
   virtual ~Store() = default;
 
   virtual Result<Records> load(std::string_view kind) = 0;
+  virtual Result<std::vector<std::string>> list_kinds() = 0;
   /// Whole and durable once it returns, or without effect.
   virtual Result<void> commit(std::span<const Change> changes) = 0;
 };

@@ -79,6 +79,13 @@ class SqliteStore final : public state::Store {
     return explain(read, "read").map([&] { return std::move(records); });
   }
 
+  Result<std::vector<std::string>> list_kinds() override {
+    std::vector<std::string> kinds;
+    const auto read = database_.query("SELECT DISTINCT kind FROM records", {},
+                                      [&](const auto& row) { kinds.push_back(row.bytes(0)); });
+    return explain(read, "read").map([&] { return std::move(kinds); });
+  }
+
   Result<void> commit(std::span<const state::Change> changes) override {
     return explain(database_.transact([&] { return write_changes(database_, changes); }), "write");
   }
@@ -192,8 +199,9 @@ Result<std::unique_ptr<state::Store>> open_memory_store(const fs::path& director
       return std::move(copy);
     });
   };
-  return adopt(Database::open(":memory:").and_then(fill), is_new ? "memory" : path.string(),
-               File(nullptr, fclose));
+  auto database = Database::open(":memory:").and_then(fill);
+  if (!database) return fail("cannot read {}: {}.", path.string(), database.error().message);
+  return adopt(std::move(database), is_new ? "memory" : path.string(), File(nullptr, fclose));
 }
 
 }  // namespace weft::store

@@ -145,7 +145,8 @@ void apply_flags(policy::Options& options, const PolicyFlags& flags) {
   if (flags.sweep_seconds) options.sweep_interval = std::chrono::seconds(*flags.sweep_seconds);
   options.lmc = flags.lmc.value_or(options.lmc);
   options.route_lanes = flags.lanes.value_or(options.route_lanes);
-  if (flags.max_smps > 0U) options.smps.window = *flags.max_smps;
+  if (flags.max_smps)
+    options.smps.window = *flags.max_smps != 0 ? *flags.max_smps : mad::SmpOptions().window;
   if (!flags.routing_engine.empty())
     options.routes_from_file = policy::selects_file(flags.routing_engine);
   if (!flags.lfts_file.empty()) options.lfts_file = flags.lfts_file;

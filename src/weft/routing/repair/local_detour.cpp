@@ -40,7 +40,7 @@ LinkIndex LocalDetour::link_from(Vertex vertex, Lid lid) const {
 
 LocalDetour::Upstream LocalDetour::upstream_of(Vertex vertex, Vertex next, Lid lid) const {
   Upstream upstream{graph_.hosts(vertex)};
-  // A route that goes up from here has not come down, which spares most tables a look.
+  // No route goes down and then up. So if this one goes up, earlier switches need not be looked at.
   const bool goes_up = order_.goes_down(next, vertex);
   for (const Link& link : graph_.links(vertex)) {
     if ((goes_up && order_.goes_down(link.far, vertex)) || link_from(link.far, lid) != link.back)

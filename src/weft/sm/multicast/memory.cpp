@@ -86,14 +86,14 @@ void MulticastMemory::save_soon() {
 void MulticastMemory::stage() {
   fabric::MulticastGroups groups = registry_.snapshot();
   std::erase_if(groups, [](const auto& group) { return !group->record.mgid(); });
-  surroundings_.storage.journal()->stage(kGroupKind, [groups] {
+  const auto list_groups = [groups] {
     state::Records records;
     for (const auto& group : groups)
       records.push_back({{group->record.mgid().prefix, group->record.mgid().guid.value},
                          state::value_of(group->record)});
     return records;
-  });
-  surroundings_.storage.journal()->stage(kMemberKind, [groups] {
+  };
+  const auto list_members = [groups] {
     state::Records records;
     for (const auto& group : groups) {
       const Gid mgid = group->record.mgid();
@@ -107,7 +107,8 @@ void MulticastMemory::stage() {
       }
     }
     return records;
-  });
+  };
+  surroundings_.storage.journal()->stage({{kGroupKind, list_groups}, {kMemberKind, list_members}});
 }
 
 void MulticastMemory::on_withdraw() {

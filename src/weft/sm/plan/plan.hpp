@@ -60,8 +60,7 @@ struct Plan {
   /// Of `ideal`, if those routes follow their order.
   std::optional<verify::OrderProof> proof;
 
-  /// From before the trunks that are missing now were lost or given up. When one of those returns,
-  /// so do these routes.
+  /// The routes as they were before it lost or gave up some trunks, for when those return.
   std::optional<Routing> intact;
   /// If the routes do not use some new trunks yet, the topology without those; see
   /// Master::balance().

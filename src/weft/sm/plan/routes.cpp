@@ -54,7 +54,9 @@ bool is_part_of(std::span<const Guid> part, std::span<const Guid> whole) {
   return part.empty();
 }
 
-/// Nothing once they are no better than the present routes, or would hold a second set of tables.
+/// The routes from before any trunk was lost, if `topology` can go back to them: it has no trunk
+/// that they lack, and the switches keep their order. With another top LID they would share no LFT
+/// with the present routes, and so double the memory.
 std::optional<Routing> intact_routes(const Plan& previous, const Topology& topology) {
   Routing intact = previous.intact.value_or(Routing{previous.topology, previous.ideal});
   const bool is_of_use = intact.routes->follows_order && previous.ideal->follows_order &&
@@ -74,7 +76,8 @@ bool offer_without_balancing(Plan& plan, const Plan& previous) {
   if (gained.empty()) return false;
   if (intact) return offer_repair(plan, *intact->topology, *intact->routes);
 
-  // 'weft restore' answers once the routes are in place. And a new switch needs its trunks at once.
+  // 'weft restore' must not answer before its cable is in use, so a change of drains is not put
+  // off.
   if (!previous.can_be_followed() || plan.drained != previous.drained ||
       std::ranges::count(plan.is_frozen, true) != 0 || !plan.inlets.empty())
     return false;

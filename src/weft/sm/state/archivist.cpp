@@ -26,7 +26,8 @@ Result<void> Archivist::save(const State& next) {
   }
   if (next.tenancy != stored_.tenancy) stage_tenancy(*journal_, next.tenancy);
   has_news |= std::exchange(stored_, next) != next;
-  return has_news || !journal_->status() ? journal_->flush() : Result<void>();
+  // After a failure it is the write-behind that tries again, so that no repair waits for that.
+  return has_news ? journal_->flush() : journal_->status();
 }
 
 }  // namespace weft::sm

@@ -11,7 +11,8 @@ constexpr std::string_view kCablesKind = "cables";
 
 Result<void> CableLedger::load(state::Journal& journal) {
   return journal.read(kCablesKind, [this](const state::Record& each) {
-    if (each.value.empty() || each.value.size() % sizeof(Guid) != 0) return false;
+    if (each.key[0] == 0 || each.value.empty() || each.value.size() % sizeof(Guid) != 0)
+      return false;
     FarEnds& ends = switches_[Guid(each.key[0])];
     for (std::string_view rest = each.value; !rest.empty();)
       ends.emplace_back(state::take_number(rest));

@@ -10,8 +10,8 @@ namespace weft::sm {
 /// The M_Keys that ports may have. Every key is stored before a port is given it, and the former
 /// ones are tried on ports that ignore the present one, so a crash cannot lock the manager out.
 ///
-/// Only the survey and the first stage of writes use the ring. They note in the inventory which key
-/// each port answers to, and all other SMPs take it from there; see discover::agent_of().
+/// The survey and the first stage of writes note in the inventory which key each port answers to.
+/// Other SMPs to a known port take it from there; see discover::agent_of().
 struct KeyRing {
   /// `imported` are keys that another manager has given out. It blocks.
   static Result<KeyRing> open(state::Journal& journal, Secret present,

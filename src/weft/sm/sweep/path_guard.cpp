@@ -17,7 +17,6 @@ PathGuard::PathGuard(mad::SmpClient& client, Secret m_key, mad::Task on_own_link
       own_link_timer_(client.scheduler()),
       stall_timer_(client.scheduler()) {
   check_own_link();
-  check_stalled_paths();
 }
 
 void PathGuard::check_own_link() {

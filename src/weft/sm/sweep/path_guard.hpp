@@ -15,9 +15,11 @@ class PathGuard {
   /// master's work. So that calls `on_own_link_down`, which may destroy the guard.
   PathGuard(mad::SmpClient& client, Secret m_key, mad::Task on_own_link_down);
 
+  /// Begins to watch the other cables too. The switches must have the M_Key.
+  void check_stalled_paths();
+
  private:
   void check_own_link();
-  void check_stalled_paths();
 
   mad::SmpClient& client_;
   Secret m_key_;

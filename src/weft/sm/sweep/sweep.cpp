@@ -35,6 +35,7 @@ Sweep::Sweep(Context& context, std::function<void(SweepReport)> done)
       guard_(*context.client, context.ring.present(), [this] { lose_contact(own_link_is_down()); }),
       progress_timer_(context.scheduler) {
   courier_->note_age_of_paths();
+  if (context.has_completed_plan() || context.ring.former().empty()) guard_.check_stalled_paths();
   advance(Step::survey);
 }
 

@@ -76,8 +76,9 @@ Result<void> load_tenancy(state::Journal& journal, TenancyRecord& record) {
 
 void stage_tenancy(state::Journal& journal, const TenancyRecord& record) {
   const state::Key flags{record.has_looked, record.has_seen_tenants, record.has_kept_tenants_apart};
-  journal.stage(kTenancyKind, [flags] { return state::Records{{flags}}; });
-  journal.stage(kHeardKind, [heard = record.heard] {
+  std::map<std::string_view, state::Journal::Encoder> kinds;
+  kinds.emplace(kTenancyKind, [flags] { return state::Records{{flags}}; });
+  kinds.emplace(kHeardKind, [heard = record.heard] {
     if (!heard) return state::Records();
     state::Record digests{{heard->is_explained}};
     for (const PartitionDigest& digest : {heard->of_master, heard->of_files}) {
@@ -86,12 +87,12 @@ void stage_tenancy(state::Journal& journal, const TenancyRecord& record) {
     }
     return state::Records{digests};
   });
-  journal.stage(kPolicyKind, [history = record.history] {
+  kinds.emplace(kPolicyKind, [history = record.history] {
     state::Records records;
     for (const auto& grants : history) records.push_back({{records.size()}, value_of(*grants)});
     return records;
   });
-  journal.stage(kKeptPortKind, [kept = record.kept] {
+  kinds.emplace(kKeptPortKind, [kept = record.kept] {
     state::Records records;
     for (const auto& [guid, port] : *kept) {
       if (!port.is_withheld)
@@ -100,6 +101,7 @@ void stage_tenancy(state::Journal& journal, const TenancyRecord& record) {
     }
     return records;
   });
+  journal.stage(std::move(kinds));
 }
 
 }  // namespace weft::sm
