@@ -7,7 +7,10 @@
 #include "weft/base/parallel.hpp"
 #include "weft/routing/graph/host_traffic.hpp"
 #include "weft/routing/graph/switch_graph.hpp"
+#include "weft/routing/lanes/backbone.hpp"
+#include "weft/routing/lanes/move.hpp"
 #include "weft/routing/order/switch_order.hpp"
+#include "weft/routing/repair/repair.hpp"
 
 namespace weft::routing {
 namespace {
@@ -259,6 +262,13 @@ void add_pauses(WriteSchedule& to, const WriteSchedule& part) {
   to.paused_lids.insert(to.paused_lids.end(), part.paused_lids.begin(), part.paused_lids.end());
 }
 
+WriteSchedule joined(WriteSchedule first, const WriteSchedule& second) {
+  if (first.steps.empty()) return second;
+  add_pauses(first, second);
+  first.steps.insert(first.steps.end(), second.steps.begin(), second.steps.end());
+  return first;
+}
+
 WriteSchedule schedule_move(const Move& move) {
   const SwitchGraph& graph = move.traffic.graph();
   const fabric::ForwardingTables& present = move.present;
@@ -291,6 +301,7 @@ WriteSchedule schedule_move(const Move& move) {
     }
     block = {};
   }
+  result.starts_with_pause = result.paused_entries + result.paused_idle_entries != 0;
   std::erase_if(result.steps, [](const std::vector<BlockWrite>& step) { return step.empty(); });
   return result;
 }
@@ -335,11 +346,24 @@ WriteSchedule schedule_in_two_moves(const Move& move, std::span<const Lid> lids)
   for (const Lid lid : lids) move_hosts_ahead(move, present_order, lid, halfway);
   WriteSchedule first = schedule_move(
       {move.topology, move.traffic, move.hints, move.present, halfway, present_order, true});
-  WriteSchedule second = schedule_move(
-      {move.topology, move.traffic, move.hints, halfway, move.wanted, move.order, true});
-  add_pauses(second, first);
-  second.steps.insert(second.steps.begin(), first.steps.begin(), first.steps.end());
-  return second;
+  return joined(std::move(first), schedule_move({move.topology, move.traffic, move.hints, halfway,
+                                                 move.wanted, move.order, true}));
+}
+
+/// Moves as much as it can without a pause. The waits of old routes that have gone may make room
+/// for more, so it goes on in rounds. What is left in the end is paused.
+WriteSchedule schedule_on_lanes(const Move& move, const fabric::LaneMap& lanes) {
+  const std::vector<LinkIndex> multicast_links =
+      links_at(move.topology, move.traffic.graph(), move.hints.multicast_trunks);
+  fabric::ForwardingTables reached =
+      carry_over(move.topology, move.present, move.topology,
+                 std::max(move.present.top_lid(), move.wanted.top_lid()));
+  WriteSchedule result;
+  while (move_on_lanes(move.traffic, lanes, multicast_links, move.wanted, reached, result)) {
+  }
+  WriteSchedule rest = schedule_move(
+      {move.topology, move.traffic, move.hints, reached, move.wanted, move.order, false});
+  return joined(std::move(result), rest);
 }
 
 }  // namespace
@@ -365,6 +389,10 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
                   wanted.follows_order,
                   wanted.follows_order && std::ranges::equal(hints.present_order, wanted.order) &&
                       std::ranges::count(hints.is_frozen, true) == 0};
+  // Nobody knows the waits that come by an inlet, and a frozen switch cannot take its turn.
+  if (!wanted.lanes.empty() && hints.inlets.empty() &&
+      std::ranges::count(hints.is_frozen, true) == 0)
+    return schedule_on_lanes(move, wanted.lanes);
   WriteSchedule direct = schedule_move(move);
   if (direct.paused_entries == 0 || !wanted.follows_order ||
       vertices_of(graph, hints.present_order).size() != graph.size()) {

@@ -30,6 +30,8 @@ struct WriteSchedule {
   std::vector<Lid> paused_lids;
   /// The other paused entries, which only packets from or to a switch take, if any do.
   std::size_t paused_idle_entries = 0;
+  /// Whether the first step does nothing but pause entries.
+  bool starts_with_pause = false;
 
   std::size_t write_count() const;
 };
@@ -42,13 +44,16 @@ struct ScheduleHints {
   std::vector<fabric::PortRef> inlets;
   /// An order that every present entry is known to obey, or nothing.
   std::span<const Guid> present_order;
+  /// With routes on lanes: both ends of the trunks that multicast crosses meanwhile.
+  std::vector<fabric::PortRef> multicast_trunks;
   /// Saves building the graph, if it is given.
   LastingGraph* graph = nullptr;
 };
 
 /// The writes that turn `present` into `wanted.tables`. If `present` holds no forwarding loop and
 /// no credit loop, then neither does any state on the way. Unless entries are paused, a route
-/// between hosts that arrives before and after also arrives all along.
+/// between hosts that arrives before and after also arrives all along. For routes on lanes, a
+/// credit loop is one among `wanted.lanes`, which must be in the switches by then.
 ///
 /// `present` is for the switches of `topology` (see carry_over) and may hold anything. If it has
 /// more blocks than are wanted, those are cleared.

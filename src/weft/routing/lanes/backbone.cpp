@@ -41,6 +41,14 @@ void Backbone::choose_parent(Vertex vertex, const std::vector<std::uint32_t>& de
   has_[best.back] = true;
 }
 
+std::vector<LinkIndex> Backbone::links() const {
+  std::vector<LinkIndex> links;
+  for (const LinkIndex up : to_parent_) {
+    if (up != kNone) links.insert(links.end(), {up, graph_.link(up).back});
+  }
+  return links;
+}
+
 Exits Backbone::exits_to(Vertex home) const {
   Exits exits = to_parent_;
   for (Vertex vertex = 0; vertex < exits.size(); ++vertex) {
@@ -65,6 +73,32 @@ fabric::Topology backbone_cabling(const fabric::Topology& topology) {
     }
   }
   return std::move(builder).build();
+}
+
+std::vector<fabric::PortRef> lasting_backbone(const fabric::Topology& previous,
+                                              const fabric::Topology& topology) {
+  const fabric::Topology before = backbone_cabling(previous);
+  const fabric::Topology now = backbone_cabling(topology);
+  std::vector<fabric::PortRef> ends;
+  for (const fabric::NodeIndex node : now.switches()) {
+    const auto was = before.find(now.node(node).guid);
+    if (!was) continue;
+    for (const fabric::PortRef end : now.sockets(node, 1)) {
+      if (now.is_trunk(end) && now.port(end).peer.node != node &&
+          end.number <= before.node(*was).port_count && before.is_trunk({*was, end.number}))
+        ends.push_back(end);
+    }
+  }
+  return ends;
+}
+
+std::vector<LinkIndex> links_at(const fabric::Topology& topology, const SwitchGraph& graph,
+                                std::span<const fabric::PortRef> ports) {
+  std::vector<LinkIndex> links;
+  for (const auto [node, number] : ports)
+    links.push_back(graph.link_at(graph.vertex_of(topology.node(node).switch_index), number));
+  std::erase(links, kNone);
+  return links;
 }
 
 }  // namespace weft::routing

@@ -18,6 +18,8 @@ class Backbone {
   explicit Backbone(const SwitchGraph& graph);
 
   bool has(LinkIndex link) const { return has_[link]; }
+  /// Both directions of each cable.
+  std::vector<LinkIndex> links() const;
 
   /// Each switch comes after its parent.
   const std::vector<Vertex>& sequence() const { return sequence_; }
@@ -39,5 +41,14 @@ class Backbone {
 
 /// The topology without those cables between switches that are not in its backbone.
 fabric::Topology backbone_cabling(const fabric::Topology& topology);
+
+/// Both ends of each cable of the backbone of `topology` that was also in that of `previous`.
+/// Multicast goes on over these while the routes change.
+std::vector<fabric::PortRef> lasting_backbone(const fabric::Topology& previous,
+                                              const fabric::Topology& topology);
+
+/// The links that leave by those of `ports` that are trunks.
+std::vector<LinkIndex> links_at(const fabric::Topology& topology, const SwitchGraph& graph,
+                                std::span<const fabric::PortRef> ports);
 
 }  // namespace weft::routing

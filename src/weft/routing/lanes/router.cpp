@@ -1,23 +1,29 @@
 #include "weft/routing/lanes/router.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 #include "weft/routing/lanes/trees.hpp"
 #include "weft/routing/order/switch_order.hpp"
 #include "weft/routing/order/turn_weights.hpp"
+#include "weft/routing/write_schedule.hpp"
 
 namespace weft::routing {
 namespace {
 
 /// In the steps of LaneTrees: under half a minute's work for a first route to every LID. Refinement
-/// stops far sooner.
-constexpr std::uint64_t kLaneStepBudget = 1'000'000'000;
-constexpr std::uint64_t kLaneRefinementBudget = 400'000'000;
+/// stops after about two seconds, which for fresh routes include that work.
+constexpr std::uint64_t kLaneStepBudget = 700'000'000;
+constexpr std::uint64_t kLaneRefinementBudget = 50'000'000;
 constexpr std::size_t kLaneRefinements = 3;
 constexpr float kFirstPriceOfNewWait = 0.25F;
-/// Moving working routes pauses them, so their tree must become cheaper by this factor.
-constexpr double kGainWorthAPause = 1.005;
+/// The share of a usual link's flows that may go to the hosts that start out with one tree.
+constexpr double kShareOfOneTree = 0.5;
+/// Moving working routes costs writes and can reorder packets, so their tree must become cheaper by
+/// this factor.
+constexpr double kGainWorthAMove = 1.005;
+constexpr std::size_t kMostRepairAttempts = 8;
 /// Lanes are used only if they take this share off the crowding.
 constexpr double kLeastGainFromLanes = 0.01;
 /// An order that forbids less than this share of the shortest routes' turns leaves nothing to gain.
@@ -25,32 +31,41 @@ constexpr double kShareNotWorthLanes = 0.002;
 
 class LaneRouter {
  public:
+  /// See LaneTrees for `multicast_links`. Up to `sharers` hosts of a switch get the same first
+  /// tree.
   LaneRouter(const fabric::Topology& topology, const SwitchGraph& graph,
-             const fabric::LaneMap& lanes)
+             const fabric::LaneMap& lanes,
+             const std::optional<std::vector<LinkIndex>>& multicast_links, std::size_t sharers = 1)
       : graph_(graph),
         backbone_(graph),
-        trees_(graph, lanes, backbone_),
+        trees_(graph, lanes, backbone_, multicast_links),
         routes_{fabric::ForwardingTables(graph.size(), topology.top_lid()),
                 SwitchOrder(backbone_.sequence()).guids(graph), false,
                 std::vector<std::uint32_t>(topology.port_count()), lanes} {
-    // The switches take turns, so that the first do not use up the choices.
-    std::vector<std::pair<std::size_t, const Destination*>> turns;
     for (const Vertex home : backbone_.sequence()) {
-      std::size_t turn = 0;
+      std::size_t nth = 0;
       for (const Destination& each : graph.destinations(home)) {
-        if (each.is_host) turns.emplace_back(turn++, &each);
+        if (!each.is_host) continue;
+        hosts_.push_back(
+            {each, nth / sharers, nth == 0 ? Lid() : hosts_.back().lid, nth % sharers != 0});
+        ++nth;
       }
     }
-    std::ranges::stable_sort(turns, {}, [](const auto& entry) { return entry.first; });
-    for (const auto& [turn, host] : turns) hosts_.push_back(*host);
-    trees_.set_price_of_new_wait(kFirstPriceOfNewWait);
+    std::ranges::stable_sort(hosts_, {}, &Host::turn);
+    trees_.begin_pass(kFirstPriceOfNewWait);
   }
 
   /// Comes first, so that no new route takes the place of one that works.
-  void keep(const fabric::ForwardingTables& tables) {
+  void keep(const fabric::ForwardingTables& tables, std::span<const Lid> spared_lids) {
+    running_ = &tables;
+    for (const Destination& each : graph_.destinations()) trees_.note_running(running(each));
+    std::vector<Exits> spared;
+    for (const Lid lid : spared_lids) {
+      if (const Destination* to = graph_.destination(lid)) spared.push_back(running(*to));
+    }
+    trees_.make_room(spared);
     for (const Destination& each : graph_.destinations()) {
-      if (tables.output_port(graph_.switch_index(each.home), each.lid) != each.port) continue;
-      const Exits kept = trees_.keep(each.home, read(tables, each.lid));
+      const Exits kept = trees_.keep(each.home, running(each));
       write(each, kept);
       if (each.is_host) trees_.add_load(kept, 1);
     }
@@ -58,28 +73,35 @@ class LaneRouter {
 
   /// False if the budget ran out.
   bool complete_hosts() {
-    return std::ranges::all_of(hosts_, [&](const Destination& host) {
-      complete(host, read(routes_.tables, host.lid));
+    return std::ranges::all_of(hosts_, [&](const Host& host) {
+      const Exits sibling = host.sibling ? read(host.sibling) : Exits();
+      complete(host, host.shares_tree ? sibling : Exits(), sibling);
       return trees_.steps() < kLaneStepBudget;
     });
   }
 
   void refine(std::size_t passes, double least_gain) {
-    const std::uint64_t limit = trees_.steps() + kLaneRefinementBudget;
+    const std::uint64_t limit = (running_ != nullptr ? trees_.steps() : 0) + kLaneRefinementBudget;
     for (std::size_t pass = 1; pass <= passes; ++pass) {
-      trees_.set_price_of_new_wait(kFirstPriceOfNewWait / static_cast<float>(1U << pass));
-      for (const Destination& host : hosts_) {
+      trees_.begin_pass(kFirstPriceOfNewWait / static_cast<float>(1U << pass));
+      for (const Host& host : hosts_) {
         if (trees_.steps() > limit) return;
-        Exits loser = read(routes_.tables, host.lid);
-        trees_.add_load(loser, -1);
-        Exits winner = trees_.grow(host.home, {}, loser);
-        if (trees_.cost(winner) * least_gain > trees_.cost(loser)) std::swap(winner, loser);
-        trees_.release(loser);
-        trees_.add_load(winner, 1);
-        write(host, winner);
+        const Exits old = read(host.lid);
+        trees_.add_load(old, -1);
+        const Exits grown = trees_.grow(host.home, {}, old, running(host));
+        const bool is_better = trees_.cost(grown) * least_gain <= trees_.cost(old);
+        trees_.add_load(is_better ? grown : old, 1);
+        if (is_better) {
+          trees_.release(old);
+          write(host, grown);
+        } else {
+          trees_.discard();
+        }
       }
     }
   }
+
+  bool may_need_pause() const { return trees_.may_need_pause(); }
 
   /// The other LIDs of a switch follow one of its hosts where they can, which adds no wait.
   Routes finish() && {
@@ -87,7 +109,7 @@ class LaneRouter {
       if (each.is_host) continue;
       const std::span<const Destination> near = graph_.destinations(each.home);
       const auto host = std::ranges::find_if(near, &Destination::is_host);
-      complete(each, read(routes_.tables, host == near.end() ? each.lid : host->lid));
+      complete(each, read(host == near.end() ? each.lid : host->lid), {});
     }
     for (LinkIndex link = 0; link < graph_.link_count(); ++link) {
       routes_.load[graph_.link(link).port_index] = trees_.load(link);
@@ -96,12 +118,26 @@ class LaneRouter {
   }
 
  private:
-  Exits read(const fabric::ForwardingTables& tables, Lid lid) const {
-    Exits exits(graph_.size());
-    for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
-      exits[vertex] = graph_.link_at(vertex, tables.output_port(graph_.switch_index(vertex), lid));
+  struct Host : Destination {
+    std::size_t turn;  // the switches take turns, so that the first do not use up the choices
+    Lid sibling;       // the host before it on its switch, if any
+    bool shares_tree;  // with that one
+  };
+
+  Exits read(Lid lid) const { return read_exits(graph_, routes_.tables, lid); }
+
+  /// The routes in the switches that arrive. Empty for fresh routes.
+  Exits running(const Destination& to) const {
+    if (running_ == nullptr) return {};
+    Exits arriving(graph_.size(), kNone);
+    if (running_->output_port(graph_.switch_index(to.home), to.lid) != to.port) return arriving;
+    const Exits exits = read_exits(graph_, *running_, to.lid);
+    for (const Vertex vertex : from_ends_outwards(graph_, exits)) {
+      if (exits[vertex] == kNone) continue;
+      const Vertex far = graph_.link(exits[vertex]).far;
+      if (far == to.home || arriving[far] != kNone) arriving[vertex] = exits[vertex];
     }
-    return exits;
+    return arriving;
   }
 
   void write(const Destination& to, const Exits& exits) {
@@ -113,14 +149,15 @@ class LaneRouter {
   }
 
   /// Gives a route to the switches that lack one, by `model` where that fits.
-  void complete(const Destination& to, Exits model) {
-    const Exits kept = read(routes_.tables, to.lid);
+  void complete(const Destination& to, Exits model, const Exits& fallback) {
+    const Exits kept = read(to.lid);
     if (std::ranges::count(kept, kNone) == 1 && graph_.size() > 1) return;
+    model.resize(graph_.size(), kNone);
     for (Vertex vertex = 0; vertex < graph_.size(); ++vertex) {
       if (kept[vertex] != kNone) model[vertex] = kept[vertex];
     }
     if (to.is_host) trees_.add_load(kept, -1);
-    const Exits whole = trees_.grow(to.home, model, backbone_.exits_to(to.home));
+    const Exits whole = trees_.grow(to.home, model, fallback, to.is_host ? running(to) : Exits());
     trees_.release(kept);
     if (to.is_host) trees_.add_load(whole, 1);
     write(to, whole);
@@ -130,7 +167,8 @@ class LaneRouter {
   Backbone backbone_;
   LaneTrees trees_;
   Routes routes_;
-  std::vector<Destination> hosts_;
+  const fabric::ForwardingTables* running_ = nullptr;
+  std::vector<Host> hosts_;
 };
 
 /// What all routes between hosts suffer from each other.
@@ -155,7 +193,11 @@ Routes on_lanes_if_better(const fabric::Topology& topology, const fabric::LaneMa
   if (lanes.lanes_used() == 1) return on_one_lane;
   const SwitchGraph graph(topology);
   if (!forbids_shortest_routes(graph, on_one_lane)) return on_one_lane;
-  LaneRouter router(topology, graph, lanes);
+  // When each host sends to one other, a link has this many flows.
+  const double flows = std::accumulate(on_one_lane.load.begin(), on_one_lane.load.end(), 0.0) /
+                       graph.host_count() / graph.link_count();
+  LaneRouter router(topology, graph, lanes, std::nullopt,
+                    static_cast<std::size_t>(std::max(1.0, flows * kShareOfOneTree)));
   if (!router.complete_hosts()) return on_one_lane;
   router.refine(kLaneRefinements, 1);
   Routes routes = std::move(router).finish();
@@ -183,16 +225,32 @@ bool has_new_cable(const fabric::Topology& previous, const fabric::Topology& top
   return false;
 }
 
-std::optional<Routes> mend_and_balance(const fabric::Topology& topology,
+std::optional<Routes> mend_and_balance(const fabric::Topology& previous,
+                                       const fabric::Topology& topology,
                                        const fabric::ForwardingTables& tables,
                                        const fabric::LaneMap& lanes, bool rebalance) {
   if (lanes.lanes_used() == 1) return std::nullopt;
   const SwitchGraph graph(topology);
-  LaneRouter router(topology, graph, lanes);
-  router.keep(tables);
-  if (!router.complete_hosts()) return std::nullopt;
-  if (rebalance) router.refine(1, kGainWorthAPause);
-  return std::move(router).finish();
+  const ScheduleHints hints{.multicast_trunks = lasting_backbone(previous, topology)};
+  std::optional<Routes> best;
+  std::size_t fewest_pauses = SIZE_MAX;
+  // If routes that give way to a new backbone cannot move without a pause, others may be able to.
+  std::vector<Lid> spared;
+  for (std::size_t attempt = 0; attempt < kMostRepairAttempts; ++attempt) {
+    LaneRouter router(topology, graph, lanes, links_at(topology, graph, hints.multicast_trunks));
+    router.keep(tables, spared);
+    if (!router.complete_hosts()) break;
+    if (rebalance) router.refine(1, kGainWorthAMove);
+    if (!router.may_need_pause()) return std::move(router).finish();
+    Routes routes = std::move(router).finish();
+    const WriteSchedule schedule = schedule_writes(topology, tables, routes, hints);
+    if (schedule.paused_entries < fewest_pauses) best = std::move(routes);
+    fewest_pauses = std::min(fewest_pauses, schedule.paused_entries);
+    const auto is_spared = [&](Lid lid) { return std::ranges::count(spared, lid) != 0; };
+    if (std::ranges::all_of(schedule.paused_lids, is_spared)) break;
+    spared.insert(spared.begin(), schedule.paused_lids.begin(), schedule.paused_lids.end());
+  }
+  return best;
 }
 
 }  // namespace
@@ -211,9 +269,9 @@ Repair reroute(const fabric::Topology& previous, const Routes& routes,
     return repair;
   }
   const bool rebalance = has_new_cable(previous, topology);
-  auto mended =
-      mend_and_balance(topology, carry_over(previous, routes.tables, topology, topology.top_lid()),
-                       lanes, rebalance);
+  auto mended = mend_and_balance(previous, topology,
+                                 carry_over(previous, routes.tables, topology, topology.top_lid()),
+                                 lanes, rebalance);
   if (!mended) return {route(topology), true, true};
   return {std::move(*mended), false, rebalance};
 }
@@ -221,7 +279,7 @@ Repair reroute(const fabric::Topology& previous, const Routes& routes,
 std::optional<Routes> mend_on_lanes(const fabric::Topology& topology,
                                     const fabric::ForwardingTables& tables,
                                     const fabric::LaneMap& lanes) {
-  return mend_and_balance(topology, tables, lanes, false);
+  return mend_and_balance(topology, topology, tables, lanes, false);
 }
 
 }  // namespace weft::routing

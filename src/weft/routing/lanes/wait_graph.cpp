@@ -1,97 +1,95 @@
 #include "weft/routing/lanes/wait_graph.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <initializer_list>
 
 namespace weft::routing {
 namespace {
 
-constexpr std::uint64_t kStepsPerSortedBuffer = 8;
+constexpr std::int64_t kHighestRank = std::int64_t{1} << 61U;
 
 }  // namespace
 
 WaitGraph::WaitGraph(std::size_t buffers)
-    : places_(buffers), waits_for_(buffers), awaited_by_(buffers), refused_(buffers) {
-  for (Buffer buffer = 0; buffer < buffers; ++buffer) places_[buffer].rank = buffer;
+    : places_(buffers),
+      forwards_{1, std::vector<std::vector<Buffer>>(buffers)},
+      backwards_{-1, forwards_.next} {
+  spread_ranks();
 }
 
-bool WaitGraph::has(Wait wait) const {
-  const std::vector<Use>& uses = waits_for_[wait.first];
-  return std::ranges::find(uses, wait.second, &Use::second) != uses.end();
+bool WaitGraph::add(Wait wait) {
+  while (places_[wait.first].rank >= places_[wait.second].rank) {
+    if (!put_in_order(wait)) return false;
+  }
+  forwards_.next[wait.first].push_back(wait.second);
+  backwards_.next[wait.second].push_back(wait.first);
+  return true;
 }
 
-bool WaitGraph::hold(Wait wait) {
-  std::vector<Use>& uses = waits_for_[wait.first];
-  if (const auto use = std::ranges::find(uses, wait.second, &Use::second); use != uses.end()) {
-    ++use->count;
+void WaitGraph::remove(Wait wait) {
+  std::erase(forwards_.next[wait.first], wait.second);
+  std::erase(backwards_.next[wait.second], wait.first);
+}
+
+/// False if the other half of the search has been there, which shows a cycle.
+bool WaitGraph::reach(Search& search, Buffer buffer) {
+  ++steps_;
+  Place& place = places_[buffer];
+  if (place.seen_in >= forwards_.mark) return place.seen_in == search.mark;
+  place.seen_in = search.mark;
+  search.front.emplace_back(place.rank * search.sign, buffer);
+  std::ranges::push_heap(search.front, std::greater{}, &Ranked::first);
+  return true;
+}
+
+bool WaitGraph::advance(Search& search) {
+  std::ranges::pop_heap(search.front, std::greater{}, &Ranked::first);
+  search.passed.push_back(search.front.back());
+  search.front.pop_back();
+  return std::ranges::all_of(search.next[search.passed.back().second],
+                             [&](Buffer buffer) { return reach(search, buffer); });
+}
+
+/// False for a cycle, or at the limit. If the ranks are too close to make room, it only spreads
+/// them.
+bool WaitGraph::put_in_order(Wait wait) {
+  forwards_.mark = backwards_.mark + 1;
+  backwards_.mark += 2;
+  for (Search* search : {&forwards_, &backwards_}) {
+    search->front.assign(1, {kHighestRank, 0});
+    search->passed.clear();
+  }
+  reach(forwards_, wait.second);
+  reach(backwards_, wait.first);
+  const auto next_rank = [](const Search& search) { return search.front[0].first * search.sign; };
+  while (next_rank(forwards_) <= next_rank(backwards_)) {
+    if (forwards_.passed.size() > search_limit_ || !advance(forwards_) || !advance(backwards_))
+      return false;
+  }
+  // All that was passed moves between the fronts: first what leads to the wait, then what follows.
+  Rank rank = std::max(next_rank(backwards_), forwards_.passed.back().first);
+  const Rank end = std::min(next_rank(forwards_), -backwards_.passed.back().first);
+  const Rank gap = (end - rank) / (2 * std::ssize(forwards_.passed) + 1);
+  if (gap == 0) {
+    spread_ranks();
     return true;
   }
-  if (places_[wait.first].rank > places_[wait.second].rank && !put_in_order(wait)) return false;
-  uses.push_back({wait.second, 1});
-  awaited_by_[wait.second].push_back(wait.first);
+  std::ranges::reverse(backwards_.passed);
+  for (const Search* search : {&backwards_, &forwards_}) {
+    for (const Ranked& each : search->passed) places_[each.second].rank = rank += gap;
+  }
   return true;
 }
 
-void WaitGraph::release(Wait wait) {
-  std::vector<Use>& uses = waits_for_[wait.first];
-  const auto use = std::ranges::find(uses, wait.second, &Use::second);
-  if (--use->count > 0) return;
-  uses.erase(use);
-  std::erase(awaited_by_[wait.second], wait.first);
-}
-
-void WaitGraph::forget_refusals() {
-  for (std::vector<Buffer>& refused : refused_) refused.clear();
-}
-
-// What leads to the first buffer and what follows from the second share out their ranks anew.
-bool WaitGraph::put_in_order(Wait wait) {
-  if (std::ranges::count(refused_[wait.first], wait.second) != 0) return false;
-  if (!gather(wait)) {
-    refused_[wait.first].push_back(wait.second);
-    return false;
-  }
-  const auto rank_of = [&](Buffer buffer) { return places_[buffer].rank; };
-  std::ranges::sort(moved_, {}, rank_of);
-  std::ranges::sort(later_, {}, rank_of);
-  ranks_.clear();
-  steps_ += (moved_.size() + later_.size()) * kStepsPerSortedBuffer;
-  const auto earlier = std::ssize(moved_);
-  moved_.insert(moved_.end(), later_.begin(), later_.end());
-  std::ranges::transform(moved_, std::back_inserter(ranks_), rank_of);
-  std::ranges::inplace_merge(ranks_, ranks_.begin() + earlier);
-  for (std::size_t nth = 0; nth < moved_.size(); ++nth) places_[moved_[nth]].rank = ranks_[nth];
-  return true;
-}
-
-/// Lists what leads to the first buffer and what follows from the second, or returns false if the
-/// two meet. Searching from both ends finds a cycle far sooner than from one.
-bool WaitGraph::gather(Wait wait) {
-  const std::uint32_t as_earlier = ++search_;
-  const std::uint32_t as_later = ++search_;
-  const std::uint32_t lowest = places_[wait.second].rank;
-  const std::uint32_t highest = places_[wait.first].rank;
-  bool met = false;
-  const auto reach = [&](Buffer buffer, std::uint32_t mark, std::vector<Buffer>& list) {
-    ++steps_;
-    Place& place = places_[buffer];
-    if (place.rank < lowest || place.rank > highest || place.seen_in == mark) return;
-    met = met || place.seen_in >= as_earlier;
-    place.seen_in = mark;
-    list.push_back(buffer);
-  };
-  moved_.clear();
-  later_.clear();
-  reach(wait.first, as_earlier, moved_);
-  reach(wait.second, as_later, later_);
-  for (std::size_t done = 0; !met && done < std::max(moved_.size(), later_.size()); ++done) {
-    if (done < moved_.size()) {
-      for (const Buffer buffer : awaited_by_[moved_[done]]) reach(buffer, as_earlier, moved_);
-    }
-    if (done < later_.size()) {
-      for (const Use use : waits_for_[later_[done]]) reach(use.second, as_later, later_);
-    }
-  }
-  return !met;
+void WaitGraph::spread_ranks() {
+  std::vector<Ranked> all;
+  for (const Place& place : places_) all.emplace_back(place.rank, all.size());
+  std::ranges::sort(all);
+  steps_ += all.size();
+  const Rank gap = kHighestRank / (std::ssize(all) + 1);
+  Rank rank = 0;
+  for (const Ranked& each : all) places_[each.second].rank = rank += gap;
 }
 
 }  // namespace weft::routing

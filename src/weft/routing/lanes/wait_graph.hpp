@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace weft::routing {
@@ -14,47 +15,52 @@ struct Wait {
   Buffer second;
 };
 
-/// The waits that some routes cause. It takes none that would close a cycle.
+/// Waits among buffers. It takes none that would close a cycle.
 ///
-/// The buffers are kept in an order in which every wait leads forward. A new wait that leads back
-/// needs a search, but only of the buffers that lie between its ends (Pearce and Kelly's method).
+/// Each buffer has a rank, and every wait leads to a higher one. A new wait that leads back needs a
+/// search from both its ends, in order of rank, until the two have passed each other (the two-way
+/// search of Haeupler, Kavitha, Mathew, Sen and Tarjan).
 class WaitGraph {
  public:
   explicit WaitGraph(std::size_t buffers);
 
-  bool has(Wait wait) const;
+  /// For a wait that it does not have. False if that would close a cycle.
+  bool add(Wait wait);
+  void remove(Wait wait);
 
-  /// Counts one more use of the wait, or returns false. One that is in use is never refused.
-  bool hold(Wait wait);
-  void release(Wait wait);
-
-  /// A refusal is remembered until this is called, although a release may have lifted its cause.
-  void forget_refusals();
+  /// From now on, a wait is also refused if a half of its search passes more buffers than this.
+  void limit_search(std::size_t buffers) { search_limit_ = buffers; }
 
   /// The steps that all searches have taken: a measure of time that is the same on every machine.
   std::uint64_t steps() const { return steps_; }
 
  private:
-  struct Use {
-    Buffer second;
-    std::uint32_t count;
-  };
+  using Rank = std::int64_t;
+  using Ranked = std::pair<Rank, Buffer>;
+
   struct Place {
-    std::uint32_t rank;
+    Rank rank = 0;
     std::uint32_t seen_in = 0;  // the last search that came here
   };
 
+  /// One half of a search. Backwards, all ranks are negated, so that both halves are alike.
+  struct Search {
+    int sign;
+    std::vector<std::vector<Buffer>> next;  // by Buffer
+    std::uint32_t mark = 0;
+    std::vector<Ranked> front;  // a heap, with the lowest on top
+    std::vector<Ranked> passed;
+  };
+
   bool put_in_order(Wait wait);
-  bool gather(Wait wait);
+  bool reach(Search& search, Buffer buffer);
+  bool advance(Search& search);
+  void spread_ranks();
 
   std::vector<Place> places_;
-  std::vector<std::vector<Use>> waits_for_;
-  std::vector<std::vector<Buffer>> awaited_by_;
-  std::vector<std::vector<Buffer>> refused_;
-  std::vector<Buffer> moved_;
-  std::vector<Buffer> later_;
-  std::vector<std::uint32_t> ranks_;
-  std::uint32_t search_ = 0;
+  Search forwards_;
+  Search backwards_;
+  std::size_t search_limit_ = SIZE_MAX;
   std::uint64_t steps_ = 0;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bitset>
 
+#include "weft/routing/lanes/backbone.hpp"
+
 namespace weft::sm {
 namespace {
 
@@ -87,6 +89,22 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
   }
 }
 
+/// Multicast has been cut back to the new backbone. If the previous routes were on lanes and have
+/// been written, it was already within theirs.
+std::vector<PortRef> list_multicast_trunks(const Plan& plan, const TableState& tables,
+                                           const Plan* previous) {
+  if (plan.routes->lanes.empty()) return {};
+  const auto was_written = [&](NodeIndex node) {
+    const fabric::Node& device = previous->topology->node(node);
+    const ForwardingTables& old = previous->routes->tables;
+    return !plan.topology->find(device.guid) ||
+           tables.of(device.guid).holds(old.row(device.switch_index), old.top_lid());
+  };
+  const bool follows_previous = previous != nullptr && !previous->routes->lanes.empty() &&
+                                std::ranges::all_of(previous->topology->switches(), was_written);
+  return routing::lasting_backbone(*(follows_previous ? *previous : plan).topology, *plan.topology);
+}
+
 }  // namespace
 
 Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
@@ -113,10 +131,9 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
                                  std::span<const Guid> present_order, Transition transition) {
     transition.schedule = routing::schedule_writes(
         *plan.cabling, present, *plan.routes,
-        {plan.is_frozen, inlets, present_order, cache != nullptr ? &cache->of_cabling : nullptr});
-    transition.pauses_first =
-        present_order.empty() &&
-        transition.schedule.paused_entries + transition.schedule.paused_idle_entries != 0;
+        {plan.is_frozen, inlets, present_order, list_multicast_trunks(plan, tables, previous),
+         cache != nullptr ? &cache->of_cabling : nullptr});
+    transition.pauses_first = present_order.empty() && transition.schedule.starts_with_pause;
     return transition;
   };
 
