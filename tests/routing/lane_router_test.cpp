@@ -78,14 +78,30 @@ TEST(LaneRouter, ALostCableMovesFewEntries) {
   const Topology whole = shape("torus:dims=5x5,hosts=2");
   const routing::Routes before = route_on(whole, 8);
   const std::vector<PortRef> cables = switch_cables(whole);
-  std::size_t paused = 0;
+  std::size_t moved = 0;
   for (const PortRef cable : cables) {
     const Topology rest = without_cable(whole, cable);
     const routing::Routes after = reroute(whole, before, rest, lanes_by_input(rest, 8)).routes;
     ASSERT_TRUE(is_safe(rest, after));
-    paused += routing::schedule_writes(rest, before.tables, after).paused_entries;
+    EXPECT_EQ(routing::schedule_writes(rest, before.tables, after).paused_entries, 0);
+    for (fabric::SwitchIndex index = 0; index < whole.switches().size(); ++index) {
+      for (std::size_t lid = 0; lid <= whole.top_lid().value; ++lid)
+        moved += before.tables.row(index)[lid] != after.tables.row(index)[lid] ? 1 : 0;
+    }
   }
-  EXPECT_LT(paused / cables.size(), whole.switches().size() * whole.endports().size() / 20);
+  EXPECT_LT(moved / cables.size(), whole.switches().size() * whole.endports().size() / 20);
+}
+
+TEST(LaneRouter, AReturningCableCarriesTrafficAgain) {
+  const Topology whole = shape("torus:dims=5x5,hosts=2");
+  const routing::Routes before = route_on(whole, 8);
+  for (const PortRef cable : switch_cables(whole)) {
+    const Topology rest = without_cable(whole, cable);
+    const routing::Routes without = reroute(whole, before, rest, lanes_by_input(rest, 8)).routes;
+    const routing::Routes after = reroute(rest, without, whole, before.lanes).routes;
+    for (const PortRef end : {cable, whole.port(cable).peer})
+      EXPECT_GT(after.load[whole.index_of(end)], before.load[whole.index_of(end)] / 2);
+  }
 }
 
 }  // namespace

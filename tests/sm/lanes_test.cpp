@@ -150,6 +150,19 @@ TEST_F(OnLanes, NoWriteOfARepairCanDeadlock) {
   EXPECT_GT(sets[wire::LinearForwardingTable::kId], 0);
 }
 
+TEST_F(OnLanes, ALostOrReturningCablePausesNoRoute) {
+  bring_up();
+  for (unsigned round = 0; round < 8; ++round) {
+    const PortRef cable = any_trunk();
+    for (const bool lost : {true, false}) {
+      lost ? network.unlink(cable) : network.relink(cable);
+      clock.run_for(2min);
+      expect_sound();
+    }
+  }
+  EXPECT_EQ(host.log.count("Pausing"), 0U);
+}
+
 TEST_F(OnLanes, ARestartWritesNoTable) {
   bring_up();
   network.unlink(any_trunk());
