@@ -14,7 +14,7 @@ echo 'm_key 0' >opensm.conf
 mkdir -m 700 state
 sqlite3 state/state.db <"$project/tests/system/format_1.sql"
 lids() { sqlite3 state/state.db 'SELECT port_guid, lid FROM lids ORDER BY lid'; }
-lids >lids.before
+lids >before
 stored=$(cksum <state/state.db)
 weft sim exec -- weft sm --dry-run --state-dir state -F opensm.conf -P partitions.conf >dry.log
 expect_equal "$(cksum <state/state.db)" "$stored" "the state after a dry run"
@@ -28,12 +28,12 @@ expect_equal "$(sqlite3 state/state.db 'PRAGMA user_version')" 2 "the format"
 start_weft -F opensm.conf -P partitions.conf
 expect_text sm.log 'SUBNET UP: 6 switches, 8 adapters'
 expect_no_text sm.log 'cannot be read'
-lids | diff lids.before - || die "the LIDs have changed"
-weft status --state-dir state >status
-expect_text status 'Drained: the switch spine1'
-weft groups --state-dir state >groups
-expect_text groups '0xc002 +ff12:401b:8010::1 +ipv4 .* 8 +"red"'
-expect_text groups '0xc003 +ff12:401b:ffff::1 +ipv4 .* 8 +"Default"'
+lids | diff before - || die "the LIDs have changed"
+weft status --state-dir state >shown
+expect_text shown 'Drained: the switch spine1'
+weft groups --state-dir state >listed
+expect_text listed '0xc002 +ff12:401b:8010::1 +ipv4 .* 8 +"red"'
+expect_text listed '0xc003 +ff12:401b:ffff::1 +ipv4 .* 8 +"Default"'
 for record in SR IIR GIR; do
   on 'node3 mlx5_0' saquery -K --smkey "$(<state/sa_key)" $record
 done >registered </dev/null

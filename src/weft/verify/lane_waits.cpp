@@ -24,6 +24,8 @@ LaneWaits::LaneWaits(const fabric::Topology& topology, const SwitchGraph& graph,
       const fabric::PortRef exit{topology.switches()[index], static_cast<PortNumber>(port)};
       ends_[channel] = {exit, index, topology.port(exit).peer.number};
       list_inputs(topology, ends_[channel]);
+      ends_[channel].is_added.resize((graph.port_count(graph.far_switch(channel)) + 1) *
+                                     (graph.port_count(index) + 1));
     }
   }
 }
@@ -45,8 +47,11 @@ void LaneWaits::list_inputs(const fabric::Topology& topology, Ends& ends) const 
 }
 
 void LaneWaits::add(PortNumber input, Channel first, Channel second, Lid lid) {
-  const Ends& from = ends_[first];
+  Ends& from = ends_[first];
   const Ends& to = ends_[second];
+  const std::size_t turn = to.exit.number * (graph_->port_count(from.near) + 1) + input;
+  if (from.is_added[turn]) return;
+  from.is_added[turn] = true;
   const wire::SlToVlTable& here = lanes_->table(from.near, input, from.exit.number);
   const wire::SlToVlTable& there = lanes_->table(to.near, from.entry, to.exit.number);
   std::pair<unsigned, unsigned> last{kMostLanes, kMostLanes};

@@ -44,6 +44,7 @@ class LaneWaits {
     /// One input port for each table that the switch's hosts, and all its endports, have for it.
     std::vector<PortNumber> host_inputs;
     std::vector<PortNumber> endport_inputs;
+    std::vector<bool> is_added;  // by the exit at the far switch, and then the input
   };
 
   void list_inputs(const fabric::Topology& topology, Ends& ends) const;

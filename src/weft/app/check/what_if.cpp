@@ -7,6 +7,7 @@
 #include "weft/app/dump.hpp"
 #include "weft/base/text.hpp"
 #include "weft/console/lookup.hpp"
+#include "weft/routing/lanes/backbone.hpp"
 #include "weft/routing/lanes/router.hpp"
 #include "weft/routing/write_schedule.hpp"
 
@@ -124,7 +125,10 @@ Outcome run_what_if(const fabric::Topology& intact, const RouteOptions& options)
   }
 
   announce_step(intact, "Comparing the routes of");
-  const std::size_t paused = routing::schedule_writes(*rest, before.tables, after).paused_entries;
+  routing::ScheduleHints hints;
+  if (!after.lanes.empty()) hints.multicast_trunks = routing::lasting_backbone(intact, *rest);
+  const std::size_t paused =
+      routing::schedule_writes(*rest, before.tables, after, hints).paused_entries;
   const ChangeSection hosts = describe_cut_off_hosts(intact, *rest);
   return print_changes(
       {losses, hosts, describe_route_changes(*rest, before.tables, after.tables, paused),

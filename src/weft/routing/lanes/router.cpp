@@ -4,6 +4,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "weft/fabric/delta.hpp"
 #include "weft/routing/lanes/trees.hpp"
 #include "weft/routing/order/switch_order.hpp"
 #include "weft/routing/order/turn_weights.hpp"
@@ -207,24 +208,6 @@ Routes on_lanes_if_better(const fabric::Topology& topology, const fabric::LaneMa
   return routes;
 }
 
-/// Whether a cable between switches is new, or has changed its rate.
-bool has_new_cable(const fabric::Topology& previous, const fabric::Topology& topology) {
-  for (const fabric::NodeIndex node : topology.switches()) {
-    const auto was = previous.find(topology.node(node).guid);
-    if (!was || previous.node(*was).port_count != topology.node(node).port_count) return true;
-    for (std::size_t number = 1; number < topology.ports(node).size(); ++number) {
-      const fabric::Port& now = topology.ports(node)[number];
-      const fabric::Port& before = previous.ports(*was)[number];
-      if (!now.peer || !topology.node(now.peer.node).is_switch()) continue;
-      if (!before.peer || before.rate != now.rate ||
-          previous.node(before.peer.node).guid != topology.node(now.peer.node).guid) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
 std::optional<Routes> mend_and_balance(const fabric::Topology& previous,
                                        const fabric::Topology& topology,
                                        const fabric::ForwardingTables& tables,
@@ -268,7 +251,7 @@ Repair reroute(const fabric::Topology& previous, const Routes& routes,
     }
     return repair;
   }
-  const bool rebalance = has_new_cable(previous, topology);
+  const bool rebalance = !gained_trunks(previous, topology).empty();
   auto mended = mend_and_balance(previous, topology,
                                  carry_over(previous, routes.tables, topology, topology.top_lid()),
                                  lanes, rebalance);
