@@ -11,6 +11,7 @@ namespace {
 
 using Text = std::string_view;
 using Count = std::uint64_t;
+using std::chrono::milliseconds;
 
 constexpr std::size_t kMaxArbitrationEntries = 64;
 constexpr std::array<Text, 4> kEnforcements{"off", "in", "out", "both"};
@@ -214,86 +215,104 @@ std::vector<OptionRow> with_lane_rows(std::vector<OptionRow> rows) {
   return rows;
 }
 
+std::vector<OptionRow> address_rows() {
+  return {
+      number("guid", &Options::guid, {}),
+      number("subnet_prefix", &Options::subnet_prefix, {1, 0xFEFF'FFFF'FFFF'FFFF}, "{:#018x}"),
+      number("lmc", &Options::lmc, {0, 7}),
+      number("sm_sl", &Options::sm_sl, kServiceLevels),
+      {"sm_key",
+       [](OptionDraft& draft, Text name, Text value) {
+         return read_key(draft.options.sm_key, name, value);
+       },
+       [](const Options& options) { return print_key(options.sm_key); }},
+      {"sa_key", read_sa_key,
+       [](const Options& options) { return options.sa_key ? print_key(options.sa_key) : ""; }},
+      {"m_key", read_m_key,
+       [](const Options& options) { return options.names_m_key ? print_key(options.m_key) : ""; }},
+      flag("m_key_lookup", &Options::m_key_lookup),
+      number("m_key_protection_level", &Options::m_key_protect_bits, {0, 3}),
+      number("m_key_lease_period", &Options::m_key_lease_seconds, {0, 0xFFFF})};
+}
+
+std::vector<OptionRow> election_rows() {
+  return {
+      number("sm_priority", &Options::priority, {0, 15}),
+      number("master_sm_priority", &Options::master_priority, {0, 15}),
+      {"allowed_sm_guids", read_allowed_managers, print_allowed_managers},
+      counted(
+          "sminfo_polling_timeout", {1, 86'400'000},
+          [](Options& options, Count count) { options.polling_timeout = milliseconds(count); },
+          [](const Options& options) { return options.patience() / milliseconds(1); }),
+      counted(
+          "polling_retry_number", {1, 10'000},
+          [](Options& options, Count count) { options.polling_retries = count; },
+          [](const Options&) { return 1; }),
+      counted(
+          "sweep_interval", {0, 0xFFFF'FFFF},
+          [](Options& options, Count count) {
+            options.sweep_interval = std::chrono::seconds(count);
+          },
+          [](const Options& options) { return options.sweep_interval / std::chrono::seconds(1); }),
+      window("max_wire_smps", &mad::SmpOptions::window),
+      window("max_wire_smps_per_device", &mad::SmpOptions::device_window),
+      counted(
+          "transaction_timeout", {1, 600'000},
+          [](Options& options, Count count) { options.smps.timeout = milliseconds(count); },
+          [](const Options& options) { return options.smps.timeout / milliseconds(1); }),
+      counted(
+          "transaction_retries", {0, 1000},
+          [](Options& options, Count count) { options.smps.retries = count; },
+          [](const Options& options) { return options.smps.retries; })};
+}
+
+std::vector<OptionRow> link_rows() {
+  return {number("subnet_timeout", &Options::subnet_timeout, {0, 31}),
+          number("packet_life_time", &Options::switch_lifetime, {0, 31}),
+          number("head_of_queue_lifetime", &Options::head_of_queue_lifetime, {0, 31}),
+          number("leaf_head_of_queue_lifetime", &Options::leaf_head_of_queue_lifetime, {0, 31}),
+          number("vl_stall_count", &Options::vl_stall_count, {0, 7}),
+          number("leaf_vl_stall_count", &Options::leaf_vl_stall_count, {0, 7}),
+          number("local_phy_errors_threshold", &Options::phy_error_threshold, {0, 15}),
+          number("overrun_errors_threshold", &Options::overrun_threshold, {0, 15}),
+          number("lanes", &Options::route_lanes, {1, 15}),
+          number("max_op_vls", &Options::max_lanes, {1, 5}),
+          number("force_link_width", &Options::link_widths, {0, 255}),
+          number("force_link_speed", &Options::link_speeds, {0, 15}),
+          number("force_link_speed_ext", &Options::extended_link_speeds, {0, 31})};
+}
+
+std::vector<OptionRow> partition_rows() {
+  return {path("partition_config_file", &Options::partition_config_file),
+          {"part_enforce", read_enforcement, print_enforcement},
+          {"no_partition_enforcement",
+           [](OptionDraft& draft, Text name, Text value) {
+             return read_flag(draft.has_no_enforcement, draft, name, value);
+           }},
+          flag("allow_both_pkeys", &Options::allow_both_pkeys)};
+}
+
+std::vector<OptionRow> file_rows() {
+  return {path("log_file", &Options::log_file),
+          number("log_flags", &Options::log_flags, {0, 255}, "{:#04x}"),
+          path("dump_files_dir", &Options::dump_files_dir),
+          path("node_name_map_name", &Options::node_name_map_name),
+          {"routing_engine", read_routing_engine,
+           [](const Options& options) { return options.routes_from_file ? "file" : "(null)"; }},
+          path("lfts_file", &Options::lfts_file)};
+}
+
 }  // namespace
 
 const std::vector<OptionSection>& option_table() {
-  using O = Options;
-  using std::chrono::milliseconds;
   static const std::vector<OptionSection> kTable{
-      {"Addresses and keys",
-       {number("guid", &O::guid, {}),
-        number("subnet_prefix", &O::subnet_prefix, {1, 0xFEFF'FFFF'FFFF'FFFF}, "{:#018x}"),
-        number("lmc", &O::lmc, {0, 7}),
-        number("sm_sl", &O::sm_sl, kServiceLevels),
-        {"sm_key",
-         [](OptionDraft& draft, Text name, Text value) {
-           return read_key(draft.options.sm_key, name, value);
-         },
-         [](const O& options) { return print_key(options.sm_key); }},
-        {"sa_key", read_sa_key,
-         [](const O& options) { return options.sa_key ? print_key(options.sa_key) : ""; }},
-        {"m_key", read_m_key,
-         [](const O& options) { return options.names_m_key ? print_key(options.m_key) : ""; }},
-        flag("m_key_lookup", &O::m_key_lookup),
-        number("m_key_protection_level", &O::m_key_protect_bits, {0, 3}),
-        number("m_key_lease_period", &O::m_key_lease_seconds, {0, 0xFFFF})}},
-      {"Election and pace",
-       {number("sm_priority", &O::priority, {0, 15}),
-        number("master_sm_priority", &O::master_priority, {0, 15}),
-        {"allowed_sm_guids", read_allowed_managers, print_allowed_managers},
-        counted(
-            "sminfo_polling_timeout", {1, 86'400'000},
-            [](O& options, Count count) { options.polling_timeout = milliseconds(count); },
-            [](const O& options) { return options.patience() / milliseconds(1); }),
-        counted(
-            "polling_retry_number", {1, 10'000},
-            [](O& options, Count count) { options.polling_retries = count; },
-            [](const O&) { return 1; }),
-        counted(
-            "sweep_interval", {0, 0xFFFF'FFFF},
-            [](O& options, Count count) { options.sweep_interval = std::chrono::seconds(count); },
-            [](const O& options) { return options.sweep_interval / std::chrono::seconds(1); }),
-        window("max_wire_smps", &mad::SmpOptions::window),
-        window("max_wire_smps_per_device", &mad::SmpOptions::device_window),
-        counted(
-            "transaction_timeout", {1, 600'000},
-            [](O& options, Count count) { options.smps.timeout = milliseconds(count); },
-            [](const O& options) { return options.smps.timeout / milliseconds(1); }),
-        counted(
-            "transaction_retries", {0, 1000},
-            [](O& options, Count count) { options.smps.retries = count; },
-            [](const O& options) { return options.smps.retries; })}},
-      {"Links",
-       {number("subnet_timeout", &O::subnet_timeout, {0, 31}),
-        number("packet_life_time", &O::switch_lifetime, {0, 31}),
-        number("head_of_queue_lifetime", &O::head_of_queue_lifetime, {0, 31}),
-        number("leaf_head_of_queue_lifetime", &O::leaf_head_of_queue_lifetime, {0, 31}),
-        number("vl_stall_count", &O::vl_stall_count, {0, 7}),
-        number("leaf_vl_stall_count", &O::leaf_vl_stall_count, {0, 7}),
-        number("local_phy_errors_threshold", &O::phy_error_threshold, {0, 15}),
-        number("overrun_errors_threshold", &O::overrun_threshold, {0, 15}),
-        number("lanes", &O::route_lanes, {1, 15}), number("max_op_vls", &O::max_lanes, {1, 5}),
-        number("force_link_width", &O::link_widths, {0, 255}),
-        number("force_link_speed", &O::link_speeds, {0, 15}),
-        number("force_link_speed_ext", &O::extended_link_speeds, {0, 31})}},
-      {"Partitions",
-       {path("partition_config_file", &O::partition_config_file),
-        {"part_enforce", read_enforcement, print_enforcement},
-        {"no_partition_enforcement",
-         [](OptionDraft& draft, Text name, Text value) {
-           return read_flag(draft.has_no_enforcement, draft, name, value);
-         }},
-        flag("allow_both_pkeys", &O::allow_both_pkeys)}},
-      {"Quality of service",
-       with_lane_rows({flag("qos", &O::qos), path("qos_policy_file", &O::qos_policy_file)})},
-      {"Files",
-       {path("log_file", &O::log_file),
-        number("log_flags", &O::log_flags, {0, 255}, "{:#04x}"),
-        path("dump_files_dir", &O::dump_files_dir),
-        path("node_name_map_name", &O::node_name_map_name),
-        {"routing_engine", read_routing_engine,
-         [](const O& options) { return options.routes_from_file ? "file" : "(null)"; }},
-        path("lfts_file", &O::lfts_file)}}};
+      {"Addresses and keys", address_rows()},
+      {"Election and pace", election_rows()},
+      {"Links", link_rows()},
+      {"Partitions", partition_rows()},
+      {"Quality of service", with_lane_rows({flag("qos", &Options::qos),
+                                             path("qos_policy_file", &Options::qos_policy_file)})},
+      {"Files", file_rows()}};
   return kTable;
 }
 

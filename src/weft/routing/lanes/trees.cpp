@@ -191,6 +191,7 @@ bool LaneTrees::settle_by_turning(LinkIndex link, LinkIndex turned) {
   }
   steps_ += links.size() * graph_.links(vertex).size();
   std::vector<RouteWaits::Hops> unused;
+  unused.reserve(links.size());
   for (const LinkIndex each : links) unused.push_back(waits_.hops(each, exits_));
   const LinkIndex before = std::exchange(exits_[vertex], turned);
   links[0] = turned;

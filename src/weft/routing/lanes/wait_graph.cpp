@@ -84,6 +84,7 @@ bool WaitGraph::put_in_order(Wait wait) {
 
 void WaitGraph::spread_ranks() {
   std::vector<Ranked> all;
+  all.reserve(places_.size());
   for (const Place& place : places_) all.emplace_back(place.rank, all.size());
   std::ranges::sort(all);
   steps_ += all.size();
