@@ -1,6 +1,6 @@
 #include "weft/routing/repair/local_detour.hpp"
 
-#include <tuple>
+#include <vector>
 
 namespace weft::routing {
 
@@ -12,19 +12,9 @@ bool LocalDetour::mend(const Destination& destination, DeadEnd dead_end) {
     vertex = graph_.link(link_from(vertex, lid)).far;
   }
 
-  LinkIndex best = kNone;
-  Route best_route{kNone};
-  const LinkIndex end = graph_.end_link(dead_end.at);
-  for (LinkIndex link = graph_.first_link(dead_end.at); link < end; ++link) {
-    if (upstream.entered_down && !order_.goes_down(dead_end.at, graph_.link(link).far)) continue;
-    const std::optional<Route> route = route_over(dead_end.at, link, destination);
-    if (route && std::tie(route->hops, route->cost) < std::tie(best_route.hops, best_route.cost)) {
-      best = link;
-      best_route = *route;
-    }
-  }
+  const auto [best, hops] = best_exit(dead_end.at, upstream.entered_down, destination);
   // If the way on is longer now, the switches before this one may know better.
-  if (best == kNone || (upstream.entered && best_route.hops > old_hops)) return false;
+  if (best == kNone || (upstream.entered && hops > old_hops)) return false;
 
   routes_.tables.set_output_port(graph_.switch_index(dead_end.at), lid, graph_.link(best).port);
   if (destination.is_host) {
@@ -52,20 +42,37 @@ LocalDetour::Upstream LocalDetour::upstream_of(Vertex vertex, Vertex next, Lid l
   return upstream;
 }
 
-std::optional<LocalDetour::Route> LocalDetour::route_over(Vertex from, LinkIndex link,
-                                                          const Destination& to) const {
-  Route route;
-  for (bool went_down = false; link != kNone; link = link_from(from, to.lid)) {
-    const Link& hop = graph_.link(link);
-    const bool down = order_.goes_down(from, hop.far);
-    if (went_down && !down) break;
-    went_down = down;
-    ++route.hops;
-    route.cost += link_cost(hop.slowness, routes_.load[hop.port_index], graph_.host_count());
-    from = hop.far;
-    if (from == to.home) return route;
+// All routes take each hop together, so that the cache misses in their tables overlap.
+std::pair<LinkIndex, std::uint32_t> LocalDetour::best_exit(Vertex from, bool must_go_down,
+                                                           const Destination& to) const {
+  struct Route {
+    LinkIndex first;
+    LinkIndex next;
+    Vertex at;
+    bool went_down;
+    float cost = 0;
+  };
+  std::vector<Route> routes;
+  routes.reserve(graph_.links(from).size());
+  for (LinkIndex link = graph_.first_link(from); link < graph_.end_link(from); ++link)
+    routes.push_back({link, link, from, must_go_down});
+  for (std::uint32_t hops = 1; !routes.empty(); ++hops) {
+    std::erase_if(routes, [&](const Route& route) {
+      return route.next == kNone ||
+             (route.went_down && !order_.goes_down(route.at, graph_.link(route.next).far));
+    });
+    const Route* best = nullptr;
+    for (Route& route : routes) {
+      const Link& hop = graph_.link(route.next);
+      route.went_down = order_.goes_down(route.at, hop.far);
+      route.cost += link_cost(hop.slowness, routes_.load[hop.port_index], graph_.host_count());
+      route.at = hop.far;
+      if (route.at == to.home && (best == nullptr || route.cost < best->cost)) best = &route;
+    }
+    if (best != nullptr) return {best->first, hops};
+    for (Route& route : routes) route.next = link_from(route.at, to.lid);
   }
-  return std::nullopt;
+  return {kNone, 0};
 }
 
 void LocalDetour::add_load_from(Vertex vertex, Lid lid, std::uint32_t routes) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <utility>
 
 #include "weft/routing/graph/switch_graph.hpp"
 #include "weft/routing/order/switch_order.hpp"
@@ -27,10 +27,6 @@ class LocalDetour {
   bool mend(const Destination& destination, DeadEnd dead_end);
 
  private:
-  struct Route {
-    std::uint32_t hops = 0;
-    float cost = 0;
-  };
   struct Upstream {
     std::uint32_t hosts = 0;
     bool entered = false;
@@ -39,7 +35,9 @@ class LocalDetour {
 
   LinkIndex link_from(Vertex vertex, Lid lid) const;
   Upstream upstream_of(Vertex vertex, Vertex next, Lid lid) const;
-  std::optional<Route> route_over(Vertex from, LinkIndex link, const Destination& to) const;
+  /// The link that begins the shortest, and then the cheapest, sound route; and its hops. Or kNone.
+  std::pair<LinkIndex, std::uint32_t> best_exit(Vertex from, bool must_go_down,
+                                                const Destination& to) const;
   void add_load_from(Vertex vertex, Lid lid, std::uint32_t routes);
 
   const SwitchGraph& graph_;
