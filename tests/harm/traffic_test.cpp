@@ -257,5 +257,16 @@ TEST(PlannedWork, OnAFatTreeNoLossOfASpineOrCorePausesARoute) {
   }
 }
 
+TEST(SilentSwitch, ThatHidesAStandbyLeavesNoTableBeyondItToBeTrusted) {
+  Site site("fat-tree:radix=4,leaves=2");
+  site.start();
+  site.start_standby();
+  site.network.silence(site.node("spine0"));
+  site.clock.run_for(1min);
+  EXPECT_TRUE(site.standby.is_master());
+  EXPECT_FALSE(site.host.last.plan->topology->find(site.topology.node(site.node("leaf1")).guid));
+  EXPECT_EQ(site.count_talking_pairs(), 4U * 3U);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -91,13 +91,27 @@ inline std::string find_disagreement(const console::View& view) {
 
   const diag::Chart rebuilt = diag::draw_chart(
       {*view.subnet, view.plan->managed, view.plan->exclusions.avoided, {}}, chart);
-  const auto facts = [](const diag::Chart& each) {
-    return std::tie(each.nodes, each.ports, each.links);
+
+  // What has gone may get other numbers, so the two are compared by GUID.
+  const auto describe = [](const diag::Chart& each) {
+    std::set<std::tuple<fabric::Place, fabric::Place, diag::Condition, wire::PortState, bool>>
+        links;
+    std::set<std::tuple<Guid, diag::Condition, bool>> nodes;
+    std::set<std::pair<fabric::Place, bool>> degraded;
+    for (const fabric::PortRef first : each.links) {
+      for (const fabric::PortRef end : {first, each.topology.port(first).peer}) {
+        const auto [link, state, drained] = each.facts(end);
+        links.emplace(each.place_of(end), each.place_of(each.topology.port(end).peer), link, state,
+                      drained);
+      }
+    }
+    for (fabric::NodeIndex node = 0; const auto [condition, reachable] : each.nodes)
+      nodes.emplace(each.topology.node(node++).guid, condition, reachable);
+    for (const diag::DegradedLink& link : each.degraded)
+      degraded.emplace(each.place_of(link.end), link.is_common);
+    return std::tuple(links, nodes, degraded);
   };
-  if (facts(rebuilt) != facts(chart) ||
-      !std::ranges::equal(rebuilt.degraded, chart.degraded, {}, &diag::DegradedLink::end,
-                          &diag::DegradedLink::end))
-    return "the chart";
+  if (describe(rebuilt) != describe(chart)) return "the chart";
   return view.census.cables == diag::take_census(*view.subnet->topology).cables ? "" : "the census";
 }
 

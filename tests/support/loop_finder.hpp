@@ -40,6 +40,7 @@ class LoopFinder {
 
   struct Queue {
     const sim::DevicePort* port = nullptr;
+    unsigned lane = 0;
     std::vector<std::pair<std::size_t, Lid>> waits_for;
     Mark mark = Mark::unseen;
   };
@@ -67,7 +68,7 @@ class LoopFinder {
   std::size_t queue_of(const sim::DevicePort& port, unsigned lane) {
     std::size_t& slot = slots_[topology_.index_of(port.ref()) * kLanes + lane];
     if (slot == 0) {
-      queues_.push_back({&port});
+      queues_.push_back({&port, lane});
       slot = queues_.size();
     }
     return slot - 1;
@@ -109,8 +110,9 @@ class LoopFinder {
     queue.mark = Mark::on_trail;
     for (const auto& [next, lid] : queue.waits_for) {
       if (!leads_into_loop(next)) continue;
-      trail_.insert(0, fmt::format("{}[{}] (LID {}) ", queue.port->device->description.text(),
-                                   queue.port->number, lid));
+      trail_.insert(0,
+                    fmt::format("{}[{}] (VL {}, LID {}) ", queue.port->device->description.text(),
+                                queue.port->number, queue.lane, lid));
       return true;
     }
     queue.mark = Mark::cleared;

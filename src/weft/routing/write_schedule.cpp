@@ -390,7 +390,7 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
                   wanted.follows_order && std::ranges::equal(hints.present_order, wanted.order) &&
                       std::ranges::count(hints.is_frozen, true) == 0};
   // Nobody knows the waits that come by an inlet, and a frozen switch cannot take its turn.
-  if (!wanted.lanes.empty() && hints.inlets.empty() &&
+  if (!wanted.lanes.empty() && hints.knows_lanes && hints.inlets.empty() &&
       std::ranges::count(hints.is_frozen, true) == 0)
     return schedule_on_lanes(move, wanted.lanes);
   WriteSchedule direct = schedule_move(move);

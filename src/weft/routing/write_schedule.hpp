@@ -46,6 +46,8 @@ struct ScheduleHints {
   std::span<const Guid> present_order;
   /// With routes on lanes: both ends of the trunks that multicast crosses meanwhile.
   std::vector<fabric::PortRef> multicast_trunks;
+  /// Whether the SL-to-VL tables are known to be the wanted ones wherever present routes pass.
+  bool knows_lanes = true;
   /// Saves building the graph, if it is given.
   LastingGraph* graph = nullptr;
 };

@@ -179,8 +179,16 @@ std::vector<PortRef> list_crossings(const discover::Snapshot& snapshot) {
 }
 
 bool can_plan_around_silence(const discover::Snapshot& snapshot, const TableState& tables) {
+  // A standby that the silence hides from this manager takes over the switches that answer it.
+  const auto may_take_over = [&](PortRef endport) {
+    const PortRef first_switch{snapshot.topology.attachment(endport).node, 0};
+    return snapshot.inventory.port(endport).info.has(wire::capability::kIsSm) &&
+           snapshot.inventory.port(first_switch).own_trouble == fabric::Trouble::none;
+  };
   return std::ranges::all_of(find_regions(snapshot), [&](const Region& region) {
+    if (std::ranges::any_of(region.hosts, may_take_over)) return false;
     return std::ranges::all_of(region.switches, [&](NodeIndex node) {
+      if (may_take_over({node, 0})) return false;
       const SwitchTable& table = tables.of(snapshot.topology.node(node).guid);
       return snapshot.inventory.is_idle(node) || table.is_wholly_known() ||
              (region.switches.size() == 1 && table.is_known_but_for_writes());

@@ -89,20 +89,26 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
   }
 }
 
-/// Multicast has been cut back to the new backbone. If the previous routes were on lanes and have
-/// been written, it was already within theirs.
-std::vector<PortRef> list_multicast_trunks(const Plan& plan, const TableState& tables,
-                                           const Plan* previous) {
-  if (plan.routes->lanes.empty()) return {};
+bool holds_routes_on_lanes(const Plan* previous, const Plan& plan, const TableState& tables) {
   const auto was_written = [&](NodeIndex node) {
     const fabric::Node& device = previous->topology->node(node);
     const ForwardingTables& old = previous->routes->tables;
     return !plan.topology->find(device.guid) ||
            tables.of(device.guid).holds(old.row(device.switch_index), old.top_lid());
   };
-  const bool follows_previous = previous != nullptr && !previous->routes->lanes.empty() &&
-                                std::ranges::all_of(previous->topology->switches(), was_written);
-  return routing::lasting_backbone(*(follows_previous ? *previous : plan).topology, *plan.topology);
+  return previous != nullptr && !previous->routes->lanes.empty() &&
+         std::ranges::all_of(previous->topology->switches(), was_written);
+}
+
+routing::ScheduleHints lane_hints(const Plan& plan, const TableState& tables,
+                                  const Plan* previous) {
+  if (plan.routes->lanes.empty()) return {};
+  const bool follows = holds_routes_on_lanes(previous, plan, tables);
+  // Multicast has been cut back to the new backbone, and was within that of any previous routes.
+  // A trunk that the plan does without keeps whatever SL-to-VL tables it has.
+  return {.multicast_trunks =
+              routing::lasting_backbone(*(follows ? *previous : plan).topology, *plan.topology),
+          .knows_lanes = follows || plan.unplanned_links.empty()};
 }
 
 }  // namespace
@@ -129,10 +135,12 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   const std::vector<PortRef> inlets = list_unseen_sources(plan, snapshot, tables);
   const auto schedule_from = [&](const ForwardingTables& present,
                                  std::span<const Guid> present_order, Transition transition) {
-    transition.schedule = routing::schedule_writes(
-        *plan.cabling, present, *plan.routes,
-        {plan.is_frozen, inlets, present_order, list_multicast_trunks(plan, tables, previous),
-         cache != nullptr ? &cache->of_cabling : nullptr});
+    routing::ScheduleHints hints = lane_hints(plan, tables, previous);
+    hints.is_frozen = plan.is_frozen;
+    hints.inlets = inlets;
+    hints.present_order = present_order;
+    if (cache != nullptr) hints.graph = &cache->of_cabling;
+    transition.schedule = routing::schedule_writes(*plan.cabling, present, *plan.routes, hints);
     transition.pauses_first = present_order.empty() && transition.schedule.starts_with_pause;
     return transition;
   };

@@ -19,8 +19,8 @@ class Admission {
     return !has_new || doubted_surveys_ > kMostDoubtedSurveys;
   }
 
-  /// A candidate's survey that waited for timeouts may have missed a master that was being plugged
-  /// in meanwhile. It is repeated once.
+  /// A survey that waited for timeouts may have missed a master that started, or was plugged in,
+  /// meanwhile. If this manager has yet to write, it is repeated once.
   bool admits_age(bool is_stale) {
     has_repeated_ = is_stale && !has_repeated_;
     return !has_repeated_;

@@ -108,9 +108,12 @@ void Sweep::admit(const mad::Task& next) {
       context_.client->counters().timeouts != report_.smps.timeouts && is_stale();
   bool is_believed = (!has_had_rival() || report_.was_full) &&
                      context_.admission.admits_oddities(std::move(results_->oddities));
-  if (is_believed && !context_.admission.admits_age(has_waited && context_.election->state() ==
-                                                                      wire::SmState::discovering)) {
-    context_.base.reset();
+  const bool is_new_master = context_.election->state() == wire::SmState::master &&
+                             !context_.on_rehearsal && !(context_.master() && master().plan);
+  const bool may_take_over =
+      is_new_master || context_.election->state() == wire::SmState::discovering;
+  if (is_believed && !context_.admission.admits_age(has_waited && may_take_over)) {
+    if (!is_new_master) context_.base.reset();
     is_believed = false;
   }
   if (!is_believed) {
