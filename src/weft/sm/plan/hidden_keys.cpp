@@ -33,11 +33,11 @@ bool hides_removed_key(const PlanInput& input, const RemovedKeys& removed, Guid 
   for (std::vector<Guid> open{first}; !open.empty();) {
     const Guid node = open.back();
     open.pop_back();
-    if (!node || input.snapshot.topology.find(node) || !is_listed.insert(node).second) continue;
+    if (!node || !is_listed.insert(node).second) continue;
     const auto ends = input.cables.switches().find(node);
     if (ends == input.cables.switches().end()) {
       if (removed.may_be_held_by(node)) return true;
-    } else {
+    } else if (!input.snapshot.topology.find(node)) {
       open.insert(open.end(), ends->second.begin() + 1, ends->second.end());
     }
   }

@@ -67,7 +67,8 @@ class Whereabouts {
     for (const auto& [guid, ends] : input.cables.switches()) {
       homes_[ends.front()] = guid;
       for (const Guid end : ends) {
-        if (end && !input.cables.switches().contains(end)) homes_[end] = guid;
+        const bool is_host = end && !input.cables.switches().contains(end);
+        if (is_host && (!homes_.contains(end) || topology_.find(guid))) homes_[end] = guid;
       }
     }
   }

@@ -73,9 +73,11 @@ void CableLedger::forget_moved_and_replaced(const fabric::Topology& topology) {
     const auto node = topology.find(kept[next]);
     FarEnds& ends = switches_.at(kept[next]);
     for (std::size_t number = 1; number < ends.size(); ++number) {
-      const bool is_cabled =
-          node && number < topology.ports(*node).size() && topology.ports(*node)[number].peer;
-      if (!is_cabled && hosts.contains(ends[number])) ends[number] = {};
+      // Behind a switch that is out of sight the host may still be running, and the other be a
+      // twin.
+      const bool is_empty =
+          node && (number >= topology.ports(*node).size() || !topology.ports(*node)[number].peer);
+      if (is_empty && hosts.contains(ends[number])) ends[number] = {};
       if (switches_.contains(ends[number]) && is_kept.insert(ends[number]).second)
         kept.push_back(ends[number]);
     }
