@@ -106,7 +106,11 @@ void Sweep::admit(const mad::Task& next) {
   context_.base = snapshot_;
   const bool has_waited =
       context_.client->counters().timeouts != report_.smps.timeouts && is_stale();
-  bool is_believed = (!has_had_rival() || report_.was_full) &&
+  // A manager that started while this one's own link was down could not see it, and may be master.
+  const fabric::Inventory& before = context_.history->inventory;
+  const bool was_away = context_.has_completed_plan() && before.port(before.local).is_active() &&
+                        !snapshot_->inventory.port(snapshot_->inventory.local).is_active();
+  bool is_believed = (!(has_had_rival() || was_away) || report_.was_full) &&
                      context_.admission.admits_oddities(std::move(results_->oddities));
   const bool is_new_master = context_.election->state() == wire::SmState::master &&
                              !context_.on_rehearsal && !(context_.master() && master().plan);
