@@ -136,11 +136,12 @@ void TableState::reconcile(discover::Snapshot& snapshot) {
     Switch& known = switches_[snapshot.topology.node(node).guid];
     const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
     const bool answers = snapshot.inventory.answers({node, 0});
-    // A switch whose links have all been down may have been reset, whatever its top says. The last
-    // sweep may have activated one of them without noticing that.
+    // A switch that has lost its LID, or whose links have all been down, may have been reset,
+    // whatever its top says. The last sweep may have set that, and activated a link, unawares.
     const std::vector<std::uint32_t> before =
         std::exchange(known.active_links, digest_active_links(snapshot, node));
-    const bool may_have_reset = answers && (snapshot.inventory.is_idle(node) ||
+    const bool may_have_reset = answers && (!snapshot.inventory.port({node, 0}).info.lid() ||
+                                            snapshot.inventory.is_idle(node) ||
                                             have_all_been_down(before, known.active_links));
     if (may_have_reset != snapshot.inventory.nodes[node].may_have_reset)
       snapshot.inventory.nodes.edit(node).may_have_reset = may_have_reset;

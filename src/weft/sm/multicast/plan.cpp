@@ -252,7 +252,7 @@ const verify::MulticastVerifier& MulticastPlanner::verifier_for(const Plan& plan
 }
 
 std::optional<Guid> MulticastPlanner::find_obstacle(const Plan& plan, const MulticastTrees& trees) {
-  if (std::ranges::count(plan.is_frozen, true) == 0) return std::nullopt;
+  if (!plan.has_frozen_switch()) return std::nullopt;
   for (const PortRef exit : verifier_for(plan).judge(*plan.cabling, trees).credit_loop) {
     const fabric::Node& node = plan.topology->node(exit.node);
     if (plan.is_frozen[node.switch_index]) return node.guid;

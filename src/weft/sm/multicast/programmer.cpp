@@ -105,7 +105,7 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
     if (old != switches_.end() &&
         old->second->view->acknowledged.port_count() == topology.node(node).port_count) {
       state = old->second;
-      if (is_blank || record.may_have_reset || !record.ports[0].info.lid()) {
+      if (is_blank || record.may_have_reset) {
         state->must_read = true;
         state->is_top_confirmed = state->is_top_confirmed && is_blank;
       }

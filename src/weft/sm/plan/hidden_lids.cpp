@@ -80,7 +80,9 @@ class Whereabouts {
     const auto home = homes_.find(port);
     const bool is_known = home != homes_.end();
     if (is_known && !topology_.find(home->second))
-      return exits_into(gateway_to(home->second), lid, exits);
+      return exits_into(
+          inlets_to_.contains(home->second) ? home->second : sole_gateway_to(home->second), lid,
+          exits);
     if (is_known && inlets_to_.contains(port)) return exits_into(port, lid, exits);
     if (all_routes_leave_sight(lid)) return last_exits(lid, exits);
     const auto is_at_socket = [&] {
@@ -103,14 +105,16 @@ class Whereabouts {
     });
   }
 
-  /// With two hidden spines, a route may enter one, come out again, and stay behind the other.
-  std::vector<PortRef> last_exits(Lid lid, std::vector<PortRef> exits) const {
+  /// With two hidden spines, a route may enter one, come out again, and stay behind the other. Or
+  /// it may go on from one hidden switch to another, by a link that packets on their way out share.
+  std::vector<PortRef> last_exits(Lid lid, std::vector<PortRef> exits) {
     const auto is_exit = [all = exits](PortRef inlet) {
       return std::ranges::binary_search(all, inlet);
     };
     std::erase_if(exits, [&](PortRef exit) {
-      if (!transits_.contains(exit)) return false;
       const Guid node = input_.cables.far_end(fabric::place_of(topology_, exit));
+      if (input_.cables.switches().contains(node) && !sole_gateway_to(node)) return true;
+      if (!transits_.contains(exit)) return false;
       // No route turns back, so it cannot come out at a port that is itself an exit.
       return node ? exits_into(node, lid, {exit}).empty()
                   : !std::ranges::all_of(inlets_to_.at(node), is_exit);
@@ -151,9 +155,8 @@ class Whereabouts {
     return exits;
   }
 
-  /// A hidden switch itself if it has an inlet, or else the only one by which it can be reached.
-  Guid gateway_to(Guid hidden) {
-    if (inlets_to_.contains(hidden)) return hidden;
+  /// Of the hidden switches that are joined to this one, the only one with a neighbour in sight.
+  Guid sole_gateway_to(Guid hidden) {
     if (const auto known = gateways_.find(hidden); known != gateways_.end()) return known->second;
     std::vector<Guid> region{hidden};
     std::set<Guid> is_listed{hidden};

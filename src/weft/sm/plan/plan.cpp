@@ -13,9 +13,13 @@ namespace weft::sm {
 using fabric::PortRef;
 
 bool Plan::can_be_followed() const {
-  return proof && routes == ideal && whole && faults.empty() && cuts.empty() && inlets.empty() &&
-         !awaits_lanes && !inherits_lanes && std::ranges::count(is_frozen, true) == 0;
+  return proof && routes == ideal && faults.empty() && cuts.empty() && inlets.empty() &&
+         !awaits_lanes && !inherits_lanes && !has_frozen_switch() && whole &&
+         std::ranges::all_of(topology->switches(),
+                             [&](fabric::NodeIndex node) -> bool { return managed[node]; });
 }
+
+bool Plan::has_frozen_switch() const { return std::ranges::count(is_frozen, true) != 0; }
 
 bool Plan::manages(PortRef endport) const {
   return managed[endport.node] && (endport.number == 0 || topology->port(endport).peer);

@@ -115,6 +115,7 @@ struct Plan {
 
   /// Whether no switch is silent or left out, and the routes are on one lane.
   bool can_be_followed() const;
+  bool has_frozen_switch() const;
   bool manages(fabric::PortRef endport) const;
   bool manages(const Place& endport) const;
   /// Whether some routes may pass through a hidden switch, so that no hop may be added anywhere.

@@ -78,8 +78,8 @@ bool offer_without_balancing(Plan& plan, const Plan& previous) {
 
   // 'weft restore' must not answer before its cable is in use, so a change of drains is not put
   // off.
-  if (!previous.can_be_followed() || plan.drained != previous.drained ||
-      std::ranges::count(plan.is_frozen, true) != 0 || !plan.inlets.empty())
+  if (!previous.can_be_followed() || plan.drained != previous.drained || plan.has_frozen_switch() ||
+      !plan.inlets.empty())
     return false;
   const auto narrower = std::make_shared<const Topology>(without_cables(topology, gained));
   routing::LastingGraph graph;

@@ -117,7 +117,7 @@ bool has_same_silence(const Plan& plan, const Plan& previous) {
   const auto same = [](const routing::HiddenLid& a, const routing::HiddenLid& b) {
     return a.lid == b.lid && a.exits == b.exits;
   };
-  return plan.is_frozen == previous.is_frozen &&
+  return plan.is_frozen == previous.is_frozen && plan.inlets == previous.inlets &&
          std::ranges::equal(plan.hidden, previous.hidden, same);
 }
 
@@ -228,7 +228,9 @@ Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
 
 bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   plan.routes = plan.ideal;
-  if (plan.hidden.empty() && std::ranges::count(plan.is_frozen, true) == 0) return true;
+  // What comes in by an inlet is on a lane that routes over several lanes have left no room for.
+  const bool fits_inlets = plan.ideal->lanes.empty() || plan.inlets.empty();
+  if (fits_inlets && plan.hidden.empty() && !plan.has_frozen_switch()) return true;
   const Topology& topology = *plan.topology;
   const routing::Frozen frozen{
       plan.is_frozen, plan.hidden,
@@ -247,10 +249,9 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   // Takes the routes if they are safe, and the best so far. Returns whether it has.
   const auto offer = [&](routing::Routes routes) {
     if (plan.has_unsure_lids() && adds_hops(plan, frozen.present, routes.tables)) return false;
-    const bool is_safe =
-        routes.lanes.empty()
-            ? verify::is_safe_around_frozen(*plan.cabling, routes.tables, plan.is_frozen)
-            : plan.hidden.empty() && routes.tables == plan.ideal->tables;
+    const bool is_safe = routes.lanes.empty() ? verify::is_safe_around_frozen(
+                                                    *plan.cabling, routes.tables, plan.is_frozen)
+                                              : fits_inlets && routes.tables == plan.ideal->tables;
     if (!is_safe) return false;
     std::vector<Lid> lids = find_lost_lids(plan, input, frozen.present, routes.tables);
     if (lost && lost->size() <= lids.size()) return false;
