@@ -44,8 +44,9 @@ class Harness final : public mad::Port, public sa::Devices, public Log {
   bool has_rmpp() const override { return false; }
   Result<void> set_is_sm(bool) override { return {}; }
   mad::PortStatus status() const override { return {}; }
-  void send(const fabric::Inventory&, fabric::PortRef, wire::Method, wire::AttributeId,
-            std::uint32_t, wire::ByteSpan, OnReply) override {}
+  void read(const fabric::Inventory&, fabric::PortRef, wire::AttributeId, std::uint32_t,
+            OnReply) override {}
+  void want_guids(const fabric::Place&, std::uint8_t, const wire::GuidInfo&) override {}
   wire::SmInfo own_sm_info() const override { return {}; }
   void write(Severity, std::string_view line) override { fmt::print(stderr, "{}\n", line); }
 

@@ -37,32 +37,49 @@ TEST(Deltas, KeepTheLoadAndTheScheduleOfARebuild) {
     EXPECT_TRUE(is_safe(after, mended));
     EXPECT_EQ(mended.load, counted_load(after, mended.tables));
     for (const Topology* cabling : {&before, &after}) {
-      EXPECT_EQ(routing::schedule_writes(*cabling, old.tables, mended, {.present_order = old.order})
-                    .steps,
-                routing::schedule_writes(*cabling, old.tables, mended).steps);
+      // With the trunks still there, the old routes obey only the old order.
+      if (cabling == &before && mended.order != old.order) continue;
+      EXPECT_EQ(
+          routing::schedule_writes(*cabling, old.tables, mended, {.present_order = mended.order})
+              .steps,
+          routing::schedule_writes(*cabling, old.tables, mended).steps);
     }
   });
 }
 
 TEST(Deltas, TheProofExtendsJustWhereTheFullProofHolds) {
   std::array<std::size_t, 2> verdicts{};
+  std::size_t new_orders = 0;
   for_each_followed_repair([&](const Topology& before, const routing::Routes& old,
                                const Topology& after, const routing::Routes& mended,
                                Random& random) {
     const auto proof = verify::OrderProof::of(before, old.tables, old.order).value();
-    EXPECT_TRUE(proof.extends({before, old.tables}, {after, mended.tables}));
+    const auto extends_to = [&](const fabric::ForwardingTables& tables,
+                                std::span<const Guid> order) {
+      return verify::OrderProof(proof).extend({before, old.tables, old.order},
+                                              {after, tables, order});
+    };
+    EXPECT_TRUE(extends_to(mended.tables, mended.order));
+    new_orders += mended.order != old.order ? 1 : 0;
+    for (int trial = 0; trial < 20; ++trial) {
+      std::vector<Guid> order = mended.order;
+      std::swap(order[random.below(order.size())], order[random.below(order.size())]);
+      ASSERT_TRUE(!extends_to(mended.tables, order) ||
+                  verify::OrderProof::of(after, mended.tables, order));
+    }
     for (int trial = 0; trial < 60; ++trial) {
       fabric::ForwardingTables tables = mended.tables;
       const Lid lid(random.between(1, tables.top_lid().value));
       for (std::uint64_t changes = random.between(1, 3); changes > 0; --changes)
         tables.set_output_port(random.below(tables.switch_count()), lid, random.below(8));
-      const bool extends = proof.extends({before, old.tables}, {after, tables});
-      ASSERT_EQ(extends, verify::OrderProof::of(after, tables, old.order).has_value());
+      const bool extends = extends_to(tables, mended.order);
+      ASSERT_EQ(extends, verify::OrderProof::of(after, tables, mended.order).has_value());
       ASSERT_TRUE(!extends || verify::verify_routes(after, tables).safe());
       ++verdicts.at(extends ? 1 : 0);
     }
   });
   EXPECT_GT(std::ranges::min(verdicts), 50U);
+  EXPECT_GT(new_orders, 2U);
 }
 
 }  // namespace

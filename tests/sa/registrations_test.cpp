@@ -289,6 +289,7 @@ TEST(Aliases, AreWrittenAgainAfterAFailure) {
   ASSERT_TRUE(net.ask(me, Method::set, alias_at(net.lid(me), 1, Guid(5))).ok());
   net.clock.run_for(20s);
   EXPECT_EQ(net.host.log.count("has not taken its alias GUIDs"), 1U);
+  EXPECT_EQ(net.host.daemon->open_faults().size(), 1U);
   net.network.tamper_with(me.node, {});
   std::size_t writes = 0;
   net.network.observe_sets([&](PortRef, const wire::Smp& smp) {
@@ -296,6 +297,7 @@ TEST(Aliases, AreWrittenAgainAfterAFailure) {
   });
   net.clock.run_for(20s);
   EXPECT_EQ(writes, 1U);
+  EXPECT_EQ(net.host.daemon->open_faults().size(), 0U);
 }
 
 TEST(Registrations, SurviveACrash) {

@@ -159,6 +159,30 @@ TEST_F(Repair, ARebootedSwitchOrHostIsProgrammedAgain) {
   EXPECT_EQ(network.forwarding_tables(), tables);
 }
 
+// A sweep that has not noticed the reset may give the switch a top and an Active link.
+TEST_F(Repair, ASwitchThatHasLostItsLidHasItsTableReadAgain) {
+  const fabric::NodeIndex leaf = node("leaf7");
+  const fabric::ForwardingTables tables = network.forwarding_tables();
+  const auto port = network.open_port({leaf, 0});
+  const auto client = mad::SmpClient::open(*port, clock).value();
+  wire::LinearForwardingTable empty;
+  empty.bytes.fill(fabric::kNoRoute);
+  client->set(wire::DirectedPath(), 1, empty, [](const auto& reply) { EXPECT_TRUE(reply); });
+  clock.run_for(1ms);
+  network.tamper_with(leaf, [is_first = true](wire::Smp& reply) mutable {
+    if (reply.attribute_id() == wire::PortInfo::kId && reply.attribute_modifier() == 0 &&
+        std::exchange(is_first, false)) {
+      auto info = wire::decode<wire::PortInfo>(reply.data());
+      info.set_lid({});
+      reply.set_data(info.bytes);
+    }
+    return true;
+  });
+  host.manager->suspect(place({leaf, 0}));
+  clock.run_for(1s);
+  EXPECT_EQ(network.forwarding_tables(), tables);
+}
+
 TEST_F(Repair, ALostTrapIsCaughtByTheLightSweep) {
   const PortRef cut = uplink_of("leaf20");
   // With no manager's LID to send them to, the two switches raise no traps.

@@ -66,6 +66,26 @@ TEST(Work, OfALostOrDrainedTrunkFollowsTheBlocksThatChange) {
   }
 }
 
+// Some are the only way from a switch to the first of the order.
+TEST(Work, OfAnyLostTrunkFollowsThePreviousPlan) {
+  const fabric::Topology topology = ManagedFabric("fat-tree:radix=4,pods=4").topology;
+  for (const fabric::NodeIndex node : topology.switches()) {
+    for (const fabric::PortRef end : topology.sockets(node)) {
+      if (!topology.is_trunk(end) || topology.port(end).peer < end) continue;
+      ManagedFabric tree("fat-tree:radix=4,pods=4");
+      std::size_t lost_ends = 0;
+      tree.host.settings.on_followed = [&](const sm::PlanInput&, const sm::Plan& plan) {
+        lost_ends += plan.lost_trunks->size();
+      };
+      ASSERT_EQ(tree.settle(), Outcome::up);
+      tree.network.unlink(end);
+      tree.clock.run_for(1s);
+      EXPECT_EQ(lost_ends, 2U) << topology.name(end);
+      EXPECT_TRUE(is_up(tree.network, tree.host.place));
+    }
+  }
+}
+
 TEST(Work, OfAReloadFollowsThePortsThatChange) {
   const Work work = count_work(12, [](ManagedFabric& tree) {
     auto policy = std::make_shared<policy::Policy>(*tree.host.policy);

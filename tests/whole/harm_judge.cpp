@@ -28,16 +28,15 @@ void HarmJudge::Witness::on_phase(sm::Phase phase) {
   if (phase == sm::Phase::plan) lines_before_plan_ = host_.log.lines.size();
 }
 
-void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
-                                 fabric::Inventory& inventory, const mad::Task& done) {
+void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& inventory) {
   const auto is_pause = [](const std::string& line) { return line.starts_with("Pausing "); };
   const auto is_logged = [&](const std::string& cut) { return host_.log.count(cut) != 0; };
-  has_reported_cut = std::ranges::any_of(plan->cuts, is_logged);
+  has_reported_cut = std::ranges::any_of(plan.cuts, is_logged);
   has_reported_duplicate = false;
   served_ports.clear();
-  for (const PortRef endport : plan->topology->endports()) {
-    if (plan->manages(endport) && inventory.answers(endport))
-      served_ports.insert(plan->topology->port(endport).guid);
+  for (const PortRef endport : plan.topology->endports()) {
+    if (plan.manages(endport) && inventory.answers(endport))
+      served_ports.insert(plan.topology->port(endport).guid);
   }
   paused_lids.clear();
   if (std::ranges::any_of(std::span(host_.log.lines).subspan(lines_before_plan_), is_pause)) {
@@ -48,9 +47,9 @@ void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
   }
   note_time();
   if (world_.is_traced)
-    world_.note(fmt::format("  {}: {}", world_.topology.name(host_.place), describe_plan(*plan)));
+    world_.note(fmt::format("  {}: {}", world_.topology.name(host_.place), describe_plan(plan)));
   surprises.clear();
-  const fabric::Topology& believed = *plan->topology;
+  const fabric::Topology& believed = *plan.topology;
   for (NodeIndex node = 0; node < believed.nodes().size(); ++node) {
     const NodeIndex real = world_.topology.find(believed.node(node).guid).value();
     const bool was_reset = believed.node(node).is_switch() &&
@@ -73,7 +72,6 @@ void HarmJudge::Witness::on_plan(const std::shared_ptr<const sm::Plan>& plan,
         surprises.insert(port.ref());
     }
   }
-  done();
 }
 
 HarmJudge::HarmJudge(World& world) : world_(world) {

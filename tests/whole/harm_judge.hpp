@@ -28,8 +28,7 @@ class HarmJudge {
     Witness(World& world, const ManagerHost& host) : world_(world), host_(host) {}
 
     void on_phase(sm::Phase phase) override;
-    void on_plan(const std::shared_ptr<const sm::Plan>& plan, fabric::Inventory& inventory,
-                 const mad::Task& done) override;
+    void on_plan(const sm::Plan& plan, const fabric::Inventory& inventory) override;
 
     /// Its last writes may arrive after its sweep has ended, or after its death.
     bool is_writing() const { return world_.clock.now() - last_at_work_ < std::chrono::seconds(1); }

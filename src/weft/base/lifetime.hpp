@@ -12,10 +12,13 @@ class Lifetime {
   Lifetime(const Lifetime&) = delete;
   Lifetime& operator=(const Lifetime&) = delete;
 
+  /// It expires with this.
+  std::weak_ptr<bool> watch() const { return alive_; }
+
   /// `callback`, but it does nothing once this is gone.
   template <class Callback>
   auto guard(Callback callback) const {
-    return [callback = std::move(callback), alive = std::weak_ptr(alive_)](auto&&... arguments) {
+    return [callback = std::move(callback), alive = watch()](auto&&... arguments) {
       if (!alive.expired()) callback(std::forward<decltype(arguments)>(arguments)...);
     };
   }

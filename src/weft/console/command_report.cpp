@@ -27,7 +27,6 @@ bool holds_up(Verb verb, Topic topic) {
     case Topic::multicast_trees: return verb != Verb::forget;
     case Topic::policy:
     case Topic::takeover:
-
     case Topic::standing_groups: return verb == Verb::reload;
     default: return false;
   }

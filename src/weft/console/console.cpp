@@ -37,7 +37,7 @@ std::set<Guid> load_cut_off_hosts(state::Journal& journal, Log& log) {
 void save_cut_off_hosts(state::Journal& journal, const std::set<Guid>& ports) {
   state::Records records;
   for (const Guid port : ports) records.push_back({{port.value}});
-  journal.stage(kCutOffKind, [records] { return records; });
+  journal.stage(kCutOffKind, std::move(records));
   std::ignore = journal.flush();
 }
 

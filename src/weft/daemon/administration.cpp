@@ -5,15 +5,17 @@
 
 namespace weft::daemon {
 
-Administration::Administration(sm::Manager& manager, AdministrationOptions options)
-    : manager_(manager), options_(std::move(options)) {}
+Administration::Administration(sm::Manager& manager, const sm::Surroundings& surroundings,
+                               AdministrationOptions options)
+    : manager_(manager), options_(std::move(options)), guid_tables_(surroundings, manager) {}
 
 Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manager,
                                                              const sm::Surroundings& surroundings,
                                                              AdministrationOptions options) {
   const auto segmentation =
       options.is_on_ibsim ? mad::Segmentation::automatic : mad::Segmentation::library;
-  std::unique_ptr<Administration> self(new Administration(manager, std::move(options)));
+  std::unique_ptr<Administration> self(
+      new Administration(manager, surroundings, std::move(options)));
   auto administrator = sa::Administrator::open({surroundings.port, surroundings.scheduler, *self,
                                                 surroundings.storage, self->options_.wall_clock,
                                                 surroundings.log, segmentation});
@@ -26,10 +28,8 @@ Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manage
   return self;
 }
 
-void Administration::on_plan(const std::shared_ptr<const sm::Plan>& plan,
-                             fabric::Inventory& /*inventory*/, const mad::Task& done) {
-  groups_->expect(plan->policy->policy());
-  done();
+void Administration::on_plan(const sm::Plan& plan, const fabric::Inventory& /*inventory*/) {
+  groups_->expect(plan.policy->policy());
 }
 
 void Administration::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
@@ -46,13 +46,10 @@ void Administration::on_trap(Lid sender, const wire::Notice& notice) {
   administrator_->forward_trap(sender, notice);
 }
 
-void Administration::send(const fabric::Inventory& inventory, fabric::PortRef port,
-                          wire::Method method, wire::AttributeId attribute, std::uint32_t modifier,
-                          wire::ByteSpan data, OnReply on_reply) {
-  mad::SmpTarget agent = discover::agent_of(inventory, port);
-  agent.is_in_doubt = method == wire::Method::set;
-  manager_.smp_client().submit(agent, method, attribute, modifier, data,
-                               lifetime_.guard(std::move(on_reply)));
+void Administration::read(const fabric::Inventory& inventory, fabric::PortRef port,
+                          wire::AttributeId attribute, std::uint32_t modifier, OnReply on_reply) {
+  manager_.smp_client().submit(discover::agent_of(inventory, port), wire::Method::get, attribute,
+                               modifier, {}, lifetime_.guard(std::move(on_reply)));
 }
 
 wire::SmInfo Administration::own_sm_info() const {

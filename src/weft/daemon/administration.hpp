@@ -7,7 +7,7 @@
 #include "weft/base/lifetime.hpp"
 #include "weft/sa/administrator.hpp"
 #include "weft/sa/groups/service.hpp"
-#include "weft/sm/manager.hpp"
+#include "weft/sm/apply/guid_tables.hpp"
 #include "weft/sm/multicast/programmer.hpp"
 
 namespace weft::daemon {
@@ -32,24 +32,27 @@ class Administration final : public sm::Observer, private sa::Devices {
   sa::GroupService& groups() { return *groups_; }
   sm::MulticastProgrammer& multicast() { return *multicast_; }
 
-  void on_plan(const std::shared_ptr<const sm::Plan>& plan, fabric::Inventory& inventory,
-               const mad::Task& done) override;
+  void on_plan(const sm::Plan& plan, const fabric::Inventory& inventory) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
   void on_withdraw() override;
   void on_trap(Lid sender, const wire::Notice& notice) override;
 
  private:
-  Administration(sm::Manager& manager, AdministrationOptions options);
+  Administration(sm::Manager& manager, const sm::Surroundings& surroundings,
+                 AdministrationOptions options);
 
-  void send(const fabric::Inventory& inventory, fabric::PortRef port, wire::Method method,
-            wire::AttributeId attribute, std::uint32_t modifier, wire::ByteSpan data,
-            OnReply on_reply) override;
+  void read(const fabric::Inventory& inventory, fabric::PortRef port, wire::AttributeId attribute,
+            std::uint32_t modifier, OnReply on_reply) override;
+  void want_guids(const fabric::Place& port, std::uint8_t block,
+                  const wire::GuidInfo& guids) override {
+    guid_tables_.want(port, block, guids);
+  }
   wire::SmInfo own_sm_info() const override;
 
   sm::Manager& manager_;
-
   AdministrationOptions options_;
+  sm::GuidTables guid_tables_;  // it must learn of a subnet before the SA does
   Secret generated_key_;
   Lifetime lifetime_;
   std::unique_ptr<sa::Administrator> administrator_;

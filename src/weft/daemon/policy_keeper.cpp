@@ -31,7 +31,7 @@ Result<void> save_files_in_use(state::Journal& journal, FilesInUse files, FilesI
     for (std::size_t file = 0; file < kFiles.size(); ++file) {
       if (staged.*kFiles[file]) records.push_back({{file}});
     }
-    journal.stage(kFileKind, [records] { return records; });
+    journal.stage(kFileKind, std::move(records));
   };
   stage(files);
   Result<void> saved = journal.flush();

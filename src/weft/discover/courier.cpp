@@ -32,7 +32,6 @@ void Courier::for_each_step(std::size_t devices, std::size_t steps,
 
 mad::SmpTarget Courier::target(mad::SmpTarget given) {
   given.is_in_doubt |= contacted_ && contacted_->insert(given.port).second;
-
   given.is_in_doubt |= paths_ && client_.scheduler().now() - paths_->first > mad::kQuickestReplug &&
                        count_losses() != paths_->second;
   return given;

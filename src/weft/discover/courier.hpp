@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include "weft/base/lifetime.hpp"
 #include "weft/fabric/inventory.hpp"
 #include "weft/mad/scheduler.hpp"
 #include "weft/mad/smp_client.hpp"
@@ -38,10 +39,7 @@ class Courier {
   static constexpr std::size_t kMostOutstanding = 4096;
 
   explicit Courier(mad::SmpClient& client, std::size_t most_outstanding = kMostOutstanding)
-      : client_(client),
-
-        most_outstanding_(most_outstanding),
-        resume_timer_(client.scheduler()) {}
+      : client_(client), most_outstanding_(most_outstanding), resume_timer_(client.scheduler()) {}
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
 
@@ -68,11 +66,7 @@ class Courier {
   }
 
   /// `task`, unless the courier has been destroyed by the time that it is called.
-  mad::Task unless_abandoned(mad::Task task) const {
-    return [task = std::move(task), alive = std::weak_ptr(alive_)] {
-      if (!alive.expired()) task();
-    };
-  }
+  auto unless_abandoned(auto task) const { return lifetime_.guard(std::move(task)); }
 
   /// Keeps the batch from ending until the task that is returned has been called, once.
   mad::Task hold();
@@ -103,7 +97,7 @@ class Courier {
   template <class Attribute, class OnReply>
   auto tracked(OnReply on_reply) {
     ++outstanding_;
-    return [this, alive = std::weak_ptr(alive_),
+    return [this, alive = lifetime_.watch(),
             on_reply = std::move(on_reply)](const mad::Reply<Attribute>& reply) {
       if (alive.expired()) return;
       on_reply(reply);
@@ -121,9 +115,8 @@ class Courier {
   void pump();
 
   mad::SmpClient& client_;
-
   std::size_t most_outstanding_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  Lifetime lifetime_;
   std::optional<std::pair<TimePoint, std::uint64_t>> paths_;
   std::optional<tsl::robin_set<Guid>> contacted_;
   std::size_t outstanding_ = 0;

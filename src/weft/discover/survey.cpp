@@ -32,6 +32,7 @@ bool same_shape(const wire::NodeInfo& a, const wire::NodeInfo& b) {
 void Scope::add(const Scope& other) {
   everything = everything || other.everything;
   places.insert(other.places.begin(), other.places.end());
+  stale_keys.insert(other.stale_keys.begin(), other.stale_keys.end());
 }
 
 Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapshot* previous,

@@ -24,7 +24,7 @@ struct Scope {
   /// Endports that count as silent, whether or not they answer.
   std::set<Place> ignored;
 
-  bool empty() const { return !everything && places.empty(); }
+  bool empty() const { return !everything && places.empty() && stale_keys.empty(); }
   void add(const Scope& other);
 };
 

@@ -28,10 +28,10 @@ struct Fault {
     links,
     election,
     store,
-
     standing_groups,
     multicast_switches,
     multicast_trees,
+    alias_guids,
   };
 
   /// What is wrong, with the place in words. The same fault always has the same text.

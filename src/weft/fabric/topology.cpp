@@ -34,13 +34,28 @@ PortRef Topology::attachment(PortRef endport) const {
   return peer && node(peer.node).is_switch() ? peer : PortRef{};
 }
 
+std::vector<Endpoint> Topology::endpoints() const {
+  std::vector<Endpoint> all;
+  all.reserve(endports().size() + absent_hosts_.size());
+  for (const NodeIndex index : switches()) {
+    for (const PortRef socket : sockets(index, 0)) {
+      const PortRef end = socket.number == 0 ? socket : port(socket).peer;
+      if (end && is_endport(end))
+        all.push_back({socket, port(end).lid, port(end).lmc, node(end.node).is_host(), end});
+    }
+  }
+  const auto absent = all.insert(all.end(), absent_hosts_.begin(), absent_hosts_.end());
+  std::ranges::inplace_merge(all, absent, {}, &Endpoint::socket);
+  return all;
+}
+
 Lid Topology::top_lid() const {
   Lid top;
   for (const PortRef ref : endports()) {
     const Port& endport = port(ref);
     if (endport.lid) top = std::max(top, Lid(endport.lid.value + (1U << endport.lmc) - 1));
   }
-  for (const AbsentHost& host : absent_hosts_)
+  for (const Endpoint& host : absent_hosts_)
     top = std::max(top, Lid(host.lid.value + (1U << host.lmc) - 1));
   return top;
 }
@@ -141,8 +156,8 @@ void TopologyBuilder::set_description(NodeIndex index, std::string_view untruste
 
 Topology TopologyBuilder::build() && {
   std::erase_if(topology_.absent_hosts_,
-                [&](const AbsentHost& host) { return !!topology_.port(host.socket).peer; });
-  std::ranges::sort(topology_.absent_hosts_, {}, &AbsentHost::socket);
+                [&](const Endpoint& host) { return !!topology_.port(host.socket).peer; });
+  std::ranges::sort(topology_.absent_hosts_, {}, &Endpoint::socket);
   if (!directory_) return std::move(topology_);
 
   tsl::robin_map<std::string_view, std::uint32_t> uses(2 * directory_->nodes.size());

@@ -70,13 +70,15 @@ struct Node {
 /// NodeInfo's DeviceID of that engine, which NVIDIA calls an aggregation node.
 inline constexpr std::uint16_t kAggregationNodeDevice = 0xCF09;
 
-/// A host port that is down, and keeps its routes as far as its switch.
-struct AbsentHost {
-  PortRef socket;  // the switch port, which has no cable
-  Lid lid;
+/// Where some LIDs are delivered. It is all that routes need to know of a port.
+struct Endpoint {
+  PortRef socket;  // the switch port
+  Lid lid;         // 0 if it has none
   std::uint8_t lmc = 0;
+  bool is_host = true;
+  PortRef endport;  // false for an absent host, which is down but keeps its routes to its socket
 
-  friend bool operator==(const AbsentHost&, const AbsentHost&) = default;
+  friend bool operator==(const Endpoint&, const Endpoint&) = default;
 };
 
 /// What ibnetdiscover calls a node: "S-0002c903007b78b0"
@@ -121,8 +123,10 @@ class Topology {
   /// for an adapter cabled to another adapter.
   PortRef attachment(PortRef endport) const;
 
-  /// In order of their sockets.
-  std::span<const AbsentHost> absent_hosts() const { return absent_hosts_; }
+  /// Those of the endports that a switch delivers to, and the absent hosts. In order of their
+  /// sockets.
+  std::vector<Endpoint> endpoints() const;
+  std::span<const Endpoint> absent_hosts() const { return absent_hosts_; }
 
   /// The highest LID of any endport or absent host, LMC included.
   Lid top_lid() const;
@@ -165,7 +169,7 @@ class Topology {
 
   std::shared_ptr<const Directory> directory_ = std::make_shared<Directory>();
   Versioned<std::vector<Port>> ports_;  // by node
-  std::vector<AbsentHost> absent_hosts_;
+  std::vector<Endpoint> absent_hosts_;
 };
 
 class TopologyBuilder {
@@ -186,7 +190,7 @@ class TopologyBuilder {
   void disconnect(PortRef end);
 
   /// Its LIDs must be no other's. It is dropped if its socket gets a cable.
-  void add_absent_host(const AbsentHost& host) { topology_.absent_hosts_.push_back(host); }
+  void add_absent_host(const Endpoint& host) { topology_.absent_hosts_.push_back(host); }
   void forget_absent_hosts() { topology_.absent_hosts_.clear(); }
 
   void set_description(NodeIndex index, std::string_view untrusted);

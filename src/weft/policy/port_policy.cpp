@@ -67,8 +67,6 @@ PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topol
       topology_(topology),
       manager_(manager),
       entries_(topology.port_count()) {
-  first_port_.reserve(topology.nodes().size());
-  for (const fabric::Node& node : topology.nodes()) first_port_.push_back(node.first_port);
   assign_keys(topology, manager);
   count_tenants(topology, manager);
   keep_groups_in_use();
@@ -117,12 +115,8 @@ void PortPolicy::count_tenants(const fabric::Topology& topology, PortRef manager
 
 Tenant PortPolicy::tenant_of(PortRef port) const {
   std::uint64_t hash = 0;
-  PKey last;
-  for (const PKey key : p_keys(port)) {
-    if (partition_of(key) != kDefaultPartition &&
-        std::exchange(last, partition_of(key)) != partition_of(key))
-      hash = mix_bits(hash + last.value);
-  }
+  for (const PKey partition : tenant_partitions(p_keys(port)))
+    hash = mix_bits(hash + partition.value);
   return Tenant{hash | 1U};
 }
 

@@ -119,9 +119,7 @@ class PortPolicy {
     PortKind kind = PortKind::adapter;
   };
 
-  fabric::PortIndex index_of(fabric::PortRef port) const {
-    return first_port_[port.node] + port.number;
-  }
+  fabric::PortIndex index_of(fabric::PortRef port) const { return topology_.index_of(port); }
 
   void assign_keys(const fabric::Topology& topology, fabric::PortRef manager);
 
@@ -135,8 +133,7 @@ class PortPolicy {
   std::shared_ptr<const Policy> policy_;
   fabric::Topology topology_;
   fabric::PortRef manager_;
-  std::vector<fabric::PortIndex> first_port_;  // by NodeIndex
-  std::vector<Entry> entries_;                 // by PortIndex
+  std::vector<Entry> entries_;  // by PortIndex
   std::vector<PKey> keys_;
   std::map<Tenant, std::size_t> tenant_sizes_;
   bool isolates_ = false;

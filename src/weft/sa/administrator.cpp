@@ -25,8 +25,7 @@ Administrator::Administrator(const Surroundings& surroundings,
       path_records_(*this),
       services_(*this, registry_, surroundings.scheduler),
       subscriptions_(*this, registry_),
-      alias_guids_(*this, registry_, reporter_, surroundings.devices, surroundings.scheduler,
-                   surroundings.log) {
+      alias_guids_(*this, registry_, reporter_, surroundings.devices, surroundings.log) {
   const auto now = [&scheduler = surroundings.scheduler, wall_clock = surroundings.wall_clock] {
     return Moment{scheduler.now(), static_cast<std::int64_t>(wall_clock())};
   };

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "weft/fabric/fault_log.hpp"
+#include "weft/sm/apply/reconciler.hpp"
 #include "weft/sm/election/election.hpp"
 #include "weft/sm/master.hpp"
-#include "weft/sm/observer.hpp"
 #include "weft/sm/plan/transition.hpp"
 #include "weft/sm/state/archivist.hpp"
 #include "weft/sm/state/key_ring.hpp"
@@ -69,6 +69,7 @@ struct Context : Surroundings {
   KeyRing ring;
   RehearsalTaker on_rehearsal;  // empty unless this is a dry run
   std::vector<Observer*> observers;
+  std::vector<Reconciler*> reconcilers;  // which are observers too
   std::unique_ptr<mad::SmpClient> client;
   std::optional<Election> election;
   std::optional<Tenancy> tenancy;

@@ -160,17 +160,6 @@ void Manager::drain(const Place& place, bool drained) {
   context_.agenda.request();
 }
 
-void Manager::reject_plan() {
-  Programming& job = sweep_->applier().job();
-  job.changed.places.insert(fabric::place_of(job.topology(), job.inventory.local));
-  job.halted = true;
-}
-
-void Manager::reject_plan_through(Guid silent_switch) {
-  context_.agenda.orders.wrong_tables.insert(silent_switch);
-  reject_plan();
-}
-
 void Manager::begin_sweep() {
   assert(!sweep_);
   if (!may_survey()) return;

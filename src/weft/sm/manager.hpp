@@ -24,6 +24,9 @@ class Manager final : private Election::Listener {
 
   /// The observer must outlive the manager.
   void add_observer(Observer& observer) { context_.observers.push_back(&observer); }
+  void add_reconciler(Reconciler& reconciler) {
+    add_observer(*context_.reconcilers.emplace_back(&reconciler));
+  }
 
   void sweep_everything() { context_.agenda.survey_everything(); }
 
@@ -65,16 +68,11 @@ class Manager final : private Election::Listener {
   std::vector<PeerStatus> peers() const { return context_.election->peers(); }
   const Settings& settings() const { return context_.settings; }
 
-  /// For others that write to the fabric on the manager's behalf, within the same windows.
+  /// For the reconcilers and the SA, which send within the same windows.
   mad::SmpClient& smp_client() { return *context_.client; }
 
   /// Has a node surveyed again, because a write to it failed.
   void suspect(const Place& place) { context_.agenda.suspect(place); }
-  /// From Observer::on_plan(), before `done`: nothing of this plan may be written. Another follows.
-  void reject_plan();
-  /// The same, for a plan that counts on a silent switch whose multicast table is unknown or
-  /// unsafe. The next is made as if that switch had never answered.
-  void reject_plan_through(Guid silent_switch);
 
  private:
   Manager(const Surroundings& surroundings, Settings settings);

@@ -29,6 +29,7 @@ class Master {
   /// Spreads the routes of `plan` over the trunks that it has left idle. Sweeps go on meanwhile,
   /// and a later one takes the result.
   void balance();
+  void stop_balancing() { balancing_.reset(); }
   bool is_busy() const { return watch.is_busy() || balancing_ != nullptr; }
 
   // Background work shares these two, and the loop leaves them alone while it runs.

@@ -47,12 +47,8 @@ class Observer {
   /// These endports, or with port 0 switches, have been reset, or are new.
   virtual void on_boots(const std::set<Place>& /*places*/) {}
 
-  /// Nothing of `plan` is written until `done` is called. The inventory is valid until this
-  /// returns.
-  virtual void on_plan(const std::shared_ptr<const Plan>& /*plan*/,
-                       fabric::Inventory& /*inventory*/, const mad::Task& done) {
-    done();
-  }
+  /// `plan` is about to be written.
+  virtual void on_plan(const Plan& /*plan*/, const fabric::Inventory& /*inventory*/) {}
 
   /// The routes of `plan` are in the switches. This comes just before hosts are activated or told
   /// to register again, and once more when the sweep ends, if ports have changed since.

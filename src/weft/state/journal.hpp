@@ -26,6 +26,9 @@ class Journal {
   /// one transaction. Each must have been read.
   void stage(std::map<std::string_view, Encoder> encoders);
   void stage(std::string_view kind, Encoder encode) { stage({{kind, std::move(encode)}}); }
+  void stage(std::string_view kind, Records records) {
+    stage(kind, [records = std::move(records)] { return records; });
+  }
   /// Writes all that is staged, in one transaction. After a failure it stays staged.
   Result<void> flush();
   /// The outcome of the last flush().

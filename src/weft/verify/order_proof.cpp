@@ -12,6 +12,7 @@ namespace {
 using fabric::kNone;
 using fabric::NodeIndex;
 using fabric::SwitchIndex;
+using Ranks = std::vector<std::uint32_t>;
 
 bool never_turns_back(const SwitchGraph& graph, const Turns& turns,
                       std::span<const std::uint32_t> ranks) {
@@ -46,29 +47,58 @@ NodeIndex next_switch(const OrderProof::Routed& routed, NodeIndex node, Lid lid)
              : kNone;
 }
 
+/// By SwitchIndex. Null if a switch has none.
+std::shared_ptr<const Ranks> ranks_in(const fabric::Topology& topology,
+                                      std::span<const Guid> order) {
+  Ranks ranks(topology.switches().size(), kNone);
+  for (std::uint32_t rank = 0; rank < order.size(); ++rank) {
+    const auto node = topology.find(order[rank]);
+    if (node && topology.node(*node).is_switch()) ranks[topology.node(*node).switch_index] = rank;
+  }
+  return std::ranges::count(ranks, kNone) == 0 ? std::make_shared<const Ranks>(std::move(ranks))
+                                               : nullptr;
+}
+
+/// A route can turn back only at a switch with two earlier neighbours, unless it goes round. So
+/// routes that never turn back in one order do not in another, if no such switch gains one.
+bool allows_as_much(const fabric::Topology& topology, const Ranks& before, const Ranks& after) {
+  return std::ranges::all_of(topology.switches(), [&](NodeIndex node) {
+    const SwitchIndex near = topology.node(node).switch_index;
+    SwitchIndex earlier = kNone;
+    bool has_several = false;
+    bool has_new = false;
+    for (const fabric::Port& port : topology.ports(node)) {
+      const SwitchIndex far = port.peer ? topology.node(port.peer.node).switch_index : kNone;
+      if (far == kNone || after[far] >= after[near]) continue;
+      has_several = has_several || (earlier != kNone && earlier != far);
+      has_new = has_new || before[far] > before[near];
+      earlier = far;
+    }
+    return !(has_several && has_new);
+  });
+}
+
 }  // namespace
 
 std::optional<OrderProof> OrderProof::of(const fabric::Topology& topology,
                                          const fabric::ForwardingTables& tables,
                                          std::span<const Guid> order) {
-  std::vector<std::uint32_t> ranks(topology.switches().size(), kNone);
-  for (std::uint32_t rank = 0; rank < order.size(); ++rank) {
-    const auto node = topology.find(order[rank]);
-    if (node && topology.node(*node).is_switch()) ranks[topology.node(*node).switch_index] = rank;
-  }
-  if (std::ranges::count(ranks, kNone) != 0 || !find_lid_faults(topology).none())
-    return std::nullopt;
+  OrderProof proof;
+  proof.ranks_ = ranks_in(topology, order);
+  if (!proof.ranks_ || !find_lid_faults(topology).none()) return std::nullopt;
   const SwitchGraph graph(topology, Lid());
   const auto turns = prove_passed_on(graph, tables);
-  if (!turns || !never_turns_back(graph, *turns, ranks)) return std::nullopt;
-  OrderProof proof;
-  proof.ranks_ = std::make_shared<const std::vector<std::uint32_t>>(std::move(ranks));
+  if (!turns || !never_turns_back(graph, *turns, *proof.ranks_)) return std::nullopt;
   return proof;
 }
 
-bool OrderProof::extends(const Routed& before, const Routed& after) const {
+bool OrderProof::extend(const Routed& before, const Routed& after) {
   const auto lost = fabric::lost_trunks(before.topology, after.topology);
   if (!lost || before.tables.top_lid() != after.tables.top_lid()) return false;
+  if (!std::ranges::equal(before.order, after.order)) {
+    const auto old_ranks = std::exchange(ranks_, ranks_in(after.topology, after.order));
+    if (!ranks_ || !allows_as_much(after.topology, *old_ranks, *ranks_)) return false;
+  }
   for (const fabric::PortRef end : *lost) {
     if (!after.tables.row(after.topology.node(end.node).switch_index)
              .lids_through(end.number)
@@ -102,8 +132,6 @@ bool OrderProof::is_good_change(const Routed& before, const Routed& after, NodeI
     const NodeIndex then = next_switch(after, next, lid);
     return then == kNone || rank(then) > rank(next);
   }
-  // No earlier switch sent to this one if it went back before, and one that does now has changed.
-  if (rank(old_next) < rank(node)) return true;
   return std::ranges::none_of(after.topology.sockets(node), [&](fabric::PortRef end) {
     const NodeIndex from = after.topology.port(end).peer.node;
     return after.topology.is_trunk(end) && rank(from) < rank(node) &&

@@ -24,11 +24,13 @@ class OrderProof {
   struct Routed {
     const fabric::Topology& topology;
     const fabric::ForwardingTables& tables;
+    std::span<const Guid> order;
   };
 
-  /// Whether this proof of `before` holds for `after` too. It declines unless the fabric has only
-  /// lost trunks. It reads the entries that differ, and the tables at the ends of those trunks.
-  bool extends(const Routed& before, const Routed& after) const;
+  /// Makes this proof of `before` one of `after`, or else returns false and is spoilt. It declines
+  /// unless the fabric has only lost trunks. It reads the entries that differ, and the tables at
+  /// the ends of those trunks.
+  bool extend(const Routed& before, const Routed& after);
 
  private:
   bool is_good_change(const Routed& before, const Routed& after, fabric::NodeIndex node,

@@ -50,25 +50,16 @@ void SwitchGraph::find_islands() {
 }
 
 void SwitchGraph::list_destinations(const fabric::Topology& topology, Lid unjudged) {
-  for (const fabric::PortRef endport : topology.endports()) {
-    const fabric::PortRef attachment = topology.attachment(endport);
-    if (!attachment) continue;
-    const Destination destination{.endport = endport,
-                                  .home = topology.node(attachment.node).switch_index,
-                                  .port = attachment.number,
-                                  .is_host = topology.node(endport.node).is_host(),
-                                  .lid_count = lid_count_of(topology.port(endport)),
-                                  .lid = topology.port(endport).lid};
+  for (const fabric::Endpoint& each : topology.endpoints()) {
+    const Destination destination{.endport = each.endport ? each.endport : each.socket,
+                                  .home = topology.node(each.socket.node).switch_index,
+                                  .port = each.socket.number,
+                                  .is_host = each.is_host && each.endport,
+                                  .lid_count = lid_count_of({.lid = each.lid, .lmc = each.lmc}),
+                                  .lid = each.lid};
     hosts_[destination.home] += destination.is_host ? 1 : 0;
     if (destination.lid == unjudged && destination.lid_count == 1) continue;
     destinations_.push_back(destination);
-  }
-  for (const fabric::AbsentHost& host : topology.absent_hosts()) {
-    destinations_.push_back({.endport = host.socket,
-                             .home = topology.node(host.socket.node).switch_index,
-                             .port = host.socket.number,
-                             .lid_count = lid_count_of({.lid = host.lid, .lmc = host.lmc}),
-                             .lid = host.lid});
   }
   std::ranges::sort(destinations_, {},
                     [](const Destination& d) { return std::pair(d.lid, d.endport); });

@@ -34,6 +34,7 @@ double usual_host_gbps(const fabric::Topology& topology) {
 }
 
 std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology,
+                                          std::span<const fabric::Endpoint> endpoints,
                                           std::span<const fabric::PortRef> empty_sockets) {
   const double host_gbps = usual_host_gbps(topology);
   std::vector<CabledSwitch> switches;
@@ -45,10 +46,7 @@ std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology,
       const fabric::Port& port = ports[number];
       if (!port.peer || port.peer.node == node) continue;
       const fabric::Node& peer = topology.node(port.peer.node);
-      if (!peer.is_switch()) {
-        if (peer.is_host()) added.sockets.push_back(number);
-        continue;
-      }
+      if (!peer.is_switch()) continue;
       const double gbps = port.rate.data_gbps();
       const fabric::PortRef here{node, static_cast<PortNumber>(number)};
       added.links.push_back({peer.switch_index, port.peer.number, here.number,
@@ -59,7 +57,9 @@ std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology,
   const auto add_socket = [&](fabric::PortRef socket) {
     switches[topology.node(socket.node).switch_index].sockets.push_back(socket.number);
   };
-  for (const fabric::AbsentHost& host : topology.absent_hosts()) add_socket(host.socket);
+  for (const fabric::Endpoint& each : endpoints) {
+    if (each.is_host) add_socket(each.socket);
+  }
   std::ranges::for_each(empty_sockets, add_socket);
   for (CabledSwitch& each : switches) {
     std::ranges::sort(each.sockets);
@@ -124,7 +124,8 @@ Listing list_by_tier(const std::vector<CabledSwitch>& switches, const Listing& w
 
 SwitchGraph::SwitchGraph(const fabric::Topology& topology,
                          std::span<const fabric::PortRef> empty_sockets) {
-  std::vector<CabledSwitch> cabled = cabled_switches(topology, empty_sockets);
+  const std::vector<fabric::Endpoint> endpoints = topology.endpoints();
+  std::vector<CabledSwitch> cabled = cabled_switches(topology, endpoints, empty_sockets);
   const Listing walk = walk_from_a_leaf(cabled);
   for (CabledSwitch& each : cabled) {
     std::ranges::sort(each.links, {}, [&](const Link& link) {
@@ -165,7 +166,7 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology,
   }
   first_link_.push_back(link_count());
   for (Link& link : links_) link.back = link_at(link.far, link.back);
-  add_destinations(topology);
+  add_destinations(topology, endpoints);
 }
 
 void SwitchGraph::remove_link(Vertex vertex, PortNumber port) {
@@ -201,31 +202,20 @@ Vertex SwitchGraph::find(Guid guid) const {
   return found == by_guid_.end() ? kNone : found->second;
 }
 
-void SwitchGraph::add_destinations(const fabric::Topology& topology) {
+void SwitchGraph::add_destinations(const fabric::Topology& topology,
+                                   std::span<const fabric::Endpoint> endpoints) {
   by_lid_.assign(kLastUnicastLid.value + 1, kNone);
-  const auto add = [&](const auto& port, bool is_host, Vertex home, PortNumber exit) {
-    if (!is_unicast(port.lid)) return;
-    for (unsigned offset = 0; offset < 1U << port.lmc; ++offset) {
-      const Lid lid(port.lid.value + offset);
-      if (!is_unicast(lid) || by_lid_[lid.value] != kNone) continue;
-      by_lid_[lid.value] = destinations_.size();
-      destinations_.push_back({lid, home, exit, static_cast<std::uint8_t>(offset), is_host});
-    }
-  };
-  for (Vertex vertex = 0; vertex < size(); ++vertex) {
+  for (Vertex home = 0; home < size(); ++home) {
     first_destination_.push_back(destinations_.size());
-    const fabric::NodeIndex node = topology.switches()[switch_index(vertex)];
-    const std::span<const fabric::Port> ports = topology.ports(node);
-    add(ports[0], false, vertex, 0);
-    auto absent = std::ranges::lower_bound(topology.absent_hosts(), fabric::PortRef{node, 0}, {},
-                                           &fabric::AbsentHost::socket);
-    for (std::size_t number = 1; number < ports.size(); ++number) {
-      const fabric::PortRef peer = ports[number].peer;
-      if (peer && !topology.node(peer.node).is_switch()) {
-        add(topology.port(peer), topology.node(peer.node).is_host(), vertex, number);
-      } else if (absent != topology.absent_hosts().end() &&
-                 absent->socket == fabric::PortRef{node, static_cast<PortNumber>(number)}) {
-        add(*absent++, true, vertex, number);
+    for (const fabric::Endpoint& each :
+         std::ranges::equal_range(endpoints, topology.switches()[switch_index(home)], {},
+                                  [](const fabric::Endpoint& any) { return any.socket.node; })) {
+      for (unsigned offset = 0; is_unicast(each.lid) && offset < 1U << each.lmc; ++offset) {
+        const Lid lid(each.lid.value + offset);
+        if (!is_unicast(lid) || by_lid_[lid.value] != kNone) continue;
+        by_lid_[lid.value] = destinations_.size();
+        destinations_.push_back(
+            {lid, home, each.socket.number, static_cast<std::uint8_t>(offset), each.is_host});
       }
     }
   }

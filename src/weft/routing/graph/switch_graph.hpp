@@ -117,7 +117,8 @@ class SwitchGraph {
     std::vector<PortNumber> sockets;
   };
 
-  void add_destinations(const fabric::Topology& topology);
+  void add_destinations(const fabric::Topology& topology,
+                        std::span<const fabric::Endpoint> endpoints);
 
   std::vector<Switch> switches_;
   std::vector<std::uint32_t> hosts_;

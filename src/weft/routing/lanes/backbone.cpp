@@ -81,12 +81,10 @@ std::vector<fabric::PortRef> lasting_backbone(const fabric::Topology& previous,
   const fabric::Topology now = backbone_cabling(topology);
   std::vector<fabric::PortRef> ends;
   for (const fabric::NodeIndex node : now.switches()) {
-    const auto was = before.find(now.node(node).guid);
-    if (!was) continue;
-    for (const fabric::PortRef end : now.sockets(node, 1)) {
-      if (now.is_trunk(end) && now.port(end).peer.node != node &&
-          end.number <= before.node(*was).port_count && before.is_trunk({*was, end.number}))
-        ends.push_back(end);
+    for (const fabric::PortRef end : now.sockets(node)) {
+      if (!now.is_trunk(end) || now.port(end).peer.node == node) continue;
+      const fabric::PortRef was = before.find({now.node(node).guid, end.number});
+      if (was && before.is_trunk(was)) ends.push_back(end);
     }
   }
   return ends;

@@ -119,37 +119,6 @@ class Elimination {
   std::uint32_t search_ = 0;
 };
 
-/// Gives a switch with no way up exactly one, by reversing one cable, if that makes no cycle. A
-/// switch with one way up forbids no turn, so all routes stay allowed.
-void reverse_a_cable_of(const SwitchGraph& graph, Vertex orphan, SwitchOrder& order) {
-  if (graph.neighbours(orphan).empty()) return;
-  std::vector<bool> below(graph.size());
-  below[orphan] = true;
-  for (const Vertex vertex : order.sequence()) {
-    if (!below[vertex]) continue;
-    for (const Neighbour& next : graph.neighbours(vertex)) {
-      if (order.goes_down(vertex, next.vertex)) below[next.vertex] = true;
-    }
-  }
-  const auto can_adopt = [&](const Neighbour& candidate) {
-    bool has_way_up = false;
-    for (const Neighbour& next : graph.neighbours(candidate.vertex)) {
-      if (next.vertex == orphan || order.goes_down(candidate.vertex, next.vertex)) continue;
-      if (below[next.vertex]) return false;
-      has_way_up = true;
-    }
-    return has_way_up;
-  };
-  const auto parent = std::ranges::find_if(graph.neighbours(orphan), can_adopt);
-  if (parent == graph.neighbours(orphan).end()) return;
-  below[parent->vertex] = false;
-  std::vector<Vertex> sequence(order.sequence().begin(), order.sequence().end());
-  std::ranges::sort(sequence, {}, [&](Vertex vertex) {
-    return std::pair<bool, std::uint32_t>(below[vertex], order.rank(vertex));
-  });
-  order = SwitchOrder(std::move(sequence));
-}
-
 }  // namespace
 
 SwitchOrder::SwitchOrder(std::vector<Vertex> sequence)
@@ -181,6 +150,35 @@ std::vector<Vertex> vertices_of(const SwitchGraph& graph, std::span<const Guid> 
 SwitchOrder choose_order(const SwitchGraph& graph, const TurnWeights& weights,
                          std::span<const Vertex> settled) {
   return connected_order(graph, Elimination(graph, weights, settled).run());
+}
+
+bool reverse_a_cable_of(const SwitchGraph& graph, Vertex orphan, SwitchOrder& order) {
+  std::vector<bool> below(graph.size());
+  below[orphan] = true;
+  for (const Vertex vertex : order.sequence()) {
+    if (!below[vertex]) continue;
+    for (const Neighbour& next : graph.neighbours(vertex)) {
+      if (order.goes_down(vertex, next.vertex)) below[next.vertex] = true;
+    }
+  }
+  const auto can_adopt = [&](const Neighbour& candidate) {
+    bool has_way_up = false;
+    for (const Neighbour& next : graph.neighbours(candidate.vertex)) {
+      if (next.vertex == orphan || order.goes_down(candidate.vertex, next.vertex)) continue;
+      if (below[next.vertex]) return false;
+      has_way_up = true;
+    }
+    return has_way_up;
+  };
+  const auto parent = std::ranges::find_if(graph.neighbours(orphan), can_adopt);
+  if (parent == graph.neighbours(orphan).end()) return false;
+  below[parent->vertex] = false;
+  std::vector<Vertex> sequence(order.sequence().begin(), order.sequence().end());
+  std::ranges::sort(sequence, {}, [&](Vertex vertex) {
+    return std::pair<bool, std::uint32_t>(below[vertex], order.rank(vertex));
+  });
+  order = SwitchOrder(std::move(sequence));
+  return true;
 }
 
 SwitchOrder connected_order(const SwitchGraph& graph, std::span<const Vertex> wanted) {

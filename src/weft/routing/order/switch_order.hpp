@@ -36,6 +36,10 @@ std::vector<Vertex> vertices_of(const SwitchGraph& graph, std::span<const Guid> 
 SwitchOrder choose_order(const SwitchGraph& graph, const TurnWeights& weights,
                          std::span<const Vertex> settled = {});
 
+/// Gives a switch with no way up exactly one, by reversing one cable, unless that makes a cycle. A
+/// switch with one way up forbids no turn, so all routes stay allowed.
+bool reverse_a_cable_of(const SwitchGraph& graph, Vertex orphan, SwitchOrder& order);
+
 /// `wanted`, which lists all switches, changed so that only the first of each part of the fabric
 /// has no way up. As few cables as possible change their direction.
 SwitchOrder connected_order(const SwitchGraph& graph, std::span<const Vertex> wanted);

@@ -6,7 +6,8 @@ namespace weft::routing {
 
 bool LocalDetour::mend(const Destination& destination, DeadEnd dead_end) {
   const Lid lid = destination.lid;
-  const Upstream upstream = upstream_of(dead_end.at, dead_end.led_to, lid);
+  // The order may have changed since, and says nothing of the hop over the lost cable.
+  const Upstream upstream = upstream_of(dead_end.at, false, lid);
   std::uint32_t old_hops = 1;
   for (Vertex vertex = dead_end.led_to; vertex != destination.home; ++old_hops) {
     vertex = graph_.link(link_from(vertex, lid)).far;
@@ -28,14 +29,13 @@ LinkIndex LocalDetour::link_from(Vertex vertex, Lid lid) const {
   return graph_.link_at(vertex, routes_.tables.output_port(graph_.switch_index(vertex), lid));
 }
 
-LocalDetour::Upstream LocalDetour::upstream_of(Vertex vertex, Vertex next, Lid lid) const {
+LocalDetour::Upstream LocalDetour::upstream_of(Vertex vertex, bool goes_up, Lid lid) const {
   Upstream upstream{graph_.hosts(vertex)};
   // No route goes down and then up. So if this one goes up, earlier switches need not be looked at.
-  const bool goes_up = order_.goes_down(next, vertex);
   for (const Link& link : graph_.links(vertex)) {
     if ((goes_up && order_.goes_down(link.far, vertex)) || link_from(link.far, lid) != link.back)
       continue;
-    upstream.hosts += upstream_of(link.far, vertex, lid).hosts;
+    upstream.hosts += upstream_of(link.far, order_.goes_down(vertex, link.far), lid).hosts;
     upstream.entered = true;
     upstream.entered_down |= order_.goes_down(link.far, vertex);
   }

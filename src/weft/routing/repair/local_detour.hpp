@@ -34,7 +34,7 @@ class LocalDetour {
   };
 
   LinkIndex link_from(Vertex vertex, Lid lid) const;
-  Upstream upstream_of(Vertex vertex, Vertex next, Lid lid) const;
+  Upstream upstream_of(Vertex vertex, bool goes_up, Lid lid) const;
   /// The link that begins the shortest, and then the cheapest, sound route; and its hops. Or kNone.
   std::pair<LinkIndex, std::uint32_t> best_exit(Vertex from, bool must_go_down,
                                                 const Destination& to) const;

@@ -40,7 +40,8 @@ std::optional<Routes> mend_lost_trunks(const fabric::Topology& previous, const R
   const auto lost = fabric::lost_trunks(previous, topology);
   if (!lost || !routes.follows_order) return std::nullopt;
   const SwitchGraph& graph = lasting.of(topology);
-  const SwitchOrder order(vertices_of(graph, routes.order));
+  const SwitchOrder old_order(vertices_of(graph, routes.order));
+  SwitchOrder order = old_order;
   const auto vertex_at = [&](fabric::PortRef end) {
     return graph.vertex_of(topology.node(end.node).switch_index);
   };
@@ -48,7 +49,8 @@ std::optional<Routes> mend_lost_trunks(const fabric::Topology& previous, const R
   std::vector<BrokenLid> broken;
   for (const fabric::PortRef end : *lost) {
     const DeadEnd dead_end{vertex_at(end), vertex_at(previous.port(end).peer)};
-    if (order.goes_down(dead_end.led_to, dead_end.at) && ways_up(graph, order, dead_end.at) == 0)
+    if (old_order.goes_down(dead_end.led_to, dead_end.at) &&
+        ways_up(graph, order, dead_end.at) == 0 && !reverse_a_cable_of(graph, dead_end.at, order))
       return std::nullopt;
     for (const Lid lid :
          routes.tables.row(graph.switch_index(dead_end.at)).lids_through(end.number)) {
@@ -58,6 +60,7 @@ std::optional<Routes> mend_lost_trunks(const fabric::Topology& previous, const R
   std::ranges::stable_sort(broken, {}, &BrokenLid::destination);
 
   Routes mended = routes;
+  mended.order = order.guids(graph);
   LocalDetour detour(graph, order, mended);
   std::vector<const Destination*> unmended;
   for (auto each = broken.begin(); each != broken.end();) {

@@ -8,7 +8,8 @@
 namespace weft::routing {
 
 /// reroute() at a cost that follows the damage: it looks only at the LIDs that crossed a lost
-/// trunk. It declines if anything else has changed, or if the order of the switches has to.
+/// trunk. It declines if anything else has changed, or if the order of the switches would have to
+/// forbid a route that works.
 std::optional<Routes> mend_lost_trunks(const fabric::Topology& previous, const Routes& routes,
                                        const fabric::Topology& topology, LastingGraph& lasting);
 

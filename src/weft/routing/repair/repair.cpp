@@ -262,8 +262,10 @@ fabric::ForwardingTables carry_over(const fabric::Topology& previous,
 
 Repair reroute(const fabric::Topology& previous, const Routes& routes,
                const fabric::Topology& topology) {
-  if (LastingGraph fresh; auto mended = mend_lost_trunks(previous, routes, topology, fresh))
-    return {std::move(*mended)};
+  if (LastingGraph fresh; auto mended = mend_lost_trunks(previous, routes, topology, fresh)) {
+    const bool order_changed = mended->order != routes.order;
+    return {std::move(*mended), order_changed};
+  }
   Repair result;
   std::optional<SwitchGraph> old_graph;
   std::optional<SwitchGraph> graph;

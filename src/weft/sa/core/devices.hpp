@@ -3,23 +3,27 @@
 #include <cstdint>
 #include <functional>
 
+#include "weft/fabric/fault.hpp"
 #include "weft/fabric/inventory.hpp"
 #include "weft/mad/failure.hpp"
 #include "weft/wire/sm_info.hpp"
-#include "weft/wire/smp.hpp"
+#include "weft/wire/tables.hpp"
 
 namespace weft::sa {
 
 /// The administrator's way to what no sweep reads or writes. The manager holds the keys.
 class Devices {
  public:
-  /// It never runs from within send(), nor once the administrator is gone.
+  /// It never runs from within read(), nor once the administrator is gone.
   using OnReply = std::function<void(const mad::Reply<wire::ByteSpan>& data)>;
 
-  /// One SMP, to a port that has a path.
-  virtual void send(const fabric::Inventory& inventory, fabric::PortRef port, wire::Method method,
-                    wire::AttributeId attribute, std::uint32_t modifier, wire::ByteSpan data,
-                    OnReply on_reply) = 0;
+  /// One Get, to a port that has a path.
+  virtual void read(const fabric::Inventory& inventory, fabric::PortRef port,
+                    wire::AttributeId attribute, std::uint32_t modifier, OnReply on_reply) = 0;
+
+  /// What a block of a port's GUID table is to hold.
+  virtual void want_guids(const fabric::Place& port, std::uint8_t block,
+                          const wire::GuidInfo& guids) = 0;
 
   /// That of the manager itself. Its GUID and key may be left out.
   virtual wire::SmInfo own_sm_info() const = 0;

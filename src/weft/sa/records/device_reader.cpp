@@ -81,8 +81,7 @@ void DeviceReader::send_next(const Job& job) {
     pump();
   };
   ++in_flight_;
-  devices_.send(job->view_->inventory(), read.port, wire::Method::get, job->attribute_,
-                read.modifier, {}, on_reply);
+  devices_.read(job->view_->inventory(), read.port, job->attribute_, read.modifier, on_reply);
 }
 
 }  // namespace weft::sa

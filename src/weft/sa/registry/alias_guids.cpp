@@ -13,9 +13,7 @@ using wire::GuidInfo;
 using wire::GuidInfoRecord;
 
 constexpr std::size_t kGuidTablesPerStep = 16;
-constexpr std::size_t kGuidWritesInFlight = 16;
 constexpr std::size_t kMostDeparted = 1U << 20U;
-constexpr Duration kGuidRetryDelay = std::chrono::seconds(2);
 /// The OpenFabrics OUI, from which OpenSM assigns too.
 constexpr std::uint64_t kAssignedPrefix = std::uint64_t{0x001405} << 40U;
 
@@ -44,12 +42,8 @@ GuidInfoRecord guid_record(const SubnetView& view, PortRef port, const Registere
 }  // namespace
 
 AliasGuids::AliasGuids(Desk& desk, Registry& registry, Reporter& reporter, Devices& devices,
-                       mad::Scheduler& scheduler, Log& log)
-    : registry_(registry),
-      reporter_(reporter),
-      devices_(devices),
-      log_(log),
-      retry_timer_(scheduler) {
+                       Log& log)
+    : registry_(registry), reporter_(reporter), devices_(devices), log_(log) {
   using wire::Method;
   desk.serve(GuidInfoRecord::kId, {Method::get, Method::get_table, Method::set, Method::remove},
              *this);
@@ -110,7 +104,7 @@ Answer AliasGuids::change(const Request& request) {
     }
     if (!set_alias(port, index, alias)) refused.push_back(i);
   }
-  write_some();
+  announce_changed_blocks();
   GuidInfoRecord record = guid_record(*view_, port, registry_.of(own), query.record.block());
   GuidInfo guids = record.guids();
   for (const std::size_t i : refused) guids.set_entry(i, {});
@@ -127,8 +121,8 @@ bool AliasGuids::set_alias(PortRef port, std::uint8_t index, Guid alias) {
   if (alias && is_taken(alias)) return false;
   entry.aliases.erase(index);
   if (alias) entry.aliases.emplace(index, alias);
-  unwritten_.emplace(entry.port, index / GuidInfo::kEntries);
   registry_.put(std::move(entry));
+  changed_.emplace(port, index / GuidInfo::kEntries);
   // An alias that yields to a real port leaves a GID that is still in service.
   if (before && !view_->find_own(before)) {
     reporter_.announce_guid(wire::TrapNumber::gid_out_of_service, port, before);
@@ -163,7 +157,7 @@ void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
   const auto before = std::exchange(view_, view);
   if (view->follows()) return;
   if (before) note_departures(*before);
-  if (registry_.alias_owners()->empty() && unwritten_.empty()) return;
+  if (registry_.alias_owners()->empty()) return;
   const auto all = registry_.all();
   for (const auto& entry : *all) {
     const PortRef port = entry->aliases.empty() ? PortRef{} : view->find_own(entry->port);
@@ -172,7 +166,7 @@ void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
     const bool is_fresh =
         !before || !before->find_own(entry->port) || !view->inventory().port(port).is_active();
     for (const auto& [index, alias] : entry->aliases) {
-      if (is_fresh) unwritten_.emplace(entry->port, index / GuidInfo::kEntries);
+      if (is_fresh) changed_.emplace(port, index / GuidInfo::kEntries);
       const PortRef rightful = view->find_own(alias);
       if (!rightful) continue;
       log_.warning("{} loses its alias GUID {}, which is the GUID of {}. Give it another.",
@@ -180,54 +174,15 @@ void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
       set_alias(port, index, {});
     }
   }
-  write_some();
+  announce_changed_blocks();
 }
 
-void AliasGuids::on_withdraw() {
-  view_.reset();
-  retry_timer_.stop();
-}
-
-void AliasGuids::write_some() {
-  for (auto next = unwritten_.begin();
-       view_ && next != unwritten_.end() && in_flight_.size() < kGuidWritesInFlight;) {
-    const Block block = *next;
-    // One write to a block at a time, or a retry could undo a later one.
-    if (in_flight_.contains(block)) {
-      ++next;
-      continue;
-    }
-    next = unwritten_.erase(next);
-    const PortRef port = view_->find_own(block.first);
-    if (!port || !view_->inventory().path_to(port)) {
-      failing_.erase(block);
-      continue;
-    }
-    in_flight_.insert(block);
-    const GuidInfo guids = guid_block(block.first, registry_.of(block.first), block.second);
-    devices_.send(view_->inventory(), port, wire::Method::set, GuidInfo::kId, block.second,
-                  guids.bytes, [this, block](const auto& reply) { on_written(block, reply); });
+void AliasGuids::announce_changed_blocks() {
+  for (const auto& [port, block] : std::exchange(changed_, {})) {
+    const Guid own = view_->guid_of(port);
+    devices_.want_guids(fabric::place_of(view_->topology(), port), block,
+                        guid_block(own, registry_.of(own), block));
   }
-}
-
-void AliasGuids::on_written(Block block, const mad::Reply<wire::ByteSpan>& reply) {
-  in_flight_.erase(block);
-  const PortRef port = view_ ? view_->find_own(block.first) : PortRef{};
-  if (reply || !port) {
-    failing_.erase(block);
-    return write_some();
-  }
-  if (failing_.insert(block).second) {
-    log_.warning("{} has not taken its alias GUIDs: {}. Check that adapter.", view_->name(port),
-                 to_string(reply.error()));
-  }
-  if (!retry_timer_.running()) {
-    retry_timer_.start(kGuidRetryDelay, [this] {
-      unwritten_.insert(failing_.begin(), failing_.end());
-      write_some();
-    });
-  }
-  write_some();
 }
 
 }  // namespace weft::sa

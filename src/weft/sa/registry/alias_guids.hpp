@@ -17,28 +17,23 @@
 namespace weft::sa {
 
 /// GUIDInfoRecord: the further GUIDs of a port, one for each of its virtual functions. The registry
-/// says what a port should have, and its GUID table is written until it does.
+/// says what a port should have, and the manager writes that to its GUID table.
 class AliasGuids final : public Handler {
  public:
-  AliasGuids(Desk& desk, Registry& registry, Reporter& reporter, Devices& devices,
-             mad::Scheduler& scheduler, Log& log);
+  AliasGuids(Desk& desk, Registry& registry, Reporter& reporter, Devices& devices, Log& log);
 
   Answer answer(const Request& request) override;
   void on_publish(const std::shared_ptr<const SubnetView>& view) override;
-  void on_withdraw() override;
+  void on_withdraw() override { view_.reset(); }
 
  private:
-  /// A port's GUID and a block of its table.
-  using Block = std::pair<Guid, std::uint8_t>;
-
   Answer list(const Request& request) const;
   Answer change(const Request& request);
   bool set_alias(PortRef port, std::uint8_t index, Guid alias);
   Guid choose_alias(Guid port, std::uint8_t index) const;
   bool is_taken(Guid guid) const;
   void note_departures(const SubnetView& before);
-  void write_some();
-  void on_written(Block block, const mad::Reply<wire::ByteSpan>& reply);
+  void announce_changed_blocks();
 
   Registry& registry_;
   Reporter& reporter_;
@@ -46,10 +41,7 @@ class AliasGuids final : public Handler {
   Log& log_;
   std::shared_ptr<const SubnetView> view_;
   tsl::robin_set<Guid> departed_;  // ports seen earlier, whose GUIDs must not be taken over
-  std::set<Block> unwritten_;
-  std::set<Block> in_flight_;
-  std::set<Block> failing_;
-  mad::Timer retry_timer_;
+  std::set<std::pair<PortRef, std::uint8_t>> changed_;  // blocks of GUID tables
 };
 
 }  // namespace weft::sa

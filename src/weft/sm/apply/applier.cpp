@@ -67,11 +67,11 @@ std::deque<Stage> Applier::list_stages() {
   const auto add = [&](const std::vector<Stage>& more) {
     stages.insert(stages.end(), more.begin(), more.end());
   };
-  for (Observer* observer : context_.observers) {
-    add({[this, observer](Programming& job) {
-      observer->on_plan(master_.plan, job.inventory, job.courier.hold());
-    }});
-  }
+  add({[this](Programming& job) {
+    for (Observer* observer : context_.observers) observer->on_plan(job.plan, job.inventory);
+  }});
+  for (Reconciler* each : context_.reconcilers)
+    add({[this, each](Programming&) { prepare(*each); }});
   add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports});
   add({arm_links, confirm_armed_links, clear_above_tops, program_switch_info});
   add(partition_stages());
@@ -84,6 +84,18 @@ std::deque<Stage> Applier::list_stages() {
   add({program_remaining_blocks, [this](Programming&) { publish(); }});
   add({activate(LinkEnds::facing_hosts), activate(LinkEnds::hosts), reregister_clients});
   return stages;
+}
+
+void Applier::prepare(Reconciler& reconciler) {
+  const auto ready = [this, release = job_.courier.hold()](std::optional<Reconciler::Veto> veto) {
+    if (veto) {
+      if (veto->distrusted) context_.agenda.orders.wrong_tables.insert(*veto->distrusted);
+      job_.changed.places.insert(fabric::place_of(job_.topology(), job_.inventory.local));
+      job_.halted = true;
+    }
+    release();
+  };
+  reconciler.prepare(master_.plan, job_.inventory, job_.courier.unless_abandoned(ready));
 }
 
 void Applier::run(mad::Task done) {

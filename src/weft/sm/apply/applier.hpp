@@ -19,11 +19,12 @@ class Applier {
   /// `done` is called after the last stage, or after the one that halts the job.
   void run(mad::Task done);
 
-  Programming& job() { return job_; }
+  const Programming& job() const { return job_; }
   const Transition& transition() const { return transition_; }
 
  private:
   std::deque<Stage> list_stages();
+  void prepare(Reconciler& reconciler);
   void run_next_stage();
   void publish();
 

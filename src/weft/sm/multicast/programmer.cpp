@@ -64,28 +64,25 @@ MulticastProgrammer::MulticastProgrammer(const Surroundings& surroundings, Manag
       faults_(surroundings.faults),
       round_timer_(scheduler_),
       retry_timer_(scheduler_) {
-  manager.add_observer(*this);
+  manager.add_reconciler(*this);
   registry.set_forwarder(this);
 }
 
 MulticastProgrammer::~MulticastProgrammer() { registry_.set_forwarder(nullptr); }
 
-void MulticastProgrammer::on_plan(const std::shared_ptr<const Plan>& plan,
-                                  fabric::Inventory& inventory, const mad::Task& done) {
+void MulticastProgrammer::prepare(const std::shared_ptr<const Plan>& plan,
+                                  fabric::Inventory& inventory, const Ready& ready) {
   if (!scene_) to_inherit_ = memory_.recall(*plan, inventory);
   take_stock(*plan, inventory);
   const auto before = std::exchange(scene_, make_scene(plan, nullptr, inventory));
   if (before && was_recabled(*before->plan, *plan)) doubt_everything();
-  if (const auto unknown = find_unread_silent_switch(inventory)) {
-    manager_.reject_plan_through(*unknown);
-    return done();
-  }
+  if (const auto unknown = find_unread_silent_switch(inventory)) return ready(Veto{unknown});
   if (must_prepare(before.get())) {
-    sweep_waiting_ = done;
+    sweep_waiting_ = ready;
     return request_round({});
   }
   if (to_inherit_) registry_.inherit({.remembered = *std::exchange(to_inherit_, std::nullopt)});
-  done();
+  ready({});
 }
 
 void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& inventory) {
@@ -190,7 +187,7 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
     if (!target.path) continue;
     const MulticastView& view = *target.state->view;
     const bool is_empty = view.acknowledged.block_count() == 0 && view.unconfirmed.empty();
-    const unsigned failures = target.state->failures;
+    const unsigned failures = target.state->setback.failures;
     const bool may_hold_more = target.state->must_read && (!view.is_read || !is_empty);
     if (failures == 0 ? may_hold_more : failures < kFailuresWorthWaitingFor) return true;
     has_bits = has_bits || !is_empty;

@@ -16,15 +16,15 @@ namespace weft::sm {
 ///
 /// It works in rounds, one at a time: read what is unknown, plan and verify in the background,
 /// clear bits, set bits, move the tops. Whatever changes meanwhile is left to the next round.
-class MulticastProgrammer final : public Observer, private fabric::MulticastForwarder {
+class MulticastProgrammer final : public Reconciler, private fabric::MulticastForwarder {
  public:
-  /// Observes the manager, which must not have run yet, and must not run after this is gone.
+  /// The manager must not have run yet, and must not run after this is gone.
   MulticastProgrammer(const Surroundings& surroundings, Manager& manager,
                       fabric::GroupRegistry& registry);
   ~MulticastProgrammer() override;
 
-  void on_plan(const std::shared_ptr<const Plan>& plan, fabric::Inventory& inventory,
-               const mad::Task& done) override;
+  void prepare(const std::shared_ptr<const Plan>& plan, fabric::Inventory& inventory,
+               const Ready& ready) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const Plan>& plan) override;
   void on_phase(Phase phase) override { is_surveying_ = phase != Phase::program; }
@@ -51,9 +51,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
     bool must_read = false;
     Lid top;  // as last sent
     bool is_top_confirmed = true;
-    unsigned failures = 0;
-    TimePoint resting_until;
-    fabric::Fault trouble;
+    Setback setback;
   };
 
   struct Target {
@@ -129,7 +127,7 @@ class MulticastProgrammer final : public Observer, private fabric::MulticastForw
   bool is_surveying_ = false;  // or planning
   bool is_dirty_ = false;
   bool follows_order_ = false;  // the last round wrote all of its trees, and they do
-  mad::Task sweep_waiting_;
+  Ready sweep_waiting_;
   std::vector<mad::Task> awaiting_round_;
 
   mad::Timer round_timer_;

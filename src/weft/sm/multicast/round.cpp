@@ -8,10 +8,6 @@ namespace {
 
 using MulticastBlock = wire::MulticastForwardingTable;
 
-constexpr Duration kFirstMulticastRest = std::chrono::milliseconds(20);
-constexpr unsigned kMostRestDoublings = 9;
-// Fewer failures in a row than this are the ordinary wake of a cable that was pulled.
-constexpr unsigned kFailuresWorthReporting = 3;
 constexpr Duration kPauseBetweenRounds = std::chrono::milliseconds(5);
 
 }  // namespace
@@ -23,8 +19,8 @@ void MulticastProgrammer::begin_round() {
   round_ = std::make_shared<Round>(scene_, manager_);
   round_->waiters = std::exchange(awaiting_round_, {});
   for (const Target& target : scene_->targets) {
-    round_->writable.push_back(target.path &&
-                               (sweep_waiting_ || target.state->resting_until <= scheduler_.now()));
+    round_->writable.push_back(
+        target.path && (sweep_waiting_ || target.state->setback.resting_until <= scheduler_.now()));
   }
   round_->courier.for_each(scene_->targets.size(), [this](std::size_t i) { read_table(i); });
   round_->courier.then([this] { inherit(); });
@@ -175,12 +171,12 @@ void MulticastProgrammer::end_round() {
   for (fabric::SwitchIndex index = 0; index < round->writable.size(); ++index) {
     const Target& target = round->scene->targets[index];
     if (!target.path) continue;
-    Switch& state = *target.state;
-    if (round->writable[index] && is_current && round->scene->subnet) state.failures = 0;
-    if (state.failures == 0) continue;
-    retry = std::min(retry.value_or(state.resting_until), state.resting_until);
-    is_early = is_early || state.failures < kFailuresWorthReporting;
-    if (state.failures >= kFailuresWorthReporting) faults.push_back(state.trouble);
+    Setback& setback = target.state->setback;
+    if (round->writable[index] && is_current && round->scene->subnet) setback.failures = 0;
+    if (setback.failures == 0) continue;
+    retry = std::min(retry.value_or(setback.resting_until), setback.resting_until);
+    is_early = is_early || !setback.is_worth_reporting();
+    if (setback.is_worth_reporting()) faults.push_back(setback.fault);
   }
   follows_order_ = is_current && round->is_moving_tops && round->scene->plan->can_be_followed() &&
                    !retry && round->change.faults.empty();
@@ -203,10 +199,10 @@ void MulticastProgrammer::end_round() {
   if (is_current && round->change.is_held_back && routes_are_foreign) manager_.rebalance();
   if (sweep_waiting_ && is_current) {
     // The new routes may be safe only without the bits that a switch has failed to clear.
-    if (round->has_lost_a_switch && manager_.may_write()) manager_.reject_plan();
-    if (round->change.obstacle && manager_.may_write())
-      manager_.reject_plan_through(*round->change.obstacle);
-    return std::exchange(sweep_waiting_, nullptr)();
+    const bool is_unsafe = round->has_lost_a_switch || round->change.obstacle;
+    return std::exchange(sweep_waiting_, nullptr)(is_unsafe && manager_.may_write()
+                                                      ? std::optional(Veto{round->change.obstacle})
+                                                      : std::nullopt);
   }
   if (is_dirty_ || !is_current) request_round(is_current ? kPauseBetweenRounds : Duration());
 }
@@ -222,16 +218,14 @@ void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_vi
   round_->writable[index] = false;
   const fabric::Topology& topology = *round_->scene->plan->topology;
   const fabric::NodeIndex node = topology.switches()[index];
-  Switch& state = *round_->scene->targets[index].state;
-  state.resting_until =
-      scheduler_.now() +
-      kFirstMulticastRest * (1U << std::min(state.failures++, kMostRestDoublings));
-  state.trouble = {
-      fmt::format("The multicast table of {} cannot be programmed: {}.", topology.name(node), why),
-      "Check that switch.",
-      {topology.node(node).guid, 0}};
+  Setback& setback = round_->scene->targets[index].state->setback;
+  setback.note(
+      {fmt::format("The multicast table of {} cannot be programmed: {}.", topology.name(node), why),
+       "Check that switch.",
+       {topology.node(node).guid, 0}},
+      scheduler_.now());
   round_->has_lost_a_switch =
-      round_->has_lost_a_switch || (needs_survey && state.failures <= kFailuresWorthWaitingFor);
+      round_->has_lost_a_switch || (needs_survey && setback.failures <= kFailuresWorthWaitingFor);
   if (needs_survey) manager_.suspect({topology.node(node).guid, 0});
 }
 

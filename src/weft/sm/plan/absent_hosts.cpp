@@ -8,33 +8,25 @@
 namespace weft::sm {
 namespace {
 
-using fabric::AbsentHost;
+using fabric::Endpoint;
 using fabric::PortRef;
 using fabric::Topology;
 
 /// The hosts of the previous plan, present or not, as numbered in `now`.
-std::vector<AbsentHost> former_hosts(const Topology& before, const Topology& now,
-                                     const std::vector<bool>& is_spare) {
-  std::vector<AbsentHost> hosts;
-  const auto add = [&](AbsentHost host) {
-    if (!is_spare[host.lid.value]) return;
-    const auto node = now.find(before.node(host.socket.node).guid);
-    if (!node || !now.node(*node).is_switch() || host.socket.number > now.node(*node).port_count)
-      return;
-    host.socket.node = *node;
-    hosts.push_back(host);
-  };
-  std::ranges::for_each(before.absent_hosts(), add);
-  for (const PortRef endport : before.endports()) {
-    const PortRef socket = before.attachment(endport);
-    if (socket && before.node(endport.node).is_host())
-      add({socket, before.port(endport).lid, before.port(endport).lmc});
+std::vector<Endpoint> former_hosts(const Topology& before, const Topology& now,
+                                   const std::vector<bool>& is_spare) {
+  std::vector<Endpoint> hosts;
+  for (Endpoint host : before.endpoints()) {
+    if (!host.is_host || !is_spare[host.lid.value]) continue;
+    host.socket = now.find(fabric::place_of(before, host.socket));
+    host.endport = {};
+    if (host.socket && now.node(host.socket.node).is_switch()) hosts.push_back(host);
   }
   return hosts;
 }
 
 /// Where the routes to just one port's LIDs end at an empty socket of a switch that has hosts.
-std::vector<AbsentHost> hosts_in_tables(const PlanInput& input, const std::vector<bool>& is_spare) {
+std::vector<Endpoint> hosts_in_tables(const PlanInput& input, const std::vector<bool>& is_spare) {
   const Topology& found = input.snapshot.topology;
   const PortRef start = found.attachment(input.snapshot.inventory.local);
   if (!start || input.snapshot.inventory.is_idle(start.node)) return {};
@@ -49,7 +41,7 @@ std::vector<AbsentHost> hosts_in_tables(const PlanInput& input, const std::vecto
   const auto leads_to_host = [&](const fabric::Port& port) {
     return port.peer && found.node(port.peer.node).is_host();
   };
-  std::vector<AbsentHost> hosts;
+  std::vector<Endpoint> hosts;
   for (const auto& [socket, lids] : lids_at) {
     const bool is_one_range = lids.size() == range && lids.front().value % range == 0 &&
                               lids.back().value - lids.front().value + 1U == range;
@@ -65,12 +57,12 @@ std::vector<AbsentHost> hosts_in_tables(const PlanInput& input, const std::vecto
 
 Topology with_absent_hosts(Topology topology, const PlanInput& input, std::vector<bool> is_spare) {
   if (input.requests.forget_absent_hosts) return topology;
-  const std::vector<AbsentHost> hosts =
+  const std::vector<Endpoint> hosts =
       input.previous ? former_hosts(*input.previous->topology, topology, is_spare)
                      : hosts_in_tables(input, is_spare);
   if (hosts.empty()) return topology;
   fabric::TopologyBuilder builder(std::move(topology));
-  for (const AbsentHost& host : hosts) {
+  for (const Endpoint& host : hosts) {
     const auto first = is_spare.begin() + host.lid.value;
     const auto end = first + (1U << host.lmc);
     const bool is_free = !input.snapshot.topology.port(host.socket).peer &&

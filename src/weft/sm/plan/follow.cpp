@@ -67,8 +67,10 @@ bool follow_routes(const PlanInput& input, Plan& plan) {
   const Plan& previous = *input.previous;
   auto routes = routing::mend_lost_trunks(*previous.topology, *previous.routes, *plan.topology,
                                           input.cache->of_topology);
-  if (!routes || !plan.proof->extends({*previous.topology, previous.routes->tables},
-                                      {*plan.topology, routes->tables}))
+  // Old routes and trees still cross a drained trunk, and a new order has no room for those.
+  if (!routes || (routes->order != previous.routes->order && !plan.unplanned_links.empty()) ||
+      !plan.proof->extend({*previous.topology, previous.routes->tables, previous.routes->order},
+                          {*plan.topology, routes->tables, routes->order}))
     return false;
   plan.routes = plan.ideal = std::make_shared<const routing::Routes>(std::move(*routes));
   return true;

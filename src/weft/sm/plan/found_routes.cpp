@@ -92,7 +92,7 @@ std::optional<FoundRoutes> find_working_routes(const Topology& planned,
   }
   if (sound_lids.empty()) return std::nullopt;
   working.forget_absent_hosts();
-  for (const fabric::AbsentHost& host : planned.absent_hosts()) {
+  for (const fabric::Endpoint& host : planned.absent_hosts()) {
     if (judge(host, host.socket)) working.add_absent_host(host);
   }
 

@@ -79,17 +79,13 @@ std::vector<Lid> find_lost_lids(const Plan& plan, const PlanInput& input,
   destinations.reserve(plan.hidden.size() + topology.endports().size());
   for (const PortRef inlet : plan.inlets) sources.insert(inlet.node);
   for (const routing::HiddenLid& each : plan.hidden) destinations.emplace_back(each.lid, PortRef());
-  for (const PortRef endport : topology.endports()) {
-    const fabric::Port& host = topology.port(endport);
-    if (!host.peer || !topology.node(host.peer.node).is_switch() ||
-        !input.snapshot.inventory.port(endport).is_active())
+  for (const auto& [socket, lid, lmc, is_host, endport] : topology.endpoints()) {
+    if (!endport || socket.number == 0 || !input.snapshot.inventory.port(endport).is_active())
       continue;
-    sources.insert(host.peer.node);
-    for (unsigned offset = 0;
-         plan.is_frozen[topology.node(host.peer.node).switch_index] && offset < 1U << host.lmc;
-         ++offset) {
-      destinations.emplace_back(Lid(host.lid.value + offset), host.peer);
-    }
+    sources.insert(socket.node);
+    if (!plan.is_frozen[topology.node(socket.node).switch_index]) continue;
+    for (unsigned offset = 0; offset < 1U << lmc; ++offset)
+      destinations.emplace_back(Lid(lid.value + offset), socket);
   }
   std::vector<Lid> lost;
   for (const auto& [lid, socket] : destinations) {

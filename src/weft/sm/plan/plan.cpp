@@ -1,6 +1,7 @@
 #include "weft/sm/plan/plan.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "weft/base/parallel.hpp"
 #include "weft/sm/plan/follow.hpp"
@@ -66,6 +67,7 @@ Result<Plan> make_plan(const PlanInput& input, const std::function<void(const Pl
     });
     if (!routed) return fail(routed);
     if (fit_routes_to_silence(*plan, input)) {
+      assert(plan->inlets.empty() || plan->routes->lanes.empty());
       plan->cuts.insert(plan->cuts.end(), cuts.reasons.begin(), cuts.reasons.end());
       return plan;
     }

@@ -76,6 +76,9 @@ struct Plan {
 
   /// By SwitchIndex: whether it is managed but silent, so that `routes` has the table that it has.
   std::vector<bool> is_frozen;
+  /// Whether such a table may have a turn that the order of `routes` forbids. That is safe only
+  /// while no other route leads into it.
+  bool breaks_order = false;
   /// The switch ports that go on carrying traffic to nodes which have never answered.
   std::vector<fabric::PortRef> inlets;
   /// The inlets of each such node that passes no routes on to others: a host, or a leaf switch.

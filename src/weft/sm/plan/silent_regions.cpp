@@ -241,13 +241,15 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
       routing::overlay_frozen(*input.previous->routes, frozen).tables ==
           input.previous->routes->tables) {
     plan.routes = input.previous->routes;
+    plan.breaks_order = input.previous->breaks_order;
     note_lost_lids(plan, input.previous->lost_lids);
     return true;
   }
 
   std::optional<std::vector<Lid>> lost;
   // Takes the routes if they are safe, and the best so far. Returns whether it has.
-  const auto offer = [&](routing::Routes routes) {
+  const auto offer = [&](routing::FittedRoutes fitted) {
+    routing::Routes& routes = fitted.routes;
     if (plan.has_unsure_lids() && adds_hops(plan, frozen.present, routes.tables)) return false;
     const bool is_safe = routes.lanes.empty() ? verify::is_safe_around_frozen(
                                                     *plan.cabling, routes.tables, plan.is_frozen)
@@ -256,6 +258,7 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
     std::vector<Lid> lids = find_lost_lids(plan, input, frozen.present, routes.tables);
     if (lost && lost->size() <= lids.size()) return false;
     lost = std::move(lids);
+    plan.breaks_order = !fitted.keeps_order || !plan.crossings.empty();
     plan.routes = std::make_shared<const routing::Routes>(std::move(routes));
     return true;
   };
@@ -269,16 +272,16 @@ bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
 
   // First with as little change as can be: in the order that there is, or in none.
   if (is_passable && !plan.ideal->follows_order)
-    offer(routing::overlay_frozen(*plan.ideal, frozen));
+    offer({routing::overlay_frozen(*plan.ideal, frozen)});
   if (is_passable && plan.ideal->follows_order) {
     routing::FittedRoutes fitted = fit(*plan.ideal);
-    if (fitted.keeps_order) offer(std::move(fitted.routes));
+    if (fitted.keeps_order) offer(std::move(fitted));
   }
   if (lost && lost->empty()) return true;
   const auto reordered = std::make_shared<const routing::Routes>(
       routing::put_frozen_last(topology, *plan.ideal, frozen));
   // Routes on lanes come back once all switches answer. Others are spared a second change of order.
-  if (offer(fit(*reordered).routes) && plan.ideal->lanes.empty() &&
+  if (offer(fit(*reordered)) && plan.ideal->lanes.empty() &&
       verify::verify_routes(topology, reordered->tables).safe()) {
     plan.ideal = reordered;
     plan.proof.reset();

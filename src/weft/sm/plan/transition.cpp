@@ -159,8 +159,10 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   };
   if (old != nullptr && old->switch_count() == wanted.switch_count() &&
       old->top_lid() == wanted.top_lid() && std::ranges::all_of(plan.changed.switches, holds_old)) {
-    const routing::Routes& routes = *previous->routes;
-    return schedule_from(*old, routes.follows_order ? routes.order : std::span<const Guid>(), {});
+    // A plan that follows has proved the old routes in its own order.
+    const routing::Routes& routes = *(plan.lost_trunks ? plan : *previous).routes;
+    const bool has_order = routes.follows_order && !previous->breaks_order;
+    return schedule_from(*old, has_order ? routes.order : std::span<const Guid>(), {});
   }
 
   Transition transition;

@@ -22,7 +22,7 @@ Result<KeyRing> KeyRing::open(state::Journal& journal, Secret present,
   for (const Secret key : ring.keys) {
     if (key) records.push_back({{records.size(), key.value}});
   }
-  journal.stage(kKind, [records] { return records; });
+  journal.stage(kKind, std::move(records));
   return journal.flush().map([&] { return std::move(ring); });
 }
 

@@ -8,6 +8,7 @@ Result<void> LidLedger::load(state::Journal& journal) {
   return journal.read(kLidKind, [this](const state::Record& each) {
     if (each.key[1] == 0 || each.key[1] > kLastUnicastLid.value) return false;
     record(Guid(each.key[0]), Lid(each.key[1]));
+    has_news_ = false;
     return true;
   });
 }

@@ -297,6 +297,7 @@ void Sweep::plan(mad::Task next) {
   Exclusions exclusions = context_.health.exclusions(context_.scheduler.now());
   exclusions.avoided.insert(context_.drained.begin(), context_.drained.end());
   context_.tenancy->note_programming();
+  if (context_.agenda.requests.rebalance) master().stop_balancing();
   const auto work = [results = results_, exclusions, snapshot = snapshot_,
                      settings = context_.settings, policy = context_.tenancy->policy(),
                      archivist = context_.archivist,

@@ -17,7 +17,7 @@ class Sweep {
   Sweep(Context& context, std::function<void(SweepReport)> done);
 
   /// From Observer::on_plan() on.
-  Applier& applier() { return *applier_; }
+  const Applier& applier() const { return *applier_; }
 
  private:
   using Outcome = SweepReport::Outcome;

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include "weft/sm/observer.hpp"
+
+namespace weft::sm {
+
+/// Owns a family of attributes that follow what hosts ask of the SA. It writes them between sweeps
+/// too: if every request took a sweep, a tenant could keep repairs waiting. The families that only
+/// a plan changes are stages of the Applier.
+class Reconciler : public Observer {
+ public:
+  /// Why nothing of a plan may be written. Another plan follows.
+  struct Veto {
+    /// A silent switch that the next plan is to treat as if it had never answered.
+    std::optional<Guid> distrusted;
+  };
+  using Ready = std::function<void(std::optional<Veto>)>;
+
+  /// The applier's first writes for `plan` wait for `ready`. The inventory is valid until this
+  /// returns.
+  virtual void prepare(const std::shared_ptr<const Plan>& /*plan*/,
+                       fabric::Inventory& /*inventory*/, const Ready& ready) {
+    ready({});
+  }
+};
+
+/// How often in a row a device has failed a reconciler, and how long it is left alone for that.
+struct Setback {
+  unsigned failures = 0;
+  TimePoint resting_until;
+  Fault fault;
+
+  void note(Fault why, TimePoint now) {
+    constexpr Duration kFirstRest = std::chrono::milliseconds(20);
+    constexpr unsigned kMostDoublings = 9;
+    resting_until = now + kFirstRest * (1U << std::min(failures++, kMostDoublings));
+    fault = std::move(why);
+  }
+  /// Fewer failures are the ordinary wake of a cable that was pulled.
+  bool is_worth_reporting() const { return failures >= 3; }
+};
+
+}  // namespace weft::sm
