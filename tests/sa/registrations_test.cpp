@@ -300,6 +300,21 @@ TEST(Aliases, AreWrittenAgainAfterAFailure) {
   EXPECT_EQ(net.host.daemon->open_faults().size(), 0U);
 }
 
+TEST(Aliases, WaitForASilentSwitch) {
+  AdministeredFabric net;
+  net.start();
+  const PortRef me = net.hosts[3];
+  const fabric::NodeIndex leaf = net.topology.attachment(me).node;
+  net.network.silence(leaf);
+  net.clock.run_for(1min);
+  ASSERT_TRUE(net.ask(me, Method::set, alias_at(net.lid(me), 1, Guid(5))).ok());
+  net.clock.run_for(1min);
+  EXPECT_FALSE(alias_in_device(net, me, 1));
+  net.network.silence(leaf, false);
+  net.clock.run_for(1min);
+  EXPECT_EQ(alias_in_device(net, me, 1), Guid(5));
+}
+
 TEST(Registrations, SurviveACrash) {
   AdministeredFabric net;
   net.start();

@@ -234,5 +234,17 @@ TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   }
 }
 
+// Each of these found a fault that few seeds meet. A change to what is drawn gives
+// them other stories.
+TEST(WholeSystem, StillPassesItsRarestCases) {
+  const std::map<std::uint64_t, std::string_view> cases{
+      {10012755, "multicast from a hidden switch, beside routes on lanes"},
+      {11003442, "a drain while a silent switch is left out"},
+      {11004036, "a route from one hidden switch to another"},
+      {11012074, "a reset between a survey and its writes"},
+      {12107141, "two neighbours that answer again"}};
+  for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed).play(), "") << story;
+}
+
 }  // namespace
 }  // namespace weft::test

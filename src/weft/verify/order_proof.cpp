@@ -59,8 +59,9 @@ std::shared_ptr<const Ranks> ranks_in(const fabric::Topology& topology,
                                                : nullptr;
 }
 
-/// A route can turn back only at a switch with two earlier neighbours, unless it goes round. So
-/// routes that never turn back in one order do not in another, if no such switch gains one.
+/// Unless it is a forwarding loop, a route can turn back only at a switch with two earlier
+/// neighbours. So routes that never turn back in one order do not in another, if no switch that has
+/// two there has gained an earlier neighbour.
 bool allows_as_much(const fabric::Topology& topology, const Ranks& before, const Ranks& after) {
   return std::ranges::all_of(topology.switches(), [&](NodeIndex node) {
     const SwitchIndex near = topology.node(node).switch_index;

@@ -53,11 +53,11 @@ bool move_lid(const SwitchGraph& graph, const ForwardingTables& tables,
     const fabric::SwitchIndex index = graph.switch_index(vertex);
     if (const PortNumber port = wanted.output_port(index, lid);
         port != tables.output_port(index, lid)) {
-      const bool is_in_use = old[vertex] != kNone;
-      const std::uint32_t step = is_in_use ? steps->complete : steps->rid_of_old;
+      const bool has_old_exit = old[vertex] != kNone;
+      const std::uint32_t step = has_old_exit ? steps->complete : steps->rid_of_old;
       writes.push_back({step, index, lid, port});
       steps->complete = std::max(steps->complete, step + 1);
-      if (is_in_use) steps->rid_of_old = step + 1;
+      if (has_old_exit) steps->rid_of_old = step + 1;
     }
     moved[vertex] = steps;
   }

@@ -269,7 +269,8 @@ Exits LaneTrees::keep(Vertex home, const Exits& running) {
 
 // A switch that is left without a way has its whole fallback route laid first in the next attempt.
 Exits LaneTrees::grow(Vertex home, const Exits& preferred, Exits fallback, const Exits& running) {
-  // Turning is slow, but the backbone is a long way round, and a move to `fallback` may not fit.
+  // Re-pointing switches that already have a way is slow. It is worth it if the only fallback is
+  // the backbone, a long way round, or if running routes must be moved to the new ones.
   const bool may_turn = fallback.empty() || move_;
   if (fallback.empty()) fallback = backbone_.exits_to(home);
   running_ = running;

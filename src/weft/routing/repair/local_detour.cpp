@@ -6,7 +6,7 @@ namespace weft::routing {
 
 bool LocalDetour::mend(const Destination& destination, DeadEnd dead_end) {
   const Lid lid = destination.lid;
-  // The order may have changed since, and says nothing of the hop over the lost cable.
+  // Any neighbour may send here: if the order has just changed, the lost hop need not obey it.
   const Upstream upstream = upstream_of(dead_end.at, false, lid);
   std::uint32_t old_hops = 1;
   for (Vertex vertex = dead_end.led_to; vertex != destination.home; ++old_hops) {

@@ -14,7 +14,7 @@ class GuidTables final : public Reconciler {
   /// The manager must not have run yet, and must not run after this is gone.
   GuidTables(const Surroundings& surroundings, Manager& manager);
 
-  /// It is forgotten if the port leaves the subnet.
+  /// If the port cannot be reached, this waits for a sweep that finds it again.
   void want(const Place& port, std::uint8_t block, const wire::GuidInfo& guids);
 
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
@@ -25,20 +25,23 @@ class GuidTables final : public Reconciler {
   using Block = std::pair<Place, std::uint8_t>;
 
   struct Wish {
+    explicit Wish(mad::Scheduler& scheduler) : rest(scheduler) {}
+
     wire::GuidInfo guids;
     Setback setback;
+    mad::Timer rest;
     /// One write to a block at a time, or a retry could undo a later one.
     bool is_under_way = false;
   };
 
   void queue(const Block& block);
   void write(const Block& block);
-  void forget(const Block& block);
+  void forgive(Wish& wish);
   void report_soon();
 
   mad::Scheduler& scheduler_;
   FaultLog& faults_;
-  mad::SmpClient& client_;
+  Manager& manager_;
   std::shared_ptr<const fabric::Subnet> subnet_;
   std::map<Block, Wish> wishes_;
   std::optional<discover::Courier> courier_;  // while there is a subnet

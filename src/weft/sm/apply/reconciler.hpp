@@ -40,7 +40,7 @@ struct Setback {
     resting_until = now + kFirstRest * (1U << std::min(failures++, kMostDoublings));
     fault = std::move(why);
   }
-  /// Fewer failures are the ordinary wake of a cable that was pulled.
+  /// One or two failures are usual while a sweep finds new paths around a pulled cable.
   bool is_worth_reporting() const { return failures >= 3; }
 };
 

@@ -137,7 +137,8 @@ void TableState::reconcile(discover::Snapshot& snapshot) {
     const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
     const bool answers = snapshot.inventory.answers({node, 0});
     // A switch that has lost its LID, or whose links have all been down, may have been reset,
-    // whatever its top says. The last sweep may have set that, and activated a link, unawares.
+    // whatever its top says. A sweep that missed the reset may have set the top, and activated a
+    // link.
     const std::vector<std::uint32_t> before =
         std::exchange(known.active_links, digest_active_links(snapshot, node));
     const bool may_have_reset = answers && (!snapshot.inventory.port({node, 0}).info.lid() ||

@@ -20,9 +20,10 @@ std::optional<std::size_t> blocks_below_top(const fabric::NodeRecord& node) {
   return (top.value - kLastUnicastLid.value + kEntries - 1) / kEntries;
 }
 
-/// Whether the switches that both orders have come in the same sequence.
+/// Whether trees of the one order obey the other, as when the switches that both have come in the
+/// same sequence.
 bool orders_agree(const Plan& before, const Plan& after) {
-  if (before.routes == after.routes || after.lost_trunks) return true;
+  if (before.routes == after.routes) return true;
   const auto shared_with = [](const Plan& plan, const Plan& other) {
     std::vector<Guid> order = plan.routes->order;
     std::erase_if(order, [&](Guid guid) { return !other.topology->find(guid); });
@@ -175,7 +176,8 @@ std::optional<Guid> MulticastProgrammer::find_unread_silent_switch(
   return std::nullopt;
 }
 
-// A repair that only loses cables and keeps the order does not wait for multicast.
+// A repair that only loses trunks does not wait for multicast. If it changes the order, no switch
+// with two ways up gains one (see OrderProof::extend), so the old trees obey the new order.
 bool MulticastProgrammer::must_prepare(const Scene* before) const {
   // Its copy of SwitchInfo must not arrive after the manager's.
   if (round_ && round_->is_moving_tops) return true;

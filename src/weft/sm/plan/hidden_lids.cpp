@@ -106,14 +106,17 @@ class Whereabouts {
   }
 
   /// With two hidden spines, a route may enter one, come out again, and stay behind the other. Or
-  /// it may go on from one hidden switch to another, by a link that packets on their way out share.
+  /// it may go on from one hidden switch to another, and wait there behind packets that are on
+  /// their way back into sight. Either could close a credit loop with new routes.
   std::vector<PortRef> last_exits(Lid lid, std::vector<PortRef> exits) {
     const auto is_exit = [all = exits](PortRef inlet) {
       return std::ranges::binary_search(all, inlet);
     };
     std::erase_if(exits, [&](PortRef exit) {
       const Guid node = input_.cables.far_end(fabric::place_of(topology_, exit));
-      if (input_.cables.switches().contains(node) && !sole_gateway_to(node)) return true;
+      const bool is_hidden_switch =
+          input_.cables.switches().contains(node) && !topology_.find(node);
+      if (is_hidden_switch && !sole_gateway_to(node)) return true;
       if (!transits_.contains(exit)) return false;
       // No route turns back, so it cannot come out at a port that is itself an exit.
       return node ? exits_into(node, lid, {exit}).empty()

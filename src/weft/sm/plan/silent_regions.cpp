@@ -212,9 +212,8 @@ Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
       const Place cable = fabric::place_of(found, end);
       if (!is_on_running_link(input.snapshot.inventory, end)) {
         // A link to a silent switch cannot be activated. If both its ends are silent, another
-        // manager
-        // may have done that unseen, so it is only avoided, and still counts in the search for
-        // loops.
+        // manager may have done that unseen, so it is only avoided, and still counts in the search
+        // for loops.
         (input.snapshot.inventory.answers(found.port(end).peer) ? exclusions.barred
                                                                 : exclusions.avoided)
             .insert(cable);
@@ -228,7 +227,8 @@ Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
 
 bool fit_routes_to_silence(Plan& plan, const PlanInput& input) {
   plan.routes = plan.ideal;
-  // What comes in by an inlet is on a lane that routes over several lanes have left no room for.
+  // A packet from an inlet gets the VL that was once set for that input. Routes over several lanes
+  // were not verified with it, so they give way to routes on one.
   const bool fits_inlets = plan.ideal->lanes.empty() || plan.inlets.empty();
   if (fits_inlets && plan.hidden.empty() && !plan.has_frozen_switch()) return true;
   const Topology& topology = *plan.topology;
