@@ -30,6 +30,17 @@ TEST(AbsentHosts, AWaveOfRebootsWritesNoUnicastBlock) {
   EXPECT_EQ(site.count_talking_pairs(), site.hosts.size() * (site.hosts.size() - 1));
 }
 
+TEST(AbsentHosts, KeepTheirRoutesAcrossARestartThoughAloneOnTheirSwitch) {
+  Site site("torus:dims=5,hosts=1");
+  site.start();
+  const fabric::ForwardingTables tables = site.network.forwarding_tables();
+  site.host.kill();
+  site.network.power_off(site.hosts[2].node);
+  site.catch_up(1s);
+  EXPECT_TRUE(site.host.is_settled());
+  EXPECT_EQ(site.network.forwarding_tables(), tables);
+}
+
 TEST(AbsentHosts, LoseTheirRoutesWhenForgotten) {
   Site site;
   site.start();

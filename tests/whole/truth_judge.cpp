@@ -114,7 +114,8 @@ std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_
   bool is_waiting = false;
   for (const PortRef port : joined) {
     const sim::Device& device = world.network.device(port.node);
-    if (world.stray && world.stray->place == port && !device.silent)
+    // Behind a silent switch no manager can see it, and that switch is judged below.
+    if (world.stray && world.stray->place == port && answering.contains(port) && !device.silent)
       return "a stray manager stands by";
     if (port.number != 0) continue;
     // On a link that has never been Active, a silent switch looks just like a host that is booting.

@@ -25,7 +25,8 @@ std::vector<Endpoint> former_hosts(const Topology& before, const Topology& now,
   return hosts;
 }
 
-/// Where the routes to just one port's LIDs end at an empty socket of a switch that has hosts.
+/// Where the routes to just one port's LIDs end at an empty socket, which is not that of a lost
+/// trunk: that host was last seen there, or else the switch has other hosts.
 std::vector<Endpoint> hosts_in_tables(const PlanInput& input, const std::vector<bool>& is_spare) {
   const Topology& found = input.snapshot.topology;
   const PortRef start = found.attachment(input.snapshot.inventory.local);
@@ -45,8 +46,11 @@ std::vector<Endpoint> hosts_in_tables(const PlanInput& input, const std::vector<
   for (const auto& [socket, lids] : lids_at) {
     const bool is_one_range = lids.size() == range && lids.front().value % range == 0 &&
                               lids.back().value - lids.front().value + 1U == range;
+    const Guid last_seen = input.cables.far_end(fabric::place_of(found, socket));
+    const bool is_remembered = last_seen && !input.cables.switches().contains(last_seen) &&
+                               last_seen == input.lids.holder_of(lids.front(), input.settings.lmc);
     if (is_one_range && socket.number != 0 &&
-        std::ranges::any_of(found.ports(socket.node), leads_to_host)) {
+        (is_remembered || std::ranges::any_of(found.ports(socket.node), leads_to_host))) {
       hosts.push_back({socket, lids.front(), input.settings.lmc});
     }
   }
