@@ -242,7 +242,11 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {11003442, "a drain while a silent switch is left out"},
       {11004036, "a route from one hidden switch to another"},
       {11012074, "a reset between a survey and its writes"},
-      {12107141, "two neighbours that answer again"}};
+      {12107141, "two neighbours that answer again"},
+      {13003499, "a takeover from a survey that caught a lone host down"},
+      {13013964, "a host that is kept in its old tenant, and down when two islands join"},
+      {13017724, "a reload beside a silent host that has a twin"},
+      {13020036, "a reload beside a silent switch that has a twin"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed).play(), "") << story;
 }
 

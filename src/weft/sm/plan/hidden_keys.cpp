@@ -29,6 +29,9 @@ std::set<PortRef> find_host_inlets(const PlanInput& input, const Exits& exits) {
 
 /// A host needs no route to it in order to send. So this goes by the cables that are remembered.
 bool hides_removed_key(const PlanInput& input, const RemovedKeys& removed, Guid first) {
+  // If a switch with the remembered GUID is in sight, it or this cable is not the one remembered.
+  if (!first || (input.cables.switches().contains(first) && input.snapshot.topology.find(first)))
+    return removed.may_be_held_by({});
   std::set<Guid> is_listed;
   for (std::vector<Guid> open{first}; !open.empty();) {
     const Guid node = open.back();

@@ -36,14 +36,20 @@ std::set<PKey> find_split_partitions(const discover::Snapshot& snapshot) {
   return split;
 }
 
-void withhold(const discover::Snapshot& snapshot, const policy::Partitions& files,
-              const std::set<PKey>& contested, KeptPorts& kept) {
-  std::map<Guid, std::span<const PKey>> running;
-  for (const PortRef endport : snapshot.topology.endports()) {
+using HeldKeys = std::map<Guid, std::span<const PKey>>;
+
+HeldKeys keys_of_running(const discover::Snapshot& snapshot, std::span<const PortRef> endports) {
+  HeldKeys running;
+  for (const PortRef endport : endports) {
     if (snapshot.inventory.carries_traffic(endport))
       running[snapshot.topology.port(endport).guid] =
           snapshot.inventory.port(deciding_port(snapshot.inventory, endport)).p_keys;
   }
+  return running;
+}
+
+void withhold(const HeldKeys& running, const policy::Partitions& files,
+              const std::set<PKey>& contested, KeptPorts& kept) {
   const auto may_hold = [&](const Grant& grant) {
     const auto keys = running.find(grant.guid);
     return keys != running.end() &&
@@ -68,19 +74,24 @@ void withhold(const discover::Snapshot& snapshot, const policy::Partitions& file
 
 std::vector<std::string> keep_tenants_apart(const discover::Snapshot& snapshot,
                                             const policy::Partitions& files,
-                                            std::span<const PortRef> may_lag, KeptPorts& kept) {
+                                            std::span<const Guid> may_lag,
+                                            std::span<const PortRef> newcomers, KeptPorts& kept) {
   if (may_lag.empty()) return {};
   const policy::GrantIndex given(files.grants);
   const std::set<PKey> split = find_split_partitions(snapshot);
   std::set<PKey> contested;
   std::vector<std::string> cuts;
-  for (const PortRef endport : may_lag) {
-    const Guid guid = snapshot.topology.port(endport).guid;
+  const HeldKeys running = keys_of_running(snapshot, snapshot.topology.endports());
+  std::set<PKey> of_newcomers;
+  for (const auto& [guid, keys] : keys_of_running(snapshot, newcomers))
+    std::ranges::transform(keys, std::inserter(of_newcomers, of_newcomers.end()), partition_of);
+  for (const Guid guid : may_lag) {
     KeptPort& port = kept.at(guid);
     const std::vector<PKey> keys = given.keys_of(guid, port.kind).all;
     for (Grant& grant : port.grants) {
       if (grant.membership == Membership::none || policy::allows(keys, grant.partition)) continue;
-      if (split.contains(grant.partition)) {
+      if (split.contains(grant.partition) ||
+          (!running.contains(guid) && of_newcomers.contains(grant.partition))) {
         grant = {grant.partition, policy::Ports::one, Membership::none, false, guid};
         cuts.push_back(fmt::format("{} from {}", port.name, files.name(grant.partition)));
       } else {
@@ -88,7 +99,7 @@ std::vector<std::string> keep_tenants_apart(const discover::Snapshot& snapshot,
       }
     }
   }
-  withhold(snapshot, files, contested, kept);
+  withhold(running, files, contested, kept);
   return cuts;
 }
 

@@ -237,15 +237,12 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
     kept[guid] = {policy::kind_of(snapshot.topology.node(endport.node).type, endport.number),
                   std::move(grants), snapshot.topology.name(endport)};
   }
-  std::vector<PortRef> may_lag;
-  std::ranges::copy_if(snapshot.topology.endports(), std::back_inserter(may_lag),
-                       [&](PortRef endport) {
-                         const Guid guid = snapshot.topology.port(endport).guid;
-                         return kept.contains(guid) &&
-                                (!has_agreed_.contains(guid) || is_as_last_master_meant(guid));
-                       });
+  std::vector<Guid> may_lag;
+  for (const auto& [guid, port] : kept) {
+    if (!has_agreed_.contains(guid) || is_as_last_master_meant(guid)) may_lag.push_back(guid);
+  }
   if (role.is_master && has_partition_file()) {
-    std::ranges::copy(keep_tenants_apart(snapshot, files_->partitions, may_lag, kept),
+    std::ranges::copy(keep_tenants_apart(snapshot, files_->partitions, may_lag, endports, kept),
                       std::back_inserter(cuts_));
   }
   if (!kept.empty() || !record_.kept->empty()) keep(std::move(kept));
