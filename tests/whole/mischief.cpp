@@ -165,16 +165,19 @@ void duplicate_a_guid(World& world) {
   world.network.power_on(impostor);
 }
 
+void reload_everywhere(World& world) {
+  world.note("reload");
+  world.tenants.revise();
+  world.deploy_policy(world.all_managers());
+}
+
 void upset_everything(World& world) {
   switch (world.random.below(5)) {
     case 0:
       world.note("power cycle");
       world.network.power_cycle();
       break;
-    case 1:
-      world.note("reload");
-      world.tenants.revise();
-      return world.deploy_policy(world.all_managers());
+    case 1: return reload_everywhere(world);
     case 2:
       world.note("impair everything");
       return world.network.impair(any_impairment(world.random));
@@ -213,9 +216,24 @@ void restore_cables(World& world) {
   });
 }
 
+void silence_a_node(World& world) {
+  const NodeIndex node =
+      world.random.chance(0.7)
+          ? world.topology.switches()[world.random.below(world.topology.switches().size())]
+          : any_node(world);
+  if (world.is_impostor(node)) return;
+  const bool silent = !world.network.device(node).silent;
+  world.note((silent ? "silence " : "end the silence of ") + world.topology.name(node));
+  world.network.silence(node, silent);
+}
+
 }  // namespace
 
 void make_mischief(World& world) {
+  constexpr std::array kWorstKinds{silence_a_node, silence_a_node, reload_everywhere,
+                                   upset_a_manager, duplicate_a_guid};
+  if (is_harsh() && world.random.chance(0.35))
+    return kWorstKinds[world.random.below(kWorstKinds.size())](world);
   constexpr std::array kKinds{upset_a_cable,    upset_a_cable,    upset_a_cable,   move_a_cable,
                               upset_a_node,     upset_a_node,     upset_a_manager, upset_a_manager,
                               upset_everything, upset_everything, drain_or_restore};

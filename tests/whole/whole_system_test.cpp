@@ -3,6 +3,7 @@
 //   WEFT_FIRST_SEED=0 WEFT_SEEDS=10000 build/tests/whole_tests
 //
 // WEFT_TRACE=1 adds every write, and the state of the switches, to the story of a failure.
+// WEFT_HARSH=1 draws more often the faults that combine worst, and only small fabrics.
 
 #include <gtest/gtest.h>
 
@@ -246,7 +247,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {13003499, "a takeover from a survey that caught a lone host down"},
       {13013964, "a host that is kept in its old tenant, and down when two islands join"},
       {13017724, "a reload beside a silent host that has a twin"},
-      {13020036, "a reload beside a silent switch that has a twin"}};
+      {13020036, "a reload beside a silent switch that has a twin"},
+      {13024192, "a twin on what is taken for a drained cable"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed).play(), "") << story;
 }
 

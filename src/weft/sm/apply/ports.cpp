@@ -163,6 +163,7 @@ void confirm_link(Programming& job, PortRef near, PortRef far) {
           return;
         for (const PortRef end : {near, far})
           job.changed.places.insert(fabric::place_of(job.topology(), end));
+        if (!job.topology().port(near).peer) return;
         job.fail(near, "its link Active",
                  reply ? "another node is at the far end" : to_string(reply.error()));
       });
@@ -239,6 +240,15 @@ void confirm_armed_links(Programming& job) {
     if (!far || job.inventory.port(near).info.state() != PortState::armed || !job.can_write(far))
       return;
     if (is_prober(job, near, far)) confirm_link(job, near, far);
+  });
+  // A drained cable is never armed. Its second probe may yet show that it leads to a switch's twin.
+  job.for_each_socket([&job](PortRef near) {
+    const PortRecord& port = job.inventory.port(near);
+    const PortRef far = job.inventory.peer(near);
+    if (far && !port.probed && !port.is_active() && port.link_trouble == fabric::Trouble::none &&
+        !job.topology().port(near).peer && job.inventory.leads_out(near) && job.can_write(near) &&
+        job.inventory.answers(far) && is_prober(job, near, far))
+      confirm_link(job, near, far);
   });
 }
 
