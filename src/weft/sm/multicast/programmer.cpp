@@ -204,7 +204,8 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
   // And routes over several lanes leave room for trees only on their own backbone.
   return !orders_agree(*before->plan, *scene_->plan) ||
          (before->plan->routes != scene_->plan->routes &&
-          (std::ranges::any_of(before->targets, is_out_of_reach) || !scene_->plan->inlets.empty() ||
+          (std::ranges::any_of(before->targets, is_out_of_reach) ||
+           scene_->plan->has_frozen_switch() || !scene_->plan->inlets.empty() ||
            !scene_->plan->routes->lanes.empty() || !before->plan->routes->lanes.empty()));
 }
 

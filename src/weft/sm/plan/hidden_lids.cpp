@@ -261,7 +261,12 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
         (has_moved_cable || std::ranges::any_of(std::span(ends->second).subspan(1), [&](Guid end) {
            return input.cables.switches().contains(end) && !topology.find(end);
          }));
-    if (!topology.find(node) && !has_hidden_neighbour &&
+    // Without hosts, its MFT can only pass packets on, though the routes may have left it since.
+    const bool is_spine = ends != input.cables.switches().end() &&
+                          std::ranges::all_of(std::span(ends->second).subspan(1), [&](Guid end) {
+                            return !end || input.cables.switches().contains(end);
+                          });
+    if (!topology.find(node) && !has_hidden_neighbour && !is_spine &&
         std::ranges::none_of(ports, carries_transit))
       leaves.push_back(std::move(ports));
   }

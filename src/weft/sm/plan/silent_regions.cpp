@@ -217,6 +217,9 @@ Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
         (input.snapshot.inventory.answers(found.port(end).peer) ? exclusions.barred
                                                                 : exclusions.avoided)
             .insert(cable);
+      } else if (!input.snapshot.inventory.port(end).is_active() ||
+                 !input.snapshot.inventory.port(found.port(end).peer).is_active()) {
+        exclusions.avoided.insert(cable);  // the switch fell silent while its link was activated
       } else if (region.serves_hosts() && was_in_use(input.previous, cable)) {
         silence.held_cables.insert({cable, fabric::place_of(found, found.port(end).peer)});
       }
