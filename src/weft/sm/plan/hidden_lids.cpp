@@ -40,6 +40,8 @@ std::set<PortRef> find_transits(const PlanInput& input, std::span<const PortRef>
   std::set<PortRef> transits;
   for (const PortRef inlet : inlets) {
     const SwitchTable& table = input.present.of(input.snapshot.topology.node(inlet.node).guid);
+    // A switch that fell silent during a write may still hold the entries that were to go.
+    if (!table.is_wholly_known()) transits.insert(inlet);
     for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
       if (is_seen[lid] && table.output_port(Lid(lid)) == inlet.number) transits.insert(inlet);
     }

@@ -108,7 +108,11 @@ void Tenancy::take_files(std::shared_ptr<const policy::Policy> files) {
 }
 
 void Tenancy::reload(std::shared_ptr<const policy::Policy> files) {
-  record_.heard.reset();
+  // The last master may have given out keys that neither the old files nor the new ones know of.
+  const auto heard = std::exchange(record_.heard, {});
+  if (heard && !heard->is_explained && heard->of_master != heard->of_files &&
+      heard->of_master != digest_partitions(files->partitions.grants))
+    forget_history();
   doubted_digest_.reset();
   take_files(std::move(files));
   cuts_.clear();
