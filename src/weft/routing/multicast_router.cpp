@@ -296,6 +296,13 @@ class TreeGrower {
       const PortRef uplink{node, at(node).uplink};
       if (uplink.number != 0) ports.insert(ports.end(), {uplink, peer(uplink)});
     }
+    // A lone bit forwards nothing. It tells a later manager, which cannot read the frozen switch,
+    // that packets come out of that one here.
+    for (const auto& [node, uplink] : pinned_) {
+      if (is_present({node, uplink}) && uplink != 0 &&
+          std::ranges::count(ports, node, &PortRef::node) == 0)
+        ports.push_back({node, uplink});
+    }
     std::erase_if(ports, [&](PortRef port) { return !is_writable(port.node); });
     for (const PortRef port : present_) {
       if (!is_writable(port.node)) ports.push_back(port);
