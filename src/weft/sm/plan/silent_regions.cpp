@@ -202,6 +202,7 @@ bool has_frozen_senders(const discover::Snapshot& snapshot) {
 
 Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
   const Topology& found = input.snapshot.topology;
+  const fabric::Inventory& inventory = input.snapshot.inventory;
   Silence silence;
   for (const Region& region : find_regions(input.snapshot)) {
     for (const NodeIndex node : region.switches) {
@@ -210,18 +211,15 @@ Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
     }
     for (const PortRef end : region.trunks) {
       const Place cable = fabric::place_of(found, end);
-      if (!is_on_running_link(input.snapshot.inventory, end)) {
-        // A link to a silent switch cannot be activated. If both its ends are silent, another
-        // manager may have done that unseen, so it is only avoided, and still counts in the search
-        // for loops.
-        (input.snapshot.inventory.answers(found.port(end).peer) ? exclusions.barred
-                                                                : exclusions.avoided)
-            .insert(cable);
-      } else if (!input.snapshot.inventory.port(end).is_active() ||
-                 !input.snapshot.inventory.port(found.port(end).peer).is_active()) {
-        exclusions.avoided.insert(cable);  // the switch fell silent while its link was activated
+      const PortRef far = found.port(end).peer;
+      if (inventory.answers(far) && !inventory.port(far).is_active()) {
+        exclusions.barred.insert(cable);  // a link to a silent switch cannot be activated
+      } else if (!inventory.port(end).is_active() || !inventory.port(far).is_active()) {
+        // A silent end may have become Active unseen, so the cable still counts in the search for
+        // loops.
+        exclusions.avoided.insert(cable);
       } else if (region.serves_hosts() && was_in_use(input.previous, cable)) {
-        silence.held_cables.insert({cable, fabric::place_of(found, found.port(end).peer)});
+        silence.held_cables.insert({cable, fabric::place_of(found, far)});
       }
     }
   }
