@@ -40,7 +40,8 @@ bool hides_removed_key(const PlanInput& input, const RemovedKeys& removed, Guid 
     const auto ends = input.cables.switches().find(node);
     if (ends == input.cables.switches().end()) {
       if (removed.may_be_held_by(node)) return true;
-    } else if (!input.snapshot.topology.find(node)) {
+    } else if (const PortRef known = input.snapshot.topology.find({node, 0});
+               !known || !input.snapshot.inventory.answers(known)) {
       open.insert(open.end(), ends->second.begin() + 1, ends->second.end());
     }
   }

@@ -268,7 +268,14 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
                           std::ranges::all_of(std::span(ends->second).subspan(1), [&](Guid end) {
                             return !end || input.cables.switches().contains(end);
                           });
-    if (!topology.find(node) && !has_hidden_neighbour && !is_spine &&
+    // Of two masters that each saw a part of its cables, one may have cleared a second branch.
+    const auto master_at = [&](PortRef inlet) {
+      return input.snapshot.inventory.port({inlet.node, 0}).info.master_sm_lid();
+    };
+    const bool had_two_masters = std::ranges::any_of(
+        ports,
+        [&, first = master_at(ports.front())](PortRef inlet) { return master_at(inlet) != first; });
+    if (!topology.find(node) && !has_hidden_neighbour && !is_spine && !had_two_masters &&
         std::ranges::none_of(ports, carries_transit))
       leaves.push_back(std::move(ports));
   }
