@@ -116,9 +116,7 @@ class Whereabouts {
     };
     std::erase_if(exits, [&](PortRef exit) {
       const Guid node = input_.cables.far_end(fabric::place_of(topology_, exit));
-      const bool is_hidden_switch =
-          input_.cables.switches().contains(node) && !topology_.find(node);
-      if (is_hidden_switch && !sole_gateway_to(node)) return true;
+      if (input_.cables.switches().contains(node) && !sole_gateway_to(node)) return true;
       if (!transits_.contains(exit)) return false;
       // No route turns back, so it cannot come out at a port that is itself an exit.
       return node ? exits_into(node, lid, {exit}).empty()
@@ -169,7 +167,8 @@ class Whereabouts {
     for (std::size_t next = 0; next < region.size(); ++next) {
       for (const Guid end : input_.cables.switches().at(region[next])) {
         if (!input_.cables.switches().contains(end)) continue;
-        if (topology_.find(end)) {
+        // If an inlet is remembered to lead to a switch, the one in sight may be its twin.
+        if (topology_.find(end) && !inlets_to_.contains(end)) {
           border.insert(region[next]);
         } else if (is_listed.insert(end).second) {
           region.push_back(end);
