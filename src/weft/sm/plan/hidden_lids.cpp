@@ -91,7 +91,11 @@ class Whereabouts {
       const PortRef end = end_of(*topology_.find(home->second), lid);
       return end && input_.cables.far_end(fabric::place_of(topology_, end)) == port;
     };
-    return is_known && is_at_socket() ? std::nullopt : std::optional(std::vector<PortRef>());
+    // A host that has moved may be behind an exit, while a stale table still has its old socket.
+    const bool only_passes =
+        std::ranges::all_of(exits, [&](PortRef exit) { return shared_.contains(exit); });
+    return is_known && only_passes && is_at_socket() ? std::nullopt
+                                                     : std::optional(std::vector<PortRef>());
   }
 
  private:
