@@ -248,7 +248,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {13013964, "a host that is kept in its old tenant, and down when two islands join"},
       {13017724, "a reload beside a silent host that has a twin"},
       {13020036, "a reload beside a silent switch that has a twin"},
-      {13024192, "a twin on what is taken for a drained cable"}};
+      {13024192, "a twin on what is taken for a drained cable"},
+      {14005414, "a twin of the master's port, while that port's link flaps"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed).play(), "") << story;
 }
 

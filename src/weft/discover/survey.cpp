@@ -342,7 +342,8 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
 
 // A switch's running cables are probed from both ends, which shows up a duplicate GUID. The others
 // get their second probe when they are armed. An adapter's port belongs to the first to find it,
-// but of two with one GUID the one that carries traffic wins.
+// but of two with one GUID the one that carries traffic wins, or else the one in its remembered
+// place.
 bool Survey::may_claim(PortRef near, PortRef far) {
   const PortRecord& port = inventory_.port(far);
   if (inventory_.leads_out(far)) {
@@ -356,7 +357,10 @@ bool Survey::may_claim(PortRef near, PortRef far) {
   }
   const PortRef holder = inventory_.peer(far);
   if (holder == near) return false;
-  return !holder || (inventory_.port(near).is_active() && !inventory_.port(holder).is_active());
+  if (!holder) return true;
+  return !inventory_.port(holder).is_active() &&
+         (inventory_.port(near).is_active() ||
+          (is_remembered(near, port.guid) && !is_remembered(holder, port.guid)));
 }
 
 }  // namespace weft::discover

@@ -90,7 +90,8 @@ void Master::check_own_link() {
     const wire::PortState state = context_.base->inventory.port(local).info.state();
     courier_.get<wire::PortInfo>(discover::agent_of(context_.base->inventory, local), local.number,
                                  [=, this](const auto& reply) {
-                                   if (reply && reply->state() != state)
+                                   // While its own port is silent, another manager may take over.
+                                   if (!reply || reply->state() != state)
                                      context_.agenda.suspect({guid, 0});
                                    check_own_link();
                                  });
