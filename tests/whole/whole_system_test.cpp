@@ -249,7 +249,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {13017724, "a reload beside a silent host that has a twin"},
       {13020036, "a reload beside a silent switch that has a twin"},
       {13024192, "a twin on what is taken for a drained cable"},
-      {14005414, "a twin of the master's port, while that port's link flaps"}};
+      {14005414, "a twin of the master's port, while that port's link flaps"},
+      {15017184, "a host that moved to a switch which then falls silent"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed).play(), "") << story;
 }
 

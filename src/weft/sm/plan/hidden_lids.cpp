@@ -70,6 +70,7 @@ class Whereabouts {
       homes_[ends.front()] = guid;
       for (const Guid end : ends) {
         const bool is_host = end && !input.cables.switches().contains(end);
+        if (is_host && !topology_.find(guid)) seen_out_of_sight_.insert(end);
         if (is_host && (!homes_.contains(end) || topology_.find(guid))) homes_[end] = guid;
       }
     }
@@ -93,6 +94,7 @@ class Whereabouts {
     };
     // A host that has moved may be behind an exit, while a stale table still has its old socket.
     const bool only_passes =
+        !seen_out_of_sight_.contains(port) &&
         std::ranges::all_of(exits, [&](PortRef exit) { return shared_.contains(exit); });
     return is_known && only_passes && is_at_socket() ? std::nullopt
                                                      : std::optional(std::vector<PortRef>());
@@ -188,6 +190,7 @@ class Whereabouts {
   const std::set<PortRef>& transits_;
   std::map<Guid, std::vector<PortRef>> inlets_to_;
   tsl::robin_map<Guid, Guid> homes_;  // the switch of each port
+  std::set<Guid> seen_out_of_sight_;  // hosts that a hidden switch is remembered to have
   std::map<Guid, Guid> gateways_;
   std::set<PortRef> shared_;  // the inlets that may lead to more than a host
 };
