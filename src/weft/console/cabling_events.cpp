@@ -1,8 +1,8 @@
 #include "weft/console/cabling_events.hpp"
 
-#include <fmt/format.h>
-
 #include <optional>
+
+#include "weft/base/text.hpp"
 
 namespace weft::console {
 namespace {

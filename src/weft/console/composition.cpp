@@ -15,7 +15,6 @@ namespace weft::console {
 namespace {
 
 using diag::Chart;
-
 using diag::Finding;
 using diag::FindingKind;
 using diag::Gravity;

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <set>
-#include <string>
 #include <vector>
 
 #include "weft/console/board.hpp"

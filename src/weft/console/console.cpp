@@ -140,12 +140,8 @@ void Console::release_sweep_waiters(std::uint64_t last) {
   }
 }
 
-void Console::hold_polling(bool held) {
-  if (poller_) poller_->hold(held);
-}
-
 void Console::on_phase(sm::Phase phase) {
-  hold_polling(true);
+  if (poller_) poller_->hold(true);
   if (phase == sm::Phase::discover) ++sweeps_begun_;
   if (phase != sm::Phase::plan) return;
   if (!ingredients_.first_grants && !manager_.tenancy().history.empty()) {
@@ -191,7 +187,7 @@ void Console::adopt_publication() {
 }
 
 void Console::on_sweep(const sm::SweepReport& report) {
-  hold_polling(false);
+  if (poller_) poller_->hold(false);
   ++ingredients_.totals.sweeps;
   if (report.plan && !report.plan->rejected_repair.empty()) ++ingredients_.totals.rejected_repairs;
   unfinished_sweeps_ = report.outcome == SweepOutcome::unfinished ? unfinished_sweeps_ + 1 : 0;

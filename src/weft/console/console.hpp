@@ -68,7 +68,6 @@ class Console final : public sm::Observer {
   /// Those that wait for a sweep up to `last`.
   void release_sweep_waiters(std::uint64_t last);
   void adopt_publication();
-  void hold_polling(bool held);
   void look_at_manager();
   void keep_looking();
   void request_view();

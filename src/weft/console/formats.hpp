@@ -31,9 +31,12 @@ Body explanation_text(const View& view, const diag::Explanation& route);
 Body topology_json(const View& view);
 Body load_json(const View& view);
 
-/// An object with one member.
 Body command_json(const diag::Chart& chart, const CommandReport& report);
+/// An object with one member.
 Body message_json(std::string_view name, std::string_view text);
+
+/// "2024-05-17 09:30:00", in local time.
+std::string clock_time(double seconds_since_1970);
 
 /// For Prometheus.
 Body metrics_text(const View& view, bool with_ports);

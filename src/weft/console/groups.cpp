@@ -1,7 +1,3 @@
-#include "weft/console/groups.hpp"
-
-#include <fmt/format.h>
-
 #include "weft/console/json_writer.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/sa/groups/names.hpp"

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <concepts>
-#include <optional>
 #include <string>
 #include <string_view>
 

@@ -60,11 +60,9 @@ Result<void> require_one(const Chart& chart, const Places& places, std::string_v
 Places cabled_ports(const Chart& chart, const Places& places) {
   Places ports;
   for (const PortRef place : places) {
-    for (PortNumber number = 0; const fabric::Port& port : chart.topology.ports(place.node)) {
-      if (port.peer && (place.number == 0 || place.number == number)) {
-        ports.push_back({place.node, number});
-      }
-      ++number;
+    for (const PortRef port : chart.topology.sockets(place.node)) {
+      if (chart.topology.port(port).peer && (place.number == 0 || place == port))
+        ports.push_back(port);
     }
   }
   return ports;
@@ -125,8 +123,7 @@ Result<PortRef> find_endport(const Chart& chart, std::string_view typed) {
     return PortRef{places->front().node, 0};
   const Places ports = cabled_ports(chart, *places);
   if (ports.empty()) return fail("{} has no cable", chart.topology.name(places->front()));
-  return std::ranges::min(
-      ports, {}, [&](PortRef port) { return chart.facts(port).link > diag::Condition::slow; });
+  return std::ranges::min(ports, {}, [&](PortRef port) { return !chart.is_in_use(port); });
 }
 
 Result<PortRef> find_switch_or_cable(const Chart& chart, std::string_view typed) {

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -85,9 +83,9 @@ void append_port_metric(Body& body, const std::shared_ptr<const View>& view, std
     const fabric::Node& node = view->chart->topology.node(index);
     const std::string start =
         fmt::format(R"(weft_{}{{guid="{}",node="{}",port=")", name, node.guid, node.description);
-    for (PortNumber number = 1; number <= node.port_count; ++number) {
-      if (!view->chart->topology.port({index, number}).peer) continue;
-      write(*view, {index, number}, start + std::to_string(number) + '"', out);
+    for (const PortRef port : view->chart->topology.sockets(index)) {
+      if (!view->chart->topology.port(port).peer) continue;
+      write(*view, port, start + std::to_string(port.number) + '"', out);
     }
   });
 }
@@ -112,8 +110,8 @@ void write_error_samples(const View& view, PortRef port, std::string_view start,
 
 void write_capacity_sample(const View& view, PortRef port, std::string_view start,
                            std::string& out) {
-  const bool in_use = view.chart->facts(port).link <= diag::Condition::slow;
-  const double gbps = in_use ? view.chart->topology.port(port).rate.data_gbps() : 0;
+  const double gbps =
+      view.chart->is_in_use(port) ? view.chart->topology.port(port).rate.data_gbps() : 0;
   out += fmt::format("{}}} {}\n", start, static_cast<std::uint64_t>(gbps * 1e9 / 8));
 }
 

@@ -70,10 +70,9 @@ Result<Answer> answer_ports(const Question& asked) {
   }
   PortList ports;
   for (const PortRef place : *places) {
-    const fabric::Node& node = chart.topology.node(place.node);
-    for (unsigned number = node.is_switch() ? 0 : 1; number <= node.port_count; ++number) {
-      if (place.number == 0 || place.number == number)
-        ports.push_back({place.node, PortNumber(number)});
+    const bool is_switch = chart.topology.node(place.node).is_switch();
+    for (const PortRef port : chart.topology.sockets(place.node, is_switch ? 0 : 1)) {
+      if (place.number == 0 || place == port) ports.push_back(port);
     }
   }
   const bool in_detail = is_named && places->size() == 1 && ports.size() <= 2;

@@ -5,6 +5,7 @@
 #include "weft/base/result.hpp"
 #include "weft/console/board.hpp"
 #include "weft/console/exchange.hpp"
+#include "weft/fabric/multicast_groups.hpp"
 
 namespace weft::console {
 
@@ -13,6 +14,10 @@ inline constexpr std::string_view kApiPath = "/api/v1/";
 /// Answers a request that only reads: /metrics and the API, which with format=text speaks as the
 /// commands do. Any thread may call it.
 Answer answer_question(const Board& board, const Request& request);
+
+/// Lists the multicast groups; with group=MGID or group=MLID, only those, and their members.
+/// It leaves out their Q_Keys.
+Answer answer_groups(const View& view, fabric::MulticastGroups groups, const Request& request);
 
 /// In the format that the request asks for.
 Answer refusal(const Request& request, Code code, std::string_view why);

@@ -1,6 +1,6 @@
 #include "weft/console/standby_watch.hpp"
 
-#include <fmt/format.h>
+#include "weft/base/text.hpp"
 
 namespace weft::console {
 namespace {

@@ -7,19 +7,12 @@
 #include <ctime>
 
 #include "weft/console/formats.hpp"
+#include "weft/diag/slow_links.hpp"
 
 namespace weft::console {
 namespace {
 
 constexpr std::size_t kMostFindingsOfOneKind = 10;
-
-std::string clock_time(double seconds_since_1970) {
-  const auto time = static_cast<std::time_t>(seconds_since_1970);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(),
-          std::strftime(text.data(), text.size(), "%F %T", localtime_r(&time, &parts))};
-}
 
 std::string headline(const View& view) {
   std::string text = view.is_healthy() ? "HEALTHY" : "NOT HEALTHY";
@@ -83,7 +76,7 @@ std::string port_row(const View& view, PortRef ref, std::size_t width) {
   std::string text =
       fmt::format("{:{}} {:>4} {:>5}  {:7}", chart.topology.name(ref.node), width, ref.number,
                   port.lid ? std::to_string(port.lid.value) : "", name_of(chart.facts(ref).state));
-  if (!port.peer) return std::string(text.substr(0, text.find_last_not_of(' ') + 1)) + '\n';
+  if (!port.peer) return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
   const diag::PortCounters* counters = view.counters_of(ref);
   std::uint64_t errors = 0;
   for (const diag::Counter counter : diag::kCableCounters) {
@@ -108,9 +101,8 @@ std::string describe_hops(const View& view, const std::vector<PortRef>& hops) {
   std::string text;
   for (const PortRef hop : hops) {
     const fabric::Port& port = topology.port(hop);
-    text += fmt::format("  {:{}} -> {:{}}  {} ({:g} Gb/s)\n", topology.name(hop), near_width,
-                        topology.name(port.peer), far_width, to_string(port.rate),
-                        port.rate.nominal_gbps());
+    text += fmt::format("  {:{}} -> {:{}}  {}\n", topology.name(hop), near_width,
+                        topology.name(port.peer), far_width, diag::with_gbps(port.rate));
     for (const diag::Finding* finding : view.findings_on(hop)) {
       text += fmt::format("    {}: {}\n", name_of(finding->gravity), finding->text);
     }
@@ -119,6 +111,14 @@ std::string describe_hops(const View& view, const std::vector<PortRef>& hops) {
 }
 
 }  // namespace
+
+std::string clock_time(double seconds_since_1970) {
+  const auto time = static_cast<std::time_t>(seconds_since_1970);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::strftime(text.data(), text.size(), "%F %T", localtime_r(&time, &parts))};
+}
 
 Body status_text(const View& view, bool all_findings) {
   std::string text = fmt::format("{}\n  fabric    {}\n", headline(view), describe_fabric(view));

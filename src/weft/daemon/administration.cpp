@@ -1,6 +1,5 @@
 #include "weft/daemon/administration.hpp"
 
-#include <chrono>
 #include <utility>
 
 namespace weft::daemon {

@@ -35,7 +35,6 @@ Result<void> Daemon::assemble(DaemonOptions options) {
       *manager_, sm::Surroundings{port, scheduler, storage_, plain_log, faults_},
       console::ConsoleOptions{
           .own_name = options.own_name,
-
           .counter_interval = options.counter_interval,
           .wall_clock = options.administration.wall_clock,
           .reload = [this](console::OnOutcome done) { reload(std::move(done)); },

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <optional>
 
 #include "weft/console/console.hpp"
 #include "weft/daemon/administration.hpp"

@@ -2,15 +2,12 @@
 
 #include "weft/base/text.hpp"
 #include "weft/diag/findings.hpp"
+#include "weft/diag/slow_links.hpp"
 
 namespace weft::diag {
 namespace {
 
 constexpr std::string_view kIfRemoved = "If it was removed on purpose, run 'weft forget'.";
-
-std::string with_gbps(wire::LinkRate rate) {
-  return fmt::format("{} ({:g} Gb/s)", to_string(rate), rate.nominal_gbps());
-}
 
 void judge_lost_switch(const Chart& chart, fabric::NodeIndex node, std::vector<Finding>& found) {
   std::size_t hosts = 0;

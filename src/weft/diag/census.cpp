@@ -9,8 +9,7 @@ Census take_census(const fabric::Topology& topology) {
                 .parts = verify::SwitchGraph(topology, {}).islands().size()};
   for (fabric::NodeIndex index = 0; index < topology.nodes().size(); ++index) {
     const fabric::Node& node = topology.node(index);
-    for (PortNumber number = 1; number <= node.port_count; ++number) {
-      const fabric::PortRef near{index, number};
+    for (const fabric::PortRef near : topology.sockets(index)) {
       const fabric::PortRef far = topology.port(near).peer;
       if (!far) continue;
       if (!node.is_switch()) ++(node.is_host() ? census.hosts : census.aggregation_nodes);

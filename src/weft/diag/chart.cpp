@@ -5,7 +5,6 @@
 
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
-#include "weft/diag/degraded_links.hpp"
 #include "weft/fabric/delta.hpp"
 
 namespace weft::diag {
@@ -16,8 +15,7 @@ using fabric::TopologyBuilder;
 
 void add_left_out_cables(TopologyBuilder& builder, const fabric::Inventory& inventory) {
   for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
-    for (PortNumber number = 1; number <= builder.draft().node(node).port_count; ++number) {
-      const PortRef near{node, number};
+    for (const PortRef near : builder.draft().sockets(node)) {
       const PortRef far = inventory.peer(near);
       if (!far || builder.draft().port(near).peer) continue;
       const wire::PortInfo& endport = inventory.port(inventory.endport_of(near)).info;
@@ -57,14 +55,14 @@ void add_lost_cables(TopologyBuilder& builder, const fabric::Topology& old) {
   for (NodeIndex node = 0; node < draft.nodes().size(); ++node) {
     const auto was = old.find(draft.node(node).guid);
     if (!was || old.node(*was).port_count != draft.node(node).port_count) continue;
-    for (PortNumber number = 1; number <= old.node(*was).port_count; ++number) {
-      const fabric::Port& lost = old.port({*was, number});
-      if (!lost.peer || draft.port({node, number}).peer) continue;
+    for (const PortRef near : draft.sockets(node)) {
+      const fabric::Port& lost = old.port({*was, near.number});
+      if (!lost.peer || draft.port(near).peer) continue;
       const auto known = draft.find(old.node(lost.peer.node).guid);
       const PortRef far{known ? *known : add_lost_node(builder, old, lost.peer.node),
                         lost.peer.number};
       if (far.number <= draft.node(far.node).port_count && !draft.port(far).peer) {
-        builder.connect({node, number}, far, lost.rate);
+        builder.connect(near, far, lost.rate);
       }
     }
   }
@@ -109,12 +107,11 @@ Chart::NodeFacts judge_node(const Chart& chart, const ChartInput& input, NodeInd
   const bool is_switch = chart.topology.node(node).is_switch();
   bool answers = is_switch && input.subnet.inventory.answers({node, 0});
   bool drained = input.drained.contains(chart.place_of({node, 0}));
-  for (PortNumber number = 1; !is_switch && number <= chart.topology.node(node).port_count;
-       ++number) {
-    const Condition link = chart.facts({node, number}).link;
-    answers =
-        answers || (link <= Condition::slow && input.subnet.inventory.answers({node, number}));
-    drained = drained || link == Condition::drained;
+  if (!is_switch) {
+    for (const PortRef port : chart.topology.sockets(node)) {
+      answers = answers || (chart.is_in_use(port) && input.subnet.inventory.answers(port));
+      drained = drained || chart.facts(port).link == Condition::drained;
+    }
   }
   const bool reachable = answers && input.managed[node];
   if (drained && (is_switch || !reachable)) return {Condition::drained, reachable};
@@ -184,10 +181,9 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
 
   chart.ports.reserve(chart.topology.port_count());
   for (NodeIndex node = 0; node < chart.topology.nodes().size(); ++node) {
-    for (PortNumber number = 0; const fabric::Port& port : chart.topology.ports(node)) {
-      const PortRef ref{node, number++};
+    for (const PortRef ref : chart.topology.sockets(node, 0)) {
       chart.ports.push_back(judge_port(chart, input, ref));
-      if (port.peer && chart.first_end(ref) == ref) chart.links.push_back(ref);
+      if (chart.topology.port(ref).peer && chart.first_end(ref) == ref) chart.links.push_back(ref);
     }
     chart.nodes.push_back(judge_node(chart, input, node));
   }

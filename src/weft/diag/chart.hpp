@@ -67,6 +67,8 @@ struct Chart {
   NodeNames own_descriptions;                         // of the nodes that were given another name
 
   const PortFacts& facts(PortRef ref) const { return ports[topology.index_of(ref)]; }
+  /// Whether the link at a port carries traffic, at whatever rate.
+  bool is_in_use(PortRef ref) const { return facts(ref).link <= Condition::slow; }
   bool is_present(fabric::NodeIndex node) const { return node < present_nodes; }
   const std::string& own_description(fabric::NodeIndex node) const;
 
@@ -95,6 +97,10 @@ Chart draw_chart(const ChartInput& input, const Chart& previous);
 /// unless only trunks have been lost or drained.
 std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous,
                                   const ChartInput& before);
+
+/// The links in use that run below what both their ends support, or below links like them.
+/// No link is expected to be wider than 4x.
+std::vector<DegradedLink> find_degraded_links(const Chart& chart, const fabric::Subnet& subnet);
 
 /// The computer that an adapter is in: "node17" for "node17 mlx5_0". Empty if the description is
 /// the factory's.

@@ -22,7 +22,6 @@ struct CableSymptom {
 };
 
 // A driver that is loaded again takes its link down once or twice.
-
 constexpr std::array<CableSymptom, kCableCounters.size()> kCableSymptoms{
     {{Counter::symbol_errors, "symbol error", 1, 10},
      {Counter::receive_errors, "receive error", 1, 10},

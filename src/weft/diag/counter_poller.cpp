@@ -178,9 +178,8 @@ bool CounterPoller::advance_port(Visit& visit) const {
 
 mad::Message CounterPoller::next_query(const Visit& visit) const {
   const bool is_switch = chart_->topology.node(visit.port.node).is_switch();
-  const mad::Address to{
-      .remote_lid =
-          chart_->topology.port(is_switch ? PortRef{visit.port.node, 0} : visit.port).lid};
+  const PortRef endport = is_switch ? PortRef{visit.port.node, 0} : visit.port;
+  const mad::Address to{.remote_lid = chart_->topology.port(endport).lid};
   if (visit.step == Step::abilities) {
     return mad::make_request(to, wire::Method::get, wire::ClassPortInfo::kId);
   }

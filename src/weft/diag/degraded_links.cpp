@@ -1,8 +1,7 @@
-#include "weft/diag/degraded_links.hpp"
-
 #include <bit>
 #include <map>
 
+#include "weft/diag/chart.hpp"
 #include "weft/diag/slow_links.hpp"
 
 namespace weft::diag {

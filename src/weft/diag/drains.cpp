@@ -17,9 +17,7 @@ std::size_t count_hosts_reached(const fabric::Topology& topology, IsInUse is_in_
   std::vector<PortRef> exits;
   const auto enter = [&](fabric::NodeIndex node) {
     reached[node] = true;
-    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
-      exits.push_back({node, number});
-    }
+    for (const PortRef socket : topology.sockets(node)) exits.push_back(socket);
   };
   topology.node(start.node).is_switch() ? enter(start.node) : exits.push_back(start);
   std::size_t hosts = 0;
@@ -74,13 +72,13 @@ bool has_own_hosts(const fabric::Topology& topology, PortRef part) {
 
 bool has_detour(const Chart& chart, PortRef part) {
   const auto is_free = [&](PortRef end) {
-    return chart.facts(end).link <= Condition::slow && !chart.facts(end).drained;
+    return chart.is_in_use(end) && !chart.facts(end).drained;
   };
   return part && has_detour(chart.topology, is_free, part);
 }
 
 std::size_t count_hosts_behind(const Chart& chart, PortRef part, PortRef manager) {
-  const auto is_in_use = [&](PortRef end) { return chart.facts(end).link <= Condition::slow; };
+  const auto is_in_use = [&](PortRef end) { return chart.is_in_use(end); };
   return count_hosts_lost(chart.topology, is_in_use, part, manager);
 }
 

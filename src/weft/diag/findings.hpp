@@ -78,7 +78,7 @@ std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortP
 /// Hosts whose partitions look like a mistake. `had_company` has the GUIDs of ports that could talk
 /// to some host under an earlier policy.
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
-                                      PortRef manager, const std::set<Guid>& had_company = {});
+                                      PortRef manager, const std::set<Guid>& had_company);
 
 /// What explains counters that would otherwise point to a fault.
 struct Excuses {
@@ -92,7 +92,7 @@ struct Excuses {
 
 /// Rising errors and congestion.
 std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters, TimePoint now,
-                                    const Excuses& excuses = {});
+                                    const Excuses& excuses);
 
 /// `"storage" (0x0010) as a limited member`, for each partition of an endport, or `no partition`.
 std::string describe_partitions(const policy::PortPolicy& policy, PortRef endport);

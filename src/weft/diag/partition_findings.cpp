@@ -33,14 +33,10 @@ std::string describe_keys(const policy::PortPolicy& policy, std::span<const PKey
   return parts.empty() ? "no partition" : fmt::format("{}", fmt::join(parts, " and "));
 }
 
-bool is_running(const Chart& chart, PortRef port) {
-  return chart.facts(port).link <= Condition::slow;
-}
-
 std::vector<Machine> list_running_machines(const Chart& chart) {
   std::vector<Machine> machines = *chart.machines;
   for (Machine& machine : machines)
-    std::erase_if(machine, [&](PortRef port) { return !is_running(chart, port); });
+    std::erase_if(machine, [&](PortRef port) { return !chart.is_in_use(port); });
   std::erase_if(machines, [](const Machine& machine) { return machine.empty(); });
   return machines;
 }
@@ -58,32 +54,6 @@ struct Company {
     return several || (first != nullptr && first != &machine);
   }
 };
-
-/// The ports that can talk to no other machine. The manager does not count as company in the
-/// default partition, where it is always a full member.
-std::vector<PortRef> find_isolated(const std::vector<Machine>& machines,
-                                   const policy::PortPolicy& policy, PortRef manager, Talk talk) {
-  tsl::robin_map<PKey, Company> partners;  // of a port that has this key
-  for (const Machine& machine : machines) {
-    for (const PortRef port : machine) {
-      for (const PKey key : policy.p_keys(port)) {
-        partners[as_full_member(key)].add(machine);
-        const bool is_by_office = port == manager && partition_of(key) == kDefaultPartition;
-        if (is_full_member(key) && !is_by_office) partners[partition_of(key)].add(machine);
-      }
-    }
-  }
-  std::vector<PortRef> isolated;
-  for (const Machine& machine : machines) {
-    const auto has_partner = [&](PKey key) {
-      return (talk == Talk::at_all || is_full_member(key)) && partners[key].has_other_than(machine);
-    };
-    std::ranges::copy_if(machine, std::back_inserter(isolated), [&](PortRef port) {
-      return port != manager && std::ranges::none_of(policy.p_keys(port), has_partner);
-    });
-  }
-  return isolated;
-}
 
 void report_isolated(const Chart& chart, const policy::PortPolicy& policy,
                      std::vector<PortRef> isolated, const std::set<Guid>& had_company,
@@ -123,7 +93,7 @@ void report_demoted(const Chart& chart, const policy::PortPolicy& policy, PortRe
                     std::vector<Finding>& found) {
   std::vector<PortRef> ports = find_isolated_hosts(chart, policy, manager, Talk::as_full_member);
   std::erase_if(ports, [&](PortRef port) {
-    return reported.contains(port) || !is_running(chart, port) ||
+    return reported.contains(port) || !chart.is_in_use(port) ||
            !had_company.contains(chart.topology.port(port).guid);
   });
   if (ports.empty()) return;
@@ -269,11 +239,31 @@ std::string describe_partitions(const policy::PortPolicy& policy, PortRef endpor
   return describe_keys(policy, policy.p_keys(endport));
 }
 
+// The manager does not count as company in the default partition, where it is always a full member.
 std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortPolicy& policy,
                                          PortRef manager, Talk talk) {
   const std::vector<Machine>& machines = *chart.machines;
-  return machines.size() > 1 ? find_isolated(machines, policy, manager, talk)
-                             : std::vector<PortRef>();
+  if (machines.size() <= 1) return {};
+  tsl::robin_map<PKey, Company> partners;  // of a port that has this key
+  for (const Machine& machine : machines) {
+    for (const PortRef port : machine) {
+      for (const PKey key : policy.p_keys(port)) {
+        partners[as_full_member(key)].add(machine);
+        const bool is_by_office = port == manager && partition_of(key) == kDefaultPartition;
+        if (is_full_member(key) && !is_by_office) partners[partition_of(key)].add(machine);
+      }
+    }
+  }
+  std::vector<PortRef> isolated;
+  for (const Machine& machine : machines) {
+    const auto has_partner = [&](PKey key) {
+      return (talk == Talk::at_all || is_full_member(key)) && partners[key].has_other_than(machine);
+    };
+    std::ranges::copy_if(machine, std::back_inserter(isolated), [&](PortRef port) {
+      return port != manager && std::ranges::none_of(policy.p_keys(port), has_partner);
+    });
+  }
+  return isolated;
 }
 
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
@@ -281,7 +271,7 @@ std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPoli
   std::vector<Finding> found;
   const std::vector<Machine> machines = list_running_machines(chart);
   std::vector<PortRef> isolated = find_isolated_hosts(chart, policy, manager, Talk::at_all);
-  std::erase_if(isolated, [&](PortRef port) { return !is_running(chart, port); });
+  std::erase_if(isolated, [&](PortRef port) { return !chart.is_in_use(port); });
   report_isolated(chart, policy, isolated, had_company, found);
   std::set<PortRef> excused(isolated.begin(), isolated.end());
   excused.insert(manager);

@@ -102,10 +102,9 @@ std::vector<SlowLink> find_slow_links(const fabric::Topology& topology) {
   std::vector<PortRef> ends;
   PeerGroups groups(topology);
   for (const fabric::NodeIndex node : topology.switches()) {
-    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
-      const fabric::Port& port = topology.port({node, number});
-      if (port.peer && port.rate.data_gbps() > 0)
-        groups.add(ends.emplace_back(PortRef{node, number}));
+    for (const PortRef end : topology.sockets(node)) {
+      const fabric::Port& port = topology.port(end);
+      if (port.peer && port.rate.data_gbps() > 0) groups.add(ends.emplace_back(end));
     }
   }
   std::vector<SlowLink> slow;
@@ -120,13 +119,16 @@ std::vector<SlowLink> find_slow_links(const fabric::Topology& topology) {
   return slow;
 }
 
+std::string with_gbps(wire::LinkRate rate) {
+  return fmt::format("{} ({:g} Gb/s)", to_string(rate), rate.nominal_gbps());
+}
+
 std::string describe(const SlowLink& link, const fabric::Topology& topology) {
   const fabric::Port& port = topology.port(link.end);
-  return fmt::format("{} to {} runs at {} ({:g} Gb/s); {} at {} ({:g} Gb/s)",
-                     topology.name(link.end), topology.name(port.peer), to_string(port.rate),
-                     port.rate.nominal_gbps(),
+  return fmt::format("{} to {} runs at {}; {} at {}", topology.name(link.end),
+                     topology.name(port.peer), with_gbps(port.rate),
                      count_of(link.peers, "link like it runs", "links like it run"),
-                     to_string(link.usual), link.usual.nominal_gbps());
+                     with_gbps(link.usual));
 }
 
 }  // namespace weft::diag

@@ -18,6 +18,9 @@ struct SlowLink {
 /// such peer is reported only if it is narrower than is usual for links to nodes of its kind.
 std::vector<SlowLink> find_slow_links(const fabric::Topology& topology);
 
+/// "4xHDR (200 Gb/s)"
+std::string with_gbps(wire::LinkRate rate);
+
 /// "leaf3 port 12 to node17 runs at 1xSDR (2.5 Gb/s); 17 links like it run at 4xHDR (200 Gb/s)"
 std::string describe(const SlowLink& link, const fabric::Topology& topology);
 

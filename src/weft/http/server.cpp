@@ -9,6 +9,7 @@
 #include <cstring>
 #include <list>
 #include <mutex>
+#include <optional>
 
 #include "weft/base/text.hpp"
 #include "weft/console/questions.hpp"

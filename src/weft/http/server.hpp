@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "weft/console/exchange.hpp"
 #include "weft/http/host_names.hpp"
