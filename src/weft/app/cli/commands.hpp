@@ -8,8 +8,9 @@
 #include <memory>
 #include <string>
 
+#include "weft/app/config/policy_flags.hpp"
+#include "weft/app/connection.hpp"
 #include "weft/app/exit_status.hpp"
-#include "weft/app/ops/flags.hpp"
 
 namespace weft::app {
 
@@ -35,14 +36,50 @@ class CommandLine {
   std::function<Outcome()> chosen_;
 };
 
+inline constexpr const char* kFabricHelp = "Output of ibnetdiscover, an ibsim net file, or a shape";
+
 /// An unset shell variable must not quietly turn one job into another, or drop a policy.
 inline std::string refuse_empty_value(const std::string& value) {
   return value.empty() ? "is empty" : "";
 }
 
+/// A range that the help does not mention.
+template <class Number>
+CLI::Validator within(Number least, Number most) {
+  return CLI::Range(least, most).description("");
+}
+
+/// An option with a value, which the help calls `type`.
+template <class Value>
+CLI::Option* add_value(CLI::App& command, const std::string& names, const std::string& type,
+                       Value& value, const std::string& help) {
+  return command.add_option(names, value, help)->type_name(type);
+}
+
+/// The same, for the name of a file or a node. It may not be empty.
+template <class Value>
+CLI::Option* add_name(CLI::App& command, const std::string& names, const std::string& type,
+                      Value& value, const std::string& help) {
+  return add_value(command, names, type, value, help)->check(refuse_empty_value);
+}
+
+template <class Value>
+void add_lanes_option(CLI::App& command, Value& lanes) {
+  add_value(command, "--lanes", "N", lanes,
+            "Shorten routes with up to N virtual lanes (default: 1)")
+      ->check(within(1, 15));
+}
+
+CLI::Option* add_loss_option(CLI::App& command, double& loss);
+
+/// Takes -g, --guid, --device, --port, --sim, --node, --loss, --seed and --capture.
+void add_connection_options(CLI::App& command, ConnectionOptions& options);
+
+/// -P, -Q and -Y, and the file of options under `names`.
+void add_policy_file_options(CLI::App& command, PolicyFlags& flags, const std::string& names);
+
 void add_sm_command(CommandLine& line);
 void add_ops_commands(CommandLine& line);
-void add_ops_flags(CLI::App& command, OpsFlags& flags);
 void add_route_and_check_commands(CommandLine& line);
 void add_query_command(CommandLine& line);
 void add_config_commands(CommandLine& line);

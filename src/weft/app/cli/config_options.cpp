@@ -1,8 +1,16 @@
 #include "weft/app/cli/commands.hpp"
-#include "weft/app/cli/policy_options.hpp"
 #include "weft/app/config/command.hpp"
 
 namespace weft::app {
+
+void add_policy_file_options(CLI::App& command, PolicyFlags& flags, const std::string& names) {
+  add_name(command, names, "FILE", flags.option_file, "Options (default: /etc/opensm/opensm.conf)");
+  add_name(command, "-P,--Pconfig", "FILE", flags.partition_file,
+           "Partitions (default: /etc/opensm/partitions.conf)");
+  command.add_flag("-Q,--qos", flags.qos, "Turn QoS on");
+  add_name(command, "-Y,--qos_policy_file", "FILE", flags.qos_file,
+           "QoS rules (default: /etc/opensm/qos-policy.conf)");
+}
 
 void add_config_commands(CommandLine& line) {
   CLI::App& config =

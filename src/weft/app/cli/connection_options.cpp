@@ -1,18 +1,21 @@
-#include "weft/app/cli/connection_options.hpp"
+#include "weft/app/cli/commands.hpp"
 
 namespace weft::app {
 
+CLI::Option* add_loss_option(CLI::App& command, double& loss) {
+  return add_value(command, "--loss", "SHARE", loss, "Lose this share of the MADs, such as 0.05")
+      ->check(within(0.0, 1.0));
+}
+
 void add_connection_options(CLI::App& command, ConnectionOptions& options) {
   const std::string local = "Local port (default: the first InfiniBand port with a link)";
-  CLI::Option* guid = command.add_option("-g,--guid", options.guid, "The port with this GUID")
-                          ->type_name("GUID")
-                          ->group(local);
-  CLI::Option* device = command.add_option("--device", options.device, "A port of this device")
-                            ->type_name("NAME")
-                            ->group(local);
-  CLI::Option* port = command.add_option("--port", options.port, "The port with this number")
-                          ->type_name("N")
-                          ->check(CLI::Range(0, 254).description(""))
+  CLI::Option* guid =
+      add_value(command, "-g,--guid", "GUID", options.guid, "The port with this GUID")
+          ->group(local);
+  CLI::Option* device =
+      add_value(command, "--device", "NAME", options.device, "A port of this device")->group(local);
+  CLI::Option* port = add_value(command, "--port", "N", options.port, "The port with this number")
+                          ->check(within(0, 254))
                           ->group(local);
 
   const std::string simulator = "Built-in simulator";
@@ -20,28 +23,22 @@ void add_connection_options(CLI::App& command, ConnectionOptions& options) {
   const auto not_empty = [](const std::string& value) {
     return std::string(value.empty() ? "needs a fabric file or shape" : "");
   };
-  CLI::Option* sim =
-      command.add_option("--sim", options.sim, "Simulate this file or shape; touch no hardware")
-          ->type_name("FABRIC")
-          ->check(not_empty)
-          ->excludes(guid, device, port)
-          ->group(simulator);
-  command.add_option("--node", options.node, "Attach to this node (default: the first host)")
-      ->type_name("NODE")
+  CLI::Option* sim = add_value(command, "--sim", "FABRIC", options.sim,
+                               "Simulate this file or shape; touch no hardware")
+                         ->check(not_empty)
+                         ->excludes(guid, device, port)
+                         ->group(simulator);
+  add_value(command, "--node", "NODE", options.node,
+            "Attach to this node (default: the first host)")
       ->needs(sim)
       ->group(simulator);
-  command.add_option("--loss", options.loss, "Lose this share of the MADs, such as 0.05")
-      ->type_name("SHARE")
-      ->check(CLI::Range(0.0, 1.0).description(""))
-      ->needs(sim)
-      ->group(simulator);
-  command.add_option("--seed", options.seed, "The same seed gives the same run")
-      ->type_name("N")
+  add_loss_option(command, options.loss)->needs(sim)->group(simulator);
+  add_value(command, "--seed", "N", options.seed, "The same seed gives the same run")
       ->needs(sim)
       ->group(simulator);
 
-  command.add_option("--capture", options.capture, "Write every MAD to a pcap file, keys blanked")
-      ->type_name("FILE");
+  add_value(command, "--capture", "FILE", options.capture,
+            "Write every MAD to a pcap file, keys blanked");
 }
 
 }  // namespace weft::app

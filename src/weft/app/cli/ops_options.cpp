@@ -23,9 +23,8 @@ OpsCommand add_ops_command(CommandLine& line, const std::string& name, const std
       *line.program().add_subcommand(name, summary)->group("Asking the running manager");
   OpsOptions& options = line.bind(app, run_ops);
   options.topic = name;
-  app.add_option("--state-dir", options.state_dir,
-                 std::string("The manager's state folder (default: ") + kDefaultStateDir + ")")
-      ->type_name("DIR");
+  add_value(app, "--state-dir", "DIR", options.state_dir,
+            std::string("The manager's state folder (default: ") + kDefaultStateDir + ")");
   if (name != "slurm") app.add_flag("--json", options.json, "Answer in JSON");
   app.footer(footer);
   return {app, options};
@@ -55,7 +54,7 @@ void add_ops_questions(CommandLine& line) {
                                             "  sudo weft events -n 20\n"
                                             "  sudo weft events --follow --json | jq '.events[]'");
   events.app.add_flag("-f,--follow", events.options.follow, "Go on until interrupted");
-  events.app.add_option("-n,--last", events.options.limit, "Only the latest N")->type_name("N");
+  add_value(events.app, "-n,--last", "N", events.options.limit, "Only the latest N");
 
   const OpsCommand ports =
       add_ops_command(line, "ports", "List ports with their links, load and errors",
@@ -109,25 +108,6 @@ void add_ops_changes(CommandLine& line) {
 void add_ops_commands(CommandLine& line) {
   add_ops_questions(line);
   add_ops_changes(line);
-}
-
-void add_ops_flags(CLI::App& command, OpsFlags& flags) {
-  CLI::Option* http =
-      command
-          .add_option("--http", flags.http,
-                      "Serve the map, /metrics and the API; a bare port is on loopback")
-          ->type_name("[HOST:]PORT")
-          ->excludes("--once");
-  command.add_option("--http-host", flags.http_hosts, "Another name by which browsers may call it")
-      ->type_name("NAME")
-      ->needs(http);
-  command
-      .add_option("--counter-interval", flags.counter_seconds,
-                  "Between polls of the port counters; 0 for none (default: 10)")
-      ->type_name("SECONDS");
-  command
-      .add_option("--node-name-map", flags.node_name_map, "Show nodes by the names in this file")
-      ->type_name("FILE");
 }
 
 }  // namespace weft::app

@@ -1,5 +1,4 @@
 #include "weft/app/cli/commands.hpp"
-#include "weft/app/cli/connection_options.hpp"
 #include "weft/app/query/query.hpp"
 
 namespace weft::app {
@@ -12,18 +11,17 @@ void add_query_command(CommandLine& line) {
   command.add_option("FIELD=VALUE", options.conditions, "Select records, or a port's counters")
       ->type_name("");
   command.add_flag("--list", options.list, "Name the attributes, or the fields of one");
-  CLI::Option* lid = command.add_option("--lid", options.lid, "Ask the node with this LID");
-  lid->type_name("LID");
-  command.add_option("--path", options.path, "Ask the node along these ports (default: this node)")
-      ->type_name("0,PORT...")
+  CLI::Option* lid = add_value(command, "--lid", "LID", options.lid, "Ask the node with this LID");
+  add_value(command, "--path", "0,PORT...", options.path,
+            "Ask the node along these ports (default: this node)")
       ->excludes(lid);
-  command.add_option("-m,--modifier", options.modifier, "The attribute modifier: a port or block")
-      ->type_name("N");
-  command.add_option("--key-file", options.key_file, "A file with the M_Key, or the SA's key")
-      ->type_name("FILE");
-  command.add_option("--timeout", options.timeout_seconds, "How long to wait for each attempt")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0.001, 3600.0).description(""));
+  add_value(command, "-m,--modifier", "N", options.modifier,
+            "The attribute modifier: a port or block");
+  add_value(command, "--key-file", "FILE", options.key_file,
+            "A file with the M_Key, or the SA's key");
+  add_value(command, "--timeout", "SECONDS", options.timeout_seconds,
+            "How long to wait for each attempt")
+      ->check(within(0.001, 3600.0));
   command.add_flag("--library-rmpp", options.library_rmpp, "Use weft's RMPP, not the kernel's");
   command.add_flag("--json", options.json, "Print JSON");
   add_connection_options(command, options.connection);

@@ -1,37 +1,23 @@
 #include "weft/app/check/command.hpp"
 #include "weft/app/check/route_command.hpp"
 #include "weft/app/cli/commands.hpp"
-#include "weft/app/cli/connection_options.hpp"
 
 namespace weft::app {
 namespace {
-
-constexpr const char* kFabricHelp = "Output of ibnetdiscover, an ibsim net file, or a shape";
 
 void add_route_command(CommandLine& line) {
   CLI::App& command = *line.program().add_subcommand(
       "route", "Route a saved or generated fabric, and prove the routes free of deadlock");
   RouteOptions& options = line.bind(command, run_route);
   command.add_option("FABRIC", options.fabric, kFabricHelp)->required()->check(refuse_empty_value);
-  CLI::Option* out =
-      command
-          .add_option("--out", options.out_dir,
-                      "Write the fabric, its tables and the order of its hosts there")
-          ->type_name("DIR")
-          ->check(refuse_empty_value);
+  CLI::Option* out = add_name(command, "--out", "DIR", options.out_dir,
+                              "Write the fabric, its tables and the order of its hosts there");
   command
       .add_flag("--ibdm", options.for_ibdm, "Write the files for ibdmchk even if they are large")
       ->needs(out);
-  command
-      .add_option("--lanes", options.lanes,
-                  "Shorten routes with up to N virtual lanes (default: 1)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 15).description(""));
-  command
-      .add_option("--without", options.without,
-                  "Show what losing this node or cable would do; may be repeated")
-      ->type_name("NODE[:PORT]")
-      ->check(refuse_empty_value);
+  add_lanes_option(command, options.lanes);
+  add_name(command, "--without", "NODE[:PORT]", options.without,
+           "Show what losing this node or cable would do; may be repeated");
   command.add_flag("--json", options.json, "Report as JSON");
   command.footer(
       "Examples:\n"
@@ -55,14 +41,10 @@ void add_check_command(CommandLine& line) {
                             .add_option("TABLES", options.tables,
                                         "Output of dump_fts or ibroute, or an opensm-lfts.dump")
                             ->check(refuse_empty_value);
-  command.add_option("--sl2vl", options.lanes, "Judge each lane, by these SL-to-VL tables")
-      ->type_name("FILE")
-      ->check(refuse_empty_value)
+  add_name(command, "--sl2vl", "FILE", options.lanes, "Judge each lane, by these SL-to-VL tables")
       ->needs(tables);
   command.add_flag("--json", options.json, "Report as JSON");
-  command.add_option("--key-file", options.key_file, "A file with the live fabric's M_Key")
-      ->type_name("FILE")
-      ->check(refuse_empty_value);
+  add_name(command, "--key-file", "FILE", options.key_file, "A file with the live fabric's M_Key");
   add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"

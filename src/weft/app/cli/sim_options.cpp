@@ -10,39 +10,26 @@ constexpr const char* kNodeHelp =
     "Attach to this GUID, S-/H- name or description (default: the first host)";
 
 void add_fabric_options(CLI::App& command, SimFabricOptions& options) {
-  command
-      .add_option("FABRIC", options.fabric,
-                  "Output of ibnetdiscover, an ibsim net file, or a shape")
-      ->required()
-      ->check(refuse_empty_value);
+  command.add_option("FABRIC", options.fabric, kFabricHelp)->required()->check(refuse_empty_value);
   command.add_flag("--hosts", options.hosts, "Hosts join their IPoIB groups, as Linux does");
   command.add_flag("--blank", options.blank, "Start without the LIDs in the file");
-  command.add_option("--scenario", options.scenario, "Play these timed actions")
-      ->type_name("FILE")
-      ->check(refuse_empty_value);
-  command
-      .add_option("--capture", options.capture,
-                  "Write every node's MADs to a pcap file, keys blanked")
-      ->type_name("FILE")
-      ->check(refuse_empty_value);
-  command.add_option("--loss", options.loss, "Lose this share of the MADs, such as 0.05")
-      ->type_name("SHARE")
-      ->check(CLI::Range(0.0, 1.0).description(""));
-  command.add_option("--seed", options.seed, "Seeds the losses")->type_name("N");
-  command.add_option("--smp-queue", options.smp_queue, "SMPs that a device holds (default: 64)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 65536).description(""));
-  command.add_option("--smp-time", options.smp_microseconds, "What one SMP takes it (default: 1)")
-      ->type_name("MICROSECONDS")
-      ->check(CLI::Range(0.001, 1e6).description(""));
+  add_name(command, "--scenario", "FILE", options.scenario, "Play these timed actions");
+  add_name(command, "--capture", "FILE", options.capture,
+           "Write every node's MADs to a pcap file, keys blanked");
+  add_loss_option(command, options.loss);
+  add_value(command, "--seed", "N", options.seed, "Seeds the losses");
+  add_value(command, "--smp-queue", "N", options.smp_queue,
+            "SMPs that a device holds (default: 64)")
+      ->check(within(1, 65536));
+  add_value(command, "--smp-time", "MICROSECONDS", options.smp_microseconds,
+            "What one SMP takes it (default: 1)")
+      ->check(within(0.001, 1e6));
 }
 
 void add_client_socket_option(CLI::App& command, std::string& socket) {
-  command.add_option("--socket", socket, "The server's socket")
-      ->type_name("PATH")
+  add_name(command, "--socket", "PATH", socket, "The server's socket")
       ->envname(serve::kSocketVariable)
-      ->required()
-      ->check(refuse_empty_value);
+      ->required();
 }
 
 void add_sim_run_command(CommandLine& line, CLI::App& sim) {
@@ -50,9 +37,7 @@ void add_sim_run_command(CommandLine& line, CLI::App& sim) {
       "run", "Start a fabric with weft as its manager, run a command or a shell in it, clean up");
   SimRunOptions& options = line.bind(command, run_sim_run);
   add_fabric_options(command, options);
-  command.add_option("--node", options.node, kNodeHelp)
-      ->type_name("NODE")
-      ->check(refuse_empty_value);
+  add_name(command, "--node", "NODE", options.node, kNodeHelp);
   command.add_option("COMMAND", options.command, "After --; the default is your shell");
   command.footer(
       "Examples:\n"
@@ -66,8 +51,7 @@ void add_sim_serve_command(CommandLine& line, CLI::App& sim) {
   CLI::App& command =
       *sim.add_subcommand("serve", "Simulate a fabric, with no manager, until interrupted");
   SimServeOptions& options = line.bind(command, run_sim_serve);
-  command.add_option("--socket", options.socket, "Listen here; only you can use it")
-      ->type_name("PATH")
+  add_value(command, "--socket", "PATH", options.socket, "Listen here; only you can use it")
       ->required();
   add_fabric_options(command, options);
   command.footer(
@@ -81,9 +65,7 @@ void add_sim_exec_command(CommandLine& line, CLI::App& sim) {
       *sim.add_subcommand("exec", "Run an unmodified libibumad program on a simulated node");
   SimExecOptions& options = line.bind(command, run_sim_exec);
   add_client_socket_option(command, options.socket);
-  command.add_option("--node", options.node, kNodeHelp)
-      ->type_name("NODE")
-      ->check(refuse_empty_value);
+  add_name(command, "--node", "NODE", options.node, kNodeHelp);
   command.add_option("COMMAND", options.command, "After --")->required();
   command.footer(
       "Examples:\n"
@@ -96,9 +78,7 @@ void add_sim_do_command(CommandLine& line, CLI::App& sim) {
   SimDoOptions& options = line.bind(command, run_sim_do);
   add_client_socket_option(command, options.socket);
   CLI::Option* action = command.add_option("ACTION", options.action, "One of those below");
-  command.add_option("--scenario", options.scenario, "Start to play these timed actions")
-      ->type_name("FILE")
-      ->check(refuse_empty_value)
+  add_name(command, "--scenario", "FILE", options.scenario, "Start to play these timed actions")
       ->excludes(action);
   command.footer([] {
     return "Actions:\n" + sim::describe_actions() +

@@ -1,18 +1,49 @@
 #include "weft/app/cli/commands.hpp"
-#include "weft/app/cli/connection_options.hpp"
-#include "weft/app/cli/policy_options.hpp"
 #include "weft/app/sm/command.hpp"
+#include "weft/base/text.hpp"
 
 namespace weft::app {
 namespace {
 
 void add_scenario_option(CLI::App& command, std::string& path) {
-  command.add_option("--scenario", path, "Play these timed actions; with --once, in virtual time")
-      ->type_name("FILE")
-      ->check(refuse_empty_value)
+  add_name(command, "--scenario", "FILE", path,
+           "Play these timed actions; with --once, in virtual time")
       ->needs("--sim")
       ->excludes("--dry-run")
       ->group(command.get_option("--sim")->get_group());
+}
+
+void add_subnet_options(CLI::App& command, PolicyFlags& flags) {
+  add_value(command, "-l,--lmc", "N", flags.lmc, "Give each host port 2^N LIDs (default: 0)")
+      ->check(within(0, 7));
+  add_lanes_option(command, flags.lanes);
+  const auto set_prefix = [&flags](const std::string& text) {
+    // OpenSM reads this flag as hexadecimal, with or without 0x.
+    const auto prefix = parse_number(text.starts_with("0x") ? text : "0x" + text);
+    if (!prefix || *prefix == 0 || *prefix >> 56U == 0xFF) {
+      throw CLI::ValidationError("--subnet_prefix", "write it like 0xfe80000000000000");
+    }
+    flags.subnet_prefix = prefix;
+  };
+  command
+      .add_option_function<std::string>("--subnet_prefix", set_prefix,
+                                        "The top half of every GID (default: 0xfe80000000000000)")
+      ->type_name("HEX");
+  add_value(command, "-U,--lfts_file", "FILE", flags.lfts_file, "The tables for -R file");
+  add_value(command, "--maxsmps", "N", flags.max_smps, "The most SMPs in flight");
+}
+
+void add_ops_flags(CLI::App& command, OpsFlags& flags) {
+  CLI::Option* http = add_value(command, "--http", "[HOST:]PORT", flags.http,
+                                "Serve the map, /metrics and the API; a bare port is on loopback")
+                          ->excludes("--once");
+  add_value(command, "--http-host", "NAME", flags.http_hosts,
+            "Another name by which browsers may call it")
+      ->needs(http);
+  add_value(command, "--counter-interval", "SECONDS", flags.counter_seconds,
+            "Between polls of the port counters; 0 for none (default: 10)");
+  add_value(command, "--node-name-map", "FILE", flags.node_name_map,
+            "Show nodes by the names in this file");
 }
 
 }  // namespace
@@ -25,41 +56,28 @@ void add_sm_command(CommandLine& line) {
   command.add_flag("--dry-run", options.dry_run, "Show what would change, and change nothing");
   command.add_flag("-B,--daemon", options.in_background,
                    "Go into the background once started; the log defaults to /var/log/weft.log");
-  command.add_option("--pidfile", options.pid_file, "Keep the process ID in this file")
-      ->type_name("FILE");
+  add_value(command, "--pidfile", "FILE", options.pid_file, "Keep the process ID in this file");
   command.add_flag("--json", options.json, "Report each sweep as a line of JSON");
-  command
-      .add_option(
-          "--state-dir", options.state_dir,
-          std::string("Keep the LIDs here (default: ") + kDefaultStateDir + ", unless simulated)")
-      ->type_name("DIR");
-  command
-      .add_option("--dump-dir", options.dump_dir,
-                  "Keep the fabric, its tables and the order of its hosts there")
-      ->type_name("DIR");
+  add_value(
+      command, "--state-dir", "DIR", options.state_dir,
+      std::string("Keep the LIDs here (default: ") + kDefaultStateDir + ", unless simulated)");
+  add_value(command, "--dump-dir", "DIR", options.dump_dir,
+            "Keep the fabric, its tables and the order of its hosts there");
   command.add_flag("--ibdm", options.dump_for_ibdm,
                    "Dump the files for ibdmchk even if they are large");
-  command
-      .add_option("-p,--priority", options.policy.priority,
-                  "0 to 15; the highest is master (default: 0)")
-      ->type_name("N")
-      ->check(CLI::Range(0, 15).description(""));
-  command
-      .add_option("-s,--sweep", options.policy.sweep_seconds,
-                  "Between light sweeps; 0 for none (default: 10)")
-      ->type_name("SECONDS");
-  command.add_option("-f,--log_file", options.log_file, "Log to this file, or to \"stdout\"")
-      ->type_name("FILE");
-  command
-      .add_option("-R,--routing_engine", options.policy.routing_engine,
-                  "\"file\" loads -U; OpenSM's other names select weft's routing")
-      ->type_name("NAME");
-  add_policy_file_options(command, options.policy);
+  add_value(command, "-p,--priority", "N", options.policy.priority,
+            "0 to 15; the highest is master (default: 0)")
+      ->check(within(0, 15));
+  add_value(command, "-s,--sweep", "SECONDS", options.policy.sweep_seconds,
+            "Between light sweeps; 0 for none (default: 10)");
+  add_value(command, "-f,--log_file", "FILE", options.log_file,
+            "Log to this file, or to \"stdout\"");
+  add_value(command, "-R,--routing_engine", "NAME", options.policy.routing_engine,
+            "\"file\" loads -U; OpenSM's other names select weft's routing");
+  add_policy_file_options(command, options.policy, "-F,--config");
   add_subnet_options(command, options.policy);
-  command
-      .add_option("-c,--create-config", options.create_config,
-                  "Write the options in force to a new file, and exit")
-      ->type_name("FILE");
+  add_value(command, "-c,--create-config", "FILE", options.create_config,
+            "Write the options in force to a new file, and exit");
   add_ops_flags(command, options.ops);
   add_connection_options(command, options.connection);
   add_scenario_option(command, options.scenario);
