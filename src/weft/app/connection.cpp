@@ -1,13 +1,8 @@
 #include "weft/app/connection.hpp"
 
-#include "weft/app/capture_file.hpp"
 #include "weft/base/text.hpp"
 #include "weft/fabric/load.hpp"
-#include "weft/host/event_loop.hpp"
 #include "weft/host/umad_port.hpp"
-#include "weft/mad/capture.hpp"
-#include "weft/sim/network/network.hpp"
-#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace weft::app {
 namespace {
@@ -30,40 +25,19 @@ Result<fabric::PortRef> simulated_endport(const fabric::Topology& topology,
   return chosen;
 }
 
-class OpenConnection final : public Connection {
- public:
-  explicit OpenConnection(bool real_time) {
-    if (real_time) loop_.emplace();
-  }
+}  // namespace
 
-  Result<void> open_local(const ConnectionOptions& options);
-  Result<void> open_simulated(const ConnectionOptions& options);
-  Result<void> start_capture(const std::string& path);
+Result<std::unique_ptr<Connection>> Connection::open(const ConnectionOptions& options, Pace pace) {
+  const bool simulated = !options.sim.empty();
+  std::unique_ptr<Connection> connection(new Connection);
+  if (!simulated || pace == Pace::stays_up) connection->loop_.emplace();
+  auto opened = simulated ? connection->open_simulated(options) : connection->open_local(options);
+  if (opened && !options.capture.empty()) opened = connection->start_capture(options.capture);
+  if (!opened) return fail(opened);
+  return connection;
+}
 
-  mad::Scheduler& scheduler() override {
-    return loop_ ? static_cast<mad::Scheduler&>(*loop_) : virtual_time_;
-  }
-  mad::Port& port() override { return capturing_port_ ? *capturing_port_ : *port_; }
-  bool is_simulated() const override { return network_ != nullptr; }
-  sim::Network* simulated_network() override { return network_.get(); }
-  std::string port_name() const override { return port_name_; }
-  void run() override { loop_ ? loop_->run() : virtual_time_.run(); }
-  void stop() override { loop_ ? loop_->stop() : virtual_time_.stop(); }
-  void on_signal(int signal_number, mad::Task handler) override {
-    if (loop_) loop_->on_signal(signal_number, std::move(handler));
-  }
-
- private:
-  std::optional<host::EventLoop> loop_;
-  sim::VirtualScheduler virtual_time_;
-  std::unique_ptr<sim::Network> network_;
-  std::unique_ptr<mad::Port> port_;
-  std::string port_name_;
-  std::unique_ptr<CaptureFile> capture_file_;
-  std::optional<mad::CapturingPort> capturing_port_;
-};
-
-Result<void> OpenConnection::open_local(const ConnectionOptions& options) {
+Result<void> Connection::open_local(const ConnectionOptions& options) {
   host::PortChoice choice{.device = options.device, .number = options.port};
   if (!options.guid.empty()) {
     // As OpenSM reads it: hexadecimal with or without "0x", and 0 for any port.
@@ -81,7 +55,7 @@ Result<void> OpenConnection::open_local(const ConnectionOptions& options) {
   return {};
 }
 
-Result<void> OpenConnection::open_simulated(const ConnectionOptions& options) {
+Result<void> Connection::open_simulated(const ConnectionOptions& options) {
   const auto topology = fabric::load_fabric(options.sim);
   if (!topology) return fail(topology);
   const auto endport = simulated_endport(*topology, options.node);
@@ -95,24 +69,13 @@ Result<void> OpenConnection::open_simulated(const ConnectionOptions& options) {
   return {};
 }
 
-Result<void> OpenConnection::start_capture(const std::string& path) {
+Result<void> Connection::start_capture(const std::string& path) {
   auto file = CaptureFile::open(path, scheduler());
   if (!file) return fail(file);
   capture_file_ = std::move(*file);
   capturing_port_.emplace(*port_, scheduler(), CaptureFile::time_since_1970(),
                           capture_file_->sink());
   return {};
-}
-
-}  // namespace
-
-Result<std::unique_ptr<Connection>> open_connection(const ConnectionOptions& options, Pace pace) {
-  const bool simulated = !options.sim.empty();
-  auto connection = std::make_unique<OpenConnection>(!simulated || pace == Pace::stays_up);
-  auto opened = simulated ? connection->open_simulated(options) : connection->open_local(options);
-  if (opened && !options.capture.empty()) opened = connection->start_capture(options.capture);
-  if (!opened) return fail(opened);
-  return connection;
 }
 
 }  // namespace weft::app

@@ -5,13 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "weft/base/result.hpp"
-#include "weft/mad/port.hpp"
-#include "weft/mad/scheduler.hpp"
-
-namespace weft::sim {
-class Network;
-}
+#include "weft/app/capture_file.hpp"
+#include "weft/host/event_loop.hpp"
+#include "weft/sim/network/network.hpp"
+#include "weft/sim/time/virtual_scheduler.hpp"
 
 namespace weft::app {
 
@@ -35,25 +32,43 @@ enum class Pace { one_shot, stays_up };
 /// A command's way into a fabric, real or simulated. It must outlive all that uses its parts.
 class Connection {
  public:
-  virtual ~Connection() = default;
+  static Result<std::unique_ptr<Connection>> open(const ConnectionOptions& options, Pace pace);
 
-  virtual mad::Scheduler& scheduler() = 0;
-  virtual mad::Port& port() = 0;
-  virtual bool is_simulated() const = 0;
+  mad::Scheduler& scheduler() {
+    return loop_ ? static_cast<mad::Scheduler&>(*loop_) : virtual_time_;
+  }
+  /// Only in real time.
+  host::EventLoop& loop() { return *loop_; }
+  mad::Port& port() { return capturing_port_ ? *capturing_port_ : *port_; }
   /// Null unless the fabric is simulated in this process.
-  virtual sim::Network* simulated_network() = 0;
+  sim::Network* simulated_network() { return network_.get(); }
   /// For messages: "mlx5_0 port 1", or the simulated node.
-  virtual std::string port_name() const = 0;
+  const std::string& port_name() const { return port_name_; }
 
   /// Runs until stop() or, in virtual time, until nothing is left to do.
-  virtual void run() = 0;
-  virtual void stop() = 0;
+  void run() { loop_ ? loop_->run() : virtual_time_.run(); }
+  void stop() { loop_ ? loop_->stop() : virtual_time_.stop(); }
 
   /// Runs `handler` as a task when the signal arrives. In virtual time signals keep their default
   /// effect.
-  virtual void on_signal(int signal_number, mad::Task handler) = 0;
-};
+  void on_signal(int signal_number, mad::Task handler) {
+    if (loop_) loop_->on_signal(signal_number, std::move(handler));
+  }
 
-Result<std::unique_ptr<Connection>> open_connection(const ConnectionOptions& options, Pace pace);
+ private:
+  Connection() = default;
+
+  Result<void> open_local(const ConnectionOptions& options);
+  Result<void> open_simulated(const ConnectionOptions& options);
+  Result<void> start_capture(const std::string& path);
+
+  std::optional<host::EventLoop> loop_;
+  sim::VirtualScheduler virtual_time_;
+  std::unique_ptr<sim::Network> network_;
+  std::unique_ptr<mad::Port> port_;
+  std::string port_name_;
+  std::unique_ptr<CaptureFile> capture_file_;
+  std::optional<mad::CapturingPort> capturing_port_;
+};
 
 }  // namespace weft::app

@@ -3,11 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
-#include <cstring>
 
+#include "weft/app/check/report.hpp"
 #include "weft/base/text.hpp"
 #include "weft/policy/syntax.hpp"
 #include "weft/verify/quality.hpp"
@@ -110,11 +108,8 @@ ChangeSection describe_routes(std::string heading, const fabric::Topology& topol
 }
 
 Outcome print_changes(const std::vector<ChangeSection>& sections, bool is_fine, bool as_json) {
-  const std::string text = as_json ? changes_as_json(sections, is_fine) : changes_as_text(sections);
-  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
-    return fail("cannot write the report: {}", std::strerror(errno));
-  }
-  return is_fine ? ExitStatus::fine : ExitStatus::fabric_fault;
+  return print_report_text(as_json ? changes_as_json(sections, is_fine) : changes_as_text(sections),
+                           is_fine);
 }
 
 }  // namespace weft::app

@@ -1,9 +1,8 @@
 #include "weft/app/check/command.hpp"
 
 #include "weft/app/check/report.hpp"
-#include "weft/app/config/key_file.hpp"
+#include "weft/app/config/key_files.hpp"
 #include "weft/base/text.hpp"
-#include "weft/diag/inactive_links.hpp"
 #include "weft/discover/read_fabric.hpp"
 #include "weft/discover/read_lanes.hpp"
 #include "weft/fabric/lane_file.hpp"
@@ -87,11 +86,32 @@ fabric::LaneMap read_live_lanes(Connection& connection, mad::SmpClient& client,
   return std::move(lanes).value_or(fabric::LaneMap());
 }
 
+/// Adds a line for each cable that has a link and yet carries no traffic, because one of its ports
+/// is not Active. A port that could not be read is not guessed at.
+void describe_inactive_links(const fabric::Topology& topology, const fabric::Inventory& inventory,
+                             std::vector<std::string>& lines) {
+  const auto is_inactive = [&](fabric::PortRef end) {
+    return inventory.port(end).read && !inventory.port(end).is_active();
+  };
+  const auto with_state = [&](fabric::PortRef end) {
+    const fabric::PortRecord& port = inventory.port(end);
+    return fmt::format("{} ({})", topology.name(end),
+                       port.read ? name_of(port.info.state()) : "unread");
+  };
+  for (fabric::NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    for (const fabric::PortRef near : topology.sockets(node)) {
+      const fabric::PortRef far = topology.port(near).peer;
+      if (!far || far < near || !(is_inactive(near) || is_inactive(far))) continue;
+      lines.push_back(fmt::format("The link from {} to {} is not Active, and carries no traffic.",
+                                  with_state(near), with_state(far)));
+    }
+  }
+}
+
 Outcome check_live_fabric(const CheckOptions& options) {
-  const Result<Secret> m_key =
-      options.key_file.empty() ? Secret() : read_key_file(options.key_file);
+  const Result<Secret> m_key = read_key_file(options.key_file);
   if (!m_key) return fail(m_key);
-  const auto connection = open_connection(options.connection, Pace::one_shot);
+  const auto connection = Connection::open(options.connection, Pace::one_shot);
   if (!connection) return fail(connection);
   const auto client = mad::SmpClient::open((*connection)->port(), (*connection)->scheduler());
   if (!client) return fail(client);
@@ -112,9 +132,7 @@ Outcome check_live_fabric(const CheckOptions& options) {
     if (!on_lanes.any_credit_loop) report.verdict = std::move(on_lanes);
   }
   for (const fabric::Fault& fault : snapshot.faults) report.faults.push_back(fault.line());
-  for (std::string& line : diag::describe_inactive_links(snapshot.topology, snapshot.inventory)) {
-    report.faults.push_back(std::move(line));
-  }
+  describe_inactive_links(snapshot.topology, snapshot.inventory, report.faults);
   if (report.lid_faults.missing == snapshot.topology.endports().size()) {
     report.notes.emplace_back(
         "No subnet manager has brought this fabric up. Start one: 'weft sm'.");

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weft/app/connection.hpp"
 #include "weft/app/exit_status.hpp"
+#include "weft/fabric/topology.hpp"
 
 namespace weft::app {
 
@@ -16,6 +18,18 @@ struct CheckOptions {
   bool json = false;
 };
 
+struct RouteOptions {
+  std::string fabric;
+  std::string out_dir;               // empty: only report
+  std::vector<std::string> without;  // NODE or NODE:PORT
+  unsigned lanes = 1;
+  bool for_ibdm = false;
+  bool json = false;
+};
+
 Outcome run_check(const CheckOptions& options);
+Outcome run_route(const RouteOptions& options);
+/// Routes `intact`, takes away what `options.without` names, and repairs as the manager would.
+Outcome run_what_if(const fabric::Topology& intact, const RouteOptions& options);
 
 }  // namespace weft::app

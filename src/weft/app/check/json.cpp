@@ -1,9 +1,8 @@
-#include "weft/app/check/json.hpp"
-
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 
+#include "weft/app/check/report.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
 

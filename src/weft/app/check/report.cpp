@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <cstring>
 
-#include "weft/app/check/json.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
 #include "weft/diag/directed_reach.hpp"
@@ -166,11 +165,15 @@ bool CheckReport::is_sound() const {
 }
 
 Outcome print_report(const CheckReport& report, bool as_json) {
-  const std::string text = as_json ? report_as_json(report) : ReportText(report).write();
+  return print_report_text(as_json ? report_as_json(report) : ReportText(report).write(),
+                           report.is_sound());
+}
+
+Outcome print_report_text(const std::string& text, bool is_fine) {
   if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
     return fail("cannot write the report: {}", std::strerror(errno));
   }
-  return report.is_sound() ? ExitStatus::fine : ExitStatus::fabric_fault;
+  return is_fine ? ExitStatus::fine : ExitStatus::fabric_fault;
 }
 
 void announce_step(const fabric::Topology& topology, std::string_view doing) {

@@ -37,8 +37,12 @@ struct CheckReport {
   bool is_sound() const;
 };
 
-/// Prints the report on standard output, and returns the exit status that it calls for.
+/// One object, with the fields that docs/check.md promises.
+std::string report_as_json(const CheckReport& report);
+
+/// Prints a report on standard output, and returns the exit status that it calls for.
 Outcome print_report(const CheckReport& report, bool as_json);
+Outcome print_report_text(const std::string& text, bool is_fine);
 
 /// Says "Routing 3,840 switches..." on standard error, if the fabric is large enough to wait for.
 void announce_step(const fabric::Topology& topology, std::string_view doing);

@@ -1,11 +1,9 @@
-#include "weft/app/check/route_command.hpp"
-
 #include <fmt/format.h>
 
 #include <chrono>
 
+#include "weft/app/check/command.hpp"
 #include "weft/app/check/report.hpp"
-#include "weft/app/check/what_if.hpp"
 #include "weft/app/dump.hpp"
 #include "weft/base/text.hpp"
 #include "weft/base/time.hpp"

@@ -1,8 +1,5 @@
-#include "weft/app/check/what_if.hpp"
-
-#include <algorithm>
-
 #include "weft/app/check/change_report.hpp"
+#include "weft/app/check/command.hpp"
 #include "weft/app/check/report.hpp"
 #include "weft/app/dump.hpp"
 #include "weft/base/text.hpp"
@@ -10,6 +7,7 @@
 #include "weft/routing/lanes/backbone.hpp"
 #include "weft/routing/lanes/router.hpp"
 #include "weft/routing/write_schedule.hpp"
+#include "weft/verify/switch_graph.hpp"
 
 namespace weft::app {
 namespace {
@@ -44,9 +42,8 @@ Result<fabric::Topology> take_away(const fabric::Topology& intact,
                                   ? intact.name(loss.node)
                                   : fmt::format("the cable from {} to {}", intact.name(loss),
                                                 intact.name(intact.port(loss).peer)));
-    for (PortNumber number = 1; number <= intact.node(loss.node).port_count; ++number) {
-      const fabric::PortRef end{loss.node, number};
-      if ((loss.number != 0 && number != loss.number) || !builder.draft().port(end).peer) continue;
+    for (const fabric::PortRef end : intact.sockets(loss.node)) {
+      if ((loss.number != 0 && end != loss) || !builder.draft().port(end).peer) continue;
       builder.disconnect(end);
       ++cables;
     }
@@ -56,50 +53,34 @@ Result<fabric::Topology> take_away(const fabric::Topology& intact,
   return std::move(builder).build();
 }
 
-/// For each switch, by NodeIndex, the first switch of those that it is cabled together with.
-std::vector<fabric::NodeIndex> label_parts(const fabric::Topology& topology) {
-  std::vector<fabric::NodeIndex> part(topology.nodes().size(), fabric::kNone);
-  for (const fabric::NodeIndex first : topology.switches()) {
-    for (std::vector<fabric::NodeIndex> pending{first}; !pending.empty();) {
-      const fabric::NodeIndex node = pending.back();
-      pending.pop_back();
-      if (part[node] != fabric::kNone || !topology.node(node).is_switch()) continue;
-      part[node] = first;
-      for (const fabric::Port& port : topology.ports(node)) {
-        if (port.peer) pending.push_back(port.peer.node);
-      }
-    }
-  }
-  return part;
-}
-
 /// Where a part of the fabric falls to pieces, the hosts outside the piece with most are cut off.
 ChangeSection describe_cut_off_hosts(const fabric::Topology& intact, const fabric::Topology& rest) {
-  const std::vector<fabric::NodeIndex> parts = label_parts(intact);
-  const std::vector<fabric::NodeIndex> pieces = label_parts(rest);
-  const auto piece_of = [&](fabric::PortRef host) {
-    const fabric::PortRef far = rest.port(host).peer;
-    return far ? pieces[far.node] : fabric::kNone;
+  const verify::SwitchGraph parts(intact, {});
+  const verify::SwitchGraph pieces(rest, {});
+  const auto home_of = [&](fabric::PortRef host) {
+    const fabric::PortRef socket = rest.attachment(host);
+    return socket ? rest.node(socket.node).switch_index : fabric::kNone;
   };
   std::vector<fabric::PortRef> hosts;
-  std::vector<std::size_t> sizes(pieces.size());
-  std::vector<fabric::NodeIndex> main_piece(pieces.size(), fabric::kNone);  // by part
+  std::vector<std::size_t> sizes(pieces.islands().size());
+  std::vector<std::uint32_t> main_piece(parts.islands().size(), fabric::kNone);  // by part
   for (const fabric::PortRef host : intact.endports()) {
     if (!intact.node(host.node).is_host()) continue;
     hosts.push_back(host);
-    const fabric::NodeIndex piece = piece_of(host);
-    if (piece == fabric::kNone) continue;
+    const fabric::SwitchIndex home = home_of(host);
+    if (home == fabric::kNone) continue;
+    const std::uint32_t piece = pieces.island_of(home);
     ++sizes[piece];
-    fabric::NodeIndex& largest = main_piece[parts[piece]];
+    std::uint32_t& largest = main_piece[parts.island_of(home)];
     if (largest == fabric::kNone || sizes[piece] > sizes[largest]) largest = piece;
   }
 
   ChangeSection section{.heading = "Hosts"};
   for (const fabric::PortRef host : hosts) {
-    const fabric::NodeIndex piece = piece_of(host);
-    if (!rest.port(host).peer || (piece != fabric::kNone && piece != main_piece[parts[piece]])) {
-      section.details.push_back(intact.name(host));
-    }
+    const fabric::SwitchIndex home = home_of(host);
+    const bool is_in_lesser_piece =
+        home != fabric::kNone && pieces.island_of(home) != main_piece[parts.island_of(home)];
+    if (!rest.port(host).peer || is_in_lesser_piece) section.details.push_back(intact.name(host));
   }
   const std::size_t count = section.details.size();
   section.summary = (count == 0 ? "none" : count_of(count, "host port")) + " would be cut off";

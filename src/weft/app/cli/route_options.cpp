@@ -1,5 +1,4 @@
 #include "weft/app/check/command.hpp"
-#include "weft/app/check/route_command.hpp"
 #include "weft/app/cli/commands.hpp"
 
 namespace weft::app {

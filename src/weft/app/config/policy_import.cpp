@@ -1,6 +1,5 @@
 #include "weft/app/config/policy_import.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <set>

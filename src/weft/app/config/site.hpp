@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
 
 #include "weft/app/config/policy_files.hpp"
 #include "weft/base/log.hpp"

@@ -6,7 +6,6 @@
 #include <climits>
 
 #include "weft/console/command_report.hpp"
-#include "weft/console/groups.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/web/assets.hpp"
 
@@ -29,30 +28,26 @@ http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags
 
 }  // namespace
 
-Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags, Parts parts) {
-  std::unique_ptr<OpsService> service(new OpsService(flags, std::move(parts)));
-
-  if (const auto served = service->serve_readers(); !served) return fail(served);
+Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags,
+                                                     const std::string& state_folder,
+                                                     daemon::Daemon& daemon,
+                                                     host::EventLoop& loop) {
+  std::unique_ptr<OpsService> service(new OpsService(state_folder, daemon, loop));
+  if (const auto served = service->serve_readers(flags); !served) return fail(served);
   service->serve_owner();
   return service;
 }
 
-OpsService::OpsService(const OpsFlags& flags, Parts parts)
-    : flags_(flags),
-      parts_(std::move(parts)),
-      loop_(dynamic_cast<host::EventLoop&>(parts_.connection.scheduler())),
-      console_(parts_.daemon.console()) {}
-
 OpsService::~OpsService() {
-  if (owner_) http::remove_socket_in(parts_.state_folder);
+  if (owner_) http::remove_socket_in(state_folder_);
   const std::scoped_lock lock(mutex_);
   closing_ = true;
   finished_.notify_all();
 }
 
-Result<void> OpsService::serve_readers() {
-  if (flags_.http.empty()) return {};
-  auto web = http::listen_on(flags_.http);
+Result<void> OpsService::serve_readers(const OpsFlags& flags) {
+  if (flags.http.empty()) return {};
+  auto web = http::listen_on(flags.http);
   if (!web) return fail(web);
   const auto answer = [&board = console_.board()](const console::Request& request) {
     const auto asset = web::find_asset(request.path);
@@ -61,25 +56,25 @@ Result<void> OpsService::serve_readers() {
                            console::Body(std::string(asset->bytes))};
   };
   auto server =
-      http::Server::for_readers(std::move(web->socket), host_names_for(*web, flags_), answer);
+      http::Server::for_readers(std::move(web->socket), host_names_for(*web, flags), answer);
   if (!server) return fail(server);
   readers_ = std::move(*server);
-  parts_.daemon.log().info("The map is at {}{}", web->url,
-                           web->is_loopback ? "" : " for anyone who can reach that address");
+  daemon_.log().info("The map is at {}{}", web->url,
+                     web->is_loopback ? "" : " for anyone who can reach that address");
   return {};
 }
 
 // A folder that cannot hold a socket is no reason to leave a fabric unmanaged.
 void OpsService::serve_owner() {
-  if (parts_.state_folder.empty()) return;
-  auto server = http::listen_in(parts_.state_folder).and_then([this](http::Descriptor socket) {
+  if (state_folder_.empty()) return;
+  auto server = http::listen_in(state_folder_).and_then([this](http::Descriptor socket) {
     return http::Server::for_owner(std::move(socket),
                                    [this](const auto& request) { return answer_owner(request); });
   });
   if (server) {
     owner_ = std::move(*server);
   } else {
-    parts_.daemon.log().warning("'weft status' will not work: {}", server.error().message);
+    daemon_.log().warning("'weft status' will not work: {}", server.error().message);
   }
 }
 
@@ -92,7 +87,7 @@ console::Answer OpsService::answer_owner(const console::Request& request) {
   // Passing through the loop also shows that it is alive.
   const auto current = run_on_loop(
       [this, wants_groups, groups](const console::OnOutcome& done) {
-        if (wants_groups) *groups = parts_.daemon.administration().groups().snapshot();
+        if (wants_groups) *groups = daemon_.administration().groups().snapshot();
         console_.when_current([done] { done({}); });
       },
       kPatienceWithQuestions);

@@ -6,8 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "weft/app/connection.hpp"
-#include "weft/app/ops/flags.hpp"
+#include "weft/app/sm/command.hpp"
 #include "weft/daemon/daemon.hpp"
 #include "weft/host/event_loop.hpp"
 #include "weft/http/server.hpp"
@@ -18,29 +17,27 @@ namespace weft::app {
 /// before the daemon.
 class OpsService {
  public:
-  struct Parts {
-    daemon::Daemon& daemon;
-    Connection& connection;    // in real time
-    std::string state_folder;  // locked; or empty, for no socket
-  };
-
-  static Result<std::unique_ptr<OpsService>> open(const OpsFlags& flags, Parts parts);
+  /// `state_folder` is locked; or empty, for no socket.
+  static Result<std::unique_ptr<OpsService>> open(const OpsFlags& flags,
+                                                  const std::string& state_folder,
+                                                  daemon::Daemon& daemon, host::EventLoop& loop);
   ~OpsService();
 
  private:
   using LoopWork = std::function<void(console::OnOutcome)>;
 
-  OpsService(const OpsFlags& flags, Parts parts);
+  OpsService(std::string state_folder, daemon::Daemon& daemon, host::EventLoop& loop)
+      : state_folder_(std::move(state_folder)), daemon_(daemon), loop_(loop) {}
 
-  Result<void> serve_readers();
+  Result<void> serve_readers(const OpsFlags& flags);
   void serve_owner();
   console::Answer answer_owner(const console::Request& request);
   Result<void> run_on_loop(const LoopWork& work, std::chrono::seconds patience);
 
-  OpsFlags flags_;
-  Parts parts_;
+  std::string state_folder_;
+  daemon::Daemon& daemon_;
   host::EventLoop& loop_;
-  console::Console& console_;
+  console::Console& console_ = daemon_.console();
 
   // A command is judged by what the one before it has left.
   std::mutex command_mutex_;

@@ -1,24 +1,14 @@
 #include "weft/app/process/daemon_log.hpp"
 
-#include <unistd.h>
-
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <ctime>
-#include <filesystem>
 
 #include "weft/app/process/write_access.hpp"
+#include "weft/console/formats.hpp"
 
 namespace weft::app {
 namespace {
-
-std::string local_time_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%F %T", localtime_r(&now, &parts))};
-}
 
 bool is_standard_stream(const std::string& path) {
   return path.empty() || path == "stderr" || path == "stdout";
@@ -27,8 +17,7 @@ bool is_standard_stream(const std::string& path) {
 }  // namespace
 
 int DaemonLog::foresee_error(const std::string& path) {
-  if (is_standard_stream(path)) return 0;
-  return foresee_file_error(path);
+  return is_standard_stream(path) ? 0 : foresee_file_error(path);
 }
 
 Result<void> DaemonLog::open(const std::string& path) {
@@ -55,8 +44,9 @@ void DaemonLog::write(Severity severity, std::string_view line) {
                       : severity == Severity::error ? "error: "
                                                     : "";
   FILE* stream = severity == Severity::progress ? stderr : stream_;
+  const std::string time = console::clock_time(std::time(nullptr));
   // Not fmt::print, which throws: a full disk must not stop the manager.
-  std::fputs(fmt::format("{} {}{}\n", local_time_now(), label, line).c_str(), stream);
+  std::fputs(fmt::format("{} {}{}\n", time, label, line).c_str(), stream);
   std::fflush(stream);
 }
 

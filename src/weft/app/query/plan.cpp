@@ -1,9 +1,8 @@
 #include "weft/app/query/plan.hpp"
 
-#include <algorithm>
 #include <sstream>
 
-#include "weft/app/config/key_file.hpp"
+#include "weft/app/config/key_files.hpp"
 #include "weft/base/text.hpp"
 #include "weft/wire/field_text.hpp"
 #include "weft/wire/sa_paths.hpp"
@@ -173,10 +172,12 @@ Result<QueryPlan> plan_query(const QueryOptions& options) {
                 printable(options.modifier));
   }
   plan.modifier = static_cast<std::uint32_t>(*modifier);
-  if (!options.key_file.empty()) {
-    const auto key = read_key_file(options.key_file);
-    if (!key) return fail(key);
-    plan.key = *key;
+  const auto key = read_key_file(options.key_file);
+  if (!key) return fail(key);
+  plan.key = *key;
+  if (options.timeout_seconds > 0) {
+    plan.timeout =
+        std::chrono::ceil<Duration>(std::chrono::duration<double>(options.timeout_seconds));
   }
   plan.data.resize(plan.asked->size);
   for (const std::string& condition : options.conditions) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/app/query/query.hpp"
+#include "weft/base/time.hpp"
 #include "weft/wire/catalog.hpp"
 #include "weft/wire/smp.hpp"
 
@@ -20,6 +21,7 @@ struct QueryPlan {
   wire::DirectedPath path;
   std::uint32_t modifier = 0;
   Secret key;
+  std::optional<Duration> timeout;  // of each attempt
   std::uint64_t mask = 0;
   std::vector<std::uint8_t> data;
 };

@@ -22,10 +22,9 @@ mad::SaRecords one_record(wire::ByteSpan bytes) {
   return {{bytes.begin(), bytes.end()}, bytes.size()};
 }
 
-Fetched fetch_from_node(Connection& connection, const QueryPlan& plan,
-                        std::optional<Duration> timeout) {
+Fetched fetch_from_node(Connection& connection, const QueryPlan& plan) {
   mad::SmpOptions options;
-  options.timeout = timeout.value_or(options.timeout);
+  options.timeout = plan.timeout.value_or(options.timeout);
   const auto smps = mad::SmpClient::open(connection.port(), connection.scheduler(), options);
   if (!smps) return fail(smps);
   const auto target =
@@ -36,12 +35,11 @@ Fetched fetch_from_node(Connection& connection, const QueryPlan& plan,
   });
 }
 
-Fetched fetch_counters(Connection& connection, const QueryPlan& plan,
-                       std::optional<Duration> timeout) {
+Fetched fetch_counters(Connection& connection, const QueryPlan& plan) {
   const auto client =
       mad::Client::open(connection.port(), connection.scheduler(),
                         {.mgmt_class = wire::MgmtClass::performance,
-                         .patience = {.timeout = timeout.value_or(kPerformanceTimeout)}});
+                         .patience = {.timeout = plan.timeout.value_or(kPerformanceTimeout)}});
   if (!client) return fail(client);
   mad::Message request =
       mad::make_request({.remote_lid = *plan.lid}, plan.method, plan.asked->id, plan.modifier);
@@ -59,15 +57,14 @@ Fetched fetch_counters(Connection& connection, const QueryPlan& plan,
       });
 }
 
-Fetched fetch_from_sa(Connection& connection, const QueryPlan& plan,
-                      std::optional<Duration> timeout, bool library_rmpp) {
+Fetched fetch_from_sa(Connection& connection, const QueryPlan& plan, bool library_rmpp) {
   const Duration longest = wire::asks_for_table(plan.method) ? kLongestSaTable : kLongestSaQuery;
   const auto sa = mad::SaClient::open(
       connection.port(), connection.scheduler(),
       {.sm_key = plan.key,
        .segmentation = library_rmpp ? mad::Segmentation::library : mad::Segmentation::automatic,
-       .timeout = timeout,
-       .give_up_after = timeout ? *timeout * 3 : longest});
+       .timeout = plan.timeout,
+       .give_up_after = plan.timeout ? *plan.timeout * 3 : longest});
   if (!sa) return fail(sa);
   return mad::wait_for<mad::SaRecords>(connection, [&](const auto& done) {
     (*sa)->submit(
@@ -112,20 +109,15 @@ Outcome run_query(const QueryOptions& options) {
   if (options.list) return list_attributes(options);
   const auto plan = plan_query(options);
   if (!plan) return fail(plan);
-  const auto opened = open_connection(options.connection, Pace::one_shot);
+  const auto opened = Connection::open(options.connection, Pace::one_shot);
   if (!opened) return fail(opened);
   Connection& connection = **opened;
 
-  std::optional<Duration> timeout;
-  if (options.timeout_seconds > 0) {
-    timeout = std::chrono::ceil<Duration>(std::chrono::duration<double>(options.timeout_seconds));
-  }
   const wire::MgmtClass mgmt_class = plan->asked->mgmt_class;
-  const Fetched fetched = mgmt_class == wire::MgmtClass::sa
-                              ? fetch_from_sa(connection, *plan, timeout, options.library_rmpp)
-                          : mgmt_class == wire::MgmtClass::performance
-                              ? fetch_counters(connection, *plan, timeout)
-                              : fetch_from_node(connection, *plan, timeout);
+  const Fetched fetched =
+      mgmt_class == wire::MgmtClass::sa ? fetch_from_sa(connection, *plan, options.library_rmpp)
+      : mgmt_class == wire::MgmtClass::performance ? fetch_counters(connection, *plan)
+                                                   : fetch_from_node(connection, *plan);
   if (!fetched) return fail(fetched);
   const mad::Reply<mad::SaRecords>& records = *fetched;
   if (!records) {

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "weft/app/sim/attachment.hpp"
+#include "weft/app/sim/preload.hpp"
 #include "weft/app/sim/service.hpp"
 #include "weft/serve/client.hpp"
 

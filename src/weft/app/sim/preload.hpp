@@ -1,17 +1,24 @@
 #pragma once
 
-// What changes for a command that runs under a preloaded simulator: weft's, or ibsim's.
+// Starting a command under weft's preloaded simulator, and what changes under that or ibsim's.
 
+#include <span>
 #include <string>
+
+#include "weft/base/ids.hpp"
+#include "weft/base/result.hpp"
 
 namespace weft::app {
 
-inline constexpr const char* kShimName = "libweft-shim.so";
+/// The path of the preloaded library.
+Result<std::string> find_shim();
+
+/// Replaces this process by `command`, attached to a simulated node. If that fails it says why
+/// and exits as a shell would, with status 126 or 127.
+[[noreturn]] void exec_attached(const std::string& shim, const std::string& socket, Guid node,
+                                std::span<const std::string> command);
 
 bool has_preloaded_simulator();
-
-/// Where the managers of the fabric on this socket keep their state, unless told otherwise.
-std::string state_folder_of_socket(const std::string& socket);
 
 /// Never the real manager's folder under a simulator. Empty if that has none of its own.
 std::string default_state_folder();

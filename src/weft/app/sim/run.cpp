@@ -12,8 +12,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "weft/app/sim/attachment.hpp"
 #include "weft/app/sim/command.hpp"
+#include "weft/app/sim/preload.hpp"
 #include "weft/app/sim/service.hpp"
 #include "weft/fabric/load.hpp"
 
@@ -23,20 +23,6 @@ namespace {
 constexpr Duration kBringUpLimit = std::chrono::minutes(5);
 constexpr Duration kManagerExitLimit = std::chrono::seconds(5);
 constexpr int kSignalledStatus = 128;
-
-class ScratchFolder {
- public:
-  explicit ScratchFolder(std::string path) : path_(std::move(path)) {}
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
- private:
-  std::string path_;
-};
 
 /// Runs the manager, then the user's command, beside the server in this process.
 class OneStepRun {
@@ -227,8 +213,10 @@ Outcome run_sim_run(const SimRunOptions& options) {
   if (no_folder) return fail("TMPDIR is no usable folder: {}", no_folder.message());
   std::string folder = temporary / "weft-sim-XXXXXX";
   if (!mkdtemp(folder.data())) return fail("cannot make {}: {}", folder, std::strerror(errno));
-  const ScratchFolder removed_at_the_end(folder);
-  return OneStepRun(options, folder, std::move(*shim)).run();
+  Outcome outcome = OneStepRun(options, folder, std::move(*shim)).run();
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+  return outcome;
 }
 
 }  // namespace weft::app

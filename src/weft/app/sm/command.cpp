@@ -5,7 +5,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "weft/app/config/sa_key.hpp"
+#include "weft/app/config/key_files.hpp"
 #include "weft/app/config/site.hpp"
 #include "weft/app/ops/service.hpp"
 #include "weft/app/process/daemon_log.hpp"
@@ -22,8 +22,9 @@
 namespace weft::app {
 namespace {
 
-/// Fills in from opensm.conf what the command line leaves open.
-SmOptions with_file_options(SmOptions options, const Site& site) {
+/// Fills in what the command line leaves open, from opensm.conf or by default. The state folder
+/// stays empty if nothing is to be kept.
+SmOptions with_defaults(SmOptions options, const Site& site) {
   const policy::Options& file = site.options();
   ConnectionOptions& place = options.connection;
   if (file.guid && place.guid.empty() && place.device.empty() && place.sim.empty()) {
@@ -34,19 +35,8 @@ SmOptions with_file_options(SmOptions options, const Site& site) {
     options.log_file = "/var/log/weft.log";
   }
   if (options.dump_dir.empty()) options.dump_dir = site.dump_dir();
-
+  if (options.state_dir.empty() && place.sim.empty()) options.state_dir = default_state_folder();
   return options;
-}
-
-/// Empty if nothing is to be kept.
-std::string state_folder(const SmOptions& options) {
-  const bool is_default = options.state_dir.empty() && options.connection.sim.empty();
-  return is_default ? default_state_folder() : options.state_dir;
-}
-
-Result<std::unique_ptr<state::Store>> open_state(const SmOptions& options) {
-  const std::string folder = state_folder(options);
-  return folder.empty() ? store::open_memory_store() : store::open_store(folder);
 }
 
 /// Holds each summary back until its dump is on disk, and ends the run of --once.
@@ -127,7 +117,7 @@ Result<std::unique_ptr<daemon::Daemon>> open_daemon(const SmOptions& options, co
   const auto settings = site.settings(store, log);
   if (!settings) return fail(settings);
   const daemon::AdministrationOptions administration{
-      .generate_key = [&] { return load_or_make_sa_key(state_folder(options), log); },
+      .generate_key = [&] { return load_or_make_sa_key(options.state_dir, log); },
       .is_on_ibsim = connection.port_name().starts_with("ibsim"),
       .wall_clock = [] { return seconds(std::chrono::system_clock::now().time_since_epoch()); }};
   return daemon::Daemon::open(
@@ -148,10 +138,11 @@ Outcome manage(const SmOptions& options, const Site& site, Service& service) {
   // Declared first because it must outlast the connection's background work.
   Result<std::unique_ptr<state::Store>> store;
   const auto opened =
-      open_connection(options.connection, options.once ? Pace::one_shot : Pace::stays_up);
+      Connection::open(options.connection, options.once ? Pace::one_shot : Pace::stays_up);
   if (!opened) return fail(opened);
   Connection& connection = **opened;
-  store = open_state(options);
+  store =
+      options.state_dir.empty() ? store::open_memory_store() : store::open_store(options.state_dir);
   if (!store) return fail(store);
   const auto assembled = open_daemon(options, site, connection, **store, log);
   if (!assembled) return fail(assembled);
@@ -166,7 +157,7 @@ Outcome manage(const SmOptions& options, const Site& site, Service& service) {
   if (!scenario) return fail(scenario);
   Result<std::unique_ptr<OpsService>> ops;
   if (!options.once)
-    ops = OpsService::open(options.ops, {daemon, connection, state_folder(options)});
+    ops = OpsService::open(options.ops, options.state_dir, daemon, connection.loop());
   if (!ops) return fail(ops);
   handle_signals(options, connection, daemon, log);
 
@@ -188,7 +179,7 @@ Result<void> check_unused_options(const SmOptions& options) {
     return fail("cannot write the log {}: {}. Name another with -f.", options.log_file,
                 std::strerror(error));
   }
-  const std::string folder = state_folder(options);
+  const std::string& folder = options.state_dir;
   if (const int error = folder.empty() ? 0 : foresee_folder_error(folder)) {
     return fail("cannot write to the state folder {}: {}. Name one that you own with --state-dir.",
                 folder, std::strerror(error));
@@ -211,9 +202,9 @@ Outcome run_sm(const SmOptions& flags) {
   if (!flags.create_config.empty()) {
     return site->write_options(flags.create_config).map([] { return ExitStatus::fine; });
   }
-  const SmOptions options = with_file_options(flags, *site);
+  const SmOptions options = with_defaults(flags, *site);
   if (const auto sound = check_unused_options(options); !sound) return fail(sound);
-  if (options.dry_run) return run_dry_run(options, *site, state_folder(options));
+  if (options.dry_run) return run_dry_run(options, *site);
   const auto service = Service::begin(options.in_background, options.pid_file);
   if (!service) return fail(service);
   return manage(options, *site, **service);

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weft/app/config/policy_flags.hpp"
 #include "weft/app/connection.hpp"
 #include "weft/app/exit_status.hpp"
-#include "weft/app/ops/flags.hpp"
 
 namespace weft::app {
 
 inline constexpr const char* kDefaultStateDir = "/var/lib/weft";
+
+/// What the command line of `weft sm` says about watching the manager.
+struct OpsFlags {
+  std::string http;
+  std::vector<std::string> http_hosts;
+  std::string node_name_map;
+  unsigned counter_seconds = 10;
+};
 
 struct SmOptions {
   ConnectionOptions connection;

@@ -1,7 +1,6 @@
 #include "weft/app/sm/dry_run.hpp"
 
 #include "weft/app/process/daemon_log.hpp"
-#include "weft/app/sm/dry_run_report.hpp"
 #include "weft/daemon/policy_keeper.hpp"
 #include "weft/discover/read_lanes.hpp"
 #include "weft/sa/groups/mlids.hpp"
@@ -95,13 +94,13 @@ class DryRun final : public sm::Observer {
 
 }  // namespace
 
-Outcome run_dry_run(const SmOptions& options, const Site& site, const std::string& state_folder) {
-  const auto store = store::open_memory_store(state_folder);
+Outcome run_dry_run(const SmOptions& options, const Site& site) {
+  const auto store = store::open_memory_store(options.state_dir);
   if (!store) return fail(store);
   DaemonLog log;
   const auto settings = site.settings(**store, log);
   if (!settings) return fail(settings);
-  const auto opened = open_connection(options.connection, Pace::one_shot);
+  const auto opened = Connection::open(options.connection, Pace::one_shot);
   if (!opened) return fail(opened);
   Connection& connection = **opened;
 

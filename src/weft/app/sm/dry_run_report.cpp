@@ -1,13 +1,11 @@
-#include "weft/app/sm/dry_run_report.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
+#include "weft/app/sm/dry_run.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
-#include "weft/policy/key_table.hpp"
 #include "weft/sm/apply/partitions.hpp"
 #include "weft/sm/apply/port_settings.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
@@ -146,12 +144,11 @@ ChangeSection describe_port_changes(const Rehearsal& rehearsal) {
   std::array<std::vector<fabric::PortRef>, kPortSettings.size()> affected;
   std::size_t activated = 0;
   for (fabric::NodeIndex node = 0; node < planned.nodes().size(); ++node) {
-    for (PortNumber number = planned.node(node).is_switch() ? 0 : 1;
-         number <= planned.node(node).port_count; ++number) {
-      const fabric::PortRef ref{node, number};
+    for (const fabric::PortRef ref :
+         planned.sockets(node, planned.node(node).is_switch() ? 0 : 1)) {
       if (!rehearsal.plan.manages(ref) || !inventory.answers(ref)) continue;
-      if (!(number == 0 ? inventory.carries_traffic(ref) : inventory.port(ref).is_active())) {
-        if (number != 0) ++activated;
+      if (!(ref.number == 0 ? inventory.carries_traffic(ref) : inventory.port(ref).is_active())) {
+        if (ref.number != 0) ++activated;
         continue;
       }
       const wire::PortInfo present = sm::neutral(inventory.port(ref).info);

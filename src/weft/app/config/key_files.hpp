@@ -7,6 +7,10 @@
 
 namespace weft::app {
 
+/// For --key-file: a key on the command line would show in the list of processes. Without a path
+/// the key is 0.
+Result<Secret> read_key_file(const std::string& path);
+
 /// The key in FOLDER/sa_key, which only its owner can read. If there is no such file, it is made
 /// with a random key. Without a folder, or on a failure, the key is random and known to nobody.
 Secret load_or_make_sa_key(const std::string& folder, Log& log);

@@ -1,4 +1,4 @@
-#include "weft/app/config/sa_key.hpp"
+#include "weft/app/config/key_files.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -43,6 +43,19 @@ bool write_key(const std::string& path, Secret key) {
 }
 
 }  // namespace
+
+Result<Secret> read_key_file(const std::string& path) {
+  if (path.empty()) return Secret();
+  std::ifstream file(path);
+  if (!file) return fail("cannot read the key file {}", path);
+  std::string word;
+  file.width(64);
+  file >> word;
+  if (word.starts_with("\xEF\xBB\xBF")) word.erase(0, 3);
+  const auto key = parse_number(word);
+  if (!key || file >> word) return fail("{}:1: expected one number, such as 0x1234abcd", path);
+  return Secret(*key);
+}
 
 Secret load_or_make_sa_key(const std::string& folder, Log& log) {
   if (folder.empty()) return random_key();
