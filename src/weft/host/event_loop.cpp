@@ -1,11 +1,9 @@
 #include "weft/host/event_loop.hpp"
 
 #include <sys/timerfd.h>
-#include <tsl/robin_map.h>
 #include <unistd.h>
 #include <uv.h>
 
-#include <cassert>
 #include <map>
 #include <mutex>
 #include <system_error>
@@ -13,6 +11,7 @@
 #include <vector>
 
 #include "weft/base/text.hpp"
+#include "weft/mad/task_queue.hpp"
 
 namespace weft::host {
 namespace {
@@ -79,6 +78,7 @@ struct EventLoop::State {
     mad::Task done;
   };
 
+  TimePoint next_due() { return timers.next_due().value_or(TimePoint::max()); }
   void run_posted();
   void set_alarm(TimePoint when);
   void poll(TimePoint now);
@@ -88,9 +88,7 @@ struct EventLoop::State {
   bool closing = false;
   TimePoint last_poll;
 
-  std::map<std::pair<TimePoint, mad::TimerId>, mad::Task> timers;
-  tsl::robin_map<mad::TimerId, TimePoint> due_times;
-  std::uint64_t last_timer = 0;
+  mad::TaskQueue timers;
   // libuv's own timers count whole milliseconds.
   int alarm = -1;
   TimePoint alarm_time = TimePoint::max();
@@ -124,7 +122,7 @@ void EventLoop::State::set_alarm(TimePoint when) {
 
 /// Serves descriptors, sleeping until the next timer if that is worth it.
 void EventLoop::State::poll(TimePoint now) {
-  const TimePoint next = timers.empty() ? TimePoint::max() : timers.begin()->first.first;
+  const TimePoint next = next_due();
   const bool could_sleep = next > now + kLeastSleep;
   if (could_sleep && idle_tasks.empty()) {
     set_alarm(next);
@@ -160,7 +158,7 @@ EventLoop::~EventLoop() {
   State& state = *state_;
   state.closing = true;
   // A task may own things that cancel other tasks as they go.
-  while (!state.timers.empty()) cancel(state.timers.begin()->first.second);
+  while (state.timers.next_due()) state.timers.take_next();
   state.posted.clear();
   state.idle_tasks.clear();
   state.alarm_watch.reset();
@@ -174,18 +172,10 @@ EventLoop::~EventLoop() {
 TimePoint EventLoop::now() const { return std::chrono::steady_clock::now(); }
 
 mad::TimerId EventLoop::call_at(TimePoint when, mad::Task task) {
-  const mad::TimerId timer(++state_->last_timer);
-  state_->timers.emplace(std::pair(when, timer), std::move(task));
-  state_->due_times.emplace(timer, when);
-  return timer;
+  return state_->timers.add(when, std::move(task));
 }
 
-void EventLoop::cancel(mad::TimerId timer) {
-  const auto found = state_->due_times.find(timer);
-  if (found == state_->due_times.end()) return;
-  const auto task = state_->timers.extract({found->second, timer});
-  state_->due_times.erase(found);
-}
+void EventLoop::cancel(mad::TimerId timer) { state_->timers.cancel(timer); }
 
 void EventLoop::run_in_background(mad::Task work, mad::Task done) {
   auto* job = new State::Work{.work = std::move(work), .done = std::move(done)};
@@ -210,15 +200,11 @@ bool EventLoop::run_until(const std::function<bool()>& done) {
   while (!state.stopped && !done()) {
     const TimePoint time = now();
     // Descriptors go first after a long task, so that a reply beats its own timeout.
-    if (state.timers.empty() || state.timers.begin()->first.first > time ||
-        time - state.last_poll > kPollInterval) {
+    if (state.next_due() > time || time - state.last_poll > kPollInterval) {
       state.poll(time);
-      if (state.stopped || state.timers.empty() || state.timers.begin()->first.first > time)
-        continue;
+      if (state.stopped || state.next_due() > time) continue;
     }
-    const auto task = state.timers.extract(state.timers.begin());
-    state.due_times.erase(task.key().second);
-    task.mapped()();
+    state.timers.take_next()();
   }
   state.stopped = false;
   return done();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weft/sim/time/task_queue.hpp"
+#include "weft/mad/task_queue.hpp"
 
 namespace weft::sim {
 
@@ -23,7 +23,7 @@ class PacedScheduler final : public mad::Scheduler {
   void run_some();
 
   mad::Scheduler& clock_;
-  TaskQueue queue_;
+  mad::TaskQueue queue_;
   mad::Timer timer_;
   TimePoint wake_time_ = TimePoint::max();
 };

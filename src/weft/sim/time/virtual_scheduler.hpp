@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-#include "weft/sim/time/task_queue.hpp"
+#include "weft/mad/task_queue.hpp"
 
 namespace weft::sim {
 
@@ -41,7 +41,7 @@ class VirtualScheduler final : public mad::Scheduler {
   TimePoint now_{std::chrono::hours(1)};
   Duration background_delay_{};
   bool stopped_ = false;
-  TaskQueue queue_;
+  mad::TaskQueue queue_;
 };
 
 }  // namespace weft::sim

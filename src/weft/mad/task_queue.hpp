@@ -7,38 +7,38 @@
 
 #include "weft/mad/scheduler.hpp"
 
-namespace weft::sim {
+namespace weft::mad {
 
 /// Tasks by the time that they are due, and of equals in the order given.
 class TaskQueue {
  public:
-  mad::TimerId add(TimePoint when, mad::Task task);
+  TimerId add(TimePoint when, Task task);
   /// Does nothing if the task was taken or cancelled.
-  void cancel(mad::TimerId timer);
+  void cancel(TimerId timer);
 
   std::optional<TimePoint> next_due();
   /// Only right after next_due() has named one.
-  mad::Task take_next();
+  Task take_next();
 
   std::size_t size() const { return slots_.size() - free_slots_.size(); }
 
  private:
   struct Slot {
-    mad::Task task;
+    Task task;
     std::uint32_t generation = 1;
   };
 
   struct Entry {
     TimePoint when;
     std::uint64_t order = 0;
-    mad::TimerId timer;
+    TimerId timer;
 
     friend auto operator<=>(const Entry&, const Entry&) = default;
   };
 
-  bool is_pending(mad::TimerId timer) const;
-  mad::Task release(mad::TimerId timer);
-  mad::TimerId pop();
+  bool is_pending(TimerId timer) const;
+  Task release(TimerId timer);
+  TimerId pop();
 
   std::uint64_t next_order_ = 0;
   std::vector<Entry> heap_;  // cancelled entries stay until they surface or outnumber the rest
@@ -46,4 +46,4 @@ class TaskQueue {
   std::vector<std::uint32_t> free_slots_;
 };
 
-}  // namespace weft::sim
+}  // namespace weft::mad

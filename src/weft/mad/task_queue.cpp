@@ -1,18 +1,18 @@
-#include "weft/sim/time/task_queue.hpp"
+#include "weft/mad/task_queue.hpp"
 
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-namespace weft::sim {
+namespace weft::mad {
 namespace {
 
 // A TimerId is a slot's generation above the slot's index.
-std::uint32_t slot_of(mad::TimerId timer) { return static_cast<std::uint32_t>(timer.value); }
+std::uint32_t slot_of(TimerId timer) { return static_cast<std::uint32_t>(timer.value); }
 
 }  // namespace
 
-mad::TimerId TaskQueue::add(TimePoint when, mad::Task task) {
+TimerId TaskQueue::add(TimePoint when, Task task) {
   if (free_slots_.empty()) {
     free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
     slots_.emplace_back();
@@ -21,13 +21,13 @@ mad::TimerId TaskQueue::add(TimePoint when, mad::Task task) {
   free_slots_.pop_back();
   slots_[index].task = std::move(task);
 
-  const mad::TimerId timer((std::uint64_t{slots_[index].generation} << 32U) | index);
+  const TimerId timer((std::uint64_t{slots_[index].generation} << 32U) | index);
   heap_.push_back({when, next_order_++, timer});
   std::push_heap(heap_.begin(), heap_.end(), std::greater());
   return timer;
 }
 
-void TaskQueue::cancel(mad::TimerId timer) {
+void TaskQueue::cancel(TimerId timer) {
   if (!is_pending(timer)) return;
   release(timer);
   if (heap_.size() > (2 * size()) + 256) {
@@ -36,20 +36,20 @@ void TaskQueue::cancel(mad::TimerId timer) {
   }
 }
 
-bool TaskQueue::is_pending(mad::TimerId timer) const {
+bool TaskQueue::is_pending(TimerId timer) const {
   return slot_of(timer) < slots_.size() && slots_[slot_of(timer)].generation == timer.value >> 32U;
 }
 
-mad::Task TaskQueue::release(mad::TimerId timer) {
+Task TaskQueue::release(TimerId timer) {
   Slot& slot = slots_[slot_of(timer)];
   if (++slot.generation == 0) slot.generation = 1;
   free_slots_.push_back(slot_of(timer));
   return std::exchange(slot.task, nullptr);
 }
 
-mad::TimerId TaskQueue::pop() {
+TimerId TaskQueue::pop() {
   std::pop_heap(heap_.begin(), heap_.end(), std::greater());
-  const mad::TimerId timer = heap_.back().timer;
+  const TimerId timer = heap_.back().timer;
   heap_.pop_back();
   return timer;
 }
@@ -59,6 +59,6 @@ std::optional<TimePoint> TaskQueue::next_due() {
   return heap_.empty() ? std::nullopt : std::optional(heap_.front().when);
 }
 
-mad::Task TaskQueue::take_next() { return release(pop()); }
+Task TaskQueue::take_next() { return release(pop()); }
 
-}  // namespace weft::sim
+}  // namespace weft::mad
