@@ -39,10 +39,6 @@ std::string in_four_groups(std::uint64_t value) {
                      (value >> 16U) & 0xFFFFU, value & 0xFFFFU);
 }
 
-std::span<const DevicePort> endports_of(const Device& device) {
-  return device.is_switch() ? std::span(device.ports).first(1) : std::span(device.ports).subspan(1);
-}
-
 TreeNodes gid_files(const DevicePort& port) {
   TreeNodes files;
   for (std::size_t index = 0; index < port.info.guid_cap(); ++index) {
@@ -99,7 +95,7 @@ TreeNodes port_files(const DevicePort& port) {
 
 TreeNodes port_directories(const Device& device) {
   TreeNodes directories;
-  for (const DevicePort& port : endports_of(device)) {
+  for (const DevicePort& port : device.endports()) {
     directories.push_back(
         directory(std::to_string(port.number), [&port] { return port_files(port); }));
   }
@@ -122,7 +118,7 @@ TreeNodes device_files(const Device& device) {
 
 TreeNodes character_devices(const Device& device) {
   TreeNodes devices;
-  for (const DevicePort& port : endports_of(device)) {
+  for (const DevicePort& port : device.endports()) {
     const std::size_t index = devices.size() / 2;
     devices.push_back({fmt::format("umad{}", index), {EntryType::umad, {}, port.number}});
     devices.push_back({fmt::format("issm{}", index), {EntryType::issm, {}, port.number}});

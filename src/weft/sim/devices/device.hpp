@@ -143,7 +143,11 @@ struct Device {
     return number < ports.size() && (number != 0 || is_switch());
   }
   std::span<DevicePort> cable_ports() { return std::span(ports).subspan(1); }
+  std::span<const DevicePort> cable_ports() const { return std::span(ports).subspan(1); }
   std::span<DevicePort> endports() {
+    return is_switch() ? std::span(ports).first(1) : cable_ports();
+  }
+  std::span<const DevicePort> endports() const {
     return is_switch() ? std::span(ports).first(1) : cable_ports();
   }
 

@@ -20,9 +20,11 @@ class Hardware {
   Hardware(const Hardware&) = delete;
   Hardware& operator=(const Hardware&) = delete;
 
-  std::span<Device> devices() { return devices_; }
+  std::span<const Device> devices() const { return devices_; }
   Device& device(NodeIndex index) { return devices_[index]; }
+  const Device& device(NodeIndex index) const { return devices_[index]; }
   DevicePort& port(PortRef ref) { return devices_[ref.node].ports[ref.number]; }
+  const DevicePort& port(PortRef ref) const { return devices_[ref.node].ports[ref.number]; }
 
   /// Both ports must be free.
   void plug(DevicePort& a, DevicePort& b);

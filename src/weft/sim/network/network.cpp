@@ -6,36 +6,34 @@
 #include <cassert>
 
 #include "weft/sim/devices/performance_agent.hpp"
-#include "weft/sim/network/parts.hpp"
 
 namespace weft::sim {
 
-Network::Parts::Parts(const fabric::Topology& topology, mad::Scheduler& clock,
-                      const NetworkOptions& options)
-    : initial_topology(topology),
-      paced(clock),
-      host_scheduler(options.real_time ? paced : clock),
-      transport(clock, options, *this),
-      traps(clock, transport),
-      hardware(topology, options, [this](DevicePort& port) { on_link_change(port); }),
-      subnet_agents(hardware, transport, traps, options) {
-  subnet_agents.observe_sets(
-      [this](PortRef entry, const wire::Smp& request) { on_set(entry, request); });
+Network::Network(const fabric::Topology& topology, mad::Scheduler& scheduler,
+                 const NetworkOptions& options)
+    : initial_topology_(topology),
+      paced_(scheduler),
+      host_scheduler_(options.real_time ? paced_ : scheduler),
+      transport_(scheduler, options, *this),
+      traps_(scheduler, transport_),
+      hardware_(topology, options, [this](DevicePort& port) { on_link_change(port); }),
+      subnet_agents_(hardware_, transport_, traps_, options) {
+  observe_sets([this](PortRef entry, const wire::Smp& request) { on_set(entry, request); });
 }
 
-void Network::Parts::on_link_change(DevicePort& port) {
+void Network::on_link_change(DevicePort& port) {
   if (port.device->is_switch()) {
-    traps.link_state_changed(*port.device);
+    traps_.link_state_changed(*port.device);
   } else {
     announce_port_event(port, false);
   }
 }
 
-void Network::Parts::on_set(PortRef entry, const wire::Smp& request) {
-  Device& device = hardware.device(entry.node);
+void Network::on_set(PortRef entry, const wire::Smp& request) {
+  Device& device = hardware_.device(entry.node);
   if (device.is_switch()) return;
   if (request.attribute_id() != wire::PortInfo::kId) {
-    announce_port_event(hardware.port(entry), false);
+    announce_port_event(hardware_.port(entry), false);
     return;
   }
   const auto number = static_cast<PortNumber>(request.attribute_modifier());
@@ -44,16 +42,16 @@ void Network::Parts::on_set(PortRef entry, const wire::Smp& request) {
                           wire::decode<wire::PortInfo>(request.data()).client_reregister());
 }
 
-void Network::Parts::announce_port_event(const DevicePort& endport, bool reregister) {
-  const auto layer = mad_layers.find(endport.ref());
-  if (layer != mad_layers.end()) layer->second.announce_port_event(reregister);
+void Network::announce_port_event(const DevicePort& endport, bool reregister) {
+  const auto layer = mad_layers_.find(endport.ref());
+  if (layer != mad_layers_.end()) layer->second.announce_port_event(reregister);
 }
 
-void Network::Parts::on_arrival(DevicePort& entry, const Packet& packet) {
+void Network::on_arrival(DevicePort& entry, const Packet& packet) {
   const wire::Smp& mad = packet.mad;
   if (!entry.device->powered || entry.device->silent) return;
   if (mad.base_version() != wire::kBaseVersion) return;
-  if (packet.is_smp() ? subnet_agents.take(entry, packet)
+  if (packet.is_smp() ? subnet_agents_.take(entry, packet)
                       : packet.destination_qp != mad::kGeneralQp) {
     return;
   }
@@ -61,70 +59,49 @@ void Network::Parts::on_arrival(DevicePort& entry, const Packet& packet) {
   DevicePort& endport = entry.endport();
   const bool wants_answer = mad.method() == wire::Method::get || mad.method() == wire::Method::set;
   if (wants_answer && mad.mgmt_class() == wire::MgmtClass::performance) {
-    transport.transmit(endport, answer_performance_request(endport, packet));
+    transport_.transmit(endport, answer_performance_request(endport, packet));
     return;
   }
-  const auto layer = mad_layers.find(endport.ref());
-  const bool is_claimed = layer != mad_layers.end() && layer->second.receive(packet);
+  const auto layer = mad_layers_.find(endport.ref());
+  const bool is_claimed = layer != mad_layers_.end() && layer->second.receive(packet);
   if (!is_claimed && wants_answer) {
-    transport.transmit(endport, response_to(endport, packet, wire::Status::unsupported_attribute));
+    transport_.transmit(endport, response_to(endport, packet, wire::Status::unsupported_attribute));
   }
 }
 
-void Network::Parts::on_drop(const Outcome& outcome, const Envelope& packet) {
+void Network::on_drop(const Outcome& outcome, const Envelope& packet) {
   switch (outcome.fate) {
     case Fate::partition_inbound:
     case Fate::partition_outbound:
-    case Fate::partition_at_endport: traps.bad_p_key(*outcome.port, packet); break;
-    case Fate::wrong_q_key: traps.bad_q_key(outcome.port->endport(), packet); break;
+    case Fate::partition_at_endport: traps_.bad_p_key(*outcome.port, packet); break;
+    case Fate::wrong_q_key: traps_.bad_q_key(outcome.port->endport(), packet); break;
     default: break;
   }
 }
 
-Network::Network(const fabric::Topology& topology, mad::Scheduler& scheduler,
-                 const NetworkOptions& options)
-    : parts_(std::make_unique<Parts>(topology, scheduler, options)) {}
-
-Network::~Network() = default;
-
-std::unique_ptr<mad::Port> Network::open_port(PortRef endport) {
-  return open_port_on(mad_layer(endport));
-}
-
 MadLayer& Network::mad_layer(PortRef endport) {
   assert(device(endport.node).has_port(endport.number) && port(endport).is_endport());
-  return parts_->mad_layers
-      .try_emplace(endport, parts_->hardware.port(endport), parts_->host_scheduler,
-                   parts_->transport, parts_->traps)
+  return mad_layers_
+      .try_emplace(endport, hardware_.port(endport), host_scheduler_, transport_, traps_)
       .first->second;
 }
 
-mad::Scheduler& Network::host_scheduler() { return parts_->host_scheduler; }
-
-void Network::set_caps(NodeIndex node, const DeviceCaps& caps) {
-  Hardware::set_caps(parts_->hardware.device(node), caps);
-}
-
 void Network::set_port_caps(PortRef ref, wire::Mtu mtu, wire::DataLanes lanes) {
-  wire::PortInfo& info = parts_->hardware.port(ref).info;
+  wire::PortInfo& info = hardware_.port(ref).info;
   info.set_mtu_cap(mtu);
   info.set_neighbor_mtu(mtu);
   info.set_vl_cap(lanes);
   info.set_operational_vls(lanes);
 }
 
-const Device& Network::device(NodeIndex node) const { return parts_->hardware.device(node); }
-const DevicePort& Network::port(PortRef ref) const { return parts_->hardware.port(ref); }
-const fabric::Topology& Network::initial_topology() const { return parts_->initial_topology; }
-
 fabric::Topology Network::topology() const {
   fabric::TopologyBuilder builder;
-  for (const Device& each : parts_->hardware.devices()) {
-    fabric::Node node = initial_topology().node(each.index);
+  for (const Device& each : hardware_.devices()) {
+    fabric::Node node = initial_topology_.node(each.index);
     node.description = each.description.text();
     builder.add_node(std::move(node));
   }
-  for (Device& each : parts_->hardware.devices()) {
+  for (const Device& each : hardware_.devices()) {
     for (const DevicePort& end : each.cable_ports()) {
       if (end.link_is_up() && end.ref() < end.peer->ref()) {
         builder.connect(end.ref(), end.peer->ref(), end.rate);
@@ -142,13 +119,13 @@ fabric::Topology Network::topology() const {
 
 fabric::ForwardingTables Network::forwarding_tables() const {
   unsigned top = 0;
-  for (Device& each : parts_->hardware.devices()) {
+  for (const Device& each : hardware_.devices()) {
     for (const DevicePort& endport : each.endports()) {
       if (!endport.link_is_up() || !is_unicast(endport.info.lid())) continue;
       top = std::max(top, endport.info.lid().value | ((1U << endport.info.lmc()) - 1));
     }
   }
-  const std::span<const NodeIndex> switches = initial_topology().switches();
+  const std::span<const NodeIndex> switches = initial_topology_.switches();
   fabric::ForwardingTables tables(switches.size(), Lid(top));
   for (fabric::SwitchIndex index = 0; index < switches.size(); ++index) {
     const Device& each = device(switches[index]);
@@ -160,28 +137,22 @@ fabric::ForwardingTables Network::forwarding_tables() const {
 }
 
 Statistics Network::statistics() const {
-  Statistics statistics = parts_->subnet_agents.statistics();
-  statistics.mads_sent = parts_->transport.sent();
-  statistics.mads_lost = parts_->transport.lost();
-  for (const auto& [port, layer] : parts_->mad_layers) {
+  Statistics statistics = subnet_agents_.statistics();
+  statistics.mads_sent = transport_.sent();
+  statistics.mads_lost = transport_.lost();
+  for (const auto& [port, layer] : mad_layers_) {
     statistics.agents += layer.agent_count();
     statistics.transactions += layer.transaction_count();
   }
   return statistics;
 }
 
-void Network::observe_sets(SetObserver observer) {
-  parts_->subnet_agents.observe_sets(std::move(observer));
-}
-
-void Network::observe_mads(MadObserver observer) { parts_->transport.observe(std::move(observer)); }
-
 void Network::tamper_with(NodeIndex node, Tamperer tamperer) {
-  parts_->subnet_agents.tamper_with(node, std::move(tamperer));
+  subnet_agents_.tamper_with(node, std::move(tamperer));
 }
 
 ProbeResult Network::probe(const Probe& probe) {
-  DevicePort& from = parts_->hardware.port(probe.from);
+  DevicePort& from = hardware_.port(probe.from);
   const std::optional<PKey> p_key = from.p_key_admitting(as_full_member(probe.partition));
   if (!p_key) return {.ends = {{Fate::sender_not_in_partition, probe.from}}};
   const Envelope packet{.source = from.info.lid(),
@@ -204,7 +175,7 @@ ProbeResult Network::probe(const Probe& probe) {
     if (!is_multicast(probe.to) && outcomes[0].fate == Fate::loop) outcomes[0].port = out->peer;
   }
   for (const Outcome& outcome : outcomes) {
-    parts_->on_drop(outcome, packet);
+    on_drop(outcome, packet);
     result.ends.push_back({outcome.fate, outcome.port->ref()});
   }
   return result;

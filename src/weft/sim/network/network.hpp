@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string_view>
 
@@ -7,59 +8,63 @@
 #include "weft/fabric/topology.hpp"
 #include "weft/mad/port.hpp"
 #include "weft/mad/scheduler.hpp"
-#include "weft/sim/devices/device.hpp"
+#include "weft/sim/devices/hardware.hpp"
+#include "weft/sim/devices/subnet_agents.hpp"
+#include "weft/sim/devices/traps.hpp"
+#include "weft/sim/hosts/mad_layer.hpp"
 #include "weft/sim/network/observation.hpp"
 #include "weft/sim/network/options.hpp"
 #include "weft/sim/network/probe.hpp"
+#include "weft/sim/network/transport.hpp"
+#include "weft/sim/time/paced_scheduler.hpp"
 
 namespace weft::sim {
-
-class MadLayer;
 
 /// A simulated fabric. Nodes and ports keep the numbers that they have in the topology given.
 ///
 /// Links start in Init, with the topology's LIDs and no routes. Every port can do an MTU of 4096;
 /// switches have eight data lanes and adapters four. The network must outlive its open ports.
-class Network {
+class Network final : private Transport::Listener {
  public:
   Network(const fabric::Topology& topology, mad::Scheduler& scheduler,
           const NetworkOptions& options = {});
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
-  ~Network();
 
   /// On an adapter's port or a switch's port 0. Each call stands for another process.
-  std::unique_ptr<mad::Port> open_port(PortRef endport);
+  std::unique_ptr<mad::Port> open_port(PortRef endport) { return open_port_on(mad_layer(endport)); }
   /// For those who need more of the kernel than mad::Port shows.
   MadLayer& mad_layer(PortRef endport);
   /// For what runs on hosts. In real time it gives way to the fabric.
-  mad::Scheduler& host_scheduler();
+  mad::Scheduler& host_scheduler() { return host_scheduler_; }
 
   // What the devices can do. These outlast a reboot.
-  void set_caps(NodeIndex node, const DeviceCaps& caps);
+  void set_caps(NodeIndex node, const DeviceCaps& caps) {
+    Hardware::set_caps(hardware_.device(node), caps);
+  }
   void set_port_caps(PortRef ref, wire::Mtu mtu, wire::DataLanes lanes);
 
   // The state of the devices, read without sending anything.
-  const Device& device(NodeIndex node) const;
-  const DevicePort& port(PortRef ref) const;
+  const Device& device(NodeIndex node) const { return hardware_.device(node); }
+  const DevicePort& port(PortRef ref) const { return hardware_.port(ref); }
   const wire::PortInfo& port_info(PortRef ref) const { return port(ref).info; }
   const wire::SwitchInfo& switch_info(NodeIndex node) const { return device(node).switch_info; }
-  const fabric::Topology& initial_topology() const;
+  const fabric::Topology& initial_topology() const { return initial_topology_; }
   /// Every node, with the links that are up and the LIDs that ports have now.
   fabric::Topology topology() const;
   /// As the switches forward now, up to the highest LID of any port.
   fabric::ForwardingTables forwarding_tables() const;
   Statistics statistics() const;
 
-  void observe_sets(SetObserver observer);
-  void observe_mads(MadObserver observer);
+  void observe_sets(SetObserver observer) { subnet_agents_.observe_sets(std::move(observer)); }
+  void observe_mads(MadObserver observer) { transport_.observe(std::move(observer)); }
   /// An empty function ends the tampering.
   void tamper_with(NodeIndex node, Tamperer tamperer);
 
   ProbeResult probe(const Probe& probe);
 
   // Faults of cables. Each does nothing if there is nothing to do.
-  void unlink(PortRef ref);
+  void unlink(PortRef ref) { hardware_.unplug(hardware_.port(ref)); }
   void unlink(NodeIndex node);
   /// Puts a cable back where it last was, if both ports are free.
   void relink(PortRef ref);
@@ -68,10 +73,10 @@ class Network {
   void link(PortRef a, PortRef b);
   /// Retrains the link at no more than `rate`. What is unknown in `rate` is back at its best.
   void degrade(PortRef ref, wire::LinkRate rate);
-  void impair(const Impairment& everywhere);
+  void impair(const Impairment& everywhere) { transport_.impair_all(everywhere); }
   void impair(PortRef ref, const Impairment& impairment);
-  Impairment impairment() const;
-  Impairment impairment(PortRef ref) const;
+  Impairment impairment() const { return transport_.impairment_of_all(); }
+  Impairment impairment(PortRef ref) const { return transport_.impairment_of(port(ref)); }
   /// On a switch, link-integrity errors and buffer overruns that reach the port's threshold
   /// cause traps 129 and 130.
   void raise_errors(PortRef ref, ErrorCounter counter, std::uint64_t count);
@@ -81,9 +86,9 @@ class Network {
   // Faults of nodes.
   /// A silent node sends and answers nothing. Its links stay up, and a switch still forwards by
   /// LID, but not along directed routes.
-  void silence(NodeIndex node, bool silent = true);
+  void silence(NodeIndex node, bool silent = true) { hardware_.device(node).silent = silent; }
   void power_off(NodeIndex node);
-  void power_on(NodeIndex node);
+  void power_on(NodeIndex node) { hardware_.power_on(hardware_.device(node)); }
   /// The node forgets all that was programmed, at once. Programs on it keep running.
   void reboot(NodeIndex node);
   void power_cycle();
@@ -96,9 +101,21 @@ class Network {
   void set_system_guid(NodeIndex node, Guid guid);
 
  private:
-  struct Parts;
+  /// Hands the packet to the part that it is for.
+  void on_arrival(DevicePort& entry, const Packet& packet) override;
+  void on_drop(const Outcome& outcome, const Envelope& packet) override;
+  void on_link_change(DevicePort& port);
+  void on_set(PortRef entry, const wire::Smp& request);
+  void announce_port_event(const DevicePort& endport, bool reregister);
 
-  std::unique_ptr<Parts> parts_;
+  fabric::Topology initial_topology_;
+  PacedScheduler paced_;
+  mad::Scheduler& host_scheduler_;
+  Transport transport_;
+  Traps traps_;
+  Hardware hardware_;
+  SubnetAgents subnet_agents_;
+  std::map<PortRef, MadLayer> mad_layers_;
 };
 
 }  // namespace weft::sim

@@ -33,7 +33,7 @@ std::string plain_counter_name(std::string_view name) {
 std::optional<PortNumber> adapter_port_with(Guid guid, const Network& network, NodeIndex node) {
   const Device& device = network.device(node);
   if (!guid || device.is_switch()) return std::nullopt;
-  for (const DevicePort& port : std::span(device.ports).subspan(1)) {
+  for (const DevicePort& port : device.cable_ports()) {
     if (port.guid == guid || network.initial_topology().port(port.ref()).guid == guid)
       return port.number;
   }
