@@ -32,10 +32,10 @@ class Hardware {
 
   /// Drops the link and negotiates it afresh. It comes back in Init, if it can.
   void retrain(DevicePort& port);
-  /// Takes a live link through Down back to Init, at the rate that it has.
-  void restart_link(DevicePort& port);
-  /// Puts the port in Disabled, Sleep or Polling.
-  void set_physical_state(DevicePort& port, wire::PhysicalState state);
+
+  /// Carries out Set(PortInfo), or returns false and changes nothing if any field is not allowed.
+  /// The extended speeds count only from a manager that says it knows them.
+  bool set_port_info(DevicePort& port, const wire::PortInfo& wanted, bool with_extended_speeds);
 
   /// Forgets all that was programmed.
   void power_off(Device& device);
@@ -44,6 +44,10 @@ class Hardware {
   static void set_caps(Device& device, const DeviceCaps& caps);
 
  private:
+  /// Takes a live link through Down back to Init, at the rate that it has.
+  void restart_link(DevicePort& port);
+  /// Puts the port in Disabled, Sleep or Polling.
+  void set_physical_state(DevicePort& port, wire::PhysicalState state);
   void train(DevicePort& port);
   void drop_link(DevicePort& port);
   void announce(DevicePort& port);

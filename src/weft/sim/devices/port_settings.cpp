@@ -1,6 +1,6 @@
-#include "weft/sim/devices/port_settings.hpp"
-
 #include <optional>
+
+#include "weft/sim/devices/hardware.hpp"
 
 namespace weft::sim {
 namespace {
@@ -119,8 +119,7 @@ bool may_enter_state(const DevicePort& port, PortState wanted) {
 
 }  // namespace
 
-bool set_port_info(Hardware& hardware, DevicePort& port, const PortInfo& wanted,
-                   bool with_extended_speeds) {
+bool Hardware::set_port_info(DevicePort& port, const PortInfo& wanted, bool with_extended_speeds) {
   if (!may_enter_state(port, wanted.state())) return false;
   if (wanted.physical_state() > PhysicalState::disabled) return false;
 
@@ -138,9 +137,9 @@ bool set_port_info(Hardware& hardware, DevicePort& port, const PortInfo& wanted,
                                     next.operational_vls() != port.info.operational_vls());
   port.info = next;
   if (wanted.physical_state() != PhysicalState::no_change && port.number != 0) {
-    hardware.set_physical_state(port, wanted.physical_state());
+    set_physical_state(port, wanted.physical_state());
   } else if (wanted.state() == PortState::down || host_link_changed) {
-    hardware.restart_link(port);
+    restart_link(port);
   } else if (wanted.state() != PortState::no_change) {
     port.info.set_state(wanted.state());
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "weft/sim/devices/subnet_attributes.hpp"
 #include "weft/wire/mad_class.hpp"
 #include "weft/wire/sm_info.hpp"
 

@@ -1,8 +1,6 @@
-#include "weft/sim/devices/subnet_attributes.hpp"
-
 #include <algorithm>
 
-#include "weft/sim/devices/port_settings.hpp"
+#include "weft/sim/devices/subnet_agents.hpp"
 #include "weft/sim/network/link_training.hpp"
 
 namespace weft::sim {
@@ -107,8 +105,8 @@ class AttributeAccess {
     constexpr std::uint32_t kExtended = wire::PortInfo::kExtendedSpeedsModifier;
     DevicePort* port = numbered_port(modifier_ & ~kExtended);
     if (!port) return Status::invalid_value;
-    const bool accepted = !is_set_ || set_port_info(hardware_, *port, wanted<wire::PortInfo>(),
-                                                    (modifier_ & kExtended) != 0);
+    const bool accepted = !is_set_ || hardware_.set_port_info(*port, wanted<wire::PortInfo>(),
+                                                              (modifier_ & kExtended) != 0);
     wire::PortInfo info = port->info;
     info.set_local_port(entry_.number);
     if (is_set_ && accepted && info.has(wire::capability::kClientReregistration)) {

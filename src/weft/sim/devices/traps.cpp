@@ -27,8 +27,8 @@ Details details_of(const Envelope& packet) {
   details.set_source_qp(packet.source_qp);
   details.set_destination_qp(packet.destination_qp);
   if (packet.global) {
-    details.set_source_gid(packet.global->source);
-    details.set_destination_gid(packet.global->destination);
+    details.set_source_gid(packet.global->local_gid);
+    details.set_destination_gid(packet.global->remote_gid);
   }
   return details;
 }

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <tuple>
-#include <vector>
 
 #include "weft/mad/port.hpp"
 #include "weft/mad/rmpp.hpp"

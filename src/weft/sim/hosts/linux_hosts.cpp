@@ -1,7 +1,6 @@
 #include "weft/sim/hosts/linux_hosts.hpp"
 
 #include <algorithm>
-#include <vector>
 
 #include "weft/base/random.hpp"
 

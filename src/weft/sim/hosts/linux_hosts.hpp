@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <string>
+#include <vector>
 
 #include "weft/sim/hosts/linux_host.hpp"
 #include "weft/sim/network/network.hpp"

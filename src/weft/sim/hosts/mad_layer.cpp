@@ -37,20 +37,14 @@ Result<void> check_directed_route(const wire::Smp& smp, const DevicePort& endpor
 }
 
 mad::Address address_of(const Packet& packet, const DevicePort& endport) {
-  mad::Address from{.remote_lid = packet.source,
-                    .local_lid = endport.owns(packet.destination) ? packet.destination : Lid{},
-                    .remote_qp = packet.source_qp,
-                    .q_key = packet.q_key,
-                    .sl = packet.sl};
-  from.p_key = packet.is_smp() ? endport.p_keys()[0]
-                               : endport.p_key_admitting(packet.p_key).value_or(PKey{});
-  if (packet.global) {
-    from.global = {.remote_gid = packet.global->source,
-                   .local_gid = packet.global->destination,
-                   .flow_label = packet.global->flow_label,
-                   .traffic_class = packet.global->traffic_class};
-  }
-  return from;
+  return {.remote_lid = packet.source,
+          .local_lid = endport.owns(packet.destination) ? packet.destination : Lid{},
+          .remote_qp = packet.source_qp,
+          .q_key = packet.q_key,
+          .p_key = packet.is_smp() ? endport.p_keys()[0]
+                                   : endport.p_key_admitting(packet.p_key).value_or(PKey{}),
+          .sl = packet.sl,
+          .global = way_back(packet.global)};
 }
 
 }  // namespace
@@ -171,13 +165,8 @@ Result<Packet> MadLayer::make_packet(mad::AgentId agent, const mad::Address& to,
   packet.destination_qp = to.remote_qp;
   packet.q_key = mad::kGeneralQKey;
   packet.p_key = to.p_key;
-  if (to.global) {
-    packet.global = {.source = to.global->local_gid ? to.global->local_gid : endport_.gid(),
-                     .destination = to.global->remote_gid,
-                     .flow_label = to.global->flow_label,
-                     .traffic_class = to.global->traffic_class,
-                     .hop_limit = to.global->hop_limit};
-  }
+  packet.global = to.global;
+  if (to.global && !to.global->local_gid) packet.global->local_gid = endport_.gid();
   return packet;
 }
 

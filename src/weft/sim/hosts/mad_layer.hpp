@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <vector>
 
 #include "weft/mad/port.hpp"
 #include "weft/mad/scheduler.hpp"
@@ -40,9 +39,8 @@ class MadLayer final : private KernelRmpp::Owner {
   /// Class 0 makes an agent that only sends requests.
   Result<mad::AgentId> register_agent(const mad::Registration& registration, Receiver& receiver);
   void unregister_agent(mad::AgentId agent);
-  bool has_rmpp(mad::AgentId agent) const { return agents_.at(agent).registration.port_rmpp; }
-  unsigned rmpp_retries(mad::AgentId agent) const {
-    return agents_.at(agent).registration.rmpp_retries;
+  const mad::Registration& registration_of(mad::AgentId id) const {
+    return agents_.at(id).registration;
   }
 
   Result<void> send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan message,

@@ -56,10 +56,10 @@ class ProcessPort final : public mad::Port {
     }
     mad::Address exact = to;
     exact.p_key = own.value_or(PKey{});
+    const mad::Registration& sender = layer_.registration_of(agent);
     const bool is_rmpp =
-        wire::layout_of(header.mgmt_class()).has_rmpp && header.active() && layer_.has_rmpp(agent);
-    return layer_.send(agent, exact, packet,
-                       {response_wait, is_rmpp ? layer_.rmpp_retries(agent) : 0});
+        wire::layout_of(header.mgmt_class()).has_rmpp && header.active() && sender.port_rmpp;
+    return layer_.send(agent, exact, packet, {response_wait, is_rmpp ? sender.rmpp_retries : 0});
   }
 
   bool has_rmpp() const override { return true; }

@@ -81,7 +81,7 @@ Outcome accept(DevicePort& in, const Envelope& packet) {
   if (!to_group && !endport.owns(packet.destination)) return {Fate::wrong_lid, &in};
   if (packet.is_smp()) return {Fate::delivered, &in};
   if (endport.info.state() < PortState::armed) return {Fate::link_not_active, &endport};
-  if (!to_group && packet.global && !endport.index_of(packet.global->destination)) {
+  if (!to_group && packet.global && !endport.index_of(packet.global->remote_gid)) {
     return {Fate::wrong_gid, &endport};
   }
   if (!endport.p_key_admitting(packet.p_key)) return {Fate::partition_at_endport, &endport};
@@ -116,56 +116,6 @@ Outcome follow_path(DevicePort& start, Packet& packet, Trail& trail) {
   smp.set_hop_pointer(static_cast<std::uint8_t>(smp.returning() ? 0 : hops + 1));
   return at;
 }
-
-class Flood {
- public:
-  Flood(const Envelope& packet, Trail& trail) : packet_(packet), trail_(trail) {}
-
-  std::vector<Outcome> from(DevicePort& source) {
-    arrive(enter_fabric(source, packet_, trail_));
-    while (!waiting_.empty()) {
-      DevicePort& in = *waiting_.back();
-      waiting_.pop_back();
-      replicate(in);
-    }
-    return std::move(outcomes_);
-  }
-
- private:
-  void arrive(Outcome at) {
-    if (at.fate != Fate::delivered) {
-      outcomes_.push_back(at);
-    } else if (!at.port->device->is_switch()) {
-      outcomes_.push_back(accept(*at.port, packet_));
-    } else if (entered_.insert(at.port).second) {
-      waiting_.push_back(at.port);
-    } else {
-      outcomes_.push_back({Fate::loop, at.port});
-    }
-  }
-
-  void replicate(DevicePort& in) {
-    const std::vector<PortNumber> outputs = in.device->multicast_ports(packet_.destination);
-    if (outputs.empty()) {
-      outcomes_.push_back(drop(Fate::no_route, in, ErrorCounter::switch_relay_errors));
-    }
-    for (const PortNumber number : outputs) {
-      DevicePort& out = in.device->ports[number];
-      if (&out == &in) continue;
-      if (number == 0) {
-        outcomes_.push_back(accept(out, packet_));
-      } else {
-        arrive(cross_link(out, in.number, packet_, trail_));
-      }
-    }
-  }
-
-  const Envelope& packet_;
-  Trail& trail_;
-  tsl::robin_set<const DevicePort*> entered_;
-  std::vector<DevicePort*> waiting_;
-  std::vector<Outcome> outcomes_;
-};
 
 }  // namespace
 
@@ -218,7 +168,40 @@ Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail) {
 }
 
 std::vector<Outcome> forward_multicast(DevicePort& from, const Envelope& packet, Trail& trail) {
-  return Flood(packet, trail).from(from);
+  std::vector<Outcome> outcomes;
+  tsl::robin_set<const DevicePort*> entered;
+  std::vector<DevicePort*> waiting;
+  const auto arrive = [&](Outcome at) {
+    if (at.fate != Fate::delivered) {
+      outcomes.push_back(at);
+    } else if (!at.port->device->is_switch()) {
+      outcomes.push_back(accept(*at.port, packet));
+    } else if (entered.insert(at.port).second) {
+      waiting.push_back(at.port);
+    } else {
+      outcomes.push_back({Fate::loop, at.port});
+    }
+  };
+
+  arrive(enter_fabric(from, packet, trail));
+  while (!waiting.empty()) {
+    DevicePort& in = *waiting.back();
+    waiting.pop_back();
+    const std::vector<PortNumber> outputs = in.device->multicast_ports(packet.destination);
+    if (outputs.empty()) {
+      outcomes.push_back(drop(Fate::no_route, in, ErrorCounter::switch_relay_errors));
+    }
+    for (const PortNumber number : outputs) {
+      DevicePort& out = in.device->ports[number];
+      if (&out == &in) continue;
+      if (number == 0) {
+        outcomes.push_back(accept(out, packet));
+      } else {
+        arrive(cross_link(out, in.number, packet, trail));
+      }
+    }
+  }
+  return outcomes;
 }
 
 }  // namespace weft::sim

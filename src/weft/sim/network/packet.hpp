@@ -10,14 +10,6 @@ namespace weft::sim {
 
 inline constexpr std::uint32_t kMulticastQp = 0xFF'FFFF;
 
-struct GlobalHeader {
-  Gid source;
-  Gid destination;
-  std::uint32_t flow_label = 0;
-  std::uint8_t traffic_class = 0;
-  std::uint8_t hop_limit = 0;
-};
-
 /// The headers of a datagram, which are all that forwarding looks at.
 struct Envelope {
   Lid source;
@@ -28,7 +20,7 @@ struct Envelope {
   std::uint32_t source_qp = mad::kSmpQp;
   std::uint32_t destination_qp = mad::kSmpQp;
   std::uint32_t q_key = 0;
-  std::optional<GlobalHeader> global;
+  std::optional<mad::GlobalRoute> global;  // as the sender has it: `local_gid` is the source
 
   /// SMPs travel on lane 15, which is open from Init on and knows no partitions.
   bool is_smp() const { return source_qp == mad::kSmpQp; }

@@ -1,26 +1,20 @@
 #include "weft/sim/network/transport.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace weft::sim {
 namespace {
 
 mad::Address destination_of(const Packet& packet) {
-  mad::Address to{.remote_lid = packet.destination,
-                  .local_lid = packet.source,
-                  .remote_qp = packet.destination_qp,
-                  .q_key = packet.q_key,
-                  .p_key = packet.p_key,
-                  .sl = packet.sl};
-  if (packet.global) {
-    to.global = {.remote_gid = packet.global->destination,
-                 .local_gid = packet.global->source,
-                 .flow_label = packet.global->flow_label,
-                 .traffic_class = packet.global->traffic_class,
-                 .hop_limit = packet.global->hop_limit};
-  }
-  return to;
+  return {.remote_lid = packet.destination,
+          .local_lid = packet.source,
+          .remote_qp = packet.destination_qp,
+          .q_key = packet.q_key,
+          .p_key = packet.p_key,
+          .sl = packet.sl,
+          .global = packet.global};
 }
 
 }  // namespace
@@ -72,10 +66,6 @@ Impairment Transport::impairment_of(const DevicePort& port) const {
   return port.impaired ? impairments_.at(&port) : Impairment{};
 }
 
-bool Transport::arrives_later(const Arrival& a, const Arrival& b) {
-  return a.when != b.when ? a.when > b.when : a.order > b.order;
-}
-
 Impairment Transport::impairment_along_trail() const {
   if (trail_.empty()) return {};
   Impairment total = everywhere_;
@@ -96,7 +86,7 @@ void Transport::enqueue(TimePoint when, DevicePort& port, const Packet& packet) 
   free_packets_.pop_back();
   *stored = packet;
   arrivals_.push_back({when, next_order_++, &port, stored});
-  std::push_heap(arrivals_.begin(), arrivals_.end(), arrives_later);
+  std::push_heap(arrivals_.begin(), arrivals_.end(), std::greater());
 }
 
 void Transport::arm_timer() {
@@ -111,7 +101,7 @@ void Transport::deliver_due() {
   const TimePoint horizon = scheduler_.now() + head_start_;
   delivering_ = true;
   while (!arrivals_.empty() && arrivals_.front().when <= horizon) {
-    std::pop_heap(arrivals_.begin(), arrivals_.end(), arrives_later);
+    std::pop_heap(arrivals_.begin(), arrivals_.end(), std::greater());
     const Arrival arrival = arrivals_.back();
     arrivals_.pop_back();
     last_arrival_ = arrival.when;
@@ -122,15 +112,20 @@ void Transport::deliver_due() {
   arm_timer();
 }
 
+std::optional<mad::GlobalRoute> way_back(std::optional<mad::GlobalRoute> route) {
+  if (route) {
+    std::swap(route->local_gid, route->remote_gid);
+    route->hop_limit = 255;
+  }
+  return route;
+}
+
 Packet reply_to(const DevicePort& endport, const Packet& request) {
   Packet reply = request;
   std::swap(reply.source, reply.destination);
   std::swap(reply.source_qp, reply.destination_qp);
   if (!request.is_smp()) reply.p_key = endport.p_key_admitting(request.p_key).value_or(PKey{});
-  if (reply.global) {
-    std::swap(reply.global->source, reply.global->destination);
-    reply.global->hop_limit = 255;
-  }
+  reply.global = way_back(request.global);
   return reply;
 }
 

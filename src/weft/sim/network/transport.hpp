@@ -52,9 +52,10 @@ class Transport {
     std::uint64_t order = 0;
     DevicePort* port = nullptr;
     Packet* packet = nullptr;
+
+    friend auto operator<=>(const Arrival&, const Arrival&) = default;
   };
 
-  static bool arrives_later(const Arrival& a, const Arrival& b);
   Impairment impairment_along_trail() const;
   void enqueue(TimePoint when, DevicePort& port, const Packet& packet);
   void arm_timer();
@@ -81,6 +82,8 @@ class Transport {
   TimePoint timer_due_;
   mad::Timer timer_;
 };
+
+std::optional<mad::GlobalRoute> way_back(std::optional<mad::GlobalRoute> route);
 
 /// A packet to the sender of `request`, which came in at `endport`, with the same MAD.
 Packet reply_to(const DevicePort& endport, const Packet& request);

@@ -8,13 +8,23 @@
 
 #include "weft/base/result.hpp"
 #include "weft/base/time.hpp"
-#include "weft/sim/hosts/port_choice.hpp"
 #include "weft/sim/network/network.hpp"
 
 namespace weft::sim {
 
 /// "250ms", "1.5s", "2m" or "1h"; a bare number is seconds. At most a year.
 std::optional<Duration> parse_duration(std::string_view text);
+
+/// A port as an action names it. If it has no number, the cables decide when the action is taken.
+struct PortChoice {
+  NodeIndex node = 0;
+  std::optional<PortNumber> number;
+
+  /// An adapter's only cable, or else where that was pulled from.
+  Result<PortRef> cable_end(const Network& network) const;
+  /// Port 0 of a switch, or an adapter's first port with a link.
+  PortRef endport(const Network& network) const;
+};
 
 /// Takes the words of an action from the left. After the first mistake, which finish() reports,
 /// every call returns a value that is not to be used.

@@ -1,5 +1,7 @@
 #include "weft/sim/script/console.hpp"
 
+#include <algorithm>
+
 #include "weft/base/scanner.hpp"
 #include "weft/sim/script/arguments.hpp"
 
@@ -37,7 +39,7 @@ Result<Report> Console::run(std::span<const std::string> words) {
 }
 
 Result<Scenario> Console::read_scenario(LineReader lines) {
-  std::multimap<Duration, Scenario::Step> steps;
+  std::vector<Scenario::Step> steps;
   Duration time{};
   while (const auto line = lines.next()) {
     const Result<std::vector<std::string>> words = split_words(*line);
@@ -58,14 +60,12 @@ Result<Scenario> Console::read_scenario(LineReader lines) {
 
     std::string text;
     for (const std::string& word : std::span(*words).subspan(1)) text.append(" ").append(word);
-    steps.emplace(time, Scenario::Step{time, printable(text), std::move(*action)});
+    steps.push_back({time, printable(text), std::move(*action)});
   }
   if (const Result<void> whole = lines.status(); !whole) return fail(whole);
   if (steps.empty()) return fail("{} holds no action", lines.name());
-  Scenario scenario;
-  scenario.steps.reserve(steps.size());
-  for (auto& [when, step] : steps) scenario.steps.push_back(std::move(step));
-  return scenario;
+  std::ranges::stable_sort(steps, {}, &Scenario::Step::time);
+  return Scenario{std::move(steps)};
 }
 
 void Console::play(Scenario scenario) {

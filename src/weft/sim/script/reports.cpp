@@ -1,7 +1,6 @@
 #include "weft/sim/script/reports.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 
 #include "weft/base/text.hpp"
