@@ -39,14 +39,13 @@ int UmadReader::read_packet(int& length) {
 
 void UmadReader::wait_when_idle() {
   if (std::exchange(will_wait_, true)) return;
-  loop_.when_idle([this, alive = std::weak_ptr(alive_)] {
-    if (alive.expired()) return;
+  loop_.when_idle(lifetime_.guard([this] {
     will_wait_ = false;
     if (!next_look_.running()) return;
     next_look_.stop();
     umad_poll(descriptor_, kLongestWait.count());
     receive();
-  });
+  }));
 }
 
 /// Reads on the loop's own thread for as long as packets keep coming, and only then asks the

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-
+#include "weft/base/lifetime.hpp"
 #include "weft/host/umad_buffer.hpp"
 #include "weft/host/umad_watcher.hpp"
 
@@ -35,7 +33,7 @@ class UmadReader {
   EventLoop& loop_;
   int descriptor_;
   Owner& owner_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  Lifetime lifetime_;
   std::size_t awaited_ = 0;
   bool will_wait_ = false;
   UmadBuffer incoming_;

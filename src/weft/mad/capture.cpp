@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "weft/base/text.hpp"
 #include "weft/mad/rmpp.hpp"
 #include "weft/wire/catalog.hpp"
 #include "weft/wire/class_port_info.hpp"

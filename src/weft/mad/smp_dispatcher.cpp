@@ -229,8 +229,7 @@ void SmpDispatcher::send_next(Device& device) {
         {next.target, wire::Method::get, wire::NodeInfo::kId, 0, nullptr, {}, next.tries_spent});
   }
   const auto request = device.queue.begin();
-  RequestOptions options;
-  options.patience = {options_.timeout, tries_for(*request) - 1};
+  const RequestOptions options{.patience = Patience{options_.timeout, tries_for(*request) - 1}};
   const auto ticket =
       client_for(request->is_directed())
           .request(

@@ -54,9 +54,8 @@ Transaction& TransactionTable::insert(std::unique_ptr<Transaction> transaction) 
   Transaction& inserted = *transaction;
   by_ticket_.emplace(lower_half(inserted.ticket), std::move(transaction));
   if (has_key(inserted)) {
-    const bool is_new = by_key_.emplace(key_of(inserted), &inserted).second;
+    [[maybe_unused]] const bool is_new = by_key_.emplace(key_of(inserted), &inserted).second;
     assert(is_new);
-    static_cast<void>(is_new);
   }
   return inserted;
 }

@@ -15,7 +15,7 @@ namespace weft::serve {
 namespace {
 
 Result<void> make_way_for_socket(const std::string& path) {
-  struct stat status{};
+  struct stat status {};
   if (lstat(path.c_str(), &status) != 0) return {};
   if (!S_ISSOCK(status.st_mode)) return fail("{} exists and is not a socket", path);
   if (const int live = connect_to(path.c_str()); live >= 0) {
@@ -34,8 +34,7 @@ bool is_from_owner(int socket) {
 
 }  // namespace
 
-Result<std::unique_ptr<Listener>> Listener::open(host::EventLoop& loop, const std::string& path,
-                                                 std::function<void(int)> on_client) {
+Result<void> Listener::open(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.empty() || path.size() >= sizeof address.sun_path) {
     return fail("the path of a socket has 1 to {} bytes, and \"{}\" has {}",
@@ -44,32 +43,26 @@ Result<std::unique_ptr<Listener>> Listener::open(host::EventLoop& loop, const st
   path.copy(address.sun_path, path.size());
   if (const Result<void> clear = make_way_for_socket(path); !clear) return fail(clear);
 
-  const int socket = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (socket < 0) return fail("cannot make a socket: {}", std::strerror(errno));
-  std::unique_ptr<Listener> listener(new Listener(loop, socket, std::move(on_client)));
+  socket_ = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (socket_ < 0) return fail("cannot make a socket: {}", std::strerror(errno));
   // The file takes its mode from the socket, so it is never open to others.
-  if (fchmod(socket, S_IRUSR | S_IWUSR) != 0 ||
-      bind(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+  const bool is_bound =
+      fchmod(socket_, S_IRUSR | S_IWUSR) == 0 &&
+      bind(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  if (is_bound) bound_path_ = path;
+  if (!is_bound || listen(socket_, SOMAXCONN) != 0) {
     return fail("cannot listen on {}: {}", path, std::strerror(errno));
   }
-  listener->bound_path_ = path;
-  if (listen(socket, SOMAXCONN) != 0) {
-    return fail("cannot listen on {}: {}", path, std::strerror(errno));
-  }
-  auto watch = loop.watch(
-      socket, [self = listener.get()](host::EventLoop::Readiness) { self->accept_clients(); });
+  auto watch = loop_.watch(socket_, [this](host::EventLoop::Readiness) { accept_clients(); });
   if (!watch) return fail(watch);
-  listener->watch_ = std::move(*watch);
-  return listener;
+  watch_ = std::move(*watch);
+  return {};
 }
-
-Listener::Listener(host::EventLoop& loop, int socket, std::function<void(int)> on_client)
-    : socket_(socket), on_client_(std::move(on_client)), pause_(loop) {}
 
 Listener::~Listener() {
   watch_.reset();
   if (!bound_path_.empty()) unlink(bound_path_.c_str());
-  close(socket_);
+  if (socket_ >= 0) close(socket_);
 }
 
 void Listener::accept_clients() {

@@ -11,20 +11,21 @@ namespace weft::serve {
 /// A Unix socket that only its owner can use. Its file goes when it does.
 class Listener {
  public:
-  /// Replaces a socket that a dead server left behind, and nothing else.
   /// `on_client` takes over a connected descriptor.
-  static Result<std::unique_ptr<Listener>> open(host::EventLoop& loop, const std::string& path,
-                                                std::function<void(int)> on_client);
+  Listener(host::EventLoop& loop, std::function<void(int)> on_client)
+      : loop_(loop), on_client_(std::move(on_client)), pause_(loop) {}
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
 
- private:
-  Listener(host::EventLoop& loop, int socket, std::function<void(int)> on_client);
+  /// Call it once. It replaces a socket that a dead server left behind, and nothing else.
+  Result<void> open(const std::string& path);
 
+ private:
   void accept_clients();
 
-  int socket_;
+  host::EventLoop& loop_;
+  int socket_ = -1;
   std::string bound_path_;
   std::function<void(int)> on_client_;
   std::unique_ptr<host::EventLoop::Watch> watch_;

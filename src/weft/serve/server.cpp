@@ -36,7 +36,8 @@ Server::Server(host::EventLoop& loop, sim::Network& network, sim::Console& conso
       network_(network),
       console_(console),
       log_(log),
-      last_client_(static_cast<ClientId>(getpid()) << 40U) {
+      last_client_(static_cast<ClientId>(getpid()) << 40U),
+      listener_(loop, [this](int socket) { add_client(socket); }) {
   console_.stage().more_statistics = [this] {
     const auto is_open = [](const auto& entry) { return entry.second.umad || entry.second.issm; };
     return fmt::format("open devices: {}\n", std::ranges::count_if(clients_, is_open));
@@ -44,13 +45,6 @@ Server::Server(host::EventLoop& loop, sim::Network& network, sim::Console& conso
 }
 
 Server::~Server() { console_.stage().more_statistics = nullptr; }
-
-Result<void> Server::listen(const std::string& socket_path) {
-  auto listener = Listener::open(loop_, socket_path, [this](int socket) { add_client(socket); });
-  if (!listener) return fail(listener);
-  listener_ = std::move(*listener);
-  return {};
-}
 
 void Server::add_client(int socket) {
   const ClientId id = ++last_client_;

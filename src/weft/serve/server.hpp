@@ -27,7 +27,7 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  Result<void> listen(const std::string& socket_path);
+  Result<void> listen(const std::string& socket_path) { return listener_.open(socket_path); }
 
  private:
   using ClientId = std::uint64_t;
@@ -59,7 +59,7 @@ class Server {
   ClientId last_client_;
   std::map<ClientId, Client> clients_;
   std::map<fabric::PortRef, std::deque<ClientId>> issm_queues_;  // the first holds the device
-  std::unique_ptr<Listener> listener_;
+  Listener listener_;
 };
 
 }  // namespace weft::serve

@@ -1,6 +1,5 @@
 #include "weft/serve/sysfs.hpp"
 
-#include <algorithm>
 #include <array>
 #include <functional>
 #include <vector>

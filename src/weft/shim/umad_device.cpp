@@ -29,9 +29,9 @@ Layout layout_in(std::string_view message) {
       {reinterpret_cast<const std::uint8_t*>(message.data()), message.size()});
 }
 
-std::uint64_t request_key(std::uint32_t agent, const wire::MadHeader& header) {
-  return (std::uint64_t{agent} << 40U) | (std::uint64_t{header.bytes[1]} << 32U) |
-         static_cast<std::uint32_t>(header.transaction_id());
+RequestKey request_key(std::uint32_t agent, const wire::MadHeader& header) {
+  return RequestKey((std::uint64_t{agent} << 40U) | (std::uint64_t{header.bytes[1]} << 32U) |
+                    static_cast<std::uint32_t>(header.transaction_id()));
 }
 
 bool is_plain_directed_route(const wire::Smp& smp, PortNumber port) {
@@ -180,7 +180,7 @@ bool UmadDevice::is_surely_accepted(const ib_user_mad_hdr& header, std::string_v
   const auto mad = layout_in<wire::MadHeader>(message);
   if (!is_response(mad)) {
     const std::scoped_lock lock(requests_mutex_);
-    const std::uint64_t key = request_key(header.id, mad);
+    const RequestKey key = request_key(header.id, mad);
     if (header.timeout_ms == 0 ? requests_.contains(key) : !requests_.insert(key).second) {
       return false;
     }

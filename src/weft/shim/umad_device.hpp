@@ -16,6 +16,8 @@
 
 namespace weft::shim {
 
+using RequestKey = Id<struct RequestTag, std::uint64_t>;
+
 /// A program's end of an open umad device, whose descriptor is a socket to the server.
 /// The calls are those of the system, errno included.
 ///
@@ -38,10 +40,6 @@ class UmadDevice {
   bool has_message() const { return has_message_; }
 
  private:
-  struct Hash {
-    std::size_t operator()(std::uint64_t key) const { return mix_bits(key); }
-  };
-
   std::string_view next_message() const;
   bool fetch(int socket);
   void release_peeked(int socket);
@@ -61,7 +59,7 @@ class UmadDevice {
   std::size_t peeked_ = 0;  // bytes at the end of the input that the socket still holds
 
   std::mutex requests_mutex_;
-  tsl::robin_set<std::uint64_t, Hash> requests_;  // whose outcome has not been read
+  tsl::robin_set<RequestKey> requests_;  // whose outcome has not been read
 };
 
 /// Which descriptors are umad devices. Asking about any other takes no lock.
