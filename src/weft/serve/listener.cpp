@@ -15,7 +15,7 @@ namespace weft::serve {
 namespace {
 
 Result<void> make_way_for_socket(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (lstat(path.c_str(), &status) != 0) return {};
   if (!S_ISSOCK(status.st_mode)) return fail("{} exists and is not a socket", path);
   if (const int live = connect_to(path.c_str()); live >= 0) {

@@ -102,7 +102,7 @@ std::optional<std::string> tree_path(int directory, const char* path) {
 
 bool is_real_device(int directory, const char* path) {
   const int error = errno;
-  struct stat status {};
+  struct stat status{};
   const bool exists = syscall(SYS_newfstatat, directory, path, &status, 0) == 0;
   errno = error;
   return exists && S_ISCHR(status.st_mode) && major(status.st_rdev) == kInfinibandMajor;

@@ -83,6 +83,7 @@ class Transport {
   mad::Timer timer_;
 };
 
+/// The GRH of a reply to a packet that came with `route`.
 std::optional<mad::GlobalRoute> way_back(std::optional<mad::GlobalRoute> route);
 
 /// A packet to the sender of `request`, which came in at `endport`, with the same MAD.
