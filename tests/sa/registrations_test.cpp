@@ -2,7 +2,9 @@
 
 #include "sa/administered_fabric.hpp"
 #include "weft/mad/sa_client.hpp"
+#include "weft/sa/registry/services.hpp"
 #include "weft/sa/registry/stored.hpp"
+#include "weft/sa/registry/subscriptions.hpp"
 
 namespace weft::test {
 namespace {
@@ -131,14 +133,14 @@ TEST(Quotas, StopOnePortAndAreLoggedOnce) {
   AdministeredFabric net;
   net.start();
   const PortRef greedy = net.hosts[1];
-  for (std::size_t i = 0; i < sa::Services::kPerPort + 3; ++i) {
+  for (std::size_t i = 0; i < sa::kServicesPerPort + 3; ++i) {
     ASSERT_EQ(offer(net, greedy, service_at(net.gid(greedy), i)),
-              i < sa::Services::kPerPort ? wire::Status::ok : sa_status::kNoResources);
+              i < sa::kServicesPerPort ? wire::Status::ok : sa_status::kNoResources);
   }
-  for (std::size_t i = 0; i < sa::Subscriptions::kPerPort + 3; ++i) {
+  for (std::size_t i = 0; i < sa::kSubscriptionsPerPort + 3; ++i) {
     ASSERT_EQ(
         net.ask(greedy, Method::set, subscription_to(static_cast<TrapNumber>(1000 + i))).status,
-        i < sa::Subscriptions::kPerPort ? wire::Status::ok : sa_status::kNoResources);
+        i < sa::kSubscriptionsPerPort ? wire::Status::ok : sa_status::kNoResources);
   }
   EXPECT_EQ(offer(net, net.hosts[2], service_at(net.gid(net.hosts[2]))), wire::Status::ok);
   EXPECT_EQ(net.host.log.count("256 services"), 1U);

@@ -1,9 +1,11 @@
 #include "weft/sa/administrator.hpp"
 
-#include <algorithm>
 #include <utility>
 
+#include "weft/sa/records/records.hpp"
+#include "weft/sa/registry/services.hpp"
 #include "weft/sa/registry/stored.hpp"
+#include "weft/sa/registry/subscriptions.hpp"
 
 namespace weft::sa {
 
@@ -18,14 +20,15 @@ Administrator::Administrator(const Surroundings& surroundings,
                              std::unique_ptr<Dispatcher> dispatcher)
     : dispatcher_(std::move(dispatcher)),
       registry_(surroundings.scheduler, surroundings.log),
-
       reporter_(dispatcher_->client(), registry_, surroundings.scheduler),
-      fabric_records_(*this),
-      device_records_(*this, surroundings.devices),
-      path_records_(*this),
-      services_(*this, registry_, surroundings.scheduler),
-      subscriptions_(*this, registry_),
-      alias_guids_(*this, registry_, reporter_, surroundings.devices, surroundings.log) {
+      device_reader_(*dispatcher_, surroundings.devices),
+      path_records_(*dispatcher_),
+      alias_guids_(*dispatcher_, registry_, reporter_, surroundings.devices, surroundings.log) {
+  serve_fabric_records(*dispatcher_);
+  serve_device_records(*dispatcher_, device_reader_, surroundings.devices);
+  serve_services(*dispatcher_, registry_, surroundings.scheduler);
+  serve_subscriptions(*dispatcher_, registry_);
+
   const auto now = [&scheduler = surroundings.scheduler, wall_clock = surroundings.wall_clock] {
     return Moment{scheduler.now(), static_cast<std::int64_t>(wall_clock())};
   };
@@ -47,7 +50,9 @@ void Administrator::publish(std::shared_ptr<const fabric::Subnet> subnet,
   dispatcher_->set_view(view_);
   registry_.set_view(view_);
   reporter_.set_view(view_);
-  for (Handler* handler : handlers_) handler->on_publish(view_);
+  path_records_.forget_routes();
+  alias_guids_.set_view(view_);
+  if (multicast_ != nullptr) multicast_->on_publish(view_);
 }
 
 void Administrator::withdraw() {
@@ -55,26 +60,17 @@ void Administrator::withdraw() {
   dispatcher_->set_view(nullptr);
   registry_.set_view(nullptr);
   reporter_.set_view(nullptr);
-  for (Handler* handler : handlers_) handler->on_withdraw();
+  device_reader_.abandon_all();
+  path_records_.forget_routes();
+  alias_guids_.set_view(nullptr);
+  if (multicast_ != nullptr) multicast_->on_withdraw();
 }
 
-void Administrator::serve(wire::AttributeId attribute, std::initializer_list<wire::Method> methods,
-                          Handler& handler) {
-  dispatcher_->serve(attribute, methods, handler);
-  if (std::ranges::count(handlers_, &handler) == 0) handlers_.push_back(&handler);
-}
-
-void Administrator::set_multicast(const MulticastSource& source) {
-  fabric_records_.set_multicast(source);
-  path_records_.set_multicast(source);
-}
-
-void Administrator::complete(RequestId request, Answer answer) {
-  dispatcher_->complete(request, std::move(answer));
-}
-
-void Administrator::announce_group(wire::TrapNumber trap, const Gid& mgid, PKey partition) {
-  reporter_.announce_group(trap, mgid, partition);
+void Administrator::set_multicast(MulticastSource& source, const Handler& handler) {
+  using enum wire::Method;
+  multicast_ = &source;
+  dispatcher_->set_multicast(source);
+  dispatcher_->serve(wire::McMemberRecord::kId, {get, get_table, set, remove}, handler);
 }
 
 }  // namespace weft::sa

@@ -1,15 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "weft/sa/core/dispatcher.hpp"
 #include "weft/sa/paths/records.hpp"
-#include "weft/sa/records/device_records.hpp"
-#include "weft/sa/records/fabric_records.hpp"
+#include "weft/sa/records/device_reader.hpp"
 #include "weft/sa/registry/alias_guids.hpp"
-#include "weft/sa/registry/services.hpp"
-#include "weft/sa/registry/subscriptions.hpp"
 #include "weft/state/write_behind.hpp"
 
 namespace weft::sa {
@@ -27,12 +23,9 @@ struct Surroundings {
 };
 
 /// The subnet administrator. It answers from the subnet last published, and is silent without one.
-class Administrator final : public Desk {
+class Administrator {
  public:
   static Result<std::unique_ptr<Administrator>> open(const Surroundings& surroundings);
-  Administrator(const Administrator&) = delete;
-  Administrator& operator=(const Administrator&) = delete;
-  ~Administrator() = default;
 
   /// The key that makes a request trusted. None, or a well-known one, makes none so.
   void set_key(Secret key) {
@@ -47,30 +40,25 @@ class Administrator final : public Desk {
 
   /// Null while there is no subnet.
   const std::shared_ptr<const SubnetView>& view() const { return view_; }
-  std::shared_ptr<const Registrations> registrations() const { return registry_.all(); }
   Counters counters() const { return dispatcher_->counters(); }
 
-  void serve(wire::AttributeId attribute, std::initializer_list<wire::Method> methods,
-             Handler& handler) override;
-  void set_multicast(const MulticastSource& source) override;
-  void complete(RequestId request, Answer answer) override;
-  void announce_group(wire::TrapNumber trap, const Gid& mgid, PKey partition) override;
+  /// `handler` answers for MCMemberRecord. Both must stay alive while they can be called.
+  void set_multicast(MulticastSource& source, const Handler& handler);
+  /// Reports trap 66 or 67 to the subscribers in the group's partition.
+  void announce_group(wire::TrapNumber trap, const Gid& mgid, PKey partition) {
+    reporter_.announce_group(trap, mgid, partition);
+  }
 
  private:
   Administrator(const Surroundings& surroundings, std::unique_ptr<Dispatcher> dispatcher);
 
   std::unique_ptr<Dispatcher> dispatcher_;
-  std::vector<Handler*> handlers_;
+  MulticastSource* multicast_ = nullptr;
   std::shared_ptr<const SubnetView> view_;
   Registry registry_;
-
   Reporter reporter_;
-
-  FabricRecords fabric_records_;
-  DeviceRecords device_records_;
+  DeviceReader device_reader_;
   PathRecords path_records_;
-  Services services_;
-  Subscriptions subscriptions_;
   AliasGuids alias_guids_;
 };
 

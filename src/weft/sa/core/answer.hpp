@@ -68,7 +68,7 @@ struct Answer {
         .stride = wire::kRecordStride<Record>, .step_count = step_count, .step = std::move(step)};
   }
 
-  /// The handler will call Desk::complete().
+  /// The handler will call Dispatcher::complete().
   static Answer later() { return {.is_deferred = true}; }
 
   template <class Record>

@@ -1,8 +1,8 @@
 #include "weft/sa/core/dispatcher.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <utility>
+#include <vector>
 
 namespace weft::sa {
 namespace {
@@ -51,8 +51,6 @@ wire::Status status_of(Method method, const Answer& answer) {
 Dispatcher::Dispatcher(mad::Scheduler& scheduler, Log& log)
     : scheduler_(scheduler), log_(log), work_timer_(scheduler), load_timer_(scheduler) {}
 
-Dispatcher::~Dispatcher() = default;
-
 Result<void> Dispatcher::open(mad::Port& port, mad::Segmentation segmentation) {
   const mad::ClientOptions options{.mgmt_class = wire::MgmtClass::sa,
                                    .class_version = wire::kSaClassVersion,
@@ -78,8 +76,8 @@ void Dispatcher::set_view(std::shared_ptr<const SubnetView> view) {
 }
 
 void Dispatcher::serve(wire::AttributeId attribute, std::initializer_list<Method> methods,
-                       Handler& handler) {
-  routes_[attribute] = {methods, &handler};
+                       const Handler& handler) {
+  for (const Method method : methods) handlers_[{attribute, method}] = handler;
 }
 
 Counters Dispatcher::counters() const {
@@ -157,7 +155,7 @@ void Dispatcher::dispatch(Held&& held) {
     return reply(held, Answer(*earlier));
   }
   const RequestId id(++last_id_.value);
-  Answer answer = ask_handler({held.message, view_, requester, held.trusted, id});
+  Answer answer = ask_handler({held.message, view_, requester, held.trusted, id, multicast_});
   if (!answer.is_deferred) return conclude(std::move(held), std::move(answer));
   if (deferred_.size() == kMostDeferred) {
     queue_.release(deferred_.extract(deferred_.begin()).mapped());
@@ -168,11 +166,9 @@ void Dispatcher::dispatch(Held&& held) {
 
 Answer Dispatcher::ask_handler(const Request& request) const {
   if (!is_sa_method(request.method())) return Answer::refuse(wire::Status::unsupported_method);
-  const auto found = routes_.find(request.message.header.attribute_id());
-  if (found == routes_.end() || std::ranges::count(found->second.methods, request.method()) == 0) {
-    return Answer::refuse(wire::Status::unsupported_attribute);
-  }
-  return found->second.handler->answer(request);
+  const auto found = handlers_.find({request.message.header.attribute_id(), request.method()});
+  if (found == handlers_.end()) return Answer::refuse(wire::Status::unsupported_attribute);
+  return found->second(request);
 }
 
 const Answer* Dispatcher::earlier_answer(const Held& held) const {

@@ -3,15 +3,16 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
 #include <set>
-#include <vector>
+#include <utility>
 
 #include "weft/base/log.hpp"
 #include "weft/mad/client.hpp"
-#include "weft/sa/core/handler.hpp"
+#include "weft/sa/core/request.hpp"
 #include "weft/sa/core/request_queue.hpp"
 #include "weft/sa/core/table_scan.hpp"
 
@@ -27,15 +28,16 @@ struct Counters {
   std::size_t waiting = 0;    // now
 };
 
+/// One port's Sets and Deletes arrive in the order sent, and before any query that it sent after
+/// them. What a handler refers to must stay alive while it can be called.
+using Handler = std::function<Answer(const Request&)>;
+
 /// Takes requests from the wire, passes each to its handler in a fair order, and sends the answer.
 class Dispatcher {
  public:
   static constexpr std::size_t kScansPerPort = 64;
 
   Dispatcher(mad::Scheduler& scheduler, Log& log);
-  Dispatcher(const Dispatcher&) = delete;
-  Dispatcher& operator=(const Dispatcher&) = delete;
-  ~Dispatcher();
 
   Result<void> open(mad::Port& port, mad::Segmentation segmentation);
   mad::Client& client() { return *client_; }
@@ -46,18 +48,22 @@ class Dispatcher {
   /// Without a view, requests are ignored and those held are forgotten.
   void set_view(std::shared_ptr<const SubnetView> view);
 
+  void set_multicast(const MulticastSource& source) { multicast_ = &source; }
+
+  /// What nobody serves is refused.
   void serve(wire::AttributeId attribute, std::initializer_list<wire::Method> methods,
-             Handler& handler);
+             const Handler& handler);
+  void serve_queries(wire::AttributeId attribute, const Handler& handler) {
+    serve(attribute, {wire::Method::get, wire::Method::get_table}, handler);
+  }
+
+  /// Answers a request for which the handler returned Answer::later(). Until then repeats of it
+  /// are dropped, and the port's later requests go on. Does nothing if the request is forgotten.
   void complete(RequestId id, Answer answer);
 
   Counters counters() const;
 
  private:
-  struct Route {
-    std::vector<wire::Method> methods;
-    Handler* handler = nullptr;
-  };
-
   struct Scan {
     Held request;
     TableScan table;
@@ -87,7 +93,8 @@ class Dispatcher {
   Log& log_;
   Secret key_;
   std::shared_ptr<const SubnetView> view_;
-  tsl::robin_map<wire::AttributeId, Route> routes_;
+  const MulticastSource* multicast_ = nullptr;
+  std::map<std::pair<wire::AttributeId, wire::Method>, Handler> handlers_;
 
   RequestQueue queue_;
   std::map<Lid, std::list<Scan>> scans_;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "weft/mad/message.hpp"
+#include "weft/sa/core/multicast_source.hpp"
 #include "weft/sa/core/subnet_view.hpp"
 #include "weft/wire/sa_match.hpp"
 
@@ -37,21 +38,18 @@ struct Request {
   PortRef requester;     // the endport that it came from
   bool trusted = false;  // it carries the SA key
   RequestId id;
+  const MulticastSource* multicast = nullptr;  // null if nothing keeps groups
 
   wire::Method method() const { return message.header.method(); }
   std::uint32_t modifier() const { return message.header.attribute_modifier(); }
   std::uint64_t mask() const { return message.class_header_as<wire::SaHeader>().component_mask(); }
+  Secret key() const { return message.class_header_as<wire::SaHeader>().sm_key(); }
 
   Viewer viewer() const { return {view, requester, trusted}; }
 
   template <class Record>
   wire::Query<Record> query() const {
     return {message.data_as<Record>(), mask()};
-  }
-
-  /// Whether the requester may learn about an endport.
-  bool may_see(PortRef endport) const {
-    return trusted || view->policy().may_see(requester, endport);
   }
 };
 

@@ -37,29 +37,26 @@ JoinRefusal no_mlid_left(std::size_t capacity) {
 
 }  // namespace
 
-GroupService::GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log,
+GroupService::GroupService(Administrator& administrator, mad::Scheduler& scheduler, Log& log,
                            fabric::FaultLog& faults)
-    : desk_(desk),
+    : administrator_(administrator),
       scheduler_(scheduler),
       faults_(faults),
       refusals_(scheduler, log),
       rejoin_timer_(scheduler) {
-  using enum wire::Method;
-  desk.serve(wire::McMemberRecord::kId, {get, get_table, set, remove}, *this);
-  desk.set_multicast(*this);
+  administrator.set_multicast(*this, [this](const Request& request) { return answer(request); });
 }
 
 Answer GroupService::answer(const Request& request) {
   const auto query = request.query<wire::McMemberRecord>();
-  const bool is_change =
-      request.method() == wire::Method::set || request.method() == wire::Method::remove;
-  if (is_change && !names_a_membership(query)) {
+  const bool changes = is_change(request.method());
+  if (changes && !names_a_membership(query)) {
     return Answer::refuse(wire::sa_status::kInsufficientComponents);
   }
-  if (!has_valid_codes(query) || (is_change && query.record.join_state() == 0)) {
+  if (!has_valid_codes(query) || (changes && query.record.join_state() == 0)) {
     return Answer::refuse(wire::sa_status::kInvalidRequest);
   }
-  if (!is_change) return find_members(book_, request);
+  if (!changes) return find_members(book_, request);
 
   const JoinResult<PortRef> endport = find_member_port(request);
   if (request.method() == wire::Method::remove) {

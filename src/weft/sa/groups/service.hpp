@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "weft/fabric/fault_log.hpp"
-#include "weft/sa/core/handler.hpp"
+#include "weft/sa/administrator.hpp"
 #include "weft/sa/groups/mlids.hpp"
 #include "weft/sa/groups/quotas.hpp"
 #include "weft/sa/groups/refusals.hpp"
@@ -17,11 +17,11 @@ namespace weft::sa {
 inline constexpr Duration kRejoinTime = std::chrono::seconds(30);
 
 /// The SA's half of multicast: MCMemberRecord. sm::MulticastProgrammer is the other half.
-class GroupService final : public Handler, public MulticastSource, public fabric::GroupRegistry {
+class GroupService final : public MulticastSource, public fabric::GroupRegistry {
  public:
-  GroupService(Desk& desk, mad::Scheduler& scheduler, Log& log, fabric::FaultLog& faults);
+  GroupService(Administrator& administrator, mad::Scheduler& scheduler, Log& log,
+               fabric::FaultLog& faults);
 
-  Answer answer(const Request& request) override;
   void on_publish(const std::shared_ptr<const SubnetView>& view) override;
   void on_withdraw() override;
 
@@ -54,6 +54,7 @@ class GroupService final : public Handler, public MulticastSource, public fabric
   };
 
   // Requests: service.cpp
+  Answer answer(const Request& request);
   JoinResult<PortRef> find_member_port(const Request& request) const;
   JoinResult<wire::McMemberRecord> join(const Request& request, PortRef endport);
   JoinResult<Group*> create(const Request& request, PortRef endport);
@@ -72,7 +73,7 @@ class GroupService final : public Handler, public MulticastSource, public fabric
   void report_standing_groups();
   void changed();
 
-  Desk& desk_;
+  Administrator& administrator_;
   mad::Scheduler& scheduler_;
   fabric::FaultLog& faults_;
   fabric::MulticastForwarder* forwarder_ = nullptr;

@@ -132,13 +132,13 @@ void GroupService::keep_standing(wire::McMemberRecord wanted, bool is_new_master
 }
 
 GroupBook::Group& GroupService::open_group(const wire::McMemberRecord& record) {
-  desk_.announce_group(wire::TrapNumber::group_created, record.mgid(), record.p_key());
+  administrator_.announce_group(wire::TrapNumber::group_created, record.mgid(), record.p_key());
   return book_.create(record);
 }
 
 void GroupService::close_group(Group& group) {
-  desk_.announce_group(wire::TrapNumber::group_deleted, group.record().mgid(),
-                       group.record().p_key());
+  administrator_.announce_group(wire::TrapNumber::group_deleted, group.record().mgid(),
+                                group.record().p_key());
   quotas_.release(group);
   book_.erase(group);
 }

@@ -138,33 +138,8 @@ Answer choose_multipaths(const PathFinder& finder, std::span<const Terminal> sou
   return answer;
 }
 
-}  // namespace
-
-PathRecords::PathRecords(Desk& desk) {
-  desk.serve(PathRecord::kId, {wire::Method::get, wire::Method::get_table}, *this);
-  desk.serve(MultiPathRecord::kId, {wire::Method::get_multi}, *this);
-}
-
-Answer PathRecords::answer(const Request& request) {
-  if (request.method() == wire::Method::get_multi) return answer_multipath(request);
-  const PathQuery query = request.query<PathRecord>();
-  if (const wire::Status status = check_path_query(query); status != wire::Status::ok) {
-    return Answer::refuse(status);
-  }
-  const bool to_group = query.has(PathRecord::Fields::dgid) ? names_group(query.record.dgid())
-                                                            : query.has(PathRecord::Fields::dlid) &&
-                                                                  is_multicast(query.record.dlid());
-  return to_group ? answer_multicast(request, query) : answer_unicast(request, query);
-}
-
-PathFinder PathRecords::finder_for(const Request& request, const PathQuery& query) {
-  if (!gauge_) gauge_ = std::make_shared<const RouteGauge>(*request.view);
-  return {request.viewer(), gauge_, query};
-}
-
-Answer PathRecords::answer_unicast(const Request& request, const PathQuery& query) {
+Answer answer_unicast(const Request& request, const PathQuery& query, PathFinder finder) {
   using Fields = PathRecord::Fields;
-  PathFinder finder = finder_for(request, query);
   const Side from =
       resolve(finder.viewer(), given(query, Fields::sgid), given(query, Fields::slid));
   const Side to = resolve(finder.viewer(), given(query, Fields::dgid), given(query, Fields::dlid));
@@ -186,13 +161,13 @@ Answer PathRecords::answer_unicast(const Request& request, const PathQuery& quer
   return all_pairs_table(std::move(finder), most);
 }
 
-Answer PathRecords::answer_multicast(const Request& request, const PathQuery& query) const {
+Answer answer_multicast(const Request& request, const PathQuery& query) {
   using Fields = PathRecord::Fields;
   const Viewer viewer = request.viewer();
   Answer answer = Answer::none<PathRecord>();
-  if (multicast_ == nullptr) return answer;
-  const auto group = query.has(Fields::dgid) ? multicast_->find_group(query.record.dgid())
-                                             : multicast_->find_group(query.record.dlid());
+  if (request.multicast == nullptr) return answer;
+  const auto group = query.has(Fields::dgid) ? request.multicast->find_group(query.record.dgid())
+                                             : request.multicast->find_group(query.record.dlid());
   const Side from = resolve(viewer, given(query, Fields::sgid), given(query, Fields::slid));
   if (!group || !viewer.is_in(group->p_key()) || from.is_unknown) return answer;
   if (from.is_contradictory) return Answer::refuse(wire::sa_status::kInvalidRequest);
@@ -208,6 +183,31 @@ Answer PathRecords::answer_multicast(const Request& request, const PathQuery& qu
   const PathQuery conditions{query.record, query.mask & ~Fields::reversible.mask};
   if (wire::RecordMatcher(conditions).matches(path.bytes)) answer.add(path);
   return answer;
+}
+
+}  // namespace
+
+PathRecords::PathRecords(Dispatcher& dispatcher) {
+  dispatcher.serve_queries(PathRecord::kId, std::bind_front(&PathRecords::answer_path, this));
+  dispatcher.serve(MultiPathRecord::kId, {wire::Method::get_multi},
+                   std::bind_front(&PathRecords::answer_multipath, this));
+}
+
+Answer PathRecords::answer_path(const Request& request) {
+  const PathQuery query = request.query<PathRecord>();
+  if (const wire::Status status = check_path_query(query); status != wire::Status::ok) {
+    return Answer::refuse(status);
+  }
+  const bool to_group = query.has(PathRecord::Fields::dgid) ? names_group(query.record.dgid())
+                                                            : query.has(PathRecord::Fields::dlid) &&
+                                                                  is_multicast(query.record.dlid());
+  if (to_group) return answer_multicast(request, query);
+  return answer_unicast(request, query, finder_for(request, query));
+}
+
+PathFinder PathRecords::finder_for(const Request& request, const PathQuery& query) {
+  if (!gauge_) gauge_ = std::make_shared<const RouteGauge>(*request.view);
+  return {request.viewer(), gauge_, query};
 }
 
 Answer PathRecords::answer_multipath(const Request& request) {

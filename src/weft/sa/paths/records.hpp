@@ -2,29 +2,24 @@
 
 #include <memory>
 
-#include "weft/sa/core/handler.hpp"
+#include "weft/sa/core/dispatcher.hpp"
 #include "weft/sa/paths/finder.hpp"
 
 namespace weft::sa {
 
 /// PathRecord and MultiPathRecord.
-class PathRecords final : public Handler {
+class PathRecords {
  public:
-  explicit PathRecords(Desk& desk);
+  explicit PathRecords(Dispatcher& dispatcher);
 
-  void set_multicast(const MulticastSource& source) { multicast_ = &source; }
-
-  Answer answer(const Request& request) override;
-  void on_publish(const std::shared_ptr<const SubnetView>& /*view*/) override { gauge_.reset(); }
-  void on_withdraw() override { gauge_.reset(); }
+  /// Call it whenever the view changes.
+  void forget_routes() { gauge_.reset(); }
 
  private:
   PathFinder finder_for(const Request& request, const PathQuery& query);
-  Answer answer_unicast(const Request& request, const PathQuery& query);
-  Answer answer_multicast(const Request& request, const PathQuery& query) const;
+  Answer answer_path(const Request& request);
   Answer answer_multipath(const Request& request);
 
-  const MulticastSource* multicast_ = nullptr;
   std::shared_ptr<const RouteGauge> gauge_;  // made for the first query after a change
 };
 

@@ -75,7 +75,7 @@ void DeviceReader::send_next(const Job& job) {
       }
       if (++asked->settled_ == asked->reads_.size()) {
         jobs_.remove(asked);
-        desk_.complete(asked->request_, asked->result());
+        dispatcher_.complete(asked->request_, asked->result());
       }
     }
     pump();

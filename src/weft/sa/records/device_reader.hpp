@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "weft/sa/core/devices.hpp"
-#include "weft/sa/core/handler.hpp"
+#include "weft/sa/core/dispatcher.hpp"
 
 namespace weft::sa {
 
@@ -76,7 +76,8 @@ class DeviceReader {
   static constexpr std::size_t kMostJobs = 32;
   static constexpr std::size_t kJobsPerPort = 4;
 
-  DeviceReader(Desk& desk, Devices& devices) : desk_(desk), devices_(devices) {}
+  DeviceReader(Dispatcher& dispatcher, Devices& devices)
+      : dispatcher_(dispatcher), devices_(devices) {}
 
   Answer start(Questionnaire questionnaire);
   void abandon_all() { jobs_.clear(); }
@@ -87,7 +88,7 @@ class DeviceReader {
   void pump();
   void send_next(const Job& job);
 
-  Desk& desk_;
+  Dispatcher& dispatcher_;
   Devices& devices_;
   std::list<Job> jobs_;
   std::size_t in_flight_ = 0;

@@ -1,6 +1,5 @@
-#include "weft/sa/records/device_records.hpp"
-
 #include "weft/sa/core/selection.hpp"
+#include "weft/sa/records/records.hpp"
 #include "weft/wire/sa_records.hpp"
 
 namespace weft::sa {
@@ -137,26 +136,21 @@ Questionnaire list_managers(const Request& request, wire::SmInfo own) {
 
 }  // namespace
 
-DeviceRecords::DeviceRecords(Desk& desk, Devices& devices)
-    : devices_(devices), reader_(desk, devices) {
-  for (const wire::AttributeId attribute : {SlToVlTableRecord::kId, VlArbitrationTableRecord::kId,
-                                            PKeyTableRecord::kId, SmInfoRecord::kId}) {
-    desk.serve(attribute, {wire::Method::get, wire::Method::get_table}, *this);
-  }
-}
-
-Answer DeviceRecords::answer(const Request& request) {
-  switch (request.message.header.attribute_id()) {
-    case SlToVlTableRecord::kId: return reader_.start(list_sl_to_vl(request));
-    case VlArbitrationTableRecord::kId: return reader_.start(list_vl_arbitration(request));
-    case SmInfoRecord::kId: return reader_.start(list_managers(request, devices_.own_sm_info()));
-    default: break;
-  }
-  // P_Key tables take a key. The well-known one shows a port no more than it can read locally.
-  if (!request.message.class_header_as<wire::SaHeader>().sm_key()) {
-    return Answer::refuse(wire::sa_status::kInvalidRequest);
-  }
-  return reader_.start(list_p_keys(request));
+void serve_device_records(Dispatcher& dispatcher, DeviceReader& reader, const Devices& devices) {
+  dispatcher.serve_queries(SlToVlTableRecord::kId, [&](const Request& request) {
+    return reader.start(list_sl_to_vl(request));
+  });
+  dispatcher.serve_queries(VlArbitrationTableRecord::kId, [&](const Request& request) {
+    return reader.start(list_vl_arbitration(request));
+  });
+  dispatcher.serve_queries(SmInfoRecord::kId, [&](const Request& request) {
+    return reader.start(list_managers(request, devices.own_sm_info()));
+  });
+  dispatcher.serve_queries(PKeyTableRecord::kId, [&](const Request& request) {
+    // P_Key tables take a key. The well-known one shows a port no more than it can read locally.
+    if (!request.key()) return Answer::refuse(wire::sa_status::kInvalidRequest);
+    return reader.start(list_p_keys(request));
+  });
 }
 
 }  // namespace weft::sa

@@ -1,9 +1,8 @@
-#include "weft/sa/records/fabric_records.hpp"
-
 #include <utility>
 #include <vector>
 
 #include "weft/sa/core/selection.hpp"
+#include "weft/sa/records/records.hpp"
 #include "weft/wire/class_port_info.hpp"
 #include "weft/wire/sa_records.hpp"
 
@@ -44,9 +43,10 @@ constexpr std::uint32_t kHdr = 1U << 15U;
 constexpr std::uint32_t kNdr = 1U << 17U;
 }  // namespace offers
 
-Answer class_port_info(const Request& request, bool has_multicast) {
+Answer class_port_info(const Request& request) {
   using namespace offers;
   constexpr std::uint8_t kQuarterSecond = 16;
+  const bool has_multicast = request.multicast != nullptr;
   wire::ClassPortInfo info;
   info.set_base_version(wire::kBaseVersion);
   info.set_class_version(wire::kSaClassVersion);
@@ -204,8 +204,14 @@ void describe_unicast_block(const Viewer& viewer, PortRef port, std::size_t bloc
   sieve.offer(record);
 }
 
-Answer multicast_table_records(const Request& request, const MulticastSource* multicast) {
+Answer unicast_table_records(const Request& request) {
+  return block_table<LinearForwardingTableRecord>(request, request.view->tables().block_count(),
+                                                  describe_unicast_block);
+}
+
+Answer multicast_table_records(const Request& request) {
   using Table = wire::MulticastForwardingTable;
+  const MulticastSource* multicast = request.multicast;
   const auto describe = [multicast](const Viewer& viewer, PortRef port, std::size_t block,
                                     const Sieve<MulticastForwardingTableRecord>& sieve) {
     const fabric::Node& node = viewer.view->topology().node(port.node);
@@ -234,27 +240,14 @@ Answer multicast_table_records(const Request& request, const MulticastSource* mu
 
 }  // namespace
 
-FabricRecords::FabricRecords(Desk& desk) {
-  desk.serve(wire::ClassPortInfo::kId, {wire::Method::get}, *this);
-  for (const wire::AttributeId attribute :
-       {NodeRecord::kId, PortInfoRecord::kId, SwitchInfoRecord::kId, LinkRecord::kId,
-        LinearForwardingTableRecord::kId, MulticastForwardingTableRecord::kId}) {
-    desk.serve(attribute, {wire::Method::get, wire::Method::get_table}, *this);
-  }
-}
-
-Answer FabricRecords::answer(const Request& request) {
-  switch (request.message.header.attribute_id()) {
-    case NodeRecord::kId: return node_records(request);
-    case PortInfoRecord::kId: return port_info_records(request);
-    case SwitchInfoRecord::kId: return switch_info_records(request);
-    case LinkRecord::kId: return link_records(request);
-    case LinearForwardingTableRecord::kId:
-      return block_table<LinearForwardingTableRecord>(request, request.view->tables().block_count(),
-                                                      describe_unicast_block);
-    case MulticastForwardingTableRecord::kId: return multicast_table_records(request, multicast_);
-    default: return class_port_info(request, multicast_ != nullptr);
-  }
+void serve_fabric_records(Dispatcher& dispatcher) {
+  dispatcher.serve(wire::ClassPortInfo::kId, {wire::Method::get}, class_port_info);
+  dispatcher.serve_queries(NodeRecord::kId, node_records);
+  dispatcher.serve_queries(PortInfoRecord::kId, port_info_records);
+  dispatcher.serve_queries(SwitchInfoRecord::kId, switch_info_records);
+  dispatcher.serve_queries(LinkRecord::kId, link_records);
+  dispatcher.serve_queries(LinearForwardingTableRecord::kId, unicast_table_records);
+  dispatcher.serve_queries(MulticastForwardingTableRecord::kId, multicast_table_records);
 }
 
 }  // namespace weft::sa

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/sa/core/selection.hpp"
+#include "weft/wire/sa_records.hpp"
 
 namespace weft::sa {
 namespace {
@@ -41,18 +42,12 @@ GuidInfoRecord guid_record(const SubnetView& view, PortRef port, const Registere
 
 }  // namespace
 
-AliasGuids::AliasGuids(Desk& desk, Registry& registry, Reporter& reporter, Devices& devices,
-                       Log& log)
+AliasGuids::AliasGuids(Dispatcher& dispatcher, Registry& registry, Reporter& reporter,
+                       Devices& devices, Log& log)
     : registry_(registry), reporter_(reporter), devices_(devices), log_(log) {
-  using wire::Method;
-  desk.serve(GuidInfoRecord::kId, {Method::get, Method::get_table, Method::set, Method::remove},
-             *this);
-}
-
-Answer AliasGuids::answer(const Request& request) {
-  const wire::Method method = request.method();
-  return method == wire::Method::get || method == wire::Method::get_table ? list(request)
-                                                                          : change(request);
+  dispatcher.serve_queries(GuidInfoRecord::kId, std::bind_front(&AliasGuids::list, this));
+  dispatcher.serve(GuidInfoRecord::kId, {wire::Method::set, wire::Method::remove},
+                   std::bind_front(&AliasGuids::change, this));
 }
 
 Answer AliasGuids::list(const Request& request) const {
@@ -94,6 +89,7 @@ Answer AliasGuids::change(const Request& request) {
 
   const Guid own = view_->guid_of(port);
   std::vector<std::size_t> refused;
+  Blocks changed;
   for (std::size_t i = 0; i < GuidInfo::kEntries && first + i < guid_capacity(*view_, port); ++i) {
     if ((named >> i & 1U) == 0) continue;
     const auto index = static_cast<std::uint8_t>(first + i);
@@ -102,9 +98,9 @@ Answer AliasGuids::change(const Request& request) {
       alias = query.record.guids().entry(i);
       if (!alias) alias = choose_alias(own, index);
     }
-    if (!set_alias(port, index, alias)) refused.push_back(i);
+    if (!set_alias(port, index, alias, changed)) refused.push_back(i);
   }
-  announce_changed_blocks();
+  announce_changed_blocks(changed);
   GuidInfoRecord record = guid_record(*view_, port, registry_.of(own), query.record.block());
   GuidInfo guids = record.guids();
   for (const std::size_t i : refused) guids.set_entry(i, {});
@@ -113,7 +109,7 @@ Answer AliasGuids::change(const Request& request) {
 }
 
 /// An alias of 0 clears the entry. False if the alias is in use elsewhere.
-bool AliasGuids::set_alias(PortRef port, std::uint8_t index, Guid alias) {
+bool AliasGuids::set_alias(PortRef port, std::uint8_t index, Guid alias, Blocks& changed) {
   Registered entry = registry_.copy_of(view_->guid_of(port));
   const auto found = entry.aliases.find(index);
   const Guid before = found == entry.aliases.end() ? Guid() : found->second;
@@ -122,12 +118,12 @@ bool AliasGuids::set_alias(PortRef port, std::uint8_t index, Guid alias) {
   entry.aliases.erase(index);
   if (alias) entry.aliases.emplace(index, alias);
   registry_.put(std::move(entry));
-  changed_.emplace(port, index / GuidInfo::kEntries);
+  changed.emplace(port, index / GuidInfo::kEntries);
   // An alias that yields to a real port leaves a GID that is still in service.
   if (before && !view_->find_own(before)) {
-    reporter_.announce_guid(wire::TrapNumber::gid_out_of_service, port, before);
+    reporter_.announce_guid(wire::TrapNumber::gid_out_of_service, *view_, port, before);
   }
-  if (alias) reporter_.announce_guid(wire::TrapNumber::gid_in_service, port, alias);
+  if (alias) reporter_.announce_guid(wire::TrapNumber::gid_in_service, *view_, port, alias);
   return true;
 }
 
@@ -153,12 +149,13 @@ void AliasGuids::note_departures(const SubnetView& before) {
   }
 }
 
-void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
+void AliasGuids::set_view(const std::shared_ptr<const SubnetView>& view) {
   const auto before = std::exchange(view_, view);
-  if (view->follows()) return;
+  if (!view || view->follows()) return;
   if (before) note_departures(*before);
   if (registry_.alias_owners()->empty()) return;
   const auto all = registry_.all();
+  Blocks changed;
   for (const auto& entry : *all) {
     const PortRef port = entry->aliases.empty() ? PortRef{} : view->find_own(entry->port);
     if (!port) continue;
@@ -166,19 +163,19 @@ void AliasGuids::on_publish(const std::shared_ptr<const SubnetView>& view) {
     const bool is_fresh =
         !before || !before->find_own(entry->port) || !view->inventory().port(port).is_active();
     for (const auto& [index, alias] : entry->aliases) {
-      if (is_fresh) changed_.emplace(port, index / GuidInfo::kEntries);
+      if (is_fresh) changed.emplace(port, index / GuidInfo::kEntries);
       const PortRef rightful = view->find_own(alias);
       if (!rightful) continue;
       log_.warning("{} loses its alias GUID {}, which is the GUID of {}. Give it another.",
                    view->name(port), alias, view->name(rightful));
-      set_alias(port, index, {});
+      set_alias(port, index, {}, changed);
     }
   }
-  announce_changed_blocks();
+  announce_changed_blocks(changed);
 }
 
-void AliasGuids::announce_changed_blocks() {
-  for (const auto& [port, block] : std::exchange(changed_, {})) {
+void AliasGuids::announce_changed_blocks(const Blocks& changed) {
+  for (const auto& [port, block] : changed) {
     const Guid own = view_->guid_of(port);
     devices_.want_guids(fabric::place_of(view_->topology(), port), block,
                         guid_block(own, registry_.of(own), block));

@@ -72,18 +72,14 @@ void Reporter::announce_missing(const SubnetView& view, const SubnetView& other,
   for (const PortRef port : view.endports()) {
     const Guid guid = view.guid_of(port);
     if (!is_in_service(view, port) || is_in_service(other, other.find_own(guid))) continue;
-    announce_port(trap, view, port, guid);
+    announce_guid(trap, view, port, guid);
     for (const auto& [index, alias] : registry_.of(guid).aliases) {
-      announce_port(trap, view, port, alias);
+      announce_guid(trap, view, port, alias);
     }
   }
 }
 
-void Reporter::announce_guid(TrapNumber trap, PortRef port, Guid guid) {
-  announce_port(trap, *view_, port, guid);
-}
-
-void Reporter::announce_port(TrapNumber trap, const SubnetView& view, PortRef port, Guid guid) {
+void Reporter::announce_guid(TrapNumber trap, const SubnetView& view, PortRef port, Guid guid) {
   const Gid gid{view.prefix(), guid};
   record({own_notice(trap, gid), gid, view.lid_of(port), keys_of(view, port)});
 }

@@ -22,8 +22,6 @@ class Reporter {
   static constexpr std::size_t kForwardedPerSecond = 200;
 
   Reporter(mad::Client& client, const Registry& registry, mad::Scheduler& scheduler);
-  Reporter(const Reporter&) = delete;
-  Reporter& operator=(const Reporter&) = delete;
 
   /// Raises traps 64 and 65 for the ports that have come or gone. Null ends all reporting.
   void set_view(std::shared_ptr<const SubnetView> view);
@@ -31,7 +29,7 @@ class Reporter {
   void set_key(Secret key) { key_ = key; }
 
   /// Trap 64 or 65, for a GUID of `port`.
-  void announce_guid(wire::TrapNumber trap, PortRef port, Guid guid);
+  void announce_guid(wire::TrapNumber trap, const SubnetView& view, PortRef port, Guid guid);
   /// Trap 66 or 67.
   void announce_group(wire::TrapNumber trap, const Gid& mgid, PKey partition);
   /// A device's trap, which is untrusted.
@@ -52,7 +50,6 @@ class Reporter {
   };
 
   void announce_missing(const SubnetView& view, const SubnetView& other, wire::TrapNumber trap);
-  void announce_port(wire::TrapNumber trap, const SubnetView& view, PortRef port, Guid guid);
   wire::Notice own_notice(wire::TrapNumber trap, const Gid& gid) const;
   void record(Event event);
   void enlist_readers();

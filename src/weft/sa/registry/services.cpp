@@ -39,46 +39,15 @@ bool is_offered_to(const Viewer& viewer, PortRef owner, PKey partition) {
   return viewer.view->policy().share(viewer.port, owner, partition);
 }
 
-}  // namespace
-
-Services::Services(Desk& desk, Registry& registry, mad::Scheduler& scheduler)
-    : registry_(registry), scheduler_(scheduler) {
-  using wire::Method;
-  desk.serve(ServiceRecord::kId, {Method::get, Method::get_table, Method::set, Method::remove},
-             *this);
-}
-
-Answer Services::answer(const Request& request) {
-  using Fields = ServiceRecord::Fields;
-  const wire::Method method = request.method();
-  if (method == wire::Method::get || method == wire::Method::get_table) return list(request);
-  const auto query = request.query<ServiceRecord>();
-  const bool is_set = method == wire::Method::set;
-  if (is_set && !(query.has(Fields::service_id) && query.has(Fields::gid))) {
-    return Answer::refuse(wire::sa_status::kInsufficientComponents);
-  }
-  const Gid gid = query.record.gid();
-  // By the GUID alone: osmtest, for one, leaves the prefix at zero.
-  const PortRef owner = names_group(gid) ? request.requester : request.viewer().find(gid.guid);
-  if (!owner) {
-    return Answer::refuse(is_set ? wire::sa_status::kInvalidGid : wire::sa_status::kNoRecords);
-  }
-  if (owner != request.requester && !request.trusted) {
-    return Answer::refuse(wire::sa_status::kDenied);
-  }
-  return is_set ? enter(request, owner) : remove(request, owner);
-}
-
-Registered Services::live_entry(const Request& request, PortRef owner) const {
-  Registered entry = registry_.copy_of(request.view->guid_of(owner));
-  const TimePoint now = scheduler_.now();
+Registered live_entry(const Registry& registry, Guid port, TimePoint now) {
+  Registered entry = registry.copy_of(port);
   std::erase_if(entry.services, [&](const Service& service) { return service.expiry <= now; });
   return entry;
 }
 
-Answer Services::list(const Request& request) const {
-  const auto all = registry_.all();
-  auto step = [all, viewer = request.viewer(), now = scheduler_.now(),
+Answer list_services(const Request& request, const Registry& registry, TimePoint now) {
+  const auto all = registry.all();
+  auto step = [all, viewer = request.viewer(), now,
                matcher = wire::RecordMatcher(request.query<ServiceRecord>())](
                   std::size_t index, RecordBytes& records) {
     for (const auto& entry : chunk_of(*all, index, kServiceOwnersPerStep)) {
@@ -97,7 +66,7 @@ Answer Services::list(const Request& request) const {
                                       std::move(step));
 }
 
-Answer Services::enter(const Request& request, PortRef owner) {
+Answer enter_service(const Request& request, PortRef owner, Registry& registry, TimePoint now) {
   using Fields = ServiceRecord::Fields;
   const auto query = request.query<ServiceRecord>();
   Service service{query.record};
@@ -106,13 +75,13 @@ Answer Services::enter(const Request& request, PortRef owner) {
   if (!query.has(Fields::key)) record.set_key({});
   if (!query.has(Fields::lease_seconds)) record.set_lease_seconds(ServiceRecord::kEndlessLease);
   if (record.lease_seconds() != ServiceRecord::kEndlessLease) {
-    service.expiry = scheduler_.now() + std::chrono::seconds(record.lease_seconds());
+    service.expiry = now + std::chrono::seconds(record.lease_seconds());
   }
   if (partition_of(record.p_key()) && !request.view->policy().p_key_in(owner, record.p_key())) {
     return Answer::refuse(wire::sa_status::kInvalidRequest);
   }
 
-  Registered entry = live_entry(request, owner);
+  Registered entry = live_entry(registry, request.view->guid_of(owner), now);
   const auto earlier = find_service(entry.services, record);
   if (earlier != entry.services.end()) {
     const wire::ServiceKey key = earlier->record.key();
@@ -120,31 +89,63 @@ Answer Services::enter(const Request& request, PortRef owner) {
       return Answer::refuse(wire::sa_status::kDenied);
     }
     *earlier = service;
-  } else if (entry.services.size() < kPerPort) {
+  } else if (entry.services.size() < kServicesPerPort) {
     entry.services.push_back(service);
   } else {
-    registry_.note_quota(owner, kPerPort, "services");
+    registry.note_quota(owner, kServicesPerPort, "services");
     return Answer::refuse(wire::sa_status::kNoResources);
   }
-  registry_.put(std::move(entry));
+  registry.put(std::move(entry));
   return Answer::of(as_shown(record, request.trusted));
 }
 
 // Stock tools delete by sending back a record that they were shown, with hardly any mask and, of
 // necessity, without its key.
-Answer Services::remove(const Request& request, PortRef owner) {
+Answer remove_service(const Request& request, PortRef owner, Registry& registry, TimePoint now) {
   const auto query = request.query<ServiceRecord>();
-  Registered entry = live_entry(request, owner);
+  Registered entry = live_entry(registry, request.view->guid_of(owner), now);
   const auto found = find_service(entry.services, query.record);
   if (found == entry.services.end()) return Answer::refuse(wire::sa_status::kNoRecords);
   if (query.has(ServiceRecord::Fields::key) && query.record.key() != found->record.key() &&
       !request.trusted) {
     return Answer::refuse(wire::sa_status::kDenied);
   }
-  const ServiceRecord removed = as_of(*found, scheduler_.now());
+  const ServiceRecord removed = as_of(*found, now);
   entry.services.erase(found);
-  registry_.put(std::move(entry));
+  registry.put(std::move(entry));
   return Answer::of(as_shown(removed, request.trusted));
+}
+
+Answer change_service(const Request& request, Registry& registry, TimePoint now) {
+  using Fields = ServiceRecord::Fields;
+  const auto query = request.query<ServiceRecord>();
+  const bool is_set = request.method() == wire::Method::set;
+  if (is_set && !(query.has(Fields::service_id) && query.has(Fields::gid))) {
+    return Answer::refuse(wire::sa_status::kInsufficientComponents);
+  }
+  const Gid gid = query.record.gid();
+  // By the GUID alone: osmtest, for one, leaves the prefix at zero.
+  const PortRef owner = names_group(gid) ? request.requester : request.viewer().find(gid.guid);
+  if (!owner) {
+    return Answer::refuse(is_set ? wire::sa_status::kInvalidGid : wire::sa_status::kNoRecords);
+  }
+  if (owner != request.requester && !request.trusted) {
+    return Answer::refuse(wire::sa_status::kDenied);
+  }
+  return is_set ? enter_service(request, owner, registry, now)
+                : remove_service(request, owner, registry, now);
+}
+
+}  // namespace
+
+void serve_services(Dispatcher& dispatcher, Registry& registry, mad::Scheduler& scheduler) {
+  using enum wire::Method;
+  dispatcher.serve_queries(ServiceRecord::kId, [&](const Request& request) {
+    return list_services(request, registry, scheduler.now());
+  });
+  dispatcher.serve(ServiceRecord::kId, {set, remove}, [&](const Request& request) {
+    return change_service(request, registry, scheduler.now());
+  });
 }
 
 }  // namespace weft::sa

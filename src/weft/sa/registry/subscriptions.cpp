@@ -39,25 +39,8 @@ bool may_know_subject(const Viewer& viewer, const InformInfo& info) {
   return subject && viewer.may_see(subject);
 }
 
-}  // namespace
-
-Subscriptions::Subscriptions(Desk& desk, Registry& registry) : registry_(registry) {
-  desk.serve(InformInfo::kId, {wire::Method::set}, *this);
-  desk.serve(InformInfoRecord::kId, {wire::Method::get, wire::Method::get_table}, *this);
-}
-
-Answer Subscriptions::answer(const Request& request) {
-  if (request.method() != wire::Method::set) return list(request);
-  const auto info = request.message.data_as<InformInfo>();
-  // The flag has a whole byte to itself.
-  if (info.bytes[InformInfo::Fields::subscribe.offset / 8] > 1) {
-    return Answer::refuse(wire::sa_status::kInvalidRequest);
-  }
-  return info.subscribe() ? subscribe(request, info) : unsubscribe(request, info);
-}
-
-Answer Subscriptions::list(const Request& request) const {
-  const auto all = registry_.all();
+Answer list_subscriptions(const Request& request, const Registry& registry) {
+  const auto all = registry.all();
   auto step = [all, viewer = request.viewer(),
                matcher = wire::RecordMatcher(request.query<InformInfoRecord>())](
                   std::size_t index, RecordBytes& records) {
@@ -80,7 +63,7 @@ Answer Subscriptions::list(const Request& request) const {
                                          std::move(step));
 }
 
-Answer Subscriptions::subscribe(const Request& request, InformInfo info) {
+Answer subscribe(const Request& request, InformInfo info, Registry& registry) {
   const InformInfo asked = info;
   const bool is_secret = info.is_generic() && is_security_trap(info.trap_number());
   const bool is_unknown =
@@ -89,38 +72,54 @@ Answer Subscriptions::subscribe(const Request& request, InformInfo info) {
     return Answer::refuse(wire::sa_status::kInvalidRequest);
   }
   // Reports go back the way that the request came, so that they cannot be aimed at anyone else.
-  const Secret key = request.message.class_header_as<wire::SaHeader>().sm_key();
-  Subscription subscription{.sa_key = request.trusted ? key : Secret(),
+  Subscription subscription{.sa_key = request.trusted ? request.key() : Secret(),
                             .address = request.message.address};
   if (subscription.address.q_key == 0) subscription.address.q_key = mad::kGeneralQKey;
   info.set_qp(subscription.address.remote_qp);
   subscription.info = info;
 
-  Registered entry = registry_.copy_of(request.view->guid_of(request.requester));
+  Registered entry = registry.copy_of(request.view->guid_of(request.requester));
   const auto earlier = find_subscription(entry.subscriptions, info);
   if (earlier != entry.subscriptions.end()) {
     subscription.enumeration = earlier->enumeration;
     *earlier = subscription;
-  } else if (entry.subscriptions.size() < kPerPort) {
+  } else if (entry.subscriptions.size() < kSubscriptionsPerPort) {
     subscription.enumeration = unused_enumeration(entry.subscriptions);
     entry.subscriptions.push_back(subscription);
   } else {
-    registry_.note_quota(request.requester, kPerPort, "subscriptions");
+    registry.note_quota(request.requester, kSubscriptionsPerPort, "subscriptions");
     return Answer::refuse(wire::sa_status::kNoResources);
   }
-  registry_.put(std::move(entry));
+  registry.put(std::move(entry));
   return Answer::of(asked);
 }
 
-Answer Subscriptions::unsubscribe(const Request& request, InformInfo info) {
+Answer unsubscribe(const Request& request, InformInfo info, Registry& registry) {
   const InformInfo asked = info;
   if (info.qp() == 0) info.set_qp(request.message.address.remote_qp);
-  Registered entry = registry_.copy_of(request.view->guid_of(request.requester));
+  Registered entry = registry.copy_of(request.view->guid_of(request.requester));
   const auto found = find_subscription(entry.subscriptions, info);
   if (found == entry.subscriptions.end()) return Answer::refuse(wire::sa_status::kInvalidRequest);
   entry.subscriptions.erase(found);
-  registry_.put(std::move(entry));
+  registry.put(std::move(entry));
   return Answer::of(asked);
+}
+
+}  // namespace
+
+void serve_subscriptions(Dispatcher& dispatcher, Registry& registry) {
+  dispatcher.serve_queries(InformInfoRecord::kId, [&](const Request& request) {
+    return list_subscriptions(request, registry);
+  });
+  dispatcher.serve(InformInfo::kId, {wire::Method::set}, [&](const Request& request) {
+    const auto info = request.message.data_as<InformInfo>();
+    // The flag has a whole byte to itself.
+    if (info.bytes[InformInfo::Fields::subscribe.offset / 8] > 1) {
+      return Answer::refuse(wire::sa_status::kInvalidRequest);
+    }
+    return info.subscribe() ? subscribe(request, info, registry)
+                            : unsubscribe(request, info, registry);
+  });
 }
 
 }  // namespace weft::sa

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 
-#include "weft/sa/core/handler.hpp"
+#include "weft/sa/core/dispatcher.hpp"
 #include "weft/sa/registry/registry.hpp"
 
 namespace weft::sa {
+
+inline constexpr std::size_t kSubscriptionsPerPort = 128;
 
 /// Traps 256 to 259 quote keys and addresses of any partition. Only the trusted may hear them.
 constexpr bool is_security_trap(wire::TrapNumber number) {
@@ -13,20 +15,6 @@ constexpr bool is_security_trap(wire::TrapNumber number) {
 }
 
 /// InformInfo and InformInfoRecord. A port subscribes for itself only.
-class Subscriptions final : public Handler {
- public:
-  static constexpr std::size_t kPerPort = 128;
-
-  Subscriptions(Desk& desk, Registry& registry);
-
-  Answer answer(const Request& request) override;
-
- private:
-  Answer list(const Request& request) const;
-  Answer subscribe(const Request& request, wire::InformInfo info);
-  Answer unsubscribe(const Request& request, wire::InformInfo info);
-
-  Registry& registry_;
-};
+void serve_subscriptions(Dispatcher& dispatcher, Registry& registry);
 
 }  // namespace weft::sa
