@@ -42,7 +42,7 @@ class Administrator {
   const std::shared_ptr<const SubnetView>& view() const { return view_; }
   Counters counters() const { return dispatcher_->counters(); }
 
-  /// `handler` answers for MCMemberRecord. Both must stay alive while they can be called.
+  /// `handler` answers for MCMemberRecord. `source` must stay alive while it can be called.
   void set_multicast(MulticastSource& source, const Handler& handler);
   /// Reports trap 66 or 67 to the subscribers in the group's partition.
   void announce_group(wire::TrapNumber trap, const Gid& mgid, PKey partition) {

@@ -50,11 +50,8 @@ class Selection {
 /// Calls `visit` with each port that is reached through an endport: all of a switch, or itself.
 template <class Visit>
 void for_each_port_at(const SubnetView& view, PortRef endport, Visit visit) {
-  const fabric::Node& node = view.topology().node(endport.node);
-  if (!node.is_switch()) return visit(endport);
-  for (unsigned number = 0; number <= node.port_count; ++number) {
-    visit(PortRef{endport.node, static_cast<PortNumber>(number)});
-  }
+  if (!view.topology().node(endport.node).is_switch()) return visit(endport);
+  for (const PortRef port : view.topology().sockets(endport.node, 0)) visit(port);
 }
 
 /// Keeps the records that a query matches.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/fabric/multicast_groups.hpp"
+#include "weft/sa/core/selectors.hpp"
 #include "weft/sa/groups/names.hpp"
 
 namespace weft::sa {
@@ -38,24 +39,6 @@ std::string link_of(PortRef endport, const SubnetView& view) {
   return far ? "its link to " + view.name(far) : "its management port";
 }
 
-template <class Value>
-Selector selector_of(const GroupQuery& query, const wire::Field& value, const Value& selector) {
-  if (!query.has(value)) return Selector::best;
-  return query.has(selector) ? wire::read_field<Selector>(query.record.bytes.data(),
-                                                          selector.offset, selector.width)
-                             : Selector::exactly;
-}
-
-Selector mtu_selector_of(const GroupQuery& query) {
-  return selector_of(query, GroupFields::mtu, GroupFields::mtu_selector);
-}
-Selector rate_selector_of(const GroupQuery& query) {
-  return selector_of(query, GroupFields::rate, GroupFields::rate_selector);
-}
-Selector lifetime_selector_of(const GroupQuery& query) {
-  return selector_of(query, GroupFields::lifetime, GroupFields::lifetime_selector);
-}
-
 JoinResult<> check_mgid(const Gid& mgid, PKey partition) {
   if (!names_group(mgid)) return refuse_join("a multicast GID starts with ff.");
   if (flags_of(mgid) > 1) return refuse_join("that GID has reserved flags set.");
@@ -86,18 +69,19 @@ JoinResult<> check_parameters(const GroupQuery& query, const McMemberRecord& gro
   if (query.has(GroupFields::q_key) && asked.q_key() != group.q_key()) {
     return differs("Q_Key", fmt::format("{:#x}", asked.q_key()), "another");
   }
-  if (!satisfies(bytes_in(group.mtu()), mtu_selector_of(query),
+  const Selector of_mtu = selector_of(query, GroupFields::mtu);
+  if (!satisfies(bytes_in(group.mtu()), of_mtu,
                  is_valid(asked.mtu()) ? bytes_in(asked.mtu()) : 0)) {
-    return differs("an MTU of", selected(mtu_selector_of(query), name_of(asked.mtu())) + " bytes",
+    return differs("an MTU of", selected(of_mtu, name_of(asked.mtu())) + " bytes",
                    fmt::format("{} bytes", bytes_in(group.mtu())));
   }
-  if (!satisfies(mbps_of(group.rate()), rate_selector_of(query), mbps_of(asked.rate()))) {
-    return differs("a rate of", selected(rate_selector_of(query), name_of(asked.rate())),
-                   name_of(group.rate()));
+  const Selector of_rate = selector_of(query, GroupFields::rate);
+  if (!satisfies(mbps_of(group.rate()), of_rate, mbps_of(asked.rate()))) {
+    return differs("a rate of", selected(of_rate, name_of(asked.rate())), name_of(group.rate()));
   }
-  if (!satisfies(group.lifetime(), lifetime_selector_of(query), asked.lifetime())) {
-    return differs("a packet lifetime of", selected(lifetime_selector_of(query), asked.lifetime()),
-                   group.lifetime());
+  const Selector of_life = selector_of(query, GroupFields::lifetime);
+  if (!satisfies(group.lifetime(), of_life, asked.lifetime())) {
+    return differs("a packet lifetime of", selected(of_life, asked.lifetime()), group.lifetime());
   }
   const std::array<std::pair<std::string_view, wire::Field>, 4> plain{
       {{"service level", GroupFields::sl},
@@ -126,23 +110,16 @@ int nearest_allowed(int usual, Selector selector, int asked) {
 /// What cannot be had is left to check_join(), which has the words for it.
 void choose_limits(McMemberRecord& group, const GroupQuery& query, LinkLimits usual) {
   const McMemberRecord& asked = query.record;
-  group.set_mtu(static_cast<wire::Mtu>(
-      std::clamp(nearest_allowed(static_cast<int>(usual.mtu), mtu_selector_of(query),
-                                 static_cast<int>(asked.mtu())),
-                 static_cast<int>(wire::Mtu::bytes_256), static_cast<int>(wire::Mtu::bytes_4096))));
-  group.set_rate(wire::rate_at_most(std::max(
-      0, nearest_allowed(mbps_of(usual.rate), rate_selector_of(query), mbps_of(asked.rate())))));
-  group.set_lifetime(std::clamp<int>(
-      nearest_allowed(group.lifetime(), lifetime_selector_of(query), asked.lifetime()), 0,
-      kLongestGroupLifetime));
-}
-
-McMemberRecord exact_record() {
-  McMemberRecord record;
-  record.set_mtu_selector(Selector::exactly);
-  record.set_rate_selector(Selector::exactly);
-  record.set_lifetime_selector(Selector::exactly);
-  return record;
+  const int mtu = nearest_allowed(static_cast<int>(usual.mtu), selector_of(query, GroupFields::mtu),
+                                  static_cast<int>(asked.mtu()));
+  const int mbps = nearest_allowed(mbps_of(usual.rate), selector_of(query, GroupFields::rate),
+                                   mbps_of(asked.rate()));
+  const int lifetime = nearest_allowed(group.lifetime(), selector_of(query, GroupFields::lifetime),
+                                       asked.lifetime());
+  group.set_mtu(static_cast<wire::Mtu>(std::clamp(mtu, static_cast<int>(wire::Mtu::bytes_256),
+                                                  static_cast<int>(wire::Mtu::bytes_4096))));
+  group.set_rate(wire::rate_at_most(std::max(0, mbps)));
+  group.set_lifetime(std::clamp<int>(lifetime, 0, kLongestGroupLifetime));
 }
 
 JoinResult<> check_partition(PKey p_key, PortRef endport, const SubnetView& view) {
@@ -162,11 +139,6 @@ tl::unexpected<JoinRefusal> refuse_without_ipoib(wire::Status status) {
 }
 
 }  // namespace
-
-bool has_valid_codes(const GroupQuery& query) {
-  return (mtu_selector_of(query) == Selector::best || is_valid(query.record.mtu())) &&
-         (rate_selector_of(query) == Selector::best || mbps_of(query.record.rate()) != 0);
-}
 
 JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator,
                                         const McMemberRecord* broadcast, const SubnetView& view) {
@@ -201,7 +173,7 @@ JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator
       return group;
     });
   }
-  McMemberRecord group = exact_record();
+  auto group = exact_record<McMemberRecord>();
   group.set_mgid(mgid);
   group.set_q_key(asked.q_key());
   group.set_p_key(as_full_member(asked.p_key()));
@@ -242,7 +214,7 @@ JoinResult<> check_join(const GroupQuery& query, const McMemberRecord& group, Po
 }
 
 McMemberRecord record_of(const policy::StandingGroup& group, std::uint8_t lifetime) {
-  McMemberRecord record = exact_record();
+  auto record = exact_record<McMemberRecord>();
   record.set_mgid(group.mgid);
   record.set_q_key(group.q_key);
   record.set_p_key(group.p_key);

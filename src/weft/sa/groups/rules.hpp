@@ -25,9 +25,6 @@ struct JoinRefusal {
 template <class T = void>
 using JoinResult = tl::expected<T, JoinRefusal>;
 
-/// Whether an MTU or rate that is given exists.
-bool has_valid_codes(const GroupQuery& query);
-
 /// The parameters, but for the MLID and an MGID still to be assigned, of the group that `query`
 /// would create. `broadcast` is the group named by broadcast_for(), or null.
 JoinResult<wire::McMemberRecord> design_group(const GroupQuery& query, PortRef creator,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/sa/core/selectors.hpp"
 #include "weft/sa/groups/names.hpp"
 #include "weft/sa/groups/queries.hpp"
 

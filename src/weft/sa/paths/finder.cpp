@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "weft/sa/core/selectors.hpp"
+
 namespace weft::sa {
 namespace {
 
@@ -13,14 +15,6 @@ using PathFields = PathRecord::Fields;
 
 /// As OpenSM ranks a path that shares both its LIDs with better ones.
 constexpr std::uint8_t kLeastPreferred = 2;
-
-/// `best` accepts anything, and so stands for a value that the query leaves open.
-Selector selector_in(const PathQuery& query, const wire::Field& value,
-                     const wire::Field& selector) {
-  if (!query.has(value)) return Selector::best;
-  if (!query.has(selector)) return Selector::exactly;
-  return wire::read_field<Selector>(query.record.bytes.data(), selector.offset, selector.width);
-}
 
 /// A path can be used at less than it carries. This is the most, up to `possible`, that a selector
 /// accepts, and nothing if that is below `least`.
@@ -35,17 +29,16 @@ std::optional<std::uint32_t> most_accepted(std::uint32_t possible, Selector sele
 /// Sets the MTU, rate and lifetime, or fails if the query accepts none that are possible.
 bool negotiate(const PathQuery& query, PathRecord& path) {
   const PathRecord& asked = query.record;
-  const auto mtu = most_accepted(static_cast<std::uint32_t>(path.mtu()),
-                                 selector_in(query, PathFields::mtu, PathFields::mtu_selector),
-                                 static_cast<std::uint32_t>(asked.mtu()), 1);
-  const auto lifetime = most_accepted(
-      path.lifetime(), selector_in(query, PathFields::lifetime, PathFields::lifetime_selector),
-      asked.lifetime(), 0);
+  const auto mtu =
+      most_accepted(static_cast<std::uint32_t>(path.mtu()), selector_of(query, PathFields::mtu),
+                    static_cast<std::uint32_t>(asked.mtu()), 1);
+  const auto lifetime =
+      most_accepted(path.lifetime(), selector_of(query, PathFields::lifetime), asked.lifetime(), 0);
   if (!mtu || !lifetime) return false;
   path.set_mtu(static_cast<wire::Mtu>(*mtu));
   path.set_lifetime(static_cast<std::uint8_t>(*lifetime));
 
-  const Selector of_rate = selector_in(query, PathFields::rate, PathFields::rate_selector);
+  const Selector of_rate = selector_of(query, PathFields::rate);
   if (of_rate == Selector::best) return true;
   const auto mbps = most_accepted(wire::mbps_of(path.rate()), of_rate, wire::mbps_of(asked.rate()),
                                   wire::mbps_of(Rate::gbps_2_5));
@@ -54,7 +47,7 @@ bool negotiate(const PathQuery& query, PathRecord& path) {
 }
 
 bool is_fast_enough(const PathQuery& query, Capacity capacity) {
-  const Selector of_rate = selector_in(query, PathFields::rate, PathFields::rate_selector);
+  const Selector of_rate = selector_of(query, PathFields::rate);
   return of_rate == Selector::best ||
          most_accepted(wire::mbps_of(wire::rate_at_most(capacity.mbps())), of_rate,
                        wire::mbps_of(query.record.rate()), wire::mbps_of(Rate::gbps_2_5));
@@ -85,13 +78,7 @@ wire::Status check_path_query(const PathQuery& query) {
   if ((query.mask & PathFields::service_id.mask) != 0 && !query.has(PathFields::service_id)) {
     return wire::sa_status::kInsufficientComponents;
   }
-  const bool bad_mtu =
-      selector_in(query, PathFields::mtu, PathFields::mtu_selector) != Selector::best &&
-      !wire::is_valid(query.record.mtu());
-  const bool bad_rate =
-      selector_in(query, PathFields::rate, PathFields::rate_selector) != Selector::best &&
-      wire::mbps_of(query.record.rate()) == 0;
-  return bad_mtu || bad_rate ? wire::sa_status::kInvalidRequest : wire::Status::ok;
+  return has_valid_codes(query) ? wire::Status::ok : wire::sa_status::kInvalidRequest;
 }
 
 PathFinder::PathFinder(Viewer viewer, std::shared_ptr<const RouteGauge> gauge,
@@ -146,7 +133,7 @@ std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal&
   Rate rate = wire::rate_at_most(route->capacity.mbps());
   if (terms.rate_limit) rate = wire::slower(rate, static_cast<Rate>(*terms.rate_limit));
 
-  PathRecord path;
+  auto path = exact_record<PathRecord>();
   path.set_sgid(from.gid);
   path.set_dgid(to.gid);
   path.set_slid(source.lid);
@@ -154,11 +141,8 @@ std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal&
   path.set_reversible(is_reversible);
   path.set_p_key(terms.p_key);
   path.set_sl(terms.sl);
-  path.set_mtu_selector(Selector::exactly);
   path.set_mtu(std::min(route->capacity.mtu, terms.mtu_limit.value_or(route->capacity.mtu)));
-  path.set_rate_selector(Selector::exactly);
   path.set_rate(understood_rate(rate, from.port, to.port));
-  path.set_lifetime_selector(Selector::exactly);
   path.set_lifetime(terms.packet_life);
   echo_choices(query_, path);
   return negotiate(query_, path) ? std::optional(path) : std::nullopt;

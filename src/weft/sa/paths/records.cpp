@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/sa/core/selectors.hpp"
+
 namespace weft::sa {
 namespace {
 
@@ -81,7 +83,7 @@ Answer all_pairs_table(PathFinder finder, std::size_t most) {
 }
 
 PathRecord path_to_group(const wire::McMemberRecord& group) {
-  PathRecord path;
+  auto path = exact_record<PathRecord>();
   path.set_dgid(group.mgid());
   path.set_dlid(group.mlid());
   path.set_flow_label(group.flow_label());
@@ -89,11 +91,8 @@ PathRecord path_to_group(const wire::McMemberRecord& group) {
   path.set_traffic_class(group.traffic_class());
   path.set_p_key(group.p_key());
   path.set_sl(group.sl());
-  path.set_mtu_selector(wire::Selector::exactly);
   path.set_mtu(group.mtu());
-  path.set_rate_selector(wire::Selector::exactly);
   path.set_rate(group.rate());
-  path.set_lifetime_selector(wire::Selector::exactly);
   path.set_lifetime(group.lifetime());
   return path;
 }

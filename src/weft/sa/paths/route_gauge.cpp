@@ -59,12 +59,10 @@ void RouteGauge::chart_trunks(std::span<const wire::Mtu> mtus) {
   hops_.resize(topology.switches().size() * hops_per_switch_);
   for (const fabric::NodeIndex node : topology.switches()) {
     Hop* hops = &hops_[topology.node(node).switch_index * hops_per_switch_];
-    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      const PortRef end{node, static_cast<PortNumber>(number)};
-      const PortRef peer = topology.port(end).peer;
-      if (!peer || !topology.node(peer.node).is_switch()) continue;
-      hops[number] = {topology.node(peer.node).switch_index,
-                      capacity_of_cable(topology, mtus, end)};
+    for (const PortRef end : topology.sockets(node)) {
+      if (!topology.is_trunk(end)) continue;
+      hops[end.number] = {topology.node(topology.port(end).peer.node).switch_index,
+                          capacity_of_cable(topology, mtus, end)};
     }
   }
 }
