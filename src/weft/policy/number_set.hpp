@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 namespace weft::policy {
@@ -27,7 +26,6 @@ class NumberSet {
   }
 
   bool empty() const { return ranges_.empty(); }
-  std::span<const Range> ranges() const { return ranges_; }
 
   bool contains(std::uint64_t number) const {
     const auto found = std::partition_point(ranges_.begin(), ranges_.end(),

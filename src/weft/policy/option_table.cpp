@@ -15,6 +15,9 @@ using std::chrono::milliseconds;
 
 constexpr std::size_t kMaxArbitrationEntries = 64;
 constexpr std::array<Text, 4> kEnforcements{"off", "in", "out", "both"};
+/// How the options for each PortKind begin, and then those for all kinds.
+constexpr std::array<Text, kPortKinds + 1> kLanePrefixes{"qos_ca", "qos_rtr", "qos_sw0", "qos_swe",
+                                                         "qos"};
 
 template <class Set, class Get>
 OptionRow counted(std::string name, Bounds bounds, Set set, Get get, Text format = "{}") {
@@ -189,7 +192,7 @@ std::vector<OptionRow> with_lane_rows(std::vector<OptionRow> rows) {
     const bool is_general = kind == kPortKinds;
     const auto add = [&](Text suffix, auto read, auto print) {
       rows.push_back(
-          {fmt::format("{}_{}", is_general ? "qos" : kLaneOptionPrefixes[kind], suffix),
+          {fmt::format("{}_{}", kLanePrefixes[kind], suffix),
            [=](OptionDraft& draft, Text name, Text value) {
              return read(is_general ? draft.all_lanes : draft.lanes_of_kind[kind], name, value);
            },

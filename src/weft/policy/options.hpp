@@ -16,10 +16,6 @@
 
 namespace weft::policy {
 
-/// How the options for each PortKind begin.
-inline constexpr std::array<std::string_view, kPortKinds> kLaneOptionPrefixes{"qos_ca", "qos_rtr",
-                                                                              "qos_sw0", "qos_swe"};
-
 /// The options that take a restart to change. Each has a row in option_table.cpp.
 ///
 /// The defaults that reach the wire are OpenSM's, so that either manager can follow the other

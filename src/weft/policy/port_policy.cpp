@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -29,15 +30,15 @@ PKey find_shared(std::span<const PKey> a, std::span<const PKey> b, Accept accept
   return {};
 }
 
-/// Each partition of `keys` once, but for the default one.
-std::vector<PKey> tenant_partitions(std::span<const PKey> keys) {
-  std::vector<PKey> partitions;
+/// Visits each partition of `keys` once, but for the default one.
+template <class Visit>
+void for_each_tenant_partition(std::span<const PKey> keys, Visit visit) {
+  PKey previous = kDefaultPartition;
   for (const PKey key : keys) {
     const PKey partition = partition_of(key);
-    if (partition != kDefaultPartition && (partitions.empty() || partitions.back() != partition))
-      partitions.push_back(partition);
+    if (partition != kDefaultPartition && partition != std::exchange(previous, partition))
+      visit(partition);
   }
-  return partitions;
 }
 
 template <class Number>
@@ -67,10 +68,12 @@ PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topol
       topology_(topology),
       manager_(manager),
       entries_(topology.port_count()) {
-  assign_keys(topology, manager);
-  count_tenants(topology, manager);
+  assign_keys();
+  for (const PortRef port : topology.endports()) {
+    if (port.number != 0 && port != manager) ++tenant_sizes_[tenant_of(port)];
+  }
   keep_groups_in_use();
-  fill_port_groups(topology, manager);
+  fill_port_groups();
 }
 
 std::shared_ptr<const PortPolicy> PortPolicy::reapply(
@@ -86,49 +89,42 @@ std::shared_ptr<const PortPolicy> PortPolicy::reapply(
 }
 
 // Ports that no grant names share one list of keys for each kind of port.
-void PortPolicy::assign_keys(const fabric::Topology& topology, PortRef manager) {
+void PortPolicy::assign_keys() {
   const GrantIndex index(policy_->partitions.grants);
   std::array<std::optional<Entry>, kPortKinds> common;
-  for (const PortRef port : topology.endports()) {
-    const PortKind kind = kind_of(topology.node(port.node).type, port.number);
-    const Guid guid = topology.port(port).guid;
+  for (const PortRef port : topology_.endports()) {
+    const PortKind kind = kind_of(topology_.node(port.node).type, port.number);
+    const Guid guid = topology_.port(port).guid;
     const auto store_keys = [&] {
-      const PortKeys own = index.keys_of(guid, kind, port == manager);
+      const PortKeys own = index.keys_of(guid, kind, port == manager_);
       const Entry entry{static_cast<std::uint32_t>(keys_.size()),
                         static_cast<std::uint16_t>(own.all.size()), own.first, kind};
       keys_.insert(keys_.end(), own.all.begin(), own.all.end());
       isolates_ = isolates_ || own.all.size() != 1 || !is_full_member(own.all.front());
       return entry;
     };
-    const bool is_common = !index.names(guid) && port != manager;
+    const bool is_common = !index.names(guid) && port != manager_;
     std::optional<Entry>& shared = common[static_cast<std::size_t>(kind)];
     if (is_common && !shared) shared = store_keys();
     entries_[index_of(port)] = is_common ? *shared : store_keys();
   }
 }
 
-void PortPolicy::count_tenants(const fabric::Topology& topology, PortRef manager) {
-  for (const PortRef port : topology.endports()) {
-    if (port.number != 0 && port != manager) ++tenant_sizes_[tenant_of(port)];
-  }
-}
-
 Tenant PortPolicy::tenant_of(PortRef port) const {
   std::uint64_t hash = 0;
-  for (const PKey partition : tenant_partitions(p_keys(port)))
-    hash = mix_bits(hash + partition.value);
+  for_each_tenant_partition(p_keys(port), [&](PKey each) { hash = mix_bits(hash + each.value); });
   return Tenant{hash | 1U};
 }
 
 std::string PortPolicy::name_tenant_of(PortRef port) const {
   constexpr std::size_t kMostNamed = 3;
-  const std::vector<PKey> partitions = tenant_partitions(p_keys(port));
-  if (partitions.empty()) return policy_->partitions.name(kDefaultPartition);
   std::vector<std::string> names;
-  for (const PKey partition : std::span(partitions).first(std::min(partitions.size(), kMostNamed)))
-    names.push_back(policy_->partitions.name(partition));
-  if (partitions.size() > kMostNamed)
-    names.push_back(count_of(partitions.size() - kMostNamed, "more partition"));
+  std::size_t count = 0;
+  for_each_tenant_partition(p_keys(port), [&](PKey partition) {
+    if (++count <= kMostNamed) names.push_back(policy_->partitions.name(partition));
+  });
+  if (count == 0) return policy_->partitions.name(kDefaultPartition);
+  if (count > kMostNamed) names.push_back(count_of(count - kMostNamed, "more partition"));
   return fmt::format("{}", fmt::join(names, " and "));
 }
 
@@ -140,16 +136,16 @@ void PortPolicy::keep_groups_in_use() {
   }
 }
 
-void PortPolicy::fill_port_groups(const fabric::Topology& topology, PortRef manager) {
+void PortPolicy::fill_port_groups() {
   const std::vector<PortGroup>& groups = policy_->qos.groups;
   if (groups.empty()) return;
   in_port_group_.assign(groups.size(), std::vector<bool>(entries_.size()));
-  for (const PortRef port : topology.endports()) {
+  for (const PortRef port : topology_.endports()) {
     const std::string name =
-        fmt::format("{}/P{}", topology.node(port.node).description, port.number);
-    const Guid guid = topology.port(port).guid;
+        fmt::format("{}/P{}", topology_.node(port.node).description, port.number);
+    const Guid guid = topology_.port(port).guid;
     const auto is_of_kind = [&](Ports ports) {
-      return ports == Ports::manager ? port == manager
+      return ports == Ports::manager ? port == manager_
                                      : covers(ports, entries_[index_of(port)].kind);
     };
     for (std::size_t i = 0; i < groups.size(); ++i) {

@@ -2,7 +2,6 @@
 
 #include <tl/expected.hpp>
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -115,17 +114,14 @@ class PortPolicy {
     std::uint32_t start = 0;  // in keys_
     std::uint16_t count = 0;
     PKey first;
-
     PortKind kind = PortKind::adapter;
   };
 
   fabric::PortIndex index_of(fabric::PortRef port) const { return topology_.index_of(port); }
 
-  void assign_keys(const fabric::Topology& topology, fabric::PortRef manager);
-
-  void count_tenants(const fabric::Topology& topology, fabric::PortRef manager);
+  void assign_keys();
   void keep_groups_in_use();
-  void fill_port_groups(const fabric::Topology& topology, fabric::PortRef manager);
+  void fill_port_groups();
   const QosRule* first_match(const PathQuery& query) const;
   PKey choose_p_key(const PathQuery& query, const NumberSet& allowed) const;
   bool drops(const PathQuery& query, std::uint8_t sl) const;

@@ -207,17 +207,16 @@ class QosBuilder {
     PortGroup group;
     Ranges guids;
     Ranges keys;
-    auto done = read_fields(block, kGroupFields,
-                            [&](const std::string& field, std::string_view value) -> Result<void> {
-                              if (field == "name") group.name = printable(value);
-                              if (field == "port-guid") return read_ranges(guids, value, field, {});
-                              if (field == "pkey") return read_partition_ranges(keys, value);
-                              if (field == "port-name") return read_port_names(group, value);
-                              if (field == "node-type") return read_node_types(group, value);
-                              if (field == "partition") add_partitions_by_name(keys, value);
-                              return {};
-                            });
-    if (!done) return done;
+    const auto read = [&](const std::string& field, std::string_view value) -> Result<void> {
+      if (field == "name") group.name = printable(value);
+      if (field == "port-guid") return read_ranges(guids, value, field, {});
+      if (field == "pkey") return read_partition_ranges(keys, value);
+      if (field == "port-name") return read_port_names(group, value);
+      if (field == "node-type") return read_node_types(group, value);
+      if (field == "partition") add_partitions_by_name(keys, value);
+      return {};
+    };
+    if (auto done = read_fields(block, kGroupFields, read); !done) return done;
     group.guids = NumberSet(std::move(guids));
     group.partitions = NumberSet(std::move(keys));
     std::ranges::sort(group.port_names);
@@ -268,23 +267,17 @@ class QosBuilder {
   Result<void> add_level(const Block& block) {
     QosLevel level;
     Ranges keys;
-    auto done = read_fields(block, kLevelFields,
-                            [&](const std::string& field, std::string_view value) -> Result<void> {
-                              if (field == "name") level.name = printable(value);
-                              if (field == "sl")
-                                return read_into(level.sl, value, field, kServiceLevels);
-                              if (field == "mtu-limit")
-                                return read_into(level.mtu_limit, value, field, kMtuCodes);
-                              if (field == "rate-limit")
-                                return read_into(level.rate_limit, value, field, kRateCodes);
-                              if (field == "packet-life")
-                                return read_into(level.packet_life, value, field, {0, 63});
-                              if (field == "pkey") return read_partition_ranges(keys, value);
-                              if (field == "path-bits")
-                                remark("path-bits has no effect, as in OpenSM.");
-                              return {};
-                            });
-    if (!done) return done;
+    const auto read = [&](const std::string& field, std::string_view value) -> Result<void> {
+      if (field == "name") level.name = printable(value);
+      if (field == "sl") return read_into(level.sl, value, field, kServiceLevels);
+      if (field == "mtu-limit") return read_into(level.mtu_limit, value, field, kMtuCodes);
+      if (field == "rate-limit") return read_into(level.rate_limit, value, field, kRateCodes);
+      if (field == "packet-life") return read_into(level.packet_life, value, field, {0, 63});
+      if (field == "pkey") return read_partition_ranges(keys, value);
+      if (field == "path-bits") remark("path-bits has no effect, as in OpenSM.");
+      return {};
+    };
+    if (auto done = read_fields(block, kLevelFields, read); !done) return done;
     level.partitions = NumberSet(std::move(keys));
     result_.levels.push_back(std::move(level));
     return enter_name(level_of_name_, block, result_.levels.back().name);
@@ -306,24 +299,21 @@ class QosBuilder {
     Ranges keys;
     Ranges services;
     Ranges classes;
-    auto done = read_fields(block, kRuleFields,
-                            [&](const std::string& field, std::string_view value) -> Result<void> {
-                              if (field == "source") return read_group_names(rule.sources, value);
-                              if (field == "destination")
-                                return read_group_names(rule.destinations, value);
-                              if (field == "pkey") return read_partition_ranges(keys, value);
-                              if (field == "service-id")
-                                return read_ranges(services, value, field, {});
-                              if (field == "qos-class")
-                                return read_ranges(classes, value, field, {0, 0xFFF});
-                              if (field == "qos-level-name") {
-                                return look_up(level_of_name_, printable(value), "qos-level")
-                                    .map([&](std::size_t found) { level = found; });
-                              }
-                              use = value;
-                              return {};
-                            });
-    if (!done) return done;
+    const auto read = [&](const std::string& field, std::string_view value) -> Result<void> {
+      if (field == "source") return read_group_names(rule.sources, value);
+      if (field == "destination") return read_group_names(rule.destinations, value);
+      if (field == "pkey") return read_partition_ranges(keys, value);
+      if (field == "service-id") return read_ranges(services, value, field, {});
+      if (field == "qos-class") return read_ranges(classes, value, field, {0, 0xFFF});
+      if (field == "qos-level-name") {
+        return look_up(level_of_name_, printable(value), "qos-level").map([&](std::size_t found) {
+          level = found;
+        });
+      }
+      use = value;
+      return {};
+    };
+    if (auto done = read_fields(block, kRuleFields, read); !done) return done;
     if (!level) return lines_.fail_at(block.line, "this rule needs a \"qos-level-name:\".");
     rule.name = rule_name(block.line, use.empty() ? result_.levels[*level].name : use);
     rule.level = *level;
