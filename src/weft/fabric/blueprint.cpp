@@ -37,7 +37,7 @@ Blueprint::Group Blueprint::add_switches(const std::string& role, std::size_t co
 
 void Blueprint::cable_each_to_each(const Group& lower, const Group& upper, std::size_t parallel) {
   for (const SwitchIndex a : lower) {
-    for (const SwitchIndex b : upper) cables_.insert(cables_.end(), parallel, Cable(a, b));
+    for (const SwitchIndex b : upper) cables_.insert(cables_.end(), parallel, Cable{a, b});
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "weft/base/result.hpp"
@@ -18,7 +17,7 @@ class Blueprint {
   /// Adds switches called `role`0, `role`1 and so on, counting on from earlier calls.
   Group add_switches(const std::string& role, std::size_t count, std::size_t hosts_each = 0);
 
-  void cable(SwitchIndex a, SwitchIndex b) { cables_.emplace_back(a, b); }
+  void cable(SwitchIndex a, SwitchIndex b) { cables_.push_back({a, b}); }
   void cable_each_to_each(const Group& lower, const Group& upper, std::size_t parallel = 1);
   /// Cables every two groups, using the switches of each in turn.
   void cable_groups(const std::vector<Group>& groups, std::size_t cables_per_pair);
@@ -37,10 +36,8 @@ class Blueprint {
     std::size_t hosts = 0;
   };
   struct Cable {
-    Cable(SwitchIndex one_end, SwitchIndex other_end) : a(one_end), b(other_end) {}
-
-    SwitchIndex a;
-    SwitchIndex b;
+    SwitchIndex a = 0;
+    SwitchIndex b = 0;
     bool has_failed = false;
   };
 

@@ -41,10 +41,10 @@ std::string_view ibdm_speed(wire::LinkSpeed speed) {
 
 void write_ibdm_links(const Topology& topology, const TextSink& sink) {
   for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
-      const Port& port = topology.port({node, number});
+    for (const PortRef end : topology.sockets(node)) {
+      const Port& port = topology.port(end);
       if (!port.peer) continue;
-      sink(fmt::format("{} {} PHY={}x LOG=ACT SPD={}\n", ibdm_cable_end(topology, {node, number}),
+      sink(fmt::format("{} {} PHY={}x LOG=ACT SPD={}\n", ibdm_cable_end(topology, end),
                        ibdm_cable_end(topology, port.peer), lanes_in(port.rate.width),
                        ibdm_speed(port.rate.speed)));
     }

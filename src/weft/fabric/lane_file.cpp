@@ -12,8 +12,8 @@ namespace {
 
 std::vector<PortNumber> ports_in_use(const Topology& topology, NodeIndex node) {
   std::vector<PortNumber> numbers{0};
-  for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-    if (topology.ports(node)[number].peer) numbers.push_back(number);
+  for (const PortRef end : topology.sockets(node)) {
+    if (topology.port(end).peer) numbers.push_back(end.number);
   }
   return numbers;
 }
@@ -79,7 +79,7 @@ Result<LaneMap> read_lanes(LineReader& lines, const Topology& topology) {
   for (const NodeIndex node : topology.switches()) {
     const std::vector<PortNumber> numbers = ports_in_use(topology, node);
     for (const PortNumber output : std::span(numbers).subspan(1)) {
-      if (!topology.node(topology.port({node, output}).peer.node).is_switch()) continue;
+      if (!topology.is_trunk({node, output})) continue;
       for (const PortNumber input : numbers) {
         if (input == output || inputs_given[topology.index_of({node, output})][input]) continue;
         return fail("{} has no table from port {} to port {} of {}", lines.name(), input, output,

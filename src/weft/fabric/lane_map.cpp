@@ -38,9 +38,8 @@ LaneMap lanes_by_input(const Topology& topology, std::span<const std::uint8_t> l
   LaneMap map(topology);
   for (const NodeIndex node : topology.switches()) {
     std::vector<PortNumber> trunks;
-    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      const PortRef peer = topology.ports(node)[number].peer;
-      if (peer && topology.node(peer.node).is_switch()) trunks.push_back(number);
+    for (const PortRef end : topology.sockets(node)) {
+      if (topology.is_trunk(end)) trunks.push_back(end.number);
     }
     for (const PortNumber output : trunks) {
       const unsigned count = lanes[topology.index_of({node, output})];

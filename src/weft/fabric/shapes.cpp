@@ -1,5 +1,7 @@
 #include "weft/fabric/shapes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -58,10 +60,8 @@ class Parameters {
     for (const auto& [key, value] : given_) {
       const auto is_it = [&, typed = key](auto known) { return equal_ignoring_case(known, typed); };
       if (std::ranges::any_of(known_, is_it)) continue;
-      std::string choices;
-      for (const std::string_view known : known_)
-        choices.append(choices.empty() ? "" : ", ").append(known);
-      return fail("there is no parameter \"{}\". This shape takes {}.", printable(key), choices);
+      return fail("there is no parameter \"{}\". This shape takes {}.", printable(key),
+                  fmt::join(known_, ", "));
     }
     if (radix > wire::kMaxPorts) {
       refuse(fail("a switch would need {} ports, and can have {}", radix, wire::kMaxPorts));

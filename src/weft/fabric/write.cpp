@@ -54,8 +54,8 @@ void write_topology(const Topology& topology, const TextSink& sink) {
   for (NodeIndex index = 0; index < topology.nodes().size(); ++index) {
     text.clear();
     write_node_header(topology, index, text);
-    for (PortNumber number = 1; number <= topology.node(index).port_count; ++number) {
-      if (topology.port({index, number}).peer) write_cable_end(topology, {index, number}, text);
+    for (const PortRef end : topology.sockets(index)) {
+      if (topology.port(end).peer) write_cable_end(topology, end, text);
     }
     sink(text);
   }
