@@ -2,6 +2,7 @@
 
 #include "sa/administered_fabric.hpp"
 #include "weft/wire/class_port_info.hpp"
+#include "weft/wire/sa_records.hpp"
 
 namespace weft::test {
 namespace {
