@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <tuple>
 
 #include "weft/base/parallel.hpp"
@@ -84,9 +85,7 @@ class FaultSearch {
 
   /// Takes the farthest switches first, so that each knows all that flows through it.
   void trace(const Destination& destination, Lid lid) {
-    const std::span<const SwitchIndex> order = tree_.order();
-    for (std::size_t i = order.size(); i-- > 0;) {
-      const SwitchIndex index = order[i];
+    for (const SwitchIndex index : tree_.order() | std::views::reverse) {
       const RouteTree::Step& step = tree_.from(index);
       const bool carries_hosts =
           std::exchange(carries_hosts_[index], 0) != 0 || senders(index, destination) > 0;
@@ -149,10 +148,9 @@ class FaultSearch {
 
   /// Names a LID that takes the turn from `channel` to `next`: a host's, if any does.
   LoopHop loop_hop(Channel channel, Channel next) const {
-    const SwitchIndex near = graph_.near_switch(channel);
+    LoopHop hop{.exit = graph_.exit_of(channel, topology_)};
+    const SwitchIndex near = topology_.node(hop.exit.node).switch_index;
     const SwitchIndex far = graph_.far_switch(channel);
-    LoopHop hop{.exit = {topology_.switches()[near],
-                         static_cast<PortNumber>(channel - graph_.first_channel(near))}};
     for (const Destination& destination : graph_.destinations()) {
       for (std::size_t i = 0; i < destination.lid_count; ++i) {
         const Lid lid(destination.lid.value + i);

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "weft/verify/cycles.hpp"
 #include "weft/verify/route_tree.hpp"
 
 namespace weft::verify {
@@ -99,49 +100,23 @@ void LaneWaits::add_routes(const fabric::ForwardingTables& tables, bool hosts_on
   }
 }
 
-LaneWaits::Queue LaneWaits::any_queue_on_a_cycle() const {
-  enum class Mark : std::uint8_t { unseen, on_path, cleared };
-  std::vector<Mark> marks(waits_.size(), Mark::unseen);
-  std::vector<std::pair<Queue, std::size_t>> path;  // with how many of its waits were followed
-  for (Queue root = 0; root < waits_.size(); ++root) {
-    if (marks[root] == Mark::unseen) path.emplace_back(root, 0);
-    while (!path.empty()) {
-      auto& [queue, followed] = path.back();
-      marks[queue] = Mark::on_path;
-      if (followed == waits_[queue].size()) {
-        marks[queue] = Mark::cleared;
-        path.pop_back();
-        continue;
-      }
-      const Queue next = waits_[queue][followed++].on;
-      if (marks[next] == Mark::on_path) return next;
-      if (marks[next] == Mark::unseen) path.emplace_back(next, 0);
-    }
-  }
-  return kNone;
-}
-
 std::vector<LoopHop> LaneWaits::find_cycle() const {
-  const Queue start = any_queue_on_a_cycle();
-  if (start == kNone) return {};
-  std::vector<Wait> awaited_by(waits_.size(), {kNone, Lid()});
-  std::vector<Queue> reached{start};
-  for (std::size_t done = 0; awaited_by[start].on == kNone; ++done) {
-    for (const Wait& wait : waits_[reached.at(done)]) {
-      if (awaited_by[wait.on].on != kNone) continue;
-      awaited_by[wait.on] = {reached[done], wait.lid};
-      reached.push_back(wait.on);
-    }
+  const auto successors = [&](Queue queue) {
+    return [wait = waits_[queue].begin(), end = waits_[queue].end()]() mutable {
+      return wait == end ? kNone : (wait++)->on;
+    };
+  };
+  const std::vector<Queue> first = any_cycle(waits_.size(), successors);
+  if (first.empty()) return {};
+  const std::vector<Queue> cycle = shortest_cycle_through(first.front(), waits_.size(), successors);
+  std::vector<LoopHop> hops;
+  for (std::size_t i = 0; i < cycle.size(); ++i) {
+    const Queue queue = cycle[i];
+    const Lid lid = std::ranges::find(waits_[queue], cycle[(i + 1) % cycle.size()], &Wait::on)->lid;
+    hops.push_back(
+        {ends_[queue / kMostLanes].exit, lid, static_cast<std::uint8_t>(queue % kMostLanes)});
   }
-  std::vector<LoopHop> cycle;
-  for (Queue queue = start; cycle.empty() || queue != start;) {
-    const Wait back = awaited_by[queue];
-    queue = back.on;
-    cycle.push_back(
-        {ends_[queue / kMostLanes].exit, back.lid, static_cast<std::uint8_t>(queue % kMostLanes)});
-  }
-  std::ranges::reverse(cycle);
-  return cycle;
+  return hops;
 }
 
 }  // namespace weft::verify

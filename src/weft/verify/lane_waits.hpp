@@ -49,7 +49,6 @@ class LaneWaits {
 
   void list_inputs(const fabric::Topology& topology, Ends& ends) const;
   void add(PortNumber input, Channel first, Channel second, Lid lid);
-  Queue any_queue_on_a_cycle() const;
 
   const SwitchGraph* graph_;
   const fabric::LaneMap* lanes_;

@@ -35,6 +35,16 @@ class Entries {
     }
   }
 
+  /// The same for a packet that has left by the port at place `from`, and its copies on trunks.
+  template <class Visit>
+  void for_each_next_trunk(std::uint32_t from, Visit visit) const {
+    const PortRef entry = far_end(ports_[from]);
+    if (!entry) return;
+    for_each_copy(entry, [&](std::uint32_t to) {
+      if (far_end(ports_[to])) visit(to);
+    });
+  }
+
   /// None unless the port leads to a switch.
   PortRef far_end(PortRef port) const {
     return graph_.far_switch(channel(port)) == fabric::kNone ? PortRef()
@@ -47,6 +57,8 @@ class Entries {
 
   bool has(PortRef port) const { return std::ranges::binary_search(ports_, port); }
   std::span<const PortRef> ports() const { return ports_; }
+  std::size_t switch_count() const { return ranges_.size(); }
+  fabric::SwitchIndex index_of(NodeIndex node) const { return topology_.node(node).switch_index; }
   Channel channel(PortRef port) const { return graph_.channel(index_of(port.node), port.number); }
   std::uint32_t island(PortRef port) const { return graph_.island_of(index_of(port.node)); }
 
@@ -56,7 +68,6 @@ class Entries {
     std::uint32_t end = 0;
   };
 
-  fabric::SwitchIndex index_of(NodeIndex node) const { return topology_.node(node).switch_index; }
   Range& range_of(NodeIndex node) { return ranges_[index_of(node)]; }
 
   const fabric::Topology& topology_;
@@ -69,11 +80,7 @@ class Entries {
 template <class Visit>
 void for_each_multicast_turn(const Entries& entries, Visit visit) {
   for (std::uint32_t from = 0; from < entries.ports().size(); ++from) {
-    const PortRef entry = entries.far_end(entries.ports()[from]);
-    if (!entry) continue;
-    entries.for_each_copy(entry, [&](std::uint32_t to) {
-      if (entries.far_end(entries.ports()[to])) visit(from, to);
-    });
+    entries.for_each_next_trunk(from, [&](std::uint32_t to) { visit(from, to); });
   }
 }
 
@@ -81,8 +88,7 @@ void add_multicast_waits(const Entries& entries, Lid mlid, LaneWaits& waits) {
   const auto channel = [&](std::uint32_t place) { return entries.channel(entries.ports()[place]); };
   for_each_multicast_turn(entries, [&](std::uint32_t from, std::uint32_t to) {
     waits.add_entering(channel(from), channel(to), mlid);
-    entries.for_each_copy(entries.far_end(entries.ports()[to]), [&](std::uint32_t next) {
-      if (!entries.far_end(entries.ports()[next])) return;
+    entries.for_each_next_trunk(to, [&](std::uint32_t next) {
       waits.add_passing(channel(from), channel(to), channel(next), mlid);
     });
   });
@@ -97,10 +103,8 @@ bool has_forwarding_loop(const Entries& entries) {
     if (feeders[i] == 0) unfed.push_back(i);
   }
   for (std::size_t done = 0; done < unfed.size(); ++done) {
-    const PortRef entry = entries.far_end(entries.ports()[unfed[done]]);
-    if (!entry) continue;
-    entries.for_each_copy(entry, [&](std::uint32_t to) {
-      if (entries.far_end(entries.ports()[to]) && --feeders[to] == 0) unfed.push_back(to);
+    entries.for_each_next_trunk(unfed[done], [&](std::uint32_t to) {
+      if (--feeders[to] == 0) unfed.push_back(to);
     });
   }
   return unfed.size() < feeders.size();
@@ -135,19 +139,15 @@ void judge_deliveries(const Entries& entries, Lid mlid, const fabric::Audience& 
   const std::span<const PortRef> ports = entries.ports();
   std::vector<PortRef> sources = audience.receivers;
   sources.insert(sources.end(), audience.senders.begin(), audience.senders.end());
-  std::vector<bool> judged;
-  const auto mark = [&](NodeIndex node) {
-    if (node >= judged.size()) judged.resize(node + 1);
-    judged[node] = true;
-  };
+  std::vector<bool> judged(entries.switch_count());
   for (const PortRef source : sources) {
-    if (source.node < judged.size() && judged[source.node]) continue;
-    mark(source.node);
+    if (judged[entries.index_of(source.node)]) continue;
+    judged[entries.index_of(source.node)] = true;
     const std::vector<std::uint8_t> copies = flood_from(entries, source.node);
     std::vector<PortRef> reached;
     for (std::size_t i = 0; i < ports.size(); ++i) {
       if (copies[i] == 0) continue;
-      if (floods_agree) mark(ports[i].node);
+      if (floods_agree) judged[entries.index_of(ports[i].node)] = true;
       if (!entries.leads_to_endport(ports[i])) continue;
       reached.push_back(ports[i]);
       if (!std::ranges::binary_search(audience.receivers, ports[i])) {
@@ -221,12 +221,8 @@ MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,
   if (waits) {
     for (const LoopHop& hop : waits->find_cycle()) verdict.credit_loop.push_back(hop.exit);
   } else {
-    for (const Channel channel : turns.find_cycle()) {
-      const fabric::SwitchIndex near = graph_.near_switch(channel);
-      verdict.credit_loop.push_back(
-          {topology.switches()[near],
-           static_cast<PortNumber>(channel - graph_.first_channel(near))});
-    }
+    for (const Channel channel : turns.find_cycle())
+      verdict.credit_loop.push_back(graph_.exit_of(channel, topology));
   }
   for (const auto& [mlid, ports] : trees) {
     if (takes_a_turn_of(verdict.credit_loop, ports, topology))

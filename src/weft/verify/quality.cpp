@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "weft/base/parallel.hpp"
@@ -64,9 +65,7 @@ struct Traffic {
 
   void add(const SwitchGraph& graph, const LeafDistances& distances, const Destination& to) {
     tree.follow(to, to.lid);
-    const std::span<const SwitchIndex> order = tree.order();
-    for (std::size_t i = order.size(); i-- > 0;) {
-      const SwitchIndex index = order[i];
+    for (const SwitchIndex index : tree.order() | std::views::reverse) {
       const std::uint32_t own = graph.hosts_on(index);
       const std::uint32_t flows = std::exchange(passing[index], 0) + own;
       if (flows == 0 || index == to.home || !tree.arrives_from(index)) continue;
@@ -101,10 +100,8 @@ Quality measure_load(const fabric::Topology& topology, const SwitchGraph& graph,
     hops += load;
     links += graph.far_switch(channel) != kNone ? 1 : 0;
     if (load <= quality.max_link_load) continue;
-    const SwitchIndex near = graph.near_switch(channel);
     quality.max_link_load = load;
-    quality.busiest_exit = {topology.switches()[near],
-                            static_cast<PortNumber>(channel - graph.first_channel(near))};
+    quality.busiest_exit = graph.exit_of(channel, topology);
   }
   std::uint64_t shortest_hops = 0;
   for (const std::optional<Traffic>& part : parts) shortest_hops += part ? part->shortest_hops : 0;

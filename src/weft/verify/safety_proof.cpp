@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <optional>
 
 #include "weft/base/parallel.hpp"
-#include "weft/verify/turns.hpp"
 
 namespace weft::verify {
 namespace {

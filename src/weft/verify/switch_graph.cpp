@@ -28,9 +28,10 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology, Lid unjudged)
   list_destinations(topology, unjudged);
 }
 
-SwitchIndex SwitchGraph::near_switch(Channel channel) const {
-  const auto after = std::ranges::upper_bound(first_channel_, channel);
-  return static_cast<SwitchIndex>(after - first_channel_.begin() - 1);
+fabric::PortRef SwitchGraph::exit_of(Channel channel, const fabric::Topology& topology) const {
+  const auto first = std::ranges::upper_bound(first_channel_, channel) - 1;
+  return {topology.switches()[first - first_channel_.begin()],
+          static_cast<PortNumber>(channel - *first)};
 }
 
 void SwitchGraph::find_islands() {

@@ -43,7 +43,7 @@ class SwitchGraph {
   Channel channel(fabric::SwitchIndex index, PortNumber port) const {
     return std::min(first_channel_[index] + port, first_channel_[index + 1] - 1);
   }
-  fabric::SwitchIndex near_switch(Channel channel) const;
+  fabric::PortRef exit_of(Channel channel, const fabric::Topology& topology) const;
   /// kNone unless the channel leads to a switch.
   fabric::SwitchIndex far_switch(Channel channel) const { return far_switch_[channel]; }
 

@@ -4,13 +4,14 @@
 #include <bit>
 
 #include "weft/base/parallel.hpp"
+#include "weft/verify/cycles.hpp"
 
 namespace weft::verify {
 
 /// Hands out, one by one, the channels that a channel waits on.
 class Turns::Successors {
  public:
-  Successors(const Turns& turns, Channel of) : of_(of) {
+  Successors(const Turns& turns, Channel of) {
     const fabric::SwitchIndex far = turns.graph_->far_switch(of);
     if (far == fabric::kNone) return;
     word_ = &turns.words_[of * turns.words_each_];
@@ -19,10 +20,8 @@ class Turns::Successors {
     base_ = turns.graph_->first_channel(far);
   }
 
-  Channel of() const { return of_; }
-
   /// kNone after the last.
-  Channel next() {
+  Channel operator()() {
     for (; bits_ == 0; base_ += 64) {
       if (word_ == last_word_) return fabric::kNone;
       bits_ = *++word_;
@@ -37,7 +36,6 @@ class Turns::Successors {
   const std::uint64_t* last_word_ = nullptr;
   std::uint64_t bits_ = 0;
   Channel base_ = 0;
-  Channel of_;
 };
 
 void Turns::add_all(const Turns& other) {
@@ -66,59 +64,15 @@ bool Turns::has_any_after(Channel channel) const {
 std::vector<Channel> Turns::find_cycle() const {
   // The shortest of all would take a search from every channel; a few come close to it.
   constexpr std::size_t kSearches = 32;
-  const std::vector<Channel> first = any_cycle();
+  const auto successors = [&](Channel channel) { return Successors(*this, channel); };
+  const std::vector<Channel> first = any_cycle(graph_->channel_count(), successors);
   std::vector<Channel> best = first;
   for (std::size_t i = 0; i < first.size(); i += first.size() / kSearches + 1) {
-    std::vector<Channel> cycle = shortest_cycle_through(first[i]);
+    std::vector<Channel> cycle =
+        shortest_cycle_through(first[i], graph_->channel_count(), successors);
     if (cycle.size() < best.size()) best = std::move(cycle);
   }
   return best;
-}
-
-std::vector<Channel> Turns::any_cycle() const {
-  enum class Mark : std::uint8_t { unseen, on_path, cleared };
-  std::vector<Mark> marks(graph_->channel_count(), Mark::unseen);
-  std::vector<Successors> path;
-  for (Channel root = 0; root < marks.size(); ++root) {
-    if (marks[root] != Mark::unseen) continue;
-    marks[root] = Mark::on_path;
-    path.emplace_back(*this, root);
-    while (!path.empty()) {
-      Channel next = path.back().next();
-      while (next != fabric::kNone && marks[next] == Mark::cleared) next = path.back().next();
-      if (next == fabric::kNone) {
-        marks[path.back().of()] = Mark::cleared;
-        path.pop_back();
-      } else if (marks[next] == Mark::unseen) {
-        marks[next] = Mark::on_path;
-        path.emplace_back(*this, next);
-      } else {
-        std::vector<Channel> cycle;
-        auto step = std::ranges::find(path, next, &Successors::of);
-        for (; step != path.end(); ++step) cycle.push_back(step->of());
-        return cycle;
-      }
-    }
-  }
-  return {};
-}
-
-std::vector<Channel> Turns::shortest_cycle_through(Channel start) const {
-  std::vector<Channel> came_from(graph_->channel_count(), fabric::kNone);
-  std::vector<Channel> queue{start};
-  for (std::size_t i = 0; came_from[start] == fabric::kNone; ++i) {
-    Successors successors(*this, queue.at(i));
-    for (Channel next = successors.next(); next != fabric::kNone; next = successors.next()) {
-      if (came_from[next] != fabric::kNone) continue;
-      came_from[next] = successors.of();
-      queue.push_back(next);
-    }
-  }
-  std::vector<Channel> cycle;
-  for (Channel at = came_from[start]; at != start; at = came_from[at]) cycle.push_back(at);
-  cycle.push_back(start);
-  std::ranges::reverse(cycle);
-  return cycle;
 }
 
 }  // namespace weft::verify

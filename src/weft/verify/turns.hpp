@@ -38,9 +38,6 @@ class Turns {
  private:
   class Successors;
 
-  std::vector<Channel> any_cycle() const;
-  std::vector<Channel> shortest_cycle_through(Channel start) const;
-
   const SwitchGraph* graph_;
   std::size_t words_each_;
   std::vector<std::uint64_t> words_;
