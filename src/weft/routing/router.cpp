@@ -31,13 +31,13 @@ Routes route(const fabric::Topology& topology) {
 }
 
 std::vector<fabric::PortRef> socket_order(const fabric::Topology& topology) {
-  const SwitchGraph graph(topology);
-  if (const auto tree = FatTree::recognise(topology, graph)) return tree->sockets(topology);
+  const SwitchGraph real(topology);
+  const std::optional<FatTree> tree = FatTree::recognise(topology, real);
+  const SwitchGraph& graph = tree ? tree->graph() : real;
   std::vector<fabric::PortRef> sockets;
-  for (Vertex leaf = 0; leaf < graph.size(); ++leaf) {
-    for (const PortNumber number : graph.sockets(leaf)) {
-      sockets.push_back({topology.switches()[graph.switch_index(leaf)], number});
-    }
+  for (const Vertex leaf : graph.leaves()) {
+    for (const PortNumber number : graph.sockets(leaf))
+      sockets.push_back({graph.node(leaf), number});
   }
   return sockets;
 }

@@ -42,6 +42,10 @@ struct Move {
   SwitchOrder order;
   bool follows_order;        // whether `wanted` does
   bool keeps_order = false;  // `present` does too, so nothing is paused
+
+  bool is_frozen(Vertex vertex) const {
+    return !hints.is_frozen.empty() && hints.is_frozen[traffic.graph().switch_index(vertex)];
+  }
 };
 
 /// Schedules one block of all switches, LID by LID.
@@ -68,7 +72,7 @@ class BlockScheduler {
       for (std::size_t lid = 0; lid < kBlockSize; ++lid) {
         const PortNumber port = row.before[lid];
         if (!row.changes(lid) || port == fabric::kNoRoute) continue;
-        if (next(vertex, port) != kNone || leads_to_itself(vertex, port)) {
+        if (graph_.switch_at(vertex, port) != kNone || leads_to_itself(vertex, port)) {
           delicate_lids |= std::uint64_t{1} << lid;
         }
       }
@@ -125,25 +129,21 @@ class BlockScheduler {
     return row;
   }
 
-  Vertex next(Vertex vertex, PortNumber port) const {
-    const LinkIndex link = graph_.link_at(vertex, port);
-    return link == kNone ? kNone : graph_.link(link).far;
-  }
   bool goes_down(Vertex from, Vertex to) const { return to != kNone && order_.goes_down(from, to); }
   bool goes_up(Vertex from, Vertex to) const { return to != kNone && order_.goes_down(to, from); }
 
   bool leads_to_itself(Vertex vertex, PortNumber port) const {
     const fabric::Topology& topology = move_.topology;
-    const fabric::NodeIndex node = topology.switches()[graph_.switch_index(vertex)];
+    const fabric::NodeIndex node = graph_.node(vertex);
     return port <= topology.node(node).port_count && topology.port({node, port}).peer.node == node;
   }
 
   void read(Vertex vertex, std::size_t lid) {
     const Row& row = fetch(vertex);
-    const Vertex old_next = next(vertex, row.before[lid]);
+    const Vertex old_next = graph_.switch_at(vertex, row.before[lid]);
     const bool changes = row.changes(lid);
-    entries_[vertex] = {old_next, changes ? next(vertex, row.after[lid]) : old_next, changes,
-                        kFirstWriteStep, kFirstWriteStep};
+    entries_[vertex] = {old_next, changes ? graph_.switch_at(vertex, row.after[lid]) : old_next,
+                        changes, kFirstWriteStep, kFirstWriteStep};
   }
 
   /// Reads the entries that change, those that they led to, and the new routes from all these.
@@ -165,10 +165,6 @@ class BlockScheduler {
     for (const Vertex vertex : listed) entries_[vertex].is_listed = false;
     std::ranges::sort(listed, {}, [&](Vertex vertex) { return order_.rank(vertex); });
     return listed;
-  }
-
-  bool is_frozen(Vertex vertex) const {
-    return !move_.hints.is_frozen.empty() && move_.hints.is_frozen[graph_.switch_index(vertex)];
   }
 
   void pause(std::size_t lid, Lid whole_lid, WriteSchedule& result) {
@@ -193,13 +189,13 @@ class BlockScheduler {
       } else if (!move_.follows_order) {
         // With no order to go by, only parts of the old tables and parts of the new are safe.
         if (entry.changes) pause_at(vertex);
-      } else if (entry.changes && is_frozen(far) && entries_[far].old_next != kNone &&
-                 is_frozen(entries_[far].old_next)) {
+      } else if (entry.changes && move_.is_frozen(far) && entries_[far].old_next != kNone &&
+                 move_.is_frozen(entries_[far].old_next)) {
         pause_at(vertex);  // a turn between two frozen switches can be ended only from here
       } else if (goes_down(vertex, far) && goes_up(far, entries_[far].old_next)) {
         if (!entry.changes && !entries_[far].changes) continue;
         // Pausing either entry ends the turn. One that no host uses costs nothing but a write.
-        const bool spares_hosts = !is_frozen(vertex) && !is_in_use(vertex) && is_in_use(far);
+        const bool spares_hosts = !move_.is_frozen(vertex) && !is_in_use(vertex) && is_in_use(far);
         pause_at(entry.changes || spares_hosts ? vertex : far);
       }
     }
@@ -318,19 +314,14 @@ void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid li
     ports[vertex] = (used_then[vertex] ? move.wanted : move.present)
                         .output_port(graph.switch_index(vertex), lid);
   }
-  const auto next = [&](Vertex vertex) {
-    const LinkIndex link = graph.link_at(vertex, ports[vertex]);
-    return link == kNone ? kNone : graph.link(link).far;
-  };
+  const auto next = [&](Vertex vertex) { return graph.switch_at(vertex, ports[vertex]); };
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
     const Vertex far = next(vertex);
     if (far == kNone || next(far) == kNone || !present_order.goes_down(vertex, far) ||
         present_order.goes_down(far, next(far))) {
       continue;
     }
-    const bool is_frozen =
-        !move.hints.is_frozen.empty() && move.hints.is_frozen[graph.switch_index(vertex)];
-    if (used_now[vertex] || used_then[vertex] || is_frozen) return;
+    if (used_now[vertex] || used_then[vertex] || move.is_frozen(vertex)) return;
     ports[vertex] = fabric::kNoRoute;
   }
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
@@ -380,18 +371,18 @@ WriteSchedule schedule_writes(const fabric::Topology& topology,
   LastingGraph own;
   const SwitchGraph& graph = (hints.graph != nullptr ? *hints.graph : own).of(topology);
   const HostTraffic traffic(topology, graph, hints.inlets);
-  const Move move{topology,
-                  traffic,
-                  hints,
-                  present,
-                  wanted.tables,
-                  SwitchOrder(vertices_of(graph, wanted.order)),
-                  wanted.follows_order,
-                  wanted.follows_order && std::ranges::equal(hints.present_order, wanted.order) &&
-                      std::ranges::count(hints.is_frozen, true) == 0};
+  const bool none_frozen = std::ranges::count(hints.is_frozen, true) == 0;
+  const Move move{
+      topology,
+      traffic,
+      hints,
+      present,
+      wanted.tables,
+      SwitchOrder(vertices_of(graph, wanted.order)),
+      wanted.follows_order,
+      wanted.follows_order && std::ranges::equal(hints.present_order, wanted.order) && none_frozen};
   // Nobody knows the waits that come by an inlet, and a frozen switch cannot take its turn.
-  if (!wanted.lanes.empty() && hints.knows_lanes && hints.inlets.empty() &&
-      std::ranges::count(hints.is_frozen, true) == 0)
+  if (!wanted.lanes.empty() && hints.knows_lanes && hints.inlets.empty() && none_frozen)
     return schedule_on_lanes(move, wanted.lanes);
   WriteSchedule direct = schedule_move(move);
   if (direct.paused_entries == 0 || !wanted.follows_order ||

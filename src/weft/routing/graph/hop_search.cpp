@@ -45,7 +45,7 @@ void HopSearch::visit(const SwitchGraph& graph, const SwitchOrder* order, Vertex
   const TargetSet targets = std::exchange(switches_[vertex].arriving, 0);
   switches_[vertex].seen |= targets;
   Visit added{vertex, distance, targets, 0, static_cast<std::uint32_t>(hops_.size()), 0};
-  for (LinkIndex link = graph.first_link(vertex); link < graph.end_link(vertex); ++link) {
+  for (const LinkIndex link : graph.link_indices(vertex)) {
     const Vertex far = graph.link(link).far;
     const bool down = order != nullptr && order->goes_down(vertex, far);
     const TargetSet served = targets & (down ? switches_[far].front_below : switches_[far].front);

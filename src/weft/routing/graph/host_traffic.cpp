@@ -4,18 +4,17 @@ namespace weft::routing {
 
 HostTraffic::HostTraffic(const fabric::Topology& topology, const SwitchGraph& graph,
                          std::span<const fabric::PortRef> inlets)
-    : graph_(graph), is_no_host_(kLastUnicastLid.value + 1) {
-  for (Vertex vertex = 0; vertex < graph.size() && graph.hosts(vertex) > 0; ++vertex)
-    sources_.push_back(vertex);
+    : graph_(graph), sources_(graph.leaves()) {
   for (const fabric::PortRef inlet : inlets)
     sources_.push_back(graph.find(topology.node(inlet.node).guid));
-  for (const Destination& each : graph.destinations()) is_no_host_[each.lid.value] = !each.is_host;
 }
 
 std::vector<bool> HostTraffic::follow(const fabric::ForwardingTables& tables, Lid lid,
                                       const auto& is_end) const {
   std::vector<bool> is_passed(graph_.size());
-  if (!is_unicast(lid) || is_no_host_[lid.value]) return is_passed;
+  if (!is_unicast(lid)) return is_passed;
+  if (const Destination* to = graph_.destination(lid); to != nullptr && !to->is_host)
+    return is_passed;
   std::vector<bool> is_followed(graph_.size());
   std::vector<Vertex> trail;
   for (Vertex at : sources_) {

@@ -32,7 +32,6 @@ class HostTraffic {
 
   const SwitchGraph& graph_;
   std::vector<Vertex> sources_;
-  std::vector<bool> is_no_host_;  // by LID
 };
 
 }  // namespace weft::routing

@@ -16,8 +16,7 @@ using fabric::SwitchIndex;
 /// numbered, `back` is the port at the far end.
 struct CabledSwitch {
   Guid guid;
-  std::uint32_t hosts = 0;
-  std::vector<PortNumber> sockets;  // of those hosts
+  std::vector<PortNumber> sockets;  // of its hosts
   std::vector<Link> links;
 };
 
@@ -61,51 +60,22 @@ std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology,
     if (each.is_host) add_socket(each.socket);
   }
   std::ranges::for_each(empty_sockets, add_socket);
-  for (CabledSwitch& each : switches) {
-    std::ranges::sort(each.sockets);
-    each.hosts = each.sockets.size();
-  }
+  for (CabledSwitch& each : switches) std::ranges::sort(each.sockets);
   return switches;
 }
-
-/// A list of switches in which each stands once.
-class Listing {
- public:
-  explicit Listing(std::size_t size) : place_(size, kNone) {}
-
-  void add(SwitchIndex index) {
-    if (place_[index] != kNone) return;
-    place_[index] = listed_.size();
-    listed_.push_back(index);
-  }
-
-  /// Goes on breadth first from what has been added.
-  void spread(const std::vector<CabledSwitch>& switches) {
-    for (; spread_ < listed_.size(); ++spread_) {
-      for (const Link& link : switches[listed_[spread_]].links) add(link.far);
-    }
-  }
-
-  std::span<const SwitchIndex> listed() const { return listed_; }
-  std::uint32_t place(SwitchIndex index) const { return place_[index]; }
-
- private:
-  std::vector<SwitchIndex> listed_;
-  std::vector<std::uint32_t> place_;
-  std::size_t spread_ = 0;
-};
 
 /// Breadth first from the best connected leaf of each part of the fabric.
 Listing walk_from_a_leaf(const std::vector<CabledSwitch>& switches) {
   std::vector<SwitchIndex> starts(switches.size());
   std::iota(starts.begin(), starts.end(), 0);
   std::ranges::sort(starts, std::greater{}, [&](SwitchIndex index) {
-    return std::tuple(switches[index].hosts, switches[index].links.size(), switches[index].guid);
+    const CabledSwitch& each = switches[index];
+    return std::tuple(each.sockets.size(), each.links.size(), each.guid);
   });
   Listing walk(switches.size());
   for (const SwitchIndex start : starts) {
     walk.add(start);
-    walk.spread(switches);
+    walk.spread([&](SwitchIndex index) { return std::span(switches[index].links); });
   }
   return walk;
 }
@@ -113,9 +83,9 @@ Listing walk_from_a_leaf(const std::vector<CabledSwitch>& switches) {
 Listing list_by_tier(const std::vector<CabledSwitch>& switches, const Listing& walk) {
   Listing tiers(switches.size());
   for (const SwitchIndex index : walk.listed()) {
-    if (switches[index].hosts > 0) tiers.add(index);
+    if (!switches[index].sockets.empty()) tiers.add(index);
   }
-  tiers.spread(switches);
+  tiers.spread([&](SwitchIndex index) { return std::span(switches[index].links); });
   for (const SwitchIndex index : walk.listed()) tiers.add(index);
   return tiers;
 }
@@ -140,14 +110,17 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology,
   vertices_.resize(cabled.size());
   for (const SwitchIndex index : tiers.listed()) {
     const Vertex vertex = size();
-    std::uint32_t tier = cabled[index].hosts > 0 ? 0 : cabled.size();
+    const std::uint32_t hosts = cabled[index].sockets.size();
+    std::uint32_t tier = hosts > 0 ? 0 : cabled.size();
     for (const Link& link : cabled[index].links) {
       const Vertex far = tiers.place(link.far);
       if (far < vertex) tier = std::min(tier, switches_[far].tier + 1);
     }
-    switches_.push_back({index, cabled[index].guid, tier, std::move(cabled[index].sockets)});
-    hosts_.push_back(cabled[index].hosts);
-    host_count_ += cabled[index].hosts;
+    switches_.push_back({index, topology.switches()[index], cabled[index].guid, tier,
+                         std::move(cabled[index].sockets)});
+    hosts_.push_back(hosts);
+    host_count_ += hosts;
+    if (hosts > 0) leaves_.push_back(vertex);
     by_guid_[cabled[index].guid] = vertex;
     first_link_.push_back(link_count());
     std::vector<Neighbour>& around = neighbours_.emplace_back();
@@ -164,9 +137,8 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology,
     end_link_.push_back(link_count());
     vertices_[index] = vertex;
   }
-  first_link_.push_back(link_count());
   for (Link& link : links_) link.back = link_at(link.far, link.back);
-  add_destinations(topology, endpoints);
+  add_destinations(endpoints);
 }
 
 void SwitchGraph::remove_link(Vertex vertex, PortNumber port) {
@@ -202,13 +174,12 @@ Vertex SwitchGraph::find(Guid guid) const {
   return found == by_guid_.end() ? kNone : found->second;
 }
 
-void SwitchGraph::add_destinations(const fabric::Topology& topology,
-                                   std::span<const fabric::Endpoint> endpoints) {
+void SwitchGraph::add_destinations(std::span<const fabric::Endpoint> endpoints) {
   by_lid_.assign(kLastUnicastLid.value + 1, kNone);
   for (Vertex home = 0; home < size(); ++home) {
     first_destination_.push_back(destinations_.size());
     for (const fabric::Endpoint& each :
-         std::ranges::equal_range(endpoints, topology.switches()[switch_index(home)], {},
+         std::ranges::equal_range(endpoints, node(home), {},
                                   [](const fabric::Endpoint& any) { return any.socket.node; })) {
       for (unsigned offset = 0; is_unicast(each.lid) && offset < 1U << each.lmc; ++offset) {
         const Lid lid(each.lid.value + offset);

@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <vector>
 
-#include "weft/fabric/topology.hpp"
+#include "weft/fabric/forwarding_tables.hpp"
 
 namespace weft::routing {
 
@@ -54,6 +55,7 @@ class SwitchGraph {
 
   std::uint32_t size() const { return switches_.size(); }
   fabric::SwitchIndex switch_index(Vertex vertex) const { return switches_[vertex].index; }
+  fabric::NodeIndex node(Vertex vertex) const { return switches_[vertex].node; }
   Guid guid(Vertex vertex) const { return switches_[vertex].guid; }
   std::uint32_t hosts(Vertex vertex) const { return hosts_[vertex]; }
   const std::vector<std::uint32_t>& hosts() const { return hosts_; }
@@ -62,6 +64,8 @@ class SwitchGraph {
   /// The number of hops to the nearest switch with hosts.
   std::uint32_t tier(Vertex vertex) const { return switches_[vertex].tier; }
   std::uint32_t host_count() const { return host_count_; }
+  /// The switches with hosts.
+  const std::vector<Vertex>& leaves() const { return leaves_; }
 
   /// kNone if the fabric has no such switch.
   Vertex find(Guid guid) const;
@@ -73,13 +77,23 @@ class SwitchGraph {
   }
   LinkIndex first_link(Vertex vertex) const { return first_link_[vertex]; }
   LinkIndex end_link(Vertex vertex) const { return end_link_[vertex]; }
+  auto link_indices(Vertex vertex) const {
+    return std::views::iota(first_link(vertex), end_link(vertex));
+  }
   const Link& link(LinkIndex index) const { return links_[index]; }
   std::uint32_t link_count() const { return links_.size(); }
 
-  /// kNone unless the port leads to another switch.
+  /// These are kNone unless the port, or the entry, leads to another switch.
   LinkIndex link_at(Vertex vertex, PortNumber port) const {
     const std::uint8_t place = places(vertex)[port];
     return place == kNoPlace ? kNone : first_link_[vertex] + place;
+  }
+  Vertex switch_at(Vertex vertex, PortNumber port) const {
+    const LinkIndex index = link_at(vertex, port);
+    return index == kNone ? kNone : links_[index].far;
+  }
+  LinkIndex link_for(const fabric::ForwardingTables& tables, Vertex vertex, Lid lid) const {
+    return link_at(vertex, tables.output_port(switch_index(vertex), lid));
   }
   /// Translate between any port and any place. kNoRoute goes with kNoPlace. The translations of
   /// all switches lie end to end.
@@ -112,17 +126,18 @@ class SwitchGraph {
  private:
   struct Switch {
     fabric::SwitchIndex index;
+    fabric::NodeIndex node;
     Guid guid;
     std::uint32_t tier;
     std::vector<PortNumber> sockets;
   };
 
-  void add_destinations(const fabric::Topology& topology,
-                        std::span<const fabric::Endpoint> endpoints);
+  void add_destinations(std::span<const fabric::Endpoint> endpoints);
 
   std::vector<Switch> switches_;
   std::vector<std::uint32_t> hosts_;
   std::uint32_t host_count_ = 0;
+  std::vector<Vertex> leaves_;
   tsl::robin_map<Guid, Vertex> by_guid_;
   std::vector<Link> links_;
   std::vector<LinkIndex> first_link_;
@@ -134,6 +149,33 @@ class SwitchGraph {
   std::vector<std::uint32_t> first_destination_;
   std::vector<std::uint32_t> by_lid_;
   std::vector<Vertex> vertices_;  // by SwitchIndex
+};
+
+/// A list of switches in which each stands once.
+class Listing {
+ public:
+  explicit Listing(std::size_t size) : place_(size, kNone) {}
+
+  void add(Vertex vertex) {
+    if (place_[vertex] != kNone) return;
+    place_[vertex] = listed_.size();
+    listed_.push_back(vertex);
+  }
+
+  /// Goes on breadth first from what has been added, over the links that `links_of` gives.
+  void spread(const auto& links_of) {
+    for (; spread_ < listed_.size(); ++spread_) {
+      for (const Link& link : links_of(listed_[spread_])) add(link.far);
+    }
+  }
+
+  const std::vector<Vertex>& listed() const { return listed_; }
+  std::uint32_t place(Vertex vertex) const { return place_[vertex]; }
+
+ private:
+  std::vector<Vertex> listed_;
+  std::vector<std::uint32_t> place_;
+  std::size_t spread_ = 0;
 };
 
 /// The graph of one topology after another. It is rebuilt unless only trunks were lost.

@@ -14,31 +14,27 @@ Backbone::Backbone(const SwitchGraph& graph)
   std::vector<Vertex> by_guid(graph.size());
   std::iota(by_guid.begin(), by_guid.end(), 0);
   std::ranges::sort(by_guid, {}, [&](Vertex vertex) { return graph.guid(vertex); });
-  std::vector<std::uint32_t> depths(graph.size());
+  Listing walk(graph.size());
   for (const Vertex root : by_guid) {
-    if (root_[root] != kNone) continue;
-    root_[root] = root;
-    sequence_.push_back(root);
-    for (std::size_t done = sequence_.size() - 1; done < sequence_.size(); ++done) {
-      for (const Neighbour& next : graph.neighbours(sequence_[done])) {
-        if (root_[next.vertex] != kNone) continue;
-        root_[next.vertex] = root;
-        depths[next.vertex] = depths[sequence_[done]] + 1;
-        sequence_.push_back(next.vertex);
-      }
-    }
+    walk.add(root);
+    walk.spread([&](Vertex vertex) { return graph.links(vertex); });
   }
-  for (const Vertex vertex : sequence_) choose_parent(vertex, depths);
-}
+  sequence_ = walk.listed();
 
-void Backbone::choose_parent(Vertex vertex, const std::vector<std::uint32_t>& depths) {
-  if (root_[vertex] == vertex) return;
-  const Link& best = *std::ranges::min_element(graph_.links(vertex), {}, [&](const Link& link) {
-    return std::tuple(depths[link.far], link.slowness, graph_.guid(link.far), link.port);
-  });
-  to_parent_[vertex] = graph_.link_at(vertex, best.port);
-  has_[to_parent_[vertex]] = true;
-  has_[best.back] = true;
+  std::vector<std::uint32_t> depths(graph.size(), kNone);
+  for (const Vertex vertex : sequence_) {
+    const std::span<const Link> links = graph.links(vertex);
+    const auto up = std::ranges::min_element(links, {}, [&](const Link& link) {
+      return std::tuple(depths[link.far], link.slowness, graph.guid(link.far), link.port);
+    });
+    const bool is_root = up == links.end() || depths[up->far] == kNone;
+    root_[vertex] = is_root ? vertex : root_[up->far];
+    depths[vertex] = is_root ? 0 : depths[up->far] + 1;
+    if (is_root) continue;
+    to_parent_[vertex] = graph.link_at(vertex, up->port);
+    has_[to_parent_[vertex]] = true;
+    has_[up->back] = true;
+  }
 }
 
 std::vector<LinkIndex> Backbone::links() const {
@@ -52,7 +48,7 @@ std::vector<LinkIndex> Backbone::links() const {
 Exits Backbone::exits_to(Vertex home) const {
   Exits exits = to_parent_;
   for (Vertex vertex = 0; vertex < exits.size(); ++vertex) {
-    if (vertex == home || !joins(vertex, home)) exits[vertex] = kNone;
+    if (vertex == home || root_[vertex] != root_[home]) exits[vertex] = kNone;
   }
   for (Vertex below = home; to_parent_[below] != kNone;) {
     const Link& up = graph_.link(to_parent_[below]);
@@ -69,7 +65,7 @@ fabric::Topology backbone_cabling(const fabric::Topology& topology) {
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
     for (const Link& link : graph.links(vertex)) {
       if (link.far < vertex || backbone.has(link.back)) continue;
-      builder.disconnect({topology.switches()[graph.switch_index(vertex)], link.port});
+      builder.disconnect({graph.node(vertex), link.port});
     }
   }
   return std::move(builder).build();

@@ -26,12 +26,7 @@ class Backbone {
 
   Exits exits_to(Vertex home) const;
 
-  /// Whether two switches are cabled together, however indirectly.
-  bool joins(Vertex a, Vertex b) const { return root_[a] == root_[b]; }
-
  private:
-  void choose_parent(Vertex vertex, const std::vector<std::uint32_t>& depths);
-
   const SwitchGraph& graph_;
   std::vector<Vertex> sequence_;
   std::vector<Vertex> root_;

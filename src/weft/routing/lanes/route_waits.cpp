@@ -11,9 +11,8 @@ constexpr std::int32_t kRefused = -1;
 
 Exits read_exits(const SwitchGraph& graph, const fabric::ForwardingTables& tables, Lid lid) {
   Exits exits(graph.size());
-  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    exits[vertex] = graph.link_at(vertex, tables.output_port(graph.switch_index(vertex), lid));
-  }
+  for (Vertex vertex = 0; vertex < graph.size(); ++vertex)
+    exits[vertex] = graph.link_for(tables, vertex, lid);
   return exits;
 }
 

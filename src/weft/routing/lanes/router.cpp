@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
 #include "weft/fabric/delta.hpp"
 #include "weft/routing/lanes/trees.hpp"

@@ -213,13 +213,12 @@ bool LaneTrees::settle_stranded() {
   for (Vertex vertex = 0; settled_.size() < graph_.size() && vertex < graph_.size(); ++vertex) {
     if (onward_[vertex] != kUnsettled) continue;
     options.clear();
-    for (LinkIndex link = graph_.first_link(vertex); link < graph_.end_link(vertex); ++link) {
+    for (const LinkIndex link : graph_.link_indices(vertex)) {
       const Vertex next = graph_.link(link).far;
       if (exits_[next] == kNone) continue;
       for (const Vertex turning : {next, graph_.link(exits_[next]).far}) {
         if (exits_[turning] == kNone) continue;
-        for (LinkIndex turned = graph_.first_link(turning); turned < graph_.end_link(turning);
-             ++turned) {
+        for (const LinkIndex turned : graph_.link_indices(turning)) {
           const float detour =
               hop_costs_[turned] + onward_[graph_.link(turned).far] - onward_[turning];
           options.emplace_back(onward_[next] + 2 * detour, link, turned);
@@ -238,22 +237,13 @@ bool LaneTrees::settle_stranded() {
 // inwards, so that each cycle is cut beside that cable, where one cut serves many.
 void LaneTrees::make_room(std::span<const Exits> spared) {
   for (const Exits& exits : spared) waits_.hold_all(exits);
-  std::vector<Vertex> nearest_first;
-  std::vector<bool> is_listed(graph_.size());
-  const auto list = [&](Vertex vertex) {
-    if (!is_listed[vertex]) nearest_first.push_back(vertex);
-    is_listed[vertex] = true;
-  };
-  for (const LinkIndex link : new_in_backbone_) list(graph_.link(link).far);
-  // NOLINTNEXTLINE(modernize-loop-convert): list() adds to the list.
-  for (std::size_t done = 0; done < nearest_first.size(); ++done) {
-    for (const Link& link : graph_.links(nearest_first[done])) list(link.far);
-  }
-  for (const Vertex vertex : nearest_first | std::views::reverse) {
+  Listing nearest_first(graph_.size());
+  for (const LinkIndex link : new_in_backbone_) nearest_first.add(graph_.link(link).far);
+  nearest_first.spread([&](Vertex vertex) { return graph_.links(vertex); });
+  for (const Vertex vertex : nearest_first.listed() | std::views::reverse) {
     for (const Link& from : graph_.links(vertex)) {
       for (const Link& onward : graph_.links(vertex)) {
-        for (LinkIndex third = graph_.first_link(onward.far); third < graph_.end_link(onward.far);
-             ++third) {
+        for (const LinkIndex third : graph_.link_indices(onward.far)) {
           const RouteWaits::Hops hops{from.back, graph_.link(onward.back).back, third};
           if (!move_->is_new(hops)) waits_.hold(hops);
         }

@@ -36,14 +36,13 @@ void for_each_turn_of_hosts(const fabric::Topology& topology, const SwitchGraph&
   const HostTraffic traffic(topology, graph, {});
   for (const Destination& destination : graph.destinations()) {
     if (!destination.is_host) continue;
-    const auto exit_of = [&](Vertex vertex) {
-      return graph.link_at(vertex, tables.output_port(graph.switch_index(vertex), destination.lid));
-    };
     const std::vector<bool> is_passed = traffic.switches_passed(tables, destination);
     for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-      if (!is_passed[vertex] || exit_of(vertex) == kNone) continue;
-      const Link& entry = graph.link(exit_of(vertex));
-      if (const LinkIndex exit = exit_of(entry.far); exit != kNone)
+      const LinkIndex link =
+          is_passed[vertex] ? graph.link_for(tables, vertex, destination.lid) : kNone;
+      if (link == kNone) continue;
+      const Link& entry = graph.link(link);
+      if (const LinkIndex exit = graph.link_for(tables, entry.far, destination.lid); exit != kNone)
         visit(entry.far, nth_neighbour[entry.back], nth_neighbour[exit]);
     }
   }

@@ -147,10 +147,7 @@ std::uint64_t TurnWeights::total() const {
 }
 
 TurnWeights shortest_route_turns(const SwitchGraph& graph) {
-  std::vector<Vertex> leaves;
-  for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    if (graph.hosts(vertex) > 0) leaves.push_back(vertex);
-  }
+  const std::vector<Vertex>& leaves = graph.leaves();
   std::vector<std::vector<EvenSplit>> splits(searches_for(leaves.size()));
   std::vector<HopSearch> searches(worker_count());
   parallel_for(splits.size(), [&](std::size_t search, std::size_t worker) {

@@ -85,8 +85,6 @@ class Rerouter {
       suspect_.assign(suspect_.size(), true);
     } else {
       carry_load_over();
-
-      take_off_load_of_suspects();
     }
     mend(order, allows_tree ? &*tree : nullptr);
     if (!result_.rebalanced) return;
@@ -109,8 +107,8 @@ class Rerouter {
         if (link != kNone && graph_.link(link).far != new_vertex_[was.far]) link = kNone;
         new_link_.push_back(link);
         if (link == kNone) continue;
-        const fabric::PortRef before{previous_.switches()[old_graph_.switch_index(old)], was.port};
-        const fabric::PortRef after{topology_.switches()[graph_.switch_index(vertex)], was.port};
+        const fabric::PortRef before{old_graph_.node(old), was.port};
+        const fabric::PortRef after{graph_.node(vertex), was.port};
         if (previous_.port(before).rate == topology_.port(after).rate) ++unchanged;
       }
     }
@@ -119,18 +117,16 @@ class Rerouter {
 
   /// A LID that moved has left one place and arrived at another.
   void match_destinations() {
-    std::vector<const Destination*> was(kLastUnicastLid.value + 1);
-    for (const Destination& old : old_graph_.destinations()) was[old.lid.value] = &old;
-    stayed_.resize(was.size());
+    stayed_.resize(kLastUnicastLid.value + 1);
     for (const Destination& now : graph_.destinations()) {
-      const Destination* old = was[now.lid.value];
+      const Destination* old = old_graph_.destination(now.lid);
       stayed_[now.lid.value] = old != nullptr && new_vertex_[old->home] == now.home &&
                                old->port == now.port && old->is_host == now.is_host;
       has_arrivals_ = has_arrivals_ || !stayed_[now.lid.value];
     }
     std::vector<std::size_t> vacated;
-    for (std::size_t lid = 0; lid < was.size() && Lid(lid) <= routes_.tables.top_lid(); ++lid) {
-      if (!stayed_[lid] && was[lid] != nullptr) vacated.push_back(lid);
+    for (std::size_t lid = 0; lid < stayed_.size() && Lid(lid) <= routes_.tables.top_lid(); ++lid) {
+      if (!stayed_[lid] && old_graph_.destination(Lid(lid)) != nullptr) vacated.push_back(lid);
     }
     for (fabric::SwitchIndex index = 0; index < graph_.size(); ++index) {
       for (const std::size_t lid : vacated)
@@ -143,7 +139,7 @@ class Rerouter {
       if (new_vertex_[old] == kNone) continue;
       std::array<bool, 256> ports{};
       bool any = false;
-      for (LinkIndex link = old_graph_.first_link(old); link < old_graph_.end_link(old); ++link) {
+      for (const LinkIndex link : old_graph_.link_indices(old)) {
         const Link& was = old_graph_.link(link);
         const bool lost = new_link_[link] == kNone;
         any |= ports[was.port] = lost || forbids_new_turns(order, old, was.far);
@@ -165,7 +161,8 @@ class Rerouter {
     return ways_up(graph_, order, order.goes_down(from, to) ? to : from) > 1;
   }
 
-  /// The load that the old routes would cause with the hosts that there are now.
+  /// The load that the old routes would cause with the hosts that there are now, less that of the
+  /// routes to the LIDs that have left or are suspect.
   void carry_load_over() {
     std::vector<std::uint32_t> load = old_routes_.load;
     for (Vertex source = 0; source < old_graph_.size(); ++source) {
@@ -175,10 +172,12 @@ class Rerouter {
         if (old.is_host) add_along_old_route(source, old.lid, more, load);
       }
     }
-    add_old_load(load);
-  }
-
-  void add_old_load(const std::vector<std::uint32_t>& load) {
+    TableColumn column(old_graph_, old_order_, hosts_now_);
+    for (const Destination& old : old_graph_.destinations()) {
+      if (!old.is_host || (stayed_[old.lid.value] && !suspect_[old.lid.value])) continue;
+      column.read(old_routes_.tables, old);
+      column.add_load(load, -1);
+    }
     for (LinkIndex link = 0; link < old_graph_.link_count(); ++link) {
       if (new_link_[link] == kNone) continue;
       routes_.load[graph_.link(new_link_[link]).port_index] +=
@@ -186,23 +185,11 @@ class Rerouter {
     }
   }
 
-  void take_off_load_of_suspects() {
-    std::vector<std::uint32_t> load(previous_.port_count());
-    TableColumn column(old_graph_, old_order_, hosts_now_);
-    for (const Destination& old : old_graph_.destinations()) {
-      if (!old.is_host || (stayed_[old.lid.value] && !suspect_[old.lid.value])) continue;
-      column.read(old_routes_.tables, old);
-      column.add_load(load, -1);
-    }
-    add_old_load(load);
-  }
-
   /// `routes` wraps round to take load off.
   void add_along_old_route(Vertex vertex, Lid lid, std::uint32_t routes,
                            std::vector<std::uint32_t>& load) const {
     while (true) {
-      const PortNumber port = old_routes_.tables.output_port(old_graph_.switch_index(vertex), lid);
-      const LinkIndex link = old_graph_.link_at(vertex, port);
+      const LinkIndex link = old_graph_.link_for(old_routes_.tables, vertex, lid);
       if (link == kNone) return;
       load[old_graph_.link(link).port_index] += routes;
       vertex = old_graph_.link(link).far;

@@ -80,7 +80,7 @@ std::vector<fabric::PortRef> find_empty_sockets(const fabric::Topology& topology
   std::vector<fabric::PortRef> empty;
   std::vector<double> hosts_by_place(places);
   for (const Vertex leaf : leaves) {
-    const fabric::NodeIndex node = topology.switches()[graph.switch_index(leaf)];
+    const fabric::NodeIndex node = graph.node(leaf);
     const PortSet taken = sockets_of(graph, leaf);
     const PortSet all = fill_up(topology.ports(node), taken, usual, places);
     if (all.count() < places) return {};

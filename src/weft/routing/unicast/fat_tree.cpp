@@ -43,7 +43,7 @@ FatTree::FatTree(const SwitchGraph& real, std::unique_ptr<const SwitchGraph> fil
       graph_(filled_ ? *filled_ : real),
       senders_before_{0},
       switches_(graph_.size()) {
-  for (Vertex leaf = 0; leaf < graph_.size() && graph_.tier(leaf) == 0; ++leaf) {
+  for (const Vertex leaf : graph_.leaves()) {
     senders_before_.push_back(senders_before_.back() + real.hosts(real.find(graph_.guid(leaf))));
   }
 }
@@ -62,28 +62,11 @@ std::optional<FatTree> FatTree::recognise(const fabric::Topology& topology,
   return try_with(std::make_unique<const SwitchGraph>(topology, empty));
 }
 
-std::vector<fabric::PortRef> FatTree::sockets(const fabric::Topology& topology) const {
-  std::vector<fabric::PortRef> all;
-  for (Vertex leaf = 0; graph_.tier(leaf) == 0; ++leaf) {
-    for (const PortNumber number : graph_.sockets(leaf)) {
-      all.push_back({topology.switches()[graph_.switch_index(leaf)], number});
-    }
-  }
-  return all;
-}
-
-// Breadth first from a leaf.
 std::vector<Guid> FatTree::order() const {
-  std::vector<Vertex> sequence{0};
-  std::vector<bool> is_listed(graph_.size());
-  is_listed[0] = true;
-  for (std::size_t next = 0; next < sequence.size(); ++next) {
-    for (const Neighbour& neighbour : graph_.neighbours(sequence[next])) {
-      if (!is_listed[neighbour.vertex]) sequence.push_back(neighbour.vertex);
-      is_listed[neighbour.vertex] = true;
-    }
-  }
-  return SwitchOrder(std::move(sequence)).guids(graph_);
+  Listing from_a_leaf(graph_.size());
+  from_a_leaf.add(0);
+  from_a_leaf.spread([&](Vertex vertex) { return graph_.links(vertex); });
+  return SwitchOrder(from_a_leaf.listed()).guids(graph_);
 }
 
 // Routes turn between a child and any other neighbour, so not both may come earlier.
@@ -169,7 +152,7 @@ bool FatTree::find_planes() {
 // Each further LID of a port starts one uplink further on, and so keeps to links of its own.
 FatTree::Turns FatTree::take_turns(std::uint8_t offset, std::size_t spared_uplinks) const {
   Turns turns{.tiers = std::vector<Turns::Choices>(top_tier() + 1)};
-  for (Vertex leaf = 0; graph_.tier(leaf) == 0; ++leaf) {
+  for (const Vertex leaf : graph_.leaves()) {
     turns.first_host.push_back(turns.sockets.size());
     for (const PortNumber socket : graph_.sockets(leaf)) {
       turns.tiers[0].by_plane[switches_[leaf].plane].push_back(turns.sockets.size());
@@ -202,7 +185,7 @@ FatTree::Turns FatTree::keep_only(const Turns& all, std::uint8_t offset,
                                   const std::vector<bool>& is_wanted) const {
   Turns kept{.tiers = std::vector<Turns::Choices>(all.tiers.size())};
   std::vector<std::uint32_t> place_of(all.sockets.size(), kNone);
-  for (Vertex leaf = 0; graph_.tier(leaf) == 0; ++leaf) {
+  for (const Vertex leaf : graph_.leaves()) {
     kept.first_host.push_back(kept.sockets.size());
     std::uint32_t host = all.first_host[leaf];
     for (const Destination& each : graph_.destinations(leaf)) {

@@ -29,8 +29,8 @@ class FatTree {
   std::vector<Guid> order() const;
   bool is_allowed_by(std::span<const Guid> switches) const;
 
-  /// The sockets of all leaves, empty ones too, in the order in which they take turns.
-  std::vector<fabric::PortRef> sockets(const fabric::Topology& topology) const;
+  /// Its sockets include the empty ones, and take turns in the order in which it lists them.
+  const SwitchGraph& graph() const { return graph_; }
 
   /// Routes those of `destinations` that are hosts, and adds their load.
   void route_hosts(std::span<const Destination> destinations, Routes& routes) const;

@@ -39,7 +39,7 @@ void TrunkBuilder::build(const RoutePlan& plan, Vertex home, Sketch sketch,
   }
   quiet_leaves_.clear();
   other_leaves_.clear();
-  for (Vertex vertex = 0; vertex < graph_.size() && graph_.hosts(vertex) > 0; ++vertex) {
+  for (const Vertex vertex : graph_.leaves()) {
     if (standing_[vertex] != 0)
       (is_quiet_leaf_[vertex] ? quiet_leaves_ : other_leaves_).push_back(vertex);
   }
