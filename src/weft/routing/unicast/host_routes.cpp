@@ -38,9 +38,7 @@ struct Batch {
 
 // The LIDs of an LMC range are routed in rounds. Each round starts one host further on at every
 // switch, and so gives a host the links that its neighbour had before.
-std::vector<Destination> hosts_in_routing_order(std::span<const Destination> destinations) {
-  std::vector<Destination> hosts;
-  std::ranges::copy_if(destinations, std::back_inserter(hosts), &Destination::is_host);
+std::vector<Destination> in_routing_order(std::vector<Destination> hosts) {
   std::ranges::sort(hosts, {}, [](const Destination& host) {
     return std::tuple(host.offset, host.home, host.port);
   });
@@ -57,20 +55,19 @@ std::vector<Destination> hosts_in_routing_order(std::span<const Destination> des
 class HostRouter {
  public:
   HostRouter(const SwitchGraph& graph, const SwitchOrder& order,
-             std::span<const Destination> destinations, Routes& routes)
+             const std::vector<Destination>& hosts, Routes& routes)
       : graph_(graph),
         order_(order),
         routes_(routes),
-        costs_(graph, order),
+        costs_(graph, order, routes.load),
         builder_(graph, order, costs_),
         trunks_(graph, order, costs_),
-        hosts_(hosts_in_routing_order(destinations)) {
+        hosts_(in_routing_order(hosts)) {
     for (std::size_t first = 0, end = 1; end <= hosts_.size(); ++end) {
       if (end < hosts_.size() && hosts_[end].home == hosts_[first].home) continue;
       groups_.push_back(std::span(hosts_).subspan(first, end - first));
       first = end;
     }
-    costs_.read_loads(graph, routes.load);
   }
 
   std::size_t entries() const { return hosts_.size() * graph_.size(); }
@@ -127,9 +124,7 @@ class HostRouter {
       const std::span<std::uint8_t> trees = rest.first(batch.groups[group].size() * graph_.size());
       rest = rest.subspan(trees.size());
       if (pass == Pass::first) {
-        sketch_.assign(graph_.size(), kNoPlace);
-        builder_.sketch(sketch_);
-        trunks_.build(plan_, home, {sketch_, builder_.bound_down()}, trees);
+        trunks_.build(plan_, home, builder_, trees);
         continue;
       }
       for (std::size_t first = 0; first < trees.size(); first += graph_.size()) {
@@ -204,18 +199,9 @@ class HostRouter {
   std::vector<HostGroup> groups_;
   std::array<Batch, 2> batches_;
   RoutePlan plan_;
-  std::vector<std::uint8_t> sketch_;
   double cost_before_ = 0;
   double cost_after_ = 0;
 };
-
-void route_and_refine(HostRouter& router) {
-  router.run(Pass::first);
-  for (std::size_t passes = 1;
-       passes <= kMostRefinements && passes * router.entries() <= kRefinementBudget; ++passes) {
-    if (router.run(Pass::refine) < kLeastGain) break;
-  }
-}
 
 }  // namespace
 
@@ -229,7 +215,11 @@ void route_hosts(const SwitchGraph& graph, const SwitchOrder& order,
     });
     if (hosts.empty()) continue;
     HostRouter router(graph, order, hosts, routes);
-    route_and_refine(router);
+    router.run(Pass::first);
+    for (std::size_t passes = 1;
+         passes <= kMostRefinements && passes * router.entries() <= kRefinementBudget; ++passes) {
+      if (router.run(Pass::refine) < kLeastGain) break;
+    }
     if (!base && router.entries() <= kRefinementBudget)
       spread_lmc_ranges(graph, order, hosts, routes);
   }

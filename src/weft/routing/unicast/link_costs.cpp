@@ -80,17 +80,17 @@ template <auto cheapest>
 
 void allow_wide_vectors(bool allowed) { wide_vectors_allowed = allowed; }
 
-LinkCosts::LinkCosts(const SwitchGraph& graph, const SwitchOrder& order)
+LinkCosts::LinkCosts(const SwitchGraph& graph, const SwitchOrder& order,
+                     std::span<const std::uint32_t> by_port)
     : host_count_(graph.host_count()), slot_(graph.link_count()), links_(graph.link_count()) {
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) add_windows(graph, order, vertex);
   costs_.assign(windows_.size() * kWindowSize, std::numeric_limits<float>::infinity());
   places_.resize(costs_.size());
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    for (std::size_t place = 0; place < graph.links(vertex).size(); ++place) {
-      const LinkIndex link = graph.first_link(vertex) + place;
-      places_[slot_[link]] = place;
+    for (const LinkIndex link : graph.link_indices(vertex)) {
+      places_[slot_[link]] = link - graph.first_link(vertex);
       links_[link] = {graph.link(link).far, slot_[link], 0, graph.link(link).slowness};
-      set_load(link, 0);
+      add_load(link, by_port[graph.link(link).port_index]);
     }
   }
 }
@@ -118,15 +118,9 @@ void LinkCosts::add_windows(const SwitchGraph& graph, const SwitchOrder& order, 
   }
 }
 
-void LinkCosts::read_loads(const SwitchGraph& graph, std::span<const std::uint32_t> by_port) {
-  for (LinkIndex link = 0; link < graph.link_count(); ++link) {
-    set_load(link, by_port[graph.link(link).port_index]);
-  }
-}
-
 void LinkCosts::write_loads(const SwitchGraph& graph, std::span<std::uint32_t> by_port) const {
   for (LinkIndex link = 0; link < graph.link_count(); ++link) {
-    by_port[graph.link(link).port_index] = load(link);
+    by_port[graph.link(link).port_index] = links_[link].load;
   }
 }
 

@@ -42,21 +42,20 @@ struct Cheapest {
 /// The load on every link, laid out so that the cheapest of many is quick to find.
 class LinkCosts {
  public:
-  LinkCosts(const SwitchGraph& graph, const SwitchOrder& order);
+  /// `by_port` is as in Routes::load.
+  LinkCosts(const SwitchGraph& graph, const SwitchOrder& order,
+            std::span<const std::uint32_t> by_port);
 
   const Window& window_of(LinkIndex link) const { return windows_[slot_[link] / kWindowSize]; }
 
   Vertex far(LinkIndex link) const { return links_[link].far; }
   float cost(LinkIndex link) const { return costs_[links_[link].slot]; }
-  std::uint32_t load(LinkIndex link) const { return links_[link].load; }
-  void set_load(LinkIndex link, std::uint32_t routes) {
+  void add_load(LinkIndex link, std::uint32_t routes) {
     LoadedLink& loaded = links_[link];
-    loaded.load = routes;
-    costs_[loaded.slot] = link_cost(loaded.slowness, routes, host_count_);
+    loaded.load += routes;
+    costs_[loaded.slot] = link_cost(loaded.slowness, loaded.load, host_count_);
   }
-
-  // As in Routes::load.
-  void read_loads(const SwitchGraph& graph, std::span<const std::uint32_t> by_port);
+  void take_load(LinkIndex link, std::uint32_t routes) { add_load(link, -routes); }
   void write_loads(const SwitchGraph& graph, std::span<std::uint32_t> by_port) const;
 
   /// For each switch, the link with the least sum of its own cost and the cost onward.

@@ -15,13 +15,12 @@ class RangeSpreader {
       : graph_(graph),
         order_(order),
         routes_(routes),
-        costs_(graph, order),
+        costs_(graph, order, routes.load),
         builder_(graph, order, costs_),
         tree_(graph.size()) {
     // The 127 surcharges of the longest range must fit a load.
     constexpr std::uint32_t kMostSurcharge = 1U << 24U;
     surcharge_ = std::min(std::ranges::max(routes.load) / 2 + 1, kMostSurcharge);
-    costs_.read_loads(graph, routes.load);
   }
 
   void run(std::span<const Destination> further) {
@@ -67,7 +66,7 @@ class RangeSpreader {
         passed[vertex] = true;
         const LinkIndex link = graph_.link_at(vertex, entry(vertex, lid));
         if (link == kNone) break;
-        costs_.set_load(link, costs_.load(link) + surcharge_);
+        costs_.add_load(link, surcharge_);
         surcharged_.push_back(link);
         vertex = graph_.link(link).far;
       }
@@ -75,7 +74,7 @@ class RangeSpreader {
   }
 
   void lift_surcharges() {
-    for (const LinkIndex link : surcharged_) costs_.set_load(link, costs_.load(link) - surcharge_);
+    for (const LinkIndex link : surcharged_) costs_.take_load(link, surcharge_);
     surcharged_.clear();
   }
 

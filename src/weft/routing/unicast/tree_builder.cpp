@@ -52,12 +52,6 @@ void TreeBuilder::sketch(Tree tree) {
   }
 }
 
-double TreeBuilder::improve(Tree tree) {
-  remove_any(tree);
-  find_cheapest();
-  return choose<true>(tree);
-}
-
 double TreeBuilder::remove(Tree tree) {
   flow_ = graph_.hosts();
   double total = 0;
@@ -65,22 +59,24 @@ double TreeBuilder::remove(Tree tree) {
     const std::uint32_t flow = flow_[vertex];
     if (flow == 0) continue;
     const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
-    take_load(link, flow);
+    costs_.take_load(link, flow);
     flow_[costs_.far(link)] += flow;
     total += static_cast<float>(flow) * costs_.cost(link);
   }
   return total;
 }
 
-void TreeBuilder::remove_any(Tree tree) {
+void TreeBuilder::improve(Tree tree) {
   for (const Vertex source : plan_->vertices) {
     if (graph_.hosts(source) == 0) continue;
     for (Vertex vertex = source; vertex != home_;) {
       const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
-      take_load(link, graph_.hosts(source));
+      costs_.take_load(link, graph_.hosts(source));
       vertex = costs_.far(link);
     }
   }
+  find_cheapest();
+  choose<true>(tree);
 }
 
 // A switch's cost onward stays infinite until all switches at its distance have chosen. So the
@@ -138,7 +134,7 @@ double TreeBuilder::choose(Tree tree) {
     const LinkIndex link = graph_.first_link(vertex) + place;
     const Vertex far = costs_.far(link);
     total += static_cast<float>(flow) * costs_.cost(link);
-    add_load(link, flow);
+    costs_.add_load(link, flow);
     flows[far] += flow;
     if (binds[nth] != 0 && order_.goes_down(vertex, far)) bound_down[far] = 1;
   }

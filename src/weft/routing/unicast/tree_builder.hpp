@@ -13,7 +13,7 @@ namespace weft::routing {
 using Tree = std::span<std::uint8_t>;
 
 /// Routes one host after another, each over the links that the others load least.
-/// The functions return what the tree's routes cost in all, given the other trees.
+/// build() and remove() return what the tree's routes cost in all, given the other trees.
 class TreeBuilder {
  public:
   TreeBuilder(const SwitchGraph& graph, const SwitchOrder& order, LinkCosts& costs);
@@ -27,28 +27,23 @@ class TreeBuilder {
   /// Makes a tree of the cheapest routes, but adds no load.
   void sketch(Tree tree);
 
-  /// By Vertex, whether the last tree enters that switch going down.
-  std::span<const std::uint8_t> bound_down() const { return bound_down_; }
+  /// The hops from a switch of the plan to the home.
+  std::uint32_t distance(Vertex vertex) const { return distance_[vertex]; }
+  /// Whether the last tree enters that switch going down.
+  bool is_bound_down(Vertex vertex) const { return bound_down_[vertex] != 0; }
 
   /// Takes the load of a tree that build() made off the links.
   double remove(Tree tree);
 
   /// Like build(), but starts from any complete tree whose load is on the links, and changes an
   /// entry only to shorten a route or for a clear gain.
-  double improve(Tree tree);
+  void improve(Tree tree);
 
  private:
   void find_cheapest();
-  void add_load(LinkIndex link, std::uint32_t routes) {
-    costs_.set_load(link, costs_.load(link) + routes);
-  }
-  void take_load(LinkIndex link, std::uint32_t routes) {
-    costs_.set_load(link, costs_.load(link) - routes);
-  }
   bool worth_keeping(Vertex vertex, std::uint8_t place, Choice best) const;
   template <bool kSparing>
   double choose(Tree tree);
-  void remove_any(Tree tree);
 
   const SwitchGraph& graph_;
   const SwitchOrder& order_;

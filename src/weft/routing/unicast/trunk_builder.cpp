@@ -28,15 +28,14 @@ TrunkBuilder::TrunkBuilder(const SwitchGraph& graph, const SwitchOrder& order, L
   first_branch_.push_back(branches_.size());
 }
 
-void TrunkBuilder::build(const RoutePlan& plan, Vertex home, Sketch sketch,
+void TrunkBuilder::build(const RoutePlan& plan, Vertex home, TreeBuilder& builder,
                          std::span<std::uint8_t> trees) {
   home_ = home;
+  sketch_.assign(graph_.size(), kNoPlace);
+  builder.sketch(sketch_);
   standing_.assign(graph_.size(), 0);
-  for (std::uint32_t level = 0, nth = 0; level < plan.level_ends.size(); ++level) {
-    for (; nth < plan.level_ends[level]; ++nth) {
-      standing_[plan.vertices[nth]] = 2 * (level + 1) + sketch.bound_down[plan.vertices[nth]];
-    }
-  }
+  for (const Vertex vertex : plan.vertices)
+    standing_[vertex] = 2 * builder.distance(vertex) + (builder.is_bound_down(vertex) ? 1 : 0);
   quiet_leaves_.clear();
   other_leaves_.clear();
   for (const Vertex vertex : graph_.leaves()) {
@@ -46,7 +45,7 @@ void TrunkBuilder::build(const RoutePlan& plan, Vertex home, Sketch sketch,
   with_flow_.resize(plan.level_ends.size() + 1);
 
   for (std::size_t first = 0; first < trees.size(); first += graph_.size()) {
-    std::ranges::copy(sketch.places, &trees[first]);
+    std::ranges::copy(sketch_, &trees[first]);
     unattracted_ = standing_;
     attract(home, true, &trees[first]);
     add_flows(&trees[first]);
@@ -119,7 +118,7 @@ void TrunkBuilder::add_flows(const std::uint8_t* tree) {
   for (std::size_t distance = with_flow_.size(); --distance > 0; with_flow_[distance].clear()) {
     for (const Vertex vertex : with_flow_[distance]) {
       const LinkIndex link = graph_.first_link(vertex) + tree[vertex];
-      costs_.set_load(link, costs_.load(link) + flows[vertex]);
+      costs_.add_load(link, flows[vertex]);
       pour(far_[link], std::exchange(flows[vertex], 0));
     }
   }
@@ -133,10 +132,8 @@ void TrunkBuilder::add_load_of_quiet_leaves(std::span<const std::uint8_t> trees)
   for (const Vertex leaf : quiet_leaves_) {
     const LinkIndex first = graph_.first_link(leaf);
     const std::uint32_t hosts = graph_.hosts(leaf);
-    for (std::size_t entry = leaf; entry < trees.size(); entry += stride) {
-      const LinkIndex link = first + trees[entry];
-      costs_.set_load(link, costs_.load(link) + hosts);
-    }
+    for (std::size_t entry = leaf; entry < trees.size(); entry += stride)
+      costs_.add_load(first + trees[entry], hosts);
   }
 }
 

@@ -4,8 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "weft/routing/unicast/link_costs.hpp"
-#include "weft/routing/unicast/route_plan.hpp"
+#include "weft/routing/unicast/tree_builder.hpp"
 
 namespace weft::routing {
 
@@ -14,16 +13,11 @@ namespace weft::routing {
 /// leaves little to refine in a regular fabric.
 class TrunkBuilder {
  public:
-  /// What TreeBuilder::sketch() gives, by Vertex.
-  struct Sketch {
-    std::span<const std::uint8_t> places;
-    std::span<const std::uint8_t> bound_down;
-  };
-
   TrunkBuilder(const SwitchGraph& graph, const SwitchOrder& order, LinkCosts& costs);
 
-  /// Fills `trees`, which lie end to end, and adds their load.
-  void build(const RoutePlan& plan, Vertex home, Sketch sketch, std::span<std::uint8_t> trees);
+  /// Fills `trees`, which lie end to end, and adds their load. `builder` must use that plan.
+  void build(const RoutePlan& plan, Vertex home, TreeBuilder& builder,
+             std::span<std::uint8_t> trees);
 
  private:
   /// A neighbour, as the trunk sees it. These are small, since each tree looks at many.
@@ -51,6 +45,7 @@ class TrunkBuilder {
 
   // For one home.
   Vertex home_ = kNone;
+  std::vector<std::uint8_t> sketch_;
   std::vector<Vertex> quiet_leaves_;
   std::vector<Vertex> other_leaves_;
   std::vector<std::uint32_t> standing_;  // twice the distance, plus 1 if bound to go down
