@@ -1,7 +1,6 @@
 #include "weft/routing/router.hpp"
 
 #include "weft/base/parallel.hpp"
-#include "weft/routing/order/order_annealing.hpp"
 #include "weft/routing/order/turn_weights.hpp"
 #include "weft/routing/unicast/fat_tree.hpp"
 #include "weft/routing/unicast/host_routes.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "weft/routing/graph/host_traffic.hpp"
-#include "weft/routing/order/order_annealing.hpp"
 #include "weft/routing/order/turn_weights.hpp"
 
 namespace weft::routing {

@@ -1,10 +1,9 @@
-#include "weft/routing/order/order_annealing.hpp"
-
 #include <algorithm>
 #include <numeric>
 #include <optional>
 
 #include "weft/base/random.hpp"
+#include "weft/routing/order/switch_order.hpp"
 #include "weft/routing/order/turn_weights.hpp"
 
 namespace weft::routing {

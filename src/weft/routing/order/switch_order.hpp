@@ -36,6 +36,10 @@ std::vector<Vertex> vertices_of(const SwitchGraph& graph, std::span<const Guid> 
 SwitchOrder choose_order(const SwitchGraph& graph, const TurnWeights& weights,
                          std::span<const Vertex> settled = {});
 
+/// The order for a fabric that has none yet: that of choose_order(), improved by annealing where
+/// it forbids much, as in a dragonfly.
+SwitchOrder fresh_order(const SwitchGraph& graph, const TurnWeights& weights);
+
 /// Gives a switch with no way up exactly one, by reversing one cable, unless that makes a cycle. A
 /// switch with one way up forbids no turn, so all routes stay allowed.
 bool reverse_a_cable_of(const SwitchGraph& graph, Vertex orphan, SwitchOrder& order);

@@ -5,7 +5,6 @@
 
 #include "weft/base/parallel.hpp"
 #include "weft/routing/graph/table_column.hpp"
-#include "weft/routing/order/order_annealing.hpp"
 #include "weft/routing/order/turn_weights.hpp"
 #include "weft/routing/repair/repair.hpp"
 
