@@ -287,7 +287,7 @@ TEST(Drain, RestoringAheadOfThePlanRaisesNoAlarm) {
   fabric.start();
   for (const char* cable : {"leaf1:5", "leaf1:6", "leaf1:7"})
     ASSERT_TRUE(fabric.command("drain", cable));
-  for (const diag::Place& part : std::set(fabric.host.manager->drained())) {
+  for (const Place& part : std::set(fabric.host.manager->drained())) {
     fabric.console().execute({Command::Verb::restore, part}, [](const Result<void>&) {});
     bool is_current = false;
     fabric.console().when_current([&] { is_current = true; });

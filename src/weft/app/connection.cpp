@@ -8,16 +8,15 @@ namespace weft::app {
 namespace {
 
 /// The endport on which to attach: the one with the GUID given, or else the node's first.
-Result<fabric::PortRef> simulated_endport(const fabric::Topology& topology,
-                                          const std::string& name) {
+Result<PortRef> simulated_endport(const Topology& topology, const std::string& name) {
   if (name.empty()) {
-    if (const fabric::PortRef first = fabric::first_host_port(topology)) return first;
+    if (const PortRef first = fabric::first_host_port(topology)) return first;
     return fail("the fabric has no port to attach to");
   }
   const auto node = fabric::find_node(topology, name);
   if (!node) return fail(node);
-  fabric::PortRef chosen;
-  for (const fabric::PortRef endport : topology.endports()) {
+  PortRef chosen;
+  for (const PortRef endport : topology.endports()) {
     const bool named = parse_number(name) == topology.port(endport).guid.value;
     if (endport.node == *node && (!chosen || named)) chosen = endport;
   }

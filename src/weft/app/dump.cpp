@@ -53,10 +53,10 @@ class ReplacementFile {
   std::string draft_;
 };
 
-void write_hosts(const fabric::Topology& topology, std::span<const fabric::PortRef> sockets,
+void write_hosts(const Topology& topology, std::span<const PortRef> sockets,
                  bool with_empty_sockets, const fabric::TextSink& sink) {
-  for (const fabric::PortRef socket : sockets) {
-    if (const fabric::PortRef host = topology.port(socket).peer) {
+  for (const PortRef socket : sockets) {
+    if (const PortRef host = topology.port(socket).peer) {
       const fabric::Port& port = topology.port(host);
       sink(fmt::format("{}\t{}\t{}\n", port.guid, port.lid, topology.node(host.node).description));
     } else if (with_empty_sockets) {
@@ -73,18 +73,17 @@ struct DumpFile {
 
 }  // namespace
 
-Result<std::vector<std::string>> write_dump(const DumpRequest& request,
-                                            const fabric::Topology& topology,
+Result<std::vector<std::string>> write_dump(const DumpRequest& request, const Topology& topology,
                                             const routing::Routes& routes) {
-  const fabric::ForwardingTables& tables = routes.tables;
+  const ForwardingTables& tables = routes.tables;
   const bool has_lanes = !routes.lanes.empty();
   constexpr std::size_t kMostIbdmEntriesUnasked = 1'000'000;
   const bool ibdm =
       request.for_ibdm || tables.switch_count() * tables.top_lid().value <= kMostIbdmEntriesUnasked;
   using Sink = const fabric::TextSink&;
-  const std::vector<fabric::PortRef> sockets = routing::socket_order(topology);
-  const bool has_empty_sockets = std::ranges::any_of(
-      sockets, [&](fabric::PortRef socket) { return !topology.port(socket).peer; });
+  const std::vector<PortRef> sockets = routing::socket_order(topology);
+  const bool has_empty_sockets =
+      std::ranges::any_of(sockets, [&](PortRef socket) { return !topology.port(socket).peer; });
   const std::vector<DumpFile> files{
       {"fabric.net", true, [&](Sink sink) { write_topology(topology, sink); }},
       {"opensm-lfts.dump", true, [&](Sink sink) { write_tables(topology, tables, sink); }},

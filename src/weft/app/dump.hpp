@@ -17,8 +17,7 @@ struct DumpRequest {
 
 /// Writes the files that docs/check.md lists, making the folder if need be, and returns their
 /// names. A reader never sees half a file, and a failed write leaves all old files in place.
-Result<std::vector<std::string>> write_dump(const DumpRequest& request,
-                                            const fabric::Topology& topology,
+Result<std::vector<std::string>> write_dump(const DumpRequest& request, const Topology& topology,
                                             const routing::Routes& routes);
 
 }  // namespace weft::app

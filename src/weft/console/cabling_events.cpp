@@ -14,7 +14,7 @@ using diag::Gravity;
 // The links of a switch that has booted train one after another.
 constexpr Duration kTrainingTime = std::chrono::minutes(1);
 
-std::optional<Event> switch_event(const Chart& before, const Chart& now, fabric::NodeIndex node,
+std::optional<Event> switch_event(const Chart& before, const Chart& now, NodeIndex node,
                                   const RecentBoots& boots) {
   const diag::NamedPlace where = name_place(now, {node, 0});
   const PortRef known = before.find(where.place);
@@ -36,7 +36,7 @@ std::vector<Event> list_cabling_events(const Chart& before, const Chart& now,
                                        const RecentBoots& boots) {
   std::vector<Event> events;
   std::vector<bool> announced(now.nodes.size());
-  for (const fabric::NodeIndex node : now.topology.switches()) {
+  for (const NodeIndex node : now.topology.switches()) {
     std::optional<Event> event = switch_event(before, now, node, boots);
     announced[node] = event.has_value();
     if (event) events.push_back(std::move(*event));

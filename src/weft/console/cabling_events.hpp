@@ -9,7 +9,7 @@ namespace weft::console {
 
 /// What has booted since the earlier chart, and what did so shortly before.
 struct RecentBoots {
-  const std::set<diag::Place>& fresh;
+  const std::set<Place>& fresh;
   const diag::Excuses& earlier;
   TimePoint now;
 };

@@ -14,7 +14,7 @@
 namespace weft::console {
 namespace {
 
-using Topic = fabric::Fault::Topic;
+using Topic = Fault::Topic;
 using Verb = Command::Verb;
 
 constexpr std::size_t kMostNamesPrinted = 64;
@@ -34,7 +34,7 @@ bool holds_up(Verb verb, Topic topic) {
 
 std::vector<std::string> faults_in_the_way(const View& view, Verb verb) {
   std::vector<std::string> left;
-  for (const fabric::Fault& fault : view.faults) {
+  for (const Fault& fault : view.faults) {
     const bool is_rival = fault.topic == Topic::election && fault.is_error;
     if (holds_up(verb, fault.topic) || is_rival ||
         (view.has_sweep_failed && fault.topic == Topic::plan)) {
@@ -46,7 +46,7 @@ std::vector<std::string> faults_in_the_way(const View& view, Verb verb) {
 
 /// Running ports that cannot be written to, and may lack what a reload gives them.
 void list_unreached(const View& view, bool have_lanes_changed, std::vector<std::string>& left) {
-  const fabric::Inventory& inventory = view.subnet->inventory;
+  const Inventory& inventory = view.subnet->inventory;
   const auto may_lack = [&](PortRef ref) {
     if (!ref || (view.plan->managed[ref.node] && inventory.answers(ref))) return false;
     const sm::KeyHolder holder = sm::key_holder(*view.plan, inventory, ref);

@@ -16,11 +16,11 @@ constexpr auto kVerbNames =
     std::to_array<std::string_view>({"reload", "rebalance", "drain", "restore", "forget"});
 
 /// What was drained may since have lost its cable, or have gone from the chart.
-Result<diag::Place> find_drained(const View& view, std::string_view typed) {
+Result<Place> find_drained(const View& view, std::string_view typed) {
   const diag::Chart& chart = *view.chart;
   const auto places = find_places(chart, typed);
   const auto part = find_switch_or_cable(chart, typed);
-  for (const diag::Place& drained : view.drained) {
+  for (const Place& drained : view.drained) {
     const std::string port = drained.second != 0 ? fmt::format(":{}", drained.second) : "";
     const PortRef ref = chart.find(drained);
     if (typed == fmt::format("{}{}", drained.first, port) || places == std::vector{ref} ||
@@ -34,7 +34,7 @@ Result<diag::Place> find_drained(const View& view, std::string_view typed) {
 }
 
 /// The cables that are in use, or would be if nothing were drained.
-fabric::Topology working_cabling(const diag::Chart& chart) {
+Topology working_cabling(const diag::Chart& chart) {
   fabric::TopologyBuilder builder(chart.topology);
   for (const PortRef end : chart.links) {
     if (chart.facts(end).link > diag::Condition::drained) builder.disconnect(end);
@@ -44,20 +44,20 @@ fabric::Topology working_cabling(const diag::Chart& chart) {
 
 /// Fails if the routes, to do without `part`, would fall back on something drained earlier, which
 /// someone may be unplugging. The view must have a subnet.
-Result<void> check_drain(const View& view, const diag::Place& part) {
+Result<void> check_drain(const View& view, const Place& part) {
   if (view.drained.empty() || view.drained.contains(part)) return {};
   const diag::Chart& chart = *view.chart;
   if (diag::has_detour(chart, chart.find(part))) return {};
-  const fabric::Topology working = working_cabling(chart);
-  const fabric::Topology now = sm::usable_cabling(working, {.avoided = view.drained});
+  const Topology working = working_cabling(chart);
+  const Topology now = sm::usable_cabling(working, {.avoided = view.drained});
   const sm::Exclusions once_unplugged{.barred = {part}, .avoided = view.drained};
   sm::Exclusions once_drained{.avoided = view.drained};
   once_drained.avoided.insert(part);
 
   const PortRef manager = view.subnet->inventory.local;
   for (const sm::Exclusions& exclusions : {once_unplugged, once_drained}) {
-    const fabric::Topology then = sm::usable_cabling(working, exclusions);
-    for (const diag::Place& earlier : view.drained) {
+    const Topology then = sm::usable_cabling(working, exclusions);
+    for (const Place& earlier : view.drained) {
       const PortRef place = chart.find(earlier);
       const std::size_t hosts = diag::count_hosts_behind(then, place, manager);
       if (hosts == 0 || hosts <= diag::count_hosts_behind(now, place, manager)) continue;

@@ -15,7 +15,7 @@ struct Command {
   enum class Verb : std::uint8_t { reload, rebalance, drain, restore, forget };
 
   Verb verb{};
-  diag::Place part;  // to drain or restore
+  Place part;  // to drain or restore
   std::string part_name;
   std::shared_ptr<const policy::PortPolicy> policy_before;  // null unless the manager is master
 };

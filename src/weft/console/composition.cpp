@@ -46,7 +46,7 @@ bool looks_the_same(const Chart& a, const Chart& b) {
   const auto same_port = [](const fabric::Port& x, const fabric::Port& y) {
     return x.peer == y.peer && x.lid == y.lid && x.rate == y.rate;
   };
-  for (fabric::NodeIndex node = 0; node < a.nodes.size(); ++node) {
+  for (NodeIndex node = 0; node < a.nodes.size(); ++node) {
     const fabric::Node& x = a.topology.node(node);
     const fabric::Node& y = b.topology.node(node);
     if (x.guid != y.guid || x.description != y.description ||
@@ -59,7 +59,7 @@ bool looks_the_same(const Chart& a, const Chart& b) {
 }
 
 /// The switch port of a host that the fault may only show to be starting up; or none.
-PortRef booting_host_at(const fabric::Fault& fault, const Chart& chart) {
+PortRef booting_host_at(const Fault& fault, const Chart& chart) {
   const PortRef place = fault.may_be_boot ? chart.find(fault.place) : PortRef();
   if (!place) return {};
   const auto ports = chart.topology.ports(place.node);
@@ -72,7 +72,7 @@ PortRef booting_host_at(const fabric::Fault& fault, const Chart& chart) {
   return far && chart.topology.node(far.node).is_host() ? place : PortRef();
 }
 
-Finding finding_from(const fabric::Fault& fault, const Chart& chart, bool is_whole) {
+Finding finding_from(const Fault& fault, const Chart& chart, bool is_whole) {
   return {FindingKind::manager_fault,
           is_whole && !fault.is_error ? Gravity::warning : Gravity::error,
           diag::name_place(chart, fault.place), fault.text,
@@ -82,9 +82,9 @@ Finding finding_from(const fabric::Fault& fault, const Chart& chart, bool is_who
 
 /// A host that has a link but does not answer yet is still down, and has been since it went.
 void add_faults(std::vector<Finding>& findings, const Chart& chart, const Ingredients& from) {
-  std::set<diag::Place> booting;
+  std::set<Place> booting;
   std::vector<Finding> added;
-  for (const fabric::Fault& fault : from.standing.faults) {
+  for (const Fault& fault : from.standing.faults) {
     Finding& finding = added.emplace_back(finding_from(fault, chart, from.is_whole));
     if (const PortRef socket = booting_host_at(fault, chart)) {
       finding.kind = FindingKind::host_down;
@@ -100,9 +100,9 @@ void add_faults(std::vector<Finding>& findings, const Chart& chart, const Ingred
 
 /// A fault of the manager says why a link is not used.
 void drop_explained_links(std::vector<Finding>& findings, const Chart& chart,
-                          const std::vector<fabric::Fault>& faults) {
-  std::set<diag::Place> explained;
-  for (const fabric::Fault& fault : faults) explained.insert(fault.place);
+                          const std::vector<Fault>& faults) {
+  std::set<Place> explained;
+  for (const Fault& fault : faults) explained.insert(fault.place);
   const auto is_explained = [&](PortRef end) {
     return explained.contains(chart.place_of(end)) ||
            explained.contains(chart.place_of({end.node, 0}));
@@ -244,7 +244,7 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   if (!changed_links || from.plan->policy->shared_policy() != view.charted_policy->shared_policy())
     policy_findings_ = follow_policy(from, *view.chart, work);
   append(chart_findings_, policy_findings_);
-  for (const diag::Place& part : view.drained) {
+  for (const Place& part : view.drained) {
     chart_findings_.push_back(diag::describe_drained(
         *view.chart, part, from.subnet->inventory.local, from.plan->is_held(part)));
   }
@@ -284,7 +284,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
     work.events.push_back({.text = fmt::format("This manager is now {}.", name_of(view.state))});
   }
   std::ranges::copy_if(from.remarks, std::back_inserter(work.events), [&](const Event& remark) {
-    return std::ranges::count(standing.faults, remark.text, &fabric::Fault::line) == 0;
+    return std::ranges::count(standing.faults, remark.text, &Fault::line) == 0;
   });
   if (from.redraw || from.forget || view.subnet != previous.subnet ||
       view.drained != previous.drained) {

@@ -15,8 +15,8 @@ namespace weft::console {
 struct Standing {
   wire::SmState state = wire::SmState::discovering;
   std::vector<ManagerEntry> managers;
-  std::vector<fabric::Fault> faults;
-  std::set<diag::Place> drained;
+  std::vector<Fault> faults;
+  std::set<Place> drained;
   std::optional<LostPartner> lost_partner;
 
   friend bool operator==(const Standing&, const Standing&) = default;
@@ -31,7 +31,7 @@ struct Ingredients {
   bool has_sweep_failed = false;
   std::shared_ptr<const fabric::Subnet> subnet;
   std::shared_ptr<const sm::Plan> plan;
-  std::set<diag::Place> drained_in_plan;  // the standing may be ahead of it
+  std::set<Place> drained_in_plan;  // the standing may be ahead of it
   std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
   std::shared_ptr<const diag::NodeNames> names = std::make_shared<const diag::NodeNames>();
   /// What the ports had been given when this manager became master, if it knows.
@@ -43,7 +43,7 @@ struct Ingredients {
 
   // These count for one view.
   std::vector<Event> remarks;
-  std::set<diag::Place> fresh_boots;
+  std::set<Place> fresh_boots;
   bool redraw = false;
   bool forget = false;
 };
@@ -74,7 +74,7 @@ class Composer {
   std::shared_ptr<const diag::Chart> last_chart_ = std::make_shared<const diag::Chart>();
   std::shared_ptr<const View::Findings> last_findings_ = std::make_shared<const View::Findings>();
 
-  std::set<diag::Place> charted_drains_;
+  std::set<Place> charted_drains_;
   std::vector<diag::Finding> chart_findings_;
   std::vector<diag::Finding> policy_findings_;  // among those
 

@@ -157,7 +157,7 @@ void Console::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
   pending_drained_ = drained_when_planning_;
 }
 
-void Console::on_boots(const std::set<diag::Place>& places) {
+void Console::on_boots(const std::set<Place>& places) {
   pending_boots_.insert(places.begin(), places.end());
 }
 
@@ -181,7 +181,7 @@ void Console::adopt_publication() {
   diag::Excuses excuses = *ingredients_.excuses;
   std::erase_if(excuses.boots,
                 [&](const auto& boot) { return now - boot.second > 2 * diag::kErrorSpellGap; });
-  for (const diag::Place& place : pending_boots_) excuses.boots[place] = now;
+  for (const Place& place : pending_boots_) excuses.boots[place] = now;
   ingredients_.excuses = std::make_shared<const diag::Excuses>(std::move(excuses));
   ingredients_.fresh_boots.merge(std::exchange(pending_boots_, {}));
 }

@@ -52,7 +52,7 @@ class Console final : public sm::Observer {
   void on_phase(sm::Phase phase) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
-  void on_boots(const std::set<diag::Place>& places) override;
+  void on_boots(const std::set<Place>& places) override;
   void on_withdraw() override;
   void on_sweep(const sm::SweepReport& report) override;
   void on_trap(Lid sender, const wire::Notice& notice) override;
@@ -92,9 +92,9 @@ class Console final : public sm::Observer {
   // What the sweep in progress has published. Its ports may not be Active yet.
   std::shared_ptr<const fabric::Subnet> pending_subnet_;
   std::shared_ptr<const sm::Plan> pending_plan_;
-  std::set<diag::Place> pending_drained_;
-  std::set<diag::Place> pending_boots_;
-  std::set<diag::Place> drained_when_planning_;
+  std::set<Place> pending_drained_;
+  std::set<Place> pending_boots_;
+  std::set<Place> drained_when_planning_;
   unsigned unfinished_sweeps_ = 0;  // in a row
   std::uint64_t sweeps_begun_ = 0;
   std::vector<SweepWaiter> sweep_waiters_;

@@ -17,7 +17,7 @@ std::string_view json_type_of(const fabric::Node& node) {
 }
 
 /// A node without a description goes by its GUID. Unlike a place's name, this need not be unique.
-std::string json_name_of(const diag::Chart& chart, fabric::NodeIndex node) {
+std::string json_name_of(const diag::Chart& chart, NodeIndex node) {
   const std::string& description = chart.topology.node(node).description;
   return description.empty() ? chart.topology.name(node) : description;
 }
@@ -138,7 +138,7 @@ Body ports_json(const View& whole_view, PortList ports) {
                               JsonWriter& json, std::size_t i) {
     const auto own = std::span(ports).subspan(starts[i], starts[i + 1] - starts[i]);
     const diag::Chart& chart = *view->chart;
-    const fabric::NodeIndex index = own.front().node;
+    const NodeIndex index = own.front().node;
     const fabric::Node& node = chart.topology.node(index);
     json.object("guid", node.guid, "name", json_name_of(chart, index), "description",
                 chart.own_description(index), "type", json_type_of(node), "state",
@@ -183,7 +183,7 @@ Body explanation_json(const View& view, const diag::Explanation& route) {
 Body topology_json(const View& view) {
   const auto& chart = view.chart;
   Body body(fmt::format(R"({{"version":{},"nodes":)", view.topology_version));
-  append_json_array(body, chart->nodes.size(), [chart](JsonWriter& json, fabric::NodeIndex index) {
+  append_json_array(body, chart->nodes.size(), [chart](JsonWriter& json, NodeIndex index) {
     const fabric::Node& node = chart->topology.node(index);
     const auto ports = chart->topology.ports(index);
     const auto addressed = std::ranges::find_if(ports, [](const auto& port) { return !!port.lid; });

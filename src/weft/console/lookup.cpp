@@ -10,8 +10,6 @@ namespace weft::console {
 namespace {
 
 using diag::Chart;
-using fabric::NodeIndex;
-using fabric::PortRef;
 using Places = std::vector<PortRef>;
 
 constexpr std::size_t kLongestTypedName = 256;

@@ -12,20 +12,20 @@
 namespace weft::console {
 
 /// At least one. Port 0 stands for a whole node.
-Result<std::vector<fabric::PortRef>> find_places(const diag::Chart& chart, std::string_view typed);
+Result<std::vector<PortRef>> find_places(const diag::Chart& chart, std::string_view typed);
 
 /// The same, but several only if they are the adapters of one computer. Like find_places(), it
 /// needs no more of the chart than its topology.
-Result<std::vector<fabric::PortRef>> find_node_or_computer(const diag::Chart& chart,
-                                                           std::string_view typed);
+Result<std::vector<PortRef>> find_node_or_computer(const diag::Chart& chart,
+                                                   std::string_view typed);
 
 /// One end of a route: of several ports, the first that works.
-Result<fabric::PortRef> find_endport(const diag::Chart& chart, std::string_view typed);
+Result<PortRef> find_endport(const diag::Chart& chart, std::string_view typed);
 
 /// A switch, or the first end of a cable.
-Result<fabric::PortRef> find_switch_or_cable(const diag::Chart& chart, std::string_view typed);
+Result<PortRef> find_switch_or_cable(const diag::Chart& chart, std::string_view typed);
 
 /// False if no port has that LID.
-fabric::PortRef find_lid(const diag::Chart& chart, Lid lid);
+PortRef find_lid(const diag::Chart& chart, Lid lid);
 
 }  // namespace weft::console

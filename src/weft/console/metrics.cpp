@@ -79,7 +79,7 @@ using WriteSamples =
 void append_port_metric(Body& body, const std::shared_ptr<const View>& view, std::string_view name,
                         std::string_view help, const WriteSamples& write) {
   body.append(metric_header(name, help));
-  body.append(view->chart->nodes.size(), [=](fabric::NodeIndex index, std::string& out) {
+  body.append(view->chart->nodes.size(), [=](NodeIndex index, std::string& out) {
     const fabric::Node& node = view->chart->topology.node(index);
     const std::string start =
         fmt::format(R"(weft_{}{{guid="{}",node="{}",port=")", name, node.guid, node.description);

@@ -49,7 +49,7 @@ Result<Answer> answer_events(const Question& asked) {
 }
 
 void keep_ports_with_problems(const View& view, PortList& ports) {
-  std::set<diag::Place> places;
+  std::set<Place> places;
   for (const diag::Finding& finding : *view.findings) places.insert(finding.where.place);
   std::erase_if(ports, [&](PortRef port) {
     const diag::PortCounters* counters = view.counters_of(port);
@@ -65,7 +65,7 @@ Result<Answer> answer_ports(const Question& asked) {
   Result<PortList> places = PortList();
   if (is_named) places = find_places(chart, asked.request.parameter("node"));
   if (!places) return fail(places);
-  for (fabric::NodeIndex node = 0; !is_named && node < chart.nodes.size(); ++node) {
+  for (NodeIndex node = 0; !is_named && node < chart.nodes.size(); ++node) {
     places->push_back({node, 0});
   }
   PortList ports;

@@ -24,19 +24,17 @@ bool is_slurm_name(std::string_view name) {
 struct SlurmSwitch {
   std::string name;
   std::set<std::string_view> hosts;
-  std::set<fabric::SwitchIndex> children;
+  std::set<SwitchIndex> children;
   std::optional<unsigned> tier;  // hops from the nearest switch that has hosts
   bool has_parent = false;
 };
 
 /// Returns how many host ports have no usable name.
-std::size_t name_switches_and_hosts(const fabric::Topology& topology,
-                                    std::vector<SlurmSwitch>& switches) {
+std::size_t name_switches_and_hosts(const Topology& topology, std::vector<SlurmSwitch>& switches) {
   std::map<std::string_view, std::size_t> uses{{kSlurmRoot, 1}};
-  for (const fabric::NodeIndex node : topology.switches())
-    ++uses[diag::short_name(topology.node(node))];
+  for (const NodeIndex node : topology.switches()) ++uses[diag::short_name(topology.node(node))];
   std::size_t unnamed = 0;
-  for (const fabric::NodeIndex index : topology.switches()) {
+  for (const NodeIndex index : topology.switches()) {
     const fabric::Node& node = topology.node(index);
     const std::string_view name = diag::short_name(node);
     const bool is_usable = is_slurm_name(name) && uses[name] == 1 && !name.starts_with("S-");
@@ -52,10 +50,10 @@ std::size_t name_switches_and_hosts(const fabric::Topology& topology,
 }
 
 /// Returns the switches that lead to hosts, tier by tier.
-std::vector<fabric::SwitchIndex> arrange_tiers(const fabric::Topology& topology,
-                                               std::vector<SlurmSwitch>& switches) {
-  std::vector<fabric::SwitchIndex> order;
-  for (fabric::SwitchIndex index = 0; index < switches.size(); ++index) {
+std::vector<SwitchIndex> arrange_tiers(const Topology& topology,
+                                       std::vector<SlurmSwitch>& switches) {
+  std::vector<SwitchIndex> order;
+  for (SwitchIndex index = 0; index < switches.size(); ++index) {
     if (switches[index].hosts.empty()) continue;
     switches[index].tier = 0;
     order.push_back(index);
@@ -64,7 +62,7 @@ std::vector<fabric::SwitchIndex> arrange_tiers(const fabric::Topology& topology,
     SlurmSwitch& child = switches[order[next]];
     for (const fabric::Port& port : topology.ports(topology.switches()[order[next]])) {
       if (!port.peer || !topology.node(port.peer.node).is_switch()) continue;
-      const fabric::SwitchIndex far = topology.node(port.peer.node).switch_index;
+      const SwitchIndex far = topology.node(port.peer.node).switch_index;
       if (!switches[far].tier) {
         switches[far].tier = *child.tier + 1;
         order.push_back(far);
@@ -77,10 +75,10 @@ std::vector<fabric::SwitchIndex> arrange_tiers(const fabric::Topology& topology,
   return order;
 }
 
-bool is_above_all_hosts(const std::vector<SlurmSwitch>& switches, fabric::SwitchIndex top) {
+bool is_above_all_hosts(const std::vector<SlurmSwitch>& switches, SwitchIndex top) {
   std::vector<bool> below(switches.size());
-  for (std::vector<fabric::SwitchIndex> open{top}; !open.empty();) {
-    const fabric::SwitchIndex index = open.back();
+  for (std::vector<SwitchIndex> open{top}; !open.empty();) {
+    const SwitchIndex index = open.back();
     open.pop_back();
     if (below[index]) continue;
     below[index] = true;
@@ -97,7 +95,7 @@ bool is_above_all_hosts(const std::vector<SlurmSwitch>& switches, fabric::Switch
 Body slurm_topology(const diag::Chart& chart) {
   std::vector<SlurmSwitch> switches;
   const std::size_t unnamed = name_switches_and_hosts(chart.topology, switches);
-  std::vector<fabric::SwitchIndex> order = arrange_tiers(chart.topology, switches);
+  std::vector<SwitchIndex> order = arrange_tiers(chart.topology, switches);
   std::ranges::sort(order, {},
                     [&](auto i) { return std::tie(switches[i].tier, switches[i].name); });
 
@@ -107,10 +105,10 @@ Body slurm_topology(const diag::Chart& chart) {
                         count_of(unnamed, "host port"));
   }
   std::set<std::string_view> tops;
-  for (const fabric::SwitchIndex index : order) {
+  for (const SwitchIndex index : order) {
     const SlurmSwitch& entry = switches[index];
     std::set<std::string_view> members = entry.hosts;
-    for (const fabric::SwitchIndex child : entry.children) members.insert(switches[child].name);
+    for (const SwitchIndex child : entry.children) members.insert(switches[child].name);
     text += fmt::format("SwitchName={} {}={}\n", entry.name,
                         entry.tier == 0U ? "Nodes" : "Switches", fmt::join(members, ","));
     if (!entry.has_parent) tops.insert(entry.name);

@@ -91,7 +91,7 @@ std::string port_row(const View& view, PortRef ref, std::size_t width) {
 }
 
 std::string describe_hops(const View& view, const std::vector<PortRef>& hops) {
-  const fabric::Topology& topology = view.chart->topology;
+  const Topology& topology = view.chart->topology;
   std::size_t near_width = 0;
   std::size_t far_width = 0;
   for (const PortRef hop : hops) {
@@ -165,7 +165,7 @@ Body ports_text(const View& view, PortList ports, bool in_detail) {
 }
 
 Body explanation_text(const View& view, const diag::Explanation& route) {
-  const fabric::Topology& topology = view.chart->topology;
+  const Topology& topology = view.chart->topology;
   const auto with_lid = [&](PortRef end) {
     return fmt::format("{} (LID {})", topology.name(end), topology.port(end).lid);
   };

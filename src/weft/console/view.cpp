@@ -29,11 +29,11 @@ std::span<const PKey> View::p_keys(PortRef port) const {
 
 std::vector<const diag::Finding*> View::findings_on(PortRef port) const {
   const PortRef far = chart->topology.port(port).peer;
-  const diag::Place near_place = chart->place_of(port);
-  const diag::Place far_place = chart->place_of(far ? far : port);
+  const Place near_place = chart->place_of(port);
+  const Place far_place = chart->place_of(far ? far : port);
   std::vector<const diag::Finding*> found;
   for (const diag::Finding& finding : listed_findings()) {
-    const diag::Place& place = finding.where.place;
+    const Place& place = finding.where.place;
     if (place == near_place || place == far_place) found.push_back(&finding);
   }
   return found;

@@ -15,8 +15,6 @@
 
 namespace weft::console {
 
-using fabric::PortRef;
-
 struct ManagerEntry {
   Guid port_guid;
   std::string name;
@@ -51,10 +49,10 @@ struct View {
   wire::SmState state = wire::SmState::discovering;
   double started = 0;                  // seconds since 1970
   std::vector<ManagerEntry> managers;  // this one first
-  std::set<diag::Place> drained;
+  std::set<Place> drained;
   Totals totals;
   ReloadState reload;
-  std::vector<fabric::Fault> faults;  // they are among the findings too
+  std::vector<Fault> faults;  // they are among the findings too
   bool has_sweep_failed = false;
 
   std::uint64_t topology_version = 0;

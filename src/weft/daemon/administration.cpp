@@ -27,7 +27,7 @@ Result<std::unique_ptr<Administration>> Administration::open(sm::Manager& manage
   return self;
 }
 
-void Administration::on_plan(const sm::Plan& plan, const fabric::Inventory& /*inventory*/) {
+void Administration::on_plan(const sm::Plan& plan, const Inventory& /*inventory*/) {
   groups_->expect(plan.policy->policy());
 }
 
@@ -45,8 +45,8 @@ void Administration::on_trap(Lid sender, const wire::Notice& notice) {
   administrator_->forward_trap(sender, notice);
 }
 
-void Administration::read(const fabric::Inventory& inventory, fabric::PortRef port,
-                          wire::AttributeId attribute, std::uint32_t modifier, OnReply on_reply) {
+void Administration::read(const Inventory& inventory, PortRef port, wire::AttributeId attribute,
+                          std::uint32_t modifier, OnReply on_reply) {
   manager_.smp_client().submit(discover::agent_of(inventory, port), wire::Method::get, attribute,
                                modifier, {}, lifetime_.guard(std::move(on_reply)));
 }

@@ -32,7 +32,7 @@ class Administration final : public sm::Observer, private sa::Devices {
   sa::GroupService& groups() { return *groups_; }
   sm::MulticastProgrammer& multicast() { return *multicast_; }
 
-  void on_plan(const sm::Plan& plan, const fabric::Inventory& inventory) override;
+  void on_plan(const sm::Plan& plan, const Inventory& inventory) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
   void on_withdraw() override;
@@ -42,10 +42,9 @@ class Administration final : public sm::Observer, private sa::Devices {
   Administration(sm::Manager& manager, const sm::Surroundings& surroundings,
                  AdministrationOptions options);
 
-  void read(const fabric::Inventory& inventory, fabric::PortRef port, wire::AttributeId attribute,
+  void read(const Inventory& inventory, PortRef port, wire::AttributeId attribute,
             std::uint32_t modifier, OnReply on_reply) override;
-  void want_guids(const fabric::Place& port, std::uint8_t block,
-                  const wire::GuidInfo& guids) override {
+  void want_guids(const Place& port, std::uint8_t block, const wire::GuidInfo& guids) override {
     guid_tables_.want(port, block, guids);
   }
   wire::SmInfo own_sm_info() const override;

@@ -46,7 +46,7 @@ class Daemon final : private sm::Observer, private Log {
 
   /// A warning or an error that is written here also becomes an event.
   Log& log() { return *this; }
-  std::vector<fabric::Fault> open_faults() const { return faults_.open(); }
+  std::vector<Fault> open_faults() const { return faults_.open(); }
 
   /// The operator's reload: reads the files again, and has the manager apply them. `done` gets the
   /// outcome of the reading.

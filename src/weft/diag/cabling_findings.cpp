@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view kIfRemoved = "If it was removed on purpose, run 'weft forget'.";
 
-void judge_lost_switch(const Chart& chart, fabric::NodeIndex node, std::vector<Finding>& found) {
+void judge_lost_switch(const Chart& chart, NodeIndex node, std::vector<Finding>& found) {
   std::size_t hosts = 0;
   for (const fabric::Port& port : chart.topology.ports(node)) {
     if (port.peer && chart.topology.node(port.peer.node).is_host()) ++hosts;
@@ -83,7 +83,7 @@ void judge_rates(const Chart& chart, std::vector<Finding>& found) {
 
 std::vector<Finding> judge_cabling(const Chart& chart) {
   std::vector<Finding> found;
-  for (const fabric::NodeIndex node : chart.topology.switches()) {
+  for (const NodeIndex node : chart.topology.switches()) {
     if (!chart.is_present(node) && !chart.facts({node, 0}).drained) {
       judge_lost_switch(chart, node, found);
     }

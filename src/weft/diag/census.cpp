@@ -4,13 +4,13 @@
 
 namespace weft::diag {
 
-Census take_census(const fabric::Topology& topology) {
+Census take_census(const Topology& topology) {
   Census census{.switches = topology.switches().size(),
                 .parts = verify::SwitchGraph(topology, {}).islands().size()};
-  for (fabric::NodeIndex index = 0; index < topology.nodes().size(); ++index) {
+  for (NodeIndex index = 0; index < topology.nodes().size(); ++index) {
     const fabric::Node& node = topology.node(index);
-    for (const fabric::PortRef near : topology.sockets(index)) {
-      const fabric::PortRef far = topology.port(near).peer;
+    for (const PortRef near : topology.sockets(index)) {
+      const PortRef far = topology.port(near).peer;
       if (!far) continue;
       if (!node.is_switch()) ++(node.is_host() ? census.hosts : census.aggregation_nodes);
       if (far < near) continue;

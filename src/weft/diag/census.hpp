@@ -15,6 +15,6 @@ struct Census {
   std::size_t parts = 0;
 };
 
-Census take_census(const fabric::Topology& topology);
+Census take_census(const Topology& topology);
 
 }  // namespace weft::diag

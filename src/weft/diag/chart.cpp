@@ -10,10 +10,9 @@
 namespace weft::diag {
 namespace {
 
-using fabric::NodeIndex;
 using fabric::TopologyBuilder;
 
-void add_left_out_cables(TopologyBuilder& builder, const fabric::Inventory& inventory) {
+void add_left_out_cables(TopologyBuilder& builder, const Inventory& inventory) {
   for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
     for (const PortRef near : builder.draft().sockets(node)) {
       const PortRef far = inventory.peer(near);
@@ -24,7 +23,7 @@ void add_left_out_cables(TopologyBuilder& builder, const fabric::Inventory& inve
   }
 }
 
-NodeIndex add_lost_node(TopologyBuilder& builder, const fabric::Topology& old, NodeIndex was) {
+NodeIndex add_lost_node(TopologyBuilder& builder, const Topology& old, NodeIndex was) {
   const NodeIndex node = builder.add_node(old.node(was));
   for (PortNumber number = 0; const fabric::Port& port : old.ports(was)) {
     fabric::Port& copy = builder.port({node, number++});
@@ -35,8 +34,8 @@ NodeIndex add_lost_node(TopologyBuilder& builder, const fabric::Topology& old, N
 }
 
 /// A switch is missed until a new one takes one of its cables, whatever else is plugged in there.
-void add_lost_switches(TopologyBuilder& builder, const fabric::Topology& old) {
-  const fabric::Topology& draft = builder.draft();
+void add_lost_switches(TopologyBuilder& builder, const Topology& old) {
+  const Topology& draft = builder.draft();
   const auto has_new_switch = [&](const fabric::Port& port) {
     const auto near = port.peer ? draft.find(old.node(port.peer.node).guid) : std::nullopt;
     if (!near || port.peer.number > draft.node(*near).port_count) return false;
@@ -50,8 +49,8 @@ void add_lost_switches(TopologyBuilder& builder, const fabric::Topology& old) {
 }
 
 /// Walks outwards from the nodes that are charted, so that the hosts of a replaced switch go too.
-void add_lost_cables(TopologyBuilder& builder, const fabric::Topology& old) {
-  const fabric::Topology& draft = builder.draft();
+void add_lost_cables(TopologyBuilder& builder, const Topology& old) {
+  const Topology& draft = builder.draft();
   for (NodeIndex node = 0; node < draft.nodes().size(); ++node) {
     const auto was = old.find(draft.node(node).guid);
     if (!was || old.node(*was).port_count != draft.node(node).port_count) continue;
@@ -80,7 +79,7 @@ NodeNames apply_names(TopologyBuilder& builder, const NodeNames& names) {
 }
 
 Chart::PortFacts judge_port(const Chart& chart, const ChartInput& input, PortRef near) {
-  const fabric::Inventory& inventory = input.subnet.inventory;
+  const Inventory& inventory = input.subnet.inventory;
   const PortRef far = chart.topology.port(near).peer;
   const auto is_drained = [&](PortRef end) {
     return input.drained.contains(chart.place_of(end)) ||
@@ -118,7 +117,7 @@ Chart::NodeFacts judge_node(const Chart& chart, const ChartInput& input, NodeInd
   return {reachable ? Condition::up : Condition::unused, reachable};
 }
 
-std::vector<Machine> list_machines(const fabric::Topology& topology) {
+std::vector<Machine> list_machines(const Topology& topology) {
   std::vector<Machine> machines;
   tsl::robin_map<std::string_view, std::size_t> by_name;
   for (const PortRef port : topology.endports()) {
@@ -198,7 +197,7 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
 
 std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous,
                                   const ChartInput& before) {
-  const fabric::Inventory& inventory = input.subnet.inventory;
+  const Inventory& inventory = input.subnet.inventory;
   auto ends = fabric::lost_trunks(*before.subnet.topology, *input.subnet.topology);
   if (!ends || input.managed != before.managed ||
       !std::ranges::includes(input.drained, before.drained))

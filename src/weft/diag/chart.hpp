@@ -14,9 +14,6 @@
 
 namespace weft::diag {
 
-using fabric::Place;
-using fabric::PortRef;
-
 /// A name for each node GUID, already printable().
 using NodeNames = tsl::robin_map<Guid, std::string>;
 
@@ -54,7 +51,7 @@ struct Chart {
 
   /// The subnet's nodes under the subnet's numbers, then those that have gone. Their descriptions
   /// are the names to show.
-  fabric::Topology topology;
+  Topology topology;
   std::size_t present_nodes = 0;
   std::vector<NodeFacts> nodes;
   std::vector<PortFacts> ports;  // by PortIndex
@@ -69,8 +66,8 @@ struct Chart {
   const PortFacts& facts(PortRef ref) const { return ports[topology.index_of(ref)]; }
   /// Whether the link at a port carries traffic, at whatever rate.
   bool is_in_use(PortRef ref) const { return facts(ref).link <= Condition::slow; }
-  bool is_present(fabric::NodeIndex node) const { return node < present_nodes; }
-  const std::string& own_description(fabric::NodeIndex node) const;
+  bool is_present(NodeIndex node) const { return node < present_nodes; }
+  const std::string& own_description(NodeIndex node) const;
 
   Place place_of(PortRef ref) const { return fabric::place_of(topology, ref); }
   /// False if the chart has no such port.

@@ -120,8 +120,8 @@ void judge_constraints(const PortUnderReview& port, std::vector<Finding>& found)
 std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters, TimePoint now,
                                     const Excuses& excuses) {
   std::vector<Finding> found;
-  std::vector<fabric::NodeIndex> mute;
-  for (fabric::NodeIndex node = 0; node < chart.present_nodes; ++node) {
+  std::vector<NodeIndex> mute;
+  for (NodeIndex node = 0; node < chart.present_nodes; ++node) {
     const fabric::Node& device = chart.topology.node(node);
     const auto polled = counters.nodes.find(device.guid);
     if (polled == counters.nodes.end()) continue;

@@ -143,7 +143,7 @@ void CounterPoller::pump() {
   if (visits_.empty() && next_node_ == chart_->nodes.size()) end_round();
 }
 
-void CounterPoller::begin_visit(fabric::NodeIndex node) {
+void CounterPoller::begin_visit(NodeIndex node) {
   const fabric::Node& device = chart_->topology.node(node);
   Visit visit{.port = {node, 0}};
   const auto known = last_round_->nodes.find(device.guid);

@@ -44,7 +44,7 @@ class CounterPoller {
   void begin_round();
   void tick();
   void pump();
-  void begin_visit(fabric::NodeIndex node);
+  void begin_visit(NodeIndex node);
   bool advance_port(Visit& visit) const;
   mad::Message next_query(const Visit& visit) const;
   void send(Visits::iterator visit);
@@ -67,7 +67,7 @@ class CounterPoller {
   std::shared_ptr<const Chart> chart_;
   Counters round_;
   TimePoint round_start_;
-  fabric::NodeIndex next_node_ = 0;
+  NodeIndex next_node_ = 0;
   unsigned allowance_ = 0;
   Visits visits_;
 

@@ -16,7 +16,7 @@ wire::LinkWidth widest_shared_width(const wire::PortInfo& a, const wire::PortInf
 }
 
 /// The speed that the port would report if it ran at the best that it supports.
-wire::LinkSpeed top_speed(const fabric::Inventory& inventory, PortRef ref) {
+wire::LinkSpeed top_speed(const Inventory& inventory, PortRef ref) {
   wire::PortInfo best = inventory.port(ref).info;
   best.set_link_speed_active(std::bit_floor(best.link_speed_supported()));
   best.set_link_speed_ext_active(std::bit_floor(best.link_speed_ext_supported()));
@@ -24,7 +24,7 @@ wire::LinkSpeed top_speed(const fabric::Inventory& inventory, PortRef ref) {
   return wire::active_rate(best, inventory.port(inventory.endport_of(ref)).info).speed;
 }
 
-wire::LinkRate supported_rate(const fabric::Inventory& inventory, PortRef near, PortRef far) {
+wire::LinkRate supported_rate(const Inventory& inventory, PortRef near, PortRef far) {
   if (!inventory.port(near).read || !inventory.port(far).read) return {};
   return {widest_shared_width(inventory.port(near).info, inventory.port(far).info),
           std::min(top_speed(inventory, near), top_speed(inventory, far))};

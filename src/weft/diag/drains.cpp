@@ -8,14 +8,14 @@ namespace weft::diag {
 namespace {
 
 template <class IsInUse>
-std::size_t count_hosts_reached(const fabric::Topology& topology, IsInUse is_in_use, PortRef start,
+std::size_t count_hosts_reached(const Topology& topology, IsInUse is_in_use, PortRef start,
                                 PortRef without) {
   const auto is_open = [&](PortRef end) {
     return end != without && PortRef{end.node, 0} != without && is_in_use(end);
   };
   std::vector<bool> reached(topology.nodes().size());
   std::vector<PortRef> exits;
-  const auto enter = [&](fabric::NodeIndex node) {
+  const auto enter = [&](NodeIndex node) {
     reached[node] = true;
     for (const PortRef socket : topology.sockets(node)) exits.push_back(socket);
   };
@@ -33,14 +33,14 @@ std::size_t count_hosts_reached(const fabric::Topology& topology, IsInUse is_in_
 }
 
 template <class IsInUse>
-bool has_detour(const fabric::Topology& topology, IsInUse is_in_use, PortRef trunk) {
+bool has_detour(const Topology& topology, IsInUse is_in_use, PortRef trunk) {
   if (!topology.is_trunk(trunk)) return false;
   std::vector<bool> reached(topology.nodes().size());
-  std::vector<fabric::NodeIndex> queue{trunk.node};
+  std::vector<NodeIndex> queue{trunk.node};
   reached[trunk.node] = true;
   for (std::size_t next = 0; next < queue.size(); ++next) {
     for (const PortRef near : topology.sockets(queue[next])) {
-      const fabric::NodeIndex far = topology.port(near).peer.node;
+      const NodeIndex far = topology.port(near).peer.node;
       if (near == trunk || !topology.is_trunk(near) || reached[far] || !is_in_use(near)) continue;
       if (far == topology.port(trunk).peer.node) return true;
       reached[far] = true;
@@ -51,7 +51,7 @@ bool has_detour(const fabric::Topology& topology, IsInUse is_in_use, PortRef tru
 }
 
 template <class IsInUse>
-std::size_t count_hosts_lost(const fabric::Topology& topology, IsInUse is_in_use, PortRef part,
+std::size_t count_hosts_lost(const Topology& topology, IsInUse is_in_use, PortRef part,
                              PortRef manager) {
   if (!part || !manager || (part.number != 0 && !is_in_use(part)) ||
       has_detour(topology, is_in_use, part))
@@ -60,7 +60,7 @@ std::size_t count_hosts_lost(const fabric::Topology& topology, IsInUse is_in_use
          count_hosts_reached(topology, is_in_use, manager, part);
 }
 
-bool has_own_hosts(const fabric::Topology& topology, PortRef part) {
+bool has_own_hosts(const Topology& topology, PortRef part) {
   const auto leads_to_host = [&](const fabric::Port& port) {
     return port.peer && topology.node(port.peer.node).is_host();
   };
@@ -82,7 +82,7 @@ std::size_t count_hosts_behind(const Chart& chart, PortRef part, PortRef manager
   return count_hosts_lost(chart.topology, is_in_use, part, manager);
 }
 
-std::size_t count_hosts_behind(const fabric::Topology& topology, PortRef part, PortRef manager) {
+std::size_t count_hosts_behind(const Topology& topology, PortRef part, PortRef manager) {
   const auto is_cabled = [&](PortRef end) { return static_cast<bool>(topology.port(end).peer); };
   return count_hosts_lost(topology, is_cabled, part, manager);
 }

@@ -29,7 +29,7 @@ std::string describe_outage(const Chart& chart, PortRef endport) {
 /// Follows the forwarding tables. Returns why the route ends early, or nothing.
 std::string trace_route(const Chart& chart, const fabric::Subnet& subnet, PortRef from, PortRef to,
                         std::vector<PortRef>& hops) {
-  const fabric::Topology& topology = *subnet.topology;
+  const Topology& topology = *subnet.topology;
   PortRef at = from;
   if (from.number != 0 && from != to) at = topology.port(hops.emplace_back(from)).peer;
   while (at != to && topology.node(at.node).is_switch() &&
@@ -66,7 +66,7 @@ void measure_route(const fabric::Subnet& subnet, Explanation& route) {
 
 void note_lanes(const fabric::Subnet& subnet, Explanation& route) {
   if (!subnet.lanes || subnet.lanes->empty()) return;
-  const fabric::Topology& topology = *subnet.topology;
+  const Topology& topology = *subnet.topology;
   PortNumber input = 0;
   for (const PortRef hop : route.hops) {
     const PortRef far = topology.port(hop).peer;

@@ -21,11 +21,10 @@ Membership membership_of(PKey key) {
 
 }  // namespace
 
-std::vector<KeyChange> list_key_changes(const fabric::Topology& topology,
-                                        const policy::PortPolicy& before,
+std::vector<KeyChange> list_key_changes(const Topology& topology, const policy::PortPolicy& before,
                                         const policy::PortPolicy& after) {
-  std::map<std::tuple<PKey, Membership, Membership>, std::vector<fabric::PortRef>> ports;
-  for (const fabric::PortRef port : topology.endports()) {
+  std::map<std::tuple<PKey, Membership, Membership>, std::vector<PortRef>> ports;
+  for (const PortRef port : topology.endports()) {
     if (std::ranges::equal(before.p_keys(port), after.p_keys(port))) continue;
     std::set<PKey> partitions;
     for (const policy::PortPolicy* policy : {&before, &after}) {
@@ -40,7 +39,7 @@ std::vector<KeyChange> list_key_changes(const fabric::Topology& topology,
   std::vector<KeyChange> changes;
   for (auto& [how, which] : ports) {
     const auto [partition, was, is] = how;
-    std::ranges::sort(which, {}, [&](fabric::PortRef port) { return topology.port(port).guid; });
+    std::ranges::sort(which, {}, [&](PortRef port) { return topology.port(port).guid; });
     const policy::Partitions& naming =
         (is == Membership::none ? before : after).policy().partitions;
     changes.push_back({partition, naming.name(partition), was, is, std::move(which)});
@@ -49,10 +48,10 @@ std::vector<KeyChange> list_key_changes(const fabric::Topology& topology,
   return changes;
 }
 
-std::string describe_key_change(const fabric::Topology& topology, const KeyChange& change,
+std::string describe_key_change(const Topology& topology, const KeyChange& change,
                                 std::size_t most_names) {
   std::vector<std::string> names;
-  for (const fabric::PortRef port :
+  for (const PortRef port :
        std::span(change.ports).first(std::min(change.ports.size(), most_names))) {
     names.push_back(topology.name(port));
   }

@@ -11,7 +11,6 @@ namespace weft::diag {
 namespace {
 
 using fabric::Node;
-using fabric::PortRef;
 using wire::LinkRate;
 
 /// How many links of one group run at each rate.
@@ -52,7 +51,7 @@ Model model_of(const Node& node) { return {role_of(node), node.vendor_id, node.d
 /// The links of a fabric, in groups of peers from the closest to the loosest.
 class PeerGroups {
  public:
-  explicit PeerGroups(const fabric::Topology& topology) : topology_(topology) {}
+  explicit PeerGroups(const Topology& topology) : topology_(topology) {}
 
   void add(PortRef end) {
     const fabric::Port& port = topology_.port(end);
@@ -90,18 +89,18 @@ class PeerGroups {
     return {std::min(near, far), std::max(near, far)};
   }
 
-  const fabric::Topology& topology_;
-  std::map<std::pair<fabric::NodeIndex, Model>, RateTally> on_switch_;
+  const Topology& topology_;
+  std::map<std::pair<NodeIndex, Model>, RateTally> on_switch_;
   std::map<std::pair<Model, Model>, RateTally> by_models_;
   std::map<Role, RateTally> by_role_;
 };
 
 }  // namespace
 
-std::vector<SlowLink> find_slow_links(const fabric::Topology& topology) {
+std::vector<SlowLink> find_slow_links(const Topology& topology) {
   std::vector<PortRef> ends;
   PeerGroups groups(topology);
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     for (const PortRef end : topology.sockets(node)) {
       const fabric::Port& port = topology.port(end);
       if (port.peer && port.rate.data_gbps() > 0) groups.add(ends.emplace_back(end));
@@ -123,7 +122,7 @@ std::string with_gbps(wire::LinkRate rate) {
   return fmt::format("{} ({:g} Gb/s)", to_string(rate), rate.nominal_gbps());
 }
 
-std::string describe(const SlowLink& link, const fabric::Topology& topology) {
+std::string describe(const SlowLink& link, const Topology& topology) {
   const fabric::Port& port = topology.port(link.end);
   return fmt::format("{} to {} runs at {}; {} at {}", topology.name(link.end),
                      topology.name(port.peer), with_gbps(port.rate),

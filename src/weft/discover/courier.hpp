@@ -17,7 +17,7 @@
 namespace weft::discover {
 
 /// The agent of a port that has a path, with the M_Key that it last answered to.
-inline mad::SmpTarget agent_of(const fabric::Inventory& inventory, fabric::PortRef ref) {
+inline mad::SmpTarget agent_of(const Inventory& inventory, PortRef ref) {
   const fabric::PortRecord& endport = inventory.port(inventory.endport_of(ref));
   mad::SmpTarget target(*inventory.path_to(ref), endport.m_key);
   target.port = endport.guid;
@@ -25,7 +25,7 @@ inline mad::SmpTarget agent_of(const fabric::Inventory& inventory, fabric::PortR
 }
 
 /// Whatever node is at the far end of a port that has a path.
-inline mad::SmpTarget agent_beyond(const fabric::Inventory& inventory, fabric::PortRef ref) {
+inline mad::SmpTarget agent_beyond(const Inventory& inventory, PortRef ref) {
   return {inventory.path_to(ref)->then(ref.number), agent_of(inventory, ref).m_key};
 }
 

@@ -7,10 +7,6 @@
 namespace weft::discover {
 namespace {
 
-using fabric::Inventory;
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
 using fabric::Trouble;
 
 /// A port that answers and has a cable to `node`. The lowest, so that messages do not vary.

@@ -7,10 +7,7 @@
 
 namespace weft::discover {
 
-using fabric::Fault;
-
 /// Puts the troubles of an inventory into words.
-std::vector<Fault> describe_faults(const fabric::Topology& topology,
-                                   const fabric::Inventory& inventory);
+std::vector<Fault> describe_faults(const Topology& topology, const Inventory& inventory);
 
 }  // namespace weft::discover

@@ -6,10 +6,6 @@
 namespace weft::discover {
 namespace {
 
-using fabric::Inventory;
-using fabric::NodeIndex;
-using fabric::PortRef;
-
 /// Breadth first. `cross(near, far)` says whether to go on from the node at the far end.
 template <class Cross>
 void walk(const Inventory& inventory, const Sightings& sightings, Cross cross) {

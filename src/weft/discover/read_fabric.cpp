@@ -7,7 +7,7 @@ namespace weft::discover {
 FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
     : done_(std::move(done)),
       courier_(client),
-      survey_(client, {m_key}, nullptr, {}, [this](Result<fabric::Inventory> found) {
+      survey_(client, {m_key}, nullptr, {}, [this](Result<Inventory> found) {
         if (!found) return std::exchange(done_, nullptr)(fail(found));
         fabric_.snapshot = assemble_snapshot(std::move(*found));
         read_tables();
@@ -15,18 +15,18 @@ FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
 
 void FabricReader::read_tables() {
   const std::size_t switches = fabric_.snapshot.topology.switches().size();
-  fabric_.tables = fabric::ForwardingTables(switches, fabric_.snapshot.topology.top_lid());
+  fabric_.tables = ForwardingTables(switches, fabric_.snapshot.topology.top_lid());
   unreadable_.resize(switches);
   courier_.for_each(switches * fabric_.tables.block_count(), [this, switches](std::size_t i) {
-    read_block(static_cast<fabric::SwitchIndex>(i % switches), i / switches);
+    read_block(static_cast<SwitchIndex>(i % switches), i / switches);
   });
   courier_.then([this] { std::exchange(done_, nullptr)(std::move(fabric_)); });
 }
 
-void FabricReader::read_block(fabric::SwitchIndex index, std::size_t block) {
+void FabricReader::read_block(SwitchIndex index, std::size_t block) {
   using Block = wire::LinearForwardingTable;
   Snapshot& snapshot = fabric_.snapshot;
-  const fabric::NodeIndex node = snapshot.topology.switches()[index];
+  const NodeIndex node = snapshot.topology.switches()[index];
   const fabric::NodeRecord& record = snapshot.inventory.nodes[node];
   const std::size_t first = block * Block::kEntries;
   const std::size_t top = record.switch_info->linear_fdb_top().value;

@@ -12,7 +12,7 @@ namespace weft::discover {
 struct LiveFabric {
   /// Its faults include the tables that could not be read.
   Snapshot snapshot;
-  fabric::ForwardingTables tables;
+  ForwardingTables tables;
 };
 
 /// Reads a fabric and its unicast tables, whoever manages it, and writes nothing.
@@ -25,7 +25,7 @@ class FabricReader {
 
  private:
   void read_tables();
-  void read_block(fabric::SwitchIndex index, std::size_t block);
+  void read_block(SwitchIndex index, std::size_t block);
 
   Done done_;
   LiveFabric fabric_;

@@ -8,11 +8,10 @@ namespace {
 
 struct LaneReading {
   fabric::LaneMap lanes;
-  std::set<fabric::PortRef> unread;
+  std::set<PortRef> unread;
 };
 
-void read_lanes_to(Courier& courier, const Snapshot& snapshot, fabric::PortRef exit,
-                   LaneReading& reading) {
+void read_lanes_to(Courier& courier, const Snapshot& snapshot, PortRef exit, LaneReading& reading) {
   const fabric::Node& node = snapshot.topology.node(exit.node);
   for (unsigned input = 0; input <= node.port_count; ++input) {
     if (input != 0 && !snapshot.topology.ports(exit.node)[input].peer) continue;
@@ -30,14 +29,14 @@ void read_lanes_to(Courier& courier, const Snapshot& snapshot, fabric::PortRef e
 
 void read_lane_tables(Courier& courier, const Snapshot& snapshot,
                       std::function<void(fabric::LaneMap)> done) {
-  const fabric::Topology& topology = snapshot.topology;
+  const Topology& topology = snapshot.topology;
   const auto reading = std::make_shared<LaneReading>(LaneReading{fabric::LaneMap(topology)});
   courier.for_each(topology.switches().size(), [&, reading](std::size_t index) {
-    const fabric::NodeIndex node = topology.switches()[index];
+    const NodeIndex node = topology.switches()[index];
     if (!snapshot.inventory.answers({node, 0})) return;
     for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      const fabric::PortRef exit{node, static_cast<PortNumber>(number)};
-      const fabric::PortRef far = topology.port(exit).peer;
+      const PortRef exit{node, static_cast<PortNumber>(number)};
+      const PortRef far = topology.port(exit).peer;
       if (far && topology.node(far.node).is_switch() &&
           snapshot.inventory.port(exit).info.operational_vls() > wire::DataLanes::one) {
         read_lanes_to(courier, snapshot, exit, *reading);
@@ -45,7 +44,7 @@ void read_lane_tables(Courier& courier, const Snapshot& snapshot,
     }
   });
   courier.then([&topology, reading, done = std::move(done)] {
-    for (const fabric::PortRef exit : reading->unread) {
+    for (const PortRef exit : reading->unread) {
       const fabric::Node& node = topology.node(exit.node);
       for (unsigned input = 0; input <= node.port_count; ++input) {
         reading->lanes.table(node.switch_index, input, exit.number) = {};

@@ -10,11 +10,8 @@
 namespace weft::discover {
 namespace {
 
-using fabric::Inventory;
-using fabric::NodeIndex;
 using fabric::NodeRecord;
 using fabric::PortRecord;
-using fabric::PortRef;
 using fabric::Trouble;
 
 template <class Visit>
@@ -112,7 +109,7 @@ wire::LinkRate rate_of(const Inventory& inventory, PortRef near, PortRef far) {
   return rate;
 }
 
-bool keeps_rate(const fabric::Topology& topology, const Inventory& inventory, PortRef near) {
+bool keeps_rate(const Topology& topology, const Inventory& inventory, PortRef near) {
   const PortRef far = topology.port(near).peer;
   return !far ||
          rate_of(inventory, std::min(near, far), std::max(near, far)) == topology.port(near).rate;
@@ -123,7 +120,7 @@ void copy_lid(const wire::PortInfo& info, fabric::Port& endport) {
   endport.lmc = endport.lid && endport.lid.value % (1U << info.lmc()) == 0 ? info.lmc() : 0;
 }
 
-fabric::Topology topology_of(const Inventory& inventory) {
+Topology topology_of(const Inventory& inventory) {
   fabric::TopologyBuilder builder;
   for (const NodeRecord& node : inventory.nodes) {
     builder.add_node({.type = node.info.node_type(),
@@ -166,7 +163,7 @@ auto essentials_of(const PortRecord& port) {
 std::optional<std::vector<PortRef>> find_lost_trunks(const Snapshot& before, const Inventory& now,
                                                      std::span<const NodeIndex> edited) {
   if (now.nodes.size() != before.inventory.nodes.size()) return std::nullopt;
-  const fabric::Topology& topology = before.topology;
+  const Topology& topology = before.topology;
   std::vector<PortRef> lost;
   for (const NodeIndex node : edited) {
     if (essentials_of(before.inventory.nodes[node]) != essentials_of(now.nodes[node]))

@@ -10,28 +10,25 @@
 
 namespace weft::discover {
 
-using fabric::Fault;
-using fabric::Place;
-
 /// A live fabric as one discovery left it. The two parts share one numbering of nodes.
 ///
 /// Silent is not absent: a node that stops answering stays for as long as its link stays Active.
 struct Snapshot {
-  fabric::Topology topology;
-  fabric::Inventory inventory;
+  Topology topology;
+  Inventory inventory;
   /// Silent nodes, malformed replies and duplicate GUIDs.
   std::vector<Fault> faults;
 
   /// If it follows an earlier snapshot: both ends of the trunks that it has lost. Nothing else has
   /// changed then that a plan depends on.
-  std::optional<std::vector<fabric::PortRef>> lost_trunks;
+  std::optional<std::vector<PortRef>> lost_trunks;
   /// The nodes that were read again if it follows, and otherwise all.
   fabric::Extent changed;
 };
 
 /// Keeps the nodes that believed cables join to the local port, and describes what is wrong. It
 /// follows `previous`, from which the survey must have started, if it can.
-Snapshot assemble_snapshot(fabric::Inventory inventory, const Snapshot* previous = nullptr);
+Snapshot assemble_snapshot(Inventory inventory, const Snapshot* previous = nullptr);
 
 /// Brings the topology up to date with the LIDs that these nodes have acknowledged, so that the
 /// next snapshot can follow it. Returns false if their replies show a link at another rate.

@@ -5,7 +5,6 @@
 namespace weft::discover {
 namespace {
 
-using fabric::NodeIndex;
 using fabric::NodeRecord;
 using fabric::PortRecord;
 using fabric::Trouble;

@@ -37,7 +37,7 @@ struct Scope {
 class Survey {
  public:
   /// See assemble_snapshot(), which is too slow for the thread that answers MADs.
-  using Done = std::function<void(Result<fabric::Inventory>)>;
+  using Done = std::function<void(Result<Inventory>)>;
 
   /// The GUID that was last seen at the far end of a switch port, or zero.
   using Memory = std::function<Guid(const Place&)>;
@@ -55,7 +55,6 @@ class Survey {
   bool was_too_hasty() const { return was_too_hasty_; }
 
  private:
-  using PortRef = fabric::PortRef;
   using Path = wire::DirectedPath;
 
   /// What has happened to a port during this survey.
@@ -88,21 +87,21 @@ class Survey {
   void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                    bool steady);
   bool may_claim(PortRef near, PortRef far);
-  fabric::NodeIndex add_node(const wire::NodeInfo& info);
+  NodeIndex add_node(const wire::NodeInfo& info);
 
   // Deciding what is still to ask: survey_rounds.cpp
   void mark_scope(const Scope& scope);
   void next_round();
   void forget_unjoined_nodes(const std::vector<bool>& joined);
   void walk_again();
-  bool pursue_node(fabric::NodeIndex node);
+  bool pursue_node(NodeIndex node);
   bool pursue_visit(PortRef endport);
   bool pursue_doubt(PortRef near);
   bool is_unmatched(PortRef near) const;
   bool can_recheck(PortRef near);
   PortRef first_unchecked_hop(PortRef ref);
   bool check_way_to(PortRef ref);
-  void blame_unmatched_cables(fabric::NodeIndex node);
+  void blame_unmatched_cables(NodeIndex node);
   bool is_remembered(PortRef port, Guid far) const;
   bool shun_idle_twins();
   void start_over();
@@ -111,9 +110,9 @@ class Survey {
   /// Puts the node on the list that rounds go through.
   Marks& marks(PortRef ref);
   void set_far_end(PortRef near, PortRef far);
-  std::optional<fabric::NodeIndex> find_node(Guid guid) const;
+  std::optional<NodeIndex> find_node(Guid guid) const;
 
-  fabric::Inventory inventory_;
+  Inventory inventory_;
   std::vector<Secret> m_keys_;
   std::size_t likeliest_key_ = 0;
   bool everything_;
@@ -123,12 +122,12 @@ class Survey {
   Done done_;
   Memory memory_;
 
-  fabric::Topology known_;                           // the previous snapshot's
-  tsl::robin_map<Guid, fabric::NodeIndex> by_guid_;  // what has changed since; kNone if forgotten
+  Topology known_;                           // the previous snapshot's
+  tsl::robin_map<Guid, NodeIndex> by_guid_;  // what has changed since; kNone if forgotten
   std::size_t port_count_ = 0;
-  tsl::robin_map<fabric::NodeIndex, std::vector<Marks>> marks_;
-  std::vector<fabric::NodeIndex> marked_;
-  fabric::Inventory walked_;  // as it was when the paths were last found, if not all is read
+  tsl::robin_map<NodeIndex, std::vector<Marks>> marks_;
+  std::vector<NodeIndex> marked_;
+  Inventory walked_;  // as it was when the paths were last found, if not all is read
   std::set<PortRef> checks_of_round_;
   std::set<Place> shunned_;  // ports that lead to the idle twin of a running switch
   bool has_work_in_round_ = false;

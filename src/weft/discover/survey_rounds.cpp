@@ -8,7 +8,6 @@
 namespace weft::discover {
 namespace {
 
-using fabric::NodeIndex;
 using fabric::PortRecord;
 using fabric::Trouble;
 
@@ -154,7 +153,7 @@ bool Survey::pursue_doubt(PortRef near) {
   return true;
 }
 
-fabric::PortRef Survey::first_unchecked_hop(PortRef ref) {
+PortRef Survey::first_unchecked_hop(PortRef ref) {
   PortRef first;
   PortRef hop = inventory_.nodes[ref.node].last_hop;
   if (!inventory_.nodes[ref.node].is_switch() && ref != inventory_.local)

@@ -52,3 +52,8 @@ struct Fault {
 };
 
 }  // namespace weft::fabric
+
+namespace weft {
+using fabric::Fault;
+using fabric::Place;
+}  // namespace weft

@@ -62,3 +62,7 @@ class ForwardingTables {
 };
 
 }  // namespace weft::fabric
+
+namespace weft {
+using fabric::ForwardingTables;
+}  // namespace weft

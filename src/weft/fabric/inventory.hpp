@@ -108,3 +108,7 @@ struct Inventory {
 };
 
 }  // namespace weft::fabric
+
+namespace weft {
+using fabric::Inventory;
+}  // namespace weft

@@ -209,3 +209,11 @@ class TopologyBuilder {
 };
 
 }  // namespace weft::fabric
+
+namespace weft {
+// Like Guid and Lid, these are the words of every layer.
+using fabric::NodeIndex;
+using fabric::PortRef;
+using fabric::SwitchIndex;
+using fabric::Topology;
+}  // namespace weft

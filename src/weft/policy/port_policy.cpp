@@ -13,8 +13,6 @@
 namespace weft::policy {
 namespace {
 
-using fabric::PortRef;
-
 /// The first key of `a` that talks to one of `b` and that `accept` takes; 0 if there is none.
 template <class Accept>
 PKey find_shared(std::span<const PKey> a, std::span<const PKey> b, Accept accept) {
@@ -62,7 +60,7 @@ std::string_view name_of(PathRefusal::Cause cause) {
   return {};
 }
 
-PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topology& topology,
+PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const Topology& topology,
                        PortRef manager)
     : policy_(std::move(policy)),
       topology_(topology),
@@ -77,8 +75,7 @@ PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topol
 }
 
 std::shared_ptr<const PortPolicy> PortPolicy::reapply(
-    const std::shared_ptr<const PortPolicy>& known, const fabric::Topology& topology,
-    PortRef manager) {
+    const std::shared_ptr<const PortPolicy>& known, const Topology& topology, PortRef manager) {
   const auto is_same = [&](PortRef was, PortRef is) {
     return was == is && known->topology_.port(was).guid == topology.port(is).guid;
   };

@@ -21,8 +21,8 @@ namespace weft::policy {
 enum class Tenant : std::uint64_t {};
 
 struct PathQuery {
-  fabric::PortRef source;
-  fabric::PortRef destination;
+  PortRef source;
+  PortRef destination;
   std::optional<PKey> p_key;
   std::optional<std::uint64_t> service_id;
   std::optional<std::uint16_t> qos_class;
@@ -58,34 +58,32 @@ std::string_view name_of(PathRefusal::Cause cause);
 class PortPolicy {
  public:
   /// `manager` is the manager's own endport. The topology need not outlive the call.
-  PortPolicy(std::shared_ptr<const Policy> policy, const fabric::Topology& topology,
-             fabric::PortRef manager);
+  PortPolicy(std::shared_ptr<const Policy> policy, const Topology& topology, PortRef manager);
 
   /// `known` if it was applied to the same endports, or else its policy applied to `topology`.
   static std::shared_ptr<const PortPolicy> reapply(const std::shared_ptr<const PortPolicy>& known,
-                                                   const fabric::Topology& topology,
-                                                   fabric::PortRef manager);
+                                                   const Topology& topology, PortRef manager);
 
   const Policy& policy() const { return *policy_; }
   const std::shared_ptr<const Policy>& shared_policy() const { return policy_; }
 
   /// With their membership bits, in the order in which partitions are preferred for a path.
-  std::span<const PKey> p_keys(fabric::PortRef port) const {
+  std::span<const PKey> p_keys(PortRef port) const {
     const Entry& entry = entries_[index_of(port)];
     return {keys_.data() + entry.start, entry.count};
   }
 
   /// The key that belongs at index 0 of the port's table.
-  PKey first_p_key(fabric::PortRef port) const { return entries_[index_of(port)].first; }
+  PKey first_p_key(PortRef port) const { return entries_[index_of(port)].first; }
 
   /// The port's key for a partition, the full one if it has both; 0 if it is not a member.
   /// The membership bit of `partition` does not matter, here or below.
-  PKey p_key_in(fabric::PortRef port, PKey partition) const;
+  PKey p_key_in(PortRef port, PKey partition) const;
 
   /// Whose quotas a port uses.
-  Tenant tenant_of(fabric::PortRef port) const;
+  Tenant tenant_of(PortRef port) const;
   /// Such as: "red" (0x0010) and "storage" (0x0030)
-  std::string name_tenant_of(fabric::PortRef port) const;
+  std::string name_tenant_of(PortRef port) const;
   /// How many host ports each tenant has, apart from the manager's.
   const std::map<Tenant, std::size_t>& tenant_sizes() const { return tenant_sizes_; }
 
@@ -94,15 +92,15 @@ class PortPolicy {
   bool isolates() const { return isolates_; }
 
   /// Whether both ports are members, and at least one is a full member.
-  bool share(fabric::PortRef a, fabric::PortRef b, PKey partition) const {
+  bool share(PortRef a, PortRef b, PKey partition) const {
     return can_talk(p_key_in(a, partition), p_key_in(b, partition));
   }
 
   /// The keys of `a` with which it can talk to `b`, one for each partition.
-  std::vector<PKey> shared_p_keys(fabric::PortRef a, fabric::PortRef b) const;
+  std::vector<PKey> shared_p_keys(PortRef a, PortRef b) const;
 
   /// Whether `a` may learn about `b`: they share a partition, or are one port.
-  bool may_see(fabric::PortRef a, fabric::PortRef b) const;
+  bool may_see(PortRef a, PortRef b) const;
 
   tl::expected<PathTerms, PathRefusal> path(const PathQuery& query) const;
 
@@ -117,7 +115,7 @@ class PortPolicy {
     PortKind kind = PortKind::adapter;
   };
 
-  fabric::PortIndex index_of(fabric::PortRef port) const { return topology_.index_of(port); }
+  fabric::PortIndex index_of(PortRef port) const { return topology_.index_of(port); }
 
   void assign_keys();
   void keep_groups_in_use();
@@ -127,8 +125,8 @@ class PortPolicy {
   bool drops(const PathQuery& query, std::uint8_t sl) const;
 
   std::shared_ptr<const Policy> policy_;
-  fabric::Topology topology_;
-  fabric::PortRef manager_;
+  Topology topology_;
+  PortRef manager_;
   std::vector<Entry> entries_;  // by PortIndex
   std::vector<PKey> keys_;
   std::map<Tenant, std::size_t> tenant_sizes_;

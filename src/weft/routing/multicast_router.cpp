@@ -10,14 +10,11 @@
 namespace weft::routing {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-
 /// Grows the tree of one MLID after another. A tree is the uplink, if any, of each of its switches;
 /// a switch with none is the top of a part, and a finished tree has one part.
 class TreeGrower {
  public:
-  TreeGrower(const fabric::Topology& topology, std::span<const Guid> order,
+  TreeGrower(const Topology& topology, std::span<const Guid> order,
              const fabric::MulticastTrees& present, const MulticastLimits& limits)
       : topology_(topology),
         limits_(limits),
@@ -83,10 +80,10 @@ class TreeGrower {
     explicit Ascent(std::size_t switches) : ways(switches) {}
 
     std::vector<Way> ways;
-    std::vector<fabric::SwitchIndex> reached;
+    std::vector<SwitchIndex> reached;
   };
 
-  fabric::SwitchIndex index_of(NodeIndex node) const { return topology_.node(node).switch_index; }
+  SwitchIndex index_of(NodeIndex node) const { return topology_.node(node).switch_index; }
   Switch& at(NodeIndex node) { return switches_[index_of(node)]; }
   PortRef peer(PortRef port) const { return topology_.port(port).peer; }
   NodeIndex parent(NodeIndex node) { return peer({node, at(node).uplink}).node; }
@@ -253,13 +250,13 @@ class TreeGrower {
   /// Dijkstra's search, in which entering a part leads to its top for nothing. Returns where this
   /// ascent and `other` meet most cheaply; without one, it finds every way.
   NodeIndex ascend(NodeIndex start, Ascent& ascent, const Ascent* other) {
-    for (const fabric::SwitchIndex index : ascent.reached) ascent.ways[index] = {};
+    for (const SwitchIndex index : ascent.reached) ascent.ways[index] = {};
     ascent.reached.clear();
     using Entry = std::pair<Cost, NodeIndex>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
     Entry best(kNever, fabric::kNone);
     const auto reach = [&](NodeIndex node, Cost cost, PortRef uplink) {
-      const fabric::SwitchIndex index = index_of(node);
+      const SwitchIndex index = index_of(node);
       if (cost >= ascent.ways[index].cost) return;
       ascent.ways[index] = {cost, uplink};
       ascent.reached.push_back(index);
@@ -312,7 +309,7 @@ class TreeGrower {
     return ports;
   }
 
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   const MulticastLimits& limits_;
   std::vector<Switch> switches_;
   std::vector<std::uint32_t> port_load_;
@@ -332,8 +329,7 @@ class TreeGrower {
 
 }  // namespace
 
-fabric::MulticastTrees route_multicast(const fabric::Topology& topology,
-                                       std::span<const Guid> order,
+fabric::MulticastTrees route_multicast(const Topology& topology, std::span<const Guid> order,
                                        const fabric::Audiences& audiences,
                                        const fabric::MulticastTrees& present,
                                        const MulticastLimits& limits) {

@@ -16,7 +16,7 @@ struct MulticastLimits {
   std::vector<wire::Mtu> mtus;
   /// Sorted: ports by which no branch may go on from a switch that cannot be written to, such as
   /// those that lead to a switch by a cable which the topology lacks.
-  std::vector<fabric::PortRef> leaks;
+  std::vector<PortRef> leaks;
 };
 
 /// A tree for each audience that has a receiver, on top of the routes that obey `order`.
@@ -30,8 +30,7 @@ struct MulticastLimits {
 ///
 /// Every branch of `present` that obeys the rule and still leads to a member is kept. Others are
 /// added by the fewest hops, over the switches that carry the fewest branches.
-fabric::MulticastTrees route_multicast(const fabric::Topology& topology,
-                                       std::span<const Guid> order,
+fabric::MulticastTrees route_multicast(const Topology& topology, std::span<const Guid> order,
                                        const fabric::Audiences& audiences,
                                        const fabric::MulticastTrees& present = {},
                                        const MulticastLimits& limits = {});

@@ -8,7 +8,7 @@
 
 namespace weft::routing {
 
-Routes route(const fabric::Topology& topology) {
+Routes route(const Topology& topology) {
   const SwitchGraph graph(topology);
   const std::optional<FatTree> tree = FatTree::recognise(topology, graph);
   Routes routes{.load = std::vector<std::uint32_t>(topology.port_count())};
@@ -17,7 +17,7 @@ Routes route(const fabric::Topology& topology) {
     if (job == 0)
       order = tree ? SwitchOrder(vertices_of(graph, tree->order()))
                    : fresh_order(graph, shortest_route_turns(graph));
-    if (job == 1) routes.tables = fabric::ForwardingTables(graph.size(), topology.top_lid());
+    if (job == 1) routes.tables = ForwardingTables(graph.size(), topology.top_lid());
   });
   routes.order = order.guids(graph);
   route_switches(graph, order, routes.tables);
@@ -29,11 +29,11 @@ Routes route(const fabric::Topology& topology) {
   return routes;
 }
 
-std::vector<fabric::PortRef> socket_order(const fabric::Topology& topology) {
+std::vector<PortRef> socket_order(const Topology& topology) {
   const SwitchGraph real(topology);
   const std::optional<FatTree> tree = FatTree::recognise(topology, real);
   const SwitchGraph& graph = tree ? tree->graph() : real;
-  std::vector<fabric::PortRef> sockets;
+  std::vector<PortRef> sockets;
   for (const Vertex leaf : graph.leaves()) {
     for (const PortNumber number : graph.sockets(leaf))
       sockets.push_back({graph.node(leaf), number});

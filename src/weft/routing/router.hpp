@@ -9,7 +9,7 @@
 namespace weft::routing {
 
 struct Routes {
-  fabric::ForwardingTables tables;
+  ForwardingTables tables;
 
   /// Every switch, first to last. A hop to an earlier switch goes up, and no route goes up after
   /// it has gone down. That is why the tables hold no credit loop; see docs/routing.md.
@@ -28,11 +28,11 @@ struct Routes {
 
 /// Routes every LID of every endport from every switch that is cabled to it, with no credit loop on
 /// a single lane. The result depends only on cabling, link rates, GUIDs and LIDs.
-Routes route(const fabric::Topology& topology);
+Routes route(const Topology& topology);
 
 /// The switch ports of the hosts, in the order of the cabling; in a fat tree also those where a
 /// host is missing. On an intact fat tree, no two routes share a link when every host sends to the
 /// one a fixed number of places further on.
-std::vector<fabric::PortRef> socket_order(const fabric::Topology& topology);
+std::vector<PortRef> socket_order(const Topology& topology);
 
 }  // namespace weft::routing

@@ -15,7 +15,7 @@
 namespace weft::routing {
 namespace {
 
-constexpr std::size_t kBlockSize = fabric::ForwardingTables::kBlockSize;
+constexpr std::size_t kBlockSize = ForwardingTables::kBlockSize;
 using Block = std::array<PortNumber, kBlockSize>;
 
 /// Step 0 pauses entries, and the others write new ones.
@@ -23,8 +23,7 @@ using Step = std::uint16_t;
 constexpr Step kPauseStep = 0;
 constexpr Step kFirstWriteStep = 1;
 
-Block block_of(const fabric::ForwardingTables& tables, fabric::SwitchIndex index,
-               std::size_t block) {
+Block block_of(const ForwardingTables& tables, SwitchIndex index, std::size_t block) {
   Block ports;
   ports.fill(fabric::kNoRoute);
   if (block < tables.block_count())
@@ -34,11 +33,11 @@ Block block_of(const fabric::ForwardingTables& tables, fabric::SwitchIndex index
 
 /// What all blocks of one schedule share.
 struct Move {
-  const fabric::Topology& topology;
+  const Topology& topology;
   const HostTraffic& traffic;
   const ScheduleHints& hints;
-  const fabric::ForwardingTables& present;
-  const fabric::ForwardingTables& wanted;
+  const ForwardingTables& present;
+  const ForwardingTables& wanted;
   SwitchOrder order;
   bool follows_order;        // whether `wanted` does
   bool keeps_order = false;  // `present` does too, so nothing is paused
@@ -133,8 +132,8 @@ class BlockScheduler {
   bool goes_up(Vertex from, Vertex to) const { return to != kNone && order_.goes_down(to, from); }
 
   bool leads_to_itself(Vertex vertex, PortNumber port) const {
-    const fabric::Topology& topology = move_.topology;
-    const fabric::NodeIndex node = graph_.node(vertex);
+    const Topology& topology = move_.topology;
+    const NodeIndex node = graph_.node(vertex);
     return port <= topology.node(node).port_count && topology.port({node, port}).peer.node == node;
   }
 
@@ -267,12 +266,12 @@ WriteSchedule joined(WriteSchedule first, const WriteSchedule& second) {
 
 WriteSchedule schedule_move(const Move& move) {
   const SwitchGraph& graph = move.traffic.graph();
-  const fabric::ForwardingTables& present = move.present;
-  const fabric::ForwardingTables& wanted = move.wanted;
+  const ForwardingTables& present = move.present;
+  const ForwardingTables& wanted = move.wanted;
   std::vector<WriteSchedule> blocks(std::max(present.block_count(), wanted.block_count()));
   std::vector<std::vector<Vertex>> changed(blocks.size());
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    const fabric::SwitchIndex index = graph.switch_index(vertex);
+    const SwitchIndex index = graph.switch_index(vertex);
     for (const std::uint32_t block : wanted.row(index).blocks_unlike(present.row(index)))
       changed[block].push_back(vertex);
     for (std::size_t block = std::min(present.block_count(), wanted.block_count());
@@ -305,7 +304,7 @@ WriteSchedule schedule_move(const Move& move) {
 /// Gives the switches that hosts will use for `lid` their wanted entries in `halfway`, if the
 /// present order allows that without clearing an entry that hosts use now.
 void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid lid,
-                      fabric::ForwardingTables& halfway) {
+                      ForwardingTables& halfway) {
   const SwitchGraph& graph = move.traffic.graph();
   const std::vector<bool> used_now = move.traffic.switches_passed(move.present, move.wanted, lid);
   const std::vector<bool> used_then = move.traffic.switches_passed(move.wanted, move.wanted, lid);
@@ -333,7 +332,7 @@ void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid li
 /// order allows the routes that replace them, the hosts can move over before the order changes.
 WriteSchedule schedule_in_two_moves(const Move& move, std::span<const Lid> lids) {
   const SwitchOrder present_order(vertices_of(move.traffic.graph(), move.hints.present_order));
-  fabric::ForwardingTables halfway = move.present;
+  ForwardingTables halfway = move.present;
   for (const Lid lid : lids) move_hosts_ahead(move, present_order, lid, halfway);
   WriteSchedule first = schedule_move(
       {move.topology, move.traffic, move.hints, move.present, halfway, present_order, true});
@@ -346,9 +345,8 @@ WriteSchedule schedule_in_two_moves(const Move& move, std::span<const Lid> lids)
 WriteSchedule schedule_on_lanes(const Move& move, const fabric::LaneMap& lanes) {
   const std::vector<LinkIndex> multicast_links =
       links_at(move.topology, move.traffic.graph(), move.hints.multicast_trunks);
-  fabric::ForwardingTables reached =
-      carry_over(move.topology, move.present, move.topology,
-                 std::max(move.present.top_lid(), move.wanted.top_lid()));
+  ForwardingTables reached = carry_over(move.topology, move.present, move.topology,
+                                        std::max(move.present.top_lid(), move.wanted.top_lid()));
   WriteSchedule result;
   while (move_on_lanes(move.traffic, lanes, multicast_links, move.wanted, reached, result)) {
   }
@@ -365,9 +363,8 @@ std::size_t WriteSchedule::write_count() const {
   return count;
 }
 
-WriteSchedule schedule_writes(const fabric::Topology& topology,
-                              const fabric::ForwardingTables& present, const Routes& wanted,
-                              const ScheduleHints& hints) {
+WriteSchedule schedule_writes(const Topology& topology, const ForwardingTables& present,
+                              const Routes& wanted, const ScheduleHints& hints) {
   LastingGraph own;
   const SwitchGraph& graph = (hints.graph != nullptr ? *hints.graph : own).of(topology);
   const HostTraffic traffic(topology, graph, hints.inlets);

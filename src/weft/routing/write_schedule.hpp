@@ -11,9 +11,9 @@
 namespace weft::routing {
 
 struct BlockWrite {
-  fabric::SwitchIndex switch_index = 0;
+  SwitchIndex switch_index = 0;
   std::uint32_t block = 0;
-  std::array<PortNumber, fabric::ForwardingTables::kBlockSize> ports{};
+  std::array<PortNumber, ForwardingTables::kBlockSize> ports{};
 
   friend bool operator==(const BlockWrite&, const BlockWrite&) = default;
 };
@@ -41,11 +41,11 @@ struct ScheduleHints {
   /// By SwitchIndex, or empty: those that must not be written to.
   std::vector<bool> is_frozen;
   /// Switch ports by which unseen hosts may send.
-  std::vector<fabric::PortRef> inlets;
+  std::vector<PortRef> inlets;
   /// An order that every present entry is known to obey, or nothing.
   std::span<const Guid> present_order;
   /// With routes on lanes: both ends of the trunks that multicast crosses meanwhile.
-  std::vector<fabric::PortRef> multicast_trunks;
+  std::vector<PortRef> multicast_trunks;
   /// Whether the SL-to-VL tables are known to be the wanted ones wherever present routes pass.
   bool knows_lanes = true;
   /// Saves building the graph, if it is given.
@@ -59,8 +59,7 @@ struct ScheduleHints {
 ///
 /// `present` is for the switches of `topology` (see carry_over) and may hold anything. If it has
 /// more blocks than are wanted, those are cleared.
-WriteSchedule schedule_writes(const fabric::Topology& topology,
-                              const fabric::ForwardingTables& present, const Routes& wanted,
-                              const ScheduleHints& hints = {});
+WriteSchedule schedule_writes(const Topology& topology, const ForwardingTables& present,
+                              const Routes& wanted, const ScheduleHints& hints = {});
 
 }  // namespace weft::routing

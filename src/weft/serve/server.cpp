@@ -64,7 +64,7 @@ void Server::add_client(int socket) {
 
 void Server::remove_client(ClientId id, std::string_view why) {
   if (!why.empty()) log_.warning("Dropped a client: {}.", why);
-  if (const fabric::PortRef port = clients_.at(id).issm) release_issm(id, port);
+  if (const PortRef port = clients_.at(id).issm) release_issm(id, port);
   clients_.erase(id);
 }
 
@@ -92,12 +92,12 @@ bool Server::handle(ClientId id, Client& client, const FrameHeader& request,
 }
 
 Answer Server::attach(std::string_view name) const {
-  const fabric::Topology& topology = network_.initial_topology();
+  const Topology& topology = network_.initial_topology();
   if (name.empty()) {
-    const fabric::PortRef first = fabric::first_host_port(topology);
+    const PortRef first = fabric::first_host_port(topology);
     return {.subject = topology.node(first ? first.node : 0).guid.value};
   }
-  const Result<fabric::NodeIndex> node = fabric::find_node(topology, name);
+  const Result<NodeIndex> node = fabric::find_node(topology, name);
   return node ? Answer{.subject = topology.node(*node).guid.value} : refusal(node.error());
 }
 
@@ -132,7 +132,7 @@ std::optional<Answer> Server::open_device(ClientId id, const FrameHeader& reques
   if (!entry || (entry->type != EntryType::umad && entry->type != EntryType::issm)) {
     return Answer{.error = ENOENT};
   }
-  const fabric::PortRef port{*index, entry->port};
+  const PortRef port{*index, entry->port};
   Client& client = clients_.at(id);
   if (entry->type == EntryType::umad) {
     client.umad = UmadFile::open(network_.mad_layer(port), *client.connection, id);
@@ -159,7 +159,7 @@ Answer Server::use_file(const FrameHeader& request, std::string_view payload) {
   return answer;
 }
 
-void Server::release_issm(ClientId id, fabric::PortRef port) {
+void Server::release_issm(ClientId id, PortRef port) {
   std::deque<ClientId>& queue = issm_queues_.at(port);
   const bool was_holder = queue.front() == id;
   std::erase(queue, id);

@@ -36,7 +36,7 @@ class Server {
     std::unique_ptr<Connection> connection;
     bool has_asked = false;
     std::unique_ptr<UmadFile> umad;
-    fabric::PortRef issm;  // the port whose issm device it holds or waits for
+    PortRef issm;  // the port whose issm device it holds or waits for
   };
 
   void add_client(int socket);
@@ -50,7 +50,7 @@ class Server {
   /// Nothing if the client has its answer already, or must wait for an issm device.
   std::optional<Answer> open_device(ClientId id, const FrameHeader& request, std::string_view path);
   Answer use_file(const FrameHeader& request, std::string_view payload);
-  void release_issm(ClientId id, fabric::PortRef port);
+  void release_issm(ClientId id, PortRef port);
 
   host::EventLoop& loop_;
   sim::Network& network_;
@@ -58,7 +58,7 @@ class Server {
   Log& log_;
   ClientId last_client_;
   std::map<ClientId, Client> clients_;
-  std::map<fabric::PortRef, std::deque<ClientId>> issm_queues_;  // the first holds the device
+  std::map<PortRef, std::deque<ClientId>> issm_queues_;  // the first holds the device
   Listener listener_;
 };
 

@@ -18,9 +18,7 @@ constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 constexpr Lid kUnknownSender{};
 
 Duration standby_interval_after(const discover::Snapshot& snapshot) {
-  const auto is_running = [&](fabric::PortRef port) {
-    return snapshot.inventory.carries_traffic(port);
-  };
+  const auto is_running = [&](PortRef port) { return snapshot.inventory.carries_traffic(port); };
   return std::ranges::all_of(snapshot.topology.endports(), is_running)
              ? kStandbySurveyInterval
              : kEagerStandbySurveyInterval;
@@ -87,8 +85,7 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
   const auto notice = trap.attribute<wire::Notice>();
   const bool is_named_by_header = is_unicast(trap.from.remote_lid);
   const Lid sender = is_named_by_header ? trap.from.remote_lid : notice.issuer_lid();
-  const fabric::PortRef endport =
-      context_.master() ? context_.master()->find_endport(sender) : fabric::PortRef();
+  const PortRef endport = context_.master() ? context_.master()->find_endport(sender) : PortRef();
   // A repress carries the M_Key, which the managed ports have already.
   context_.client->repress(
       trap, endport ? context_.master()->published().inventory.port(endport).m_key : Secret());
@@ -112,12 +109,11 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
   }
 }
 
-void Manager::note_error_trap(fabric::PortRef sender, const wire::Notice& notice) {
+void Manager::note_error_trap(PortRef sender, const wire::Notice& notice) {
   const fabric::Subnet& subnet = context_.master()->published();
-  const fabric::PortRef ref{sender.node,
-                            wire::decode<wire::PortErrorDetails>(notice.details()).port()};
+  const PortRef ref{sender.node, wire::decode<wire::PortErrorDetails>(notice.details()).port()};
   if (ref.number > subnet.topology->node(ref.node).port_count) return;
-  const fabric::PortRef far = subnet.inventory.peer(ref);
+  const PortRef far = subnet.inventory.peer(ref);
   if (!far) return;
 
   const Place cable = LinkHealth::key_of(*subnet.topology, ref, far);
@@ -131,7 +127,7 @@ void Manager::note_error_trap(fabric::PortRef sender, const wire::Notice& notice
 void Manager::on_hint(Lid sender) {
   Master* master = context_.master();
   if (master == nullptr) return;
-  const fabric::PortRef endport = master->find_endport(sender);
+  const PortRef endport = master->find_endport(sender);
   if (!endport) return master->watch.look_soon();
   suspect({master->published().topology->node(endport.node).guid, 0});
 }

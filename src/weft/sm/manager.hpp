@@ -64,7 +64,7 @@ class Manager final : private Election::Listener {
     return sweep_ || (context_.agenda.is_scheduled() && state() != wire::SmState::standby) ||
            (context_.master() && context_.master()->is_busy());
   }
-  std::vector<fabric::Fault> open_faults() const { return context_.faults.open(); }
+  std::vector<Fault> open_faults() const { return context_.faults.open(); }
   std::vector<PeerStatus> peers() const { return context_.election->peers(); }
   const Settings& settings() const { return context_.settings; }
 
@@ -81,7 +81,7 @@ class Manager final : private Election::Listener {
 
   void serve(const mad::SmpRequest& request);
   void on_trap(const mad::SmpRequest& trap);
-  void note_error_trap(fabric::PortRef sender, const wire::Notice& notice);
+  void note_error_trap(PortRef sender, const wire::Notice& notice);
   void on_hint(Lid sender);
   void begin_sweep();
   void end_sweep(SweepReport report);

@@ -31,22 +31,22 @@ Master::Master(Context& context)
   check_own_link();
 }
 
-void Master::publish(const fabric::Inventory& inventory) {
+void Master::publish(const Inventory& inventory) {
   auto outdated = std::exchange(published_, std::make_shared<const fabric::Subnet>(fabric::Subnet{
                                                 plan->topology,
                                                 {plan->routes, &plan->routes->tables},
                                                 inventory,
                                                 {plan->routes, &plan->routes->lanes}}));
   if (!plan->lost_trunks) endport_by_lid_.assign(plan->routes->tables.top_lid().value + 1, {});
-  for (const fabric::PortRef ref : plan->changed.endports)
+  for (const PortRef ref : plan->changed.endports)
     endport_by_lid_[plan->topology->port(ref).lid.value] = ref;
   watch.follow(published_);
   for (Observer* observer : context_.observers) observer->on_publish(published_, plan);
   destroy_in_background(context_.scheduler, std::move(outdated));
 }
 
-fabric::PortRef Master::find_endport(Lid lid) const {
-  return lid.value < endport_by_lid_.size() ? endport_by_lid_[lid.value] : fabric::PortRef();
+PortRef Master::find_endport(Lid lid) const {
+  return lid.value < endport_by_lid_.size() ? endport_by_lid_[lid.value] : PortRef();
 }
 
 void Master::audit_routes_soon() {
@@ -85,7 +85,7 @@ void Master::check_own_link() {
   own_link_timer_.start(kOwnLinkInterval, [this] {
     if (context_.agenda.is_held() || !context_.base || !context_.election->may_write())
       return check_own_link();
-    const fabric::PortRef local = context_.base->inventory.local;
+    const PortRef local = context_.base->inventory.local;
     const Guid guid = context_.base->topology.node(local.node).guid;
     const wire::PortState state = context_.base->inventory.port(local).info.state();
     courier_.get<wire::PortInfo>(discover::agent_of(context_.base->inventory, local), local.number,

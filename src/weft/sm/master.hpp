@@ -18,11 +18,11 @@ class Master {
   explicit Master(Context& context);
 
   /// Shows the observers the fabric as `plan` has left it so far.
-  void publish(const fabric::Inventory& inventory);
+  void publish(const Inventory& inventory);
   bool has_published() const { return published_ != nullptr; }
   const fabric::Subnet& published() const { return *published_; }
   /// In what was last published, by base LID; or none.
-  fabric::PortRef find_endport(Lid lid) const;
+  PortRef find_endport(Lid lid) const;
 
   /// Has the routes proved in full once the fabric is quiet, as a check on following deltas.
   void audit_routes_soon();
@@ -49,7 +49,7 @@ class Master {
 
   Context& context_;
   std::shared_ptr<const fabric::Subnet> published_;
-  std::vector<fabric::PortRef> endport_by_lid_;
+  std::vector<PortRef> endport_by_lid_;
   discover::Courier courier_;
   mad::Timer own_link_timer_;
   mad::Timer audit_timer_;

@@ -26,8 +26,8 @@ struct SweepReport {
   bool is_news = false;
   bool was_full = false;
   mad::SmpCounters smps;
-  std::shared_ptr<const Plan> plan;   // null if there is none
-  std::vector<fabric::Fault> faults;  // all that are open
+  std::shared_ptr<const Plan> plan;  // null if there is none
+  std::vector<Fault> faults;         // all that are open
 };
 
 /// What a manager tells those around it. No call may destroy the manager.
@@ -48,7 +48,7 @@ class Observer {
   virtual void on_boots(const std::set<Place>& /*places*/) {}
 
   /// `plan` is about to be written.
-  virtual void on_plan(const Plan& /*plan*/, const fabric::Inventory& /*inventory*/) {}
+  virtual void on_plan(const Plan& /*plan*/, const Inventory& /*inventory*/) {}
 
   /// The routes of `plan` are in the switches. This comes just before hosts are activated or told
   /// to register again, and once more when the sweep ends, if ports have changed since.

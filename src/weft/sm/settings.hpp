@@ -17,7 +17,7 @@ struct Settings : policy::StartOptions {
 
   /// If set, the tables to use in place of weft's own, as long as the verifier passes them.
   /// It is called in the background.
-  std::function<Result<fabric::ForwardingTables>(const fabric::Topology&)> given_tables;
+  std::function<Result<ForwardingTables>(const Topology&)> given_tables;
 
   /// For tests: gets each plan that has followed the previous one, on the thread that made it.
   std::function<void(const PlanInput&, const Plan&)> on_followed;

@@ -15,9 +15,9 @@ void WriteBehind::save_soon(const void* owner, mad::Task stage) {
 
 void WriteBehind::report() {
   const Result<void> saved = journal_->status();
-  std::vector<fabric::Fault> open;
+  std::vector<Fault> open;
   if (!saved) open.push_back({"Changes are not stored yet: " + saved.error().message});
-  faults_.update(fabric::Fault::Topic::store, open);
+  faults_.update(Fault::Topic::store, open);
   if (!saved || !unstaged_.empty()) save_after(saved ? kSaveDelay : kSaveRetryDelay);
 }
 

@@ -8,11 +8,9 @@
 namespace weft::verify {
 namespace {
 
-using fabric::SwitchIndex;
-
 /// With no loop anywhere, a packet arrives if each switch that is not frozen hands it on to
 /// another such switch, if need be through frozen ones.
-bool hands_on(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+bool hands_on(const SwitchGraph& graph, const ForwardingTables& tables,
               const std::vector<bool>& is_frozen, SwitchIndex at, Lid lid) {
   do {
     at = graph.far_switch(graph.channel(at, tables.output_port(at, lid)));
@@ -22,7 +20,7 @@ bool hands_on(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
 
 }  // namespace
 
-bool is_safe_around_frozen(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+bool is_safe_around_frozen(const Topology& topology, const ForwardingTables& tables,
                            const std::vector<bool>& is_frozen) {
   const SwitchGraph graph(topology, Lid());
   Turns turns(graph);

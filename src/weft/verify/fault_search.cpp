@@ -14,13 +14,10 @@
 namespace weft::verify {
 namespace {
 
-using fabric::SwitchIndex;
-
 /// What one worker has found so far.
 class FaultSearch {
  public:
-  FaultSearch(const fabric::Topology& topology, const SwitchGraph& graph,
-              const fabric::ForwardingTables& tables)
+  FaultSearch(const Topology& topology, const SwitchGraph& graph, const ForwardingTables& tables)
       : topology_(topology),
         graph_(graph),
         tables_(tables),
@@ -163,9 +160,9 @@ class FaultSearch {
     return hop;
   }
 
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   const SwitchGraph& graph_;
-  const fabric::ForwardingTables& tables_;
+  const ForwardingTables& tables_;
   RouteTree tree_;
   Turns all_turns_;
   Turns host_turns_;
@@ -180,8 +177,8 @@ class FaultSearch {
 
 }  // namespace
 
-Verdict search_for_faults(const fabric::Topology& topology, const SwitchGraph& graph,
-                          const fabric::ForwardingTables& tables) {
+Verdict search_for_faults(const Topology& topology, const SwitchGraph& graph,
+                          const ForwardingTables& tables) {
   std::vector<std::optional<FaultSearch>> searches(worker_count());
   for_each_destination(graph, [&](const Destination& destination, std::size_t worker) {
     if (!searches[worker]) searches[worker].emplace(topology, graph, tables);

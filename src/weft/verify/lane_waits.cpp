@@ -12,17 +12,17 @@ namespace weft::verify {
 using fabric::kMostLanes;
 using fabric::kNone;
 
-LaneWaits::LaneWaits(const fabric::Topology& topology, const SwitchGraph& graph,
+LaneWaits::LaneWaits(const Topology& topology, const SwitchGraph& graph,
                      const fabric::LaneMap& lanes)
     : graph_(&graph),
       lanes_(&lanes),
       ends_(graph.channel_count()),
       waits_(graph.channel_count() * kMostLanes) {
-  for (fabric::SwitchIndex index = 0; index < graph.switch_count(); ++index) {
+  for (SwitchIndex index = 0; index < graph.switch_count(); ++index) {
     for (unsigned port = 1; port <= graph.port_count(index); ++port) {
       const Channel channel = graph.channel(index, port);
       if (graph.far_switch(channel) == kNone) continue;
-      const fabric::PortRef exit{topology.switches()[index], static_cast<PortNumber>(port)};
+      const PortRef exit{topology.switches()[index], static_cast<PortNumber>(port)};
       ends_[channel] = {exit, index, topology.port(exit).peer.number};
       list_inputs(topology, ends_[channel]);
       ends_[channel].is_added.resize((graph.port_count(graph.far_switch(channel)) + 1) *
@@ -31,7 +31,7 @@ LaneWaits::LaneWaits(const fabric::Topology& topology, const SwitchGraph& graph,
   }
 }
 
-void LaneWaits::list_inputs(const fabric::Topology& topology, Ends& ends) const {
+void LaneWaits::list_inputs(const Topology& topology, Ends& ends) const {
   const auto table_of = [&](PortNumber input) {
     return lanes_->table(ends.near, input, ends.exit.number);
   };
@@ -40,7 +40,7 @@ void LaneWaits::list_inputs(const fabric::Topology& topology, Ends& ends) const 
   };
   note(ends.endport_inputs, 0);
   for (unsigned input = 1; input <= graph_->port_count(ends.near); ++input) {
-    const fabric::PortRef peer = topology.ports(ends.exit.node)[input].peer;
+    const PortRef peer = topology.ports(ends.exit.node)[input].peer;
     if (!peer || topology.node(peer.node).is_switch()) continue;
     note(ends.endport_inputs, input);
     if (topology.node(peer.node).is_host()) note(ends.host_inputs, input);
@@ -77,7 +77,7 @@ void LaneWaits::add_entering(Channel first, Channel second, Lid lid, bool hosts_
   }
 }
 
-void LaneWaits::add_routes(const fabric::ForwardingTables& tables, bool hosts_only) {
+void LaneWaits::add_routes(const ForwardingTables& tables, bool hosts_only) {
   RouteTree tree(*graph_, tables);
   std::vector<bool> entered(graph_->switch_count());
   for (const Destination& destination : graph_->destinations()) {
@@ -86,7 +86,7 @@ void LaneWaits::add_routes(const fabric::ForwardingTables& tables, bool hosts_on
       const Lid lid(destination.lid.value + offset);
       tree.follow(destination, lid);
       entered.assign(entered.size(), !hosts_only);
-      for (const fabric::SwitchIndex index : tree.order() | std::views::reverse) {
+      for (const SwitchIndex index : tree.order() | std::views::reverse) {
         const RouteTree::Step& step = tree.from(index);
         if (!tree.arrives_from(index) || step.hops < 2) continue;
         if (!entered[index] && graph_->hosts_on(index) == 0) continue;

@@ -15,11 +15,10 @@ namespace weft::verify {
 class LaneWaits {
  public:
   /// The graph and the map, which is not empty, must outlive this.
-  LaneWaits(const fabric::Topology& topology, const SwitchGraph& graph,
-            const fabric::LaneMap& lanes);
+  LaneWaits(const Topology& topology, const SwitchGraph& graph, const fabric::LaneMap& lanes);
 
   /// Adds the routes that arrive: those between hosts, or all.
-  void add_routes(const fabric::ForwardingTables& tables, bool hosts_only);
+  void add_routes(const ForwardingTables& tables, bool hosts_only);
 
   // A packet for `lid` takes the channels `first` and `second`, both between switches. It came by
   // the channel `before`, or from any endport of the switch.
@@ -38,8 +37,8 @@ class LaneWaits {
     Lid lid;
   };
   struct Ends {
-    fabric::PortRef exit;
-    fabric::SwitchIndex near = 0;
+    PortRef exit;
+    SwitchIndex near = 0;
     PortNumber entry = 0;  // at the far switch
     /// One input port for each table that the switch's hosts, and all its endports, have for it.
     std::vector<PortNumber> host_inputs;
@@ -47,7 +46,7 @@ class LaneWaits {
     std::vector<bool> is_added;  // by the exit at the far switch, and then the input
   };
 
-  void list_inputs(const fabric::Topology& topology, Ends& ends) const;
+  void list_inputs(const Topology& topology, Ends& ends) const;
   void add(PortNumber input, Channel first, Channel second, Lid lid);
 
   const SwitchGraph* graph_;

@@ -6,13 +6,10 @@
 namespace weft::verify {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-
 /// The entries of one MLID after another, as packets meet them.
 class Entries {
  public:
-  Entries(const fabric::Topology& topology, const SwitchGraph& graph)
+  Entries(const Topology& topology, const SwitchGraph& graph)
       : topology_(topology), graph_(graph), ranges_(graph.switch_count()) {}
 
   void select(std::span<const PortRef> ports) {
@@ -58,7 +55,7 @@ class Entries {
   bool has(PortRef port) const { return std::ranges::binary_search(ports_, port); }
   std::span<const PortRef> ports() const { return ports_; }
   std::size_t switch_count() const { return ranges_.size(); }
-  fabric::SwitchIndex index_of(NodeIndex node) const { return topology_.node(node).switch_index; }
+  SwitchIndex index_of(NodeIndex node) const { return topology_.node(node).switch_index; }
   Channel channel(PortRef port) const { return graph_.channel(index_of(port.node), port.number); }
   std::uint32_t island(PortRef port) const { return graph_.island_of(index_of(port.node)); }
 
@@ -70,7 +67,7 @@ class Entries {
 
   Range& range_of(NodeIndex node) { return ranges_[index_of(node)]; }
 
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   const SwitchGraph& graph_;
   std::span<const PortRef> ports_;
   std::vector<Range> ranges_;
@@ -170,7 +167,7 @@ void drop_repeats(std::vector<Misdelivery>& list) {
 }
 
 bool takes_a_turn_of(const std::vector<PortRef>& cycle, std::span<const PortRef> ports,
-                     const fabric::Topology& topology) {
+                     const Topology& topology) {
   for (std::size_t i = 0; i < cycle.size(); ++i) {
     const PortRef next = cycle[(i + 1) % cycle.size()];
     if (next != topology.port(cycle[i]).peer && std::ranges::binary_search(ports, cycle[i]) &&
@@ -183,8 +180,8 @@ bool takes_a_turn_of(const std::vector<PortRef>& cycle, std::span<const PortRef>
 
 }  // namespace
 
-MulticastVerifier::MulticastVerifier(const fabric::Topology& topology,
-                                     const fabric::ForwardingTables& tables, fabric::LaneMap lanes)
+MulticastVerifier::MulticastVerifier(const Topology& topology, const ForwardingTables& tables,
+                                     fabric::LaneMap lanes)
     : graph_(topology, Lid()), unicast_turns_(graph_), lanes_(std::move(lanes)) {
   if (!lanes_.empty()) {
     unicast_waits_.emplace(topology, graph_, lanes_).add_routes(tables, false);
@@ -193,7 +190,7 @@ MulticastVerifier::MulticastVerifier(const fabric::Topology& topology,
   unicast_turns_.add_entries(tables);
 }
 
-MulticastVerdict MulticastVerifier::judge(const fabric::Topology& topology,
+MulticastVerdict MulticastVerifier::judge(const Topology& topology,
                                           const fabric::MulticastTrees& trees,
                                           const fabric::Audiences& audiences) const {
   MulticastVerdict verdict;

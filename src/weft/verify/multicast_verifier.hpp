@@ -14,7 +14,7 @@ namespace weft::verify {
 /// An MLID, and the switch port of an endport that it serves wrongly.
 struct Misdelivery {
   Lid mlid;
-  fabric::PortRef port;
+  PortRef port;
 
   friend auto operator<=>(const Misdelivery&, const Misdelivery&) = default;
 };
@@ -28,7 +28,7 @@ struct MulticastVerdict {
   std::vector<Lid> forwarding_loops;
 
   /// The exits of one cycle among the trees and the unicast routes.
-  std::vector<fabric::PortRef> credit_loop;
+  std::vector<PortRef> credit_loop;
   /// The MLIDs that take one of its turns.
   std::vector<Lid> on_credit_loop;
 
@@ -41,14 +41,14 @@ struct MulticastVerdict {
 class MulticastVerifier {
  public:
   /// No argument need outlive the call. Without `lanes`, all share one lane.
-  MulticastVerifier(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+  MulticastVerifier(const Topology& topology, const ForwardingTables& tables,
                     fabric::LaneMap lanes = {});
   MulticastVerifier(const MulticastVerifier&) = delete;
   MulticastVerifier& operator=(const MulticastVerifier&) = delete;
 
   /// `topology` has the same cabling and numbering as the constructor's. Loops are sought in all
   /// of `trees`, and deliveries judged for the MLIDs in `audiences`.
-  MulticastVerdict judge(const fabric::Topology& topology, const fabric::MulticastTrees& trees,
+  MulticastVerdict judge(const Topology& topology, const fabric::MulticastTrees& trees,
                          const fabric::Audiences& audiences = {}) const;
 
  private:

@@ -10,8 +10,6 @@ namespace weft::verify {
 namespace {
 
 using fabric::kNone;
-using fabric::NodeIndex;
-using fabric::SwitchIndex;
 using Ranks = std::vector<std::uint32_t>;
 
 bool never_turns_back(const SwitchGraph& graph, const Turns& turns,
@@ -41,15 +39,14 @@ bool never_turns_back(const SwitchGraph& graph, const Turns& turns,
 /// kNone unless the entry leads to a switch.
 NodeIndex next_switch(const OrderProof::Routed& routed, NodeIndex node, Lid lid) {
   const fabric::Node& device = routed.topology.node(node);
-  const fabric::PortRef exit{node, routed.tables.output_port(device.switch_index, lid)};
+  const PortRef exit{node, routed.tables.output_port(device.switch_index, lid)};
   return exit.number <= device.port_count && routed.topology.is_trunk(exit)
              ? routed.topology.port(exit).peer.node
              : kNone;
 }
 
 /// By SwitchIndex. Null if a switch has none.
-std::shared_ptr<const Ranks> ranks_in(const fabric::Topology& topology,
-                                      std::span<const Guid> order) {
+std::shared_ptr<const Ranks> ranks_in(const Topology& topology, std::span<const Guid> order) {
   Ranks ranks(topology.switches().size(), kNone);
   for (std::uint32_t rank = 0; rank < order.size(); ++rank) {
     const auto node = topology.find(order[rank]);
@@ -62,7 +59,7 @@ std::shared_ptr<const Ranks> ranks_in(const fabric::Topology& topology,
 /// Unless it is a forwarding loop, a route can turn back only at a switch with two earlier
 /// neighbours. So routes that never turn back in one order do not in another, if no switch that has
 /// two there has gained an earlier neighbour.
-bool allows_as_much(const fabric::Topology& topology, const Ranks& before, const Ranks& after) {
+bool allows_as_much(const Topology& topology, const Ranks& before, const Ranks& after) {
   return std::ranges::all_of(topology.switches(), [&](NodeIndex node) {
     const SwitchIndex near = topology.node(node).switch_index;
     SwitchIndex earlier = kNone;
@@ -81,8 +78,7 @@ bool allows_as_much(const fabric::Topology& topology, const Ranks& before, const
 
 }  // namespace
 
-std::optional<OrderProof> OrderProof::of(const fabric::Topology& topology,
-                                         const fabric::ForwardingTables& tables,
+std::optional<OrderProof> OrderProof::of(const Topology& topology, const ForwardingTables& tables,
                                          std::span<const Guid> order) {
   OrderProof proof;
   proof.ranks_ = ranks_in(topology, order);
@@ -100,7 +96,7 @@ bool OrderProof::extend(const Routed& before, const Routed& after) {
     const auto old_ranks = std::exchange(ranks_, ranks_in(after.topology, after.order));
     if (!ranks_ || !allows_as_much(after.topology, *old_ranks, *ranks_)) return false;
   }
-  for (const fabric::PortRef end : *lost) {
+  for (const PortRef end : *lost) {
     if (!after.tables.row(after.topology.node(end.node).switch_index)
              .lids_through(end.number)
              .empty())
@@ -133,7 +129,7 @@ bool OrderProof::is_good_change(const Routed& before, const Routed& after, NodeI
     const NodeIndex then = next_switch(after, next, lid);
     return then == kNone || rank(then) > rank(next);
   }
-  return std::ranges::none_of(after.topology.sockets(node), [&](fabric::PortRef end) {
+  return std::ranges::none_of(after.topology.sockets(node), [&](PortRef end) {
     const NodeIndex from = after.topology.port(end).peer.node;
     return after.topology.is_trunk(end) && rank(from) < rank(node) &&
            next_switch(after, from, lid) == node;

@@ -17,13 +17,12 @@ namespace weft::verify {
 class OrderProof {
  public:
   /// Reads every entry. Nothing if the order is no witness, though the tables may be safe.
-  static std::optional<OrderProof> of(const fabric::Topology& topology,
-                                      const fabric::ForwardingTables& tables,
+  static std::optional<OrderProof> of(const Topology& topology, const ForwardingTables& tables,
                                       std::span<const Guid> order);
 
   struct Routed {
-    const fabric::Topology& topology;
-    const fabric::ForwardingTables& tables;
+    const Topology& topology;
+    const ForwardingTables& tables;
     std::span<const Guid> order;
   };
 
@@ -33,8 +32,7 @@ class OrderProof {
   bool extend(const Routed& before, const Routed& after);
 
  private:
-  bool is_good_change(const Routed& before, const Routed& after, fabric::NodeIndex node,
-                      Lid lid) const;
+  bool is_good_change(const Routed& before, const Routed& after, NodeIndex node, Lid lid) const;
 
   std::shared_ptr<const std::vector<std::uint32_t>> ranks_;  // by SwitchIndex
 };

@@ -14,7 +14,6 @@ namespace weft::verify {
 namespace {
 
 using fabric::kNone;
-using fabric::SwitchIndex;
 
 /// The fewest hops between every two switches that have hosts.
 class LeafDistances {
@@ -60,7 +59,7 @@ class LeafDistances {
 
 /// The traffic to the destinations that one worker has seen.
 struct Traffic {
-  Traffic(const SwitchGraph& graph, const fabric::ForwardingTables& tables)
+  Traffic(const SwitchGraph& graph, const ForwardingTables& tables)
       : tree(graph, tables), passing(graph.switch_count()), load(graph.channel_count()) {}
 
   void add(const SwitchGraph& graph, const LeafDistances& distances, const Destination& to) {
@@ -81,8 +80,8 @@ struct Traffic {
   std::uint64_t shortest_hops = 0;
 };
 
-Quality measure_load(const fabric::Topology& topology, const SwitchGraph& graph,
-                     const fabric::ForwardingTables& tables) {
+Quality measure_load(const Topology& topology, const SwitchGraph& graph,
+                     const ForwardingTables& tables) {
   const LeafDistances distances(graph);
   std::vector<std::optional<Traffic>> parts(worker_count());
   for_each_destination(graph, [&](const Destination& destination, std::size_t worker) {
@@ -112,8 +111,8 @@ Quality measure_load(const fabric::Topology& topology, const SwitchGraph& graph,
 }
 
 /// Appends the channels from one host to another, and tells whether the route arrives.
-bool append_route(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
-                  const Destination& from, const Destination& to, std::vector<Channel>& channels) {
+bool append_route(const SwitchGraph& graph, const ForwardingTables& tables, const Destination& from,
+                  const Destination& to, std::vector<Channel>& channels) {
   if (to.lid_count == 0) return false;
   SwitchIndex at = from.home;
   SwitchIndex milestone = at;  // moved at every power of two, so a forwarding loop returns to it
@@ -128,7 +127,7 @@ bool append_route(const SwitchGraph& graph, const fabric::ForwardingTables& tabl
 }
 
 /// By channel: its rate over the median rate of the hosts.
-std::vector<double> relative_rates(const fabric::Topology& topology, const SwitchGraph& graph) {
+std::vector<double> relative_rates(const Topology& topology, const SwitchGraph& graph) {
   std::vector<double> host_gbps;
   for (const Destination& each : graph.destinations()) {
     const double gbps = topology.port(each.endport).rate.data_gbps();
@@ -154,7 +153,7 @@ struct Shares {
 };
 
 /// The shares of line rate, added up, when the hosts of each island send round a random ring.
-Shares permutation_shares(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+Shares permutation_shares(const SwitchGraph& graph, const ForwardingTables& tables,
                           const std::vector<double>& rates,
                           std::vector<std::vector<const Destination*>> rings, Random random) {
   std::vector<Channel> channels;
@@ -190,8 +189,8 @@ Shares permutation_shares(const SwitchGraph& graph, const fabric::ForwardingTabl
   return shares;
 }
 
-Shares measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& graph,
-                         const fabric::ForwardingTables& tables, double hops_in_all) {
+Shares measure_bandwidth(const Topology& topology, const SwitchGraph& graph,
+                         const ForwardingTables& tables, double hops_in_all) {
   constexpr std::size_t kFlowsSampled = 400'000;
   constexpr double kMostHopsSampled = 40e6;
   constexpr std::size_t kMostRounds = 4'000;
@@ -225,8 +224,7 @@ Shares measure_bandwidth(const fabric::Topology& topology, const SwitchGraph& gr
 
 }  // namespace
 
-Quality measure_quality(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
-                        Lid unjudged) {
+Quality measure_quality(const Topology& topology, const ForwardingTables& tables, Lid unjudged) {
   const SwitchGraph graph(topology, unjudged);
   Quality quality = measure_load(topology, graph, tables);
   const Shares mean = measure_bandwidth(

@@ -13,7 +13,7 @@ struct Quality {
   /// Host pairs whose route takes one direction of a link between switches: most, and mean.
   std::uint64_t max_link_load = 0;
   double mean_link_load = 0;
-  fabric::PortRef busiest_exit;  // false if no route takes such a link
+  PortRef busiest_exit;  // false if no route takes such a link
 
   /// The length of the routes that arrive, over that of the shortest paths.
   double stretch = 1;
@@ -29,7 +29,7 @@ struct Quality {
   friend bool operator==(const Quality&, const Quality&) = default;
 };
 
-Quality measure_quality(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+Quality measure_quality(const Topology& topology, const ForwardingTables& tables,
                         Lid unjudged = {});
 
 }  // namespace weft::verify

@@ -6,9 +6,7 @@
 
 namespace weft::verify {
 
-using fabric::ForwardingTables;
 using fabric::kNone;
-using fabric::SwitchIndex;
 
 namespace {
 

@@ -15,39 +15,39 @@ class RouteTree {
  public:
   /// What becomes of a packet that starts at one switch.
   struct Step {
-    fabric::SwitchIndex next = fabric::kNone;
+    SwitchIndex next = fabric::kNone;
     /// The last switch on its way; on a forwarding loop, one of the loop's switches.
-    fabric::SwitchIndex end = fabric::kNone;
+    SwitchIndex end = fabric::kNone;
     Channel channel = 0;
     std::uint32_t hops = 0;
   };
 
-  RouteTree(const SwitchGraph& graph, const fabric::ForwardingTables& tables);
+  RouteTree(const SwitchGraph& graph, const ForwardingTables& tables);
 
   void follow(const Destination& destination, Lid lid);
 
   /// The switches that are cabled to the destination. Each comes after its `next`, unless it ends
   /// a forwarding loop.
-  std::span<const fabric::SwitchIndex> order() const { return {order_.data(), ordered_}; }
+  std::span<const SwitchIndex> order() const { return {order_.data(), ordered_}; }
 
-  const Step& from(fabric::SwitchIndex index) const { return steps_[index]; }
-  PortNumber port_of(fabric::SwitchIndex index) const { return column_[index]; }
-  bool arrives_from(fabric::SwitchIndex index) const { return steps_[index].end == deliverer_; }
+  const Step& from(SwitchIndex index) const { return steps_[index]; }
+  PortNumber port_of(SwitchIndex index) const { return column_[index]; }
+  bool arrives_from(SwitchIndex index) const { return steps_[index].end == deliverer_; }
 
  private:
   void select_column(Lid lid);
-  void resolve(fabric::SwitchIndex start);
+  void resolve(SwitchIndex start);
 
   const SwitchGraph& graph_;
-  const fabric::ForwardingTables& tables_;
+  const ForwardingTables& tables_;
   std::vector<PortNumber> columns_;  // one block of every table, by LID and then by switch
   std::size_t block_ = SIZE_MAX;
   const PortNumber* column_ = nullptr;
   std::vector<Step> steps_;
-  std::vector<fabric::SwitchIndex> order_;
-  std::vector<fabric::SwitchIndex> path_;
+  std::vector<SwitchIndex> order_;
+  std::vector<SwitchIndex> path_;
   std::size_t ordered_ = 0;
-  fabric::SwitchIndex deliverer_ = fabric::kNone;  // none if the LID's own switch does not deliver
+  SwitchIndex deliverer_ = fabric::kNone;  // none if the LID's own switch does not deliver
 };
 
 /// Shares the destinations among the workers, in runs of neighbouring LIDs.

@@ -9,8 +9,6 @@
 namespace weft::verify {
 namespace {
 
-using fabric::SwitchIndex;
-
 /// LIDs in a slice. The slice of every switch's table is read many times, and must fit the cache.
 constexpr std::size_t kSliceLids = 128;
 
@@ -23,7 +21,7 @@ using Ports = PortNumber __attribute__((vector_size(16)));
 /// the hot loop has no branch, and a bad entry shows as a turn after a channel that leads nowhere.
 class SliceReader {
  public:
-  SliceReader(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+  SliceReader(const SwitchGraph& graph, const ForwardingTables& tables,
               std::span<const Destination* const> owners)
       : graph_(graph),
         tables_(tables),
@@ -104,7 +102,7 @@ class SliceReader {
   }
 
   const SwitchGraph& graph_;
-  const fabric::ForwardingTables& tables_;
+  const ForwardingTables& tables_;
   std::span<const Destination* const> owners_;  // by LID
   std::vector<PortNumber> slice_;
   Turns turns_;
@@ -122,8 +120,7 @@ bool has_no_dead_end(const SwitchGraph& graph, const Turns& turns) {
 
 }  // namespace
 
-std::optional<Turns> prove_passed_on(const SwitchGraph& graph,
-                                     const fabric::ForwardingTables& tables) {
+std::optional<Turns> prove_passed_on(const SwitchGraph& graph, const ForwardingTables& tables) {
   if (graph.switch_count() == 0) return Turns(graph);
   const std::size_t slice_count = tables.top_lid().value / kSliceLids + 1;
   std::vector<const Destination*> owners(slice_count * kSliceLids);

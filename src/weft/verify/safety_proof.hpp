@@ -13,7 +13,6 @@ namespace weft::verify {
 /// channel twice, which is a cycle of turns. So every packet arrives.
 ///
 /// Every destination must have LIDs of its own.
-std::optional<Turns> prove_passed_on(const SwitchGraph& graph,
-                                     const fabric::ForwardingTables& tables);
+std::optional<Turns> prove_passed_on(const SwitchGraph& graph, const ForwardingTables& tables);
 
 }  // namespace weft::verify

@@ -5,7 +5,6 @@
 namespace weft::verify {
 
 using fabric::kNone;
-using fabric::SwitchIndex;
 
 std::uint16_t lid_count_of(const fabric::Port& endport) {
   const unsigned count = 1U << endport.lmc;
@@ -13,9 +12,9 @@ std::uint16_t lid_count_of(const fabric::Port& endport) {
   return static_cast<std::uint16_t>(is_valid ? count : 0);
 }
 
-SwitchGraph::SwitchGraph(const fabric::Topology& topology, Lid unjudged)
+SwitchGraph::SwitchGraph(const Topology& topology, Lid unjudged)
     : hosts_(topology.switches().size()), island_of_(hosts_.size(), kNone) {
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     first_channel_.push_back(static_cast<Channel>(far_switch_.size()));
     most_ports_ = std::max(most_ports_, topology.node(node).port_count);
     for (const fabric::Port& port : topology.ports(node)) {
@@ -28,7 +27,7 @@ SwitchGraph::SwitchGraph(const fabric::Topology& topology, Lid unjudged)
   list_destinations(topology, unjudged);
 }
 
-fabric::PortRef SwitchGraph::exit_of(Channel channel, const fabric::Topology& topology) const {
+PortRef SwitchGraph::exit_of(Channel channel, const Topology& topology) const {
   const auto first = std::ranges::upper_bound(first_channel_, channel) - 1;
   return {topology.switches()[first - first_channel_.begin()],
           static_cast<PortNumber>(channel - *first)};
@@ -50,7 +49,7 @@ void SwitchGraph::find_islands() {
   }
 }
 
-void SwitchGraph::list_destinations(const fabric::Topology& topology, Lid unjudged) {
+void SwitchGraph::list_destinations(const Topology& topology, Lid unjudged) {
   for (const fabric::Endpoint& each : topology.endpoints()) {
     const Destination destination{.endport = each.endport ? each.endport : each.socket,
                                   .home = topology.node(each.socket.node).switch_index,

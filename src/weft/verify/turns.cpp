@@ -12,7 +12,7 @@ namespace weft::verify {
 class Turns::Successors {
  public:
   Successors(const Turns& turns, Channel of) {
-    const fabric::SwitchIndex far = turns.graph_->far_switch(of);
+    const SwitchIndex far = turns.graph_->far_switch(of);
     if (far == fabric::kNone) return;
     word_ = &turns.words_[of * turns.words_each_];
     last_word_ = word_ + turns.words_each_ - 1;
@@ -42,13 +42,13 @@ void Turns::add_all(const Turns& other) {
   for (std::size_t i = 0; i < words_.size(); ++i) words_[i] |= other.words_[i];
 }
 
-void Turns::add_entries(const fabric::ForwardingTables& tables) {
+void Turns::add_entries(const ForwardingTables& tables) {
   // Each switch adds to its own channels only.
   parallel_for(graph_->switch_count(), [&](std::size_t index, std::size_t /*worker*/) {
     const fabric::TableRow& row = tables.row(index);
     for (std::size_t lid = 1; lid <= tables.top_lid().value; ++lid) {
       const Channel channel = graph_->channel(index, row[lid]);
-      const fabric::SwitchIndex far = graph_->far_switch(channel);
+      const SwitchIndex far = graph_->far_switch(channel);
       if (far == fabric::kNone) continue;
       const PortNumber next = tables.row(far)[lid];
       if (next <= graph_->port_count(far)) add(channel, next);

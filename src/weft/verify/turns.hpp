@@ -22,7 +22,7 @@ class Turns {
   }
   void add_all(const Turns& other);
   /// The turns of all entries, whether or not their LIDs are in use and their routes arrive.
-  void add_entries(const fabric::ForwardingTables& tables);
+  void add_entries(const ForwardingTables& tables);
   bool has_any_after(Channel channel) const;
   bool has(Channel channel, PortNumber next_port) const {
     return (words_[channel * words_each_ + next_port / 64] >> (next_port % 64U) & 1U) != 0;

@@ -10,8 +10,7 @@
 
 namespace weft::verify {
 
-Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
-                      Lid unjudged) {
+Verdict verify_routes(const Topology& topology, const ForwardingTables& tables, Lid unjudged) {
   assert(tables.switch_count() == topology.switches().size());
   const SwitchGraph graph(topology, unjudged);
   LidFaults lid_faults = find_lid_faults(topology);
@@ -25,7 +24,7 @@ Verdict verify_routes(const fabric::Topology& topology, const fabric::Forwarding
   return verdict;
 }
 
-Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+Verdict verify_routes(const Topology& topology, const ForwardingTables& tables,
                       const fabric::LaneMap& lanes, Lid unjudged) {
   Verdict verdict = verify_routes(topology, tables, unjudged);
   if (lanes.empty() || !verdict.any_credit_loop) return verdict;
@@ -45,10 +44,10 @@ Verdict verify_routes(const fabric::Topology& topology, const fabric::Forwarding
   return verdict;
 }
 
-LidFaults find_lid_faults(const fabric::Topology& topology) {
+LidFaults find_lid_faults(const Topology& topology) {
   LidFaults faults;
-  std::vector<fabric::PortRef> owners;
-  for (const fabric::PortRef endport : topology.endports()) {
+  std::vector<PortRef> owners;
+  for (const PortRef endport : topology.endports()) {
     const std::size_t first = topology.port(endport).lid.value;
     const std::size_t end = first + lid_count_of(topology.port(endport));
     if (end == first) {
@@ -85,7 +84,7 @@ std::string summary(const Verdict& verdict) {
          (verdict.lanes > 1 ? fmt::format(" on {} lanes", verdict.lanes) : "");
 }
 
-std::string describe(const RouteBreak& broken, const fabric::Topology& topology) {
+std::string describe(const RouteBreak& broken, const Topology& topology) {
   std::string lids =
       fmt::format("{} (LID {})", topology.name(broken.first_destination), broken.first_lid);
   if (broken.lids > 1) lids += " and " + count_of(broken.lids - 1, "other LID");

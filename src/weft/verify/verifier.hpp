@@ -23,10 +23,10 @@ enum class Loss : std::uint8_t {
 /// One place at which routes end without arriving.
 struct RouteBreak {
   Loss why = Loss::no_entry;
-  fabric::PortRef at;  // the switch, and the port in its table (0 if there is no entry)
+  PortRef at;  // the switch, and the port in its table (0 if there is no entry)
   std::uint32_t lids = 0;
   Lid first_lid;
-  fabric::PortRef first_destination;
+  PortRef first_destination;
   std::uint64_t host_pairs = 0;
   std::uint64_t switch_routes = 0;
 
@@ -35,15 +35,15 @@ struct RouteBreak {
 
 struct LidClash {
   Lid lid;
-  fabric::PortRef first;
-  fabric::PortRef second;
+  PortRef first;
+  PortRef second;
 
   friend bool operator==(const LidClash&, const LidClash&) = default;
 };
 
 /// Packets for `lid` leave by `exit`, and then wait for the exit of the loop's next hop.
 struct LoopHop {
-  fabric::PortRef exit;
+  PortRef exit;
   Lid lid;
   std::uint8_t lane = 0;
 
@@ -53,7 +53,7 @@ struct LoopHop {
 struct LidFaults {
   std::uint64_t missing = 0;     // endports without a valid LID
   std::uint64_t duplicates = 0;  // endports that share a LID with an earlier one
-  std::vector<fabric::PortRef> missing_examples;
+  std::vector<PortRef> missing_examples;
   std::vector<LidClash> duplicate_examples;
 
   bool none() const { return missing == 0 && duplicates == 0; }
@@ -86,19 +86,18 @@ struct Verdict {
 /// Judges the route from every switch to every LID. Sound tables take one pass in memory order;
 /// only faulty ones are then followed route by route. `unjudged` is for saved tables that
 /// lack one LID through a flaw of the tool that dumped them.
-Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
-                      Lid unjudged = {});
+Verdict verify_routes(const Topology& topology, const ForwardingTables& tables, Lid unjudged = {});
 
 /// The same, but a credit loop counts only if it is one on `lanes` too, for packets of any SL.
-Verdict verify_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+Verdict verify_routes(const Topology& topology, const ForwardingTables& tables,
                       const fabric::LaneMap& lanes, Lid unjudged = {});
 
-LidFaults find_lid_faults(const fabric::Topology& topology);
+LidFaults find_lid_faults(const Topology& topology);
 
 /// "every route arrives, no credit loop", or what is wrong in as few words.
 std::string summary(const Verdict& verdict);
 
 /// "leaf3 has no entry for node7 (LID 12) and 4 other LIDs: 90 host pairs and 5 switch routes lost"
-std::string describe(const RouteBreak& broken, const fabric::Topology& topology);
+std::string describe(const RouteBreak& broken, const Topology& topology);
 
 }  // namespace weft::verify

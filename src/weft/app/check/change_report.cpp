@@ -39,9 +39,9 @@ std::string changes_as_json(const std::vector<ChangeSection>& sections, bool is_
   return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
 
-std::vector<Lid> lids_in_use(const fabric::Topology& topology) {
+std::vector<Lid> lids_in_use(const Topology& topology) {
   std::vector<Lid> lids;
-  for (const fabric::PortRef endport : topology.endports()) {
+  for (const PortRef endport : topology.endports()) {
     const fabric::Port& port = topology.port(endport);
     for (unsigned i = 0; i < 1U << port.lmc; ++i) lids.emplace_back(port.lid.value + i);
   }
@@ -50,16 +50,14 @@ std::vector<Lid> lids_in_use(const fabric::Topology& topology) {
 
 }  // namespace
 
-ChangeSection describe_route_changes(const fabric::Topology& topology,
-                                     const fabric::ForwardingTables& before,
-                                     const fabric::ForwardingTables& after,
-                                     std::size_t paused_entries) {
+ChangeSection describe_route_changes(const Topology& topology, const ForwardingTables& before,
+                                     const ForwardingTables& after, std::size_t paused_entries) {
   const std::vector<Lid> lids = lids_in_use(topology);
   std::uint64_t entries = 0;
   std::uint64_t moved = 0;
   std::uint64_t added = 0;
   std::uint64_t switches = 0;
-  for (fabric::SwitchIndex index = 0; index < after.switch_count(); ++index) {
+  for (SwitchIndex index = 0; index < after.switch_count(); ++index) {
     const std::uint64_t so_far = moved + added;
     for (const Lid lid : lids) {
       const PortNumber was = before.output_port(index, lid);
@@ -92,9 +90,8 @@ ChangeSection describe_route_changes(const fabric::Topology& topology,
   return section;
 }
 
-ChangeSection describe_routes(std::string heading, const fabric::Topology& topology,
-                              const fabric::ForwardingTables& tables,
-                              const fabric::LaneMap& lanes) {
+ChangeSection describe_routes(std::string heading, const Topology& topology,
+                              const ForwardingTables& tables, const fabric::LaneMap& lanes) {
   const verify::Verdict verdict = verify::verify_routes(topology, tables, lanes);
   const verify::Quality quality = verify::measure_quality(topology, tables);
   return {.heading = std::move(heading),

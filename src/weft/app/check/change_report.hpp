@@ -24,15 +24,12 @@ struct ChangeSection {
 };
 
 /// The entries that differ, for the switches and the LIDs that `topology` has.
-ChangeSection describe_route_changes(const fabric::Topology& topology,
-                                     const fabric::ForwardingTables& before,
-                                     const fabric::ForwardingTables& after,
-                                     std::size_t paused_entries);
+ChangeSection describe_route_changes(const Topology& topology, const ForwardingTables& before,
+                                     const ForwardingTables& after, std::size_t paused_entries);
 
 /// The verifier's verdict, and the bandwidth.
-ChangeSection describe_routes(std::string heading, const fabric::Topology& topology,
-                              const fabric::ForwardingTables& tables,
-                              const fabric::LaneMap& lanes = {});
+ChangeSection describe_routes(std::string heading, const Topology& topology,
+                              const ForwardingTables& tables, const fabric::LaneMap& lanes = {});
 
 /// Prints on standard output, and returns the exit status that `is_fine` calls for.
 Outcome print_changes(const std::vector<ChangeSection>& sections, bool is_fine, bool as_json);

@@ -12,7 +12,7 @@
 namespace weft::app {
 namespace {
 
-CheckReport judge_routes(const fabric::Topology& topology, const fabric::ForwardingTables& tables,
+CheckReport judge_routes(const Topology& topology, const ForwardingTables& tables,
                          const fabric::LaneMap& lanes = {}, Lid unjudged = {}) {
   announce_step(topology, "Judging the routes of");
   CheckReport report(topology);
@@ -21,7 +21,7 @@ CheckReport judge_routes(const fabric::Topology& topology, const fabric::Forward
   return report;
 }
 
-Result<fabric::LaneMap> load_lanes(const std::string& path, const fabric::Topology& topology) {
+Result<fabric::LaneMap> load_lanes(const std::string& path, const Topology& topology) {
   constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30U;
   if (path.empty()) return {};
   auto lines = LineReader::open(path, kMostBytes);
@@ -29,7 +29,7 @@ Result<fabric::LaneMap> load_lanes(const std::string& path, const fabric::Topolo
   return read_lanes(*lines, topology);
 }
 
-Outcome check_saved_tables(const fabric::Topology& topology, const CheckOptions& options) {
+Outcome check_saved_tables(const Topology& topology, const CheckOptions& options) {
   announce_step(topology, "Reading the tables of");
   const Result<fabric::SavedTables> saved = fabric::load_tables(options.tables, topology);
   if (!saved) return fail(saved);
@@ -88,19 +88,19 @@ fabric::LaneMap read_live_lanes(Connection& connection, mad::SmpClient& client,
 
 /// Adds a line for each cable that has a link and yet carries no traffic, because one of its ports
 /// is not Active. A port that could not be read is not guessed at.
-void describe_inactive_links(const fabric::Topology& topology, const fabric::Inventory& inventory,
+void describe_inactive_links(const Topology& topology, const Inventory& inventory,
                              std::vector<std::string>& lines) {
-  const auto is_inactive = [&](fabric::PortRef end) {
+  const auto is_inactive = [&](PortRef end) {
     return inventory.port(end).read && !inventory.port(end).is_active();
   };
-  const auto with_state = [&](fabric::PortRef end) {
+  const auto with_state = [&](PortRef end) {
     const fabric::PortRecord& port = inventory.port(end);
     return fmt::format("{} ({})", topology.name(end),
                        port.read ? name_of(port.info.state()) : "unread");
   };
-  for (fabric::NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-    for (const fabric::PortRef near : topology.sockets(node)) {
-      const fabric::PortRef far = topology.port(near).peer;
+  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    for (const PortRef near : topology.sockets(node)) {
+      const PortRef far = topology.port(near).peer;
       if (!far || far < near || !(is_inactive(near) || is_inactive(far))) continue;
       lines.push_back(fmt::format("The link from {} to {} is not Active, and carries no traffic.",
                                   with_state(near), with_state(far)));
@@ -131,7 +131,7 @@ Outcome check_live_fabric(const CheckOptions& options) {
     // Tables that do not help are most likely the switches' defaults, which nobody asked about.
     if (!on_lanes.any_credit_loop) report.verdict = std::move(on_lanes);
   }
-  for (const fabric::Fault& fault : snapshot.faults) report.faults.push_back(fault.line());
+  for (const Fault& fault : snapshot.faults) report.faults.push_back(fault.line());
   describe_inactive_links(snapshot.topology, snapshot.inventory, report.faults);
   if (report.lid_faults.missing == snapshot.topology.endports().size()) {
     report.notes.emplace_back(
@@ -149,7 +149,7 @@ Outcome run_check(const CheckOptions& options) {
       !(live.guid + live.device + live.sim + live.capture + options.key_file).empty()) {
     return fail("give either a saved fabric or the options for a live one, not both");
   }
-  const Result<fabric::Topology> topology = fabric::load_fabric(options.fabric);
+  const Result<Topology> topology = fabric::load_fabric(options.fabric);
   if (!topology) return fail(topology);
   if (options.tables.empty()) return print_report(CheckReport(*topology), options.json);
   return check_saved_tables(*topology, options);

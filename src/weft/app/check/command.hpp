@@ -30,6 +30,6 @@ struct RouteOptions {
 Outcome run_check(const CheckOptions& options);
 Outcome run_route(const RouteOptions& options);
 /// Routes `intact`, takes away what `options.without` names, and repairs as the manager would.
-Outcome run_what_if(const fabric::Topology& intact, const RouteOptions& options);
+Outcome run_what_if(const Topology& intact, const RouteOptions& options);
 
 }  // namespace weft::app

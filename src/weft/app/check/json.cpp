@@ -13,7 +13,7 @@ using ReportJson = nlohmann::ordered_json;
 
 double to_four_places(double value) { return std::round(value * 1e4) / 1e4; }
 
-ReportJson port_as_json(const fabric::Topology& topology, fabric::PortRef ref) {
+ReportJson port_as_json(const Topology& topology, PortRef ref) {
   if (!ref) return nullptr;
   const fabric::Node& node = topology.node(ref.node);
   return {{"node", node.description}, {"guid", fmt::format("{}", node.guid)}, {"port", ref.number}};
@@ -40,7 +40,7 @@ void add_lid_fields(const CheckReport& report, ReportJson& json) {
                          {port_as_json(report.topology, clash.first),
                           port_as_json(report.topology, clash.second)}}});
   }
-  for (const fabric::PortRef port : lids.missing_examples) {
+  for (const PortRef port : lids.missing_examples) {
     examples.push_back(
         {{"lid", 0}, {"ports", ReportJson::array({port_as_json(report.topology, port)})}});
   }
@@ -48,7 +48,7 @@ void add_lid_fields(const CheckReport& report, ReportJson& json) {
 }
 
 void add_route_fields(const CheckReport& report, const verify::Verdict& verdict, ReportJson& json) {
-  const fabric::Topology& topology = report.topology;
+  const Topology& topology = report.topology;
   json["lost_host_pairs"] = verdict.lost_host_pairs;
   json["lost_switch_routes"] = verdict.lost_switch_routes;
   json["lost_examples"] = ReportJson::array();
@@ -83,7 +83,7 @@ void add_route_fields(const CheckReport& report, const verify::Verdict& verdict,
 }  // namespace
 
 std::string report_as_json(const CheckReport& report) {
-  const fabric::Topology& topology = report.topology;
+  const Topology& topology = report.topology;
   const diag::Census census = diag::take_census(topology);
   ReportJson json{{"ok", report.is_sound()},
                   {"switches", census.switches},

@@ -81,7 +81,7 @@ class ReportText {
                          topology_.name(clash.second));
     });
     details(lids.missing_examples, lids.missing,
-            [&](fabric::PortRef port) { return topology_.name(port) + " has no LID"; });
+            [&](PortRef port) { return topology_.name(port) + " has no LID"; });
   }
 
   void write_routes(const verify::Verdict& verdict) {
@@ -143,13 +143,13 @@ class ReportText {
   }
 
   const CheckReport& report_;
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   std::string text_;
 };
 
 }  // namespace
 
-CheckReport::CheckReport(const fabric::Topology& fabric)
+CheckReport::CheckReport(const Topology& fabric)
     : topology(fabric),
       lid_faults(verify::find_lid_faults(fabric)),
       slow_links(diag::find_slow_links(fabric)) {
@@ -176,7 +176,7 @@ Outcome print_report_text(const std::string& text, bool is_fine) {
   return is_fine ? ExitStatus::fine : ExitStatus::fabric_fault;
 }
 
-void announce_step(const fabric::Topology& topology, std::string_view doing) {
+void announce_step(const Topology& topology, std::string_view doing) {
   constexpr std::size_t kEntriesWorthAWord = 10'000'000;
   const std::size_t switches = topology.switches().size();
   if (switches * topology.endports().size() < kEntriesWorthAWord) return;

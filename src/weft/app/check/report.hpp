@@ -16,9 +16,9 @@ namespace weft::app {
 /// What `weft check` and `weft route` found out about a fabric.
 struct CheckReport {
   /// Starts with what the cabling alone shows.
-  explicit CheckReport(const fabric::Topology& fabric);
+  explicit CheckReport(const Topology& fabric);
 
-  const fabric::Topology& topology;
+  const Topology& topology;
   verify::LidFaults lid_faults;
   std::vector<diag::SlowLink> slow_links;
 
@@ -45,6 +45,6 @@ Outcome print_report(const CheckReport& report, bool as_json);
 Outcome print_report_text(const std::string& text, bool is_fine);
 
 /// Says "Routing 3,840 switches..." on standard error, if the fabric is large enough to wait for.
-void announce_step(const fabric::Topology& topology, std::string_view doing);
+void announce_step(const Topology& topology, std::string_view doing);
 
 }  // namespace weft::app

@@ -15,16 +15,16 @@ namespace weft::app {
 namespace {
 
 /// A file whose LIDs are all sound keeps them, with its LMC ranges. Otherwise each port has one.
-Result<fabric::Topology> with_sound_lids(const fabric::Topology& saved) {
+Result<Topology> with_sound_lids(const Topology& saved) {
   if (verify::find_lid_faults(saved).none()) return saved;
   const Result<std::vector<Lid>> lids = fabric::assign_lids(saved);
   if (!lids) return fail(lids);
   return saved.with_lids(*lids);
 }
 
-std::size_t count_replaced_lids(const fabric::Topology& before, const fabric::Topology& after) {
+std::size_t count_replaced_lids(const Topology& before, const Topology& after) {
   std::size_t count = 0;
-  for (const fabric::PortRef endport : before.endports()) {
+  for (const PortRef endport : before.endports()) {
     const fabric::Port& old = before.port(endport);
     const fabric::Port& now = after.port(endport);
     if (old.lid && (old.lid != now.lid || old.lmc != now.lmc)) ++count;
@@ -35,9 +35,9 @@ std::size_t count_replaced_lids(const fabric::Topology& before, const fabric::To
 }  // namespace
 
 Outcome run_route(const RouteOptions& options) {
-  const Result<fabric::Topology> saved = fabric::load_fabric(options.fabric);
+  const Result<Topology> saved = fabric::load_fabric(options.fabric);
   if (!saved) return fail(saved);
-  const Result<fabric::Topology> topology = with_sound_lids(*saved);
+  const Result<Topology> topology = with_sound_lids(*saved);
   if (!topology) return fail("{}: {}", options.fabric, topology.error().message);
   if (!options.without.empty()) return run_what_if(*topology, options);
 

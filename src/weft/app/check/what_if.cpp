@@ -13,14 +13,14 @@ namespace weft::app {
 namespace {
 
 /// Port 0 stands for a whole node.
-Result<std::vector<fabric::PortRef>> find_losses(const fabric::Topology& topology,
-                                                 const std::vector<std::string>& names) {
+Result<std::vector<PortRef>> find_losses(const Topology& topology,
+                                         const std::vector<std::string>& names) {
   const diag::Chart chart{.topology = topology};
-  std::vector<fabric::PortRef> losses;
+  std::vector<PortRef> losses;
   for (const std::string& name : names) {
     const auto places = console::find_node_or_computer(chart, name);
     if (!places) return fail("--without {}: {}", printable(name), places.error().message);
-    for (const fabric::PortRef place : *places) {
+    for (const PortRef place : *places) {
       if (place.number != 0 && !topology.port(place).peer) {
         return fail("--without {}: {} has no cable", printable(name), topology.name(place));
       }
@@ -31,18 +31,18 @@ Result<std::vector<fabric::PortRef>> find_losses(const fabric::Topology& topolog
 }
 
 /// Notes each loss in `section`.
-Result<fabric::Topology> take_away(const fabric::Topology& intact,
-                                   const std::vector<std::string>& names, ChangeSection& section) {
+Result<Topology> take_away(const Topology& intact, const std::vector<std::string>& names,
+                           ChangeSection& section) {
   const auto losses = find_losses(intact, names);
   if (!losses) return fail(losses);
   fabric::TopologyBuilder builder(intact);
   std::uint64_t cables = 0;
-  for (const fabric::PortRef loss : *losses) {
+  for (const PortRef loss : *losses) {
     section.details.push_back(loss.number == 0
                                   ? intact.name(loss.node)
                                   : fmt::format("the cable from {} to {}", intact.name(loss),
                                                 intact.name(intact.port(loss).peer)));
-    for (const fabric::PortRef end : intact.sockets(loss.node)) {
+    for (const PortRef end : intact.sockets(loss.node)) {
       if ((loss.number != 0 && end != loss) || !builder.draft().port(end).peer) continue;
       builder.disconnect(end);
       ++cables;
@@ -54,20 +54,20 @@ Result<fabric::Topology> take_away(const fabric::Topology& intact,
 }
 
 /// Where a part of the fabric falls to pieces, the hosts outside the piece with most are cut off.
-ChangeSection describe_cut_off_hosts(const fabric::Topology& intact, const fabric::Topology& rest) {
+ChangeSection describe_cut_off_hosts(const Topology& intact, const Topology& rest) {
   const verify::SwitchGraph parts(intact, {});
   const verify::SwitchGraph pieces(rest, {});
-  const auto home_of = [&](fabric::PortRef host) {
-    const fabric::PortRef socket = rest.attachment(host);
+  const auto home_of = [&](PortRef host) {
+    const PortRef socket = rest.attachment(host);
     return socket ? rest.node(socket.node).switch_index : fabric::kNone;
   };
-  std::vector<fabric::PortRef> hosts;
+  std::vector<PortRef> hosts;
   std::vector<std::size_t> sizes(pieces.islands().size());
   std::vector<std::uint32_t> main_piece(parts.islands().size(), fabric::kNone);  // by part
-  for (const fabric::PortRef host : intact.endports()) {
+  for (const PortRef host : intact.endports()) {
     if (!intact.node(host.node).is_host()) continue;
     hosts.push_back(host);
-    const fabric::SwitchIndex home = home_of(host);
+    const SwitchIndex home = home_of(host);
     if (home == fabric::kNone) continue;
     const std::uint32_t piece = pieces.island_of(home);
     ++sizes[piece];
@@ -76,8 +76,8 @@ ChangeSection describe_cut_off_hosts(const fabric::Topology& intact, const fabri
   }
 
   ChangeSection section{.heading = "Hosts"};
-  for (const fabric::PortRef host : hosts) {
-    const fabric::SwitchIndex home = home_of(host);
+  for (const PortRef host : hosts) {
+    const SwitchIndex home = home_of(host);
     const bool is_in_lesser_piece =
         home != fabric::kNone && pieces.island_of(home) != main_piece[parts.island_of(home)];
     if (!rest.port(host).peer || is_in_lesser_piece) section.details.push_back(intact.name(host));
@@ -90,9 +90,9 @@ ChangeSection describe_cut_off_hosts(const fabric::Topology& intact, const fabri
 
 }  // namespace
 
-Outcome run_what_if(const fabric::Topology& intact, const RouteOptions& options) {
+Outcome run_what_if(const Topology& intact, const RouteOptions& options) {
   ChangeSection losses{.heading = "Without"};
-  const Result<fabric::Topology> rest = take_away(intact, options.without, losses);
+  const Result<Topology> rest = take_away(intact, options.without, losses);
   if (!rest) return fail(rest);
 
   announce_step(intact, "Routing");

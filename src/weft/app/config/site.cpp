@@ -84,7 +84,7 @@ std::string Site::dump_dir() const {
 Result<sm::Settings> Site::settings(state::Store& store, Log& log) const {
   sm::Settings settings{options()};
   if (options().routes_from_file) {
-    settings.given_tables = [path = options().lfts_file](const fabric::Topology& topology) {
+    settings.given_tables = [path = options().lfts_file](const Topology& topology) {
       return fabric::load_tables(path, topology).map([](fabric::SavedTables&& saved) {
         return std::move(saved.tables);
       });

@@ -86,12 +86,12 @@ Outcome OneStepRun::run() {
 }
 
 Result<void> OneStepRun::choose_nodes() {
-  const fabric::Topology& topology = service_->topology();
-  const fabric::PortRef first = fabric::first_host_port(topology);
+  const Topology& topology = service_->topology();
+  const PortRef first = fabric::first_host_port(topology);
   if (!first) return fail("the fabric has no port for a manager");
   manager_node_ = command_node_ = topology.node(first.node).guid;
   if (options_.node.empty()) return {};
-  const Result<fabric::NodeIndex> node = fabric::find_node(topology, options_.node);
+  const Result<NodeIndex> node = fabric::find_node(topology, options_.node);
   if (!node) return fail(node);
   command_node_ = topology.node(*node).guid;
   return {};
@@ -137,7 +137,7 @@ void OneStepRun::start_command() {
   if (command.empty()) {
     const char* shell = std::getenv("SHELL");
     command.emplace_back(shell && *shell ? shell : "/bin/sh");
-    const fabric::Topology& topology = service_->topology();
+    const Topology& topology = service_->topology();
     fmt::print(stderr,
                "This shell is on {}, in a simulated fabric of {}.\n"
                "Try ibstat, ibnetdiscover, weft check or weft sim do --help; exit ends it all.\n"

@@ -22,7 +22,7 @@ void allow_many_descriptors() {
 Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
                                                       const SimFabricOptions& options,
                                                       const std::string& socket) {
-  const Result<fabric::Topology> topology = fabric::load_fabric(options.fabric);
+  const Result<Topology> topology = fabric::load_fabric(options.fabric);
   if (!topology) return fail(topology);
   const sim::NetworkOptions network{
       .seed = options.seed,
@@ -63,7 +63,7 @@ Result<void> SimService::start_capture(const std::string& path, mad::Scheduler& 
   return {};
 }
 
-SimService::SimService(host::EventLoop& loop, const fabric::Topology& topology,
+SimService::SimService(host::EventLoop& loop, const Topology& topology,
                        const sim::NetworkOptions& options)
     : network_(topology, loop, options),
       console_(network_, loop, log_),

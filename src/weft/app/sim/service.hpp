@@ -20,15 +20,14 @@ class SimService {
                                                    const SimFabricOptions& options,
                                                    const std::string& socket);
 
-  const fabric::Topology& topology() const { return network_.initial_topology(); }
+  const Topology& topology() const { return network_.initial_topology(); }
   /// "2 switches and 16 adapters"
   std::string describe() const;
   /// Does nothing if the options named none.
   void play_scenario();
 
  private:
-  SimService(host::EventLoop& loop, const fabric::Topology& topology,
-             const sim::NetworkOptions& options);
+  SimService(host::EventLoop& loop, const Topology& topology, const sim::NetworkOptions& options);
 
   Result<void> start_capture(const std::string& path, mad::Scheduler& scheduler);
 

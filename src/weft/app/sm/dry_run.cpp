@@ -21,16 +21,14 @@ class DryRun final : public sm::Observer {
 
   void on_sweep(const sm::SweepReport& report) override {
     if (report.outcome != sm::SweepReport::Outcome::failed) return;
-    refusal_ =
-        std::ranges::find(report.faults, fabric::Fault::Topic::plan, &fabric::Fault::topic)->line();
+    refusal_ = std::ranges::find(report.faults, Fault::Topic::plan, &Fault::topic)->line();
     connection_.stop();
   }
 
   void take(sm::Manager& manager, const discover::Snapshot& snapshot, const sm::TableState& tables,
             const sm::Plan& plan, const sm::Transition& transition) {
     rehearsal_ = {rehearsal_.settings, snapshot, tables, plan, transition.paused_entries()};
-    for (const fabric::Fault& fault : manager.open_faults())
-      rehearsal_.faults.push_back(fault.line());
+    for (const Fault& fault : manager.open_faults()) rehearsal_.faults.push_back(fault.line());
     rehearsal_.faults.insert(rehearsal_.faults.end(), plan.cuts.begin(), plan.cuts.end());
     check_groups();
     courier_.emplace(manager.smp_client());
@@ -55,8 +53,8 @@ class DryRun final : public sm::Observer {
                     count_of(groups - room, "group"), count_of(room, "multicast LID")));
   }
 
-  void read_endport(fabric::PortRef endport) {
-    fabric::Inventory& inventory = rehearsal_.snapshot.inventory;
+  void read_endport(PortRef endport) {
+    Inventory& inventory = rehearsal_.snapshot.inventory;
     if (!inventory.answers(endport)) return;
     if (inventory.port(endport).info.has(wire::capability::kIsSm)) {
       courier_->get<wire::SmInfo>(
@@ -80,7 +78,7 @@ class DryRun final : public sm::Observer {
       refusal_.clear();
       connection_.stop();
     };
-    const fabric::Topology& topology = rehearsal_.snapshot.topology;
+    const Topology& topology = rehearsal_.snapshot.topology;
     if (!verify::verify_routes(topology, rehearsal_.tables.arranged_for(topology)).any_credit_loop)
       return finish({});
     discover::read_lane_tables(*courier_, rehearsal_.snapshot, finish);

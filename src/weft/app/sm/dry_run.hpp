@@ -21,7 +21,7 @@ struct Rehearsal {
   sm::Plan plan;
   std::size_t paused_entries = 0;
   /// Each port that says it has a manager, and what that answered.
-  std::map<fabric::PortRef, std::optional<wire::SmInfo>> managers;
+  std::map<PortRef, std::optional<wire::SmInfo>> managers;
   std::vector<std::string> faults;
   fabric::LaneMap lanes;  // read only if the tables have a loop on one lane
 };

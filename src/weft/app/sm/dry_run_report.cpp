@@ -17,7 +17,7 @@ std::string ports_or_none(std::size_t count) {
   return count == 0 ? "no port" : count_of(count, "port");
 }
 
-ChangeSection describe_size(const fabric::Topology& topology) {
+ChangeSection describe_size(const Topology& topology) {
   const diag::Census census = diag::take_census(topology);
   return {
       .heading = "Fabric",
@@ -44,10 +44,10 @@ ChangeSection describe_managers(const Rehearsal& rehearsal) {
 }
 
 ChangeSection describe_lid_changes(const Rehearsal& rehearsal) {
-  const fabric::Topology& planned = *rehearsal.plan.topology;
+  const Topology& planned = *rehearsal.plan.topology;
   ChangeSection section{.heading = "LIDs"};
   std::size_t first_lids = 0;
-  for (const fabric::PortRef ref : planned.endports()) {
+  for (const PortRef ref : planned.endports()) {
     const fabric::Port& was = rehearsal.snapshot.topology.port(ref);
     const fabric::Port& now = planned.port(ref);
     if (!rehearsal.plan.manages(ref) || (was.lid == now.lid && was.lmc == now.lmc)) continue;
@@ -85,10 +85,10 @@ std::string describe_key_change(std::span<const PKey> present, std::span<const P
 }
 
 ChangeSection describe_partition_changes(const Rehearsal& rehearsal) {
-  const fabric::Inventory& inventory = rehearsal.snapshot.inventory;
+  const Inventory& inventory = rehearsal.snapshot.inventory;
   ChangeSection section{.heading = "Partitions"};
   std::size_t moved = 0;
-  for (const fabric::PortRef ref : rehearsal.plan.topology->endports()) {
+  for (const PortRef ref : rehearsal.plan.topology->endports()) {
     const std::vector<PKey>& present = inventory.port(ref).p_keys;
     if (present.empty()) continue;
     const sm::KeyHolder holder = sm::key_holder(rehearsal.plan, inventory, ref);
@@ -139,13 +139,12 @@ constexpr std::array kPortSettings{
 
 /// Of a port that is not Active yet, only that it would be is worth saying.
 ChangeSection describe_port_changes(const Rehearsal& rehearsal) {
-  const fabric::Inventory& inventory = rehearsal.snapshot.inventory;
-  const fabric::Topology& planned = *rehearsal.plan.topology;
-  std::array<std::vector<fabric::PortRef>, kPortSettings.size()> affected;
+  const Inventory& inventory = rehearsal.snapshot.inventory;
+  const Topology& planned = *rehearsal.plan.topology;
+  std::array<std::vector<PortRef>, kPortSettings.size()> affected;
   std::size_t activated = 0;
-  for (fabric::NodeIndex node = 0; node < planned.nodes().size(); ++node) {
-    for (const fabric::PortRef ref :
-         planned.sockets(node, planned.node(node).is_switch() ? 0 : 1)) {
+  for (NodeIndex node = 0; node < planned.nodes().size(); ++node) {
+    for (const PortRef ref : planned.sockets(node, planned.node(node).is_switch() ? 0 : 1)) {
       if (!rehearsal.plan.manages(ref) || !inventory.answers(ref)) continue;
       if (!(ref.number == 0 ? inventory.carries_traffic(ref) : inventory.port(ref).is_active())) {
         if (ref.number != 0) ++activated;

@@ -16,7 +16,7 @@ struct ManagedCounts {
 
 ManagedCounts count_managed(const sm::Plan& plan) {
   ManagedCounts counts;
-  for (fabric::NodeIndex node = 0; node < plan.managed.size(); ++node) {
+  for (NodeIndex node = 0; node < plan.managed.size(); ++node) {
     if (!plan.managed[node]) continue;
     const wire::NodeType type = plan.topology->node(node).type;
     ++(type == wire::NodeType::switch_node ? counts.switches
@@ -116,7 +116,7 @@ std::string SweepSummary::as_json(const sm::SweepReport& report) const {
                                 {"writes", totals_.smps.sets},
                                 {"retries", totals_.smps.retries}}},
                               {"faults", nlohmann::ordered_json::array()}};
-  for (const fabric::Fault& fault : report.faults) json["faults"].push_back(fault.line());
+  for (const Fault& fault : report.faults) json["faults"].push_back(fault.line());
   if (report.plan) {
     const ManagedCounts counts = count_managed(*report.plan);
     json["switches"] = counts.switches;

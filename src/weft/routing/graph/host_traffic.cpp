@@ -2,14 +2,13 @@
 
 namespace weft::routing {
 
-HostTraffic::HostTraffic(const fabric::Topology& topology, const SwitchGraph& graph,
-                         std::span<const fabric::PortRef> inlets)
+HostTraffic::HostTraffic(const Topology& topology, const SwitchGraph& graph,
+                         std::span<const PortRef> inlets)
     : graph_(graph), sources_(graph.leaves()) {
-  for (const fabric::PortRef inlet : inlets)
-    sources_.push_back(graph.find(topology.node(inlet.node).guid));
+  for (const PortRef inlet : inlets) sources_.push_back(graph.find(topology.node(inlet.node).guid));
 }
 
-std::vector<bool> HostTraffic::follow(const fabric::ForwardingTables& tables, Lid lid,
+std::vector<bool> HostTraffic::follow(const ForwardingTables& tables, Lid lid,
                                       const auto& is_end) const {
   std::vector<bool> is_passed(graph_.size());
   if (!is_unicast(lid)) return is_passed;
@@ -36,15 +35,14 @@ std::vector<bool> HostTraffic::follow(const fabric::ForwardingTables& tables, Li
   return is_passed;
 }
 
-std::vector<bool> HostTraffic::switches_passed(const fabric::ForwardingTables& tables,
-                                               const fabric::ForwardingTables& wanted,
-                                               Lid lid) const {
+std::vector<bool> HostTraffic::switches_passed(const ForwardingTables& tables,
+                                               const ForwardingTables& wanted, Lid lid) const {
   return follow(tables, lid, [&](Vertex at, PortNumber port) {
     return port != fabric::kNoRoute && port == wanted.output_port(graph_.switch_index(at), lid);
   });
 }
 
-std::vector<bool> HostTraffic::switches_passed(const fabric::ForwardingTables& tables,
+std::vector<bool> HostTraffic::switches_passed(const ForwardingTables& tables,
                                                const Destination& destination) const {
   return follow(tables, destination.lid, [&](Vertex at, PortNumber port) {
     return at == destination.home && port == destination.port;

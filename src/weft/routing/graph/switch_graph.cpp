@@ -10,8 +10,6 @@
 namespace weft::routing {
 namespace {
 
-using fabric::SwitchIndex;
-
 /// A switch under the Topology's numbering, which `far` follows too. Until the links are
 /// numbered, `back` is the port at the far end.
 struct CabledSwitch {
@@ -20,9 +18,9 @@ struct CabledSwitch {
   std::vector<Link> links;
 };
 
-double usual_host_gbps(const fabric::Topology& topology) {
+double usual_host_gbps(const Topology& topology) {
   std::vector<double> rates;
-  for (const fabric::PortRef endport : topology.endports()) {
+  for (const PortRef endport : topology.endports()) {
     const double gbps = topology.port(endport).rate.data_gbps();
     if (gbps > 0 && topology.node(endport.node).is_host()) rates.push_back(gbps);
   }
@@ -32,12 +30,12 @@ double usual_host_gbps(const fabric::Topology& topology) {
   return *median;
 }
 
-std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology,
+std::vector<CabledSwitch> cabled_switches(const Topology& topology,
                                           std::span<const fabric::Endpoint> endpoints,
-                                          std::span<const fabric::PortRef> empty_sockets) {
+                                          std::span<const PortRef> empty_sockets) {
   const double host_gbps = usual_host_gbps(topology);
   std::vector<CabledSwitch> switches;
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     CabledSwitch& added = switches.emplace_back(CabledSwitch{topology.node(node).guid});
     const std::span<const fabric::Port> ports = topology.ports(node);
     added.links.reserve(ports.size());
@@ -47,13 +45,13 @@ std::vector<CabledSwitch> cabled_switches(const fabric::Topology& topology,
       const fabric::Node& peer = topology.node(port.peer.node);
       if (!peer.is_switch()) continue;
       const double gbps = port.rate.data_gbps();
-      const fabric::PortRef here{node, static_cast<PortNumber>(number)};
+      const PortRef here{node, static_cast<PortNumber>(number)};
       added.links.push_back({peer.switch_index, port.peer.number, here.number,
                              topology.index_of(here),
                              gbps > 0 && host_gbps > 0 ? static_cast<float>(host_gbps / gbps) : 1});
     }
   }
-  const auto add_socket = [&](fabric::PortRef socket) {
+  const auto add_socket = [&](PortRef socket) {
     switches[topology.node(socket.node).switch_index].sockets.push_back(socket.number);
   };
   for (const fabric::Endpoint& each : endpoints) {
@@ -92,8 +90,7 @@ Listing list_by_tier(const std::vector<CabledSwitch>& switches, const Listing& w
 
 }  // namespace
 
-SwitchGraph::SwitchGraph(const fabric::Topology& topology,
-                         std::span<const fabric::PortRef> empty_sockets) {
+SwitchGraph::SwitchGraph(const Topology& topology, std::span<const PortRef> empty_sockets) {
   const std::vector<fabric::Endpoint> endpoints = topology.endpoints();
   std::vector<CabledSwitch> cabled = cabled_switches(topology, endpoints, empty_sockets);
   const Listing walk = walk_from_a_leaf(cabled);
@@ -160,11 +157,11 @@ void SwitchGraph::remove_link(Vertex vertex, PortNumber port) {
   ports_[vertex * kPortNumbers + end - first_link_[vertex]] = wire::kNoRoute;
 }
 
-const SwitchGraph& LastingGraph::of(const fabric::Topology& topology) {
+const SwitchGraph& LastingGraph::of(const Topology& topology) {
   const auto lost = graph_ ? fabric::lost_trunks(topology_, topology) : std::nullopt;
   topology_ = topology;
   if (!lost) return graph_.emplace(topology);
-  for (const fabric::PortRef end : *lost)
+  for (const PortRef end : *lost)
     graph_->remove_link(graph_->vertex_of(topology.node(end.node).switch_index), end.number);
   return *graph_;
 }

@@ -50,12 +50,11 @@ class SwitchGraph {
   static constexpr std::size_t kPortNumbers = 256;
 
   /// Absent hosts count as hosts. So do `empty_sockets`, but they are no destinations.
-  explicit SwitchGraph(const fabric::Topology& topology,
-                       std::span<const fabric::PortRef> empty_sockets = {});
+  explicit SwitchGraph(const Topology& topology, std::span<const PortRef> empty_sockets = {});
 
   std::uint32_t size() const { return switches_.size(); }
-  fabric::SwitchIndex switch_index(Vertex vertex) const { return switches_[vertex].index; }
-  fabric::NodeIndex node(Vertex vertex) const { return switches_[vertex].node; }
+  SwitchIndex switch_index(Vertex vertex) const { return switches_[vertex].index; }
+  NodeIndex node(Vertex vertex) const { return switches_[vertex].node; }
   Guid guid(Vertex vertex) const { return switches_[vertex].guid; }
   std::uint32_t hosts(Vertex vertex) const { return hosts_[vertex]; }
   const std::vector<std::uint32_t>& hosts() const { return hosts_; }
@@ -92,7 +91,7 @@ class SwitchGraph {
     const LinkIndex index = link_at(vertex, port);
     return index == kNone ? kNone : links_[index].far;
   }
-  LinkIndex link_for(const fabric::ForwardingTables& tables, Vertex vertex, Lid lid) const {
+  LinkIndex link_for(const ForwardingTables& tables, Vertex vertex, Lid lid) const {
     return link_at(vertex, tables.output_port(switch_index(vertex), lid));
   }
   /// Translate between any port and any place. kNoRoute goes with kNoPlace. The translations of
@@ -117,7 +116,7 @@ class SwitchGraph {
   const Destination* destination(Lid lid) const {
     return by_lid_[lid.value] == kNone ? nullptr : &destinations_[by_lid_[lid.value]];
   }
-  Vertex vertex_of(fabric::SwitchIndex index) const { return vertices_[index]; }
+  Vertex vertex_of(SwitchIndex index) const { return vertices_[index]; }
 
   /// Takes out one direction of a cable. The switches keep their numbers. That leaves a gap in the
   /// numbers of the links, so from then on they must be listed switch by switch.
@@ -125,8 +124,8 @@ class SwitchGraph {
 
  private:
   struct Switch {
-    fabric::SwitchIndex index;
-    fabric::NodeIndex node;
+    SwitchIndex index;
+    NodeIndex node;
     Guid guid;
     std::uint32_t tier;
     std::vector<PortNumber> sockets;
@@ -182,10 +181,10 @@ class Listing {
 class LastingGraph {
  public:
   /// Valid until the next call.
-  const SwitchGraph& of(const fabric::Topology& topology);
+  const SwitchGraph& of(const Topology& topology);
 
  private:
-  fabric::Topology topology_;
+  Topology topology_;
   std::optional<SwitchGraph> graph_;
 };
 

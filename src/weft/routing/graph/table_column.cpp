@@ -18,7 +18,7 @@ TableColumn::TableColumn(const SwitchGraph& graph, const SwitchOrder& order,
   }
 }
 
-void TableColumn::read(const fabric::ForwardingTables& tables, std::span<const Destination> homes) {
+void TableColumn::read(const ForwardingTables& tables, std::span<const Destination> homes) {
   const Destination& destination = homes.front();
   home_ = destination.home;
   std::size_t expected = 0;

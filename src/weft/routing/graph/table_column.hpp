@@ -26,11 +26,11 @@ class TableColumn {
   TableColumn(const SwitchGraph& graph, const SwitchOrder& order,
               std::span<const std::uint32_t> hosts);
 
-  void read(const fabric::ForwardingTables& tables, const Destination& destination) {
+  void read(const ForwardingTables& tables, const Destination& destination) {
     read(tables, {&destination, 1});
   }
   /// For one LID that several switches deliver.
-  void read(const fabric::ForwardingTables& tables, std::span<const Destination> homes);
+  void read(const ForwardingTables& tables, std::span<const Destination> homes);
 
   const Entry& entry(Vertex vertex) const { return entries_[vertex]; }
 

@@ -58,7 +58,7 @@ Exits Backbone::exits_to(Vertex home) const {
   return exits;
 }
 
-fabric::Topology backbone_cabling(const fabric::Topology& topology) {
+Topology backbone_cabling(const Topology& topology) {
   const SwitchGraph graph(topology);
   const Backbone backbone(graph);
   fabric::TopologyBuilder builder(topology);
@@ -71,23 +71,22 @@ fabric::Topology backbone_cabling(const fabric::Topology& topology) {
   return std::move(builder).build();
 }
 
-std::vector<fabric::PortRef> lasting_backbone(const fabric::Topology& previous,
-                                              const fabric::Topology& topology) {
-  const fabric::Topology before = backbone_cabling(previous);
-  const fabric::Topology now = backbone_cabling(topology);
-  std::vector<fabric::PortRef> ends;
-  for (const fabric::NodeIndex node : now.switches()) {
-    for (const fabric::PortRef end : now.sockets(node)) {
+std::vector<PortRef> lasting_backbone(const Topology& previous, const Topology& topology) {
+  const Topology before = backbone_cabling(previous);
+  const Topology now = backbone_cabling(topology);
+  std::vector<PortRef> ends;
+  for (const NodeIndex node : now.switches()) {
+    for (const PortRef end : now.sockets(node)) {
       if (!now.is_trunk(end) || now.port(end).peer.node == node) continue;
-      const fabric::PortRef was = before.find({now.node(node).guid, end.number});
+      const PortRef was = before.find({now.node(node).guid, end.number});
       if (was && before.is_trunk(was)) ends.push_back(end);
     }
   }
   return ends;
 }
 
-std::vector<LinkIndex> links_at(const fabric::Topology& topology, const SwitchGraph& graph,
-                                std::span<const fabric::PortRef> ports) {
+std::vector<LinkIndex> links_at(const Topology& topology, const SwitchGraph& graph,
+                                std::span<const PortRef> ports) {
   std::vector<LinkIndex> links;
   for (const auto [node, number] : ports)
     links.push_back(graph.link_at(graph.vertex_of(topology.node(node).switch_index), number));

@@ -35,15 +35,14 @@ class Backbone {
 };
 
 /// The topology without those cables between switches that are not in its backbone.
-fabric::Topology backbone_cabling(const fabric::Topology& topology);
+Topology backbone_cabling(const Topology& topology);
 
 /// Both ends of each cable of the backbone of `topology` that was also in that of `previous`.
 /// Multicast goes on over these while the routes change.
-std::vector<fabric::PortRef> lasting_backbone(const fabric::Topology& previous,
-                                              const fabric::Topology& topology);
+std::vector<PortRef> lasting_backbone(const Topology& previous, const Topology& topology);
 
 /// The links that leave by those of `ports` that are trunks.
-std::vector<LinkIndex> links_at(const fabric::Topology& topology, const SwitchGraph& graph,
-                                std::span<const fabric::PortRef> ports);
+std::vector<LinkIndex> links_at(const Topology& topology, const SwitchGraph& graph,
+                                std::span<const PortRef> ports);
 
 }  // namespace weft::routing

@@ -7,11 +7,9 @@
 namespace weft::routing {
 namespace {
 
-using fabric::ForwardingTables;
-
 struct EntryWrite {
   std::uint32_t step;
-  fabric::SwitchIndex index;
+  SwitchIndex index;
   Lid lid;
   PortNumber port;
 
@@ -50,7 +48,7 @@ bool move_lid(const SwitchGraph& graph, const ForwardingTables& tables,
     if (!steps || (link == kNone ? old[vertex] != kNone
                                  : !waits.hold_move(old, waits.hops(link, exits), held)))
       continue;
-    const fabric::SwitchIndex index = graph.switch_index(vertex);
+    const SwitchIndex index = graph.switch_index(vertex);
     if (const PortNumber port = wanted.output_port(index, lid);
         port != tables.output_port(index, lid)) {
       const bool has_old_exit = old[vertex] != kNone;
@@ -80,7 +78,7 @@ bool move_on_lanes(const HostTraffic& traffic, const fabric::LaneMap& lanes,
     Exits old = read_exits(graph, tables, lid);
     std::vector<bool> in_use;
     for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-      const fabric::SwitchIndex index = graph.switch_index(vertex);
+      const SwitchIndex index = graph.switch_index(vertex);
       const PortNumber port = tables.output_port(index, lid);
       if (port == wanted.output_port(index, lid)) continue;
       if (in_use.empty()) in_use = traffic.switches_passed(tables, wanted, lid);

@@ -14,8 +14,7 @@ namespace weft::routing {
 /// route beyond it, so a packet follows old entries and then new ones. It writes only those whose
 /// waits fit in one graph without a cycle with all others that can arise meanwhile.
 bool move_on_lanes(const HostTraffic& traffic, const fabric::LaneMap& lanes,
-                   std::span<const LinkIndex> multicast_links,
-                   const fabric::ForwardingTables& wanted, fabric::ForwardingTables& tables,
-                   WriteSchedule& schedule);
+                   std::span<const LinkIndex> multicast_links, const ForwardingTables& wanted,
+                   ForwardingTables& tables, WriteSchedule& schedule);
 
 }  // namespace weft::routing

@@ -9,7 +9,7 @@ constexpr std::int32_t kRefused = -1;
 
 }  // namespace
 
-Exits read_exits(const SwitchGraph& graph, const fabric::ForwardingTables& tables, Lid lid) {
+Exits read_exits(const SwitchGraph& graph, const ForwardingTables& tables, Lid lid) {
   Exits exits(graph.size());
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex)
     exits[vertex] = graph.link_for(tables, vertex, lid);
@@ -42,7 +42,7 @@ RouteWaits::RouteWaits(const SwitchGraph& graph, const fabric::LaneMap& lanes)
       first_turn_(graph.link_count()),
       has_one_lane_(graph.link_count()) {
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
-    const fabric::SwitchIndex index = graph.switch_index(vertex);
+    const SwitchIndex index = graph.switch_index(vertex);
     for (const Link& input : graph.links(vertex)) {
       has_one_lane_[graph.link(input.back).back] = lanes.lanes_used(index, input.port) == 1;
       first_turn_[input.back] = turn_lanes_.size() - graph.first_link(vertex);

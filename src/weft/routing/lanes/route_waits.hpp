@@ -15,7 +15,7 @@ inline Vertex near_end(const SwitchGraph& graph, LinkIndex link) {
   return graph.link(graph.link(link).back).far;
 }
 
-Exits read_exits(const SwitchGraph& graph, const fabric::ForwardingTables& tables, Lid lid);
+Exits read_exits(const SwitchGraph& graph, const ForwardingTables& tables, Lid lid);
 
 /// The switches, each after the next on its route. Those on a forwarding loop are left out.
 std::vector<Vertex> from_ends_outwards(const SwitchGraph& graph, const Exits& exits);

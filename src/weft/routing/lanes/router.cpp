@@ -33,13 +33,12 @@ class LaneRouter {
  public:
   /// See LaneTrees for `multicast_links`. Up to `sharers` hosts of a switch get the same first
   /// tree.
-  LaneRouter(const fabric::Topology& topology, const SwitchGraph& graph,
-             const fabric::LaneMap& lanes,
+  LaneRouter(const Topology& topology, const SwitchGraph& graph, const fabric::LaneMap& lanes,
              const std::optional<std::vector<LinkIndex>>& multicast_links, std::size_t sharers = 1)
       : graph_(graph),
         backbone_(graph),
         trees_(graph, lanes, backbone_, multicast_links),
-        routes_{fabric::ForwardingTables(graph.size(), topology.top_lid()),
+        routes_{ForwardingTables(graph.size(), topology.top_lid()),
                 SwitchOrder(backbone_.sequence()).guids(graph), false,
                 std::vector<std::uint32_t>(topology.port_count()), lanes} {
     for (const Vertex home : backbone_.sequence()) {
@@ -56,7 +55,7 @@ class LaneRouter {
   }
 
   /// Comes first, so that no new route takes the place of one that works.
-  void keep(const fabric::ForwardingTables& tables, std::span<const Lid> spared_lids) {
+  void keep(const ForwardingTables& tables, std::span<const Lid> spared_lids) {
     running_ = &tables;
     for (const Destination& each : graph_.destinations()) trees_.note_running(running(each));
     std::vector<Exits> spared;
@@ -167,7 +166,7 @@ class LaneRouter {
   Backbone backbone_;
   LaneTrees trees_;
   Routes routes_;
-  const fabric::ForwardingTables* running_ = nullptr;
+  const ForwardingTables* running_ = nullptr;
   std::vector<Host> hosts_;
 };
 
@@ -188,7 +187,7 @@ bool forbids_shortest_routes(const SwitchGraph& graph, const Routes& routes) {
   return forbidden_weight(graph, weights, order) > kShareNotWorthLanes * weights.total();
 }
 
-Routes on_lanes_if_better(const fabric::Topology& topology, const fabric::LaneMap& lanes,
+Routes on_lanes_if_better(const Topology& topology, const fabric::LaneMap& lanes,
                           Routes on_one_lane) {
   if (lanes.lanes_used() == 1) return on_one_lane;
   const SwitchGraph graph(topology);
@@ -207,10 +206,9 @@ Routes on_lanes_if_better(const fabric::Topology& topology, const fabric::LaneMa
   return routes;
 }
 
-std::optional<Routes> mend_and_balance(const fabric::Topology& previous,
-                                       const fabric::Topology& topology,
-                                       const fabric::ForwardingTables& tables,
-                                       const fabric::LaneMap& lanes, bool rebalance) {
+std::optional<Routes> mend_and_balance(const Topology& previous, const Topology& topology,
+                                       const ForwardingTables& tables, const fabric::LaneMap& lanes,
+                                       bool rebalance) {
   if (lanes.lanes_used() == 1) return std::nullopt;
   const SwitchGraph graph(topology);
   const ScheduleHints hints{.multicast_trunks = lasting_backbone(previous, topology)};
@@ -237,12 +235,12 @@ std::optional<Routes> mend_and_balance(const fabric::Topology& previous,
 
 }  // namespace
 
-Routes route(const fabric::Topology& topology, const fabric::LaneMap& lanes) {
+Routes route(const Topology& topology, const fabric::LaneMap& lanes) {
   return on_lanes_if_better(topology, lanes, route(topology));
 }
 
-Repair reroute(const fabric::Topology& previous, const Routes& routes,
-               const fabric::Topology& topology, const fabric::LaneMap& lanes) {
+Repair reroute(const Topology& previous, const Routes& routes, const Topology& topology,
+               const fabric::LaneMap& lanes) {
   if (routes.lanes.empty()) {
     Repair repair = reroute(previous, routes, topology);
     if (topology.switches().size() > previous.switches().size() && repair.routes.follows_order) {
@@ -258,8 +256,7 @@ Repair reroute(const fabric::Topology& previous, const Routes& routes,
   return {std::move(*mended), false, rebalance};
 }
 
-std::optional<Routes> mend_on_lanes(const fabric::Topology& topology,
-                                    const fabric::ForwardingTables& tables,
+std::optional<Routes> mend_on_lanes(const Topology& topology, const ForwardingTables& tables,
                                     const fabric::LaneMap& lanes) {
   return mend_and_balance(topology, topology, tables, lanes, false);
 }

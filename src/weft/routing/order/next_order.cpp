@@ -25,8 +25,8 @@ bool forbids_more(const SwitchGraph& graph, const SwitchOrder& before, const Swi
 }
 
 /// Calls `visit(through, from, to)`, as TurnWeights names turns, along the working routes of hosts.
-void for_each_turn_of_hosts(const fabric::Topology& topology, const SwitchGraph& graph,
-                            const fabric::ForwardingTables& tables, const auto& visit) {
+void for_each_turn_of_hosts(const Topology& topology, const SwitchGraph& graph,
+                            const ForwardingTables& tables, const auto& visit) {
   std::vector<std::uint8_t> nth_neighbour;  // by LinkIndex
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
     for (std::uint8_t nth = 0; const Neighbour& next : graph.neighbours(vertex))
@@ -61,9 +61,8 @@ SwitchOrder order_after_growth(const SwitchGraph& graph, std::span<const Vertex>
   return excess > least * (1 + kWorseByShareOfForbidden) ? fresh : kept;
 }
 
-SwitchOrder order_after_loss(const fabric::Topology& topology, const SwitchGraph& graph,
-                             const fabric::ForwardingTables& tables,
-                             std::span<const Vertex> settled) {
+SwitchOrder order_after_loss(const Topology& topology, const SwitchGraph& graph,
+                             const ForwardingTables& tables, std::span<const Vertex> settled) {
   SwitchOrder kept = connected_order(graph, settled);
   if (!forbids_more(graph, SwitchOrder({settled.begin(), settled.end()}), kept)) return kept;
 

@@ -12,8 +12,7 @@ SwitchOrder order_after_growth(const SwitchGraph& graph, std::span<const Vertex>
 
 /// The previous order, with a way up for every switch. If that forbids routes between hosts that
 /// still work under `tables`, and another order allows them all, it is the other.
-SwitchOrder order_after_loss(const fabric::Topology& topology, const SwitchGraph& graph,
-                             const fabric::ForwardingTables& tables,
-                             std::span<const Vertex> settled);
+SwitchOrder order_after_loss(const Topology& topology, const SwitchGraph& graph,
+                             const ForwardingTables& tables, std::span<const Vertex> settled);
 
 }  // namespace weft::routing

@@ -11,7 +11,7 @@
 namespace weft::routing {
 namespace {
 
-void require_turns_in_use(const SwitchGraph& graph, const fabric::ForwardingTables& tables,
+void require_turns_in_use(const SwitchGraph& graph, const ForwardingTables& tables,
                           std::span<const Lid> lids, Vertex through, TurnWeights& weights) {
   const std::span<const Neighbour> around = graph.neighbours(through);
   const fabric::TableRow& exits = tables.row(graph.switch_index(through));
@@ -37,10 +37,10 @@ void require_turns_in_use(const SwitchGraph& graph, const fabric::ForwardingTabl
 }
 
 /// The load of the routes, or nothing if any of them is missing or does not follow the order.
-std::optional<std::vector<std::uint32_t>> load_if_sound(const fabric::Topology& topology,
+std::optional<std::vector<std::uint32_t>> load_if_sound(const Topology& topology,
                                                         const SwitchGraph& graph,
                                                         const SwitchOrder& order,
-                                                        const fabric::ForwardingTables& tables) {
+                                                        const ForwardingTables& tables) {
   std::vector<TableColumn> columns(worker_count(), TableColumn(graph, order, graph.hosts()));
   std::vector loads(worker_count(), std::vector<std::uint32_t>(topology.port_count()));
   std::atomic<bool> sound = true;
@@ -63,7 +63,7 @@ std::optional<std::vector<std::uint32_t>> load_if_sound(const fabric::Topology& 
 
 // Taking a switch out only ever frees others to be taken out. So if some order allows all the turns
 // in use, then always taking out a switch with no such turn left finds one.
-Routes adopt(const fabric::Topology& topology, fabric::ForwardingTables tables) {
+Routes adopt(const Topology& topology, ForwardingTables tables) {
   const SwitchGraph graph(topology);
   TurnWeights weights = shortest_route_turns(graph);
   const SwitchOrder fresh = fresh_order(graph, weights);

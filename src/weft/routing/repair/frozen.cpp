@@ -7,11 +7,9 @@
 namespace weft::routing {
 namespace {
 
-using fabric::SwitchIndex;
-
 /// Whether a frozen entry goes down to a switch whose entry goes up.
 bool has_forbidden_turn(const SwitchGraph& graph, const SwitchOrder& order,
-                        const fabric::ForwardingTables& tables, Vertex frozen) {
+                        const ForwardingTables& tables, Vertex frozen) {
   const auto next = [&](Vertex from, Lid lid) {
     const LinkIndex link = graph.link_at(from, tables.output_port(graph.switch_index(from), lid));
     return link == kNone ? kNone : graph.link(link).far;
@@ -27,7 +25,7 @@ bool has_forbidden_turn(const SwitchGraph& graph, const SwitchOrder& order,
 
 class Fitter {
  public:
-  Fitter(const fabric::Topology& topology, const Routes& ideal, const Frozen& frozen)
+  Fitter(const Topology& topology, const Routes& ideal, const Frozen& frozen)
       : topology_(topology),
         ideal_(ideal),
         frozen_(frozen),
@@ -69,7 +67,7 @@ class Fitter {
   void fit(const HiddenLid& to) {
     std::vector<Destination> homes;
     homes.reserve(to.exits.size());
-    for (const fabric::PortRef exit : to.exits) {
+    for (const PortRef exit : to.exits) {
       homes.push_back({to.lid, graph_.find(topology_.node(exit.node).guid), exit.number, 0, true});
     }
     if (to.can_mend) return mender_.mend(homes);
@@ -88,7 +86,7 @@ class Fitter {
     }
   }
 
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   const Routes& ideal_;
   const Frozen& frozen_;
   SwitchGraph graph_;
@@ -100,13 +98,13 @@ class Fitter {
 };
 
 /// The switches that answer must each have a way up that does not lead through a frozen one.
-std::vector<Guid> order_with_frozen_last(const fabric::Topology& topology, const Routes& ideal,
+std::vector<Guid> order_with_frozen_last(const Topology& topology, const Routes& ideal,
                                          const Frozen& frozen) {
   const auto answers = [&](Guid guid) {
     return !frozen.is_frozen[topology.node(*topology.find(guid)).switch_index];
   };
   fabric::TopologyBuilder builder(topology);
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     if (answers(topology.node(node).guid)) continue;
     for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
       builder.disconnect({node, static_cast<PortNumber>(number)});
@@ -127,7 +125,7 @@ Routes overlay_frozen(const Routes& ideal, const Frozen& frozen) {
     rows.push_back((frozen.is_frozen[index] ? frozen.present : ideal.tables).row(index));
   }
   Routes routes = ideal;
-  routes.tables = fabric::ForwardingTables(std::move(rows), frozen.present.top_lid());
+  routes.tables = ForwardingTables(std::move(rows), frozen.present.top_lid());
   for (const HiddenLid& each : frozen.hidden) {
     for (SwitchIndex index = 0; index < routes.tables.switch_count(); ++index) {
       routes.tables.set_output_port(index, each.lid, frozen.present.output_port(index, each.lid));
@@ -136,13 +134,11 @@ Routes overlay_frozen(const Routes& ideal, const Frozen& frozen) {
   return routes;
 }
 
-FittedRoutes fit_to_frozen(const fabric::Topology& topology, const Routes& ideal,
-                           const Frozen& frozen) {
+FittedRoutes fit_to_frozen(const Topology& topology, const Routes& ideal, const Frozen& frozen) {
   return Fitter(topology, ideal, frozen).run();
 }
 
-Routes put_frozen_last(const fabric::Topology& topology, const Routes& ideal,
-                       const Frozen& frozen) {
+Routes put_frozen_last(const Topology& topology, const Routes& ideal, const Frozen& frozen) {
   const SwitchGraph graph(topology);
   const SwitchOrder order =
       connected_order(graph, vertices_of(graph, order_with_frozen_last(topology, ideal, frozen)));

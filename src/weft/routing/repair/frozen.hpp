@@ -14,7 +14,7 @@ namespace weft::routing {
 struct HiddenLid {
   Lid lid;
   /// The switch ports by which its packets go there.
-  std::vector<fabric::PortRef> exits;
+  std::vector<PortRef> exits;
   /// If not, it is unsure that the exits lead to it and not back, and no entry may be added.
   bool can_mend = false;
 };
@@ -23,7 +23,7 @@ struct Frozen {
   std::vector<bool> is_frozen;  // by SwitchIndex
   std::vector<HiddenLid> hidden;
   /// What the switches hold, as far as it is known. Its top covers all LIDs, hidden or not.
-  fabric::ForwardingTables present;
+  ForwardingTables present;
 };
 
 /// `ideal` with the frozen tables and the entries for the hidden LIDs as they are now.
@@ -35,11 +35,10 @@ struct FittedRoutes {
   Routes routes;
   bool keeps_order = true;
 };
-FittedRoutes fit_to_frozen(const fabric::Topology& topology, const Routes& ideal,
-                           const Frozen& frozen);
+FittedRoutes fit_to_frozen(const Topology& topology, const Routes& ideal, const Frozen& frozen);
 
 /// Complete routes that differ little from `ideal`, in an order that has the frozen switches last.
 /// No route then passes through them, and whatever they send goes up, which any entry may follow.
-Routes put_frozen_last(const fabric::Topology& topology, const Routes& ideal, const Frozen& frozen);
+Routes put_frozen_last(const Topology& topology, const Routes& ideal, const Frozen& frozen);
 
 }  // namespace weft::routing

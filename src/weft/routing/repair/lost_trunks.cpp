@@ -15,8 +15,8 @@ struct BrokenLid {
 };
 
 /// Takes the load of the routes to one LID off the links that are left. They may cross lost ones.
-void take_off_old_load(const fabric::Topology& previous, const SwitchGraph& graph,
-                       const Destination& to, Routes& routes) {
+void take_off_old_load(const Topology& previous, const SwitchGraph& graph, const Destination& to,
+                       Routes& routes) {
   for (Vertex source = 0; source < graph.size(); ++source) {
     for (Vertex at = source; graph.hosts(source) != 0;) {
       const PortNumber port = routes.tables.output_port(graph.switch_index(at), to.lid);
@@ -25,8 +25,7 @@ void take_off_old_load(const fabric::Topology& previous, const SwitchGraph& grap
         routes.load[graph.link(link).port_index] -= graph.hosts(source);
         at = graph.link(link).far;
       } else {
-        const fabric::PortRef far =
-            previous.port({previous.switches()[graph.switch_index(at)], port}).peer;
+        const PortRef far = previous.port({previous.switches()[graph.switch_index(at)], port}).peer;
         at = graph.vertex_of(previous.node(far.node).switch_index);
       }
     }
@@ -35,19 +34,19 @@ void take_off_old_load(const fabric::Topology& previous, const SwitchGraph& grap
 
 }  // namespace
 
-std::optional<Routes> mend_lost_trunks(const fabric::Topology& previous, const Routes& routes,
-                                       const fabric::Topology& topology, LastingGraph& lasting) {
+std::optional<Routes> mend_lost_trunks(const Topology& previous, const Routes& routes,
+                                       const Topology& topology, LastingGraph& lasting) {
   const auto lost = fabric::lost_trunks(previous, topology);
   if (!lost || !routes.follows_order) return std::nullopt;
   const SwitchGraph& graph = lasting.of(topology);
   const SwitchOrder old_order(vertices_of(graph, routes.order));
   SwitchOrder order = old_order;
-  const auto vertex_at = [&](fabric::PortRef end) {
+  const auto vertex_at = [&](PortRef end) {
     return graph.vertex_of(topology.node(end.node).switch_index);
   };
 
   std::vector<BrokenLid> broken;
-  for (const fabric::PortRef end : *lost) {
+  for (const PortRef end : *lost) {
     const DeadEnd dead_end{vertex_at(end), vertex_at(previous.port(end).peer)};
     if (old_order.goes_down(dead_end.led_to, dead_end.at) &&
         ways_up(graph, order, dead_end.at) == 0 && !reverse_a_cable_of(graph, dead_end.at, order))
@@ -76,7 +75,7 @@ std::optional<Routes> mend_lost_trunks(const fabric::Topology& previous, const R
     ColumnMender mender(graph, order, mended);
     for (const Destination* to : unmended) mender.mend(*to);
   }
-  for (const fabric::PortRef end : *lost) mended.load[topology.index_of(end)] = 0;
+  for (const PortRef end : *lost) mended.load[topology.index_of(end)] = 0;
   return mended;
 }
 

@@ -30,7 +30,7 @@ bool restore_fat_tree(const SwitchGraph& graph, const FatTree& tree, Routes& rou
   std::ranges::fill(regular.load, 0);
   tree.route_hosts(graph.destinations(), regular);
   std::size_t moved = 0;
-  for (fabric::SwitchIndex index = 0; index < graph.size(); ++index) {
+  for (SwitchIndex index = 0; index < graph.size(); ++index) {
     // Most rows are equal, and comparing is far quicker than counting.
     if (regular.tables.row(index) == routes.tables.row(index)) continue;
     const std::vector<PortNumber> row = routes.tables.row(index).to_vector();
@@ -46,8 +46,8 @@ bool restore_fat_tree(const SwitchGraph& graph, const FatTree& tree, Routes& rou
 /// One repair. "Old" is the previous fabric throughout.
 class Rerouter {
  public:
-  Rerouter(const fabric::Topology& previous, const SwitchGraph& old_graph, const Routes& old_routes,
-           const fabric::Topology& topology, const SwitchGraph& graph, Repair& result)
+  Rerouter(const Topology& previous, const SwitchGraph& old_graph, const Routes& old_routes,
+           const Topology& topology, const SwitchGraph& graph, Repair& result)
       : previous_(previous),
         old_graph_(old_graph),
         old_routes_(old_routes),
@@ -107,8 +107,8 @@ class Rerouter {
         if (link != kNone && graph_.link(link).far != new_vertex_[was.far]) link = kNone;
         new_link_.push_back(link);
         if (link == kNone) continue;
-        const fabric::PortRef before{old_graph_.node(old), was.port};
-        const fabric::PortRef after{graph_.node(vertex), was.port};
+        const PortRef before{old_graph_.node(old), was.port};
+        const PortRef after{graph_.node(vertex), was.port};
         if (previous_.port(before).rate == topology_.port(after).rate) ++unchanged;
       }
     }
@@ -128,7 +128,7 @@ class Rerouter {
     for (std::size_t lid = 0; lid < stayed_.size() && Lid(lid) <= routes_.tables.top_lid(); ++lid) {
       if (!stayed_[lid] && old_graph_.destination(Lid(lid)) != nullptr) vacated.push_back(lid);
     }
-    for (fabric::SwitchIndex index = 0; index < graph_.size(); ++index) {
+    for (SwitchIndex index = 0; index < graph_.size(); ++index) {
       for (const std::size_t lid : vacated)
         routes_.tables.set_output_port(index, Lid(lid), fabric::kNoRoute);
     }
@@ -214,11 +214,11 @@ class Rerouter {
     route_hosts(graph_, order, unrouted, routes_);
   }
 
-  const fabric::Topology& previous_;
+  const Topology& previous_;
   const SwitchGraph& old_graph_;
   const Routes& old_routes_;
   const SwitchOrder old_order_;
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   const SwitchGraph& graph_;
   Repair& result_;
   Routes& routes_;
@@ -233,12 +233,11 @@ class Rerouter {
 
 }  // namespace
 
-fabric::ForwardingTables carry_over(const fabric::Topology& previous,
-                                    const fabric::ForwardingTables& tables,
-                                    const fabric::Topology& topology, Lid top_lid) {
+ForwardingTables carry_over(const Topology& previous, const ForwardingTables& tables,
+                            const Topology& topology, Lid top_lid) {
   std::vector<fabric::TableRow> rows(topology.switches().size());
   const std::size_t lids = std::min(top_lid, tables.top_lid()).value + std::size_t{1};
-  for (fabric::SwitchIndex index = 0; index < rows.size(); ++index) {
+  for (SwitchIndex index = 0; index < rows.size(); ++index) {
     const auto was = previous.find(topology.node(topology.switches()[index]).guid);
     if (!was || !previous.node(*was).is_switch()) continue;
     const fabric::TableRow& row = tables.row(previous.node(*was).switch_index);
@@ -247,8 +246,7 @@ fabric::ForwardingTables carry_over(const fabric::Topology& previous,
   return {std::move(rows), top_lid};
 }
 
-Repair reroute(const fabric::Topology& previous, const Routes& routes,
-               const fabric::Topology& topology) {
+Repair reroute(const Topology& previous, const Routes& routes, const Topology& topology) {
   if (LastingGraph fresh; auto mended = mend_lost_trunks(previous, routes, topology, fresh)) {
     const bool order_changed = mended->order != routes.order;
     return {std::move(*mended), order_changed};

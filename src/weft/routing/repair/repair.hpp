@@ -21,18 +21,16 @@ struct Repair {
 ///
 /// If cables or endports were only lost, an entry whose whole route works stays, unless the order
 /// changed or a broken route has no other way.
-Repair reroute(const fabric::Topology& previous, const Routes& routes,
-               const fabric::Topology& topology);
+Repair reroute(const Topology& previous, const Routes& routes, const Topology& topology);
 
 /// Makes tables that were found in a fabric the starting point for reroute(), without changing
 /// them. They should have been verified. If they are routes of any order, such an order is found.
 /// If not, `follows_order` is false, and the first repair that needs a new route moves more.
-Routes adopt(const fabric::Topology& topology, fabric::ForwardingTables tables);
+Routes adopt(const Topology& topology, ForwardingTables tables);
 
 /// The tables of `previous`, arranged for the switches of `topology`, and cut or padded to
 /// `top_lid`. A new switch has no routes.
-fabric::ForwardingTables carry_over(const fabric::Topology& previous,
-                                    const fabric::ForwardingTables& tables,
-                                    const fabric::Topology& topology, Lid top_lid);
+ForwardingTables carry_over(const Topology& previous, const ForwardingTables& tables,
+                            const Topology& topology, Lid top_lid);
 
 }  // namespace weft::routing

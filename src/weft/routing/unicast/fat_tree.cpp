@@ -69,8 +69,7 @@ bool is_spread_evenly(const std::vector<double>& hosts_by_place) {
 ///
 /// Nor are there any if the same places are empty on most leaves. Each place stands for one way
 /// up, so routing as if they were taken would leave those ways idle and crowd the others.
-std::vector<fabric::PortRef> find_empty_sockets(const fabric::Topology& topology,
-                                                const SwitchGraph& graph) {
+std::vector<PortRef> find_empty_sockets(const Topology& topology, const SwitchGraph& graph) {
   if (graph.host_count() == 0) return {};
   const std::vector<Vertex> leaves = list_leaves(graph);
   const std::size_t uplinks = graph.links(leaves.front()).size();
@@ -85,10 +84,10 @@ std::vector<fabric::PortRef> find_empty_sockets(const fabric::Topology& topology
   // No leaf need be full: if one uses ports 1-3 and another ports 2-4, there are four places.
   if (usual.count() <= uplinks) places = usual.count();
 
-  std::vector<fabric::PortRef> empty;
+  std::vector<PortRef> empty;
   std::vector<double> hosts_by_place(places);
   for (const Vertex leaf : leaves) {
-    const fabric::NodeIndex node = graph.node(leaf);
+    const NodeIndex node = graph.node(leaf);
     const PortSet taken = sockets_of(graph, leaf);
     const PortSet all = fill_up(topology.ports(node), taken, usual, places);
     if (all.count() < places) return {};
@@ -98,7 +97,7 @@ std::vector<fabric::PortRef> find_empty_sockets(const fabric::Topology& topology
       if (!taken[number]) empty.push_back({node, static_cast<PortNumber>(number)});
     }
   }
-  return is_spread_evenly(hosts_by_place) ? empty : std::vector<fabric::PortRef>();
+  return is_spread_evenly(hosts_by_place) ? empty : std::vector<PortRef>();
 }
 
 /// The uplink of each of `count` hosts in a row. The rounds over the uplinks differ in length by
@@ -138,8 +137,7 @@ FatTree::FatTree(const SwitchGraph& real, std::unique_ptr<const SwitchGraph> fil
   }
 }
 
-std::optional<FatTree> FatTree::recognise(const fabric::Topology& topology,
-                                          const SwitchGraph& graph) {
+std::optional<FatTree> FatTree::recognise(const Topology& topology, const SwitchGraph& graph) {
   if (graph.host_count() == 0 || graph.link_count() == 0) return std::nullopt;
   const auto try_with = [&](std::unique_ptr<const SwitchGraph> filled) -> std::optional<FatTree> {
     FatTree tree(graph, std::move(filled));
@@ -147,7 +145,7 @@ std::optional<FatTree> FatTree::recognise(const fabric::Topology& topology,
     return std::nullopt;
   };
   if (auto tree = try_with(nullptr)) return tree;
-  const std::vector<fabric::PortRef> empty = find_empty_sockets(topology, graph);
+  const std::vector<PortRef> empty = find_empty_sockets(topology, graph);
   if (empty.empty()) return std::nullopt;
   return try_with(std::make_unique<const SwitchGraph>(topology, empty));
 }

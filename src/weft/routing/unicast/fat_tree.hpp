@@ -22,8 +22,7 @@ namespace weft::routing {
 class FatTree {
  public:
   /// `graph` is that of `topology`, and must outlive the tree.
-  static std::optional<FatTree> recognise(const fabric::Topology& topology,
-                                          const SwitchGraph& graph);
+  static std::optional<FatTree> recognise(const Topology& topology, const SwitchGraph& graph);
 
   /// One that allows every shortest route to a host.
   std::vector<Guid> order() const;

@@ -64,7 +64,7 @@ void choose_shortest_hops(const SwitchGraph& graph, const HopSearch& search, Exc
 /// Calls `copy(entry in an excerpt, entry in a table)`, one table after another.
 template <class Copy>
 void for_each_excerpted(const SwitchGraph& graph, std::vector<Excerpt>& excerpts,
-                        fabric::ForwardingTables& tables, Copy copy) {
+                        ForwardingTables& tables, Copy copy) {
   constexpr std::size_t kTablesPerJob = 64;
   parallel_for(graph.size() / kTablesPerJob + 1, [&](std::size_t job, std::size_t /*worker*/) {
     const Vertex end = std::min<std::size_t>(graph.size(), (job + 1) * kTablesPerJob);
@@ -80,8 +80,7 @@ void for_each_excerpted(const SwitchGraph& graph, std::vector<Excerpt>& excerpts
 
 }  // namespace
 
-void route_switches(const SwitchGraph& graph, const SwitchOrder& order,
-                    fabric::ForwardingTables& tables) {
+void route_switches(const SwitchGraph& graph, const SwitchOrder& order, ForwardingTables& tables) {
   std::vector<Vertex> all(graph.size());
   std::iota(all.begin(), all.end(), 0);
   std::vector<HopSearch> searches(worker_count());

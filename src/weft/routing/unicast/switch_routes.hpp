@@ -8,7 +8,6 @@ namespace weft::routing {
 
 /// Gives shortest routes to the LIDs that carry no weight: switches and their aggregation nodes.
 /// An entry that is among the shortest already stays.
-void route_switches(const SwitchGraph& graph, const SwitchOrder& order,
-                    fabric::ForwardingTables& tables);
+void route_switches(const SwitchGraph& graph, const SwitchOrder& order, ForwardingTables& tables);
 
 }  // namespace weft::routing

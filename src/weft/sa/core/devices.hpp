@@ -18,12 +18,11 @@ class Devices {
   using OnReply = std::function<void(const mad::Reply<wire::ByteSpan>& data)>;
 
   /// One Get, to a port that has a path.
-  virtual void read(const fabric::Inventory& inventory, fabric::PortRef port,
-                    wire::AttributeId attribute, std::uint32_t modifier, OnReply on_reply) = 0;
+  virtual void read(const Inventory& inventory, PortRef port, wire::AttributeId attribute,
+                    std::uint32_t modifier, OnReply on_reply) = 0;
 
   /// What a block of a port's GUID table is to hold.
-  virtual void want_guids(const fabric::Place& port, std::uint8_t block,
-                          const wire::GuidInfo& guids) = 0;
+  virtual void want_guids(const Place& port, std::uint8_t block, const wire::GuidInfo& guids) = 0;
 
   /// That of the manager itself. Its GUID and key may be left out.
   virtual wire::SmInfo own_sm_info() const = 0;

@@ -15,7 +15,7 @@ SubnetView::SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
       follows_(previous != nullptr && keeps_endports(*previous->subnet_, *subnet_)),
       index_(follows_ ? previous->index_ : std::make_shared<const Index>(topology())) {}
 
-SubnetView::Index::Index(const fabric::Topology& topology)
+SubnetView::Index::Index(const Topology& topology)
     : by_lid(topology.top_lid().value + std::size_t{1}) {
   by_guid.max_load_factor(0.75F);
   by_guid.reserve(topology.endports().size());

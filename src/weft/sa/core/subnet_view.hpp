@@ -12,8 +12,6 @@
 
 namespace weft::sa {
 
-using fabric::PortRef;
-
 constexpr bool names_group(const Gid& gid) { return gid.prefix >> 56U == 0xFF; }
 
 /// The port GUID behind each alias GUID.
@@ -21,7 +19,7 @@ using AliasOwners = tsl::robin_map<Guid, Guid>;
 
 /// An endport with its LIDs, small enough for an index of all of them to stay in the cache.
 struct Endport {
-  fabric::NodeIndex node = fabric::kNone;
+  NodeIndex node = fabric::kNone;
   PortNumber number = 0;
   std::uint8_t lmc = 0;
   Lid lid;
@@ -42,9 +40,9 @@ class SubnetView {
   bool follows() const { return follows_; }
 
   const std::shared_ptr<const fabric::Subnet>& subnet() const { return subnet_; }
-  const fabric::Topology& topology() const { return *subnet_->topology; }
-  const fabric::ForwardingTables& tables() const { return *subnet_->tables; }
-  const fabric::Inventory& inventory() const { return subnet_->inventory; }
+  const Topology& topology() const { return *subnet_->topology; }
+  const ForwardingTables& tables() const { return *subnet_->tables; }
+  const Inventory& inventory() const { return subnet_->inventory; }
   const policy::PortPolicy& policy() const { return *policy_; }
   std::uint64_t prefix() const { return prefix_; }
 
@@ -90,7 +88,7 @@ class SubnetView {
   std::shared_ptr<const AliasOwners> aliases_;
 
   struct Index {
-    explicit Index(const fabric::Topology& topology);
+    explicit Index(const Topology& topology);
 
     std::vector<PortRef> endports;
     std::uint8_t largest_lmc = 0;

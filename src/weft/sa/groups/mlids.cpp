@@ -14,7 +14,7 @@ bool share_an_mlid(const wire::McMemberRecord& a, const wire::McMemberRecord& b)
 
 }  // namespace
 
-std::size_t mlid_capacity(const fabric::Inventory& inventory) {
+std::size_t mlid_capacity(const Inventory& inventory) {
   std::size_t capacity = fabric::kMulticastLidCount;
   for (const fabric::NodeRecord& node : inventory.nodes) {
     const std::size_t entries = node.switch_info ? node.switch_info->multicast_fdb_cap() : 0;

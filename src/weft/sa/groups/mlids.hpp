@@ -10,7 +10,7 @@
 namespace weft::sa {
 
 /// How many MLIDs all switches can hold.
-std::size_t mlid_capacity(const fabric::Inventory& inventory);
+std::size_t mlid_capacity(const Inventory& inventory);
 
 /// Whether a port may still hold what it joined: it is there, and its link has not been down.
 bool may_hold_groups(PortRef endport, const SubnetView& view);

@@ -58,7 +58,7 @@ void GroupService::on_publish(const std::shared_ptr<const SubnetView>& view) {
 void GroupService::on_withdraw() {
   view_.reset();
   rejoin_timer_.stop();
-  faults_.update(fabric::Fault::Topic::standing_groups, {});
+  faults_.update(Fault::Topic::standing_groups, {});
 }
 
 void GroupService::drop_lapsed_members(const SubnetView* old, bool policy_changed) {
@@ -163,7 +163,7 @@ void GroupService::report_standing_groups() {
     const std::string name = group_name(first, view_->policy().policy().partitions);
     return count == 1 ? name : fmt::format("{} and {}", name, count_of(count - 1, "more group"));
   };
-  std::vector<fabric::Fault> faults;
+  std::vector<Fault> faults;
   if (!unplaced_.empty()) {
     faults.push_back(
         {.text = fmt::format("There is no room for {}: the switches hold {}, and all are in use.",
@@ -178,7 +178,7 @@ void GroupService::report_standing_groups() {
                      name_first(outdated_.front(), outdated_.size())),
          "Restart the manager to apply them."});
   }
-  faults_.update(fabric::Fault::Topic::standing_groups, std::move(faults));
+  faults_.update(Fault::Topic::standing_groups, std::move(faults));
 }
 
 void GroupService::changed() {

@@ -29,8 +29,7 @@ std::vector<wire::Mtu> usable_mtus(const SubnetView& view) {
   return mtus;
 }
 
-Capacity capacity_of_cable(const fabric::Topology& topology, std::span<const wire::Mtu> mtus,
-                           PortRef end) {
+Capacity capacity_of_cable(const Topology& topology, std::span<const wire::Mtu> mtus, PortRef end) {
   const fabric::Port& port = topology.port(end);
   return {std::min(mtus[topology.index_of(end)], mtus[topology.index_of(port.peer)]),
           in_half_gbps(port.rate)};
@@ -52,12 +51,12 @@ RouteGauge::RouteGauge(const SubnetView& view)
 }
 
 void RouteGauge::chart_trunks(std::span<const wire::Mtu> mtus) {
-  const fabric::Topology& topology = view_.topology();
-  for (const fabric::NodeIndex node : topology.switches()) {
+  const Topology& topology = view_.topology();
+  for (const NodeIndex node : topology.switches()) {
     hops_per_switch_ = std::max(hops_per_switch_, topology.ports(node).size());
   }
   hops_.resize(topology.switches().size() * hops_per_switch_);
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     Hop* hops = &hops_[topology.node(node).switch_index * hops_per_switch_];
     for (const PortRef end : topology.sockets(node)) {
       if (!topology.is_trunk(end)) continue;
@@ -68,7 +67,7 @@ void RouteGauge::chart_trunks(std::span<const wire::Mtu> mtus) {
 }
 
 void RouteGauge::chart_doors(std::span<const wire::Mtu> mtus) {
-  const fabric::Topology& topology = view_.topology();
+  const Topology& topology = view_.topology();
   for (const PortRef endport : view_.endports()) {
     Door door{.capacity = endport.number == 0
                               ? capacity_of_port0(view_.inventory().port(endport).info)
@@ -85,8 +84,8 @@ void RouteGauge::chart_doors(std::span<const wire::Mtu> mtus) {
 /// Those that are cabled to the manager's. Routes are promised among these only.
 std::vector<bool> RouteGauge::managed_switches() const {
   std::vector<bool> reached(view_.topology().switches().size());
-  std::vector<fabric::SwitchIndex> frontier;
-  const auto reach = [&](fabric::SwitchIndex index) {
+  std::vector<SwitchIndex> frontier;
+  const auto reach = [&](SwitchIndex index) {
     if (index == fabric::kNone || reached[index]) return;
     reached[index] = true;
     frontier.push_back(index);

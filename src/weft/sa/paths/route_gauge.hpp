@@ -52,20 +52,20 @@ class RouteGauge {
  private:
   /// A cable as seen from one end. From port 0 it leads to the switch itself.
   struct Hop {
-    fabric::SwitchIndex next = fabric::kNone;  // none if no switch is there
+    SwitchIndex next = fabric::kNone;  // none if no switch is there
     Capacity capacity;
   };
 
   /// Where an endport's packets enter the switches, and where those for it must leave them.
   struct Door {
-    fabric::SwitchIndex at = fabric::kNone;
+    SwitchIndex at = fabric::kNone;
     PortNumber port = 0;
     Capacity capacity;
     Capacity assured{.half_gbps = 0};  // by every trunk that leads here from a host
   };
 
   struct Walk {
-    fabric::SwitchIndex at;
+    SwitchIndex at;
     Lid destination;
     Door exit;
     Capacity capacity;

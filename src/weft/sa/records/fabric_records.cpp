@@ -99,7 +99,7 @@ Answer port_info_records(const Request& request) {
       query.has(PortInfoRecord::Fields::options) ? query.record.options() : 0;
   const auto describe = [options](const Viewer& viewer, PortRef endport,
                                   const Sieve<PortInfoRecord>& sieve) {
-    const fabric::Inventory& inventory = viewer.view->inventory();
+    const Inventory& inventory = viewer.view->inventory();
     const bool hides_speeds = (options & kKnowsExtendedSpeeds) == 0 &&
                               inventory.port(endport).info.has(wire::capability::kExtendedSpeeds);
     for_each_port_at(*viewer.view, endport, [&](PortRef port) {

@@ -17,9 +17,6 @@
 
 namespace weft::sim {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-
 enum class ErrorCounter : std::uint8_t {
   symbol_errors,
   link_recoveries,

@@ -122,7 +122,7 @@ void choose_model(Device& device, std::span<const fabric::Port> ports, wire::Lin
       has_fdr10 || wire::has_mlnx_port_info(device.info.vendor_id(), device.info.device_id());
 }
 
-void build_device(Device& device, const fabric::Topology& topology, const NetworkOptions& options) {
+void build_device(Device& device, const Topology& topology, const NetworkOptions& options) {
   const fabric::Node& node = topology.node(device.index);
   const std::span<const fabric::Port> ports = topology.ports(device.index);
   device.caps = options.caps;
@@ -158,8 +158,7 @@ bool can_train(const DevicePort& port) {
 
 }  // namespace
 
-Hardware::Hardware(const fabric::Topology& topology, const NetworkOptions& options,
-                   LinkListener listener)
+Hardware::Hardware(const Topology& topology, const NetworkOptions& options, LinkListener listener)
     : devices_(topology.nodes().size()) {
   for (NodeIndex index = 0; index < devices_.size(); ++index) {
     devices_[index].index = index;

@@ -16,7 +16,7 @@ class Hardware {
   /// Called for a port whose link has come up or gone down.
   using LinkListener = std::function<void(DevicePort&)>;
 
-  Hardware(const fabric::Topology& topology, const NetworkOptions& options, LinkListener listener);
+  Hardware(const Topology& topology, const NetworkOptions& options, LinkListener listener);
   Hardware(const Hardware&) = delete;
   Hardware& operator=(const Hardware&) = delete;
 

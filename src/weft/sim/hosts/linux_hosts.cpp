@@ -13,7 +13,7 @@ constexpr std::size_t kLaterBoots = 16;
 }  // namespace
 
 void LinuxHosts::start(const HostOptions& options, std::optional<NodeIndex> only) {
-  const fabric::Topology& topology = network_.initial_topology();
+  const Topology& topology = network_.initial_topology();
   std::vector<PortRef> ports;
   std::vector<Guid> guids;
   for (const PortRef endport : topology.endports()) {

@@ -9,8 +9,7 @@
 
 namespace weft::sim {
 
-Network::Network(const fabric::Topology& topology, mad::Scheduler& scheduler,
-                 const NetworkOptions& options)
+Network::Network(const Topology& topology, mad::Scheduler& scheduler, const NetworkOptions& options)
     : initial_topology_(topology),
       paced_(scheduler),
       host_scheduler_(options.real_time ? paced_ : scheduler),
@@ -94,7 +93,7 @@ void Network::set_port_caps(PortRef ref, wire::Mtu mtu, wire::DataLanes lanes) {
   info.set_operational_vls(lanes);
 }
 
-fabric::Topology Network::topology() const {
+Topology Network::topology() const {
   fabric::TopologyBuilder builder;
   for (const Device& each : hardware_.devices()) {
     fabric::Node node = initial_topology_.node(each.index);
@@ -117,7 +116,7 @@ fabric::Topology Network::topology() const {
   return std::move(builder).build();
 }
 
-fabric::ForwardingTables Network::forwarding_tables() const {
+ForwardingTables Network::forwarding_tables() const {
   unsigned top = 0;
   for (const Device& each : hardware_.devices()) {
     for (const DevicePort& endport : each.endports()) {
@@ -126,8 +125,8 @@ fabric::ForwardingTables Network::forwarding_tables() const {
     }
   }
   const std::span<const NodeIndex> switches = initial_topology_.switches();
-  fabric::ForwardingTables tables(switches.size(), Lid(top));
-  for (fabric::SwitchIndex index = 0; index < switches.size(); ++index) {
+  ForwardingTables tables(switches.size(), Lid(top));
+  for (SwitchIndex index = 0; index < switches.size(); ++index) {
     const Device& each = device(switches[index]);
     const std::size_t last = std::min<std::size_t>(top, each.switch_info.linear_fdb_top().value);
     std::copy_n(each.unicast_table.begin(), std::min(last + 1, each.unicast_table.size()),

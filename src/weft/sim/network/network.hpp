@@ -26,8 +26,7 @@ namespace weft::sim {
 /// switches have eight data lanes and adapters four. The network must outlive its open ports.
 class Network final : private Transport::Listener {
  public:
-  Network(const fabric::Topology& topology, mad::Scheduler& scheduler,
-          const NetworkOptions& options = {});
+  Network(const Topology& topology, mad::Scheduler& scheduler, const NetworkOptions& options = {});
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 
@@ -49,11 +48,11 @@ class Network final : private Transport::Listener {
   const DevicePort& port(PortRef ref) const { return hardware_.port(ref); }
   const wire::PortInfo& port_info(PortRef ref) const { return port(ref).info; }
   const wire::SwitchInfo& switch_info(NodeIndex node) const { return device(node).switch_info; }
-  const fabric::Topology& initial_topology() const { return initial_topology_; }
+  const Topology& initial_topology() const { return initial_topology_; }
   /// Every node, with the links that are up and the LIDs that ports have now.
-  fabric::Topology topology() const;
+  Topology topology() const;
   /// As the switches forward now, up to the highest LID of any port.
-  fabric::ForwardingTables forwarding_tables() const;
+  ForwardingTables forwarding_tables() const;
   Statistics statistics() const;
 
   void observe_sets(SetObserver observer) { subnet_agents_.observe_sets(std::move(observer)); }
@@ -108,7 +107,7 @@ class Network final : private Transport::Listener {
   void on_set(PortRef entry, const wire::Smp& request);
   void announce_port_event(const DevicePort& endport, bool reregister);
 
-  fabric::Topology initial_topology_;
+  Topology initial_topology_;
   PacedScheduler paced_;
   mad::Scheduler& host_scheduler_;
   Transport transport_;

@@ -23,7 +23,7 @@ struct Statistics {
 };
 
 /// Called after a device has applied a Set that came in by `entry`.
-using SetObserver = std::function<void(fabric::PortRef entry, const wire::Smp& request)>;
+using SetObserver = std::function<void(PortRef entry, const wire::Smp& request)>;
 
 /// Called as any node sends a MAD, whatever then becomes of it.
 using MadObserver =

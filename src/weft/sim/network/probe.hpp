@@ -28,7 +28,7 @@ enum class Fate : std::uint8_t {
 
 /// One data packet. It is counted, and it causes traps, like any other.
 struct Probe {
-  fabric::PortRef from;                // an endport
+  PortRef from;                        // an endport
   Lid to;                              // unicast or multicast
   PKey partition = kDefaultPartition;  // sent as the sender's own entry for it
   std::uint8_t sl = 0;
@@ -39,13 +39,13 @@ struct Probe {
 struct ProbeResult {
   struct End {
     Fate fate = Fate::delivered;
-    fabric::PortRef port;  // by which the packet came in, or could not go out
+    PortRef port;  // by which the packet came in, or could not go out
 
     friend bool operator==(const End&, const End&) = default;
   };
 
   /// The port by which it left, for each link crossed. A unicast loop appears once.
-  std::vector<fabric::PortRef> trail;
+  std::vector<PortRef> trail;
   /// One for unicast, and one for each copy of a multicast packet.
   std::vector<End> ends;
 };

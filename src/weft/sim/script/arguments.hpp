@@ -64,7 +64,7 @@ class Arguments {
   std::optional<PortRef> port_of(NodeIndex node);
 
   const Network& network_;
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   std::span<const std::string> words_;
   Result<void> status_;
 };

@@ -49,7 +49,7 @@ std::string why_dropped(const Network& network, const Probe& probe, const ProbeR
 }  // namespace
 
 Report report_probe(const Network& network, const Probe& probe, const ProbeResult& result) {
-  const fabric::Topology& names = network.initial_topology();
+  const Topology& names = network.initial_topology();
   Report report;
   if (!is_multicast(probe.to)) {
     for (const PortRef out : result.trail) {

@@ -11,8 +11,8 @@ namespace {
 
 /// Another master may set up the nodes that this one leaves out or cannot reach.
 void doubt_nodes_out_of_hand(Programming& job) {
-  for (const fabric::NodeIndex node : job.plan.changed.nodes) {
-    for (const fabric::PortRef port : job.topology().sockets(node, 0)) {
+  for (const NodeIndex node : job.plan.changed.nodes) {
+    for (const PortRef port : job.topology().sockets(node, 0)) {
       if (!job.inventory.port(port).must_reread_p_keys &&
           (!job.plan.managed[node] || !job.inventory.answers(port)))
         job.inventory.edit(port).must_reread_p_keys = true;
@@ -25,7 +25,7 @@ void doubt_nodes_out_of_hand(Programming& job) {
 
 }  // namespace
 
-Applier::Applier(Context& context, discover::Courier& courier, fabric::Inventory& inventory,
+Applier::Applier(Context& context, discover::Courier& courier, Inventory& inventory,
                  Transition transition, TimePoint paths_seen)
     : context_(context),
       master_(std::get<Master>(context.role)),

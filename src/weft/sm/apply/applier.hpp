@@ -13,8 +13,8 @@ namespace weft::sm {
 class Applier {
  public:
   /// The directed routes of the inventory were last known to be right at `paths_seen`.
-  Applier(Context& context, discover::Courier& courier, fabric::Inventory& inventory,
-          Transition transition, TimePoint paths_seen);
+  Applier(Context& context, discover::Courier& courier, Inventory& inventory, Transition transition,
+          TimePoint paths_seen);
 
   /// `done` is called after the last stage, or after the one that halts the job.
   void run(mad::Task done);

@@ -5,9 +5,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-
 bool has_planned_lid(const Programming& job, PortRef endport) {
   return job.inventory.port(endport).info.lid() == job.topology().port(endport).lid;
 }
@@ -31,7 +28,7 @@ void set_settled(const Programming& job, NodeIndex node, bool is_settled) {
 }
 
 std::vector<NodeIndex> list_unsettled(const Programming& job) {
-  const fabric::Topology& topology = job.topology();
+  const Topology& topology = job.topology();
   std::vector<NodeIndex> nodes;
   for (const PortRef endport : topology.endports()) {
     if (!has_planned_lid(job, endport)) nodes.push_back(endport.node);
@@ -50,7 +47,7 @@ std::vector<NodeIndex> list_unsettled(const Programming& job) {
 }  // namespace
 
 fabric::Extent choose_focus(const Programming& job) {
-  const fabric::Topology& topology = job.topology();
+  const Topology& topology = job.topology();
   std::vector<NodeIndex> chosen = job.plan.changed.nodes;
   if (!job.plan.lost_trunks && !concerns_every_port(job)) chosen = list_unsettled(job);
   for (const NodeIndex node : job.plan.changed.nodes) {

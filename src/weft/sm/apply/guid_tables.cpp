@@ -48,7 +48,7 @@ void GuidTables::queue(const Block& block) {
 
 void GuidTables::write(const Block& block) {
   Wish& wish = wishes_.at(block);
-  const fabric::PortRef port = subnet_->topology->find(block.first);
+  const PortRef port = subnet_->topology->find(block.first);
   if (!port || !subnet_->inventory.path_to(port) || !manager_.may_write()) {
     wish.is_under_way = false;
     return forgive(wish);

@@ -8,7 +8,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
 using wire::PortInfo;
 
 void write_m_key(Programming& job, PortRef ref, Secret former) {
@@ -53,8 +52,7 @@ void replace_former_m_keys(Programming& job) {
   });
 }
 
-std::vector<fabric::Fault> foreign_m_key_faults(const discover::Snapshot& snapshot,
-                                                const KeyRing& ring) {
+std::vector<Fault> foreign_m_key_faults(const discover::Snapshot& snapshot, const KeyRing& ring) {
   std::vector<PortRef> locked;
   for (const PortRef ref : snapshot.topology.endports()) {
     const PortInfo& info = snapshot.inventory.port(ref).info;

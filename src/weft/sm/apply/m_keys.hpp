@@ -10,7 +10,6 @@ namespace weft::sm {
 void replace_former_m_keys(Programming& job);
 
 /// A fault for each port that shows a key which this manager has never had.
-std::vector<fabric::Fault> foreign_m_key_faults(const discover::Snapshot& snapshot,
-                                                const KeyRing& ring);
+std::vector<Fault> foreign_m_key_faults(const discover::Snapshot& snapshot, const KeyRing& ring);
 
 }  // namespace weft::sm

@@ -14,7 +14,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
 using wire::PKeyTable;
 
 constexpr std::string_view kKeyTable = "its P_Key table";
@@ -47,7 +46,7 @@ bool is_settled(std::span<const PKey> table, const KeyHolder& holder) {
 
 void read_unknown_key_tables(Programming& job) {
   // Port 0 of a switch shows no sign of a reset.
-  for (const fabric::NodeIndex node : job.focus.switches) {
+  for (const NodeIndex node : job.focus.switches) {
     if (job.inventory.nodes[node].may_have_reset)
       job.inventory.edit({node, 0}).must_reread_p_keys = true;
   }
@@ -87,7 +86,7 @@ void write_key_table(Programming& job, PortRef ref, std::span<const PKey> table)
 }
 
 /// The key to move to index 0, or none where a running port is better left as it is.
-PKey key_for_index_0(const fabric::Inventory& inventory, PortRef ref, const KeyHolder& holder) {
+PKey key_for_index_0(const Inventory& inventory, PortRef ref, const KeyHolder& holder) {
   const fabric::PortRecord& port = inventory.port(ref);
   if (ref.number != 0 && !port.is_active()) return holder.first;
   // Nothing names the keys of a switch port by index.
@@ -139,7 +138,7 @@ void add_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
 /// A switch port that is not running yet starts to enforce with the write that activates it.
 void enforce_on_running_links(Programming& job) {
   const auto& nodes = job.inventory.nodes;
-  const bool any = std::ranges::any_of(job.focus.switches, [&](fabric::NodeIndex node) {
+  const bool any = std::ranges::any_of(job.focus.switches, [&](NodeIndex node) {
     return std::ranges::any_of(std::span(nodes[node].ports).subspan(1), [](const auto& port) {
       return !port.p_keys.empty() && port.is_active() &&
              !(port.info.partition_enforcement_inbound() &&
@@ -151,7 +150,7 @@ void enforce_on_running_links(Programming& job) {
 
 }  // namespace
 
-policy::KeyTableChange plan_key_change(const fabric::Inventory& inventory, PortRef ref,
+policy::KeyTableChange plan_key_change(const Inventory& inventory, PortRef ref,
                                        const KeyHolder& holder) {
   std::vector<PKey> keys(holder.keys.begin(), holder.keys.end());
   // At a switch port, a partition's full key lets the limited one pass too.

@@ -16,7 +16,7 @@ namespace weft::sm {
 std::vector<Stage> partition_stages();
 
 /// How those stages change the table of a port, which must be known.
-policy::KeyTableChange plan_key_change(const fabric::Inventory& inventory, fabric::PortRef ref,
+policy::KeyTableChange plan_key_change(const Inventory& inventory, PortRef ref,
                                        const KeyHolder& holder);
 
 }  // namespace weft::sm

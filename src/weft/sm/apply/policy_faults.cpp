@@ -9,8 +9,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
-
 /// The ports that have one kind of fault. The first is described, and the others counted.
 class PortTally {
  public:
@@ -19,7 +17,7 @@ class PortTally {
     if (count_++ == 0) first_ = {describe(), {}, place};
   }
 
-  void report(std::vector<fabric::Fault>& faults, std::string_view remedy) const {
+  void report(std::vector<Fault>& faults, std::string_view remedy) const {
     if (count_ == 0) return;
     const std::string others =
         count_ == 1 ? "" : fmt::format(" ({} alike)", count_of(count_ - 1, "more port"));
@@ -29,7 +27,7 @@ class PortTally {
 
  private:
   std::size_t count_ = 0;
-  fabric::Fault first_;
+  Fault first_;
 };
 
 bool can_enforce(const fabric::NodeRecord& node, const policy::Options& options) {
@@ -41,7 +39,7 @@ bool can_enforce(const fabric::NodeRecord& node, const policy::Options& options)
 
 struct PolicyAudit {
   const Plan& plan;
-  const fabric::Inventory& inventory;
+  const Inventory& inventory;
   const policy::Policy& policy = plan.policy->policy();
   bool isolates = plan.policy->isolates();
   PortTally too_small;
@@ -100,11 +98,11 @@ struct PolicyAudit {
 
 }  // namespace
 
-std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory,
-                                         const fabric::Extent& extent) {
+std::vector<Fault> policy_faults(const Plan& plan, const Inventory& inventory,
+                                 const fabric::Extent& extent) {
   PolicyAudit audit{plan, inventory};
   for (const PortRef endport : extent.endports) audit.check_stale_keys(endport);
-  for (const fabric::NodeIndex node : extent.nodes) {
+  for (const NodeIndex node : extent.nodes) {
     for (PortNumber number = 0; number <= plan.topology->node(node).port_count; ++number) {
       const PortRef ref{node, number};
       if (!plan.managed[node] || (number != 0 && !plan.topology->port(ref).peer)) continue;
@@ -113,7 +111,7 @@ std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Invento
       audit.check_qos(ref);
     }
   }
-  std::vector<fabric::Fault> faults;
+  std::vector<Fault> faults;
   audit.too_small.report(faults, "Put it in fewer partitions; ALL_CAS leaves out the switches.");
   audit.stale.report(faults, "No port joins that partition until it answers or is unplugged.");
   audit.unenforced.report(faults, "It claims that it can. Check its firmware.");
@@ -121,11 +119,11 @@ std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Invento
   return faults;
 }
 
-std::string enforcement_gap(const Plan& plan, const fabric::Inventory& inventory) {
+std::string enforcement_gap(const Plan& plan, const Inventory& inventory) {
   const policy::Options& options = plan.policy->policy().options;
   if (!options.enforce_inbound && !options.enforce_outbound) return {};
-  std::vector<fabric::NodeIndex> unable;
-  for (const fabric::NodeIndex node : plan.changed.switches) {
+  std::vector<NodeIndex> unable;
+  for (const NodeIndex node : plan.changed.switches) {
     if (!plan.managed[node] || can_enforce(inventory.nodes[node], options)) continue;
     const auto leads_to_host = [&](const fabric::Port& port) {
       return port.peer && plan.topology->node(port.peer.node).is_host();

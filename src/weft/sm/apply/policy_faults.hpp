@@ -8,10 +8,10 @@
 namespace weft::sm {
 
 /// Where the ports, as they are now, fall short of the plan's policy. One line for each kind.
-std::vector<fabric::Fault> policy_faults(const Plan& plan, const fabric::Inventory& inventory,
-                                         const fabric::Extent& extent);
+std::vector<Fault> policy_faults(const Plan& plan, const Inventory& inventory,
+                                 const fabric::Extent& extent);
 
 /// A warning if tenants sit on switches that are not built to enforce partitions, or else nothing.
-std::string enforcement_gap(const Plan& plan, const fabric::Inventory& inventory);
+std::string enforcement_gap(const Plan& plan, const Inventory& inventory);
 
 }  // namespace weft::sm

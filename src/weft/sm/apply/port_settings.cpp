@@ -7,7 +7,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
 using wire::DataLanes;
 using wire::Mtu;
 using wire::PortInfo;
@@ -75,8 +74,7 @@ void address_endport(PortInfo& wanted, const fabric::Port& port, Lid sm_lid,
   wanted.set_m_key_lease_period(settings.m_key_lease_seconds);
 }
 
-void apply_policy(PortInfo& wanted, PortRef ref, const Plan& plan,
-                  const fabric::Inventory& inventory) {
+void apply_policy(PortInfo& wanted, PortRef ref, const Plan& plan, const Inventory& inventory) {
   const policy::Options& options = plan.policy->policy().options;
   const fabric::Node& node = plan.topology->node(ref.node);
   if (options.qos && (ref.number != 0 || node.enhanced_port0)) {
@@ -112,8 +110,8 @@ PortInfo neutral(PortInfo info) {
 }
 
 PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const Plan& plan,
-                          const fabric::Inventory& inventory, const Settings& settings) {
-  const fabric::Topology& planned = *plan.topology;
+                          const Inventory& inventory, const Settings& settings) {
+  const Topology& planned = *plan.topology;
   PortInfo wanted = neutral(present);
   apply_policy(wanted, ref, plan, inventory);
   const fabric::Node& node = planned.node(ref.node);
@@ -145,7 +143,7 @@ PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const Plan& plan
   return wanted;
 }
 
-std::uint32_t set_modifier(const fabric::Inventory& inventory, PortRef ref) {
+std::uint32_t set_modifier(const Inventory& inventory, PortRef ref) {
   const bool extended =
       inventory.port(inventory.endport_of(ref)).info.has(wire::capability::kExtendedSpeeds);
   return ref.number | (extended ? PortInfo::kExtendedSpeedsModifier : 0);

@@ -13,12 +13,11 @@ namespace weft::sm {
 wire::PortInfo neutral(wire::PortInfo info);
 
 /// `neutral(present)` with the LIDs, keys, link parameters and timeouts that the port should have.
-wire::PortInfo wanted_port_info(const wire::PortInfo& present, fabric::PortRef ref,
-                                const Plan& plan, const fabric::Inventory& inventory,
-                                const Settings& settings);
+wire::PortInfo wanted_port_info(const wire::PortInfo& present, PortRef ref, const Plan& plan,
+                                const Inventory& inventory, const Settings& settings);
 
 /// The attribute modifier for a Set of this port's PortInfo.
-std::uint32_t set_modifier(const fabric::Inventory& inventory, fabric::PortRef ref);
+std::uint32_t set_modifier(const Inventory& inventory, PortRef ref);
 
 /// Whether the MTU or the number of lanes differ.
 bool changes_link(const wire::PortInfo& present, const wire::PortInfo& wanted);

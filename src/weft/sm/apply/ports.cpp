@@ -10,7 +10,6 @@ namespace weft::sm {
 namespace {
 
 using fabric::PortRecord;
-using fabric::PortRef;
 using wire::PortInfo;
 using wire::PortState;
 
@@ -97,7 +96,7 @@ void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
 bool was_published(const Programming& job, PortRef ref) {
   const Place place = fabric::place_of(job.topology(), ref);
   if (!job.published || !job.published->manages(place)) return false;
-  const fabric::Topology& old = *job.published->topology;
+  const Topology& old = *job.published->topology;
   const PortRef old_ref{*old.find(place.first), ref.number};
   // A running port that turns up on another cable is not the device that had its GUID.
   return ref.number == 0 || fabric::place_of(old, old.port(old_ref).peer) ==
@@ -122,7 +121,7 @@ void program_endport(Programming& job, PortRef ref) {
   write_port_info(job, ref, wanted);
 }
 
-LinkEnds kind_of_end(const fabric::Topology& topology, PortRef ref) {
+LinkEnds kind_of_end(const Topology& topology, PortRef ref) {
   if (!topology.node(ref.node).is_switch()) return LinkEnds::hosts;
   const PortRef far = topology.port(ref).peer;
   return !far || topology.node(far.node).is_switch() ? LinkEnds::trunks : LinkEnds::facing_hosts;
@@ -175,8 +174,8 @@ std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
   std::vector<bool> found(job.plan.managed.size());
   if (job.plan.lost_trunks || job.plan.policy->policy().partitions == policy::open_partitions())
     return found;
-  std::vector<fabric::NodeIndex> open;
-  for (fabric::NodeIndex node = 0; node < found.size(); ++node) {
+  std::vector<NodeIndex> open;
+  for (NodeIndex node = 0; node < found.size(); ++node) {
     const fabric::Node& device = job.topology().node(node);
     if (job.plan.managed[node] || device.is_built_in) continue;
     for (PortNumber number = 1; device.is_switch() && number <= device.port_count; ++number) {
@@ -186,7 +185,7 @@ std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
   }
   for (std::size_t next = 0; next < open.size(); ++next) {
     for (const PortRecord& port : job.inventory.nodes[open[next]].ports) {
-      const fabric::NodeIndex far = port.seen.node;
+      const NodeIndex far = port.seen.node;
       if (!port.seen || !port.is_active() || job.plan.managed[far] || found[far] ||
           !job.topology().node(far).is_switch())
         continue;
@@ -271,7 +270,7 @@ void reregister_clients(Programming& job) {
 
 void reset_unknown_links(Programming& job) {
   const std::vector<bool> hides_tenants = find_switches_before_lost_tenants(job);
-  for (const fabric::NodeIndex node : job.focus.switches) {
+  for (const NodeIndex node : job.focus.switches) {
     for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
       const PortRef ref{node, number};
       const PortRecord& port = job.inventory.port(ref);

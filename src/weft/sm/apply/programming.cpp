@@ -4,8 +4,6 @@
 
 namespace weft::sm {
 
-using fabric::PortRef;
-
 PortFailure::PortFailure(std::string_view what, std::string_view why)
     : text(fmt::format("could not {}: {}", what, why)) {}
 
@@ -20,8 +18,8 @@ bool Programming::can_write(PortRef ref) const {
 }
 
 void Programming::for_each_socket(const std::function<void(PortRef)>& job) {
-  std::map<PortNumber, std::vector<fabric::NodeIndex>> by_size;
-  for (const fabric::NodeIndex node : focus.nodes)
+  std::map<PortNumber, std::vector<NodeIndex>> by_size;
+  for (const NodeIndex node : focus.nodes)
     by_size[topology().node(node).port_count].push_back(node);
   for (auto& [last, nodes] : by_size) {
     const std::size_t count = nodes.size();

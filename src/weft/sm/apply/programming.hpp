@@ -22,7 +22,7 @@ struct PortFailure {
 };
 
 /// Port 0 stands for its whole switch.
-using Failures = std::map<fabric::PortRef, PortFailure>;
+using Failures = std::map<PortRef, PortFailure>;
 
 /// What the stages of one programming share. A stage queues its SMPs on the courier and returns;
 /// the next starts when all are answered. Replies update the inventory and the table state, which
@@ -32,7 +32,7 @@ struct Programming {
   const Settings& settings;
   const KeyRing& ring;
   const Plan& plan;
-  fabric::Inventory& inventory;
+  Inventory& inventory;
   TableState& tables;
   /// Endports that may believe in memberships which the SA does not have, until they are told to
   /// register again. It outlasts the sweep.
@@ -56,26 +56,26 @@ struct Programming {
   /// What turned out to have changed since the snapshot.
   discover::Scope changed;
   /// Ports that may have changed unnoticed, for the watch to read once the sweep is over.
-  std::vector<fabric::PortRef> to_recheck;
+  std::vector<PortRef> to_recheck;
   /// Running ports that must join their groups again once the SA is ready for them.
-  std::vector<fabric::PortRef> to_reregister;
+  std::vector<PortRef> to_reregister;
 
-  const fabric::Topology& topology() const { return *plan.topology; }
+  const Topology& topology() const { return *plan.topology; }
 
   /// Whether a port is in the plan, answers, and has not failed.
-  bool can_write(fabric::PortRef ref) const;
-  wire::DirectedPath path_to(fabric::PortRef ref) const { return *inventory.path_to(ref); }
-  mad::SmpTarget agent_of(fabric::PortRef ref) const { return discover::agent_of(inventory, ref); }
+  bool can_write(PortRef ref) const;
+  wire::DirectedPath path_to(PortRef ref) const { return *inventory.path_to(ref); }
+  mad::SmpTarget agent_of(PortRef ref) const { return discover::agent_of(inventory, ref); }
 
   /// Queues `job` for each port in focus, with or without a cable.
-  void for_each_socket(const std::function<void(fabric::PortRef)>& job);
+  void for_each_socket(const std::function<void(PortRef)>& job);
   /// The same for those that are cabled or a switch's port 0, and can be written to.
-  void for_each_port(std::function<void(fabric::PortRef)> job);
+  void for_each_port(std::function<void(PortRef)> job);
 
   /// `what` follows "could not set". The port's link will not be activated.
-  void fail(fabric::PortRef ref, std::string_view what, std::string_view why);
-  void fail(fabric::PortRef ref, std::string_view what, const mad::Failure& failure);
-  void fail(fabric::PortRef ref, PortFailure failure);
+  void fail(PortRef ref, std::string_view what, std::string_view why);
+  void fail(PortRef ref, std::string_view what, const mad::Failure& failure);
+  void fail(PortRef ref, PortFailure failure);
 };
 
 using Stage = std::function<void(Programming&)>;

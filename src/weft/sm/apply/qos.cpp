@@ -9,8 +9,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
 using wire::SlToVlTable;
 using wire::VlArbitrationTable;
 
@@ -63,7 +61,7 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
 
  private:
   const fabric::LaneMap& route_lanes() const { return job_.plan.routes->lanes; }
-  fabric::SwitchIndex switch_index() const { return job_.topology().node(ref_.node).switch_index; }
+  SwitchIndex switch_index() const { return job_.topology().node(ref_.node).switch_index; }
   bool is_relied_on() const {
     return !route_lanes().empty() && route_lanes().lanes_used(switch_index(), ref_.number) > 1;
   }

@@ -22,8 +22,8 @@ class Reconciler : public Observer {
 
   /// The applier's first writes for `plan` wait for `ready`. The inventory is valid until this
   /// returns.
-  virtual void prepare(const std::shared_ptr<const Plan>& /*plan*/,
-                       fabric::Inventory& /*inventory*/, const Ready& ready) {
+  virtual void prepare(const std::shared_ptr<const Plan>& /*plan*/, Inventory& /*inventory*/,
+                       const Ready& ready) {
     ready({});
   }
 };

@@ -7,8 +7,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
 using Block = wire::LinearForwardingTable;
 
 /// Queues `job(node, block)` for all blocks of all `nodes`.
@@ -24,7 +22,7 @@ void for_each_block(discover::Courier& courier, std::vector<NodeIndex> nodes, st
 /// A directed SMP cannot tell that its path now leads elsewhere. Calls `on_doubt(why, other)`
 /// unless the switch answers; `other` is the GUID of the node that does, if any.
 template <class OnDoubt>
-void identify_switch(discover::Courier& courier, const fabric::Inventory& inventory, NodeIndex node,
+void identify_switch(discover::Courier& courier, const Inventory& inventory, NodeIndex node,
                      OnDoubt on_doubt) {
   const Guid expected = inventory.nodes[node].info.node_guid();
   courier.get<wire::NodeInfo>(discover::agent_of(inventory, {node, 0}), 0, [=](const auto& reply) {
@@ -114,11 +112,11 @@ void write_block_if_it_differs(Programming& job, NodeIndex node, std::size_t blo
 
 template <class Choose>
 void write_differences(Programming& job, std::span<const NodeIndex> switches, Choose is_chosen) {
-  const fabric::ForwardingTables& wanted = job.plan.routes->tables;
+  const ForwardingTables& wanted = job.plan.routes->tables;
   const auto differing = std::make_shared<std::vector<NodeIndex>>();
   job.courier.for_each(switches.size(), [=, &job, &wanted](std::size_t i) {
     const NodeIndex node = switches[i];
-    const fabric::SwitchIndex index = job.topology().node(node).switch_index;
+    const SwitchIndex index = job.topology().node(node).switch_index;
     if (!job.plan.managed[node] || job.plan.is_frozen[index] || !is_chosen(node)) return;
     SwitchTable& table = job.tables.of(job.topology().node(node).guid);
     table.share(wanted.row(index));

@@ -11,10 +11,9 @@ namespace weft::sm {
 
 /// Reads the blocks that running switches hold and `tables` does not know. They count only if
 /// the right switch still answers afterwards.
-void read_unknown_blocks(
-    discover::Courier& courier, const discover::Snapshot& snapshot, TableState& tables,
-    const std::set<Place>& except,
-    const std::function<void(fabric::NodeIndex, const mad::Failure&)>& on_failure);
+void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& snapshot,
+                         TableState& tables, const std::set<Place>& except,
+                         const std::function<void(NodeIndex, const mad::Failure&)>& on_failure);
 
 /// Halts the programming if a directed route no longer leads to its switch, or if a reset or
 /// another manager has changed a switch since the survey.

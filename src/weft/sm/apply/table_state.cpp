@@ -10,8 +10,7 @@ bool has_block(const fabric::TableRow& row, std::size_t block, std::span<const P
          std::ranges::equal(ports, row.block(block));
 }
 
-std::vector<std::uint32_t> digest_active_links(const discover::Snapshot& snapshot,
-                                               fabric::NodeIndex node) {
+std::vector<std::uint32_t> digest_active_links(const discover::Snapshot& snapshot, NodeIndex node) {
   std::vector<std::uint32_t> digests(snapshot.topology.ports(node).size());
   for (std::size_t number = 1; number < digests.size(); ++number) {
     const fabric::PortRecord& port = snapshot.inventory.nodes[node].ports[number];
@@ -115,11 +114,10 @@ bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber>
   return std::equal(wanted.begin() + first, wanted.begin() + end, copy.begin() + first);
 }
 
-fabric::ForwardingTables TableState::arranged_for(const fabric::Topology& topology,
-                                                  Lid least_top) const {
+ForwardingTables TableState::arranged_for(const Topology& topology, Lid least_top) const {
   const Lid top = std::max(topology.top_lid(), least_top);
   std::vector<fabric::TableRow> rows;
-  for (const fabric::NodeIndex node : topology.switches())
+  for (const NodeIndex node : topology.switches())
     rows.push_back(of(topology.node(node).guid).row_up_to(top));
   return {std::move(rows), top};
 }
@@ -132,7 +130,7 @@ void TableState::reconcile(discover::Snapshot& snapshot) {
                                                                : switches_.erase(each);
     }
   }
-  for (const fabric::NodeIndex node : snapshot.changed.switches) {
+  for (const NodeIndex node : snapshot.changed.switches) {
     Switch& known = switches_[snapshot.topology.node(node).guid];
     const Lid top = snapshot.inventory.nodes[node].switch_info->linear_fdb_top();
     const bool answers = snapshot.inventory.answers({node, 0});

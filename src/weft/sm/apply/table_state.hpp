@@ -17,7 +17,7 @@ namespace weft::sm {
 /// unknown from the moment that it is sent until the switch confirms it.
 class SwitchTable {
  public:
-  static constexpr std::size_t kBlockSize = fabric::ForwardingTables::kBlockSize;
+  static constexpr std::size_t kBlockSize = ForwardingTables::kBlockSize;
 
   Lid top() const { return top_; }
   std::size_t block_count() const { return known_.size(); }
@@ -75,7 +75,7 @@ class TableState {
   void distrust_all();
 
   /// The known entries, for the switches of `topology`, up to its top LID or `least_top`.
-  fabric::ForwardingTables arranged_for(const fabric::Topology& topology, Lid least_top = {}) const;
+  ForwardingTables arranged_for(const Topology& topology, Lid least_top = {}) const;
 
   SwitchTable& of(Guid node_guid) { return switches_.at(node_guid).table; }
   const SwitchTable& of(Guid node_guid) const { return switches_.at(node_guid).table; }

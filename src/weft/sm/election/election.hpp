@@ -15,13 +15,12 @@
 
 namespace weft::sm {
 
-using fabric::Fault;
 using fabric::FaultLog;
 
 /// Another manager on the fabric.
 struct PeerStatus {
   Guid port_guid;
-  fabric::Place place;
+  Place place;
   std::string name;
   wire::SmState state{};
   std::uint8_t priority = 0;
@@ -105,7 +104,7 @@ class Election {
   struct Peer {
     std::string name;
     wire::DirectedPath path;
-    fabric::Place place;
+    Place place;
     Secret m_key;
     std::optional<wire::SmInfo> info;
     TimePoint heard;          // or first seen

@@ -12,9 +12,9 @@ constexpr Duration kPollInterval = std::chrono::milliseconds(500);
 
 /// The MasterSMLIDs of the ports that run no manager themselves.
 std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
-  const fabric::Inventory& inventory = snapshot.inventory;
+  const Inventory& inventory = snapshot.inventory;
   std::set<Lid> masters;
-  for (const fabric::PortRef ref : snapshot.topology.endports()) {
+  for (const PortRef ref : snapshot.topology.endports()) {
     const wire::PortInfo& info = inventory.port(ref).info;
     if (ref != inventory.local && !info.has(wire::capability::kIsSm))
       masters.insert(info.master_sm_lid());
@@ -27,7 +27,7 @@ std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
 
 void Election::update_paths(const discover::Snapshot& snapshot) {
   for (auto& [guid, peer] : peers_) {
-    const fabric::PortRef port = snapshot.topology.find(peer.place);
+    const PortRef port = snapshot.topology.find(peer.place);
     if (const auto path = port ? snapshot.inventory.path_to(port) : std::nullopt) peer.path = *path;
   }
 }
@@ -36,8 +36,8 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
                       TimePoint survey_began, mad::Task done) {
   const bool was_slow = scheduler_.now() - survey_began > mad::kQuickestReplug;
 
-  const fabric::Topology& topology = snapshot->topology;
-  const fabric::Inventory& inventory = snapshot->inventory;
+  const Topology& topology = snapshot->topology;
+  const Inventory& inventory = snapshot->inventory;
   const Lid named_master = inventory.port(inventory.local).info.master_sm_lid();
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
   std::map<Guid, Peer> known = std::exchange(peers_, {});
@@ -45,7 +45,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
   const std::set<Lid> masters = list_named_masters(*snapshot);
   bool may_have_been_written = false;
   has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
-  for (const fabric::PortRef ref : topology.endports()) {
+  for (const PortRef ref : topology.endports()) {
     const fabric::PortRecord& port = inventory.port(ref);
     if (ref == inventory.local || !port.info.has(wire::capability::kIsSm) ||
         !inventory.answers(ref))
@@ -114,8 +114,8 @@ void Election::look_for_strangers(const discover::Snapshot& snapshot, TimePoint 
     const auto& [way, when] = asker;
     if (when < since) return true;
 
-    const fabric::Topology& topology = snapshot.topology;
-    fabric::PortRef at = snapshot.inventory.local;
+    const Topology& topology = snapshot.topology;
+    PortRef at = snapshot.inventory.local;
     for (const PortNumber exit : way) {
       if (!at || exit > topology.node(at.node).port_count) return false;
       at = topology.port({at.node, exit}).peer;

@@ -59,13 +59,12 @@ MulticastMemory::MulticastMemory(const Surroundings& surroundings, const Manager
   ask_timer_.start(std::chrono::seconds(1), [this] { ask_master(); });
 }
 
-fabric::MulticastGroups MulticastMemory::recall(const Plan& plan,
-                                                const fabric::Inventory& found) const {
+fabric::MulticastGroups MulticastMemory::recall(const Plan& plan, const Inventory& found) const {
   if (remembered_.empty()) return {};
-  const fabric::Topology& topology = *plan.topology;
+  const Topology& topology = *plan.topology;
   const Lid own_lid = topology.port(found.endport_of(found.local)).lid;
   tsl::robin_set<Guid> loyal;
-  for (const fabric::PortRef endport : topology.endports()) {
+  for (const PortRef endport : topology.endports()) {
     const fabric::PortRecord& port = found.port(endport);
     if (!port.read || port.info.master_sm_lid() == own_lid)
       loyal.insert(topology.port(endport).guid);

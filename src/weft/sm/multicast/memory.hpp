@@ -20,7 +20,7 @@ class MulticastMemory {
                   fabric::GroupRegistry& registry);
 
   /// Members are kept only if their port, as found, still names this manager as its master.
-  fabric::MulticastGroups recall(const Plan& plan, const fabric::Inventory& found) const;
+  fabric::MulticastGroups recall(const Plan& plan, const Inventory& found) const;
 
   void save_soon();
 

@@ -12,7 +12,6 @@ namespace weft::sm {
 namespace {
 
 using fabric::MulticastTrees;
-using fabric::PortRef;
 using Masks = wire::MulticastForwardingTable;
 
 void sort_ports(std::vector<PortRef>& ports) {
@@ -22,10 +21,10 @@ void sort_ports(std::vector<PortRef>& ports) {
 
 /// A switch that could not be read may copy what a branch brings it to any other switch.
 MulticastTrees present_trees(const MulticastInput& input) {
-  const fabric::Topology& topology = *input.plan->topology;
+  const Topology& topology = *input.plan->topology;
   MulticastTrees trees;
-  std::set<fabric::NodeIndex> unread;
-  for (fabric::SwitchIndex index = 0; index < input.views.size(); ++index) {
+  std::set<NodeIndex> unread;
+  for (SwitchIndex index = 0; index < input.views.size(); ++index) {
     if (!input.views[index]) continue;
     if (input.views[index]->is_read) {
       input.views[index]->possible().add_to(trees, topology.switches()[index]);
@@ -51,7 +50,7 @@ MulticastTrees present_trees(const MulticastInput& input) {
 }
 
 fabric::Audiences audiences_of(const fabric::MulticastGroups& groups, const Plan& plan) {
-  const fabric::Topology& topology = *plan.topology;
+  const Topology& topology = *plan.topology;
   tsl::robin_map<Guid, PortRef> attachments(topology.endports().size() * 2);
   for (const PortRef endport : topology.endports()) {
     const PortRef attachment = topology.attachment(endport);
@@ -95,11 +94,10 @@ void add_hidden_receivers(const Plan& plan, const MulticastTrees& present,
 }
 
 /// `cabling` is what the trees may use.
-routing::MulticastLimits multicast_limits(const MulticastInput& input,
-                                          const fabric::Topology& cabling) {
+routing::MulticastLimits multicast_limits(const MulticastInput& input, const Topology& cabling) {
   routing::MulticastLimits limits{.leaks = input.plan->unplanned_links};
   for (std::size_t index = 0; index < input.views.size(); ++index) {
-    const fabric::NodeIndex node = cabling.switches()[index];
+    const NodeIndex node = cabling.switches()[index];
     for (PortNumber number = 1; !input.writable[index] && number <= cabling.node(node).port_count;
          ++number) {
       if (!cabling.port({node, number}).peer && input.plan->topology->is_trunk({node, number}))
@@ -121,8 +119,8 @@ routing::MulticastLimits multicast_limits(const MulticastInput& input,
   return limits;
 }
 
-void list_writes(const MulticastView& view, const fabric::MulticastTable& wanted,
-                 fabric::SwitchIndex index, MulticastChange& change) {
+void list_writes(const MulticastView& view, const fabric::MulticastTable& wanted, SwitchIndex index,
+                 MulticastChange& change) {
   const fabric::MulticastTable possible = view.possible();
   std::size_t blocks = std::max(possible.block_count(), wanted.block_count());
   for (const auto& [modifier, sent] : view.unconfirmed) {
@@ -145,7 +143,7 @@ void list_writes(const MulticastView& view, const fabric::MulticastTable& wanted
 }
 
 MulticastChange writes_for(const MulticastInput& input, const MulticastTrees& trees) {
-  const fabric::Topology& topology = *input.plan->topology;
+  const Topology& topology = *input.plan->topology;
   std::vector<fabric::MulticastTable> wanted;
   wanted.reserve(input.views.size());
   for (std::size_t index = 0; index < input.views.size(); ++index) {
@@ -154,12 +152,12 @@ MulticastChange writes_for(const MulticastInput& input, const MulticastTrees& tr
   }
   for (const auto& [mlid, ports] : trees) {
     for (const PortRef port : ports) {
-      const fabric::SwitchIndex index = topology.node(port.node).switch_index;
+      const SwitchIndex index = topology.node(port.node).switch_index;
       if (input.writable[index]) wanted[index].add(mlid, port.number);
     }
   }
   MulticastChange change;
-  for (fabric::SwitchIndex index = 0; index < wanted.size(); ++index) {
+  for (SwitchIndex index = 0; index < wanted.size(); ++index) {
     if (input.writable[index]) list_writes(*input.views[index], wanted[index], index, change);
   }
   // So that the switches take turns.
@@ -169,7 +167,7 @@ MulticastChange writes_for(const MulticastInput& input, const MulticastTrees& tr
 }
 
 /// Whether there was a new branch to take out.
-bool drop_new_branches(const fabric::Topology& topology, Lid mlid, MulticastTrees& trees,
+bool drop_new_branches(const Topology& topology, Lid mlid, MulticastTrees& trees,
                        const MulticastTrees& present) {
   const auto old = present.find(mlid);
   return std::erase_if(trees[mlid], [&](PortRef port) {
@@ -178,8 +176,7 @@ bool drop_new_branches(const fabric::Topology& topology, Lid mlid, MulticastTree
          }) != 0;
 }
 
-fabric::Fault describe_cut(const verify::MulticastVerdict& verdict,
-                           const fabric::Topology& topology) {
+Fault describe_cut(const verify::MulticastVerdict& verdict, const Topology& topology) {
   const auto [mlid, port] = verdict.missed.front();
   return {
       fmt::format("Multicast does not reach every member: {}, for one, misses packets for MLID {}.",
@@ -191,11 +188,11 @@ fabric::Fault describe_cut(const verify::MulticastVerdict& verdict,
 }  // namespace
 
 fabric::MulticastGroups running_groups(const MulticastInput& input) {
-  const fabric::Topology& topology = *input.plan->topology;
+  const Topology& topology = *input.plan->topology;
   fabric::MulticastGroups groups;
   for (const auto& [mlid, ports] : present_trees(input)) {
     std::map<Guid, std::uint8_t> states;
-    std::map<fabric::NodeIndex, unsigned> trunks;
+    std::map<NodeIndex, unsigned> trunks;
     for (const PortRef port : ports) {
       const PortRef endport = port.number == 0 ? port : topology.port(port).peer;
       if (topology.is_trunk(port)) {
@@ -222,9 +219,9 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
   const MulticastTrees present = present_trees(input);
   fabric::Audiences audiences = audiences_of(groups, plan);
   add_hidden_receivers(plan, present, audiences);
-  std::optional<fabric::Topology> backbone;
+  std::optional<Topology> backbone;
   if (!plan.routes->lanes.empty()) backbone = routing::backbone_cabling(*plan.topology);
-  const fabric::Topology& cabling = backbone ? *backbone : *plan.topology;
+  const Topology& cabling = backbone ? *backbone : *plan.topology;
   MulticastTrees trees = routing::route_multicast(cabling, plan.routes->order, audiences, present,
                                                   multicast_limits(input, cabling));
   if (!input.subnet) {
@@ -266,7 +263,7 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
                                               const MulticastTrees& present,
                                               const fabric::Audiences& audiences) {
   const Plan& plan = *input.plan;
-  const fabric::Topology& topology = *plan.cabling;
+  const Topology& topology = *plan.cabling;
   const verify::MulticastVerifier& verifier = verifier_for(plan);
   if (plan.has_unsure_lids()) {
     for (const auto& tree : trees) drop_new_branches(topology, tree.first, trees, present);
@@ -278,7 +275,7 @@ MulticastChange MulticastPlanner::plan_safely(const MulticastInput& input, Multi
            std::ranges::binary_search(trees[each.mlid], each.port);
   });
   const bool is_held_back = !verdict.loop_free();
-  std::vector<fabric::Fault> faults;
+  std::vector<Fault> faults;
   if (is_held_back) {
     faults.push_back(
         {fmt::format("New multicast branches are held back: they could deadlock at {}.",

@@ -21,11 +21,11 @@ struct MulticastInput {
   std::vector<bool> writable;
   /// Sorted. They lose their bits before they are activated: the old routes were never verified
   /// beside branches that cross them.
-  std::vector<fabric::PortRef> idle_trunks;
+  std::vector<PortRef> idle_trunks;
 };
 
 struct MulticastWrite {
-  fabric::SwitchIndex index = 0;
+  SwitchIndex index = 0;
   std::uint32_t modifier = 0;
   wire::MulticastForwardingTable masks;
 };
@@ -35,7 +35,7 @@ struct MulticastWrite {
 struct MulticastChange {
   std::vector<MulticastWrite> clearings;
   std::vector<MulticastWrite> additions;
-  std::vector<fabric::Fault> faults;
+  std::vector<Fault> faults;
   /// Some additions are left out, because they could close a credit loop.
   bool is_held_back = false;
   /// A silent switch whose multicast table would close a credit loop with the plan's new routes.
@@ -59,7 +59,7 @@ class MulticastPlanner {
   std::optional<Guid> find_obstacle(const Plan& plan, const fabric::MulticastTrees& trees);
 
   std::weak_ptr<const routing::Routes> verified_routes_;
-  std::vector<fabric::PortRef> verified_links_;  // beside those of the routes
+  std::vector<PortRef> verified_links_;  // beside those of the routes
   std::unique_ptr<verify::MulticastVerifier> verifier_;
 };
 

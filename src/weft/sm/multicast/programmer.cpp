@@ -35,16 +35,16 @@ bool orders_agree(const Plan& before, const Plan& after) {
 /// Whether a cable now leads elsewhere. Directed SMPs may then have reached the wrong switch.
 bool was_recabled(const Plan& before, const Plan& after) {
   if (before.routes == after.routes || after.lost_trunks) return false;
-  const fabric::Topology& old = *before.topology;
-  const fabric::Topology& now = *after.topology;
-  for (const fabric::NodeIndex node : now.switches()) {
+  const Topology& old = *before.topology;
+  const Topology& now = *after.topology;
+  for (const NodeIndex node : now.switches()) {
     const auto old_node = old.find(now.node(node).guid);
     if (!old_node) continue;
     const auto old_ports = old.ports(*old_node);
     const auto ports = now.ports(node);
     for (std::size_t number = 1; number < std::min(ports.size(), old_ports.size()); ++number) {
-      const fabric::PortRef was = old_ports[number].peer;
-      const fabric::PortRef is = ports[number].peer;
+      const PortRef was = old_ports[number].peer;
+      const PortRef is = ports[number].peer;
       if (was && is && now.node(is.node).is_switch() &&
           old.node(was.node).guid != now.node(is.node).guid) {
         return true;
@@ -71,8 +71,8 @@ MulticastProgrammer::MulticastProgrammer(const Surroundings& surroundings, Manag
 
 MulticastProgrammer::~MulticastProgrammer() { registry_.set_forwarder(nullptr); }
 
-void MulticastProgrammer::prepare(const std::shared_ptr<const Plan>& plan,
-                                  fabric::Inventory& inventory, const Ready& ready) {
+void MulticastProgrammer::prepare(const std::shared_ptr<const Plan>& plan, Inventory& inventory,
+                                  const Ready& ready) {
   if (!scene_) to_inherit_ = memory_.recall(*plan, inventory);
   take_stock(*plan, inventory);
   const auto before = std::exchange(scene_, make_scene(plan, nullptr, inventory));
@@ -86,12 +86,12 @@ void MulticastProgrammer::prepare(const std::shared_ptr<const Plan>& plan,
   ready({});
 }
 
-void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& inventory) {
-  const fabric::Topology& topology = *plan.topology;
+void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
+  const Topology& topology = *plan.topology;
   std::map<Guid, std::shared_ptr<Switch>> kept;
   std::vector<Switch*> blank;
   std::size_t blocks_in_use = 0;
-  for (const fabric::NodeIndex node : plan.changed.switches) {
+  for (const NodeIndex node : plan.changed.switches) {
     if (!plan.managed[node]) continue;
     const fabric::NodeRecord& record = inventory.nodes[node];
     const wire::SwitchInfo& info = *record.switch_info;
@@ -142,20 +142,20 @@ void MulticastProgrammer::take_stock(const Plan& plan, fabric::Inventory& invent
 
 std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scene(
     const std::shared_ptr<const Plan>& plan, std::shared_ptr<const fabric::Subnet> subnet,
-    const fabric::Inventory& inventory) const {
-  const fabric::Topology& topology = *plan->topology;
+    const Inventory& inventory) const {
+  const Topology& topology = *plan->topology;
   Scene scene{plan, std::move(subnet)};
   if (plan->lost_trunks) scene.targets = scene_->targets;
   scene.targets.resize(topology.switches().size());
-  for (const fabric::NodeIndex node : plan->changed.switches) {
+  for (const NodeIndex node : plan->changed.switches) {
     Target& target = scene.targets[topology.node(node).switch_index];
     if (!plan->managed[node]) continue;
     target.state = switches_.at(topology.node(node).guid);
     if (inventory.answers({node, 0})) target.path = discover::agent_of(inventory, {node, 0});
     target.has_top = has_multicast_top(inventory.nodes[node]);
     for (unsigned number = 1; !scene.subnet && number <= topology.node(node).port_count; ++number) {
-      const fabric::PortRef port{node, static_cast<PortNumber>(number)};
-      const fabric::PortRef far = topology.port(port).peer;
+      const PortRef port{node, static_cast<PortNumber>(number)};
+      const PortRef far = topology.port(port).peer;
       if (far && topology.node(far.node).is_switch() &&
           !(inventory.port(port).is_active() && inventory.port(far).is_active()))
         scene.idle_trunks.push_back(port);
@@ -166,9 +166,9 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
 
 // Its hosts may send to any group by any cable, so it must not keep its place among the others.
 std::optional<Guid> MulticastProgrammer::find_unread_silent_switch(
-    const fabric::Inventory& inventory) const {
-  const fabric::Topology& topology = *scene_->plan->topology;
-  for (const fabric::NodeIndex node : scene_->plan->changed.switches) {
+    const Inventory& inventory) const {
+  const Topology& topology = *scene_->plan->topology;
+  for (const NodeIndex node : scene_->plan->changed.switches) {
     const Target& target = scene_->targets[topology.node(node).switch_index];
     if (target.state && !target.path && !target.state->view->is_read && !inventory.is_idle(node))
       return topology.node(node).guid;
@@ -182,9 +182,9 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
   // Its copy of SwitchInfo must not arrive after the manager's.
   if (round_ && round_->is_moving_tops) return true;
   if (scene_->plan->lost_trunks) return false;
-  const fabric::Topology& topology = *scene_->plan->topology;
+  const Topology& topology = *scene_->plan->topology;
   bool has_bits = round_ != nullptr;
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     const Target& target = scene_->targets[topology.node(node).switch_index];
     if (!target.path) continue;
     const MulticastView& view = *target.state->view;
@@ -194,7 +194,7 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
     if (failures == 0 ? may_hold_more : failures < kFailuresWorthWaitingFor) return true;
     has_bits = has_bits || !is_empty;
   }
-  for (const fabric::PortRef port : scene_->idle_trunks) {
+  for (const PortRef port : scene_->idle_trunks) {
     const MulticastView& view = *scene_->targets[topology.node(port.node).switch_index].state->view;
     if (round_ || !view.unconfirmed.empty() || view.acknowledged.uses(port.number)) return true;
   }
@@ -212,11 +212,11 @@ bool MulticastProgrammer::must_prepare(const Scene* before) const {
 void MulticastProgrammer::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                                      const std::shared_ptr<const Plan>& plan) {
   scene_ = make_scene(plan, subnet, subnet->inventory);
-  const auto is_branch = [&](fabric::PortRef end) {
+  const auto is_branch = [&](PortRef end) {
     return scene_->targets[plan->topology->node(end.node).switch_index]
         .state->view->acknowledged.uses(end.number);
   };
-  const auto is_in_doubt = [&](fabric::NodeIndex node) {
+  const auto is_in_doubt = [&](NodeIndex node) {
     const auto& state = scene_->targets[plan->topology->node(node).switch_index].state;
     return state && (state->must_read || !state->is_top_confirmed);
   };

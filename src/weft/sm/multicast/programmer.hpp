@@ -23,7 +23,7 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
                       fabric::GroupRegistry& registry);
   ~MulticastProgrammer() override;
 
-  void prepare(const std::shared_ptr<const Plan>& plan, fabric::Inventory& inventory,
+  void prepare(const std::shared_ptr<const Plan>& plan, Inventory& inventory,
                const Ready& ready) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const Plan>& plan) override;
@@ -65,7 +65,7 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
     std::shared_ptr<const Plan> plan;
     std::shared_ptr<const fabric::Subnet> subnet;  // null until the plan is published
     std::vector<Target> targets;                   // by SwitchIndex
-    std::vector<fabric::PortRef> idle_trunks;      // that the plan is about to activate
+    std::vector<PortRef> idle_trunks;              // that the plan is about to activate
   };
 
   struct Round {
@@ -87,18 +87,18 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
   // Following the manager: programmer.cpp
   void on_groups_changed() override;
   const fabric::MulticastTable* acknowledged_table(Guid node_guid) const override;
-  void take_stock(const Plan& plan, fabric::Inventory& inventory);
+  void take_stock(const Plan& plan, Inventory& inventory);
   std::shared_ptr<const Scene> make_scene(const std::shared_ptr<const Plan>& plan,
                                           std::shared_ptr<const fabric::Subnet> subnet,
-                                          const fabric::Inventory& inventory) const;
-  std::optional<Guid> find_unread_silent_switch(const fabric::Inventory& inventory) const;
+                                          const Inventory& inventory) const;
+  std::optional<Guid> find_unread_silent_switch(const Inventory& inventory) const;
   bool must_prepare(const Scene* before) const;
   void doubt_everything();
   void request_round(Duration delay);
 
   // A round: round.cpp
   void begin_round();
-  void read_table(fabric::SwitchIndex index);
+  void read_table(SwitchIndex index);
   void inherit();
   void plan_change();
   bool is_overtaken() const;
@@ -108,8 +108,8 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
   void move_tops();
   void end_round();
   void write(const std::vector<MulticastWrite>& writes, Step next);
-  void note_failure(fabric::SwitchIndex index, std::string_view why, bool needs_survey);
-  void note_failure(fabric::SwitchIndex index, const mad::Failure& failure);
+  void note_failure(SwitchIndex index, std::string_view why, bool needs_survey);
+  void note_failure(SwitchIndex index, const mad::Failure& failure);
   MulticastInput input() const;
   void in_background(mad::Task work, mad::Task done);
 

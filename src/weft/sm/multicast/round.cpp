@@ -26,7 +26,7 @@ void MulticastProgrammer::begin_round() {
   round_->courier.then([this] { inherit(); });
 }
 
-void MulticastProgrammer::read_table(fabric::SwitchIndex index) {
+void MulticastProgrammer::read_table(SwitchIndex index) {
   const Target& target = round_->scene->targets[index];
   if (!round_->writable[index] || !std::exchange(target.state->must_read, false)) return;
   Switch& state = *target.state;
@@ -88,7 +88,7 @@ void MulticastProgrammer::identify_targets() {
   }
   round_->courier.for_each(is_written.size(), [this, is_written](std::size_t index) {
     if (!is_written[index]) return;
-    const fabric::Topology& topology = *round_->scene->plan->topology;
+    const Topology& topology = *round_->scene->plan->topology;
     const Guid guid = topology.node(topology.switches()[index]).guid;
     round_->courier.get<wire::NodeInfo>(
         *round_->scene->targets[index].path, 0, [this, index, guid](const auto& reply) {
@@ -142,7 +142,7 @@ void MulticastProgrammer::move_tops() {
   // The same write sets the unicast top, which a survey must find as it will stay.
   if (!scene.subnet || is_overtaken() || !scene_->subnet || is_surveying_) return end_round();
   round_->is_moving_tops = true;
-  for (fabric::SwitchIndex index = 0; index < scene.targets.size(); ++index) {
+  for (SwitchIndex index = 0; index < scene.targets.size(); ++index) {
     if (!round_->writable[index]) continue;
     const Target& target = scene.targets[index];
     Switch& state = *target.state;
@@ -150,7 +150,7 @@ void MulticastProgrammer::move_tops() {
     state.view->known_blocks = std::max(state.view->known_blocks, table.block_count());
     if (!target.has_top || (state.top == table.top() && state.is_top_confirmed)) continue;
 
-    const fabric::NodeIndex node = scene.plan->topology->switches()[index];
+    const NodeIndex node = scene.plan->topology->switches()[index];
     wire::SwitchInfo info = *scene_->subnet->inventory.nodes[node].switch_info;
     info.set_port_state_change(false);
     info.set_multicast_fdb_top(state.top = table.top());
@@ -165,10 +165,10 @@ void MulticastProgrammer::move_tops() {
 void MulticastProgrammer::end_round() {
   const std::shared_ptr<Round> round = std::exchange(round_, nullptr);
   const bool is_current = round->scene->plan == scene_->plan;
-  std::vector<fabric::Fault> faults;
+  std::vector<Fault> faults;
   std::optional<TimePoint> retry;
   bool is_early = false;
-  for (fabric::SwitchIndex index = 0; index < round->writable.size(); ++index) {
+  for (SwitchIndex index = 0; index < round->writable.size(); ++index) {
     const Target& target = round->scene->targets[index];
     if (!target.path) continue;
     Setback& setback = target.state->setback;
@@ -207,17 +207,16 @@ void MulticastProgrammer::end_round() {
   if (is_dirty_ || !is_current) request_round(is_current ? kPauseBetweenRounds : Duration());
 }
 
-void MulticastProgrammer::note_failure(fabric::SwitchIndex index, const mad::Failure& failure) {
+void MulticastProgrammer::note_failure(SwitchIndex index, const mad::Failure& failure) {
   note_failure(index, to_string(failure), failure.kind == mad::Failure::Kind::timeout);
 }
 
-void MulticastProgrammer::note_failure(fabric::SwitchIndex index, std::string_view why,
-                                       bool needs_survey) {
+void MulticastProgrammer::note_failure(SwitchIndex index, std::string_view why, bool needs_survey) {
   round_->has_failures = true;
   if (!round_->writable[index]) return;
   round_->writable[index] = false;
-  const fabric::Topology& topology = *round_->scene->plan->topology;
-  const fabric::NodeIndex node = topology.switches()[index];
+  const Topology& topology = *round_->scene->plan->topology;
+  const NodeIndex node = topology.switches()[index];
   Setback& setback = round_->scene->targets[index].state->setback;
   setback.note(
       {fmt::format("The multicast table of {} cannot be programmed: {}.", topology.name(node), why),

@@ -9,8 +9,6 @@ namespace weft::sm {
 namespace {
 
 using fabric::Endpoint;
-using fabric::PortRef;
-using fabric::Topology;
 
 /// The hosts of the previous plan, present or not, as numbered in `now`.
 std::vector<Endpoint> former_hosts(const Topology& before, const Topology& now,

@@ -7,10 +7,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
-
 /// Both ends of the trunks that are newly avoided. Nothing if other exclusions have changed.
 std::optional<std::vector<PortRef>> find_drained_trunks(const PlanInput& input) {
   const Exclusions& before = input.previous->exclusions;

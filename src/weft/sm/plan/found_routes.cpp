@@ -10,12 +10,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::ForwardingTables;
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::SwitchIndex;
-using fabric::Topology;
-
 /// Follows the routes to one LID, each switch once.
 class RouteFollower {
  public:
@@ -62,8 +56,7 @@ PortRef end_of_route(const discover::Snapshot& snapshot, const TableState& table
   return {};
 }
 
-std::optional<FoundRoutes> find_working_routes(const Topology& planned,
-                                               const fabric::Inventory& inventory,
+std::optional<FoundRoutes> find_working_routes(const Topology& planned, const Inventory& inventory,
                                                const TableState& tables) {
   const Topology running = running_links(planned, inventory);
   const std::vector<bool> joined = nodes_joined_to(running, inventory.local);

@@ -10,20 +10,19 @@ namespace weft::sm {
 
 struct FoundRoutes {
   /// The links that carry traffic. Only endports whose routes all arrive have their LIDs.
-  fabric::Topology topology;
+  Topology topology;
   /// They hold the entries for the other LIDs too, of which a repair keeps those that work.
   routing::Routes routes;
 };
 
 /// What is worth keeping of the tables that another manager, or an earlier run, left in a running
 /// fabric. There is nothing if no route works, or if those that do can deadlock.
-std::optional<FoundRoutes> find_working_routes(const fabric::Topology& planned,
-                                               const fabric::Inventory& inventory,
+std::optional<FoundRoutes> find_working_routes(const Topology& planned, const Inventory& inventory,
                                                const TableState& tables);
 
 /// The port by which the present route from a switch to `lid` leaves the running links between
 /// switches. None if an entry is missing, or the route goes round.
-fabric::PortRef end_of_route(const discover::Snapshot& snapshot, const TableState& tables,
-                             fabric::NodeIndex from, Lid lid);
+PortRef end_of_route(const discover::Snapshot& snapshot, const TableState& tables, NodeIndex from,
+                     Lid lid);
 
 }  // namespace weft::sm

@@ -8,8 +8,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
-
 /// The inlets that lead to just one port. The others may all lead to the same silent switch.
 std::set<PortRef> find_host_inlets(const PlanInput& input, const Exits& exits) {
   std::map<PortRef, std::set<unsigned>> ports_beyond;
@@ -51,8 +49,8 @@ bool hides_removed_key(const PlanInput& input, const RemovedKeys& removed, Guid 
 /// The inlets that no Active links join to the manager's switch. The hosts behind them have been
 /// out of its reach, so they may have missed any number of reloads.
 std::vector<PortRef> find_inlets_apart(const PlanInput& input, const Plan& plan) {
-  const fabric::Topology& found = input.snapshot.topology;
-  const fabric::Topology running = running_links(found, input.snapshot.inventory);
+  const Topology& found = input.snapshot.topology;
+  const Topology running = running_links(found, input.snapshot.inventory);
   Islands islands(running);
   const PortRef start = found.attachment(input.snapshot.inventory.local);
   const bool is_blank = !start || input.snapshot.inventory.is_idle(start.node);

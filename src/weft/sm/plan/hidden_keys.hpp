@@ -8,7 +8,7 @@
 namespace weft::sm {
 
 /// The inlets by which each LID that is not in sight leaves it.
-using Exits = std::map<Lid, std::vector<fabric::PortRef>>;
+using Exits = std::map<Lid, std::vector<PortRef>>;
 
 /// Takes out of the plan the inlets beyond which a port may hold a key that the policy does not
 /// give it. Their links are then taken down.

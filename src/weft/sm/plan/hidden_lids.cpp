@@ -10,8 +10,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
 using routing::HiddenLid;
 
 std::vector<PortRef> list_inlets(const discover::Snapshot& snapshot) {
@@ -25,7 +23,7 @@ std::vector<PortRef> list_inlets(const discover::Snapshot& snapshot) {
   return inlets;
 }
 
-std::vector<bool> lids_in_sight(const fabric::Topology& topology) {
+std::vector<bool> lids_in_sight(const Topology& topology) {
   std::vector<bool> is_seen(kLastUnicastLid.value + 1);
   for (const PortRef endport : topology.endports()) {
     const fabric::Port& port = topology.port(endport);
@@ -186,7 +184,7 @@ class Whereabouts {
   }
 
   const PlanInput& input_;
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   const std::set<PortRef>& transits_;
   std::map<Guid, std::vector<PortRef>> inlets_to_;
   tsl::robin_map<Guid, Guid> homes_;  // the switch of each port
@@ -196,7 +194,7 @@ class Whereabouts {
 };
 
 Exits list_exits(const PlanInput& input, std::span<const PortRef> inlets) {
-  const fabric::Topology& topology = input.snapshot.topology;
+  const Topology& topology = input.snapshot.topology;
   const std::vector<bool> is_seen = lids_in_sight(topology);
   Exits exits;
   for (const PortRef inlet : inlets) {
@@ -238,7 +236,7 @@ void list_hidden_lids(const PlanInput& input, const Exits& all, bool drops_unsur
 
 std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
                                                      std::span<const PortRef> inlets) {
-  const fabric::Topology& topology = input.snapshot.topology;
+  const Topology& topology = input.snapshot.topology;
   const std::set<PortRef> transits = find_transits(input, inlets);
   const auto carries_transit = [&](PortRef inlet) { return transits.contains(inlet); };
   std::map<Guid, std::vector<PortRef>> inlets_to;

@@ -4,10 +4,6 @@
 
 namespace weft::sm {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
-
 Islands::Islands(const Topology& topology, const std::set<NodeIndex>& apart)
     : topology_(topology), parent_(topology.port_count()) {
   std::iota(parent_.begin(), parent_.end(), 0);
@@ -43,7 +39,7 @@ std::vector<bool> nodes_joined_to(const Topology& topology, PortRef start) {
   return joined;
 }
 
-Topology running_links(const Topology& topology, const fabric::Inventory& inventory) {
+Topology running_links(const Topology& topology, const Inventory& inventory) {
   fabric::TopologyBuilder builder(topology);
   for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
     for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {

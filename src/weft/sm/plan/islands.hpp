@@ -11,22 +11,21 @@ namespace weft::sm {
 class Islands {
  public:
   /// Cables at the switches in `apart` are left to join(). The topology must outlive this.
-  explicit Islands(const fabric::Topology& topology, const std::set<fabric::NodeIndex>& apart = {});
+  explicit Islands(const Topology& topology, const std::set<NodeIndex>& apart = {});
 
-  fabric::PortIndex island_of(fabric::PortRef ref);
+  fabric::PortIndex island_of(PortRef ref);
   /// Returns whether the two were apart.
-  bool join(fabric::PortRef a, fabric::PortRef b);
+  bool join(PortRef a, PortRef b);
 
  private:
-  const fabric::Topology& topology_;
+  const Topology& topology_;
   std::vector<fabric::PortIndex> parent_;
 };
 
 /// By node: whether a packet from `start` can get there.
-std::vector<bool> nodes_joined_to(const fabric::Topology& topology, fabric::PortRef start);
+std::vector<bool> nodes_joined_to(const Topology& topology, PortRef start);
 
 /// `topology` with only the links that are Active.
-fabric::Topology running_links(const fabric::Topology& topology,
-                               const fabric::Inventory& inventory);
+Topology running_links(const Topology& topology, const Inventory& inventory);
 
 }  // namespace weft::sm

@@ -9,14 +9,14 @@ namespace weft::sm {
 fabric::LaneMap lanes_on_offer(const discover::Snapshot& snapshot, const Settings& settings,
                                unsigned wanted) {
   if (wanted < 2) return {};
-  const fabric::Topology& topology = snapshot.topology;
-  const fabric::Inventory& inventory = snapshot.inventory;
+  const Topology& topology = snapshot.topology;
+  const Inventory& inventory = snapshot.inventory;
   std::vector<std::uint8_t> lanes(topology.port_count(), 1);
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     if (!inventory.port({node, 0}).info.has(wire::capability::kSlMapping)) continue;
     for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      const fabric::PortRef near{node, static_cast<PortNumber>(number)};
-      const fabric::PortRef far = topology.port(near).peer;
+      const PortRef near{node, static_cast<PortNumber>(number)};
+      const PortRef far = topology.port(near).peer;
       const fabric::PortRecord& port = inventory.port(near);
       if (!far || port.lane_tables_refused) continue;
       const wire::DataLanes agreed =

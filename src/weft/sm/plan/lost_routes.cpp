@@ -5,15 +5,12 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-
 /// Follows the routes to one LID over the cables that were found, each switch once.
 class Arrivals {
  public:
   /// `socket` is the switch port of the LID's host, or none if that is hidden. With `only_running`,
   /// links that are not Active yet drop the packet.
-  Arrivals(const PlanInput& input, const fabric::ForwardingTables& tables, Lid lid, PortRef socket,
+  Arrivals(const PlanInput& input, const ForwardingTables& tables, Lid lid, PortRef socket,
            bool only_running)
       : input_(input),
         topology_(input.snapshot.topology),
@@ -24,10 +21,10 @@ class Arrivals {
         arrives_(topology_.switches().size()) {}
 
   bool from(NodeIndex node) {
-    std::vector<fabric::SwitchIndex> trail;
+    std::vector<SwitchIndex> trail;
     std::optional<bool> arrives;
     while (!arrives) {
-      const fabric::SwitchIndex index = topology_.node(node).switch_index;
+      const SwitchIndex index = topology_.node(node).switch_index;
       if (arrives_[index]) return note(trail, *arrives_[index]);
       arrives_[index] = false;
       trail.push_back(index);
@@ -41,7 +38,7 @@ class Arrivals {
  private:
   /// Nothing if the packet goes on to another switch.
   std::optional<bool> fate_at(PortRef exit) const {
-    const fabric::Inventory& inventory = input_.snapshot.inventory;
+    const Inventory& inventory = input_.snapshot.inventory;
     if (exit.number > topology_.node(exit.node).port_count) {
       return !inventory.answers({exit.node, 0}) &&
              !input_.present.of(topology_.node(exit.node).guid).is_wholly_known();
@@ -54,14 +51,14 @@ class Arrivals {
     return std::nullopt;
   }
 
-  bool note(std::span<const fabric::SwitchIndex> trail, bool arrives) {
-    for (const fabric::SwitchIndex index : trail) arrives_[index] = arrives;
+  bool note(std::span<const SwitchIndex> trail, bool arrives) {
+    for (const SwitchIndex index : trail) arrives_[index] = arrives;
     return arrives;
   }
 
   const PlanInput& input_;
-  const fabric::Topology& topology_;
-  const fabric::ForwardingTables& tables_;
+  const Topology& topology_;
+  const ForwardingTables& tables_;
   Lid lid_;
   PortRef socket_;
   bool only_running_;
@@ -71,9 +68,8 @@ class Arrivals {
 }  // namespace
 
 std::vector<Lid> find_lost_lids(const Plan& plan, const PlanInput& input,
-                                const fabric::ForwardingTables& present,
-                                const fabric::ForwardingTables& wanted) {
-  const fabric::Topology& topology = *plan.topology;
+                                const ForwardingTables& present, const ForwardingTables& wanted) {
+  const Topology& topology = *plan.topology;
   std::set<NodeIndex> sources;
   std::vector<std::pair<Lid, PortRef>> destinations;
   destinations.reserve(plan.hidden.size() + topology.endports().size());

@@ -11,13 +11,11 @@
 
 namespace weft::sm {
 
-using fabric::PortRef;
-
 bool Plan::can_be_followed() const {
   return proof && routes == ideal && faults.empty() && cuts.empty() && inlets.empty() &&
          !awaits_lanes && !inherits_lanes && !has_frozen_switch() && whole &&
          std::ranges::all_of(topology->switches(),
-                             [&](fabric::NodeIndex node) -> bool { return managed[node]; });
+                             [&](NodeIndex node) -> bool { return managed[node]; });
 }
 
 bool Plan::has_frozen_switch() const { return std::ranges::count(is_frozen, true) != 0; }

@@ -21,9 +21,6 @@
 
 namespace weft::sm {
 
-using fabric::Fault;
-using fabric::Place;
-
 inline constexpr std::string_view kReportBug =
     "This is a bug in weft: please report it with the output of ibnetdiscover.";
 
@@ -37,7 +34,7 @@ struct Exclusions {
 
 /// Routes, and the topology that they were made for.
 struct Routing {
-  std::shared_ptr<const fabric::Topology> topology;
+  std::shared_ptr<const Topology> topology;
   std::shared_ptr<const routing::Routes> routes;
 
   friend bool operator==(const Routing&, const Routing&) = default;
@@ -46,9 +43,9 @@ struct Routing {
 /// What the fabric should hold. Its nodes are numbered as in the snapshot that it was made for.
 struct Plan {
   /// The cables to use, the LIDs, and the absent hosts that keep their routes.
-  std::shared_ptr<const fabric::Topology> topology;
+  std::shared_ptr<const Topology> topology;
   /// The same with the Active trunks that it does without, over which old routes may still run.
-  std::shared_ptr<const fabric::Topology> cabling;
+  std::shared_ptr<const Topology> cabling;
   /// They have passed the verifier.
   std::shared_ptr<const routing::Routes> routes;
   /// The routes that there would be if every switch answered. The next plan starts from these.
@@ -64,10 +61,10 @@ struct Plan {
   std::optional<Routing> intact;
   /// If the routes do not use some new trunks yet, the topology without those; see
   /// Master::balance().
-  std::shared_ptr<const fabric::Topology> routed_topology;
+  std::shared_ptr<const Topology> routed_topology;
 
   /// If it follows the previous plan: both ends of the trunks that it has lost or given up.
-  std::optional<std::vector<fabric::PortRef>> lost_trunks;
+  std::optional<std::vector<PortRef>> lost_trunks;
   /// If it follows, the nodes that may need a write other than of LFT blocks. Otherwise all.
   fabric::Extent changed;
 
@@ -80,9 +77,9 @@ struct Plan {
   /// while no other route leads into it.
   bool breaks_order = false;
   /// The switch ports that go on carrying traffic to nodes which have never answered.
-  std::vector<fabric::PortRef> inlets;
+  std::vector<PortRef> inlets;
   /// The inlets of each such node that passes no routes on to others: a host, or a leaf switch.
-  std::vector<std::vector<fabric::PortRef>> hidden_leaves;
+  std::vector<std::vector<PortRef>> hidden_leaves;
   std::vector<routing::HiddenLid> hidden;
   /// Both ends of the cables that a silent switch may rely on. They stay in use even if drained.
   std::set<Place> held_cables;
@@ -92,10 +89,10 @@ struct Plan {
   /// Sorted: the ports by which one silent switch leads to another that has a link out of their
   /// region. What enters the region must not take these, since other packets leave it by the same
   /// way.
-  std::vector<fabric::PortRef> crossings;
+  std::vector<PortRef> crossings;
   /// Sorted: the switch ports whose links are Active but not in the plan, unless they lead to a
   /// host.
-  std::vector<fabric::PortRef> unplanned_links;
+  std::vector<PortRef> unplanned_links;
   /// Why something silent was cut off, if it was.
   std::vector<std::string> cuts;
   /// The one among them about hidden LIDs. It holds for as long as anything is hidden.
@@ -119,7 +116,7 @@ struct Plan {
   /// Whether no switch is silent or left out, and the routes are on one lane.
   bool can_be_followed() const;
   bool has_frozen_switch() const;
-  bool manages(fabric::PortRef endport) const;
+  bool manages(PortRef endport) const;
   bool manages(const Place& endport) const;
   /// Whether some routes may pass through a hidden switch, so that no hop may be added anywhere.
   bool has_unsure_lids() const;

@@ -13,11 +13,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::Inventory;
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
-
 /// The highest LID that a switch can route.
 Lid table_limit(const Inventory& inventory, NodeIndex node) {
   const std::size_t entries = inventory.nodes[node].switch_info->linear_fdb_cap();

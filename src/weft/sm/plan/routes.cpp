@@ -13,10 +13,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::Inventory;
-using fabric::NodeIndex;
-using fabric::Topology;
-
 /// Puts `routes` in the plan if the verifier passes them.
 bool offer_routes(Plan& plan, routing::Routes routes) {
   plan.proof.reset();
@@ -72,7 +68,7 @@ bool offer_without_balancing(Plan& plan, const Plan& previous) {
   const Topology& topology = *plan.topology;
   const std::optional<Routing> intact = intact_routes(previous, topology);
   if (intact && !gained_trunks(topology, *intact->topology).empty()) plan.intact = intact;
-  const std::vector<fabric::PortRef> gained = gained_trunks(*previous.topology, topology);
+  const std::vector<PortRef> gained = gained_trunks(*previous.topology, topology);
   if (gained.empty()) return false;
   if (intact) return offer_repair(plan, *intact->topology, *intact->routes);
 
@@ -119,7 +115,7 @@ bool offer_found_routes(Plan& plan, const PlanInput& input, const fabric::LaneMa
         input.policy->options.qos && std::ranges::any_of(topology.switches(), is_running);
     return false;
   }
-  const fabric::ForwardingTables present = input.present.arranged_for(topology);
+  const ForwardingTables present = input.present.arranged_for(topology);
   const verify::Verdict verdict = verify::verify_routes(topology, present, lanes);
   if (verdict.any_credit_loop) {
     plan.awaits_lanes = true;

@@ -11,10 +11,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
-
 struct Region {
   std::vector<NodeIndex> switches;
   std::vector<PortRef> hosts;
@@ -130,11 +126,10 @@ void cut_off(const Region& region, const Topology& topology, std::string_view wh
 }
 
 /// Whether `wanted` sends any LID over a link between switches on which `present` does not.
-bool adds_hops(const Plan& plan, const fabric::ForwardingTables& present,
-               const fabric::ForwardingTables& wanted) {
+bool adds_hops(const Plan& plan, const ForwardingTables& present, const ForwardingTables& wanted) {
   const Topology& topology = *plan.topology;
   return std::ranges::any_of(topology.switches(), [&](NodeIndex node) {
-    const fabric::SwitchIndex index = topology.node(node).switch_index;
+    const SwitchIndex index = topology.node(node).switch_index;
     for (std::size_t lid = 1; plan.managed[node] && lid <= wanted.top_lid().value; ++lid) {
       const PortRef exit{node, wanted.output_port(index, Lid(lid))};
       if (exit.number == fabric::kNoRoute || exit.number == present.output_port(index, Lid(lid)))
@@ -156,7 +151,7 @@ bool is_in_service(const Region& region, const Plan& plan) {
 
 std::vector<PortRef> list_crossings(const discover::Snapshot& snapshot) {
   const Topology& found = snapshot.topology;
-  const fabric::Inventory& inventory = snapshot.inventory;
+  const Inventory& inventory = snapshot.inventory;
   const auto is_at_border = [&](NodeIndex node) {
     for (PortRef near{node, 1}; near.number <= found.node(node).port_count; ++near.number) {
       const PortRef far = found.port(near).peer;
@@ -202,7 +197,7 @@ bool has_frozen_senders(const discover::Snapshot& snapshot) {
 
 Silence plan_around_silence(const PlanInput& input, Exclusions& exclusions) {
   const Topology& found = input.snapshot.topology;
-  const fabric::Inventory& inventory = input.snapshot.inventory;
+  const Inventory& inventory = input.snapshot.inventory;
   Silence silence;
   for (const Region& region : find_regions(input.snapshot)) {
     for (const NodeIndex node : region.switches) {
@@ -295,7 +290,7 @@ bool cut_off_removed_keys(const Plan& plan, const PlanInput& input, SilentCuts& 
   const std::vector<Region> regions = find_regions(input.snapshot);
   if (regions.empty()) return false;
   const Topology& topology = *plan.topology;
-  const fabric::Inventory& inventory = input.snapshot.inventory;
+  const Inventory& inventory = input.snapshot.inventory;
 
   const auto holds_removed_key = [&](PortRef host) {
     return plan.manages(host) && !stale_keys(plan, inventory, host).empty();

@@ -13,7 +13,7 @@
 namespace weft::sm {
 
 /// See Plan::crossings.
-std::vector<fabric::PortRef> list_crossings(const discover::Snapshot& snapshot);
+std::vector<PortRef> list_crossings(const discover::Snapshot& snapshot);
 
 /// Whether enough is known of the silent regions' tables. If not, they are better taken for hidden,
 /// as a survey from nothing does.

@@ -8,11 +8,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::ForwardingTables;
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
-
 /// Whether nobody can say what a switch does with a packet.
 bool is_blind_spot(const Plan& plan, const TableState& tables, NodeIndex node) {
   const fabric::Node& device = plan.topology->node(node);
@@ -66,7 +61,7 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
                         Transition& transition) {
   const std::bitset<256> is_unsafe = unsafe_exits(plan, snapshot, tables, node);
   if (is_unsafe.none()) return;
-  const fabric::SwitchIndex index = plan.topology->node(node).switch_index;
+  const SwitchIndex index = plan.topology->node(node).switch_index;
   for (std::uint32_t block = 0; block < present.block_count(); ++block) {
     bool is_changed = false;
     for (std::size_t lid = block * ForwardingTables::kBlockSize;
@@ -168,7 +163,7 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
   Transition transition;
   ForwardingTables present = tables.arranged_for(planned, wanted.top_lid());
   for (const NodeIndex node : planned.switches()) {
-    const fabric::SwitchIndex index = planned.node(node).switch_index;
+    const SwitchIndex index = planned.node(node).switch_index;
     if (is_running(node) && !is_frozen(node)) {
       clear_unsafe_exits(plan, snapshot, tables, node, present, transition);
     } else {

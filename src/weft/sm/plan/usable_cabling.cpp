@@ -9,10 +9,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
-
 /// Cuts the cables that `places` stand for, and returns one end of each. A switch that is left
 /// out keeps its own hosts, which can still talk to each other.
 std::vector<PortRef> cut_cables(fabric::TopologyBuilder& builder, const std::set<Place>& places,

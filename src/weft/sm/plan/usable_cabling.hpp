@@ -11,22 +11,21 @@ namespace weft::sm {
 /// What switches that do not answer mean for the choice of cables.
 struct Silence {
   /// A way through these does not count as a way, since their tables cannot follow the routes.
-  std::set<fabric::NodeIndex> switches;
+  std::set<NodeIndex> switches;
   /// Both ends of the cables that their tables may rely on. These stay in use unless barred.
   std::set<Place> held_cables;
 };
 
 /// `topology` without the excluded cables. Its nodes keep their numbers.
-fabric::Topology usable_cabling(const fabric::Topology& topology, const Exclusions& exclusions,
-                                const Silence& silence = {});
+Topology usable_cabling(const Topology& topology, const Exclusions& exclusions,
+                        const Silence& silence = {});
 
 /// The plan's topology with the Active trunks that it does without, over which old routes still
 /// run. Nothing if there are none.
-std::optional<fabric::Topology> with_abandoned_trunks(const Plan& plan,
-                                                      const discover::Snapshot& snapshot);
+std::optional<Topology> with_abandoned_trunks(const Plan& plan, const discover::Snapshot& snapshot);
 
 /// Whether two topologies have the same nodes in the same order, cables, rates, LIDs and absent
 /// hosts.
-bool same_routing_problem(const fabric::Topology& a, const fabric::Topology& b);
+bool same_routing_problem(const Topology& a, const Topology& b);
 
 }  // namespace weft::sm

@@ -16,7 +16,7 @@ class Archivist {
  public:
   struct State {
     /// The cables and switches that an operator has taken out of the routes.
-    std::set<fabric::Place> drained;
+    std::set<Place> drained;
     TenancyRecord tenancy;
 
     friend bool operator==(const State&, const State&) = default;

@@ -33,20 +33,20 @@ bool CableLedger::stage(state::Journal& journal) {
   return true;
 }
 
-Guid CableLedger::far_end(const fabric::Place& port) const {
+Guid CableLedger::far_end(const Place& port) const {
   const auto found = switches_.find(port.first);
   return found != switches_.end() && port.second < found->second.size() ? found->second[port.second]
                                                                         : Guid();
 }
 
-void CableLedger::record(const fabric::Topology& topology) {
+void CableLedger::record(const Topology& topology) {
   bool has_news = false;
-  for (const fabric::NodeIndex node : topology.switches()) {
+  for (const NodeIndex node : topology.switches()) {
     const auto ports = topology.ports(node);
     FarEnds& ends = switches_[topology.node(node).guid];
     ends.resize(ports.size());
     for (std::size_t number = 0; number < ports.size(); ++number) {
-      const fabric::PortRef far = ports[number].peer;
+      const PortRef far = ports[number].peer;
       if (number != 0 && !far) continue;
       Guid seen = ports[0].guid;
       if (far)
@@ -60,14 +60,14 @@ void CableLedger::record(const fabric::Topology& topology) {
   forget_moved_and_replaced(topology);
 }
 
-void CableLedger::forget_moved_and_replaced(const fabric::Topology& topology) {
+void CableLedger::forget_moved_and_replaced(const Topology& topology) {
   tsl::robin_set<Guid> hosts;
-  for (const fabric::PortRef endport : topology.endports()) {
+  for (const PortRef endport : topology.endports()) {
     if (endport.number != 0) hosts.insert(topology.port(endport).guid);
   }
   std::vector<Guid> kept;
   tsl::robin_set<Guid> is_kept;
-  for (const fabric::NodeIndex node : topology.switches()) kept.push_back(topology.node(node).guid);
+  for (const NodeIndex node : topology.switches()) kept.push_back(topology.node(node).guid);
   is_kept.insert(kept.begin(), kept.end());
   for (std::size_t next = 0; next < kept.size(); ++next) {
     const auto node = topology.find(kept[next]);

@@ -22,12 +22,12 @@ class CableLedger {
 
   /// By node GUID.
   const std::map<Guid, FarEnds>& switches() const { return switches_; }
-  Guid far_end(const fabric::Place& port) const;
+  Guid far_end(const Place& port) const;
 
-  void record(const fabric::Topology& topology);
+  void record(const Topology& topology);
 
  private:
-  void forget_moved_and_replaced(const fabric::Topology& topology);
+  void forget_moved_and_replaced(const Topology& topology);
 
   std::map<Guid, FarEnds> switches_;
   bool has_news_ = false;

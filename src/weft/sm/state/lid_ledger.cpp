@@ -33,9 +33,8 @@ void LidLedger::record(Guid port, Lid lid) {
   has_news_ = true;
 }
 
-void LidLedger::record(const fabric::Topology& topology,
-                       const std::function<bool(fabric::PortRef)>& only) {
-  for (const fabric::PortRef ref : topology.endports()) {
+void LidLedger::record(const Topology& topology, const std::function<bool(PortRef)>& only) {
+  for (const PortRef ref : topology.endports()) {
     const fabric::Port& port = topology.port(ref);
     if (port.lid && (!only || only(ref))) record(port.guid, port.lid);
   }

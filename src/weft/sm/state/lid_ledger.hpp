@@ -24,8 +24,7 @@ class LidLedger {
 
   /// Whoever held the LID before is forgotten.
   void record(Guid port, Lid lid);
-  void record(const fabric::Topology& topology,
-              const std::function<bool(fabric::PortRef)>& only = {});
+  void record(const Topology& topology, const std::function<bool(PortRef)>& only = {});
 
  private:
   fabric::KnownLids known_;

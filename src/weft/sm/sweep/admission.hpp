@@ -12,7 +12,7 @@ class Admission {
  public:
   /// Cables that are moved under a survey's own paths can make any node look like two, or like a
   /// faulty one. So an oddity is believed only when the next survey, of everything, finds it again.
-  bool admits_oddities(std::set<fabric::Place> found) {
+  bool admits_oddities(std::set<Place> found) {
     const bool has_new = !std::ranges::includes(oddities_, found);
     oddities_ = std::move(found);
     doubted_surveys_ = has_new ? doubted_surveys_ + 1 : 0;
@@ -30,7 +30,7 @@ class Admission {
   // A node that keeps inventing oddities must not keep the fabric from being managed.
   static constexpr unsigned kMostDoubtedSurveys = 4;
 
-  std::set<fabric::Place> oddities_;
+  std::set<Place> oddities_;
   unsigned doubted_surveys_ = 0;
   bool has_repeated_ = false;
 };

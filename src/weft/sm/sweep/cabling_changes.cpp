@@ -5,10 +5,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
-using fabric::Topology;
-
 std::string_view verb_for(CableChange::Kind kind) {
   switch (kind) {
     case CableChange::Kind::down: return "went down";

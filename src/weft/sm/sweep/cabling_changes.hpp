@@ -34,10 +34,9 @@ CablingChanges find_cabling_changes(const discover::Snapshot& before,
 
 /// Lines for the log. A switch that went or rebooted is one line, not one for each of its cables.
 /// Unstable cables are left out.
-std::vector<std::string> describe_changes(const CablingChanges& changes,
-                                          const fabric::Topology& topology,
+std::vector<std::string> describe_changes(const CablingChanges& changes, const Topology& topology,
                                           const LinkHealth& health, const LidLedger& lids);
 
-std::string cable_name(const fabric::Topology& topology, fabric::PortRef near, fabric::PortRef far);
+std::string cable_name(const Topology& topology, PortRef near, PortRef far);
 
 }  // namespace weft::sm

@@ -25,9 +25,8 @@ TimePoint LinkHealth::Record::remembered_until() const {
   return excluded_until() + std::max(quiet_time, kMemory);
 }
 
-Place LinkHealth::key_of(const fabric::Topology& topology, fabric::PortRef near,
-                         fabric::PortRef far) {
-  const auto rank = [&](fabric::PortRef ref) {
+Place LinkHealth::key_of(const Topology& topology, PortRef near, PortRef far) {
+  const auto rank = [&](PortRef ref) {
     const fabric::Node& node = topology.node(ref.node);
     return std::pair(!node.is_switch(), Place(node.guid, ref.number));
   };
@@ -61,7 +60,7 @@ void LinkHealth::note_upset(const Place& cable, const std::string& name, std::st
                   cable};
 }
 
-void LinkHealth::note_failure(const Place& place, const fabric::Fault& fault, bool is_lossy,
+void LinkHealth::note_failure(const Place& place, const Fault& fault, bool is_lossy,
                               TimePoint now) {
   Record& record = failures_[place];
   record.is_lossy = is_lossy;
@@ -114,8 +113,8 @@ std::set<Place> LinkHealth::ignored(TimePoint now) const {
   return endports;
 }
 
-std::vector<fabric::Fault> LinkHealth::faults() const {
-  std::vector<fabric::Fault> lines;
+std::vector<Fault> LinkHealth::faults() const {
+  std::vector<Fault> lines;
   for (const auto* records : {&upsets_, &failures_}) {
     for (const auto& [place, record] : *records) {
       if (record.fault) lines.push_back(*record.fault);

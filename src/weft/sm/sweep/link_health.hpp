@@ -15,7 +15,7 @@ namespace weft::sm {
 class LinkHealth {
  public:
   /// The end by which a cable is known: its switch port, or the lower of two.
-  static Place key_of(const fabric::Topology& topology, fabric::PortRef near, fabric::PortRef far);
+  static Place key_of(const Topology& topology, PortRef near, PortRef far);
 
   /// A cable that goes down and comes back is upset, unless a node at either end has booted in
   /// between. `far` is its other end.
@@ -30,7 +30,7 @@ class LinkHealth {
 
   /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it.
   /// One that `is_lossy` may forward as well as ever, so it is ignored instead.
-  void note_failure(const Place& place, const fabric::Fault& fault, bool is_lossy, TimePoint now);
+  void note_failure(const Place& place, const Fault& fault, bool is_lossy, TimePoint now);
 
   /// Ends the row of failures of every place but these.
   void note_success_except(const std::set<Place>& failed, TimePoint now);
@@ -45,7 +45,7 @@ class LinkHealth {
   Exclusions exclusions(TimePoint now) const;
   /// The endports that surveys are to take for silent.
   std::set<Place> ignored(TimePoint now) const;
-  std::vector<fabric::Fault> faults() const;
+  std::vector<Fault> faults() const;
 
   /// When exclusions() or faults() will next change by themselves.
   std::optional<TimePoint> next_change(TimePoint now) const;
@@ -56,7 +56,7 @@ class LinkHealth {
 
     TimePoint last_strike;
     Duration quiet_time{};  // zero until it has been excluded
-    std::optional<fabric::Fault> fault;
+    std::optional<Fault> fault;
     bool is_lossy = false;
 
     void strike(TimePoint now, unsigned limit);

@@ -12,7 +12,7 @@ constexpr std::size_t kMostChangesLogged = 8;
 }  // namespace
 
 void note_cabling_changes(Context& context, const CablingChanges& changes,
-                          const fabric::Topology& topology) {
+                          const Topology& topology) {
   LinkHealth& health = context.health;
   const TimePoint now = context.scheduler.now();
   health.expire(now);

@@ -10,7 +10,7 @@
 namespace weft::sm {
 
 void note_cabling_changes(Context& context, const CablingChanges& changes,
-                          const fabric::Topology& topology);
+                          const Topology& topology);
 /// Whatever stops working traffic is logged before it is written.
 void explain_plan(Log& log, const Plan& plan, const Plan* previous, const Transition& transition);
 /// Also has those nodes surveyed by the next sweep.

@@ -18,7 +18,7 @@ constexpr Duration kProgressInterval = std::chrono::seconds(1);
 
 // However often the master changes keys, a standby surveys for only this share of the time.
 constexpr int kStandbyRestPerSurvey = 10;
-fabric::Fault own_link_is_down() { return {"the manager's own link is down.", "Check its cable."}; }
+Fault own_link_is_down() { return {"the manager's own link is down.", "Check its cable."}; }
 
 mad::SmpCounters operator-(const mad::SmpCounters& a, const mad::SmpCounters& b) {
   return {a.gets - b.gets, a.sets - b.sets, a.retries - b.retries, a.timeouts - b.timeouts};
@@ -69,7 +69,7 @@ void Sweep::survey(mad::Task next) {
   if (!base) context_.tenancy->lose_sight();
   if (Master* term = context_.master()) {
     for (const Lid sender : orders.unknown_senders) {
-      if (const fabric::PortRef endport = term->find_endport(sender))
+      if (const PortRef endport = term->find_endport(sender))
         orders.scope.places.emplace(term->published().topology->node(endport.node).guid, 0);
     }
     if (!base) term->tables->distrust_all();
@@ -81,7 +81,7 @@ void Sweep::survey(mad::Task next) {
   }
   enter(Phase::discover);
   orders.scope.ignored = context_.health.ignored(began_);
-  const auto on_found = [this, next = std::move(next)](Result<fabric::Inventory> found) {
+  const auto on_found = [this, next = std::move(next)](Result<Inventory> found) {
     was_too_hasty_ = survey_->was_too_hasty();
     survey_.reset();
     if (!found) return lose_contact({found.error().message});
@@ -107,7 +107,7 @@ void Sweep::admit(const mad::Task& next) {
   const bool has_waited =
       context_.client->counters().timeouts != report_.smps.timeouts && is_stale();
   // A manager that started while this one's own link was down could not see it, and may be master.
-  const fabric::Inventory& before = context_.history->inventory;
+  const Inventory& before = context_.history->inventory;
   const bool was_away = context_.has_completed_plan() && before.port(before.local).is_active() &&
                         !snapshot_->inventory.port(snapshot_->inventory.local).is_active();
   bool is_believed = (!(has_had_rival() || was_away) || report_.was_full) &&
@@ -136,7 +136,7 @@ void Sweep::admit(const mad::Task& next) {
 bool Sweep::has_had_rival() {
   if (!context_.has_completed_plan()) return false;
   const Lid own = own_lid(*snapshot_, context_.archivist->lids());
-  const auto names_another = [&](fabric::NodeIndex node) {
+  const auto names_another = [&](NodeIndex node) {
     const Lid named = snapshot_->inventory.port({node, 0}).info.master_sm_lid();
     return named && named != own && snapshot_->inventory.answers({node, 0}) &&
            master().completed_plan->manages(fabric::place_of(snapshot_->topology, {node, 0}));
@@ -148,10 +148,10 @@ bool Sweep::has_had_rival() {
 }
 
 bool Sweep::has_contact() {
-  const fabric::Inventory& inventory = snapshot_->inventory;
-  const fabric::PortRef first_hop = inventory.local.number == 0
-                                        ? inventory.local
-                                        : snapshot_->topology.port(inventory.local).peer;
+  const Inventory& inventory = snapshot_->inventory;
+  const PortRef first_hop = inventory.local.number == 0
+                                ? inventory.local
+                                : snapshot_->topology.port(inventory.local).peer;
   if (first_hop && inventory.answers(first_hop)) return true;
   if (context_.has_published() && inventory.port(inventory.local).is_active()) {
     // A silent switch passes on no SMP, but hosts still reach the SA through it. Another manager
@@ -207,7 +207,7 @@ void Sweep::take_role(mad::Task next) {
 }
 
 void Sweep::read_keys(mad::Task next) {
-  const auto on_failure = [this](fabric::PortRef port, const mad::Failure& failure) {
+  const auto on_failure = [this](PortRef port, const mad::Failure& failure) {
     unreadable_.try_emplace(port, "read its P_Keys", failure);
   };
   newly_read_ =
@@ -248,7 +248,7 @@ void Sweep::stand_by() {
   context_.faults.update(Fault::Topic::plan, {});
   const auto work = [snapshot = snapshot_, archivist = context_.archivist] {
     archivist->cables().record(snapshot->topology);
-    archivist->lids().record(snapshot->topology, [&](fabric::PortRef endport) {
+    archivist->lids().record(snapshot->topology, [&](PortRef endport) {
       return snapshot->inventory.carries_traffic(endport);
     });
   };
@@ -271,7 +271,7 @@ void Sweep::read_tables(mad::Task next) {
   }
   read_unknown_blocks(*courier_, *snapshot_, tables,
                       context_.health.exclusions(context_.scheduler.now()).barred,
-                      [this](fabric::NodeIndex node, const mad::Failure& failure) {
+                      [this](NodeIndex node, const mad::Failure& failure) {
                         unreadable_.try_emplace({node, 0}, "read its table", failure);
                       });
   courier_->then([this, next = std::move(next)] {
@@ -368,7 +368,7 @@ void Sweep::conclude() {
   const Plan& plan = job.plan;
   Agenda& agenda = context_.agenda;
   if (job.halted) {
-    for (const fabric::PortRef ref : job.to_recheck)
+    for (const PortRef ref : job.to_recheck)
       agenda.orders.scope.places.emplace(job.topology().node(ref.node).guid, 0);
   } else {
     master().completed_plan = report_.plan;

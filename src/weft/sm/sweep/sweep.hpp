@@ -96,8 +96,8 @@ class Sweep {
   std::shared_ptr<discover::Snapshot> snapshot_ = std::make_shared<discover::Snapshot>();
   std::shared_ptr<const discover::Snapshot> followed_;  // the last sweep's, if that is at rest
   bool was_too_hasty_ = false;                          // see Survey
-  std::vector<fabric::PortRef> newly_read_;             // endports whose P_Keys were not known
-  std::vector<fabric::PortRef> booting_;                // hosts whose former P_Keys were read
+  std::vector<PortRef> newly_read_;                     // endports whose P_Keys were not known
+  std::vector<PortRef> booting_;                        // hosts whose former P_Keys were read
   Failures unreadable_;
 
   std::optional<discover::Survey> survey_;

@@ -9,8 +9,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::NodeIndex;
-using fabric::PortRef;
 using fabric::Trouble;
 
 // The audit reads ports, their P_Keys and LFT blocks in turn, to find what others have changed. It
@@ -80,8 +78,8 @@ class Watch::Round {
 
   /// Blocks are counted across the switches first.
   void check_block(std::size_t turn) {
-    const fabric::ForwardingTables& tables = *subnet_->tables;
-    const auto index = static_cast<fabric::SwitchIndex>(turn % tables.switch_count());
+    const ForwardingTables& tables = *subnet_->tables;
+    const auto index = static_cast<SwitchIndex>(turn % tables.switch_count());
     const std::size_t block = turn / tables.switch_count() % tables.block_count();
     const NodeIndex node = subnet_->topology->switches()[index];
     const Lid own_lid = subnet_->topology->port(inventory_.local).lid;
@@ -115,7 +113,7 @@ class Watch::Round {
 
   const Alarms& alarms_;
   std::shared_ptr<const fabric::Subnet> subnet_;
-  const fabric::Inventory& inventory_;
+  const Inventory& inventory_;
 };
 
 Watch::Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
@@ -206,7 +204,7 @@ void Watch::recheck(std::vector<PortRef> ports) {
 }
 
 std::vector<PortRef> Watch::next_ports_to_audit() {
-  const fabric::Topology& topology = *subnet_->topology;
+  const Topology& topology = *subnet_->topology;
   std::vector<PortRef> ports;
   for (std::size_t count = 0; count < topology.nodes().size() && ports.size() < kAuditSlice;
        ++count) {

@@ -16,9 +16,9 @@ namespace weft::sm {
 class Watch {
  public:
   struct Alarms {
-    std::function<void(const fabric::Place&)> on_change;
+    std::function<void(const Place&)> on_change;
     std::function<void(Guid)> on_wrong_table;
-    std::function<void(const fabric::Place&)> on_wrong_keys;
+    std::function<void(const Place&)> on_wrong_keys;
   };
 
   Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings, Alarms alarms);
@@ -33,7 +33,7 @@ class Watch {
   void look_soon();
 
   /// Reads just these ports of the subnet that it follows.
-  void recheck(std::vector<fabric::PortRef> ports);
+  void recheck(std::vector<PortRef> ports);
 
   bool is_busy() const { return !rounds_.empty(); }
 
@@ -45,7 +45,7 @@ class Watch {
   std::size_t block_count() const;
   void audit(Round& round);
   void run(const std::function<void(Round&)>& queue_work, mad::Task done);
-  std::vector<fabric::PortRef> next_ports_to_audit();
+  std::vector<PortRef> next_ports_to_audit();
 
   mad::SmpClient& client_;
   const Settings& settings_;

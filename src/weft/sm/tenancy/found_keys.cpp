@@ -8,7 +8,6 @@
 
 namespace weft::sm {
 
-using fabric::PortRef;
 using policy::Membership;
 
 namespace {
@@ -16,7 +15,7 @@ namespace {
 using OnFailure = std::function<void(const mad::Failure&)>;
 
 /// A device that has been reset since the survey holds its default key, which nobody has given it.
-void confirm_no_reset(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
+void confirm_no_reset(discover::Courier& courier, Inventory& inventory, PortRef ref,
                       const OnFailure& on_failure) {
   fabric::PortRecord& port = inventory.edit(ref);
   if (!policy::is_open_table(port.p_keys)) return;
@@ -33,9 +32,9 @@ void confirm_no_reset(discover::Courier& courier, fabric::Inventory& inventory, 
 }  // namespace
 
 std::vector<PortRef> read_unknown_keys(
-    discover::Courier& courier, discover::Snapshot& snapshot, const std::set<fabric::Place>& except,
+    discover::Courier& courier, discover::Snapshot& snapshot, const std::set<Place>& except,
     const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
-  fabric::Inventory& inventory = snapshot.inventory;
+  Inventory& inventory = snapshot.inventory;
   std::vector<PortRef> endports;
   for (const PortRef endport : snapshot.changed.endports) {
     if (!inventory.carries_traffic(endport) || are_keys_known(inventory, endport)) continue;
@@ -65,7 +64,7 @@ std::vector<PortRef> read_unknown_keys(
 std::vector<PortRef> read_former_keys(
     discover::Courier& courier, discover::Snapshot& snapshot, const CableLedger& cables,
     const std::function<void(PortRef, const mad::Failure&)>& on_failure) {
-  fabric::Inventory& inventory = snapshot.inventory;
+  Inventory& inventory = snapshot.inventory;
   std::vector<PortRef> hosts;
   std::ranges::copy_if(snapshot.changed.endports, std::back_inserter(hosts), [&](PortRef host) {
     const PortRef gate = deciding_port(inventory, host);
@@ -86,7 +85,7 @@ std::vector<PortRef> read_former_keys(
   return hosts;
 }
 
-bool are_keys_known(const fabric::Inventory& inventory, PortRef endport) {
+bool are_keys_known(const Inventory& inventory, PortRef endport) {
   return !inventory.port(deciding_port(inventory, endport)).p_keys.empty();
 }
 
@@ -110,7 +109,7 @@ bool KeyComparison::is_managers(PortRef endport) const {
 }
 
 std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
-  const fabric::Inventory& inventory = snapshot_.inventory;
+  const Inventory& inventory = snapshot_.inventory;
   const PortRef decider = deciding_port(inventory, endport);
   const std::vector<PKey>& found = inventory.port(decider).p_keys;
   // A switch that was reset under a sweep can be running with the key that it starts with.

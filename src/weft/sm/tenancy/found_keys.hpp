@@ -16,11 +16,11 @@ namespace weft::sm {
 
 /// Reads the keys of the running endports whose keys are not known, and of the switch ports that
 /// enforce them. Returns those endports.
-std::vector<fabric::PortRef> read_unknown_keys(
-    discover::Courier& courier, discover::Snapshot& snapshot, const std::set<fabric::Place>& except,
-    const std::function<void(fabric::PortRef, const mad::Failure&)>& on_failure);
+std::vector<PortRef> read_unknown_keys(
+    discover::Courier& courier, discover::Snapshot& snapshot, const std::set<Place>& except,
+    const std::function<void(PortRef, const mad::Failure&)>& on_failure);
 
-bool are_keys_known(const fabric::Inventory& inventory, fabric::PortRef endport);
+bool are_keys_known(const Inventory& inventory, PortRef endport);
 
 /// Compares endports whose keys are known with a partition file.
 class KeyComparison {
@@ -30,10 +30,10 @@ class KeyComparison {
                 const std::set<Guid>& managers);
 
   /// The grants that, after those of the file, give a port what it has. None if the two agree.
-  std::vector<policy::Grant> differences(fabric::PortRef endport) const;
+  std::vector<policy::Grant> differences(PortRef endport) const;
 
   /// Whether a manager runs or has run on the port, as far as can be told.
-  bool is_managers(fabric::PortRef endport) const;
+  bool is_managers(PortRef endport) const;
 
  private:
   const discover::Snapshot& snapshot_;
@@ -45,8 +45,8 @@ class KeyComparison {
 
 /// A switch port keeps its P_Key table while its host is off. Queues the reading of those whose
 /// host is coming up where `cables` last saw it, and returns these hosts.
-std::vector<fabric::PortRef> read_former_keys(
+std::vector<PortRef> read_former_keys(
     discover::Courier& courier, discover::Snapshot& snapshot, const CableLedger& cables,
-    const std::function<void(fabric::PortRef, const mad::Failure&)>& on_failure);
+    const std::function<void(PortRef, const mad::Failure&)>& on_failure);
 
 }  // namespace weft::sm

@@ -6,21 +6,19 @@
 
 namespace weft::sm {
 
-using fabric::PortRef;
-
-PortRef host_behind(const fabric::Inventory& inventory, PortRef ref) {
+PortRef host_behind(const Inventory& inventory, PortRef ref) {
   if (!inventory.nodes[ref.node].is_switch()) return {};
   const PortRef far = inventory.peer(ref);
   return far && !inventory.nodes[far.node].is_switch() ? far : PortRef{};
 }
 
-bool is_on_running_link(const fabric::Inventory& inventory, PortRef ref) {
+bool is_on_running_link(const Inventory& inventory, PortRef ref) {
   const PortRef far = inventory.peer(ref);
   return ref.number == 0 || inventory.port(ref).is_active() ||
          (far && inventory.port(far).is_active());
 }
 
-std::size_t key_capacity(const fabric::Inventory& inventory, PortRef ref) {
+std::size_t key_capacity(const Inventory& inventory, PortRef ref) {
   // Real tables hold 128 keys or fewer. A device must not cost 2,048 reads by claiming more.
   constexpr std::size_t kLargestTable = 1024;
   const fabric::NodeRecord& node = inventory.nodes[ref.node];
@@ -32,7 +30,7 @@ std::size_t key_capacity(const fabric::Inventory& inventory, PortRef ref) {
              : 0;
 }
 
-PortRef deciding_port(const fabric::Inventory& inventory, PortRef endport) {
+PortRef deciding_port(const Inventory& inventory, PortRef endport) {
   const PortRef gate = endport.number == 0 ? PortRef{} : inventory.peer(endport);
   const bool enforces = gate && inventory.nodes[gate.node].is_switch() &&
                         key_capacity(inventory, gate) != 0 &&
@@ -41,7 +39,7 @@ PortRef deciding_port(const fabric::Inventory& inventory, PortRef endport) {
   return enforces ? gate : endport;
 }
 
-KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortRef ref) {
+KeyHolder key_holder(const Plan& plan, const Inventory& inventory, PortRef ref) {
   const policy::PortPolicy& ports = *plan.policy;
   const fabric::NodeRecord& node = inventory.nodes[ref.node];
   if (inventory.endport_of(ref) == ref) {
@@ -57,8 +55,7 @@ KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, PortR
   return {key_capacity(inventory, ref), ports.p_keys(host), ports.first_p_key(host)};
 }
 
-std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventory,
-                             PortRef endport) {
+std::vector<PKey> stale_keys(const Plan& plan, const Inventory& inventory, PortRef endport) {
   const fabric::PortRecord& port = inventory.port(endport);
   const PortRef far = inventory.peer(endport);
   if (!is_on_running_link(inventory, endport)) return {};

@@ -10,14 +10,14 @@
 namespace weft::sm {
 
 /// The adapter's or router's port that a switch port is cabled to, in the plan or not; or none.
-fabric::PortRef host_behind(const fabric::Inventory& inventory, fabric::PortRef ref);
+PortRef host_behind(const Inventory& inventory, PortRef ref);
 
 /// How many keys a port's table has room for.
-std::size_t key_capacity(const fabric::Inventory& inventory, fabric::PortRef ref);
+std::size_t key_capacity(const Inventory& inventory, PortRef ref);
 
 /// The port whose table says which partitions an endport is in: the switch port in front of it, if
 /// that enforces them. A host can write its own table.
-fabric::PortRef deciding_port(const fabric::Inventory& inventory, fabric::PortRef endport);
+PortRef deciding_port(const Inventory& inventory, PortRef endport);
 
 struct KeyHolder {
   /// Of the port's table; 0 if it has none that the manager looks after.
@@ -27,13 +27,12 @@ struct KeyHolder {
 };
 
 /// A switch port holds the keys of the host behind it, which are none if that is left out.
-KeyHolder key_holder(const Plan& plan, const fabric::Inventory& inventory, fabric::PortRef ref);
+KeyHolder key_holder(const Plan& plan, const Inventory& inventory, PortRef ref);
 
 /// The keys that `endport` still has, against the plan, and can still use on the fabric.
-std::vector<PKey> stale_keys(const Plan& plan, const fabric::Inventory& inventory,
-                             fabric::PortRef endport);
+std::vector<PKey> stale_keys(const Plan& plan, const Inventory& inventory, PortRef endport);
 
 /// One Active end is enough: its first packet activates the other.
-bool is_on_running_link(const fabric::Inventory& inventory, fabric::PortRef ref);
+bool is_on_running_link(const Inventory& inventory, PortRef ref);
 
 }  // namespace weft::sm

@@ -7,10 +7,9 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
 using wire::PKeyTable;
 
-void read_key_blocks(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
+void read_key_blocks(discover::Courier& courier, Inventory& inventory, PortRef ref,
                      const std::function<void(const mad::Failure&)>& on_failure,
                      const mad::Task& on_read, std::size_t first, std::vector<PKey> so_far) {
   courier.get<PKeyTable>(discover::agent_of(inventory, ref),
@@ -33,8 +32,7 @@ void read_key_blocks(discover::Courier& courier, fabric::Inventory& inventory, P
 
 }  // namespace
 
-std::uint32_t key_block_modifier(const fabric::Inventory& inventory, PortRef ref,
-                                 std::size_t first) {
+std::uint32_t key_block_modifier(const Inventory& inventory, PortRef ref, std::size_t first) {
   return PKeyTable::modifier(inventory.nodes[ref.node].is_switch() ? ref.number : 0,
                              first / PKeyTable::kEntries);
 }
@@ -57,7 +55,7 @@ void note_key_block(std::vector<PKey>& table, std::size_t first, const PKeyTable
   while (table.size() > 1 && !table.back()) table.pop_back();
 }
 
-void check_key_block(discover::Courier& courier, const fabric::Inventory& inventory, PortRef ref,
+void check_key_block(discover::Courier& courier, const Inventory& inventory, PortRef ref,
                      std::size_t first, mad::Task on_other_keys) {
   const std::vector<PKey>& known = inventory.port(ref).p_keys;
   if (known.empty() || !inventory.answers(ref)) return;
@@ -71,7 +69,7 @@ void check_key_block(discover::Courier& courier, const fabric::Inventory& invent
                          });
 }
 
-void read_key_table(discover::Courier& courier, fabric::Inventory& inventory, PortRef ref,
+void read_key_table(discover::Courier& courier, Inventory& inventory, PortRef ref,
                     const std::function<void(const mad::Failure&)>& on_failure,
                     const mad::Task& on_read) {
   read_key_blocks(courier, inventory, ref, on_failure, on_read, 0, {});

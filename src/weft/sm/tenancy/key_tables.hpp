@@ -12,8 +12,7 @@
 
 namespace weft::sm {
 
-std::uint32_t key_block_modifier(const fabric::Inventory& inventory, fabric::PortRef ref,
-                                 std::size_t first);
+std::uint32_t key_block_modifier(const Inventory& inventory, PortRef ref, std::size_t first);
 wire::PKeyTable key_block(std::span<const PKey> table, std::size_t first);
 
 /// Replaces one block of a table as PortRecord::p_keys has it.
@@ -21,12 +20,12 @@ void note_key_block(std::vector<PKey>& table, std::size_t first, const wire::PKe
                     std::size_t capacity);
 
 /// Reads one block of a table that is known, and calls `on_other_keys` if it is not as known.
-void check_key_block(discover::Courier& courier, const fabric::Inventory& inventory,
-                     fabric::PortRef ref, std::size_t first, mad::Task on_other_keys);
+void check_key_block(discover::Courier& courier, const Inventory& inventory, PortRef ref,
+                     std::size_t first, mad::Task on_other_keys);
 
 /// Reads the table of a port that answers into the inventory, whole or not at all.
 void read_key_table(
-    discover::Courier& courier, fabric::Inventory& inventory, fabric::PortRef ref,
+    discover::Courier& courier, Inventory& inventory, PortRef ref,
     const std::function<void(const mad::Failure&)>& on_failure, const mad::Task& on_read = [] {});
 
 }  // namespace weft::sm

@@ -14,13 +14,12 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
 using policy::Grant;
 using policy::Membership;
 
 /// The partitions whose running members are not all joined by Active links.
 std::set<PKey> find_split_partitions(const discover::Snapshot& snapshot) {
-  const fabric::Topology running = running_links(snapshot.topology, snapshot.inventory);
+  const Topology running = running_links(snapshot.topology, snapshot.inventory);
   Islands islands(running);
   std::map<PKey, fabric::PortIndex> first_island;
   std::set<PKey> split;

@@ -19,7 +19,6 @@ namespace weft::sm {
 std::vector<std::string> keep_tenants_apart(const discover::Snapshot& snapshot,
                                             const policy::Partitions& files,
                                             std::span<const Guid> may_lag,
-                                            std::span<const fabric::PortRef> newcomers,
-                                            KeptPorts& kept);
+                                            std::span<const PortRef> newcomers, KeptPorts& kept);
 
 }  // namespace weft::sm

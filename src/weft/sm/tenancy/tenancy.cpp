@@ -13,7 +13,6 @@
 namespace weft::sm {
 namespace {
 
-using fabric::PortRef;
 using policy::Grant;
 using policy::Membership;
 
@@ -69,7 +68,7 @@ void keep_only_narrowing(std::vector<Grant>& grants, std::span<const PKey> given
   });
 }
 
-fabric::Fault describe_doubt(bool is_master) {
+Fault describe_doubt(bool is_master) {
   if (!is_master) return {"The master's partitions differ from this manager's.", kStandbyRemedy};
   return {.text =
               "This manager's partitions differ from those of the master before it, so a host that "
@@ -163,7 +162,7 @@ void Tenancy::lose_sight() {
 
 void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
                       Lid own_lid, Role role) {
-  const fabric::Inventory& inventory = snapshot.inventory;
+  const Inventory& inventory = snapshot.inventory;
   if (!role.is_master) vouch_ = Vouch::none;
   const bool obeys_files = vouch_ != Vouch::none;
   std::vector<PortRef> known;
@@ -199,7 +198,7 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
 
 void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
                                 std::span<const PortRef> endports, Role role) {
-  const fabric::Inventory& inventory = snapshot.inventory;
+  const Inventory& inventory = snapshot.inventory;
   // What a stray manager has opened is no policy to keep.
   const auto was_opened = [&](PortRef endport) {
     return !role.follows_trusted_master && record_.has_kept_tenants_apart &&
@@ -229,8 +228,7 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
     const bool is_open = !grants.empty() && has_stray_written && was_opened(endport);
     if (!is_open || endport != inventory.local) kept.erase(guid);
     if (is_open) continue;
-    const fabric::Place place =
-        fabric::place_of(snapshot.topology, deciding_port(inventory, endport));
+    const Place place = fabric::place_of(snapshot.topology, deciding_port(inventory, endport));
     if (grants.empty()) {
       has_agreed_[guid] = place;
       continue;
@@ -378,7 +376,7 @@ void Tenancy::note_enforced(const std::shared_ptr<const policy::Policy>& policy)
   if (!is_known) history = {grants_of(policy)};
 }
 
-std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
+std::vector<Fault> Tenancy::faults(bool is_master) const {
   const KeptPorts& kept = *record_.kept;
   const auto was_found = [](const auto& port) { return !port.second.is_withheld; };
   const std::size_t count = std::ranges::count_if(kept, was_found);
@@ -394,7 +392,7 @@ std::vector<fabric::Fault> Tenancy::faults(bool is_master) const {
     return {{fmt::format("The P_Keys in the fabric break this manager's partitions: {}.", example),
              kStandbyRemedy}};
   }
-  std::vector<fabric::Fault> faults{
+  std::vector<Fault> faults{
       {.text = fmt::format(
            "This manager's partitions disagree with the fabric that it took over, and it keeps the "
            "P_Keys that it found: {}.",

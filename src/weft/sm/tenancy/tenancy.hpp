@@ -58,8 +58,8 @@ class Tenancy {
 
   /// Takes in the keys of ports that have just been read for the first time. `own_lid` is the LID
   /// by which the fabric knows this manager.
-  void inspect(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> endports,
-               Lid own_lid, Role role);
+  void inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports, Lid own_lid,
+               Role role);
 
   /// Whether a host that comes up may have been given other keys, of which this manager never
   /// heard.
@@ -68,8 +68,7 @@ class Tenancy {
            !has_heard_master_;
   }
   /// These hosts get no more than their switch ports still hold for them.
-  void narrow_to_former_keys(const discover::Snapshot& snapshot,
-                             std::span<const fabric::PortRef> hosts);
+  void narrow_to_former_keys(const discover::Snapshot& snapshot, std::span<const PortRef> hosts);
   /// What it has heard from a master may be out of date from now on.
   void lose_contact() { has_heard_master_ = false; }
 
@@ -81,7 +80,7 @@ class Tenancy {
   void forget_history() { record_.history.clear(); }
 
   /// If anything is kept: a standby's warning, or a master's error.
-  std::vector<fabric::Fault> faults(bool is_master) const;
+  std::vector<Fault> faults(bool is_master) const;
 
  private:
   /// The operator's word for the files holds until another manager may have had the fabric.
@@ -89,14 +88,14 @@ class Tenancy {
 
   void keep(KeptPorts kept);
   void take_files(std::shared_ptr<const policy::Policy> files);
-  void keep_what_differs(const discover::Snapshot& snapshot,
-                         std::span<const fabric::PortRef> endports, Role role);
+  void keep_what_differs(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+                         Role role);
   void compare_with_last_master();
   void withhold_from_doubted_hosts(const discover::Snapshot& snapshot);
-  void note_inherited(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> read,
+  void note_inherited(const discover::Snapshot& snapshot, std::span<const PortRef> read,
                       bool is_complete);
   void add_to_history(const std::shared_ptr<const policy::Policy>& policy);
-  void check_history(const discover::Snapshot& snapshot, std::span<const fabric::PortRef> endports);
+  void check_history(const discover::Snapshot& snapshot, std::span<const PortRef> endports);
 
   std::shared_ptr<const policy::Policy> files_;
   std::shared_ptr<const policy::Policy> policy_;
@@ -107,7 +106,7 @@ class Tenancy {
   std::optional<PartitionDigest> doubted_digest_;
   tsl::robin_set<Guid> found_running_;  // since the takeover, while there is doubt
   /// The ports that have been seen with just what these files give them, and where.
-  tsl::robin_map<Guid, fabric::Place> has_agreed_;
+  tsl::robin_map<Guid, Place> has_agreed_;
   std::set<Guid> managers_;  // the ports that have been seen to run one
   std::vector<std::string> cuts_;
   std::string narrowed_host_;  // the last, by narrow_to_former_keys()
