@@ -23,8 +23,8 @@ OpsCommand add_ops_command(CommandLine& line, const std::string& name, const std
       *line.program().add_subcommand(name, summary)->group("Asking the running manager");
   OpsOptions& options = line.bind(app, run_ops);
   options.topic = name;
-  add_value(app, "--state-dir", "DIR", options.state_dir,
-            std::string("The manager's state folder (default: ") + kDefaultStateDir + ")");
+  add_name(app, "--state-dir", "DIR", options.state_dir,
+           std::string("The manager's state folder (default: ") + kDefaultStateDir + ")");
   if (name != "slurm") app.add_flag("--json", options.json, "Answer in JSON");
   app.footer(footer);
   return {app, options};

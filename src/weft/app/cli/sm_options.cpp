@@ -58,9 +58,8 @@ void add_sm_command(CommandLine& line) {
                    "Go into the background once started; the log defaults to /var/log/weft.log");
   add_value(command, "--pidfile", "FILE", options.pid_file, "Keep the process ID in this file");
   command.add_flag("--json", options.json, "Report each sweep as a line of JSON");
-  add_value(
-      command, "--state-dir", "DIR", options.state_dir,
-      std::string("Keep the LIDs here (default: ") + kDefaultStateDir + ", unless simulated)");
+  add_name(command, "--state-dir", "DIR", options.state_dir,
+           std::string("Keep the LIDs here (default: ") + kDefaultStateDir + ", unless simulated)");
   add_value(command, "--dump-dir", "DIR", options.dump_dir,
             "Keep the fabric, its tables and the order of its hosts there");
   command.add_flag("--ibdm", options.dump_for_ibdm,
