@@ -208,13 +208,18 @@ std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous
       return std::nullopt;
     ends->push_back(previous.find(part));
   }
+  const auto is_as_charted = [&](NodeIndex node) {
+    return judge_node(previous, input, node) == previous.nodes[node];
+  };
   for (const NodeIndex node : inventory.nodes.edited_since(before.subnet.inventory.nodes)) {
     for (const PortRef end : previous.topology.sockets(node, 0)) {
-      if (inventory.peer(end) && inventory.peer(end) != before.subnet.inventory.peer(end))
+      // Whether a host answers is noted at its switch's port too.
+      const PortRef far = inventory.peer(end);
+      if (far && (far != before.subnet.inventory.peer(end) || !is_as_charted(far.node)))
         return std::nullopt;
       ends->push_back(end);
     }
-    if (judge_node(previous, input, node) != previous.nodes[node]) return std::nullopt;
+    if (!is_as_charted(node)) return std::nullopt;
   }
   Chart chart = previous;
   chart.changed_links.emplace();
