@@ -111,6 +111,7 @@ class Election {
     TimePoint state_since;    // when `info` last changed state
     TimePoint refused_until;  // it turned down a handover
     bool polling = false;
+    bool has_digest = false;
     bool has_ports = false;  // that name it as their master
 
     mad::SmpTarget target() const { return {path, m_key}; }

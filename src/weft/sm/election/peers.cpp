@@ -120,11 +120,7 @@ void Election::look_for_strangers(const discover::Snapshot& snapshot, TimePoint 
       if (!at || exit > topology.node(at.node).port_count) return false;
       at = topology.port({at.node, exit}).peer;
     }
-    return at &&
-           peers_.contains(
-               topology
-                   .port({at.node, topology.node(at.node).is_switch() ? PortNumber{} : at.number})
-                   .guid);
+    return at && peers_.contains(topology.port(snapshot.inventory.endport_of(at)).guid);
   };
   const bool has_stranger = !std::ranges::all_of(std::exchange(askers_, {}), is_explained) &&
                             !listener_.has_begun_writing();
@@ -184,7 +180,12 @@ void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply) {
       peer.state_since = scheduler_.now();
     peer.info = reply->info();
     peer.heard = scheduler_.now();
-    if (reply->digest() && state_ != wire::SmState::master)
+    peer.has_digest = reply->digest().has_value();
+    // Two masters that were both heard would each be news after the other, without end.
+    const auto has_digest = [&](const Peer& each) {
+      return each.has_digest && state_of(each) != wire::SmState::not_active;
+    };
+    if (state_ != wire::SmState::master && best_peer(has_digest) == &peer)
       listener_.on_masters_digest(*reply->digest());
   }
   if (!introductions_) decide(false);
