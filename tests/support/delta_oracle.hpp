@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <string>
 
 #include "weft/console/view.hpp"
 #include "weft/sa/core/subnet_view.hpp"
-#include "weft/sm/plan/ports.hpp"
+#include "weft/sm/plan/steps.hpp"
 #include "weft/verify/verifier.hpp"
 
 namespace weft::test {
@@ -94,24 +95,30 @@ inline std::string find_disagreement(const console::View& view) {
 
   // What has gone may get other numbers, so the two are compared by GUID.
   const auto describe = [](const diag::Chart& each) {
-    std::set<std::tuple<fabric::Place, fabric::Place, diag::Condition, wire::PortState, bool>>
-        links;
-    std::set<std::tuple<Guid, diag::Condition, bool>> nodes;
-    std::set<std::pair<fabric::Place, bool>> degraded;
-    for (const fabric::PortRef first : each.links) {
-      for (const fabric::PortRef end : {first, each.topology.port(first).peer}) {
+    using Facts = std::tuple<Place, Place, diag::Condition, wire::PortState, bool>;
+    std::map<std::pair<std::string_view, Facts>, PortRef> all;
+    for (const PortRef first : each.links) {
+      for (const PortRef end : {first, each.topology.port(first).peer}) {
         const auto [link, state, drained] = each.facts(end);
-        links.emplace(each.place_of(end), each.place_of(each.topology.port(end).peer), link, state,
-                      drained);
+        const Place far = each.place_of(each.topology.port(end).peer);
+        all[{"link", {each.place_of(end), far, link, state, drained}}] = end;
       }
     }
-    for (fabric::NodeIndex node = 0; const auto [condition, reachable] : each.nodes)
-      nodes.emplace(each.topology.node(node++).guid, condition, reachable);
+    for (PortRef node{0, 0}; const auto [condition, reachable] : each.nodes) {
+      all[{"node", {each.place_of(node), {}, condition, {}, reachable}}] = node;
+      ++node.node;
+    }
     for (const diag::DegradedLink& link : each.degraded)
-      degraded.emplace(each.place_of(link.end), link.is_common);
-    return std::tuple(links, nodes, degraded);
+      all[{"slow link", {each.place_of(link.end), {}, {}, {}, link.is_common}}] = link.end;
+    return all;
   };
-  if (describe(rebuilt) != describe(chart)) return "the chart";
+  for (const auto& [one, other] : {std::pair(&chart, &rebuilt), std::pair(&rebuilt, &chart)}) {
+    const auto others = describe(*other);
+    for (const auto& [facts, port] : describe(*one)) {
+      if (!others.contains(facts))
+        return fmt::format("the chart's {} at {}", facts.first, one->topology.name(port));
+    }
+  }
   return view.census.cables == diag::take_census(*view.subnet->topology).cables ? "" : "the census";
 }
 

@@ -11,6 +11,4 @@ inline std::uint64_t from_environment(const char* name, std::uint64_t otherwise)
   return text ? parse_number(text).value() : otherwise;
 }
 
-inline bool is_harsh() { return from_environment("WEFT_HARSH", 0) != 0; }
-
 }  // namespace weft::test

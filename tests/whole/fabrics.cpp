@@ -4,7 +4,6 @@
 
 #include "support/random_fabric.hpp"
 #include "weft/fabric/load.hpp"
-#include "whole/environment.hpp"
 
 namespace weft::test {
 namespace {
@@ -68,8 +67,8 @@ bool add_impostor(fabric::TopologyBuilder& builder, Random& random) {
 
 }  // namespace
 
-DrawnFabric draw_fabric(Random& random) {
-  const bool is_large = random.chance(0.04) && !is_harsh();
+DrawnFabric draw_fabric(Random& random, bool may_be_large) {
+  const bool is_large = random.chance(0.04) && may_be_large;
   const bool is_shape = random.chance(is_large ? 0.8 : 0.5);
   DrawnFabric drawn{"a random fabric"};
   if (is_shape) {

@@ -16,6 +16,6 @@ struct DrawnFabric {
 };
 
 /// A fat tree, a torus or an irregular fabric of up to 60 switches. Most are small.
-DrawnFabric draw_fabric(Random& random);
+DrawnFabric draw_fabric(Random& random, bool may_be_large);
 
 }  // namespace weft::test

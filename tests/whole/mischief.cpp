@@ -232,7 +232,7 @@ void silence_a_node(World& world) {
 void make_mischief(World& world) {
   constexpr std::array kWorstKinds{silence_a_node, silence_a_node, reload_everywhere,
                                    upset_a_manager, duplicate_a_guid};
-  if (is_harsh() && world.random.chance(0.35))
+  if (world.is_harsh && world.random.chance(0.35))
     return kWorstKinds[world.random.below(kWorstKinds.size())](world);
   constexpr std::array kKinds{upset_a_cable,    upset_a_cable,    upset_a_cable,   move_a_cable,
                               upset_a_node,     upset_a_node,     upset_a_manager, upset_a_manager,

@@ -28,7 +28,7 @@ constexpr Duration kLightSweepAndMore = 10'300ms;
 
 class Trial {
  public:
-  explicit Trial(std::uint64_t seed) : world_(seed) {
+  Trial(std::uint64_t seed, bool is_harsh) : world_(seed, is_harsh) {
     world_.network.observe_sets(
         [this](PortRef entry, const wire::Smp& request) { judge_write(entry, request); });
     world_.before_running = [this] {
@@ -229,7 +229,7 @@ TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   const std::uint64_t first = from_environment("WEFT_FIRST_SEED", 0);
   const std::uint64_t count = from_environment("WEFT_SEEDS", 100);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const std::string failure = Trial(seed).play();
+    const std::string failure = Trial(seed, from_environment("WEFT_HARSH", 0) != 0).play();
     EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
                                  << " WEFT_SEEDS=1";
   }
@@ -250,8 +250,18 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {13020036, "a reload beside a silent switch that has a twin"},
       {13024192, "a twin on what is taken for a drained cable"},
       {14005414, "a twin of the master's port, while that port's link flaps"},
-      {15017184, "a host that moved to a switch which then falls silent"}};
-  for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed).play(), "") << story;
+      {15017184, "a host that moved to a switch which then falls silent"},
+      {16012577, "MFT entries from a master that had missed a power cut"}};
+  for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
+}
+
+TEST(WholeSystem, StillPassesItsRarestHarshCases) {
+  const std::map<std::uint64_t, std::string_view> cases{
+      {214148, "a standby that hears two masters with different partitions"},
+      {227979, "an idle port that still holds the LID of a hidden one"},
+      {234486, "a switch that falls silent with one end of its trunk Active"},
+      {243194, "a host whose silence shows only at its switch's port"}};
+  for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, true).play(), "") << story;
 }
 
 }  // namespace

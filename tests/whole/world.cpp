@@ -33,9 +33,10 @@ sm::Settings draw_settings(Random& random) {
 
 }  // namespace
 
-World::World(std::uint64_t seed)
-    : random(seed),
-      drawn(draw_fabric(random)),
+World::World(std::uint64_t seed, bool harsh)
+    : is_harsh(harsh),
+      random(seed),
+      drawn(draw_fabric(random, !harsh)),
       tenants(topology, draw_options(random)),
       network(topology, clock, {.seed = seed}) {
   if (drawn.has_impostor) network.power_off(real_nodes());

@@ -17,7 +17,8 @@ namespace weft::test {
 /// A random fabric in virtual time, with up to three managers and two tenants. All that happens
 /// in it follows from one seed.
 struct World {
-  explicit World(std::uint64_t seed);
+  /// A harsh one is small, and meets the faults that combine worst more often.
+  World(std::uint64_t seed, bool harsh);
 
   /// Lets time pass, until the first complaint at the latest. Nothing else may run the clock: the
   /// judges take what changes between two calls to be the work of hands, not of a manager.
@@ -44,6 +45,7 @@ struct World {
   /// What happened and what the managers said, in order of time.
   std::string story() const;
 
+  const bool is_harsh;
   Random random;
   const DrawnFabric drawn;
   const fabric::Topology& topology = drawn.topology;

@@ -73,6 +73,10 @@ class Courier {
 
   /// Queues `job(0)` to `job(count - 1)`. Jobs and replies may send SMPs and queue more jobs.
   void for_each(std::size_t count, std::function<void(std::size_t)> job);
+  /// Queues `job` for each of `items`, which must outlive the batch.
+  void for_each_of(const auto& items, auto job) {
+    for_each(items.size(), [all = std::span(items), job](std::size_t i) { job(all[i]); });
+  }
   void post(mad::Task job);
 
   /// Queues `job(device, step)` for all devices and steps below those counts. Jobs that follow each

@@ -102,14 +102,12 @@ std::vector<Fault> describe_faults(const Topology& topology, const Inventory& in
         !garbled && endport.number != 0 && !inventory.port(neighbour).is_active();
   }
   for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
-    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
-      const fabric::PortRecord& port = inventory.port({node, number});
-      if (port.link_trouble != Trouble::none &&
-          (!port.seen || inventory.loses_smps({node, number})) &&
-          inventory.answers({node, number}) &&
-          !far_end_reports(topology, inventory, {node, number})) {
-        faults.push_back(describe_unused_link(topology, inventory, {node, number}));
-        faults.back().place = place_of(topology, {node, number});
+    for (const PortRef near : topology.sockets(node)) {
+      const fabric::PortRecord& port = inventory.port(near);
+      if (port.link_trouble != Trouble::none && (!port.seen || inventory.loses_smps(near)) &&
+          inventory.answers(near) && !far_end_reports(topology, inventory, near)) {
+        faults.push_back(describe_unused_link(topology, inventory, near));
+        faults.back().place = place_of(topology, near);
         faults.back().may_be_boot = port.link_trouble == Trouble::no_answer && !port.is_active();
       }
     }

@@ -11,9 +11,7 @@ template <class Cross>
 void walk(const Inventory& inventory, const Sightings& sightings, Cross cross) {
   std::vector<NodeIndex> queue{inventory.local.node};
   for (std::size_t next = 0; next < queue.size(); ++next) {
-    const NodeIndex node = queue[next];
-    for (std::size_t number = 1; number < inventory.nodes[node].ports.size(); ++number) {
-      const PortRef near{node, static_cast<PortNumber>(number)};
+    for (const PortRef near : inventory.sockets(queue[next])) {
       const PortRef far = inventory.leads_out(near) ? sightings.peer(near) : PortRef{};
       if (far && cross(near, far)) queue.push_back(far.node);
     }

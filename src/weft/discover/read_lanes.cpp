@@ -34,8 +34,7 @@ void read_lane_tables(Courier& courier, const Snapshot& snapshot,
   courier.for_each(topology.switches().size(), [&, reading](std::size_t index) {
     const NodeIndex node = topology.switches()[index];
     if (!snapshot.inventory.answers({node, 0})) return;
-    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      const PortRef exit{node, static_cast<PortNumber>(number)};
+    for (const PortRef exit : topology.sockets(node)) {
       const PortRef far = topology.port(exit).peer;
       if (far && topology.node(far.node).is_switch() &&
           snapshot.inventory.port(exit).info.operational_vls() > wire::DataLanes::one) {

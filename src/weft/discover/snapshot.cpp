@@ -17,9 +17,7 @@ using fabric::Trouble;
 template <class Visit>
 void for_each_port(const Inventory& inventory, Visit visit) {
   for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
-    for (std::size_t number = 0; number < inventory.nodes[node].ports.size(); ++number) {
-      visit(PortRef{node, static_cast<PortNumber>(number)});
-    }
+    for (const PortRef port : inventory.sockets(node, 0)) visit(port);
   }
 }
 

@@ -55,9 +55,6 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapsho
   }
   mark_scope(scope);
   find_local_port();
-  courier_.then([this] {
-    if (done_) next_round();
-  });
 }
 
 // A port may keep silent to a wrong M_Key. Most ports have the same one as the last that answered.
@@ -98,6 +95,9 @@ void Survey::find_local_port() {
     inventory_.edit(inventory_.local).guid = reply->port_guid();
     inventory_.edit(inventory_.local).m_key = m_key;
     if (is_first) visit(inventory_.local, {});
+  });
+  courier_.then([this] {
+    if (done_) next_round();
   });
 }
 
@@ -147,20 +147,14 @@ void Survey::read_node(PortRef endport, const Path& path) {
                                         if (reply)
                                           inventory_.nodes.edit(endport.node).description = *reply;
                                       });
-  if (!inventory_.nodes[endport.node].is_switch()) {
-    check_port(endport, path);
-    return;
-  }
+  if (!inventory_.nodes[endport.node].is_switch()) return check_port(endport, path);
   courier_.get<wire::SwitchInfo>(agent_of(endport, path), 0, [this, endport](const auto& reply) {
     if (!reply) return on_agent_failed(endport, trouble_from(reply.error()));
     wire::SwitchInfo& info = inventory_.nodes.edit(endport.node).switch_info.emplace(*reply);
     // Some switches start with a top beyond the unicast range.
     if (info.linear_fdb_top() > kLastUnicastLid) info.set_linear_fdb_top({});
   });
-  for (PortNumber number = 0; number <= inventory_.nodes[endport.node].info.port_count();
-       ++number) {
-    check_port({endport.node, number}, path);
-  }
+  for (const PortRef port : inventory_.sockets(endport.node, 0)) check_port(port, path);
 }
 
 void Survey::check_port(PortRef ref, const Path& path) {
@@ -248,9 +242,7 @@ void Survey::on_agent_failed(PortRef ref, Trouble trouble) {
 }
 
 void Survey::doubt_cables_to(PortRef endport) {
-  for (PortNumber number = 1; number <= inventory_.nodes[endport.node].info.port_count();
-       ++number) {
-    const PortRef own{endport.node, number};
+  for (const PortRef own : inventory_.sockets(endport.node)) {
     const PortRef neighbour = inventory_.peer(own);
     if (neighbour && inventory_.endport_of(own) == endport) marks(neighbour).doubted = true;
   }

@@ -34,11 +34,10 @@ void Survey::mark_scope(const Scope& scope) {
   for (const auto& [guid, number] : scope.places) {
     const auto found = find_node(guid);
     if (!found) continue;
-    const NodeIndex node = *found;
-    for (PortNumber each = 0; each <= inventory_.nodes[node].info.port_count(); ++each) {
-      if (number != 0 && each != number) continue;
-      marks(inventory_.endport_of({node, each})).wanted = true;
-      if (number != 0) marks({node, each}).doubted = true;
+    for (const PortRef port : inventory_.sockets(*found, 0)) {
+      if (number != 0 && port.number != number) continue;
+      marks(inventory_.endport_of(port)).wanted = true;
+      if (number != 0) marks(port).doubted = true;
     }
   }
 }
@@ -82,8 +81,7 @@ void Survey::next_round() {
 
 bool Survey::pursue_node(NodeIndex node) {
   bool has_work = false;
-  for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
-    const PortRef ref{node, number};
+  for (const PortRef ref : inventory_.sockets(node, 0)) {
     if (inventory_.endport_of(ref) == ref) has_work |= pursue_visit(ref);
     if (inventory_.leads_out(ref)) has_work |= pursue_doubt(ref);
   }
@@ -101,11 +99,10 @@ void Survey::forget_unjoined_nodes(const std::vector<bool>& joined) {
     any_forgotten = true;
   }
   for (NodeIndex node = 0; any_forgotten && node < joined.size(); ++node) {
-    for (PortNumber number = 1; joined[node] && number <= inventory_.nodes[node].info.port_count();
-         ++number) {
-      const PortRef far = inventory_.port({node, number}).seen;
-      if (!far || joined[far.node]) continue;
-      Marks& near = marks({node, number});
+    for (const PortRef port : inventory_.sockets(node)) {
+      const PortRef far = inventory_.port(port).seen;
+      if (!joined[node] || !far || joined[far.node]) continue;
+      Marks& near = marks(port);
       // A node whose own port denies the cable is found and forgotten in every round.
       if (near.fresh_starts == kMostFreshStarts) continue;
       ++near.fresh_starts;
@@ -172,8 +169,7 @@ bool Survey::check_way_to(PortRef ref) {
 }
 
 void Survey::blame_unmatched_cables(NodeIndex node) {
-  for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
-    const PortRef near{node, number};
+  for (const PortRef near : inventory_.sockets(node)) {
     if (!marks(near).sighted || !inventory_.leads_out(near) || !is_unmatched(near)) continue;
     const PortRef far = inventory_.port(near).seen;
     const Trouble far_trouble = inventory_.port(far).link_trouble;
@@ -194,15 +190,15 @@ bool Survey::is_remembered(PortRef port, Guid far) const {
 // manager is then cut off: another manager may be running the rest, out of this one's sight.
 bool Survey::shun_idle_twins() {
   for (const NodeIndex node : marked_) {
-    for (PortNumber number = 1; number <= inventory_.nodes[node].info.port_count(); ++number) {
-      const PortRecord& port = inventory_.port({node, number});
+    for (const PortRef near : inventory_.sockets(node)) {
+      const PortRecord& port = inventory_.port(near);
       if (port.link_trouble != Trouble::duplicate) continue;
       const auto twin = find_node(port.seen_guid);
       if (!twin || *twin == inventory_.local.node || !inventory_.nodes[*twin].is_switch() ||
           !inventory_.is_idle(*twin))
         continue;
       const bool is_newcomer =
-          is_remembered({node, number}, port.seen_guid) &&
+          is_remembered(near, port.seen_guid) &&
           std::ranges::none_of(inventory_.nodes[*twin].ports, [&](const PortRecord& own) {
             return is_remembered(own.seen, port.seen_guid);
           });
@@ -226,17 +222,12 @@ void Survey::start_over() {
   marked_.clear();
   marks_.clear();
   find_local_port();
-  courier_.then([this] {
-    if (done_) next_round();
-  });
 }
 
 void Survey::finish() {
   const Done done = std::move(done_);
-  if (!inventory_.port(inventory_.local).read) {
-    return done(
-        tl::unexpected(Error{"the local port does not report its state. Check its firmware."}));
-  }
+  if (!inventory_.port(inventory_.local).read)
+    return done(fail("the local port does not report its state. Check its firmware."));
   done(std::move(inventory_));
 }
 

@@ -53,6 +53,8 @@ struct Fault {
 
 }  // namespace weft::fabric
 
+namespace weft {}  // namespace weft
+
 namespace weft {
 using fabric::Fault;
 using fabric::Place;

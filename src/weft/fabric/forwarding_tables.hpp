@@ -63,6 +63,8 @@ class ForwardingTables {
 
 }  // namespace weft::fabric
 
+namespace weft {}  // namespace weft
+
 namespace weft {
 using fabric::ForwardingTables;
 }  // namespace weft

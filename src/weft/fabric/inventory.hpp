@@ -65,6 +65,10 @@ struct Inventory {
   PortRecord& edit(PortRef ref) { return nodes.edit(ref.node).ports[ref.number]; }
   const PortRecord& port(PortRef ref) const { return nodes[ref.node].ports[ref.number]; }
 
+  auto sockets(NodeIndex node, unsigned first = 1) const {
+    return port_range(node, first, nodes[node].ports.size() - 1);
+  }
+
   /// The endport that holds a port's LID, M_Key and capabilities.
   PortRef endport_of(PortRef ref) const {
     return nodes[ref.node].is_switch() ? PortRef{ref.node, 0} : ref;
@@ -108,6 +112,8 @@ struct Inventory {
 };
 
 }  // namespace weft::fabric
+
+namespace weft {}  // namespace weft
 
 namespace weft {
 using fabric::Inventory;

@@ -34,6 +34,13 @@ struct PortRef {
   friend auto operator<=>(PortRef, PortRef) = default;
 };
 
+/// The ports of a node, from number `first` to `last`.
+inline auto port_range(NodeIndex node, unsigned first, unsigned last) {
+  return std::views::iota(first, last + 1) | std::views::transform([node](unsigned number) {
+           return PortRef{node, static_cast<PortNumber>(number)};
+         });
+}
+
 /// An endport is port 0 of a switch or a cabled port of another node. Only it has a GUID and LIDs.
 struct Port {
   Guid guid;
@@ -98,10 +105,12 @@ class Topology {
   std::span<const Port> ports(NodeIndex index) const { return ports_[index]; }
   /// The ports of a node, from number `first` on.
   auto sockets(NodeIndex index, unsigned first = 1) const {
-    return std::views::iota(first, static_cast<unsigned>(ports_[index].size())) |
-           std::views::transform([index](unsigned number) {
-             return PortRef{index, static_cast<PortNumber>(number)};
-           });
+    return port_range(index, first, ports_[index].size() - 1);
+  }
+  /// Those of all switches, from number 1 on.
+  auto switch_sockets() const {
+    return switches() | std::views::transform([this](NodeIndex index) { return sockets(index); }) |
+           std::views::join;
   }
   const Port& port(PortRef ref) const { return ports_[ref.node][ref.number]; }
   PortIndex index_of(PortRef ref) const { return node(ref.node).first_port + ref.number; }
@@ -209,6 +218,10 @@ class TopologyBuilder {
 };
 
 }  // namespace weft::fabric
+
+namespace weft {
+// Like Guid and Lid, these are the words of every layer.
+}  // namespace weft
 
 namespace weft {
 // Like Guid and Lid, these are the words of every layer.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
-#include "weft/sm/apply/m_keys.hpp"
+#include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
 namespace {

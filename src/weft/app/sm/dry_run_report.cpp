@@ -6,8 +6,8 @@
 #include "weft/app/sm/dry_run.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
-#include "weft/sm/apply/partitions.hpp"
 #include "weft/sm/apply/port_settings.hpp"
+#include "weft/sm/apply/stages.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
 
 namespace weft::app {

@@ -106,9 +106,7 @@ std::vector<Guid> order_with_frozen_last(const Topology& topology, const Routes&
   fabric::TopologyBuilder builder(topology);
   for (const NodeIndex node : topology.switches()) {
     if (answers(topology.node(node).guid)) continue;
-    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      builder.disconnect({node, static_cast<PortNumber>(number)});
-    }
+    for (const PortRef end : topology.sockets(node)) builder.disconnect(end);
   }
   const SwitchGraph rest(std::move(builder).build());
   std::vector<Guid> order = connected_order(rest, vertices_of(rest, ideal.order)).guids(rest);

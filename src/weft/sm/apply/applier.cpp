@@ -1,10 +1,6 @@
 #include "weft/sm/apply/applier.hpp"
 
-#include "weft/sm/apply/focus.hpp"
-#include "weft/sm/apply/m_keys.hpp"
-#include "weft/sm/apply/partitions.hpp"
-#include "weft/sm/apply/ports.hpp"
-#include "weft/sm/apply/switches.hpp"
+#include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
 namespace {

@@ -1,6 +1,6 @@
-#include "weft/sm/apply/focus.hpp"
-
 #include <algorithm>
+
+#include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
 namespace {

@@ -1,9 +1,8 @@
-#include "weft/sm/apply/m_keys.hpp"
-
 #include <algorithm>
 
 #include "weft/base/text.hpp"
 #include "weft/sm/apply/port_settings.hpp"
+#include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
 namespace {
@@ -41,9 +40,7 @@ void find_hidden_key(Programming& job, PortRef ref) {
 
 void replace_former_m_keys(Programming& job) {
   if (job.ring.former().empty()) return;
-  const std::span endports(job.plan.changed.endports);
-  job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
-    const PortRef ref = endports[i];
+  job.courier.for_each_of(job.plan.changed.endports, [&job](PortRef ref) {
     if (!job.can_write(ref)) return;
     const fabric::PortRecord& port = job.inventory.port(ref);
     if (job.ring.is_former(port.info.m_key())) return write_m_key(job, ref, port.info.m_key());

@@ -1,13 +1,10 @@
-#include "weft/sm/apply/partitions.hpp"
-
 #include <algorithm>
 #include <memory>
 #include <set>
 #include <utility>
 
 #include "weft/policy/key_table.hpp"
-#include "weft/sm/apply/ports.hpp"
-#include "weft/sm/apply/qos.hpp"
+#include "weft/sm/apply/stages.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
 #include "weft/sm/tenancy/key_tables.hpp"
 

@@ -103,9 +103,8 @@ std::vector<Fault> policy_faults(const Plan& plan, const Inventory& inventory,
   PolicyAudit audit{plan, inventory};
   for (const PortRef endport : extent.endports) audit.check_stale_keys(endport);
   for (const NodeIndex node : extent.nodes) {
-    for (PortNumber number = 0; number <= plan.topology->node(node).port_count; ++number) {
-      const PortRef ref{node, number};
-      if (!plan.managed[node] || (number != 0 && !plan.topology->port(ref).peer)) continue;
+    for (const PortRef ref : plan.topology->sockets(node, 0)) {
+      if (!plan.managed[node] || (ref.number != 0 && !plan.topology->port(ref).peer)) continue;
       audit.check_size(ref);
       audit.check_enforcement(ref);
       audit.check_qos(ref);

@@ -1,9 +1,8 @@
-#include "weft/sm/apply/ports.hpp"
-
 #include <algorithm>
 
 #include "weft/base/text.hpp"
 #include "weft/sm/apply/port_settings.hpp"
+#include "weft/sm/apply/stages.hpp"
 #include "weft/sm/sweep/link_health.hpp"
 
 namespace weft::sm {
@@ -178,9 +177,9 @@ std::vector<bool> find_switches_before_lost_tenants(const Programming& job) {
   for (NodeIndex node = 0; node < found.size(); ++node) {
     const fabric::Node& device = job.topology().node(node);
     if (job.plan.managed[node] || device.is_built_in) continue;
-    for (PortNumber number = 1; device.is_switch() && number <= device.port_count; ++number) {
-      if (job.inventory.leads_out_of_sight({node, number})) found[node] = true;
-    }
+    found[node] = std::ranges::any_of(job.topology().sockets(node), [&](PortRef port) {
+      return job.inventory.leads_out_of_sight(port);
+    });
     if (found[node] || !device.is_switch()) open.push_back(node);
   }
   for (std::size_t next = 0; next < open.size(); ++next) {
@@ -203,14 +202,10 @@ void program_local_endport(Programming& job) {
 }
 
 void program_endports(Programming& job) {
-  const std::span endports(job.plan.changed.endports);
-  job.courier.for_each(endports.size(), [&job, endports](std::size_t i) {
-    if (job.inventory.nodes[endports[i].node].is_settled) return;
-    if (!job.can_write(endports[i])) {
-      job.out_of_touch.insert(fabric::place_of(job.topology(), endports[i]));
-    } else if (endports[i] != job.inventory.local) {
-      program_endport(job, endports[i]);
-    }
+  job.courier.for_each_of(job.plan.changed.endports, [&job](PortRef ref) {
+    if (job.inventory.nodes[ref.node].is_settled) return;
+    if (!job.can_write(ref)) return void(job.out_of_touch.insert(place_of(job.topology(), ref)));
+    if (ref != job.inventory.local) program_endport(job, ref);
   });
 }
 
@@ -234,20 +229,17 @@ void arm_links(Programming& job) {
 }
 
 void confirm_armed_links(Programming& job) {
-  job.for_each_port([&job](PortRef near) {
-    const PortRef far = job.topology().port(near).peer;
-    if (!far || job.inventory.port(near).info.state() != PortState::armed || !job.can_write(far))
-      return;
-    if (is_prober(job, near, far)) confirm_link(job, near, far);
-  });
-  // A drained cable is never armed. Its second probe may yet show that it leads to a switch's twin.
   job.for_each_socket([&job](PortRef near) {
     const PortRecord& port = job.inventory.port(near);
     const PortRef far = job.inventory.peer(near);
-    if (far && !port.probed && !port.is_active() && port.link_trouble == fabric::Trouble::none &&
-        !job.topology().port(near).peer && job.inventory.leads_out(near) && job.can_write(near) &&
-        job.inventory.answers(far) && is_prober(job, near, far))
-      confirm_link(job, near, far);
+    if (!far || port.is_active() || !job.can_write(near)) return;
+    // A drained cable is never armed. Its second probe may yet show that it leads to a switch's
+    // twin.
+    const bool is_due = job.topology().port(near).peer
+                            ? port.info.state() == PortState::armed && job.can_write(far)
+                            : !port.probed && port.link_trouble == fabric::Trouble::none &&
+                                  job.inventory.leads_out(near) && job.inventory.answers(far);
+    if (is_due && is_prober(job, near, far)) confirm_link(job, near, far);
   });
 }
 
@@ -259,7 +251,7 @@ void activate_links(Programming& job, LinkEnds ends) {
 
 void reregister_clients(Programming& job) {
   job.courier.for_each(job.to_reregister.size(), [&job](std::size_t i) {
-    const PortRef ref = job.to_reregister[i];
+    const PortRef ref = job.to_reregister[i];  // replies may add to the list
     if (!job.can_write(ref)) return;
     PortInfo wanted = wanted_for(job, ref);
     wanted.set_client_reregister(true);
@@ -271,8 +263,7 @@ void reregister_clients(Programming& job) {
 void reset_unknown_links(Programming& job) {
   const std::vector<bool> hides_tenants = find_switches_before_lost_tenants(job);
   for (const NodeIndex node : job.focus.switches) {
-    for (PortNumber number = 1; number <= job.topology().node(node).port_count; ++number) {
-      const PortRef ref{node, number};
+    for (const PortRef ref : job.topology().sockets(node)) {
       const PortRecord& port = job.inventory.port(ref);
       const bool unknown = port.link_trouble != fabric::Trouble::none && !port.seen &&
                            !std::ranges::binary_search(job.plan.inlets, ref);

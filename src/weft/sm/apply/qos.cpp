@@ -1,10 +1,9 @@
-#include "weft/sm/apply/qos.hpp"
-
 #include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
-#include <ranges>
+
+#include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
 namespace {
@@ -17,8 +16,7 @@ constexpr std::uint32_t kEveryOutputPort = 1U << 16U;
 constexpr std::uint32_t kEveryInputPort = 1U << 17U;
 
 const policy::Lanes& lanes_for(const Programming& job, PortRef ref) {
-  return job.plan.policy->policy().options.lanes_of(
-      policy::kind_of(job.topology().node(ref.node).type, ref.number));
+  return job.plan.policy->policy().options.lanes_of(kind_of(job.topology(), ref));
 }
 
 std::uint64_t digest_of(const policy::Lanes& lanes) {
@@ -68,12 +66,9 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
 
   /// Routes from a switch that is not in the plan may still come in at `input`, and rely on the
   /// lane that they have.
-  bool must_keep_lane_of(unsigned input) const {
-    const PortRef far = job_.topology().port(ref_).peer;
-    return !route_lanes().empty() && port_.is_active() &&
-           job_.topology().node(far.node).is_switch() &&
-           std::ranges::binary_search(job_.plan.unplanned_links,
-                                      PortRef{ref_.node, static_cast<PortNumber>(input)});
+  bool must_keep_lane_of(PortRef input) const {
+    return !route_lanes().empty() && port_.is_active() && job_.topology().is_trunk(ref_) &&
+           std::ranges::binary_search(job_.plan.unplanned_links, input);
   }
 
   void map_route_lanes() {
@@ -81,14 +76,11 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
         wire::count_of_lanes(port_.info.operational_vls())) {
       return job_.fail(ref_, "its lanes", "it has fewer than it offered");
     }
-    for (unsigned input = 0; input <= job_.topology().node(ref_.node).port_count; ++input) {
+    for (const PortRef input : job_.topology().sockets(ref_.node, 0)) {
       if (must_keep_lane_of(input)) continue;
-      const std::uint32_t modifier = SlToVlTable::modifier(input, ref_.number);
-      const SlToVlTable& table = route_lanes().table(switch_index(), input, ref_.number);
-      const bool is_in_use =
-          port_.is_active() &&
-          job_.inventory.port({ref_.node, static_cast<PortNumber>(input)}).is_active();
-      if (is_in_use && job_.plan.inherits_lanes) {
+      const std::uint32_t modifier = SlToVlTable::modifier(input.number, ref_.number);
+      const SlToVlTable& table = route_lanes().table(switch_index(), input.number, ref_.number);
+      if (job_.plan.inherits_lanes && port_.is_active() && job_.inventory.port(input).is_active()) {
         expect(modifier, table);
       } else {
         ensure(modifier, modifier, table);
@@ -110,15 +102,15 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
   void map_every_input(const SlToVlTable& table) {
     const fabric::NodeRecord& node = job_.inventory.nodes[ref_.node];
     const PortNumber last = node.info.port_count();
+    const auto inputs = job_.topology().sockets(ref_.node, 0);
     const bool keeps_some =
-        std::ranges::any_of(std::views::iota(0U, last + 1U),
-                            [this](unsigned input) { return must_keep_lane_of(input); });
+        std::ranges::any_of(inputs, [this](PortRef input) { return must_keep_lane_of(input); });
     if ((node.switch_info->optimized_sl_to_vl() & 1U) != 0 && !keeps_some) {
       // The input that any manager writes last stands for the others.
       return ensure(SlToVlTable::modifier(last, ref_.number), kEveryInputPort | ref_.number, table);
     }
-    for (unsigned input = 0; input <= last; ++input) {
-      const std::uint32_t modifier = SlToVlTable::modifier(input, ref_.number);
+    for (const PortRef input : inputs) {
+      const std::uint32_t modifier = SlToVlTable::modifier(input.number, ref_.number);
       if (!must_keep_lane_of(input)) ensure(modifier, modifier, table);
     }
   }
@@ -182,12 +174,11 @@ using LaneDigests = std::array<std::uint64_t, policy::kPortKinds>;
 void program_lanes(Programming& job, NodeIndex index, const LaneDigests& digests,
                    const std::optional<SlToVlTable>& already) {
   const fabric::Node& node = job.topology().node(index);
-  for (PortNumber number = 0; number <= node.port_count; ++number) {
-    const PortRef ref{index, number};
-    const bool in_use = number == 0 ? node.enhanced_port0 : !!job.topology().port(ref).peer;
+  for (const PortRef ref : job.topology().sockets(index, 0)) {
+    const bool in_use = ref.number == 0 ? node.enhanced_port0 : !!job.topology().port(ref).peer;
     const fabric::PortRecord& port = job.inventory.port(ref);
     const std::uint64_t digest =
-        mix_bits(digests[static_cast<std::size_t>(policy::kind_of(node.type, number))] +
+        mix_bits(digests[static_cast<std::size_t>(policy::kind_of(node.type, ref.number))] +
                  static_cast<unsigned>(port.info.operational_vls())) |
         1U;
     // Only a port that has stayed up is sure to have kept its tables.
@@ -201,16 +192,15 @@ void program_lanes(Programming& job, NodeIndex index, const LaneDigests& digests
 
 void program_route_lanes(Programming& job, NodeIndex index) {
   const fabric::Node& node = job.topology().node(index);
-  for (unsigned number = 1; number <= node.port_count; ++number) {
-    const PortRef ref{index, static_cast<PortNumber>(number)};
+  for (const PortRef ref : job.topology().sockets(index)) {
     if (!job.topology().port(ref).peer || !job.can_write(ref)) continue;
     const fabric::PortRecord& port = job.inventory.port(ref);
     auto digest = static_cast<std::uint64_t>(port.info.operational_vls());
-    for (unsigned input = 0; input <= node.port_count; ++input) {
-      const SlToVlTable& table = job.plan.routes->lanes.table(node.switch_index, input, number);
+    for (const PortRef input : job.topology().sockets(index, 0)) {
+      const SlToVlTable& table =
+          job.plan.routes->lanes.table(node.switch_index, input.number, ref.number);
       // The table of an unplanned input may be left as it is, and must be written once that ends.
-      const bool is_unplanned = std::ranges::binary_search(
-          job.plan.unplanned_links, PortRef{index, static_cast<PortNumber>(input)});
+      const bool is_unplanned = std::ranges::binary_search(job.plan.unplanned_links, input);
       digest = mix_bits(digest + (is_unplanned ? wire::kMaxPorts : table.entry(0))) | 1U;
     }
     if (port.lane_tables == digest && port.is_active()) continue;
@@ -249,18 +239,15 @@ PortRef model_port(const Programming& job, NodeIndex index) {
 
 void program_qos(Programming& job) {
   if (!job.plan.routes->lanes.empty()) {
-    const std::span<const NodeIndex> switches = job.topology().switches();
-    return job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
-      program_route_lanes(job, switches[i]);
-    });
+    return job.courier.for_each_of(job.topology().switches(),
+                                   [&job](NodeIndex node) { program_route_lanes(job, node); });
   }
   const policy::Options& options = job.plan.policy->policy().options;
   if (options.route_lanes > 1) fit_tables_to_new_links(job, options.route_lanes);
   if (!options.qos) return;
   LaneDigests digests{};
   std::ranges::transform(options.lanes, digests.begin(), digest_of);
-  job.courier.for_each(job.plan.changed.nodes.size(), [&job, digests](std::size_t i) {
-    const NodeIndex node = job.plan.changed.nodes[i];
+  job.courier.for_each_of(job.plan.changed.nodes, [&job, digests](NodeIndex node) {
     const PortRef model = model_port(job, node);
     if (!model) return program_lanes(job, node, digests, std::nullopt);
     const SlToVlTable table =

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <optional>
 
 #include "weft/sm/observer.hpp"
+#include "weft/sm/sweep/agenda.hpp"
 
 namespace weft::sm {
 
@@ -35,9 +35,7 @@ struct Setback {
   Fault fault;
 
   void note(Fault why, TimePoint now) {
-    constexpr Duration kFirstRest = std::chrono::milliseconds(20);
-    constexpr unsigned kMostDoublings = 9;
-    resting_until = now + kFirstRest * (1U << std::min(failures++, kMostDoublings));
+    resting_until = now + retry_delay(++failures);
     fault = std::move(why);
   }
   /// One or two failures are usual while a sweep finds new paths around a pulled cable.

@@ -1,8 +1,8 @@
-#include "weft/sm/apply/switches.hpp"
-
 #include <algorithm>
 #include <map>
 #include <memory>
+
+#include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
 namespace {
@@ -36,8 +36,7 @@ void identify_switch(discover::Courier& courier, const Inventory& inventory, Nod
 /// A change between the survey and the clearing of PortStateChange leaves no trace. Armed ports
 /// are about to be written, which shows any change; the others must be read again.
 void list_ports_to_recheck(Programming& job, NodeIndex node) {
-  for (PortNumber number = 0; number <= job.topology().node(node).port_count; ++number) {
-    const PortRef ref{node, number};
+  for (const PortRef ref : job.topology().sockets(node, 0)) {
     const bool is_armed = job.inventory.port(ref).info.state() == wire::PortState::armed;
     if (!is_armed || !job.topology().port(ref).peer) job.to_recheck.push_back(ref);
   }
@@ -114,8 +113,7 @@ template <class Choose>
 void write_differences(Programming& job, std::span<const NodeIndex> switches, Choose is_chosen) {
   const ForwardingTables& wanted = job.plan.routes->tables;
   const auto differing = std::make_shared<std::vector<NodeIndex>>();
-  job.courier.for_each(switches.size(), [=, &job, &wanted](std::size_t i) {
-    const NodeIndex node = switches[i];
+  job.courier.for_each_of(switches, [=, &job, &wanted](NodeIndex node) {
     const SwitchIndex index = job.topology().node(node).switch_index;
     if (!job.plan.managed[node] || job.plan.is_frozen[index] || !is_chosen(node)) return;
     SwitchTable& table = job.tables.of(job.topology().node(node).guid);
@@ -167,9 +165,7 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
 }
 
 void confirm_switches(Programming& job) {
-  const auto switches = job.topology().switches();
-  job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
-    const NodeIndex node = switches[i];
+  job.courier.for_each_of(job.topology().switches(), [&job](NodeIndex node) {
     if (!job.can_write({node, 0})) return;
     identify_switch(job.courier, job.inventory, node,
                     [&job, node](const mad::Failure& failure, Guid other) {
@@ -207,19 +203,16 @@ void confirm_last_hops(Programming& job, const routing::WriteSchedule& schedule)
   }
   for (auto& [node, ports] : beyond) {
     if (ports.size() <= 2 || !job.can_write({node, 0})) continue;
-    job.courier.get<wire::SwitchInfo>(job.agent_of({node, 0}), 0,
-                                      [&job, ports = std::move(ports)](const auto& reply) {
-                                        if (!reply || reply->port_state_change()) return;
-                                        for (const Guid port : ports)
-                                          job.courier.trust_path_to(port);
-                                      });
+    const auto on_reply = [&job, ports = std::move(ports)](const auto& reply) {
+      if (!reply || reply->port_state_change()) return;
+      for (const Guid port : ports) job.courier.trust_path_to(port);
+    };
+    job.courier.get<wire::SwitchInfo>(job.agent_of({node, 0}), 0, on_reply);
   }
 }
 
 void clear_above_tops(Programming& job) {
-  const std::span switches(job.plan.changed.switches);
-  job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
-    const NodeIndex node = switches[i];
+  job.courier.for_each_of(job.plan.changed.switches, [&job](NodeIndex node) {
     const Lid top = job.tables.of(job.topology().node(node).guid).top();
     if (top < job.plan.routes->tables.top_lid() && job.can_write({node, 0}) &&
         !job.inventory.is_idle(node))
@@ -228,16 +221,14 @@ void clear_above_tops(Programming& job) {
 }
 
 void program_switch_info(Programming& job) {
-  const std::span switches(job.plan.changed.switches);
-  job.courier.for_each(switches.size(), [&job, switches](std::size_t i) {
-    if (job.plan.managed[switches[i]]) write_switch_info(job, switches[i]);
+  job.courier.for_each_of(job.plan.changed.switches, [&job](NodeIndex node) {
+    if (job.plan.managed[node]) write_switch_info(job, node);
   });
 }
 
 void write_blocks(Programming& job, std::span<const routing::BlockWrite> writes) {
-  job.courier.for_each(writes.size(), [&job, writes](std::size_t i) {
-    write_block(job, job.topology().switches()[writes[i].switch_index], writes[i].block,
-                writes[i].ports);
+  job.courier.for_each_of(writes, [&job](const routing::BlockWrite& each) {
+    write_block(job, job.topology().switches()[each.switch_index], each.block, each.ports);
   });
 }
 

@@ -36,9 +36,8 @@ MulticastTrees present_trees(const MulticastInput& input) {
   for (auto& [mlid, ports] : trees) {
     for (std::size_t i = ports.size(); i-- > 0;) {
       const PortRef far = topology.port(ports[i]).peer;
-      for (PortNumber number = 1;
-           unread.contains(far.node) && number <= topology.node(far.node).port_count; ++number) {
-        const PortRef exit{far.node, number};
+      if (!unread.contains(far.node)) continue;
+      for (const PortRef exit : topology.sockets(far.node)) {
         if (topology.is_trunk(exit) ||
             std::ranges::binary_search(input.plan->unplanned_links, exit))
           ports.push_back(exit);
@@ -97,19 +96,16 @@ void add_hidden_receivers(const Plan& plan, const MulticastTrees& present,
 routing::MulticastLimits multicast_limits(const MulticastInput& input, const Topology& cabling) {
   routing::MulticastLimits limits{.leaks = input.plan->unplanned_links};
   for (std::size_t index = 0; index < input.views.size(); ++index) {
-    const NodeIndex node = cabling.switches()[index];
-    for (PortNumber number = 1; !input.writable[index] && number <= cabling.node(node).port_count;
-         ++number) {
-      if (!cabling.port({node, number}).peer && input.plan->topology->is_trunk({node, number}))
-        limits.leaks.push_back({node, number});
+    const bool is_writable = input.writable[index];
+    limits.writable.push_back(is_writable ? input.views[index]->acknowledged.capacity() : 0);
+    if (is_writable) continue;
+    for (const PortRef port : cabling.sockets(cabling.switches()[index])) {
+      if (!cabling.port(port).peer && input.plan->topology->is_trunk(port))
+        limits.leaks.push_back(port);
     }
   }
   std::ranges::copy(input.plan->crossings, std::back_inserter(limits.leaks));
   sort_ports(limits.leaks);
-  for (std::size_t index = 0; index < input.views.size(); ++index) {
-    limits.writable.push_back(input.writable[index] ? input.views[index]->acknowledged.capacity()
-                                                    : 0);
-  }
   if (!input.subnet) return limits;
   for (const fabric::NodeRecord& node : input.subnet->inventory.nodes) {
     for (const fabric::PortRecord& port : node.ports) {

@@ -37,21 +37,12 @@ bool was_recabled(const Plan& before, const Plan& after) {
   if (before.routes == after.routes || after.lost_trunks) return false;
   const Topology& old = *before.topology;
   const Topology& now = *after.topology;
-  for (const NodeIndex node : now.switches()) {
-    const auto old_node = old.find(now.node(node).guid);
-    if (!old_node) continue;
-    const auto old_ports = old.ports(*old_node);
-    const auto ports = now.ports(node);
-    for (std::size_t number = 1; number < std::min(ports.size(), old_ports.size()); ++number) {
-      const PortRef was = old_ports[number].peer;
-      const PortRef is = ports[number].peer;
-      if (was && is && now.node(is.node).is_switch() &&
-          old.node(was.node).guid != now.node(is.node).guid) {
-        return true;
-      }
-    }
-  }
-  return false;
+  return std::ranges::any_of(now.switch_sockets(), [&](PortRef end) {
+    if (!now.is_trunk(end)) return false;
+    const PortRef was = old.find(place_of(now, end));
+    return was && old.port(was).peer &&
+           old.node(old.port(was).peer.node).guid != now.node(now.port(end).peer.node).guid;
+  });
 }
 
 }  // namespace
@@ -95,7 +86,7 @@ void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
     if (!plan.managed[node]) continue;
     const fabric::NodeRecord& record = inventory.nodes[node];
     const wire::SwitchInfo& info = *record.switch_info;
-    // No manager has routed through it since it was reset, which emptied its table.
+    // No manager has routed through it since it was reset.
     const bool is_blank = !info.linear_fdb_top();
     std::shared_ptr<Switch>& state = kept[topology.node(node).guid];
     const auto old = switches_.find(topology.node(node).guid);
@@ -113,12 +104,14 @@ void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
     } else {
       const fabric::MulticastTable empty(topology.node(node).port_count, info.multicast_fdb_cap());
       const std::size_t all = empty.block_capacity();
-      const std::size_t blocks = std::min(all, blocks_below_top(record).value_or(all));
+      // A master that missed a reset may have written MFT blocks since. They forward nothing
+      // above the top, which a blank switch gets before any of its links is activated.
+      const std::size_t blocks = is_blank && has_multicast_top(record)
+                                     ? 0
+                                     : std::min(all, blocks_below_top(record).value_or(all));
       state = std::make_shared<Switch>(Switch{
-          .view =
-              std::make_shared<MulticastView>(MulticastView{.acknowledged = empty,
-                                                            .known_blocks = is_blank ? all : blocks,
-                                                            .is_read = is_blank || blocks == 0}),
+          .view = std::make_shared<MulticastView>(MulticastView{
+              .acknowledged = empty, .known_blocks = blocks, .is_read = is_blank || blocks == 0}),
           .blocks_to_read = is_blank ? 0 : blocks,
           .must_read = !is_blank && blocks != 0,
           .top = is_blank ? kLastUnicastLid : info.multicast_fdb_top()});
@@ -130,8 +123,7 @@ void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
     if (has_multicast_top(record) && info.multicast_fdb_top() != state->top)
       inventory.nodes.edit(node).switch_info->set_multicast_fdb_top(state->top);
   }
-  // A switch that was reset is read all the same if others hold trees: an earlier master that had
-  // missed the reset may have written multicast entries to it, but no LinearFDBTop.
+  // A blank switch that has no top is read, as far as others hold trees.
   for (Switch* state : blank) {
     state->blocks_to_read = std::min(blocks_in_use, state->view->known_blocks);
     state->must_read = state->blocks_to_read != 0;
@@ -153,11 +145,10 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
     target.state = switches_.at(topology.node(node).guid);
     if (inventory.answers({node, 0})) target.path = discover::agent_of(inventory, {node, 0});
     target.has_top = has_multicast_top(inventory.nodes[node]);
-    for (unsigned number = 1; !scene.subnet && number <= topology.node(node).port_count; ++number) {
-      const PortRef port{node, static_cast<PortNumber>(number)};
-      const PortRef far = topology.port(port).peer;
-      if (far && topology.node(far.node).is_switch() &&
-          !(inventory.port(port).is_active() && inventory.port(far).is_active()))
+    if (scene.subnet) continue;
+    for (const PortRef port : topology.sockets(node)) {
+      if (topology.is_trunk(port) && !(inventory.port(port).is_active() &&
+                                       inventory.port(topology.port(port).peer).is_active()))
         scene.idle_trunks.push_back(port);
     }
   }

@@ -114,8 +114,7 @@ void MulticastProgrammer::set_bits() {
 }
 
 void MulticastProgrammer::write(const std::vector<MulticastWrite>& writes, Step next) {
-  round_->courier.for_each(writes.size(), [this, &writes](std::size_t i) {
-    const MulticastWrite& sent = writes[i];
+  round_->courier.for_each_of(writes, [this](const MulticastWrite& sent) {
     const Target& target = round_->scene->targets[sent.index];
     if (!round_->writable[sent.index]) return;
     MulticastView& view = *target.state->view;

@@ -1,9 +1,8 @@
-#include "weft/sm/plan/absent_hosts.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include "weft/sm/plan/found_routes.hpp"
+#include "weft/sm/plan/steps.hpp"
 
 namespace weft::sm {
 namespace {

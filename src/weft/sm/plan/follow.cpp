@@ -1,8 +1,7 @@
-#include "weft/sm/plan/follow.hpp"
-
 #include <algorithm>
 
 #include "weft/routing/repair/lost_trunks.hpp"
+#include "weft/sm/plan/steps.hpp"
 
 namespace weft::sm {
 namespace {

@@ -1,25 +1,23 @@
-#include "weft/sm/plan/hidden_keys.hpp"
-
 #include <algorithm>
 
 #include "weft/base/text.hpp"
 #include "weft/sm/plan/islands.hpp"
+#include "weft/sm/plan/steps.hpp"
 
 namespace weft::sm {
 namespace {
 
 /// The inlets that lead to just one port. The others may all lead to the same silent switch.
-std::set<PortRef> find_host_inlets(const PlanInput& input, const Exits& exits) {
+std::set<PortRef> find_host_inlets(const PlanInput& input, const HiddenRegions& hidden) {
   std::map<PortRef, std::set<unsigned>> ports_beyond;
   std::set<PortRef> shared;
-  for (const auto& [lid, ports] : exits) {
-    for (const PortRef exit : ports) ports_beyond[exit].insert(lid.value >> input.settings.lmc);
-    if (ports.size() > 1) shared.insert(ports.begin(), ports.end());
+  for (const auto& [lid, exits] : hidden.exits()) {
+    for (const PortRef exit : exits) ports_beyond[exit].insert(lid.value >> input.settings.lmc);
+    if (exits.size() > 1) shared.insert(exits.begin(), exits.end());
   }
   std::set<PortRef> inlets;
   for (const auto& [exit, ports] : ports_beyond) {
-    const Guid far = input.cables.far_end(fabric::place_of(input.snapshot.topology, exit));
-    if (ports.size() == 1 && !shared.contains(exit) && !input.cables.switches().contains(far))
+    if (ports.size() == 1 && !shared.contains(exit) && !hidden.is_switch(hidden.beyond(exit)))
       inlets.insert(exit);
   }
   return inlets;
@@ -65,24 +63,24 @@ std::vector<PortRef> find_inlets_apart(const PlanInput& input, const Plan& plan)
 
 }  // namespace
 
-void cut_inlets_to_removed_keys(const PlanInput& input, const Exits& exits, Plan& plan) {
+void cut_inlets_to_removed_keys(const PlanInput& input, const HiddenRegions& hidden, Plan& plan) {
   const RemovedKeys& removed = *plan.removed_keys;
   std::set<PortRef> cut;
-  for (const auto& [lid, ports] : exits) {
+  for (const auto& [lid, ports] : hidden.exits()) {
     const bool is_hidden =
         std::ranges::binary_search(plan.hidden, lid, {}, &routing::HiddenLid::lid);
     if (is_hidden && removed.may_be_held_by(input.lids.holder_of(lid, input.settings.lmc)))
       cut.insert(ports.begin(), ports.end());
   }
   for (const PortRef inlet : plan.inlets) {
-    const Guid far = input.cables.far_end(fabric::place_of(input.snapshot.topology, inlet));
-    if (removed.is_unknown() || hides_removed_key(input, removed, far)) cut.insert(inlet);
+    if (removed.is_unknown() || hides_removed_key(input, removed, hidden.beyond(inlet)))
+      cut.insert(inlet);
   }
   if (!removed.is_open())
     std::ranges::copy(find_inlets_apart(input, plan), std::inserter(cut, cut.end()));
   if (cut.empty()) return;
 
-  const std::set<PortRef> host_inlets = find_host_inlets(input, exits);
+  const std::set<PortRef> host_inlets = find_host_inlets(input, hidden);
   const bool cuts_switches = !std::ranges::includes(host_inlets, cut);
   for (const PortRef inlet : plan.inlets) {
     if (cuts_switches && !host_inlets.contains(inlet)) cut.insert(inlet);

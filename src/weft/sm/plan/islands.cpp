@@ -8,9 +8,9 @@ Islands::Islands(const Topology& topology, const std::set<NodeIndex>& apart)
     : topology_(topology), parent_(topology.port_count()) {
   std::iota(parent_.begin(), parent_.end(), 0);
   for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
-      const PortRef far = topology.port({node, number}).peer;
-      if (far && !apart.contains(node) && !apart.contains(far.node)) join({node, number}, far);
+    for (const PortRef near : topology.sockets(node)) {
+      const PortRef far = topology.port(near).peer;
+      if (far && !apart.contains(node) && !apart.contains(far.node)) join(near, far);
     }
   }
 }
@@ -42,8 +42,8 @@ std::vector<bool> nodes_joined_to(const Topology& topology, PortRef start) {
 Topology running_links(const Topology& topology, const Inventory& inventory) {
   fabric::TopologyBuilder builder(topology);
   for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-    for (PortNumber number = 1; number <= topology.node(node).port_count; ++number) {
-      if (!inventory.port({node, number}).is_active()) builder.disconnect({node, number});
+    for (const PortRef end : topology.sockets(node)) {
+      if (!inventory.port(end).is_active()) builder.disconnect(end);
     }
   }
   return std::move(builder).build();

@@ -1,8 +1,7 @@
-#include "weft/sm/plan/link_lanes.hpp"
-
 #include <algorithm>
 
 #include "weft/sm/apply/port_settings.hpp"
+#include "weft/sm/plan/steps.hpp"
 
 namespace weft::sm {
 
@@ -14,8 +13,7 @@ fabric::LaneMap lanes_on_offer(const discover::Snapshot& snapshot, const Setting
   std::vector<std::uint8_t> lanes(topology.port_count(), 1);
   for (const NodeIndex node : topology.switches()) {
     if (!inventory.port({node, 0}).info.has(wire::capability::kSlMapping)) continue;
-    for (unsigned number = 1; number <= topology.node(node).port_count; ++number) {
-      const PortRef near{node, static_cast<PortNumber>(number)};
+    for (const PortRef near : topology.sockets(node)) {
       const PortRef far = topology.port(near).peer;
       const fabric::PortRecord& port = inventory.port(near);
       if (!far || port.lane_tables_refused) continue;

@@ -1,6 +1,6 @@
-#include "weft/sm/plan/lost_routes.hpp"
-
 #include <algorithm>
+
+#include "weft/sm/plan/steps.hpp"
 
 namespace weft::sm {
 namespace {

@@ -4,10 +4,8 @@
 #include <cassert>
 
 #include "weft/base/parallel.hpp"
-#include "weft/sm/plan/follow.hpp"
-#include "weft/sm/plan/ports.hpp"
-#include "weft/sm/plan/routes.hpp"
 #include "weft/sm/plan/silent_regions.hpp"
+#include "weft/sm/plan/steps.hpp"
 
 namespace weft::sm {
 

@@ -1,12 +1,9 @@
-#include "weft/sm/plan/ports.hpp"
-
 #include <algorithm>
 
 #include "weft/base/text.hpp"
-#include "weft/sm/plan/absent_hosts.hpp"
-#include "weft/sm/plan/hidden_lids.hpp"
 #include "weft/sm/plan/islands.hpp"
 #include "weft/sm/plan/silent_regions.hpp"
+#include "weft/sm/plan/steps.hpp"
 #include "weft/sm/plan/usable_cabling.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
 
@@ -62,13 +59,9 @@ Topology plan_cabling(const PlanInput& input, const std::set<Place>& cut_off, Pl
   }
   plan.drained = exclusions.avoided;
   exclusions.barred.insert(cut_off.begin(), cut_off.end());
-  for (const NodeIndex node : found.switches()) {
-    for (unsigned number = 1; number <= found.node(node).port_count; ++number) {
-      const PortRef near{node, static_cast<PortNumber>(number)};
-      if (inventory.loses_smps(near) && found.node(found.port(near).peer.node).is_switch()) {
-        exclusions.avoided.insert(fabric::place_of(found, near));
-      }
-    }
+  for (const PortRef near : found.switch_sockets()) {
+    if (inventory.loses_smps(near) && found.is_trunk(near))
+      exclusions.avoided.insert(place_of(found, near));
   }
   const Silence silence = plan_around_silence(input, exclusions);
   plan.held_cables = silence.held_cables;
@@ -139,20 +132,20 @@ Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
 
   plan.changed = fabric::Extent(*plan.topology);
 
-  auto wider = with_abandoned_trunks(plan, input.snapshot);
-  plan.cabling = wider ? std::make_shared<const Topology>(std::move(*wider)) : plan.topology;
-
   plan.policy =
       std::make_shared<const policy::PortPolicy>(input.policy, *plan.topology, inventory.local);
   for (const NodeIndex node : plan.topology->switches()) {
     plan.is_frozen.push_back(plan.managed[node] && !inventory.answers({node, 0}));
-    for (unsigned number = 1; number <= plan.topology->node(node).port_count; ++number) {
-      const PortRef port{node, static_cast<PortNumber>(number)};
+    for (const PortRef port : plan.topology->sockets(node)) {
       if (!plan.topology->port(port).peer && inventory.port(port).is_active() &&
           !host_behind(inventory, port))
         plan.unplanned_links.push_back(port);
     }
   }
+  plan.cabling =
+      plan.unplanned_links.empty()
+          ? plan.topology
+          : std::make_shared<const Topology>(with_abandoned_trunks(plan, input.snapshot));
   plan.whole = std::ranges::none_of(input.snapshot.topology.endports(), [&](PortRef endport) {
     return !plan.manages(endport) && inventory.answers(endport);
   });

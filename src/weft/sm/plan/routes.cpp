@@ -1,12 +1,10 @@
-#include "weft/sm/plan/routes.hpp"
-
 #include <algorithm>
 
 #include "weft/base/text.hpp"
 #include "weft/routing/lanes/router.hpp"
 #include "weft/routing/repair/lost_trunks.hpp"
 #include "weft/sm/plan/found_routes.hpp"
-#include "weft/sm/plan/link_lanes.hpp"
+#include "weft/sm/plan/steps.hpp"
 #include "weft/sm/plan/usable_cabling.hpp"
 #include "weft/verify/verifier.hpp"
 

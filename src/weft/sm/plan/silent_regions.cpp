@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
-#include "weft/sm/plan/lost_routes.hpp"
+#include "weft/sm/plan/steps.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
 #include "weft/verify/around_frozen.hpp"
 #include "weft/verify/verifier.hpp"
@@ -33,17 +33,13 @@ std::vector<Region> find_regions(const discover::Snapshot& snapshot) {
     Region region;
     add(first, region);
     for (std::size_t next = 0; next < region.switches.size(); ++next) {
-      for (PortRef near{region.switches[next], 0};
-           const fabric::Port& port : topology.ports(near.node)) {
+      for (const PortRef near : topology.sockets(region.switches[next])) {
+        const PortRef far = topology.port(near).peer;
         if (snapshot.inventory.leads_out_of_sight(near)) region.inlets.push_back(near);
-        ++near.number;
-        if (!port.peer || topology.node(port.peer.node).is_built_in) continue;
-        if (!topology.node(port.peer.node).is_switch()) {
-          region.hosts.push_back(port.peer);
-          continue;
-        }
-        region.trunks.push_back(topology.port(port.peer).peer);
-        add(port.peer.node, region);
+        if (far && topology.node(far.node).is_host()) region.hosts.push_back(far);
+        if (!topology.is_trunk(near)) continue;
+        region.trunks.push_back(near);
+        add(far.node, region);
       }
     }
     if (!region.switches.empty()) regions.push_back(std::move(region));
@@ -81,14 +77,12 @@ bool keeps_directions(const Plan& plan, const Plan* previous) {
   auto before = ranks_in(*previous->routes);
   auto now = ranks_in(*plan.ideal);
   const Topology& topology = *plan.topology;
-  return std::ranges::all_of(topology.switches(), [&](NodeIndex node) {
-    const Guid near = topology.node(node).guid;
-    return !plan.is_frozen[topology.node(node).switch_index] ||
-           std::ranges::all_of(topology.ports(node), [&](const fabric::Port& port) {
-             if (!port.peer || !topology.node(port.peer.node).is_switch()) return true;
-             const Guid far = topology.node(port.peer.node).guid;
-             return (before[near] < before[far]) == (now[near] < now[far]);
-           });
+  return std::ranges::all_of(topology.switch_sockets(), [&](PortRef end) {
+    if (!plan.is_frozen[topology.node(end.node).switch_index] || !topology.is_trunk(end))
+      return true;
+    const Guid near = topology.node(end.node).guid;
+    const Guid far = topology.node(topology.port(end).peer.node).guid;
+    return (before[near] < before[far]) == (now[near] < now[far]);
   });
 }
 
@@ -153,14 +147,11 @@ std::vector<PortRef> list_crossings(const discover::Snapshot& snapshot) {
   const Topology& found = snapshot.topology;
   const Inventory& inventory = snapshot.inventory;
   const auto is_at_border = [&](NodeIndex node) {
-    for (PortRef near{node, 1}; near.number <= found.node(node).port_count; ++near.number) {
+    return std::ranges::any_of(found.sockets(node), [&](PortRef near) {
       const PortRef far = found.port(near).peer;
-      if (far ? found.node(far.node).is_switch() && inventory.answers(far) &&
-                    inventory.port(far).is_active()
-              : inventory.leads_out_of_sight(near))
-        return true;
-    }
-    return false;
+      return far ? found.is_trunk(near) && inventory.answers(far) && inventory.port(far).is_active()
+                 : inventory.leads_out_of_sight(near);
+    });
   };
   std::vector<PortRef> crossings;
   for (const Region& region : find_regions(snapshot)) {
@@ -298,9 +289,10 @@ bool cut_off_removed_keys(const Plan& plan, const PlanInput& input, SilentCuts& 
   const std::size_t before = cuts.reasons.size();
   for (const Region& region : regions) {
     const auto host = std::ranges::find_if(region.hosts, holds_removed_key);
-    const bool keeps_inlets = std::ranges::all_of(region.inlets, [&](PortRef inlet) {
+    const auto is_kept = [&](PortRef inlet) {
       return std::ranges::binary_search(plan.inlets, inlet);
-    });
+    };
+    const bool keeps_inlets = std::ranges::all_of(region.inlets, is_kept);
     if ((host == region.hosts.end() && keeps_inlets) || !is_in_service(region, plan)) continue;
     cut_off(region, topology,
             fmt::format("{} must lose a P_Key",

@@ -29,13 +29,13 @@ std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapsh
                               const TableState& tables, NodeIndex node) {
   const Topology& planned = *plan.topology;
   std::bitset<256> is_unsafe;
-  for (PortNumber number = 1; number <= planned.node(node).port_count; ++number) {
-    const PortRef exit{node, number};
-    is_unsafe[number] = snapshot.inventory.leads_out_of_sight(exit);
+  for (const PortRef exit : planned.sockets(node)) {
+    is_unsafe[exit.number] = snapshot.inventory.leads_out_of_sight(exit);
     if (!snapshot.topology.is_trunk(exit)) continue;
-    is_unsafe[number] = carries_packets(snapshot, exit)
-                            ? is_blind_spot(plan, tables, snapshot.topology.port(exit).peer.node)
-                            : planned.is_trunk(exit) || snapshot.inventory.port(exit).is_active();
+    is_unsafe[exit.number] =
+        carries_packets(snapshot, exit)
+            ? is_blind_spot(plan, tables, snapshot.topology.port(exit).peer.node)
+            : planned.is_trunk(exit) || snapshot.inventory.port(exit).is_active();
   }
   return is_unsafe;
 }

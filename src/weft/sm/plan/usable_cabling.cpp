@@ -17,12 +17,13 @@ std::vector<PortRef> cut_cables(fabric::TopologyBuilder& builder, const std::set
   std::vector<PortRef> cut;
   for (const auto& [guid, number] : places) {
     const auto node = topology.find(guid);
-    for (PortNumber each = 1; node && each <= topology.node(*node).port_count; ++each) {
-      const PortRef far = topology.port({*node, each}).peer;
-      if (!far || (number == 0 ? !topology.node(far.node).is_switch() : each != number)) continue;
-      if (except.contains({guid, each})) continue;
-      builder.disconnect({*node, each});
-      cut.push_back({*node, each});
+    if (!node) continue;
+    for (const PortRef end : topology.sockets(*node)) {
+      const PortRef far = topology.port(end).peer;
+      if (!far || (number == 0 ? !topology.node(far.node).is_switch() : end.number != number) ||
+          except.contains({guid, end.number}))
+        continue;
+      builder.disconnect(cut.emplace_back(end));
     }
   }
   return cut;
@@ -114,25 +115,16 @@ Topology usable_cabling(const Topology& topology, const Exclusions& exclusions,
   return std::move(builder).build();
 }
 
-std::optional<Topology> with_abandoned_trunks(const Plan& plan,
-                                              const discover::Snapshot& snapshot) {
-  const Topology& planned = *plan.topology;
-  std::optional<fabric::TopologyBuilder> builder;
-  for (const NodeIndex node : planned.switches()) {
-    for (PortNumber number = 1; plan.managed[node] && number <= planned.node(node).port_count;
-         ++number) {
-      const PortRef near{node, number};
-      const PortRef far = snapshot.topology.port(near).peer;
-      if (planned.port(near).peer || !far || far < near || !planned.node(far.node).is_switch() ||
-          !plan.managed[far.node] || !snapshot.inventory.port(near).is_active()) {
-        continue;
-      }
-      if (!builder) builder.emplace(planned);
-      builder->connect(near, far);
-    }
+Topology with_abandoned_trunks(const Plan& plan, const discover::Snapshot& snapshot) {
+  fabric::TopologyBuilder builder(*plan.topology);
+  for (const PortRef near : plan.unplanned_links) {
+    const PortRef far = snapshot.topology.port(near).peer;
+    // One Active end is enough, whichever it is.
+    if (snapshot.topology.is_trunk(near) && !builder.draft().port(near).peer &&
+        plan.managed[near.node] && plan.managed[far.node])
+      builder.connect(near, far);
   }
-  if (!builder) return std::nullopt;
-  return std::move(*builder).build();
+  return std::move(builder).build();
 }
 
 bool same_routing_problem(const Topology& a, const Topology& b) {

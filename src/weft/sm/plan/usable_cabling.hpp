@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <vector>
 
@@ -21,8 +20,8 @@ Topology usable_cabling(const Topology& topology, const Exclusions& exclusions,
                         const Silence& silence = {});
 
 /// The plan's topology with the Active trunks that it does without, over which old routes still
-/// run. Nothing if there are none.
-std::optional<Topology> with_abandoned_trunks(const Plan& plan, const discover::Snapshot& snapshot);
+/// run. It takes them from Plan::unplanned_links.
+Topology with_abandoned_trunks(const Plan& plan, const discover::Snapshot& snapshot);
 
 /// Whether two topologies have the same nodes in the same order, cables, rates, LIDs and absent
 /// hosts.

@@ -4,12 +4,11 @@
 #include <cassert>
 
 namespace weft::sm {
-namespace {
 
-constexpr Duration kFirstRetryDelay = std::chrono::milliseconds(10);
-constexpr unsigned kMostRetryDoublings = 10;
-
-}  // namespace
+Duration retry_delay(unsigned retries) {
+  constexpr unsigned kMostDoublings = 10;
+  return std::chrono::milliseconds(10) * (1U << std::min(retries, kMostDoublings));
+}
 
 void Agenda::request(Duration delay) {
   is_wanted_ = true;
@@ -39,8 +38,7 @@ void Agenda::end_sweep(bool must_retry) {
   failed_sweeps_ = must_retry ? failed_sweeps_ + 1 : 0;
   is_wanted_ = is_wanted_ || !orders.unknown_senders.empty();
   release();
-  if (must_retry)
-    request(kFirstRetryDelay * (1U << std::min(failed_sweeps_ - 1, kMostRetryDoublings)));
+  if (must_retry) request(retry_delay(failed_sweeps_ - 1));
 }
 
 }  // namespace weft::sm

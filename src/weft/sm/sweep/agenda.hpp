@@ -8,6 +8,9 @@
 
 namespace weft::sm {
 
+/// It doubles with each retry, from 10 ms to about 10 s.
+Duration retry_delay(unsigned retries);
+
 /// What the next sweep is for, and when it begins. One runs at a time; whatever is noted meanwhile
 /// waits for the next.
 class Agenda {

@@ -16,7 +16,7 @@ std::string_view verb_for(CableChange::Kind kind) {
 
 Place far_place(const Topology& topology, PortRef near) {
   const PortRef far = topology.port(near).peer;
-  return far ? Place(topology.node(far.node).guid, far.number) : Place();
+  return far ? place_of(topology, far) : Place();
 }
 
 }  // namespace
@@ -42,9 +42,8 @@ CablingChanges find_cabling_changes(const discover::Snapshot& before,
   for (const NodeIndex node : snapshot.changed.nodes) {
     const auto old_node = old.find(now.node(node).guid);
     if (!old_node || old.node(*old_node).port_count != now.node(node).port_count) continue;
-    for (PortNumber number = 1; number <= now.node(node).port_count; ++number) {
-      const PortRef port{node, number};
-      const PortRef old_port{*old_node, number};
+    for (const PortRef port : now.sockets(node)) {
+      const PortRef old_port{*old_node, port.number};
       if (!snapshot.inventory.leads_out(port)) continue;
       if (far_place(now, port) != far_place(old, old_port)) {
         if (old.port(old_port).peer) list(CableChange::Kind::down, old, old_port);

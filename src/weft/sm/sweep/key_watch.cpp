@@ -28,8 +28,8 @@ void KeyWatch::read_slice() {
   const auto rest = snapshot_->topology.endports().subspan(next_);
   const std::size_t count = std::min(rest.size(), kTablesPerSlice);
   next_ = count == rest.size() ? 0 : next_ + count;
-  courier_.for_each(count, [this, rest](std::size_t i) {
-    check_key_block(courier_, snapshot_->inventory, deciding_port(snapshot_->inventory, rest[i]), 0,
+  courier_.for_each_of(rest.first(count), [this](PortRef endport) {
+    check_key_block(courier_, snapshot_->inventory, deciding_port(snapshot_->inventory, endport), 0,
                     [this] { has_changed_ = true; });
   });
   courier_.then([this] {

@@ -14,10 +14,9 @@ constexpr Duration kLongestQuietTime = std::chrono::hours(1);
 
 }  // namespace
 
-void LinkHealth::Record::strike(TimePoint now, unsigned limit) {
-  if (++strikes >= limit && now >= excluded_until()) {
+void LinkHealth::Record::strike(TimePoint now) {
+  if (++strikes >= kStrikes && now >= excluded_until())
     quiet_time = std::clamp(2 * quiet_time, kFirstQuietTime, kLongestQuietTime);
-  }
   last_strike = now;
 }
 
@@ -27,8 +26,7 @@ TimePoint LinkHealth::Record::remembered_until() const {
 
 Place LinkHealth::key_of(const Topology& topology, PortRef near, PortRef far) {
   const auto rank = [&](PortRef ref) {
-    const fabric::Node& node = topology.node(ref.node);
-    return std::pair(!node.is_switch(), Place(node.guid, ref.number));
+    return std::pair(!topology.node(ref.node).is_switch(), place_of(topology, ref));
   };
   return std::min(rank(near), rank(far)).second;
 }
@@ -52,7 +50,7 @@ void LinkHealth::note_boots(const std::set<Place>& endports) {
 void LinkHealth::note_upset(const Place& cable, const std::string& name, std::string_view symptom,
                             TimePoint now) {
   Record& record = upsets_[cable];
-  record.strike(now, kStrikes);
+  record.strike(now);
   if (record.strikes != kStrikes) return;
   record.fault = {fmt::format("The cable {} {}.", name, symptom),
                   "It is kept out of the routes until it is quiet, unless that would cut something "
@@ -64,7 +62,7 @@ void LinkHealth::note_failure(const Place& place, const Fault& fault, bool is_lo
                               TimePoint now) {
   Record& record = failures_[place];
   record.is_lossy = is_lossy;
-  record.strike(now, kStrikes);
+  record.strike(now);
   if (record.quiet_time != Duration::zero() && !record.fault) record.fault = fault;
 }
 

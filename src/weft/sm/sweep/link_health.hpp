@@ -53,13 +53,12 @@ class LinkHealth {
  private:
   struct Record {
     unsigned strikes = 0;
-
     TimePoint last_strike;
     Duration quiet_time{};  // zero until it has been excluded
     std::optional<Fault> fault;
     bool is_lossy = false;
 
-    void strike(TimePoint now, unsigned limit);
+    void strike(TimePoint now);
     TimePoint excluded_until() const { return last_strike + quiet_time; }
     TimePoint remembered_until() const;
   };

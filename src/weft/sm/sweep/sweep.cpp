@@ -4,9 +4,8 @@
 #include <cassert>
 
 #include "weft/base/text.hpp"
-#include "weft/sm/apply/m_keys.hpp"
 #include "weft/sm/apply/policy_faults.hpp"
-#include "weft/sm/apply/switches.hpp"
+#include "weft/sm/apply/stages.hpp"
 #include "weft/sm/plan/silent_regions.hpp"
 #include "weft/sm/sweep/notes.hpp"
 #include "weft/sm/tenancy/found_keys.hpp"

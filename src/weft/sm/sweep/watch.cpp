@@ -43,8 +43,7 @@ class Watch::Round {
   }
 
   void retry_troubled_ports(NodeIndex node) {
-    for (PortNumber number = 0; number <= inventory_.nodes[node].info.port_count(); ++number) {
-      const PortRef ref{node, number};
+    for (const PortRef ref : inventory_.sockets(node, 0)) {
       const bool beyond = inventory_.port(ref).link_trouble != Trouble::none;
       if (!beyond && inventory_.port(ref).own_trouble == Trouble::none) continue;
       const auto path = inventory_.path_to(ref);
@@ -209,8 +208,8 @@ std::vector<PortRef> Watch::next_ports_to_audit() {
   for (std::size_t count = 0; count < topology.nodes().size() && ports.size() < kAuditSlice;
        ++count) {
     const auto node = static_cast<NodeIndex>(next_audited_node_++ % topology.nodes().size());
-    for (PortNumber number = 0; number <= topology.node(node).port_count; ++number) {
-      if (subnet_->inventory.port({node, number}).read) ports.push_back({node, number});
+    for (const PortRef port : topology.sockets(node, 0)) {
+      if (subnet_->inventory.port(port).read) ports.push_back(port);
     }
   }
   return ports;

@@ -37,7 +37,7 @@ std::vector<PortRef> read_unknown_keys(
   Inventory& inventory = snapshot.inventory;
   std::vector<PortRef> endports;
   for (const PortRef endport : snapshot.changed.endports) {
-    if (!inventory.carries_traffic(endport) || are_keys_known(inventory, endport)) continue;
+    if (!inventory.carries_traffic(endport) || !deciding_keys(inventory, endport).empty()) continue;
     const PortRef gate = deciding_port(inventory, endport);
     if (inventory.answers(gate) && !except.contains(fabric::place_of(snapshot.topology, gate)))
       endports.push_back(endport);
@@ -85,10 +85,6 @@ std::vector<PortRef> read_former_keys(
   return hosts;
 }
 
-bool are_keys_known(const Inventory& inventory, PortRef endport) {
-  return !inventory.port(deciding_port(inventory, endport)).p_keys.empty();
-}
-
 KeyComparison::KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files,
                              const std::set<Guid>& managers)
     : snapshot_(snapshot),
@@ -115,8 +111,7 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   // A switch that was reset under a sweep can be running with the key that it starts with.
   if (endport.number == 0 && policy::is_open_table(found)) return {};
   const Guid guid = snapshot_.topology.port(endport).guid;
-  const policy::PortKind kind =
-      policy::kind_of(snapshot_.topology.node(endport.node).type, endport.number);
+  const policy::PortKind kind = kind_of(snapshot_.topology, endport);
   const policy::PortKeys given = files_.keys_of(guid, kind);
   const bool has_room = given.all.size() <= key_capacity(inventory, decider);
   // A host's first interface is in the partition at index 0.

@@ -20,8 +20,6 @@ std::vector<PortRef> read_unknown_keys(
     discover::Courier& courier, discover::Snapshot& snapshot, const std::set<Place>& except,
     const std::function<void(PortRef, const mad::Failure&)>& on_failure);
 
-bool are_keys_known(const Inventory& inventory, PortRef endport);
-
 /// Compares endports whose keys are known with a partition file.
 class KeyComparison {
  public:

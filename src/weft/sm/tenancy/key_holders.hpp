@@ -12,12 +12,21 @@ namespace weft::sm {
 /// The adapter's or router's port that a switch port is cabled to, in the plan or not; or none.
 PortRef host_behind(const Inventory& inventory, PortRef ref);
 
+inline policy::PortKind kind_of(const Topology& topology, PortRef port) {
+  return policy::kind_of(topology.node(port.node).type, port.number);
+}
+
 /// How many keys a port's table has room for.
 std::size_t key_capacity(const Inventory& inventory, PortRef ref);
 
 /// The port whose table says which partitions an endport is in: the switch port in front of it, if
 /// that enforces them. A host can write its own table.
 PortRef deciding_port(const Inventory& inventory, PortRef endport);
+
+/// Its table. Empty if that is not known.
+inline const std::vector<PKey>& deciding_keys(const Inventory& inventory, PortRef endport) {
+  return inventory.port(deciding_port(inventory, endport)).p_keys;
+}
 
 struct KeyHolder {
   /// Of the port's table; 0 if it has none that the manager looks after.

@@ -26,8 +26,7 @@ std::set<PKey> find_split_partitions(const discover::Snapshot& snapshot) {
   for (const PortRef endport : snapshot.topology.endports()) {
     if (endport.number == 0 || !snapshot.inventory.carries_traffic(endport)) continue;
     const fabric::PortIndex island = islands.island_of(endport);
-    for (const PKey key :
-         snapshot.inventory.port(deciding_port(snapshot.inventory, endport)).p_keys) {
+    for (const PKey key : deciding_keys(snapshot.inventory, endport)) {
       if (first_island.try_emplace(partition_of(key), island).first->second != island)
         split.insert(partition_of(key));
     }
@@ -41,8 +40,7 @@ HeldKeys keys_of_running(const discover::Snapshot& snapshot, std::span<const Por
   HeldKeys running;
   for (const PortRef endport : endports) {
     if (snapshot.inventory.carries_traffic(endport))
-      running[snapshot.topology.port(endport).guid] =
-          snapshot.inventory.port(deciding_port(snapshot.inventory, endport)).p_keys;
+      running[snapshot.topology.port(endport).guid] = deciding_keys(snapshot.inventory, endport);
   }
   return running;
 }

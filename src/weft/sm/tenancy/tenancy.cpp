@@ -167,7 +167,7 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
   const bool obeys_files = vouch_ != Vouch::none;
   std::vector<PortRef> known;
   const auto is_known = [&](PortRef endport) {
-    return are_keys_known(inventory, endport) && inventory.carries_traffic(endport);
+    return !deciding_keys(inventory, endport).empty() && inventory.carries_traffic(endport);
   };
   std::ranges::copy_if(is_first_look_ ? snapshot.topology.endports() : endports,
                        std::back_inserter(known), is_known);
@@ -202,7 +202,7 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
   // What a stray manager has opened is no policy to keep.
   const auto was_opened = [&](PortRef endport) {
     return !role.follows_trusted_master && record_.has_kept_tenants_apart &&
-           policy::is_open_table(inventory.port(deciding_port(inventory, endport)).p_keys);
+           policy::is_open_table(deciding_keys(inventory, endport));
   };
   for (const PortRef endport : snapshot.topology.endports()) {
     if (inventory.port(endport).info.has(wire::capability::kIsSm))
@@ -237,8 +237,8 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
     if (has_agreed_.contains(guid) && has_agreed_.at(guid) != place) has_agreed_.erase(guid);
 
     record_.has_seen_tenants = !has_partition_file();
-    kept[guid] = {policy::kind_of(snapshot.topology.node(endport.node).type, endport.number),
-                  std::move(grants), snapshot.topology.name(endport)};
+    kept[guid] = {kind_of(snapshot.topology, endport), std::move(grants),
+                  snapshot.topology.name(endport)};
   }
   std::vector<Guid> may_lag;
   for (const auto& [guid, port] : kept) {
@@ -276,8 +276,7 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
       continue;
     if (snapshot.inventory.carries_traffic(endport)) found_running_.insert(guid);
     if (found_running_.contains(guid)) continue;
-    const policy::PortKind kind =
-        policy::kind_of(snapshot.topology.node(endport.node).type, endport.number);
+    const policy::PortKind kind = kind_of(snapshot.topology, endport);
     for (const PKey key : given.keys_of(guid, kind).all) {
       if (key == kDefaultPartition) continue;
       const PKey partition = partition_of(key);
@@ -302,12 +301,10 @@ void Tenancy::narrow_to_former_keys(const discover::Snapshot& snapshot,
   const policy::GrantIndex given(policy_->partitions.grants);
   KeptPorts kept = *record_.kept;
   for (const PortRef host : hosts) {
-    const std::vector<PKey>& former =
-        snapshot.inventory.port(deciding_port(snapshot.inventory, host)).p_keys;
+    const std::vector<PKey>& former = deciding_keys(snapshot.inventory, host);
     const Guid guid = snapshot.topology.port(host).guid;
     if (former.empty() || policy::is_open_table(former) || kept.contains(guid)) continue;
-    const policy::PortKind kind =
-        policy::kind_of(snapshot.topology.node(host.node).type, host.number);
+    const policy::PortKind kind = kind_of(snapshot.topology, host);
     std::vector<Grant> grants = comparison.differences(host);
     keep_only_narrowing(grants, given.keys_of(guid, kind).all);
     // An adapter that has not been reset knows better: its socket may have had another host since.
@@ -342,15 +339,13 @@ void Tenancy::check_history(const discover::Snapshot& snapshot, std::span<const 
   std::vector<policy::GrantIndex> known{policy::GrantIndex(policy_->partitions.grants)};
   for (const auto& grants : record_.history) known.emplace_back(*grants);
   const auto is_explained = [&](PortRef endport) {
-    const policy::PortKind kind =
-        policy::kind_of(snapshot.topology.node(endport.node).type, endport.number);
-    return std::ranges::all_of(
-        snapshot.inventory.port(deciding_port(snapshot.inventory, endport)).p_keys, [&](PKey key) {
-          return !key || std::ranges::any_of(known, [&](const policy::GrantIndex& index) {
-            return policy::allows(
-                index.keys_of(snapshot.topology.port(endport).guid, kind, true).all, key);
-          });
-        });
+    const policy::PortKind kind = kind_of(snapshot.topology, endport);
+    return std::ranges::all_of(deciding_keys(snapshot.inventory, endport), [&](PKey key) {
+      return !key || std::ranges::any_of(known, [&](const policy::GrantIndex& index) {
+        return policy::allows(index.keys_of(snapshot.topology.port(endport).guid, kind, true).all,
+                              key);
+      });
+    });
   };
   if (!std::ranges::all_of(endports, is_explained)) record_.history.clear();
 }

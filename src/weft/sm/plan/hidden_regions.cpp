@@ -1,0 +1,59 @@
+#include "weft/sm/plan/hidden_regions.hpp"
+
+#include <algorithm>
+
+namespace weft::sm {
+
+HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> inlets)
+    : input_(input) {
+  const Topology& topology = input.snapshot.topology;
+  std::vector<bool> is_in_sight(kLastUnicastLid.value + 1);
+  for (const PortRef endport : topology.endports()) {
+    const fabric::Port& port = topology.port(endport);
+    // A port that is not running may still hold a LID that has since gone to a hidden one.
+    const Guid holder = input.lids.holder_of(port.lid, input.settings.lmc);
+    if (holder && holder != port.guid && !input.snapshot.inventory.carries_traffic(endport))
+      continue;
+    std::fill_n(is_in_sight.begin() + port.lid.value, 1U << port.lmc, true);
+  }
+  for (const PortRef inlet : inlets) {
+    const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
+    // A switch that fell silent during a write may still hold the entries that were to go.
+    if (!table.is_wholly_known()) transits_.insert(inlet);
+    std::size_t lids = 0;
+    for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
+      if (table.output_port(Lid(lid)) != inlet.number) continue;
+      ++lids;
+      if (is_in_sight[lid]) transits_.insert(inlet);
+      if (!is_in_sight[lid]) exits_[Lid(lid)].push_back(inlet);
+    }
+    if (is_switch(beyond(inlet)) || lids != 1U << input.settings.lmc) shared_.insert(inlet);
+    inlets_[beyond(inlet)].push_back(inlet);
+  }
+}
+
+Guid HiddenRegions::beyond(PortRef port) const {
+  return input_.cables.far_end(place_of(input_.snapshot.topology, port));
+}
+
+const HiddenRegions::Region& HiddenRegions::region_of(Guid hidden) {
+  if (regions_.contains(hidden)) return *regions_.at(hidden);
+  const auto region = std::make_shared<Region>(Region{{hidden}});
+  for (std::vector<Guid> open{hidden}; !open.empty();) {
+    const Guid node = open.back();
+    open.pop_back();
+    regions_[node] = region;
+    for (const Guid end : input_.cables.switches().at(node)) {
+      if (!is_switch(end)) continue;
+      // If an inlet is remembered to lead to a switch, the one in sight may be its twin.
+      if (input_.snapshot.topology.find(end) && !inlets_.contains(end)) {
+        region->border.insert(node);
+      } else if (region->switches.insert(end).second) {
+        open.push_back(end);
+      }
+    }
+  }
+  return *region;
+}
+
+}  // namespace weft::sm
