@@ -84,6 +84,10 @@ class Courier {
   void for_each_step(std::size_t devices, std::size_t steps,
                      std::function<void(std::size_t, std::size_t)> job);
 
+  void set_most_outstanding(std::size_t most) {
+    if (std::exchange(most_outstanding_, most) < most) pause();
+  }
+
   /// Lets the scheduler's other tasks run before the next job.
   void pause();
 

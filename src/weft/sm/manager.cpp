@@ -160,12 +160,14 @@ void Manager::begin_sweep() {
   assert(!sweep_);
   if (!may_survey()) return;
   context_.agenda.hold();
+  if (context_.master()) context_.master()->watch.give_way(true);
   sweep_ = std::make_unique<Sweep>(context_,
                                    [this](SweepReport report) { end_sweep(std::move(report)); });
 }
 
 void Manager::end_sweep(SweepReport report) {
   sweep_.reset();
+  if (context_.master()) context_.master()->watch.give_way(false);
   Agenda& agenda = context_.agenda;
   const Outcome outcome = report.outcome;
   context_.faults.update(Fault::Topic::links, context_.health.faults());

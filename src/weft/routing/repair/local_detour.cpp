@@ -6,21 +6,28 @@ namespace weft::routing {
 
 bool LocalDetour::mend(const Destination& destination, DeadEnd dead_end) {
   const Lid lid = destination.lid;
-  // Any neighbour may send here: if the order has just changed, the lost hop need not obey it.
-  const Upstream upstream = upstream_of(dead_end.at, false, lid);
+  bool is_entered = false;
+  bool is_entered_down = false;
+  for (const Link& link : graph_.links(dead_end.at)) {
+    if (link_from(link.far, lid) != link.back) continue;
+    is_entered = true;
+    is_entered_down |= order_.goes_down(link.far, dead_end.at);
+  }
   std::uint32_t old_hops = 1;
   for (Vertex vertex = dead_end.led_to; vertex != destination.home; ++old_hops) {
     vertex = graph_.link(link_from(vertex, lid)).far;
   }
 
-  const auto [best, hops] = best_exit(dead_end.at, upstream.entered_down, destination);
+  const auto [best, hops] = best_exit(dead_end.at, is_entered_down, destination);
   // If the way on is longer now, the switches before this one may know better.
-  if (best == kNone || (upstream.entered && hops > old_hops)) return false;
+  if (best == kNone || (is_entered && hops > old_hops)) return false;
 
   routes_.tables.set_output_port(graph_.switch_index(dead_end.at), lid, graph_.link(best).port);
   if (destination.is_host) {
-    add_load_from(dead_end.led_to, lid, -upstream.hosts);
-    add_load_from(dead_end.at, lid, upstream.hosts);
+    // Any neighbour may send here: if the order has just changed, the lost hop need not obey it.
+    const std::uint32_t hosts = hosts_through(dead_end.at, false, lid);
+    add_load_from(dead_end.led_to, lid, -hosts);
+    add_load_from(dead_end.at, lid, hosts);
   }
   return true;
 }
@@ -29,17 +36,15 @@ LinkIndex LocalDetour::link_from(Vertex vertex, Lid lid) const {
   return graph_.link_at(vertex, routes_.tables.output_port(graph_.switch_index(vertex), lid));
 }
 
-LocalDetour::Upstream LocalDetour::upstream_of(Vertex vertex, bool goes_up, Lid lid) const {
-  Upstream upstream{graph_.hosts(vertex)};
+std::uint32_t LocalDetour::hosts_through(Vertex vertex, bool goes_up, Lid lid) const {
+  std::uint32_t hosts = graph_.hosts(vertex);
   // No route goes down and then up. So if this one goes up, earlier switches need not be looked at.
   for (const Link& link : graph_.links(vertex)) {
     if ((goes_up && order_.goes_down(link.far, vertex)) || link_from(link.far, lid) != link.back)
       continue;
-    upstream.hosts += upstream_of(link.far, order_.goes_down(vertex, link.far), lid).hosts;
-    upstream.entered = true;
-    upstream.entered_down |= order_.goes_down(link.far, vertex);
+    hosts += hosts_through(link.far, order_.goes_down(vertex, link.far), lid);
   }
-  return upstream;
+  return hosts;
 }
 
 // All routes take each hop together, so that the cache misses in their tables overlap.

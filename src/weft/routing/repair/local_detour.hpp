@@ -27,14 +27,8 @@ class LocalDetour {
   bool mend(const Destination& destination, DeadEnd dead_end);
 
  private:
-  struct Upstream {
-    std::uint32_t hosts = 0;
-    bool entered = false;
-    bool entered_down = false;
-  };
-
   LinkIndex link_from(Vertex vertex, Lid lid) const;
-  Upstream upstream_of(Vertex vertex, bool goes_up, Lid lid) const;
+  std::uint32_t hosts_through(Vertex vertex, bool goes_up, Lid lid) const;
   /// The link that begins the shortest, and then the cheapest, sound route; and its hops. Or kNone.
   std::pair<LinkIndex, std::uint32_t> best_exit(Vertex from, bool must_go_down,
                                                 const Destination& to) const;

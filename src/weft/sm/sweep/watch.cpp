@@ -16,8 +16,8 @@ using fabric::Trouble;
 constexpr std::size_t kAuditSlice = 192;
 constexpr std::size_t kMostAuditSlices = 10;
 
-// A repair's SMPs queue behind no more than these.
-constexpr std::size_t kMostWatchSmps = 32;
+// A repair's first SMPs queue behind no more than these, and its later ones behind one.
+std::size_t most_watch_smps(bool is_sweeping) { return is_sweeping ? 1 : 32; }
 
 }  // namespace
 
@@ -25,7 +25,7 @@ constexpr std::size_t kMostWatchSmps = 32;
 class Watch::Round {
  public:
   explicit Round(const Watch& watch)
-      : courier(watch.client_, kMostWatchSmps),
+      : courier(watch.client_, most_watch_smps(watch.gives_way_)),
         alarms_(watch.alarms_),
         subnet_(watch.subnet_),
         inventory_(subnet_->inventory) {}
@@ -135,6 +135,12 @@ void Watch::follow(std::shared_ptr<const fabric::Subnet> subnet) {
   audit_timer_.stop();
   rounds_.clear();
   looking_ = false;
+}
+
+void Watch::give_way(bool is_sweeping) {
+  gives_way_ = is_sweeping;
+  for (const auto& round : rounds_)
+    round->courier.set_most_outstanding(most_watch_smps(is_sweeping));
 }
 
 void Watch::schedule_look() {

@@ -35,6 +35,7 @@ class Watch {
   /// Reads just these ports of the subnet that it follows.
   void recheck(std::vector<PortRef> ports);
 
+  void give_way(bool is_sweeping);
   bool is_busy() const { return !rounds_.empty(); }
 
  private:
@@ -51,6 +52,7 @@ class Watch {
   const Settings& settings_;
   Alarms alarms_;
   std::shared_ptr<const fabric::Subnet> subnet_;
+  bool gives_way_ = false;
   bool looking_ = false;
   bool must_look_again_ = false;
   std::size_t next_audited_node_ = 0;
