@@ -1,5 +1,5 @@
 // routing_bench FABRIC: the computation and the table writes that it takes to repair the routes
-// when a cable or a host goes, and when it returns. It prints a line of JSON for each repair.
+// when a cable goes, and when it returns. It prints a line of JSON for each repair.
 
 #include <fmt/format.h>
 
@@ -40,29 +40,19 @@ std::optional<Routes> repair(std::string_view event, const Topology& previous, c
   return next;
 }
 
-/// The cabled ports of switches that lead to switches, or else to hosts.
-std::vector<PortRef> cable_ends(const Topology& topology, bool to_switches) {
+bool measure_repairs(const Topology& whole, const Routes& routes) {
   std::vector<PortRef> ends;
-  for (const fabric::NodeIndex node : topology.switches()) {
-    for (const fabric::Port& port : topology.ports(node)) {
-      if (!port.peer) continue;
-      const fabric::Node& peer = topology.node(port.peer.node);
-      if (to_switches ? peer.is_switch() : peer.is_host()) ends.push_back(port.peer);
-    }
+  for (const PortRef end : whole.switch_sockets()) {
+    if (whole.is_trunk(end)) ends.push_back(end);
   }
-  return ends;
-}
-
-bool measure_repairs(const Topology& whole, const Routes& routes, bool of_switches) {
-  const std::vector<PortRef> ends = cable_ends(whole, of_switches);
   if (ends.empty()) return true;
   Random random(1);
   for (int cut = 0; cut < kCuts; ++cut) {
     fabric::TopologyBuilder builder(whole);
     builder.disconnect(ends[random.below(ends.size())]);
     const Topology damaged = std::move(builder).build();
-    const auto around = repair(of_switches ? "cable lost" : "host lost", whole, routes, damaged);
-    if (!around || !repair(of_switches ? "cable back" : "host back", damaged, *around, whole)) {
+    const auto around = repair("cable lost", whole, routes, damaged);
+    if (!around || !repair("cable back", damaged, *around, whole)) {
       return false;
     }
   }
@@ -84,7 +74,7 @@ int main(int argc, char** argv) {
   }
   const Topology topology = cabling->with_lids(*lids);
   const Routes routes = routing::route(topology);
-  if (measure_repairs(topology, routes, true) && measure_repairs(topology, routes, false)) return 0;
+  if (measure_repairs(topology, routes)) return 0;
   fmt::print(stderr, "Repaired routes failed verification.\n");
   return 1;
 }

@@ -317,6 +317,23 @@ TEST(Aliases, WaitForASilentSwitch) {
   EXPECT_EQ(alias_in_device(net, me, 1), Guid(5));
 }
 
+TEST(Aliases, ThatWereForgottenDoNotComeBackWithTheirPort) {
+  AdministeredFabric net;
+  net.start();
+  const auto& h = net.hosts;
+  net.network.tamper_with(
+      h[1].node, [](wire::Smp& reply) { return reply.attribute_id() != wire::GuidInfo::kId; });
+  ASSERT_TRUE(net.ask(h[1], Method::set, alias_at(net.lid(h[1]), 1, Guid(5))).ok());
+  net.network.unlink(h[1]);
+  net.clock.run_for(3h);
+  ASSERT_TRUE(net.ask(h[2], Method::set, alias_at(net.lid(h[2]), 1, Guid(5))).ok());
+  net.network.tamper_with(h[1].node, {});
+  net.network.relink(h[1]);
+  net.clock.run_for(1min);
+  EXPECT_EQ(alias_in_device(net, h[2], 1), Guid(5));
+  EXPECT_FALSE(alias_in_device(net, h[1], 1));
+}
+
 TEST(Registrations, SurviveACrash) {
   AdministeredFabric net;
   net.start();

@@ -366,6 +366,30 @@ TEST_F(Repair, RebalancingGivesTheTablesOfAFreshStart) {
   EXPECT_EQ(network.forwarding_tables(), fresh);
 }
 
+TEST_F(Repair, ASwitchThatIsKnownToBeSilentHoldsUpNone) {
+  network.silence(node("leaf9"));
+  clock.run_for(1min);
+  ASSERT_EQ(host.log.count("leaf9 stopped answering"), 1U);
+  // Over a whole interval of the light sweep, which keeps asking that switch.
+  for (int leaf = 16; leaf < 32; ++leaf) {
+    const PortRef cut = uplink_of(fmt::format("leaf{}", leaf));
+    ASSERT_TRUE(is_used(cut));
+    network.unlink(cut);
+    clock.run_for(20ms);
+    EXPECT_FALSE(is_used(cut)) << leaf;
+    clock.run_for(700ms);
+  }
+}
+
+TEST_F(Repair, ASwitchThatHasJustFallenSilentHoldsUpNoneAtALeaf) {
+  network.silence(node("leaf9"));
+  network.power_off(node("node70 mlx5_0"));
+  clock.run_for(90ms);
+  network.unlink(uplink_of("leaf20"));
+  clock.run_for(20ms);
+  EXPECT_FALSE(is_used(uplink_of("leaf20")));
+}
+
 TEST_F(Repair, AHostThatIsStillBootingHoldsUpNoRepairForLong) {
   const fabric::NodeIndex booting = node("node9 mlx5_0");
   network.reboot(booting);

@@ -32,7 +32,6 @@ void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& 
   const auto is_pause = [](const std::string& line) { return line.starts_with("Pausing "); };
   const auto is_logged = [&](const std::string& cut) { return host_.log.count(cut) != 0; };
   has_reported_cut = std::ranges::any_of(plan.cuts, is_logged);
-  has_reported_duplicate = false;
   served_ports.clear();
   for (const PortRef endport : plan.topology->endports()) {
     if (plan.manages(endport) && inventory.answers(endport))
@@ -65,10 +64,10 @@ void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& 
                    port.peer->device->info.node_guid() == believed.node(far.node).guid);
       // Of two running nodes with one GUID one is cut off, and that is reported.
       const fabric::PortRecord& record = inventory.port({node, number});
-      has_reported_duplicate =
-          has_reported_duplicate ||
-          (record.link_trouble == fabric::Trouble::duplicate && record.is_active());
-      if (was_reset || !is_cabled_so || record.info.state() > port.info.state())
+      const bool is_to_twin =
+          record.link_trouble == fabric::Trouble::duplicate && record.is_active();
+      has_reported_cut = has_reported_cut || is_to_twin;
+      if (was_reset || is_to_twin || !is_cabled_so || record.info.state() > port.info.state())
         surprises.insert(port.ref());
     }
   }
@@ -155,10 +154,10 @@ bool HarmJudge::is_excused(const sim::DevicePort& from, Lid lid, const sim::Devi
   return std::ranges::any_of(witnesses_, [&](const Witness& witness) {
     const bool is_cut = witness.has_reported_cut && !(witness.served_ports.contains(from.guid) &&
                                                       witness.served_ports.contains(to.guid));
-    return witness.is_writing() &&
-           (is_cut || witness.has_reported_duplicate || witness.paused_lids.contains(lid) ||
-            std::ranges::any_of(trail,
-                                [&](PortRef port) { return witness.surprises.contains(port); }));
+    return witness.is_writing() && (is_cut || witness.paused_lids.contains(lid) ||
+                                    std::ranges::any_of(trail, [&](PortRef port) {
+                                      return witness.surprises.contains(port);
+                                    }));
   });
 }
 

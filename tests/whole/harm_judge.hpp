@@ -37,7 +37,6 @@ class HarmJudge {
         last_at_work_ = world_.clock.now();
     }
 
-    bool has_reported_duplicate = false;
     bool has_reported_cut = false;
     std::set<Guid> served_ports;  // that answer, and are in the plan
     std::set<Lid> paused_lids;

@@ -251,7 +251,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {13024192, "a twin on what is taken for a drained cable"},
       {14005414, "a twin of the master's port, while that port's link flaps"},
       {15017184, "a host that moved to a switch which then falls silent"},
-      {16012577, "MFT entries from a master that had missed a power cut"}};
+      {16012577, "MFT entries from a master that had missed a power cut"},
+      {17005773, "an Armed end of a trunk that traffic activates after the survey"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
 

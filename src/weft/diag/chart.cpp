@@ -156,18 +156,6 @@ const std::string& Chart::own_description(NodeIndex node) const {
   return found != own_descriptions.end() ? found->second : topology.node(node).description;
 }
 
-PortRef Chart::first_end(PortRef ref) const {
-  const PortRef far = topology.port(ref).peer;
-  const auto rank = [&](PortRef end) {
-    return std::pair(!topology.node(end.node).is_switch(), place_of(end));
-  };
-  return far && rank(far) < rank(ref) ? far : ref;
-}
-
-std::string Chart::cable_name(PortRef end) const {
-  return fmt::format("from {} to {}", topology.name(end), topology.name(topology.port(end).peer));
-}
-
 Chart draw_chart(const ChartInput& input, const Chart& previous) {
   Chart chart{.present_nodes = input.subnet.topology->nodes().size()};
   TopologyBuilder builder(*input.subnet.topology);

@@ -75,9 +75,13 @@ struct Chart {
 
   /// The end by which a cable is known: the one on a switch, or the lower of two. A port without a
   /// cable stands for itself.
-  PortRef first_end(PortRef ref) const;
+  PortRef first_end(PortRef ref) const {
+    return fabric::first_end(topology, ref, topology.port(ref).peer);
+  }
   /// "from leaf3 port 12 to node17"
-  std::string cable_name(PortRef end) const;
+  std::string cable_name(PortRef end) const {
+    return fabric::cable_name(topology, end, topology.port(end).peer);
+  }
 };
 
 struct ChartInput {

@@ -17,6 +17,22 @@ inline Place place_of(const Topology& topology, PortRef ref) {
   return {topology.node(ref.node).guid, ref.number};
 }
 
+/// The end by which a cable is known: its switch port, or of two the one with the lower Place.
+inline PortRef first_end(const Topology& topology, PortRef near, PortRef far) {
+  const auto rank = [&](PortRef end) {
+    return std::pair(!topology.node(end.node).is_switch(), place_of(topology, end));
+  };
+  return far && rank(far) < rank(near) ? far : near;
+}
+
+inline Place cable_of(const Topology& topology, PortRef near, PortRef far) {
+  return place_of(topology, first_end(topology, near, far));
+}
+
+inline std::string cable_name(const Topology& topology, PortRef near, PortRef far) {
+  return "from " + topology.name(near) + " to " + topology.name(far);
+}
+
 struct Fault {
   /// Each topic has one reporter, which replaces all its faults at once.
   enum class Topic : std::uint8_t {
@@ -52,8 +68,6 @@ struct Fault {
 };
 
 }  // namespace weft::fabric
-
-namespace weft {}  // namespace weft
 
 namespace weft {
 using fabric::Fault;

@@ -63,8 +63,6 @@ class ForwardingTables {
 
 }  // namespace weft::fabric
 
-namespace weft {}  // namespace weft
-
 namespace weft {
 using fabric::ForwardingTables;
 }  // namespace weft

@@ -113,8 +113,6 @@ struct Inventory {
 
 }  // namespace weft::fabric
 
-namespace weft {}  // namespace weft
-
 namespace weft {
 using fabric::Inventory;
 }  // namespace weft

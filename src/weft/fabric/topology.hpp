@@ -221,10 +221,6 @@ class TopologyBuilder {
 
 namespace weft {
 // Like Guid and Lid, these are the words of every layer.
-}  // namespace weft
-
-namespace weft {
-// Like Guid and Lid, these are the words of every layer.
 using fabric::NodeIndex;
 using fabric::PortRef;
 using fabric::SwitchIndex;

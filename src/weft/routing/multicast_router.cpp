@@ -293,8 +293,8 @@ class TreeGrower {
       const PortRef uplink{node, at(node).uplink};
       if (uplink.number != 0) ports.insert(ports.end(), {uplink, peer(uplink)});
     }
-    // A lone bit forwards nothing. It tells a later manager, which cannot read the frozen switch,
-    // that packets come out of that one here.
+    // A bit that points back at a frozen switch drops what comes from there. It is kept to tell a
+    // later manager, which cannot read that switch, that packets come out of it here.
     for (const auto& [node, uplink] : pinned_) {
       if (is_present({node, uplink}) && uplink != 0 &&
           std::ranges::count(ports, node, &PortRef::node) == 0)

@@ -116,7 +116,7 @@ void Manager::note_error_trap(PortRef sender, const wire::Notice& notice) {
   const PortRef far = subnet.inventory.peer(ref);
   if (!far) return;
 
-  const Place cable = LinkHealth::key_of(*subnet.topology, ref, far);
+  const Place cable = cable_of(*subnet.topology, ref, far);
   const TimePoint now = context_.scheduler.now();
   const bool was_avoided = context_.health.is_avoided(cable, now);
   context_.health.note_upset(cable, cable_name(*subnet.topology, ref, far),

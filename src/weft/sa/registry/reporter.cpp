@@ -55,7 +55,7 @@ Reporter::Reporter(mad::Client& client, const Registry& registry, mad::Scheduler
 void Reporter::set_view(std::shared_ptr<const SubnetView> view) {
   const auto before = std::exchange(view_, std::move(view));
   if (!view_) {
-    alive_ = std::make_shared<bool>();
+    term_.emplace();
     first_ = enlisted_ = in_flight_ = 0;
     journal_.clear();
     readers_.clear();
@@ -187,7 +187,7 @@ void Reporter::read_next(Guid subscriber) {
 
 void Reporter::report(Guid subscriber, const mad::Address& to, const wire::Notice& notice) {
   const auto on_end = [this, subscriber,
-                       alive = std::weak_ptr(alive_)](mad::Reply<mad::Message>&& response) {
+                       alive = term_->watch()](mad::Reply<mad::Message>&& response) {
     if (alive.expired()) return;
     --in_flight_;
     Reader& reader = readers_.at(subscriber);

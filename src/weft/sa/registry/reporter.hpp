@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "weft/base/lifetime.hpp"
 #include "weft/mad/client.hpp"
 #include "weft/sa/registry/registry.hpp"
 
@@ -74,7 +75,7 @@ class Reporter {
 
   TimePoint second_began_;
   std::size_t forwarded_this_second_ = 0;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();  // replaced to disown Reports in flight
+  std::optional<Lifetime> term_{std::in_place};  // replaced to disown Reports in flight
   mad::Timer timer_;
 };
 

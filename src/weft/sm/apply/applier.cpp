@@ -1,5 +1,7 @@
 #include "weft/sm/apply/applier.hpp"
 
+#include <cassert>
+
 #include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
@@ -38,6 +40,8 @@ Applier::Applier(Context& context, discover::Courier& courier, Inventory& invent
       stages_(list_stages()),
       paths_seen_(paths_seen),
       next_stage_(context.scheduler) {
+  assert(job_.plan.topology->nodes().size() == inventory.nodes.size());
+  assert(!job_.plan.lost_trunks || master_.completed_plan);
   job_.focus = choose_focus(job_);
   job_.in_doubt =
       std::ranges::count(context.faults.open(), Fault::Topic::policy, &Fault::topic) == 0

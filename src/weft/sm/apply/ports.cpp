@@ -3,7 +3,6 @@
 #include "weft/base/text.hpp"
 #include "weft/sm/apply/port_settings.hpp"
 #include "weft/sm/apply/stages.hpp"
-#include "weft/sm/sweep/link_health.hpp"
 
 namespace weft::sm {
 namespace {
@@ -271,7 +270,7 @@ void reset_unknown_links(Programming& job) {
       const bool is_cut_off = far && hides_tenants[far.node] && !job.inventory.answers(far);
       if (!(unknown || is_cut_off) || port.info.state() <= PortState::init || !job.can_write(ref))
         continue;
-      if (is_cut_off) job.taken_down.insert(LinkHealth::key_of(job.topology(), ref, far));
+      if (is_cut_off) job.taken_down.insert(cable_of(job.topology(), ref, far));
       PortInfo reset = neutral(port.info);
       reset.set_state(PortState::down);
       job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), reset,

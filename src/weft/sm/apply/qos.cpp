@@ -106,7 +106,8 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
     const bool keeps_some =
         std::ranges::any_of(inputs, [this](PortRef input) { return must_keep_lane_of(input); });
     if ((node.switch_info->optimized_sl_to_vl() & 1U) != 0 && !keeps_some) {
-      // The input that any manager writes last stands for the others.
+      // One Set covers all inputs. Only the highest is read to see whether it is needed: a manager
+      // that writes them one by one does that one last.
       return ensure(SlToVlTable::modifier(last, ref_.number), kEveryInputPort | ref_.number, table);
     }
     for (const PortRef input : inputs) {

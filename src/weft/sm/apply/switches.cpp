@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cassert>
 #include <map>
 #include <memory>
 
@@ -66,6 +67,7 @@ void write_switch_info(Programming& job, NodeIndex node) {
 void write_block(Programming& job, NodeIndex node, std::size_t block,
                  std::span<const PortNumber> ports) {
   if (!job.can_write({node, 0})) return job.fail({node, 0}, "its table", "no answer");
+  assert(!job.plan.is_frozen[job.topology().node(node).switch_index]);
   SwitchTable& table = job.tables.of(job.topology().node(node).guid);
   table.note_sent(block, ports);
   const auto sent = wire::decode<Block>(ports);

@@ -128,6 +128,7 @@ class Election {
   void look_for_strangers(const discover::Snapshot& snapshot, TimePoint since);
   void poll(Guid guid, discover::Courier& courier);
   void on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply);
+  const Peer* master_to_hear() const;
   void lose(Guid guid);
   void report_peers();
   wire::SmState state_of(const Peer& peer) const;

@@ -181,14 +181,24 @@ void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply) {
     peer.info = reply->info();
     peer.heard = scheduler_.now();
     peer.has_digest = reply->digest().has_value();
-    // Two masters that were both heard would each be news after the other, without end.
-    const auto has_digest = [&](const Peer& each) {
-      return each.has_digest && state_of(each) != wire::SmState::not_active;
-    };
-    if (state_ != wire::SmState::master && best_peer(has_digest) == &peer)
+    if (state_ != wire::SmState::master && master_to_hear() == &peer)
       listener_.on_masters_digest(*reply->digest());
   }
   if (!introductions_) decide(false);
+}
+
+// Two masters that were both heard would each be news after the other, without end. Anyone can
+// claim a high priority, so that counts last.
+const Election::Peer* Election::master_to_hear() const {
+  const auto credit = [&](const Peer& peer) {
+    return std::tuple(is_trusted(peer), peer.has_ports, peer.info->priority());
+  };
+  const Peer* best = nullptr;
+  for (const auto& [guid, peer] : peers_) {
+    if (!peer.has_digest || state_of(peer) != wire::SmState::master) continue;
+    if (best == nullptr || credit(peer) > credit(*best)) best = &peer;
+  }
+  return best;
 }
 
 void Election::lose(Guid guid) {

@@ -105,7 +105,7 @@ void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
       const fabric::MulticastTable empty(topology.node(node).port_count, info.multicast_fdb_cap());
       const std::size_t all = empty.block_capacity();
       // A master that missed a reset may have written MFT blocks since. They forward nothing
-      // above the top, which a blank switch gets before any of its links is activated.
+      // above MulticastFDBTop, which a blank switch gets before any of its links is activated.
       const std::size_t blocks = is_blank && has_multicast_top(record)
                                      ? 0
                                      : std::min(all, blocks_below_top(record).value_or(all));
@@ -123,7 +123,8 @@ void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
     if (has_multicast_top(record) && info.multicast_fdb_top() != state->top)
       inventory.nodes.edit(node).switch_info->set_multicast_fdb_top(state->top);
   }
-  // A blank switch that has no top is read, as far as others hold trees.
+  // A blank switch without MulticastFDBTop would forward by such blocks at once. So it is read, as
+  // far as others hold trees.
   for (Switch* state : blank) {
     state->blocks_to_read = std::min(blocks_in_use, state->view->known_blocks);
     state->must_read = state->blocks_to_read != 0;

@@ -62,7 +62,8 @@ bool follow_routes(const PlanInput& input, Plan& plan) {
   const Plan& previous = *input.previous;
   auto routes = routing::mend_lost_trunks(*previous.topology, *previous.routes, *plan.topology,
                                           input.cache->of_topology);
-  // Old routes and trees still cross a drained trunk, and a new order has no room for those.
+  // Old routes and trees still cross a drained trunk, and could close a credit loop with a new
+  // order.
   if (!routes || (routes->order != previous.routes->order && !plan.unplanned_links.empty()) ||
       !plan.proof->extend({*previous.topology, previous.routes->tables, previous.routes->order},
                           {*plan.topology, routes->tables, routes->order}))

@@ -25,7 +25,8 @@ std::set<PortRef> find_host_inlets(const PlanInput& input, const HiddenRegions& 
 
 /// A host needs no route to it in order to send. So this goes by the cables that are remembered.
 bool hides_removed_key(const PlanInput& input, const RemovedKeys& removed, Guid first) {
-  // If a switch with the remembered GUID is in sight, it or this cable is not the one remembered.
+  // If the remembered switch is in sight, the ledger is wrong, and any port may be behind the
+  // cable.
   if (!first || (input.cables.switches().contains(first) && input.snapshot.topology.find(first)))
     return removed.may_be_held_by({});
   std::set<Guid> is_listed;

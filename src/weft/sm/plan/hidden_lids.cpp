@@ -160,11 +160,12 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input, Hid
     const bool is_misplaced = input.snapshot.topology.find(node) ||
                               (!hidden.is_switch(node) && std::ranges::any_of(inlets, is_belied));
     has_moved_cable = has_moved_cable || is_misplaced || !node;
-    // Of two masters that each saw a part of its cables, one may have cleared a second branch.
+    // Two masters that each saw some of a switch's cables may each have given it a multicast
+    // branch. It would pass packets from one to the other, though only one is left in sight.
     const bool had_one_master =
         std::ranges::adjacent_find(inlets, std::not_equal_to(), master_at) == inlets.end();
     if (is_misplaced || !had_one_master || std::ranges::any_of(inlets, is_transit)) continue;
-    // Without hosts, its MFT can only pass packets on, though the routes may have left it since.
+    // A spine that no route passes any more is still no leaf: its MFT passes packets on.
     if (!hidden.is_switch(node) ||
         (hidden.region_of(node).switches.size() == 1 &&
          std::ranges::any_of(std::span(input.cables.switches().at(node)).subspan(1), is_host)))

@@ -63,6 +63,7 @@ Result<Plan> make_plan(const PlanInput& input, const std::function<void(const Pl
     });
     if (!routed) return fail(routed);
     if (fit_routes_to_silence(*plan, input)) {
+      assert(std::ranges::is_sorted(plan->inlets) && std::ranges::is_sorted(plan->unplanned_links));
       assert(plan->inlets.empty() || plan->routes->lanes.empty());
       plan->cuts.insert(plan->cuts.end(), cuts.reasons.begin(), cuts.reasons.end());
       return plan;

@@ -16,13 +16,15 @@ bool is_blind_spot(const Plan& plan, const TableState& tables, NodeIndex node) {
          std::ranges::count(plan.inlets, node, &PortRef::node) != 0;
 }
 
-/// A sweep that stopped while it activated a trunk may have left one end Active, and the switch at
-/// the other idle. That switch gets its new table at once, so no old route may lead into it.
+/// A sweep that stopped while it activated a trunk may have left one end Active, whose first packet
+/// activates the other. But if the switch there is idle, it gets its new table at once, so no old
+/// route may lead into it.
 bool carries_packets(const discover::Snapshot& snapshot, PortRef exit) {
+  const fabric::PortRecord& near = snapshot.inventory.port(exit);
+  if (!snapshot.topology.is_trunk(exit)) return near.is_active();
   const PortRef far = snapshot.topology.port(exit).peer;
-  return snapshot.inventory.port(exit).is_active() &&
-         (!snapshot.topology.is_trunk(exit) || snapshot.inventory.port(far).is_active() ||
-          !snapshot.inventory.is_idle(far.node));
+  if (snapshot.inventory.port(far).is_active()) return near.info.state() >= wire::PortState::armed;
+  return near.is_active() && !snapshot.inventory.is_idle(far.node);
 }
 
 std::bitset<256> unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,

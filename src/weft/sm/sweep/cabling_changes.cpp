@@ -21,10 +21,6 @@ Place far_place(const Topology& topology, PortRef near) {
 
 }  // namespace
 
-std::string cable_name(const Topology& topology, PortRef near, PortRef far) {
-  return fmt::format("from {} to {}", topology.name(near), topology.name(far));
-}
-
 CablingChanges find_cabling_changes(const discover::Snapshot& before,
                                     const discover::Snapshot& snapshot) {
   const Topology& old = before.topology;
@@ -33,7 +29,7 @@ CablingChanges find_cabling_changes(const discover::Snapshot& before,
   std::set<std::pair<CableChange::Kind, Place>> listed;
   const auto list = [&](CableChange::Kind kind, const Topology& topology, PortRef end) {
     const PortRef far = topology.port(end).peer;
-    const Place cable = LinkHealth::key_of(topology, end, far);
+    const Place cable = cable_of(topology, end, far);
     const Place other =
         fabric::place_of(topology, fabric::place_of(topology, end) == cable ? far : end);
     if (listed.emplace(kind, cable).second)

@@ -14,7 +14,7 @@ struct CableChange {
   enum class Kind { down, up, bounced };
 
   Kind kind;
-  Place cable;       // see LinkHealth::key_of
+  Place cable;       // see fabric::cable_of()
   Place far;         // its other end
   std::string name;  // "from leaf3 port 19 to spine2 port 4"
 };
@@ -36,7 +36,5 @@ CablingChanges find_cabling_changes(const discover::Snapshot& before,
 /// Unstable cables are left out.
 std::vector<std::string> describe_changes(const CablingChanges& changes, const Topology& topology,
                                           const LinkHealth& health, const LidLedger& lids);
-
-std::string cable_name(const Topology& topology, PortRef near, PortRef far);
 
 }  // namespace weft::sm

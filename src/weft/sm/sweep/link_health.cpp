@@ -24,13 +24,6 @@ TimePoint LinkHealth::Record::remembered_until() const {
   return excluded_until() + std::max(quiet_time, kMemory);
 }
 
-Place LinkHealth::key_of(const Topology& topology, PortRef near, PortRef far) {
-  const auto rank = [&](PortRef ref) {
-    return std::pair(!topology.node(ref.node).is_switch(), place_of(topology, ref));
-  };
-  return std::min(rank(near), rank(far)).second;
-}
-
 void LinkHealth::note_down(const Place& cable, const Place& far) { down_[cable] = far; }
 
 void LinkHealth::note_up(const Place& cable, const std::string& name, TimePoint now) {

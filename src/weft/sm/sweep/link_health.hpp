@@ -11,12 +11,9 @@
 namespace weft::sm {
 
 /// Remembers which cables and switches have misbehaved, and keeps them out of the routes for a
-/// quiet time that doubles with each relapse.
+/// quiet time that doubles with each relapse. Cables are known by fabric::cable_of().
 class LinkHealth {
  public:
-  /// The end by which a cable is known: its switch port, or the lower of two.
-  static Place key_of(const Topology& topology, PortRef near, PortRef far);
-
   /// A cable that goes down and comes back is upset, unless a node at either end has booted in
   /// between. `far` is its other end.
   void note_down(const Place& cable, const Place& far);

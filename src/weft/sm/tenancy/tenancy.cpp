@@ -99,7 +99,8 @@ void Tenancy::keep(KeptPorts kept) {
 
 void Tenancy::take_files(std::shared_ptr<const policy::Policy> files) {
   if (files->partitions.grants != files_->partitions.grants) {
-    add_to_history(files_);  // an earlier run may have written them, and failed to store that
+    // An earlier run may have given ports these keys while a full disk lost the history.
+    add_to_history(files_);
     has_agreed_.clear();
     if (record_.heard)
       record_.heard = {record_.heard->of_master, digest_partitions(files->partitions.grants)};
