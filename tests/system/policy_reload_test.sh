@@ -57,7 +57,7 @@ kill "$running"
 wait "$running"
 
 # A dry run refuses what a real start does: here, to open the fabric for want of a file.
-expect_status 1 weft sim exec --socket sim.sock -- weft sm --state-dir other --dry-run
+expect_status 2 weft sim exec --socket sim.sock -- weft sm --state-dir other --dry-run
 expect_text err 'it has had partitions'
 
 # A remark is made once, however often the file is read.

@@ -252,7 +252,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {14005414, "a twin of the master's port, while that port's link flaps"},
       {15017184, "a host that moved to a switch which then falls silent"},
       {16012577, "MFT entries from a master that had missed a power cut"},
-      {17005773, "an Armed end of a trunk that traffic activates after the survey"}};
+      {17005773, "an Armed end of a trunk that traffic activates after the survey"},
+      {17009996, "a route that is mended over entries which are about to be cleared"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
 
@@ -261,7 +262,8 @@ TEST(WholeSystem, StillPassesItsRarestHarshCases) {
       {214148, "a standby that hears two masters with different partitions"},
       {227979, "an idle port that still holds the LID of a hidden one"},
       {234486, "a switch that falls silent with one end of its trunk Active"},
-      {243194, "a host whose silence shows only at its switch's port"}};
+      {243194, "a host whose silence shows only at its switch's port"},
+      {275076, "a frozen switch that leads into a hidden region with two borders"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, true).play(), "") << story;
 }
 

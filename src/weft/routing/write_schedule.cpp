@@ -302,9 +302,10 @@ WriteSchedule schedule_move(const Move& move) {
 }
 
 /// Gives the switches that hosts will use for `lid` their wanted entries in `halfway`, if the
-/// present order allows that without clearing an entry that hosts use now.
+/// present order allows that without clearing an entry that hosts use now. `cleared` loses the same
+/// entries as `halfway`, and gains none.
 void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid lid,
-                      ForwardingTables& halfway) {
+                      ForwardingTables& cleared, ForwardingTables& halfway) {
   const SwitchGraph& graph = move.traffic.graph();
   const std::vector<bool> used_now = move.traffic.switches_passed(move.present, move.wanted, lid);
   const std::vector<bool> used_then = move.traffic.switches_passed(move.wanted, move.wanted, lid);
@@ -325,6 +326,8 @@ void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid li
   }
   for (Vertex vertex = 0; vertex < graph.size(); ++vertex) {
     halfway.set_output_port(graph.switch_index(vertex), lid, ports[vertex]);
+    if (ports[vertex] == fabric::kNoRoute)
+      cleared.set_output_port(graph.switch_index(vertex), lid, fabric::kNoRoute);
   }
 }
 
@@ -332,12 +335,17 @@ void move_hosts_ahead(const Move& move, const SwitchOrder& present_order, Lid li
 /// order allows the routes that replace them, the hosts can move over before the order changes.
 WriteSchedule schedule_in_two_moves(const Move& move, std::span<const Lid> lids) {
   const SwitchOrder present_order(vertices_of(move.traffic.graph(), move.hints.present_order));
+  // Idle entries are cleared first: a route that the move has just mended might lead over them.
+  ForwardingTables cleared = move.present;
   ForwardingTables halfway = move.present;
-  for (const Lid lid : lids) move_hosts_ahead(move, present_order, lid, halfway);
-  WriteSchedule first = schedule_move(
-      {move.topology, move.traffic, move.hints, move.present, halfway, present_order, true});
-  return joined(std::move(first), schedule_move({move.topology, move.traffic, move.hints, halfway,
-                                                 move.wanted, move.order, true}));
+  for (const Lid lid : lids) move_hosts_ahead(move, present_order, lid, cleared, halfway);
+  const auto schedule = [&](const ForwardingTables& from, const ForwardingTables& to,
+                            const SwitchOrder& order) {
+    return schedule_move({move.topology, move.traffic, move.hints, from, to, order, true});
+  };
+  return joined(joined(schedule(move.present, cleared, present_order),
+                       schedule(cleared, halfway, present_order)),
+                schedule(halfway, move.wanted, move.order));
 }
 
 /// Moves as much as it can without a pause. The waits of old routes that have gone may make room

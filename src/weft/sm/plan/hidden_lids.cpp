@@ -69,7 +69,7 @@ class Whereabouts {
     std::vector<PortRef> last = exits;
     std::erase_if(last, [&](PortRef exit) {
       const Guid node = hidden_.beyond(exit);
-      if (hidden_.is_switch(node) && !sole_gateway_to(node)) return true;
+      if (hidden_.leads_across(node)) return true;
       if (!hidden_.is_transit(exit)) return false;
       // No route turns back, so it cannot come out at a port that is itself an exit.
       return node ? exits_into(node, lid, {exit}).empty()
@@ -124,7 +124,8 @@ void list_hidden_lids(const PlanInput& input, HiddenRegions& hidden, bool drops_
     if (!sure) continue;
     // A silent switch cannot be kept from sending other packets through with them.
     std::erase_if(*sure, [&](PortRef exit) {
-      return hidden.is_transit(exit) && !input.snapshot.inventory.answers(exit);
+      return !input.snapshot.inventory.answers(exit) &&
+             (hidden.is_transit(exit) || hidden.leads_across(hidden.beyond(exit)));
     });
     if (sure->empty()) unsure.push_back(exits.front());
     if (!sure->empty()) plan.hidden.push_back({lid, *sure, true});

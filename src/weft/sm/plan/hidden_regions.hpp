@@ -40,6 +40,8 @@ class HiddenRegions {
   bool is_switch(Guid node) const { return input_.cables.switches().contains(node); }
   /// Of a switch that the ledger has.
   const Region& region_of(Guid hidden);
+  /// Whether it is a switch whose region comes into sight at more than one of its switches.
+  bool leads_across(Guid node) { return is_switch(node) && region_of(node).border.size() != 1; }
 
  private:
   const PlanInput& input_;
