@@ -7,6 +7,8 @@ copy=$project/build/planted
 mkdir -p "$copy"
 git -C "$project" ls-files -z | (cd "$project" && xargs -0 cp --parents --update --target-directory="$copy")
 cd "$copy"
+# Sources are found by pattern, so one that the project has dropped would still be built.
+find src tests -type f | while read -r file; do [[ -e $project/$file ]] || rm "$file"; done
 cmake -S . -B build -G Ninja --log-level=WARNING >/dev/null
 
 # plant NAME COMPLAINT FILE SED_SCRIPT: some seed must end in a complaint that starts so.
