@@ -326,12 +326,37 @@ TEST(Aliases, ThatWereForgottenDoNotComeBackWithTheirPort) {
   ASSERT_TRUE(net.ask(h[1], Method::set, alias_at(net.lid(h[1]), 1, Guid(5))).ok());
   net.network.unlink(h[1]);
   net.clock.run_for(3h);
+  net.host.kill();
+  net.start();
   ASSERT_TRUE(net.ask(h[2], Method::set, alias_at(net.lid(h[2]), 1, Guid(5))).ok());
   net.network.tamper_with(h[1].node, {});
   net.network.relink(h[1]);
   net.clock.run_for(1min);
   EXPECT_EQ(alias_in_device(net, h[2], 1), Guid(5));
   EXPECT_FALSE(alias_in_device(net, h[1], 1));
+}
+
+TEST(Aliases, ThatAnotherMasterGaveAreNotWipedByOneThatReturns) {
+  AdministeredFabric net;
+  net.start();
+  const auto& h = net.hosts;
+  ASSERT_TRUE(net.ask(h[1], Method::set, alias_at(net.lid(h[1]), 1, Guid(5))).ok());
+  ASSERT_TRUE(net.ask(h[1], Method::remove, alias_at(net.lid(h[1]), 1, Guid(5))).ok());
+  net.clock.run_for(1s);
+  net.network.unlink(net.host.place);
+  ManagerHost other(net.network, net.clock, h[3]);
+  other.start();
+  net.clock.run_for(10s);
+  const auto port = net.network.open_port(h[1]);
+  const auto smps = mad::SmpClient::open(*port, net.clock).value();
+  wire::GuidInfo given;
+  given.set_entry(1, Guid(6));
+  smps->set(wire::DirectedPath(), 0, given, [](const auto&) {});
+  other.kill();
+  net.network.relink(net.host.place);
+  net.clock.run_for(2min);
+  ASSERT_TRUE(net.host.is_settled());
+  EXPECT_EQ(alias_in_device(net, h[1], 1), Guid(6));
 }
 
 TEST(Registrations, SurviveACrash) {

@@ -51,6 +51,7 @@ struct Context : Surroundings {
   const Master* master() const { return std::get_if<Master>(&role); }
   bool has_published() const { return master() != nullptr && master()->has_published(); }
   bool has_completed_plan() const { return master() != nullptr && master()->completed_plan; }
+  Archivist::State state_to_store() const { return {drained, tenancy->record()}; }
 
   /// Ends a term as master, if there is one. The next survey starts from nothing.
   void withdraw() {

@@ -153,16 +153,18 @@ void AliasGuids::set_view(const std::shared_ptr<const SubnetView>& view) {
   const auto before = std::exchange(view_, view);
   if (!view || view->follows()) return;
   if (before) note_departures(*before);
-  if (registry_.alias_owners()->empty() && used_blocks_.empty()) return;
   const auto all = registry_.all();
   Blocks changed;
-  for (const auto& [guid, blocks] : used_blocks_) {
-    if (!view->find_own(guid) || (before && before->find_own(guid))) continue;
-    for (const std::uint8_t block : blocks) changed.emplace(view->find_own(guid), block);
-  }
   for (const auto& entry : *all) {
-    const PortRef port = entry->aliases.empty() ? PortRef{} : view->find_own(entry->port);
+    if (entry->aliases.empty() && entry->forgotten_aliases.empty()) continue;
+    const PortRef port = view->find_own(entry->port);
     if (!port) continue;
+    if (!entry->forgotten_aliases.empty()) {
+      Registered cleared = *entry;
+      for (const std::uint8_t index : std::exchange(cleared.forgotten_aliases, {}))
+        changed.emplace(port, index / GuidInfo::kEntries);
+      registry_.put(std::move(cleared));
+    }
     // A port that has been down may have lost its table.
     const bool is_fresh =
         !before || !before->find_own(entry->port) || !view->inventory().port(port).is_active();
@@ -181,7 +183,6 @@ void AliasGuids::set_view(const std::shared_ptr<const SubnetView>& view) {
 void AliasGuids::announce_changed_blocks(const Blocks& changed) {
   for (const auto& [port, block] : changed) {
     const Guid own = view_->guid_of(port);
-    used_blocks_[own].insert(block);
     devices_.want_guids(fabric::place_of(view_->topology(), port), block,
                         guid_block(own, registry_.of(own), block));
   }

@@ -3,7 +3,6 @@
 #include <tsl/robin_set.h>
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <set>
 #include <utility>
@@ -41,9 +40,6 @@ class AliasGuids {
   Devices& devices_;
   Log& log_;
   std::shared_ptr<const SubnetView> view_;
-  /// The blocks that have been wanted for each port. One that was away for so long that the
-  /// registry forgot its aliases must not bring them back: they may be another's by then.
-  std::map<Guid, std::set<std::uint8_t>> used_blocks_;
   tsl::robin_set<Guid> departed_;  // ports seen earlier, whose GUIDs must not be taken over
 };
 

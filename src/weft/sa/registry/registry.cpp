@@ -53,7 +53,11 @@ void Registry::set_view(std::shared_ptr<const SubnetView> view) {
 }
 
 void Registry::forget_the_absent() {
-  for (const Guid port : std::exchange(absent_at_last_check_, {})) put({.port = port});
+  for (const Guid port : std::exchange(absent_at_last_check_, {})) {
+    Registered rest{.port = port, .forgotten_aliases = of(port).forgotten_aliases};
+    for (const auto& [index, alias] : of(port).aliases) rest.forgotten_aliases.insert(index);
+    put(std::move(rest));
+  }
   for (const auto& [port, entry] : ports_) {
     if (view_ && !view_->find_own(port)) absent_at_last_check_.insert(port);
   }

@@ -35,8 +35,14 @@ struct Registered {
   std::vector<Service> services;
   std::vector<Subscription> subscriptions;
   std::map<std::uint8_t, Guid> aliases;  // by index in the port's GUID table
+  /// The indexes whose aliases were forgotten while the port was away. It may still hold them, and
+  /// must not bring them back: they may be another's by then.
+  std::set<std::uint8_t> forgotten_aliases;
 
-  bool empty() const { return services.empty() && subscriptions.empty() && aliases.empty(); }
+  bool empty() const {
+    return services.empty() && subscriptions.empty() && aliases.empty() &&
+           forgotten_aliases.empty();
+  }
 };
 
 /// In order of port GUID. The entries are immutable, so tables and saves can share them.

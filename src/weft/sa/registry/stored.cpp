@@ -37,6 +37,13 @@ struct StoredAlias : wire::Layout<9> {
   WEFT_FIELDS(StoredAlias, WEFT_STORED_ALIAS)
 };
 
+#define WEFT_STORED_FORGOTTEN_ALIAS(F) F(index, std::uint8_t, 0, 8)
+
+struct StoredForgottenAlias : wire::Layout<1> {
+  static constexpr std::string_view kKind = "forgotten_alias";
+  WEFT_FIELDS(StoredForgottenAlias, WEFT_STORED_FORGOTTEN_ALIAS)
+};
+
 StoredService stored_form(const Service& service, Moment now) {
   StoredService stored;
   stored.set_record(service.record);
@@ -62,6 +69,12 @@ StoredAlias stored_form(const std::pair<const std::uint8_t, Guid>& alias, Moment
   StoredAlias stored;
   stored.set_index(alias.first);
   stored.set_guid(alias.second);
+  return stored;
+}
+
+StoredForgottenAlias stored_form(std::uint8_t index, Moment /*now*/) {
+  StoredForgottenAlias stored;
+  stored.set_index(index);
   return stored;
 }
 
@@ -91,6 +104,10 @@ void revive(const StoredAlias& stored, Moment /*now*/, Registered& entry) {
   entry.aliases[stored.index()] = stored.guid();
 }
 
+void revive(const StoredForgottenAlias& stored, Moment /*now*/, Registered& entry) {
+  entry.forgotten_aliases.insert(stored.index());
+}
+
 }  // namespace
 
 std::vector<Registered> load_registrations(state::Journal& journal, Moment now, Log& log) {
@@ -108,6 +125,7 @@ std::vector<Registered> load_registrations(state::Journal& journal, Moment now, 
   load(StoredService());
   load(StoredSubscription());
   load(StoredAlias());
+  load(StoredForgottenAlias());
   std::vector<Registered> entries;
   entries.reserve(ports.size());
   for (auto& [port, entry] : ports) entries.push_back(std::move(entry));
@@ -130,6 +148,7 @@ void stage_registrations(state::Journal& journal, const std::shared_ptr<const Re
   stage(StoredService::kKind, &Registered::services);
   stage(StoredSubscription::kKind, &Registered::subscriptions);
   stage(StoredAlias::kKind, &Registered::aliases);
+  stage(StoredForgottenAlias::kKind, &Registered::forgotten_aliases);
 }
 
 }  // namespace weft::sa

@@ -299,8 +299,7 @@ void Sweep::plan(mad::Task next) {
   if (context_.agenda.requests.rebalance) master().stop_balancing();
   const auto work = [results = results_, exclusions, snapshot = snapshot_,
                      settings = context_.settings, policy = context_.tenancy->policy(),
-                     archivist = context_.archivist,
-                     state = Archivist::State{context_.drained, context_.tenancy->record()},
+                     archivist = context_.archivist, state = context_.state_to_store(),
                      tables = master().tables, cache = master().cache, previous = master().plan,
                      requests = std::exchange(context_.agenda.requests, {})] {
     const PlanInput input{*snapshot,
@@ -400,8 +399,7 @@ void Sweep::in_background(mad::Task work, mad::Task done) {
 
 void Sweep::save_in_background(mad::Task work, mad::Task done) {
   in_background(
-      [work = std::move(work), archivist = context_.archivist,
-       state = Archivist::State{context_.drained, context_.tenancy->record()}] {
+      [work = std::move(work), archivist = context_.archivist, state = context_.state_to_store()] {
         work();
         std::ignore = archivist->save(state);
       },
