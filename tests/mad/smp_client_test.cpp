@@ -28,6 +28,12 @@ class SmpPacing : public testing::Test {
     }
   }
 
+  void open_window() {
+    ask_many(100, 2);
+    run();
+    answered = 0;
+  }
+
   /// Returns how long it took until `left` requests were pending.
   Duration run(std::size_t left = 0) {
     const TimePoint start = clock.now();
@@ -67,7 +73,9 @@ TEST_F(SmpPacing, KeepsToBothWindowsAndToEachDevicesOrder) {
     widest = std::max(widest, place + 1);
     return false;
   };
-  EXPECT_LE(run(), 18 * kRoundTrip);
+  EXPECT_EQ(port.sent.size(), 4U);
+  // The window doubles in each of the first four.
+  EXPECT_LE(run(), (4 + 15) * kRoundTrip);
   EXPECT_EQ(widest, 64U);
   EXPECT_EQ(answered, 1000U);
   EXPECT_EQ(smps->counters().gets, 1000U);
@@ -112,7 +120,16 @@ TEST_F(SmpPacing, ASwampedDeviceGetsOneRequestAtATimeForAWhile) {
   EXPECT_EQ(run(smps->pending() - 6), 3 * kRoundTrip);
 }
 
+TEST_F(SmpPacing, NeverAwaitsAsManyResponsesAsNewerKernelsAllow) {
+  open_window();
+  ask_many(500, 1);
+  clock.run_for(190ms);
+  EXPECT_GT(port.sent.size(), 64U);
+  EXPECT_LT(port.sent.size(), 128U);
+}
+
 TEST_F(SmpPacing, ADeadDeviceFailsFastAndHoldsNobodyUp) {
+  open_window();
   is_lost = [](Lid lid, auto&&...) { return lid <= Lid(3); };
   ask_many(100, 50);
   EXPECT_LT(run(150), 10ms);

@@ -37,6 +37,8 @@ struct SmpTarget {
   Guid port;
   /// It is also asked first, unless it has just answered.
   bool is_in_doubt = false;
+  /// How long the device may work on this request, if that is longer than SmpOptions::timeout.
+  Duration timeout{};
 };
 
 struct SmpOptions {
@@ -44,6 +46,8 @@ struct SmpOptions {
   std::size_t device_window = 2;  // and to one device
   Duration timeout = std::chrono::milliseconds(200);
   unsigned retries = 8;
+  /// For a Set that makes a switch change many ports at once.
+  Duration long_timeout = std::chrono::seconds(1);
 
   friend bool operator==(const SmpOptions&, const SmpOptions&) = default;
 };
@@ -70,7 +74,8 @@ struct SmpRequest {
 ///
 /// Requests beyond the windows wait inside. Devices take turns, and each device's requests are
 /// first sent in the order given; a retry may come after a later request. When a device stops
-/// answering, the rest of its queue times out at once.
+/// answering, the rest of its queue times out at once. One that answers Busy is asked again after a
+/// pause, and times out if it stays Busy for as long as all retries would take.
 ///
 /// Each callback runs once, and never from within get() or set(). It may do anything, destroying
 /// the client included. Destroying the client discards the pending callbacks WITHOUT running them;
@@ -137,7 +142,7 @@ class SmpClient {
 
   /// Queued and in flight. A request no longer counts when its callback runs.
   std::size_t pending() const;
-  /// The overall window as losses have left it.
+  /// The overall window: it starts at 4, and finds what the fabric carries.
   std::size_t window() const;
   bool is_window_full() const;
   SmpCounters counters() const;

@@ -10,11 +10,16 @@ constexpr std::size_t kSmpDataOffset = wire::Smp::Fields::data.offset / 8;
 constexpr unsigned kAnswersToRecover = 8;
 constexpr unsigned kProbeRetries = 2;
 
-// In windows. Overdue requests are let out of the window, so that they do not hold up the others:
-// many while later requests are being answered, and few if the whole fabric may be stalled.
-constexpr std::size_t kAnswersUntilOverdue = 2;
-constexpr std::size_t kMostOvertaken = 64;
-constexpr std::size_t kMostUnanswered = 2;
+constexpr unsigned kTurnsAfterProbe = 16;
+constexpr unsigned kMostQuickTries = 3;
+// Switches announce up to 2.1 s as their RespTimeValue.
+constexpr Duration kSlowestSet = std::chrono::milliseconds(2500);
+constexpr std::size_t kMostSlowSets = 65536;
+constexpr Duration kFirstBusyPause = std::chrono::milliseconds(2);
+
+// Newer kernels let an agent await 128 responses, and hold further requests back with no timer
+// running. Those that were cancelled here still count there, until they time out.
+constexpr std::size_t kMostAwaited = 112;
 
 std::uint64_t device_key(const SmpTarget& target) {
   if (target.device != 0) return target.device;
@@ -62,14 +67,23 @@ Reply<wire::ByteSpan> read_reply(const SmpDispatcher::Request& request, const Me
   return wire::ByteSpan(response.data).first(wire::kSmpDataSize);
 }
 
+std::pair<Guid, wire::AttributeId> kind_of_set(const SmpDispatcher::Request& request) {
+  return {request.method == wire::Method::set ? request.target.port : Guid(), request.attribute};
+}
+
+bool says_busy(const Message& response) {
+  return (static_cast<unsigned>(response.header.status()) &
+          static_cast<unsigned>(wire::Status::busy)) != 0;
+}
+
 }  // namespace
 
 SmpDispatcher::SmpDispatcher(Scheduler& scheduler, const SmpOptions& options, Handler handler)
     : scheduler_(scheduler),
       options_(options),
       handler_(std::move(handler)),
-      window_(options.window, options.timeout),
-      ticker_(scheduler),
+      window_(std::min(options.window, kMostAwaited), options.timeout),
+      overdue_timer_(scheduler),
       failure_timer_(scheduler) {}
 
 Result<void> SmpDispatcher::open(Port& port) {
@@ -98,8 +112,9 @@ void SmpDispatcher::on_request(const Message& message) {
 
 void SmpDispatcher::discard() {
   discarded_ = true;
-  ticker_.stop();
+  overdue_timer_.stop();
   failure_timer_.stop();
+  for (auto& [key, device] : devices_) device.pause.reset();
   by_lid_.reset();
   directed_.reset();
 }
@@ -112,10 +127,12 @@ void SmpDispatcher::cancel_if(const std::function<bool(const Request&)>& is_unwa
 }
 
 std::vector<wire::DirectedPath> SmpDispatcher::paths_silent_since(TimePoint time) const {
+  // Where queues are long or lose SMPs, most requests would be listed, for no fault of their path.
+  time = std::min(time, late_if_sent_by());
   std::vector<wire::DirectedPath> paths;
   for (const Requests* requests : {&overdue_, &in_window_}) {
     for (const Request& request : *requests) {
-      if (request.is_directed() && request.sent <= time)
+      if (request.is_directed() && !request.is_quick_try && request.sent <= time)
         paths.push_back(std::get<wire::DirectedPath>(request.target.route));
     }
   }
@@ -147,7 +164,7 @@ void SmpDispatcher::fail_if(const std::function<bool(const Request&)>& is_unwant
 
 SmpCounters SmpDispatcher::counters() const {
   SmpCounters counters = counters_;
-  counters.retries = by_lid_->counters().retries + directed_->counters().retries;
+  counters.retries += by_lid_->counters().retries + directed_->counters().retries;
   return counters;
 }
 
@@ -169,10 +186,15 @@ void SmpDispatcher::offer_turn(Device& device) {
     if (device.in_flight == 0) devices_.erase(std::uint64_t{device.key});
     return;
   }
+  if (device.pause && device.pause->running()) return;
   const bool wary = device.probing || device.cautious_answers > 0;
   if (device.in_flight >= (wary ? 1 : options_.device_window)) return;
   device.has_turn = true;
-  turns_.push_back(&device);
+  device.turns_in_a_row != 0 ? turns_.push_front(&device) : turns_.push_back(&device);
+}
+
+bool SmpDispatcher::is_window_full() const {
+  return in_window_.size() >= window_.size() || in_window_.size() + overdue_.size() >= kMostAwaited;
 }
 
 void SmpDispatcher::fill_window() {
@@ -180,14 +202,37 @@ void SmpDispatcher::fill_window() {
     Device& device = *turns_.front();
     turns_.pop_front();
     device.has_turn = false;
-    if (!device.queue.empty()) send_next(device);
+    if (!device.queue.empty() && !(device.pause && device.pause->running())) send_next(device);
     offer_turn(device);
   }
-  if (in_window_.empty()) {
-    ticker_.stop();
-  } else if (!ticker_.running()) {
-    ticker_.start(options_.timeout, [this] { on_tick(); });
+  if (in_window_.empty()) return overdue_timer_.stop();
+  const TimePoint due =
+      in_window_.front().sent + std::min(round_trips_.late_after(), options_.timeout);
+  if (overdue_timer_.running() && overdue_timer_due_ <= due) return;
+  overdue_timer_due_ = due;
+  overdue_timer_.start(due - scheduler_.now(), [this] { release_overdue(); });
+}
+
+TimePoint SmpDispatcher::late_if_sent_by() const {
+  return scheduler_.now() - std::min(round_trips_.late_after(), options_.timeout);
+}
+
+// Requests that are late leave the window, so that a silent device holds no other up.
+void SmpDispatcher::release_overdue() {
+  const TimePoint limit = late_if_sent_by();
+  while (!in_window_.empty() && in_window_.front().sent <= limit) {
+    in_window_.front().overdue = true;
+    overdue_.splice(overdue_.end(), in_window_, in_window_.begin());
   }
+  fill_window();
+}
+
+// NodeInfo tells whether a device is alive, and takes none of them long.
+Duration SmpDispatcher::timeout_for(const Request& request) const {
+  if (request.attribute == wire::NodeInfo::kId) return options_.timeout;
+  const auto slow = slow_sets_.find(kind_of_set(request));
+  return std::max({options_.timeout, request.target.timeout,
+                   slow != slow_sets_.end() ? slow->second : Duration()});
 }
 
 unsigned SmpDispatcher::tries_for(const Request& request) const {
@@ -196,19 +241,49 @@ unsigned SmpDispatcher::tries_for(const Request& request) const {
   if (!request.target.port) return request.callback ? all : kProbeRetries + 1;
   // A silent node costs no more time than `all` tries: first the request's, then the probe's.
   const auto in_one_go = static_cast<unsigned>(
-      std::clamp<Duration::rep>(kQuickestReplug / options_.timeout - 1, 1, all));
+      std::clamp<Duration::rep>(kQuickestReplug / timeout_for(request) - 1, 1, all));
   if (request.attribute != wire::NodeInfo::kId) return in_one_go;
   return request.tries_spent == 0 ? all : std::max(all - in_one_go, 1U);
 }
 
-bool SmpDispatcher::try_again_later(Requests& finished) {
-  Request& request = finished.front();
+/// Where SMPs are being lost, a request first gets a few tries that wait only as long as its
+/// attribute usually takes. They are extra, and together no longer than one timeout.
+std::optional<Duration> SmpDispatcher::quick_timeout_for(const Request& request) const {
+  if (!window_.expects_losses(scheduler_.now()) || request.quick_tries == kMostQuickTries ||
+      request.tries_spent != 0 || timeout_for(request) != options_.timeout || options_.retries == 0)
+    return std::nullopt;
+  const Duration usual = round_trips_.late_after(request.attribute, request.method);
+  const int factor = 1 << request.quick_tries;
+  return usual <= options_.timeout / (2 * factor) ? std::optional(usual * factor) : std::nullopt;
+}
+
+bool SmpDispatcher::try_again_later(Request& request) {
+  if (request.is_quick_try) {
+    ++request.quick_tries;
+    return true;
+  }
   if (!request.target.port || request.attribute == wire::NodeInfo::kId) return false;
   request.device->is_in_doubt = true;
   request.tries_spent += tries_for(request);
-  if (request.tries_spent > options_.retries) return false;
-  request.overdue = false;
-  request.device->queue.splice(request.device->queue.begin(), finished);
+  // A device that is working on a Set is only swamped by repeats of it, so the next waits longer.
+  if (request.method == wire::Method::set && slow_sets_.size() < kMostSlowSets) {
+    slow_sets_[kind_of_set(request)] =
+        std::max(options_.long_timeout, std::min(2 * timeout_for(request), kSlowestSet));
+  }
+  return request.tries_spent <= options_.retries;
+}
+
+/// Each pause is as long as all before it. Returns false once patience has run out.
+bool SmpDispatcher::wait_until_not_busy(Device& device) {
+  const TimePoint now = scheduler_.now();
+  const Duration so_far = now - (device.busy_since = device.busy_since.value_or(now)).value();
+  if (so_far >= options_.timeout * (options_.retries + 1)) return false;
+  if (!device.pause) device.pause = std::make_unique<Timer>(scheduler_);
+  device.pause->start(std::min(std::max(so_far, kFirstBusyPause), options_.timeout),
+                      [this, &device] {
+                        offer_turn(device);
+                        fill_window();
+                      });
   return true;
 }
 
@@ -229,7 +304,10 @@ void SmpDispatcher::send_next(Device& device) {
         {next.target, wire::Method::get, wire::NodeInfo::kId, 0, nullptr, {}, next.tries_spent});
   }
   const auto request = device.queue.begin();
-  const RequestOptions options{.patience = Patience{options_.timeout, tries_for(*request) - 1}};
+  const std::optional<Duration> quick = quick_timeout_for(*request);
+  const RequestOptions options{
+      .patience =
+          quick ? Patience{*quick, 0} : Patience{timeout_for(*request), tries_for(*request) - 1}};
   const auto ticket =
       client_for(request->is_directed())
           .request(
@@ -242,14 +320,21 @@ void SmpDispatcher::send_next(Device& device) {
               {.kind = Failure::Kind::send_failed, .detail = ticket.error().message});
     return;
   }
-  ++(request->method == wire::Method::set ? counters_.sets : counters_.gets);
+  if (request->device != nullptr) {
+    ++counters_.retries;
+  } else {
+    ++(request->method == wire::Method::set ? counters_.sets : counters_.gets);
+    request->generation = window_.generation();
+    request->had_company = device.in_flight != 0 || (window_.size() == 1 && !overdue_.empty());
+  }
   ++device.in_flight;
+  if (device.turns_in_a_row != 0) --device.turns_in_a_row;
   request->sent = scheduler_.now();
   request->device = &device;
   request->ticket = *ticket;
-  request->cohort = window_.enrol();
+  request->overdue = false;
+  request->is_quick_try = quick.has_value();
   request->answers_before = answers_;
-  request->tick = ticks_;
   in_window_.splice(in_window_.end(), device.queue, request);
 }
 
@@ -261,37 +346,53 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
   finished.splice(finished.end(), sent->overdue ? overdue_ : in_window_, sent);
   Device& device = *sent->device;
   --device.in_flight;
-  window_.record(*sent->cohort, response.has_value(), response ? response->retries : 0, scheduler_);
 
-  if (!response && try_again_later(finished)) {
+  const bool is_busy = response && says_busy(*response);
+  if (is_busy ? wait_until_not_busy(device) : !response && try_again_later(*sent)) {
+    device.queue.splice(device.queue.begin(), finished);
     offer_turn(device);
     return fill_window();
   }
-  if (response && !sent->callback && sent->target.port) {
-    device.is_in_doubt = is_another_node(*sent, *response);
+  response && !is_busy ? on_answer(device, *sent, *response) : on_silence(device, *sent);
+  offer_turn(device);
+  fill_window();
+  if (is_busy) return complete(sent->callback, failed(Failure::Kind::timeout, "it stays Busy"));
+  complete(sent->callback,
+           response ? read_reply(*sent, *response) : tl::unexpected(response.error()));
+}
+
+void SmpDispatcher::on_answer(Device& device, const Request& request, const Message& response) {
+  if (!request.callback && request.target.port) {
+    device.is_in_doubt = is_another_node(request, response);
+    // At the back of a long line, it would be in doubt again before its turn came.
+    device.turns_in_a_row = kTurnsAfterProbe;
     while (device.is_in_doubt && !device.queue.empty()) {
       fail_soon(device.queue, device.queue.begin(),
                 {.detail = "another node answers in its place"});
     }
   }
-  if (response) {
-    device.last_answer = ++answers_;
-    if (sent->target.port) device.heard = scheduler_.now();
-    device.probing = false;
-    if (device.cautious_answers > 0) --device.cautious_answers;
-    // One loss may be chance; losing the retry too suggests that the device is swamped.
-    if (response->retries > 1) device.cautious_answers = kAnswersToRecover;
-    while (!in_window_.empty() && overdue_.size() < kMostOvertaken * window_.size() &&
-           answers_ - in_window_.front().answers_before > kAnswersUntilOverdue * window_.size()) {
-      mark_oldest_overdue();
-    }
-  } else {
-    on_silence(device, *sent);
+  const TimePoint now = scheduler_.now();
+  device.last_answer = ++answers_;
+  if (request.target.port) device.heard = now;
+  device.probing = false;
+  device.busy_since.reset();
+  if (device.cautious_answers > 0) --device.cautious_answers;
+
+  window_.note_answer(!turns_.empty(), now);
+  const Duration taken = now - request.sent;
+  // A quick try that was only too quick is no loss.
+  const bool was_lost =
+      response.retries != 0 || (request.quick_tries != 0 &&
+                                taken < round_trips_.late_after(request.attribute, request.method));
+  if (response.retries == 0 && taken < options_.timeout) {
+    round_trips_.note(request.attribute, request.method, taken);
+    slow_sets_.erase(kind_of_set(request));
   }
-  offer_turn(device);
-  fill_window();
-  complete(sent->callback,
-           response ? read_reply(*sent, *response) : tl::unexpected(response.error()));
+  if (!was_lost) return;
+  window_.note_loss(request.generation, device.key, request.had_company, now);
+  // One loss may be chance, unless the device had two requests to hold.
+  if (request.had_company || response.retries + request.quick_tries > 1)
+    device.cautious_answers = kAnswersToRecover;
 }
 
 /// A device may ignore one attribute and still be alive, so NodeInfo decides whether it is dead.
@@ -330,20 +431,6 @@ void SmpDispatcher::report_failures() {
     failures_.pop_front();
     complete(callback, tl::unexpected(failure));
   }
-}
-
-void SmpDispatcher::mark_oldest_overdue() {
-  in_window_.front().overdue = true;
-  overdue_.splice(overdue_.end(), in_window_, in_window_.begin());
-}
-
-void SmpDispatcher::on_tick() {
-  while (!in_window_.empty() && in_window_.front().tick < ticks_ &&
-         overdue_.size() < kMostUnanswered * window_.size()) {
-    mark_oldest_overdue();
-  }
-  ++ticks_;
-  fill_window();
 }
 
 }  // namespace weft::mad

@@ -2,10 +2,13 @@
 
 #include <deque>
 #include <list>
+#include <map>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
 #include "weft/mad/client.hpp"
+#include "weft/mad/round_trips.hpp"
 #include "weft/mad/smp_client.hpp"
 #include "weft/mad/smp_window.hpp"
 
@@ -35,10 +38,14 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     TimePoint sent;
     Device* device = nullptr;
     Ticket ticket;
-    std::shared_ptr<SmpWindow::Cohort> cohort;
     bool overdue = false;
+    bool is_quick_try = false;
     std::uint64_t answers_before = 0;
-    std::uint64_t tick = 0;
+
+    // Of the first try, which is the one that was lost if any was.
+    SmpWindow::Generation generation = 0;
+    bool had_company = false;
+    unsigned quick_tries = 0;
 
     bool is_directed() const { return std::holds_alternative<wire::DirectedPath>(target.route); }
   };
@@ -52,9 +59,12 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     std::uint64_t last_answer = 0;  // the value of answers_ that it caused
     TimePoint heard;                // as the node that was meant
     unsigned cautious_answers = 0;  // one request at a time until so many have come
-    bool has_turn = false;          // it is in turns_
+    unsigned turns_in_a_row = 0;
+    bool has_turn = false;  // it is in turns_
     bool probing = false;
     bool is_in_doubt = false;  // it has been silent, and must say who it is
+    std::optional<TimePoint> busy_since;
+    std::unique_ptr<Timer> pause;  // runs while a device that was Busy is left alone
   };
 
   SmpDispatcher(Scheduler& scheduler, const SmpOptions& options, Handler handler);
@@ -71,7 +81,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
 
   std::size_t pending() const { return pending_; }
   std::size_t window() const { return window_.size(); }
-  bool is_window_full() const { return in_window_.size() >= window_.size(); }
+  bool is_window_full() const;
   SmpCounters counters() const;
   Scheduler& scheduler() const { return scheduler_; }
 
@@ -81,15 +91,19 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   void fill_window();
   void send_next(Device& device);
   void on_response(Requests::iterator sent, const Reply<Message>& response);
+  void on_answer(Device& device, const Request& request, const Message& response);
   void on_silence(Device& device, const Request& request);
+  Duration timeout_for(const Request& request) const;
   unsigned tries_for(const Request& request) const;
-  bool try_again_later(Requests& finished);
+  std::optional<Duration> quick_timeout_for(const Request& request) const;
+  bool try_again_later(Request& request);
+  bool wait_until_not_busy(Device& device);
   bool is_another_node(const Request& request, const Message& response) const;
   void complete(const RawCallback& callback, const Reply<wire::ByteSpan>& reply);
   void fail_soon(Requests& from, Requests::iterator request, Failure failure);
   void report_failures();
-  void mark_oldest_overdue();
-  void on_tick();
+  TimePoint late_if_sent_by() const;
+  void release_overdue();
 
   Scheduler& scheduler_;
   const SmpOptions options_;
@@ -104,11 +118,13 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   Requests overdue_;    // presumed lost, and so no longer in the window
   std::deque<std::pair<RawCallback, Failure>> failures_;
   SmpWindow window_;
+  RoundTrips round_trips_;
+  std::map<std::pair<Guid, wire::AttributeId>, Duration> slow_sets_;  // timeouts, by port
   std::size_t pending_ = 0;
   std::uint64_t answers_ = 0;
-  std::uint64_t ticks_ = 0;
   SmpCounters counters_;
-  Timer ticker_;
+  Timer overdue_timer_;
+  TimePoint overdue_timer_due_;
   Timer failure_timer_;
 };
 

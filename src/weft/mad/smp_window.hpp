@@ -1,69 +1,61 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <memory>
+#include <cstdint>
 
-#include "weft/mad/scheduler.hpp"
+#include "weft/base/time.hpp"
 
 namespace weft::mad {
 
 /// How many SMPs may be in flight overall.
 ///
-/// A loss shows long after the answers to the requests sent with it, so requests are judged in
-/// cohorts, each once all of it has ended. Only answered requests are evidence, since a dead device
-/// says nothing about congestion. Nor does light loss, which a smaller window would not cure.
+/// A switch's firmware passes directed SMPs on, and drops those that its queue cannot hold. So the
+/// window starts small and doubles with each round trip until SMPs are lost. From then on it
+/// shrinks on loss, and grows slowly. Only requests that are answered in the end are evidence,
+/// since a dead device says nothing about congestion.
+///
+/// What is lost even with a window of one is the work of a bad cable, which a small window does not
+/// cure. That rate of loss is then put up with for a while.
 class SmpWindow {
  public:
-  struct Cohort {
-    unsigned generation = 0;
-    std::size_t sent = 0;
-    std::size_t ended = 0;
-    std::size_t answered = 0;
-    std::size_t repeated = 0;  // of those answered
-  };
+  /// Each decrease begins a new one. What was sent in an earlier one says nothing of this window.
+  using Generation = unsigned;
 
-  /// `period` is how long a loss takes to show, so the window grows no more often.
-  SmpWindow(std::size_t limit, Duration period) : limit_(limit), size_(limit), period_(period) {}
+  /// `timeout` is the longest that a loss takes to show.
+  SmpWindow(std::size_t limit, Duration timeout);
 
   std::size_t size() const { return size_; }
+  Generation generation() const { return generation_; }
+  /// Whether SMPs have been lost lately, so that one which is late is probably lost too.
+  bool expects_losses(TimePoint now) const { return now < expects_losses_until_; }
 
-  /// For each request as it is first sent.
-  std::shared_ptr<Cohort> enrol() {
-    if (!current_ || current_->sent == kCohortSize || current_->generation != generation_) {
-      current_ = std::make_shared<Cohort>(Cohort{.generation = generation_});
-    }
-    ++current_->sent;
-    return current_;
-  }
-
-  void record(Cohort& cohort, bool answered, unsigned retries, const Scheduler& clock) {
-    cohort.answered += answered ? 1 : 0;
-    cohort.repeated += answered && retries > 0 ? 1 : 0;
-    if (++cohort.ended < kCohortSize || cohort.generation != generation_) return;
-    if (cohort.answered < kCohortSize / 4) return;
-    const TimePoint now = clock.now();
-    if (cohort.repeated * kCongestedOneIn > cohort.answered) {
-      size_ = std::min(limit_, std::max(kFloor, size_ / 2));
-      ++generation_;  // what was sent under the old window says nothing about the new
-      next_growth_ = now + 2 * period_;
-    } else if (now >= next_growth_) {
-      size_ = std::min(limit_, size_ + size_ / 4 + 1);
-      next_growth_ = now + 2 * period_;
-    }
-  }
+  /// `is_in_the_way` if the window is what keeps other requests waiting.
+  void note_answer(bool is_in_the_way, TimePoint now);
+  /// Of a request that was answered when it was sent again. One that `had_company` in a queue for
+  /// another reason than the window, as behind a request to the same device, is no evidence.
+  void note_loss(Generation sent_in, std::uint64_t device, bool had_company, TimePoint now);
 
  private:
-  static constexpr std::size_t kFloor = 8;
-  static constexpr std::size_t kCohortSize = 512;
-  static constexpr std::size_t kCongestedOneIn = 6;
+  void resize(std::size_t size, TimePoint now);
+  void leave_floor(TimePoint now);
 
   std::size_t limit_;
+  Duration timeout_;
   std::size_t size_;
-  Duration period_;
-  TimePoint next_growth_;
-  unsigned generation_ = 0;
-  std::shared_ptr<Cohort> current_;
+  Generation generation_ = 0;
+  bool is_doubling_ = true;
+  TimePoint expects_losses_until_;
+
+  // Since the size last changed.
+  TimePoint resized_;
+  std::size_t answers_ = 0;
+  std::size_t losses_ = 0;
+  std::uint64_t last_loser_ = 0;
+
+  // Each answer earns `tolerance_` of a loss that does not count.
+  double tolerance_ = 0;
+  double excused_losses_ = 0;
+  TimePoint tolerant_until_;
 };
 
 }  // namespace weft::mad

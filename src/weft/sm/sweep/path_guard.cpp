@@ -35,11 +35,10 @@ void PathGuard::check_stalled_paths() {
   for (const wire::DirectedPath& stalled : client_.paths_silent_since(now - kStall)) {
     wire::DirectedPath path;
     for (const PortNumber port : stalled.ports()) {
-      mad::SmpTarget hop(std::exchange(path, path.then(port)), m_key_);
+      const mad::SmpTarget hop(std::exchange(path, path.then(port)), m_key_);
       TimePoint& due = next_checks_[{path.ports().begin(), path.ports().end()}];
       if (now < due) continue;
       due = TimePoint::max();
-      hop.is_hasty = true;
       courier_.get<wire::PortInfo>(hop, port, [this, path, &due](const auto& reply) {
         const bool is_down = reply && reply->state() == wire::PortState::down;
         due = client_.scheduler().now() + (is_down ? Duration() : kBetweenChecksOfACable);

@@ -1,0 +1,68 @@
+#include "weft/mad/smp_window.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::mad {
+namespace {
+
+constexpr std::size_t kFirstWindow = 4;
+constexpr std::size_t kLossesToShrink = 2;
+// A larger window is tried after so many round trips and so many timeouts without a decrease.
+constexpr std::size_t kRoundTripsToGrow = 4;
+constexpr int kTimeoutsToGrow = 2;
+constexpr int kTimeoutsToForgetLosses = 100;
+
+constexpr std::size_t kLossesToJudgeFloor = 8;
+// Room for chance, in the rate that was measured and in the runs of losses that follow.
+constexpr double kToleranceFactor = 3;
+constexpr double kMostExcusedLosses = 16;
+
+}  // namespace
+
+SmpWindow::SmpWindow(std::size_t limit, Duration timeout)
+    : limit_(limit), timeout_(timeout), size_(std::min(limit, kFirstWindow)) {}
+
+void SmpWindow::note_answer(bool is_in_the_way, TimePoint now) {
+  ++answers_;
+  excused_losses_ =
+      now < tolerant_until_ ? std::min(excused_losses_ + tolerance_, kMostExcusedLosses) : 0;
+  if (!is_in_the_way || size_ == limit_) return;
+  if (is_doubling_) {
+    ++size_;
+  } else if (answers_ >= kRoundTripsToGrow * size_ &&
+             now - resized_ >= kTimeoutsToGrow * timeout_) {
+    size_ == 1 && losses_ != 0 ? leave_floor(now) : resize(size_ + 1 + size_ / 8, now);
+  }
+}
+
+void SmpWindow::note_loss(Generation sent_in, std::uint64_t device, bool had_company,
+                          TimePoint now) {
+  expects_losses_until_ = now + kTimeoutsToForgetLosses * timeout_;
+  if (had_company || sent_in != generation_) return;
+  if (excused_losses_ >= 1) {
+    --excused_losses_;
+  } else if (size_ == 1) {
+    if (++losses_ == kLossesToJudgeFloor) leave_floor(now);
+  } else if (std::exchange(last_loser_, device) != device && ++losses_ >= kLossesToShrink) {
+    ++generation_;
+    resize(std::exchange(is_doubling_, false) ? size_ / 2 : size_ * 3 / 4, now);
+  }
+}
+
+void SmpWindow::resize(std::size_t size, TimePoint now) {
+  size_ = std::min(size, limit_);
+  resized_ = now;
+  answers_ = losses_ = 0;
+}
+
+void SmpWindow::leave_floor(TimePoint now) {
+  tolerance_ =
+      kToleranceFactor * static_cast<double>(losses_) / static_cast<double>(answers_ + losses_);
+  excused_losses_ = kMostExcusedLosses;
+  tolerant_until_ = now + kTimeoutsToForgetLosses * timeout_;
+  is_doubling_ = true;
+  resize(kFirstWindow, now);
+}
+
+}  // namespace weft::mad
