@@ -31,8 +31,9 @@ std::vector<wire::Mtu> usable_mtus(const SubnetView& view) {
 
 Capacity capacity_of_cable(const Topology& topology, std::span<const wire::Mtu> mtus, PortRef end) {
   const fabric::Port& port = topology.port(end);
+  // Hosts take a path's rate as their limit, so a link whose rate is not known must set none.
   return {std::min(mtus[topology.index_of(end)], mtus[topology.index_of(port.peer)]),
-          in_half_gbps(port.rate)};
+          port.rate.nominal_gbps() == 0 ? Capacity().half_gbps : in_half_gbps(port.rate)};
 }
 
 Capacity capacity_of_port0(const wire::PortInfo& info) {

@@ -12,9 +12,12 @@ namespace {
 using wire::InformInfo;
 using wire::TrapNumber;
 
-constexpr std::size_t kReportsInFlight = 1024;
+// Newer kernels let an agent of the SA class await 16 responses, and hold further requests back.
+constexpr std::size_t kReportsInFlight = 16;
+constexpr std::size_t kDoubtfulReportsInFlight = 8;
 constexpr std::size_t kReadsPerTurn = 64;
-constexpr mad::Patience kReportPatience{.timeout = std::chrono::milliseconds(500), .retries = 3};
+constexpr mad::Patience kFirstTry{.timeout = std::chrono::milliseconds(100), .retries = 0};
+constexpr mad::Patience kLaterTries{.timeout = std::chrono::milliseconds(500), .retries = 2};
 
 bool is_in_service(const SubnetView& view, PortRef port) {
   return port && (port.number == 0 || view.inventory().port(port).is_active());
@@ -56,7 +59,9 @@ void Reporter::set_view(std::shared_ptr<const SubnetView> view) {
   const auto before = std::exchange(view_, std::move(view));
   if (!view_) {
     term_.emplace();
-    first_ = enlisted_ = in_flight_ = 0;
+    first_ = enlisted_ = 0;
+    prompt_ = doubtful_ = {};
+    unresponsive_.clear();
     journal_.clear();
     readers_.clear();
     ready_.clear();
@@ -141,11 +146,13 @@ void Reporter::enlist_readers() {
 void Reporter::pump() {
   // Enlisting visits every subscriber, so it waits for the last round to end.
   if (ready_.empty() && enlisted_ != end()) enlist_readers();
+  send_waiting();
   for (std::size_t i = 0; i < kReadsPerTurn && !ready_.empty(); ++i) {
-    if (in_flight_ >= kReportsInFlight) return;
+    if (!prompt_.waiting.empty()) return;
     const Guid subscriber = ready_.front();
     ready_.pop_front();
     read_next(subscriber);
+    send_waiting();
   }
   if (!ready_.empty() || enlisted_ != end()) return wake();
   if (!readers_.empty()) return;
@@ -180,31 +187,57 @@ void Reporter::read_next(Guid subscriber) {
     mad::Address address = subscription.address;
     address.remote_lid = view_->lid_of(port);
     address.local_lid = {};
-    report(subscriber, address, notice);
+    (unresponsive_.contains(subscriber) ? doubtful_ : prompt_)
+        .waiting.push_back({subscriber, address, notice});
+    ++reader.awaited;
   }
   if (reader.awaited == 0) ready_.push_back(subscriber);
 }
 
-void Reporter::report(Guid subscriber, const mad::Address& to, const wire::Notice& notice) {
-  const auto on_end = [this, subscriber,
+void Reporter::send_waiting() {
+  while (prompt_.in_flight + doubtful_.in_flight < kReportsInFlight) {
+    if (!prompt_.waiting.empty()) {
+      send_first_of(prompt_, kFirstTry);
+    } else if (!doubtful_.waiting.empty() && doubtful_.in_flight < kDoubtfulReportsInFlight) {
+      send_first_of(doubtful_, kLaterTries);
+    } else {
+      return;
+    }
+  }
+}
+
+void Reporter::send_first_of(Outbox& outbox, const mad::Patience& patience) {
+  const Report report = outbox.waiting.front();
+  outbox.waiting.pop_front();
+  const auto on_end = [this, &outbox, report,
                        alive = term_->watch()](mad::Reply<mad::Message>&& response) {
     if (alive.expired()) return;
-    --in_flight_;
-    Reader& reader = readers_.at(subscriber);
-    if (response) reader.has_answered = true;
-    if (--reader.awaited == 0) {
-      // Nobody listens there, and each further event would take as long to say so.
-      if (!std::exchange(reader.has_answered, false))
-        reader.next = std::max(reader.next, enlisted_);
-      ready_.push_back(subscriber);
-    }
+    --outbox.in_flight;
     wake();
+    if (!response && &outbox == &prompt_) return doubtful_.waiting.push_back(report);
+    end_report(report.subscriber, response.has_value());
   };
-  mad::Message message = mad::make_request(to, wire::Method::report, wire::Notice::kId);
-  message.set_data(notice);
-  if (!client_.request(std::move(message), on_end, {.patience = kReportPatience})) return;
-  ++readers_.at(subscriber).awaited;
-  ++in_flight_;
+  mad::Message message = mad::make_request(report.to, wire::Method::report, wire::Notice::kId);
+  message.set_data(report.notice);
+  if (client_.request(std::move(message), on_end, {.patience = patience})) {
+    ++outbox.in_flight;
+  } else {
+    end_report(report.subscriber, false);
+  }
+}
+
+void Reporter::end_report(Guid subscriber, bool was_answered) {
+  Reader& reader = readers_.at(subscriber);
+  reader.has_answered = reader.has_answered || was_answered;
+  if (--reader.awaited != 0) return;
+  if (std::exchange(reader.has_answered, false)) {
+    unresponsive_.erase(subscriber);
+  } else {
+    // Nobody listens there, and each further event would take as long to say so.
+    unresponsive_.insert(subscriber);
+    reader.next = std::max(reader.next, enlisted_);
+  }
+  ready_.push_back(subscriber);
 }
 
 }  // namespace weft::sa

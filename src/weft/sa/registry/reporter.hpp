@@ -50,6 +50,18 @@ class Reporter {
     bool has_answered = false;  // about the present event
   };
 
+  struct Report {
+    Guid subscriber;
+    mad::Address to;
+    wire::Notice notice;
+  };
+
+  /// Reports that wait for their turn, and those that wait for an answer.
+  struct Outbox {
+    std::deque<Report> waiting;
+    std::size_t in_flight = 0;
+  };
+
   void announce_missing(const SubnetView& view, const SubnetView& other, wire::TrapNumber trap);
   wire::Notice own_notice(wire::TrapNumber trap, const Gid& gid) const;
   void record(Event event);
@@ -57,7 +69,9 @@ class Reporter {
   void wake();
   void pump();
   void read_next(Guid subscriber);
-  void report(Guid subscriber, const mad::Address& to, const wire::Notice& notice);
+  void send_waiting();
+  void send_first_of(Outbox& outbox, const mad::Patience& patience);
+  void end_report(Guid subscriber, bool was_answered);
   std::uint64_t end() const { return first_ + journal_.size(); }
 
   mad::Client& client_;
@@ -71,7 +85,11 @@ class Reporter {
   std::uint64_t enlisted_ = 0;  // every subscriber has read, or is reading, the events before this
   std::map<Guid, Reader> readers_;
   std::deque<Guid> ready_;
-  std::size_t in_flight_ = 0;
+  // Few Reports may be in flight, and subscribers that are gone must not take up all of them. So a
+  // Report gets one short try, and then joins those to subscribers that have failed before.
+  Outbox prompt_;
+  Outbox doubtful_;
+  std::set<Guid> unresponsive_;
 
   TimePoint second_began_;
   std::size_t forwarded_this_second_ = 0;
