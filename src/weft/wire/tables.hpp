@@ -30,6 +30,10 @@ struct SlToVlTable : Table<std::uint8_t, 16, 4> {
   static constexpr AttributeId kId = 0x0017;
   static constexpr std::string_view kName = "SLtoVLMappingTable";
 
+  /// Bits of the modifier of a Set, for a switch that has the optimised form.
+  static constexpr std::uint32_t kEveryOutputPort = 1U << 16U;
+  static constexpr std::uint32_t kEveryInputPort = 1U << 17U;
+
   /// Only a switch heeds the ports.
   static constexpr std::uint32_t modifier(PortNumber input, PortNumber output) {
     return std::uint32_t{input} << 8U | output;

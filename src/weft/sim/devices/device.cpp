@@ -78,9 +78,20 @@ void DevicePort::count(ErrorCounter counter, std::uint64_t more) {
   value += std::min(more, ~value);
 }
 
+std::optional<TimePoint> Device::queue_smp(DevicePort& entry, Duration work, TimePoint now) {
+  smp_queue.erase(smp_queue.begin(), std::ranges::upper_bound(smp_queue, now));
+  if (smp_queue.size() >= habits.smp_queue) {
+    entry.count(ErrorCounter::vl15_drops);
+    return std::nullopt;
+  }
+  smp_work += work;
+  return smp_queue.emplace_back((smp_queue.empty() ? now : smp_queue.back()) + work);
+}
+
 PortNumber Device::output_port(Lid lid) const {
-  const bool is_known = lid <= switch_info.linear_fdb_top() && lid.value < unicast_table.size();
-  return is_known ? unicast_table[lid.value] : wire::kNoRoute;
+  if (lid > switch_info.linear_fdb_top()) return wire::kNoRoute;
+  if (uses_groups()) return adaptive->output_port(*this, lid);
+  return lid.value < unicast_table.size() ? unicast_table[lid.value] : wire::kNoRoute;
 }
 
 std::size_t Device::multicast_positions() const {

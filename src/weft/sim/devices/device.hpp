@@ -10,6 +10,8 @@
 
 #include "weft/base/time.hpp"
 #include "weft/fabric/topology.hpp"
+#include "weft/sim/devices/adaptive.hpp"
+#include "weft/sim/devices/habits.hpp"
 #include "weft/sim/network/options.hpp"
 #include "weft/wire/node_info.hpp"
 #include "weft/wire/port_info.hpp"
@@ -89,6 +91,8 @@ struct DevicePort {
   PortRef ref() const;
   bool is_endport() const;
   bool is_base_port0() const;
+  /// It stays so while a link passes through Down.
+  bool is_trained() const { return info.physical_state() == wire::PhysicalState::link_up; }
   bool link_is_up() const { return info.state() >= wire::PortState::init; }
 
   /// The port that holds this one's LID and M_Key: port 0 on a switch, otherwise itself.
@@ -123,17 +127,21 @@ struct Device {
   wire::NodeInfo info;  // without the fields that depend on the port asked
   wire::NodeDescription description;
   DeviceCaps caps;
+  Habits habits;
   wire::LinkSpeed top_speed = wire::LinkSpeed::sdr;
   bool has_mlnx_port_info = false;
   bool powered = true;
   bool silent = false;
   bool led_is_lit = false;
-  TimePoint busy_until;
-  std::vector<DevicePort> ports;  // by number; only a switch uses entry 0
+  TimePoint answers_busy_until;
+  std::vector<TimePoint> smp_queue;  // when it will be done with each SMP that it holds
+  Duration smp_work{};               // all the time that it has spent on SMPs
+  std::vector<DevicePort> ports;     // by number; only a switch uses entry 0
 
   wire::SwitchInfo switch_info;
   std::vector<PortNumber> unicast_table;       // by LID, as far as written
   std::vector<std::uint16_t> multicast_table;  // by MLID, then position, as far as written
+  std::unique_ptr<AdaptiveRouting> adaptive;   // null unless a manager has left it so
 
   bool is_switch() const { return info.node_type() == wire::NodeType::switch_node; }
   bool has_port(std::size_t number) const {
@@ -148,6 +156,11 @@ struct Device {
     return is_switch() ? std::span(ports).first(1) : cable_ports();
   }
 
+  /// Takes on an SMP that came in by `entry`, and returns when it will be done with it; or drops
+  /// it.
+  std::optional<TimePoint> queue_smp(DevicePort& entry, Duration work, TimePoint now);
+
+  bool uses_groups() const { return adaptive && adaptive->info.uses_groups(); }
   /// kNoRoute above LinearFDBTop.
   PortNumber output_port(Lid lid) const;
 

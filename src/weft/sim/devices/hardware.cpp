@@ -12,7 +12,6 @@ namespace {
 using wire::PhysicalState;
 using wire::PortState;
 
-constexpr std::uint32_t kMellanoxVendor = 0x02C9;
 constexpr std::uint16_t kConnectX3 = 0x1003;
 constexpr std::uint16_t kSwitchX = 0xC738;
 constexpr std::uint16_t kPortInfoExtendedCapability = 1U << 1U;
@@ -88,8 +87,10 @@ void reset_device(Device& device) {
   device.switch_info.set_enhanced_port0(enhanced_port0);
   device.unicast_table = std::vector<PortNumber>();
   device.multicast_table = std::vector<std::uint16_t>();
+  if (device.adaptive) device.adaptive = std::make_unique<AdaptiveRouting>();
   for (DevicePort& port : device.ports) reset_port(port);
   Hardware::set_caps(device, device.caps);
+  Hardware::set_habits(device, device.habits);
 }
 
 void describe_node(Device& device, const fabric::Node& node) {
@@ -115,7 +116,7 @@ void choose_model(Device& device, std::span<const fabric::Port> ports, wire::Lin
   }
   device.top_speed = top == wire::LinkSpeed::unknown ? fallback.speed : top;
   if (has_fdr10 && device.info.device_id() == 0) {
-    device.info.set_vendor_id(kMellanoxVendor);
+    device.info.set_vendor_id(wire::kMellanoxVendorId);
     device.info.set_device_id(device.is_switch() ? kSwitchX : kConnectX3);
   }
   device.has_mlnx_port_info =
@@ -126,6 +127,7 @@ void build_device(Device& device, const Topology& topology, const NetworkOptions
   const fabric::Node& node = topology.node(device.index);
   const std::span<const fabric::Port> ports = topology.ports(device.index);
   device.caps = options.caps;
+  device.habits = {.smp_time = options.smp_time, .smp_queue = options.smp_queue};
   describe_node(device, node);
   choose_model(device, ports, options.default_rate);
 
@@ -152,14 +154,15 @@ void build_device(Device& device, const Topology& topology, const NetworkOptions
 }
 
 bool can_train(const DevicePort& port) {
-  return port.device->powered && !port.link_is_up() &&
+  return port.device->powered && !port.is_trained() &&
          port.info.physical_state() != PhysicalState::disabled;
 }
 
 }  // namespace
 
-Hardware::Hardware(const Topology& topology, const NetworkOptions& options, LinkListener listener)
-    : devices_(topology.nodes().size()) {
+Hardware::Hardware(const Topology& topology, mad::Scheduler& scheduler,
+                   const NetworkOptions& options, LinkListener listener)
+    : scheduler_(scheduler), devices_(topology.nodes().size()) {
   for (NodeIndex index = 0; index < devices_.size(); ++index) {
     devices_[index].index = index;
     build_device(devices_[index], topology, options);
@@ -171,6 +174,15 @@ Hardware::Hardware(const Topology& topology, const NetworkOptions& options, Link
     }
   }
   listener_ = std::move(listener);
+  if (!options.rough) return;
+  Random random(options.seed);
+  for (Device& device : devices_) set_habits(device, draw_rough_habits(device.habits, random));
+}
+
+void Hardware::set_habits(Device& device, Habits habits) {
+  device.habits = std::move(habits);
+  if (device.habits.keeps_port0_lanes)
+    device.ports[0].info.set_operational_vls(wire::DataLanes::one);
 }
 
 void Hardware::set_caps(Device& device, const DeviceCaps& caps) {
@@ -203,12 +215,49 @@ void Hardware::retrain(DevicePort& port) {
   train(port);
 }
 
+void Hardware::change_after(DevicePort& port, Duration delay, mad::Task change) {
+  changes_.erase(&port);
+  if (delay == Duration()) return change();
+  changes_.try_emplace(&port, scheduler_)
+      .first->second.start(delay, [this, &port, change = std::move(change)] {
+        changes_.erase(&port);
+        change();
+      });
+}
+
+void Hardware::change_state(DevicePort& port, PortState state) {
+  if (changes_.contains(&port) && (state != PortState::down || !port.link_is_up())) return;
+  change_after(port, port.device->habits.state_lag, [this, &port, state] {
+    state == PortState::down ? restart_link(port)
+                             : port.info.set_state(std::max(state, port.info.state()));
+  });
+}
+
+void Hardware::enter_init_in_time(DevicePort& port) {
+  const Duration down_time =
+      std::max(port.device->habits.down_time, port.peer->device->habits.down_time);
+  if (down_time == Duration()) {
+    for (DevicePort* end : {&port, port.peer})
+      change_after(*end, {}, [end] { end->info.set_state(PortState::init); });
+    for (DevicePort* end : {&port, port.peer}) announce(*end);
+    return;
+  }
+  for (DevicePort* end : {&port, port.peer}) {
+    change_after(*end, down_time + end->device->habits.state_lag, [this, end] {
+      end->info.set_state(PortState::init);
+      announce(*end);
+    });
+  }
+}
+
 void Hardware::restart_link(DevicePort& port) {
   if (!port.link_is_up()) return;
-  port.info.set_state(PortState::init);
-  if (!port.peer) return;
-  port.peer->info.set_state(PortState::init);
-  announce(port);
+  if (!port.peer) return port.info.set_state(PortState::init);
+  for (DevicePort* end : {&port, port.peer}) end->info.set_state(PortState::down);
+  enter_init_in_time(port);
+  for (DevicePort* end : {&port, port.peer}) {
+    if (!end->link_is_up()) announce(*end);
+  }
 }
 
 void Hardware::set_physical_state(DevicePort& port, PhysicalState state) {
@@ -220,6 +269,7 @@ void Hardware::set_physical_state(DevicePort& port, PhysicalState state) {
 void Hardware::power_off(Device& device) {
   device.powered = false;
   for (DevicePort& port : device.cable_ports()) drop_link(port);
+  changes_.erase(device.ports.data());
   reset_device(device);
 }
 
@@ -240,26 +290,24 @@ void Hardware::train(DevicePort& port) {
   for (DevicePort* end : {&port, port.peer}) {
     set_active_rate(*end, *rate);
     end->info.set_physical_state(PhysicalState::link_up);
-    end->info.set_state(PortState::init);
   }
-  announce(port);
+  enter_init_in_time(port);
 }
 
 void Hardware::drop_link(DevicePort& port) {
-  if (!port.peer || !port.link_is_up()) return;
+  if (!port.peer || !port.is_trained()) return;
   for (DevicePort* end : {&port, port.peer}) {
+    changes_.erase(end);
     end->info.set_state(PortState::down);
     end->info.set_physical_state(end->info.link_down_default_state());
     end->count(ErrorCounter::link_downs);
   }
-  announce(port);
+  for (DevicePort* end : {&port, port.peer}) announce(*end);
 }
 
 void Hardware::announce(DevicePort& port) {
-  for (DevicePort* end : {&port, port.peer}) {
-    end->device->switch_info.set_port_state_change(true);
-    if (listener_) listener_(*end);
-  }
+  port.device->switch_info.set_port_state_change(true);
+  if (listener_) listener_(port);
 }
 
 }  // namespace weft::sim

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "weft/fabric/topology.hpp"
+#include "weft/mad/scheduler.hpp"
 #include "weft/sim/devices/device.hpp"
 #include "weft/sim/network/options.hpp"
 
@@ -16,10 +18,12 @@ class Hardware {
   /// Called for a port whose link has come up or gone down.
   using LinkListener = std::function<void(DevicePort&)>;
 
-  Hardware(const Topology& topology, const NetworkOptions& options, LinkListener listener);
+  Hardware(const Topology& topology, mad::Scheduler& scheduler, const NetworkOptions& options,
+           LinkListener listener);
   Hardware(const Hardware&) = delete;
   Hardware& operator=(const Hardware&) = delete;
 
+  std::span<Device> devices() { return devices_; }
   std::span<const Device> devices() const { return devices_; }
   Device& device(NodeIndex index) { return devices_[index]; }
   const Device& device(NodeIndex index) const { return devices_[index]; }
@@ -42,8 +46,15 @@ class Hardware {
   void power_on(Device& device);
 
   static void set_caps(Device& device, const DeviceCaps& caps);
+  static void set_habits(Device& device, Habits habits);
 
  private:
+  /// Carries out a change of state that is allowed, after the device's lag.
+  void change_state(DevicePort& port, wire::PortState state);
+  /// Replaces the change that the port had yet to make. With no delay it is made at once.
+  void change_after(DevicePort& port, Duration delay, mad::Task change);
+  /// Of a trained link that is Down.
+  void enter_init_in_time(DevicePort& port);
   /// Takes a live link through Down back to Init, at the rate that it has.
   void restart_link(DevicePort& port);
   /// Puts the port in Disabled, Sleep or Polling.
@@ -52,6 +63,8 @@ class Hardware {
   void drop_link(DevicePort& port);
   void announce(DevicePort& port);
 
+  mad::Scheduler& scheduler_;
+  std::map<const DevicePort*, mad::Timer> changes_;
   std::vector<Device> devices_;
   LinkListener listener_;
 };

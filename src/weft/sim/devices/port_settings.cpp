@@ -117,10 +117,20 @@ bool may_enter_state(const DevicePort& port, PortState wanted) {
   }
 }
 
+bool is_against_habits(const DevicePort& port, const PortInfo& next) {
+  const Habits& habits = port.device->habits;
+  return (habits.keeps_port0_lanes && port.number == 0 &&
+          next.operational_vls() != port.info.operational_vls()) ||
+         (habits.refuses_error_thresholds &&
+          (next.local_phy_errors() != port.info.local_phy_errors() ||
+           next.overrun_errors() != port.info.overrun_errors()));
+}
+
 }  // namespace
 
 bool Hardware::set_port_info(DevicePort& port, const PortInfo& wanted, bool with_extended_speeds) {
-  if (!may_enter_state(port, wanted.state())) return false;
+  const bool may_enter = may_enter_state(port, wanted.state());
+  if (!may_enter && !port.device->habits.hides_failed_transitions) return false;
   if (wanted.physical_state() > PhysicalState::disabled) return false;
 
   PortInfo next = port.info;
@@ -131,6 +141,7 @@ bool Hardware::set_port_info(DevicePort& port, const PortInfo& wanted, bool with
   }
   if (!port.is_endport()) take_switch_port_settings(next, wanted, *port.device);
   take_violation_counters(next, wanted);
+  if (is_against_habits(port, next)) return false;
 
   const bool host_link_changed =
       !port.device->is_switch() && (next.neighbor_mtu() != port.info.neighbor_mtu() ||
@@ -138,10 +149,10 @@ bool Hardware::set_port_info(DevicePort& port, const PortInfo& wanted, bool with
   port.info = next;
   if (wanted.physical_state() != PhysicalState::no_change && port.number != 0) {
     set_physical_state(port, wanted.physical_state());
-  } else if (wanted.state() == PortState::down || host_link_changed) {
-    restart_link(port);
-  } else if (wanted.state() != PortState::no_change) {
-    port.info.set_state(wanted.state());
+  } else if (host_link_changed) {
+    change_state(port, PortState::down);
+  } else if (may_enter && wanted.state() != PortState::no_change) {
+    change_state(port, wanted.state());
   }
   return true;
 }

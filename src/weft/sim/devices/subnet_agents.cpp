@@ -10,22 +10,21 @@ namespace weft::sim {
 
 SubnetAgents::SubnetAgents(Hardware& hardware, Transport& transport, Traps& traps,
                            const NetworkOptions& options)
-    : hardware_(hardware),
-      transport_(transport),
-      traps_(traps),
-      smp_time_(options.smp_time),
-      smp_queue_(options.smp_queue) {}
+    : hardware_(hardware), transport_(transport), traps_(traps), random_(~options.seed) {}
 
 bool SubnetAgents::take(DevicePort& entry, const Packet& packet) {
   const wire::Method method = packet.mad.method();
   if (wire::has_response_bit(method) || method == wire::Method::trap) return false;
-  if (!admit(entry) || !check_m_key(entry.endport(), packet)) return true;
+  Device& device = *entry.device;
+  const auto done = device.queue_smp(entry, device.habits.time_for(packet.mad), transport_.now());
+  if (!done) ++statistics_.queue_drops;
+  if (!done || !check_m_key(entry.endport(), packet)) return true;
   if (method == wire::Method::trap_repress) {
     traps_.repress(entry.endport(), packet.mad.transaction_id());
     return true;
   }
   if (packet.mad.attribute_id() == wire::SmInfo::kId) return false;
-  answer(entry, packet);
+  answer(entry, packet, *done);
   return true;
 }
 
@@ -37,17 +36,8 @@ void SubnetAgents::tamper_with(NodeIndex node, Tamperer tamperer) {
   }
 }
 
-bool SubnetAgents::admit(DevicePort& entry) {
-  TimePoint& busy_until = entry.device->busy_until;
-  const TimePoint now = transport_.now();
-  busy_until = std::max(busy_until, now);
-  if (busy_until + smp_time_ > now + smp_time_ * smp_queue_) {
-    ++statistics_.queue_drops;
-    entry.count(ErrorCounter::vl15_drops);
-    return false;
-  }
-  busy_until += smp_time_;
-  return true;
+bool SubnetAgents::is_busy(const Device& device) {
+  return transport_.now() < device.answers_busy_until || random_.chance(device.habits.busy_share);
 }
 
 // The lease starts with a violation. Unless the key's holder shows up in time, protection falls to
@@ -74,12 +64,14 @@ bool SubnetAgents::check_m_key(DevicePort& endport, const Packet& packet) {
   return false;
 }
 
-void SubnetAgents::answer(DevicePort& entry, const Packet& request) {
+void SubnetAgents::answer(DevicePort& entry, const Packet& request, TimePoint done) {
   using wire::Status;
   const bool is_set = request.mad.method() == wire::Method::set;
   Packet response = response_to(entry.endport(), request, Status::ok);
   Status status = Status::unsupported_method;
-  if (request.mad.class_version() != wire::kSmpClassVersion) {
+  if (is_busy(*entry.device)) {
+    status = Status::busy;
+  } else if (request.mad.class_version() != wire::kSmpClassVersion) {
     status = Status::bad_version;
   } else if (is_set || request.mad.method() == wire::Method::get) {
     status = access_attribute(hardware_, entry, is_set, response.mad);
@@ -87,7 +79,11 @@ void SubnetAgents::answer(DevicePort& entry, const Packet& request) {
   response.mad.set_smp_status(status);
 
   if (status == Status::unsupported_attribute) ++statistics_.unsupported;
-  if (!is_set) {
+  if (status == Status::unsupported_attribute && entry.device->habits.ignores_unknown_attributes)
+    return;
+  if (status == Status::busy) {
+    ++statistics_.busy_answers;
+  } else if (!is_set) {
     ++statistics_.gets;
   } else if (status != Status::ok) {
     ++statistics_.sets_refused;
@@ -98,7 +94,7 @@ void SubnetAgents::answer(DevicePort& entry, const Packet& request) {
 
   const auto tamperer = tamperers_.find(entry.device->index);
   if (tamperer != tamperers_.end() && !tamperer->second(response.mad)) return;
-  transport_.transmit(entry.endport(), response, entry.device->busy_until - transport_.now());
+  transport_.transmit(entry.endport(), response, done - transport_.now());
 }
 
 }  // namespace weft::sim

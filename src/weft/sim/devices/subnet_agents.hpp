@@ -24,15 +24,14 @@ class SubnetAgents {
   const Statistics& statistics() const { return statistics_; }
 
  private:
-  bool admit(DevicePort& entry);
+  bool is_busy(const Device& device);
   bool check_m_key(DevicePort& endport, const Packet& packet);
-  void answer(DevicePort& entry, const Packet& request);
+  void answer(DevicePort& entry, const Packet& request, TimePoint done);
 
   Hardware& hardware_;
   Transport& transport_;
   Traps& traps_;
-  Duration smp_time_;
-  std::uint32_t smp_queue_;
+  Random random_;
   Statistics statistics_;
   std::vector<SetObserver> observers_;
   std::map<NodeIndex, Tamperer> tamperers_;

@@ -10,8 +10,6 @@ using wire::Status;
 
 constexpr wire::AttributeId kVendorInfoId = 0x0030;
 constexpr wire::AttributeId kLedInfoId = 0x0031;
-constexpr std::uint32_t kAllOutputPorts = 1U << 16U;
-constexpr std::uint32_t kAllInputPorts = 1U << 17U;
 
 #define WEFT_PORT_INFO_EXTENDED(F)         \
   F(capability_mask, std::uint32_t, 0, 32) \
@@ -31,6 +29,31 @@ void grow(std::vector<Entry>& table, std::size_t size, Entry filler = {}) {
   // Doubling would waste up to half of the largest tables in the simulator.
   if (table.capacity() < size) table.reserve(size + (size / 4));
   table.resize(size, filler);
+}
+
+wire::PortInfo shown_port_info(const DevicePort& port, bool knows_extended_speeds) {
+  const Habits& habits = port.device->habits;
+  wire::PortInfo info = port.info;
+  if (port.is_base_port0()) info.set_state(habits.base_port0_state.value_or(info.state()));
+  if (habits.blanks_basic_speed && info.link_speed_ext_active() != 0) info.set_link_speed_active(0);
+  if (habits.withholds_extended_speeds && !knows_extended_speeds) {
+    info.set_link_speed_ext_active(0);
+    info.set_link_speed_ext_supported(0);
+    info.set_link_speed_ext_enabled(0);
+    info.set_link_speed_ext2_active(0);
+    info.set_link_speed_ext2_supported(0);
+    info.set_link_speed_ext2_enabled(0);
+  }
+  return info;
+}
+
+bool is_against_habits(const Device& device, const wire::SwitchInfo& next) {
+  using Top = Habits::MulticastTop;
+  const Habits& habits = device.habits;
+  const Lid top = next.multicast_fdb_top();
+  return (habits.refuses_switch_lifetime && next.life_time() != device.switch_info.life_time()) ||
+         (habits.multicast_top == Top::refused && top) ||
+         (habits.multicast_top == Top::refused_for_groups && is_multicast(top));
 }
 
 class AttributeAccess {
@@ -63,7 +86,7 @@ class AttributeAccess {
       case wire::SwitchInfo::kId: return switch_info();
       case wire::LinearForwardingTable::kId: return unicast_table();
       case wire::MulticastForwardingTable::kId: return multicast_table();
-      default: return Status::unsupported_attribute;
+      default: return device_.adaptive ? adaptive_attribute() : Status::unsupported_attribute;
     }
   }
 
@@ -104,10 +127,12 @@ class AttributeAccess {
   Status port_info() {
     constexpr std::uint32_t kExtended = wire::PortInfo::kExtendedSpeedsModifier;
     DevicePort* port = numbered_port(modifier_ & ~kExtended);
-    if (!port) return Status::invalid_value;
-    const bool accepted = !is_set_ || hardware_.set_port_info(*port, wanted<wire::PortInfo>(),
-                                                              (modifier_ & kExtended) != 0);
-    wire::PortInfo info = port->info;
+    const bool knows_extended = (modifier_ & kExtended) != 0;
+    if (!port || (knows_extended && device_.habits.refuses_extended_modifier))
+      return Status::invalid_value;
+    const bool accepted =
+        !is_set_ || hardware_.set_port_info(*port, wanted<wire::PortInfo>(), knows_extended);
+    wire::PortInfo info = shown_port_info(*port, knows_extended);
     info.set_local_port(entry_.number);
     if (is_set_ && accepted && info.has(wire::capability::kClientReregistration)) {
       info.set_client_reregister(wanted<wire::PortInfo>().client_reregister());
@@ -172,6 +197,8 @@ class AttributeAccess {
     DevicePort* port = switch_port_or_entry(modifier_ >> 16U);
     const std::size_t first = (modifier_ & 0xFFFFU) * wire::PKeyTable::kEntries;
     if (!port || first >= port->p_key_capacity()) return Status::invalid_value;
+    if (is_set_ && port->number == 0 && device_.habits.refuses_port0_keys)
+      return Status::invalid_value;
     const std::size_t count = std::min(wire::PKeyTable::kEntries, port->p_key_capacity() - first);
     if (is_set_) {
       const auto block = wanted<wire::PKeyTable>();
@@ -195,10 +222,11 @@ class AttributeAccess {
 
     const auto table = wanted<wire::SlToVlTable>();
     const std::size_t inputs = device_.is_switch() ? device_.ports.size() : 1;
-    for (DevicePort& port : (modifier & kAllOutputPorts) ? device_.ports : std::span(output, 1)) {
+    for (DevicePort& port :
+         (modifier & wire::SlToVlTable::kEveryOutputPort) ? device_.ports : std::span(output, 1)) {
       auto& tables = port.extras().sl_to_vl;
       tables.resize(inputs);
-      if (modifier & kAllInputPorts) std::ranges::fill(tables, table);
+      if (modifier & wire::SlToVlTable::kEveryInputPort) std::ranges::fill(tables, table);
       tables[input] = table;
     }
     return answer(table);
@@ -220,7 +248,8 @@ class AttributeAccess {
     wire::SwitchInfo& info = device_.switch_info;
     if (!is_set_) return answer(info);
     const auto next = wanted<wire::SwitchInfo>();
-    if (next.linear_fdb_top().value >= info.linear_fdb_cap()) return answer(info, false);
+    if (next.linear_fdb_top().value >= info.linear_fdb_cap() || is_against_habits(device_, next))
+      return answer(info, false);
     if (device_.caps.multicast_fdb_top) {
       const Lid top = next.multicast_fdb_top();
       const bool fits = top >= kLastUnicastLid && top != kPermissiveLid &&
@@ -249,6 +278,7 @@ class AttributeAccess {
       if (!std::ranges::all_of(smp_.data(), is_valid)) return Status::invalid_value;
       grow(table, first + kEntries, wire::kNoRoute);
       std::ranges::copy(smp_.data(), &table[first]);
+      if (device_.uses_groups()) device_.adaptive->note_lft_write(first, smp_.data());
       return Status::ok;
     }
     wire::LinearForwardingTable block;
@@ -280,6 +310,29 @@ class AttributeAccess {
       block.set_entry(i, mask);
     }
     return answer(block);
+  }
+
+  Status adaptive_attribute() {
+    AdaptiveRouting& routing = *device_.adaptive;
+    wire::VendorCapabilities capabilities;
+    capabilities.set_adaptive_routing_1(true);
+    capabilities.set_private_lfts(true);
+    wire::PrivateLftInfo private_lfts;
+    private_lfts.set_active_mode(routing.setup.private_lfts ? 1 : 0);
+    switch (smp_.attribute_id()) {
+      case wire::VendorCapabilities::kId:
+        return modifier_ == wire::VendorCapabilities::kModifier ? read_only(capabilities)
+                                                                : Status::invalid_value;
+      case wire::PrivateLftInfo::kId: return read_only(private_lfts);
+      case wire::ArForwardingTable::kId: return read_only(routing.block(modifier_));
+      case wire::ArInfo::kId: break;
+      default: return Status::unsupported_attribute;
+    }
+    if (!is_set_) return answer(routing.info);
+    // It has no attributes for programming groups, so it can only be turned off.
+    if (routing.setup.refuses_ar_info || wanted<wire::ArInfo>().uses_groups())
+      return Status::invalid_value;
+    return answer(routing.info = wanted<wire::ArInfo>());
   }
 
   Hardware& hardware_;

@@ -90,6 +90,16 @@ void Network::duplicate_guid(NodeIndex original, NodeIndex impostor) {
   }
 }
 
+void Network::replace(NodeIndex node, Guid guid) {
+  power_off(node);
+  Device& fresh = hardware_.device(node);
+  fresh.info.set_node_guid(guid);
+  fresh.info.set_system_guid(guid);
+  for (DevicePort& end : fresh.ports)
+    end.guid = Guid(guid.value + (fresh.is_switch() ? 0 : end.number));
+  power_on(node);
+}
+
 void Network::misroute(NodeIndex node, Lid lid, PortNumber output) {
   constexpr std::size_t kBlock = wire::LinearForwardingTable::kEntries;
   std::vector<PortNumber>& table = hardware_.device(node).unicast_table;

@@ -62,7 +62,7 @@ Outcome check_data_input(DevicePort& in, const Envelope& packet) {
 
 /// "Delivered" here means to the port at the far end.
 Outcome cross_link(DevicePort& out, PortNumber input, const Envelope& packet, Trail& trail) {
-  if (!out.peer || !out.link_is_up()) {
+  if (!out.peer || !out.link_is_up() || !out.peer->link_is_up()) {
     return drop(Fate::link_down, out, ErrorCounter::transmit_discards);
   }
   if (!packet.is_smp()) {
@@ -98,7 +98,7 @@ Outcome enter_fabric(DevicePort& from, const Envelope& packet, Trail& trail) {
 }
 
 /// Follows the directed part of a route from the node of `start`.
-Outcome follow_path(DevicePort& start, Packet& packet, Trail& trail) {
+Outcome follow_path(DevicePort& start, Packet& packet, Trail& trail, Trail& relays) {
   wire::Smp& smp = packet.mad;
   const std::size_t hops = smp.hop_count();
   Outcome at{Fate::delivered, &start};
@@ -110,6 +110,7 @@ Outcome follow_path(DevicePort& start, Packet& packet, Trail& trail) {
     const bool passes_on = device.is_switch() ? out != 0 && device.has_port(out) && !device.silent
                                               : step == 1 && out == start.number;
     if (!passes_on) return {Fate::bad_directed_route, at.port};
+    if (!trail.empty() && device.habits.queues_transit) relays.push_back(at.port);
     at = cross_link(device.ports[out], 0, packet, trail);
     if (!smp.returning()) smp.bytes[kReturnPath + step] = at.port->number;
   }
@@ -141,7 +142,7 @@ Outcome forward_unicast(DevicePort& from, const Envelope& packet, Trail& trail) 
   return at;
 }
 
-Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail) {
+Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail, Trail& relays) {
   const wire::Smp& smp = packet.mad;
   if (smp.hop_count() > wire::DirectedPath::kMaxHops) return {Fate::bad_directed_route, &from};
   const Lid near_lid = smp.returning() ? smp.dr_dlid() : smp.dr_slid();
@@ -156,7 +157,7 @@ Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail) {
     }
   }
   if (smp.hop_count() != 0) packet.source = packet.destination = kPermissiveLid;
-  at = follow_path(*at.port, packet, trail);
+  at = follow_path(*at.port, packet, trail, relays);
   if (at.fate != Fate::delivered || far_lid == kPermissiveLid) return at;
 
   DevicePort& last = at.port->endport();

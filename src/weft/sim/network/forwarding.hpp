@@ -23,8 +23,9 @@ using Trail = std::vector<DevicePort*>;
 Outcome forward_unicast(DevicePort& from, const Envelope& packet, Trail& trail);
 
 /// Routes a directed SMP or its response, with any parts routed by LID before and after, and
-/// updates its hop pointer, return path and LIDs on the way.
-Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail);
+/// updates its hop pointer, return path and LIDs on the way. `relays` gets the port by which it
+/// entered each switch whose firmware passed it on.
+Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail, Trail& relays);
 
 /// Returns the outcome of every copy.
 std::vector<Outcome> forward_multicast(DevicePort& from, const Envelope& packet, Trail& trail);

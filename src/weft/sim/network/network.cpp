@@ -15,7 +15,7 @@ Network::Network(const Topology& topology, mad::Scheduler& scheduler, const Netw
       host_scheduler_(options.real_time ? paced_ : scheduler),
       transport_(scheduler, options, *this),
       traps_(scheduler, transport_),
-      hardware_(topology, options, [this](DevicePort& port) { on_link_change(port); }),
+      hardware_(topology, scheduler, options, [this](DevicePort& port) { on_link_change(port); }),
       subnet_agents_(hardware_, transport_, traps_, options) {
   observe_sets([this](PortRef entry, const wire::Smp& request) { on_set(entry, request); });
 }
@@ -131,6 +131,8 @@ ForwardingTables Network::forwarding_tables() const {
     const std::size_t last = std::min<std::size_t>(top, each.switch_info.linear_fdb_top().value);
     std::copy_n(each.unicast_table.begin(), std::min(last + 1, each.unicast_table.size()),
                 tables.mutable_row(index).begin());
+    for (std::size_t lid = 0; each.uses_groups() && lid <= last; ++lid)
+      tables.mutable_row(index)[lid] = each.output_port(Lid(lid));
   }
   return tables;
 }
@@ -139,10 +141,13 @@ Statistics Network::statistics() const {
   Statistics statistics = subnet_agents_.statistics();
   statistics.mads_sent = transport_.sent();
   statistics.mads_lost = transport_.lost();
+  statistics.queue_drops += transport_.dropped_in_transit();
   for (const auto& [port, layer] : mad_layers_) {
     statistics.agents += layer.agent_count();
     statistics.transactions += layer.transaction_count();
   }
+  for (const Device& each : hardware_.devices())
+    statistics.most_smp_work = std::max(statistics.most_smp_work, each.smp_work);
   return statistics;
 }
 

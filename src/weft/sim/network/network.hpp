@@ -41,6 +41,9 @@ class Network final : private Transport::Listener {
   void set_caps(NodeIndex node, const DeviceCaps& caps) {
     Hardware::set_caps(hardware_.device(node), caps);
   }
+  void set_habits(NodeIndex node, Habits habits) {
+    Hardware::set_habits(hardware_.device(node), std::move(habits));
+  }
   void set_port_caps(PortRef ref, wire::Mtu mtu, wire::DataLanes lanes);
 
   // The state of the devices, read without sending anything.
@@ -93,6 +96,16 @@ class Network final : private Transport::Listener {
   void power_cycle();
   /// From now on `impostor` gives the node and port GUIDs of `original`. Its links retrain.
   void duplicate_guid(NodeIndex original, NodeIndex impostor);
+  /// A device of the same model, fresh from the factory, takes its place and its cables.
+  void replace(NodeIndex node, Guid guid);
+  /// It answers every SMP with Busy for that long.
+  void make_busy(NodeIndex node, Duration duration) {
+    hardware_.device(node).answers_busy_until = transport_.now() + duration;
+  }
+  /// Leaves the switches as NVIDIA's manager does.
+  void route_adaptively(const AdaptiveSetup& setup) {
+    start_adaptive_routing(hardware_.devices(), setup);
+  }
   /// Overwrites one entry of a switch's unicast table.
   void misroute(NodeIndex node, Lid lid, PortNumber output);
   /// These cause traps 144 and 145.

@@ -15,11 +15,13 @@ struct Statistics {
   std::uint64_t sets_refused = 0;
   std::uint64_t unsupported = 0;  // Gets and Sets of attributes that the device lacks
   std::uint64_t m_key_violations = 0;
+  std::uint64_t busy_answers = 0;
   std::uint64_t queue_drops = 0;
   std::uint64_t mads_sent = 0;     // of all classes, by anyone
   std::uint64_t mads_lost = 0;     // by chance, as an Impairment asked
   std::uint64_t agents = 0;        // registered now
   std::uint64_t transactions = 0;  // requests and RMPP transfers that the MAD layers hold now
+  Duration most_smp_work{};        // the time that the busiest device has spent on SMPs
 };
 
 /// Called after a device has applied a Set that came in by `entry`.

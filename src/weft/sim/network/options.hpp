@@ -40,6 +40,8 @@ struct NetworkOptions {
   /// How long a device works on one SMP, and how many it holds before it drops the next.
   Duration smp_time = std::chrono::microseconds(10);
   std::uint32_t smp_queue = 16;
+  /// Each device gets habits by the seed; see draw_rough_habits().
+  bool rough = false;
 
   /// For links whose rate the topology does not give.
   wire::LinkRate default_rate{wire::LinkWidth::x4, wire::LinkSpeed::edr};

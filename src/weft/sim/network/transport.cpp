@@ -37,8 +37,9 @@ void Transport::transmit(DevicePort& from, Packet packet, Duration wait) {
   ++sent_;
   if (observer_) observer_(destination_of(packet), packet.source_qp, packet.mad.bytes);
   trail_.clear();
+  relays_.clear();
   const Outcome outcome = packet.is_smp() && packet.mad.is_directed()
-                              ? forward_directed(from, packet, trail_)
+                              ? forward_directed(from, packet, trail_, relays_)
                               : forward_unicast(from, packet, trail_);
   if (outcome.fate != Fate::delivered) {
     listener_.on_drop(outcome, packet);
@@ -52,8 +53,8 @@ void Transport::transmit(DevicePort& from, Packet packet, Duration wait) {
   }
   const auto hops = static_cast<Duration::rep>(trail_.size());
   const TimePoint when = now() + wait + impairment.delay + hop_time_ * (hops + 1);
-  enqueue(when, *outcome.port, packet);
-  if (random_.chance(impairment.duplication)) enqueue(when, *outcome.port, packet);
+  enqueue(when, begin_journey(*outcome.port, packet));
+  if (random_.chance(impairment.duplication)) enqueue(when, begin_journey(*outcome.port, packet));
   if (!delivering_) arm_timer();
 }
 
@@ -80,13 +81,29 @@ Impairment Transport::impairment_along_trail() const {
   return total;
 }
 
-void Transport::enqueue(TimePoint when, DevicePort& port, const Packet& packet) {
-  if (free_packets_.empty()) free_packets_.push_back(&packets_.emplace_back());
-  Packet* stored = free_packets_.back();
-  free_packets_.pop_back();
-  *stored = packet;
-  arrivals_.push_back({when, next_order_++, &port, stored});
+Transport::Journey& Transport::begin_journey(DevicePort& destination, const Packet& packet) {
+  if (free_journeys_.empty()) free_journeys_.push_back(&journeys_.emplace_back());
+  Journey& journey = *free_journeys_.back();
+  free_journeys_.pop_back();
+  journey.packet = packet;
+  journey.destination = &destination;
+  journey.relays.assign(relays_.rbegin(), relays_.rend());
+  return journey;
+}
+
+void Transport::enqueue(TimePoint when, Journey& journey) {
+  arrivals_.push_back({when, next_order_++, &journey});
   std::push_heap(arrivals_.begin(), arrivals_.end(), std::greater());
+}
+
+/// Returns false if the packet goes no further.
+bool Transport::relay(Journey& journey) {
+  DevicePort& entry = *journey.relays.back();
+  journey.relays.pop_back();
+  if (!entry.link_is_up() || entry.device->silent) return false;
+  const auto done = entry.device->queue_smp(entry, entry.device->habits.smp_time, now());
+  done ? enqueue(*done, journey) : void(++dropped_in_transit_);
+  return done.has_value();
 }
 
 void Transport::arm_timer() {
@@ -105,8 +122,13 @@ void Transport::deliver_due() {
     const Arrival arrival = arrivals_.back();
     arrivals_.pop_back();
     last_arrival_ = arrival.when;
-    listener_.on_arrival(*arrival.port, *arrival.packet);
-    free_packets_.push_back(arrival.packet);
+    Journey& journey = *arrival.journey;
+    if (journey.relays.empty()) {
+      listener_.on_arrival(*journey.destination, journey.packet);
+    } else if (relay(journey)) {
+      continue;
+    }
+    free_journeys_.push_back(&journey);
   }
   delivering_ = false;
   arm_timer();

@@ -45,19 +45,27 @@ class Transport {
 
   std::uint64_t sent() const { return sent_; }
   std::uint64_t lost() const { return lost_; }
+  std::uint64_t dropped_in_transit() const { return dropped_in_transit_; }
 
  private:
+  struct Journey {
+    Packet packet;
+    DevicePort* destination = nullptr;
+    Trail relays;  // the queues that it has yet to pass, the next one last
+  };
+
   struct Arrival {
     TimePoint when;
     std::uint64_t order = 0;
-    DevicePort* port = nullptr;
-    Packet* packet = nullptr;
+    Journey* journey = nullptr;
 
     friend auto operator<=>(const Arrival&, const Arrival&) = default;
   };
 
   Impairment impairment_along_trail() const;
-  void enqueue(TimePoint when, DevicePort& port, const Packet& packet);
+  Journey& begin_journey(DevicePort& destination, const Packet& packet);
+  void enqueue(TimePoint when, Journey& journey);
+  bool relay(Journey& journey);
   void arm_timer();
   void deliver_due();
 
@@ -71,11 +79,13 @@ class Transport {
   tsl::robin_map<const DevicePort*, Impairment> impairments_;
   std::uint64_t sent_ = 0;
   std::uint64_t lost_ = 0;
+  std::uint64_t dropped_in_transit_ = 0;
 
   Trail trail_;
+  Trail relays_;
   std::vector<Arrival> arrivals_;  // a heap
-  std::deque<Packet> packets_;
-  std::vector<Packet*> free_packets_;
+  std::deque<Journey> journeys_;
+  std::vector<Journey*> free_journeys_;
   std::uint64_t next_order_ = 0;
   TimePoint last_arrival_;
   bool delivering_ = false;

@@ -6,6 +6,7 @@
 #include "weft/base/suggestion.hpp"
 #include "weft/sim/script/arguments.hpp"
 #include "weft/sim/script/console.hpp"
+#include "weft/sim/script/device_actions.hpp"
 #include "weft/sim/script/reports.hpp"
 
 namespace weft::sim {
@@ -349,6 +350,11 @@ constexpr std::array kActionKinds = std::to_array<ActionKind>({
     {"power-cycle", "", "reboot every node", power_cycle_action},
     {"duplicate-guid", "NODE NODE", "give the second the GUIDs of the first",
      duplicate_guid_action},
+    {"replace", "NODE [GUID]", "swap it for a new one with other GUIDs", replace_action},
+    {"busy", "NODE TIME", "answer Busy for that long", busy_action},
+    {"habit", "NODE|all HABIT...", "behave like some real device: down-time=2s...", habit_action},
+    {"adaptive", "[block|ports] [recovery] [private] [stubborn]",
+     "leave adaptive routing on in every switch", adaptive_action},
     {"rename", "NODE TEXT", "change the description", rename_action},
     {"system-guid", "NODE GUID", "change the system image GUID", system_guid_action},
     {"misroute", "SWITCH LID PORT", "corrupt one forwarding entry", misroute_action},

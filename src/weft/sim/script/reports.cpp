@@ -112,11 +112,14 @@ Report report_statistics(const Network& network) {
                                     {"Sets refused", now.sets_refused},
                                     {"unsupported attributes", now.unsupported},
                                     {"M_Key violations", now.m_key_violations},
+                                    {"Busy answers", now.busy_answers},
                                     {"SMP queue drops", now.queue_drops},
                                     {"agents", now.agents},
                                     {"transactions", now.transactions}}) {
     add_line(report, "{}: {}", name, value);
   }
+  add_line(report, "busiest device, milliseconds: {}",
+           now.most_smp_work / std::chrono::milliseconds(1));
   return report;
 }
 
