@@ -31,6 +31,7 @@ weft_tests(console USES weft_daemon weft_http weft_sim nlohmann_json::nlohmann_j
 weft_tests(sm USES weft_daemon weft_sim)
 weft_tests(sa USES weft_daemon weft_sim)
 weft_tests(harm USES weft_daemon weft_sim nlohmann_json::nlohmann_json)
+weft_tests(rough USES weft_daemon weft_sim nlohmann_json::nlohmann_json)
 weft_tests(whole USES weft_daemon weft_sim)
 weft_tests(host USES weft_host)
 weft_tests(store USES weft_store)

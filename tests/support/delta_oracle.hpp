@@ -95,21 +95,22 @@ inline std::string find_disagreement(const console::View& view) {
 
   // What has gone may get other numbers, so the two are compared by GUID.
   const auto describe = [](const diag::Chart& each) {
-    using Facts = std::tuple<Place, Place, diag::Condition, wire::PortState, bool>;
+    using Facts = std::tuple<Place, Place, diag::Condition, wire::PortState, bool, bool>;
     std::map<std::pair<std::string_view, Facts>, PortRef> all;
     for (const PortRef first : each.links) {
       for (const PortRef end : {first, each.topology.port(first).peer}) {
-        const auto [link, state, drained] = each.facts(end);
+        const auto [link, state, drained, disabled] = each.facts(end);
         const Place far = each.place_of(each.topology.port(end).peer);
-        all[{"link", {each.place_of(end), far, link, state, drained}}] = end;
+        all[{"link", {each.place_of(end), far, link, state, drained, disabled}}] = end;
       }
     }
     for (PortRef node{0, 0}; const auto [condition, reachable] : each.nodes) {
-      all[{"node", {each.place_of(node), {}, condition, {}, reachable}}] = node;
+      all[{"node", {each.place_of(node), {}, condition, {}, reachable, false}}] = node;
       ++node.node;
     }
     for (const diag::DegradedLink& link : each.degraded)
-      all[{"slow link", {each.place_of(link.end), {}, {}, {}, link.is_common}}] = link.end;
+      all[{"slow link",
+           {each.place_of(link.end), {}, {}, {}, link.is_common, !!link.limited_end}}] = link.end;
     return all;
   };
   for (const auto& [one, other] : {std::pair(&chart, &rebuilt), std::pair(&rebuilt, &chart)}) {

@@ -227,9 +227,17 @@ void silence_a_node(World& world) {
   world.network.silence(node, silent);
 }
 
+void keep_a_node_busy(World& world) {
+  const NodeIndex node = any_node(world);
+  const std::chrono::milliseconds duration(1U << world.random.below(14));
+  world.note(fmt::format("{} is Busy for {} ms", world.topology.name(node), duration.count()));
+  world.network.make_busy(node, duration);
+}
+
 }  // namespace
 
 void make_mischief(World& world) {
+  if (world.is_rough && world.random.chance(0.07)) return keep_a_node_busy(world);
   constexpr std::array kWorstKinds{silence_a_node, silence_a_node, reload_everywhere,
                                    upset_a_manager, duplicate_a_guid};
   if (world.is_harsh && world.random.chance(0.35))

@@ -4,6 +4,7 @@
 //
 // WEFT_TRACE=1 adds every write, and the state of the switches, to the story of a failure.
 // WEFT_HARSH=1 draws more often the faults that combine worst, and only small fabrics.
+// WEFT_ROUGH=N gives N in 100 of the seeds rough devices, in place of 25.
 
 #include <gtest/gtest.h>
 
@@ -28,7 +29,8 @@ constexpr Duration kLightSweepAndMore = 10'300ms;
 
 class Trial {
  public:
-  Trial(std::uint64_t seed, bool is_harsh) : world_(seed, is_harsh) {
+  Trial(std::uint64_t seed, bool is_harsh, bool is_rough = false)
+      : world_(seed, is_harsh, is_rough) {
     world_.network.observe_sets(
         [this](PortRef entry, const wire::Smp& request) { judge_write(entry, request); });
     world_.before_running = [this] {
@@ -229,9 +231,11 @@ TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   const std::uint64_t first = from_environment("WEFT_FIRST_SEED", 0);
   const std::uint64_t count = from_environment("WEFT_SEEDS", 100);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const std::string failure = Trial(seed, from_environment("WEFT_HARSH", 0) != 0).play();
+    const bool is_rough = mix_bits(seed) % 100 < from_environment("WEFT_ROUGH", 25);
+    const std::string failure =
+        Trial(seed, from_environment("WEFT_HARSH", 0) != 0, is_rough).play();
     EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
-                                 << " WEFT_SEEDS=1";
+                                 << " WEFT_SEEDS=1 WEFT_ROUGH=" << (is_rough ? 100 : 0);
   }
 }
 

@@ -31,14 +31,24 @@ sm::Settings draw_settings(Random& random) {
   return settings;
 }
 
+sim::NetworkOptions draw_devices(std::uint64_t seed, bool is_rough) {
+  if (!is_rough) return {.seed = seed};
+  Random random(~seed);
+  return {.seed = seed,
+          .smp_time = std::chrono::microseconds(random.between(50, 500)),
+          .smp_queue = 1U << random.below(6),
+          .rough = true};
+}
+
 }  // namespace
 
-World::World(std::uint64_t seed, bool harsh)
+World::World(std::uint64_t seed, bool harsh, bool rough)
     : is_harsh(harsh),
+      is_rough(rough),
       random(seed),
       drawn(draw_fabric(random, !harsh)),
       tenants(topology, draw_options(random)),
-      network(topology, clock, {.seed = seed}) {
+      network(topology, clock, draw_devices(seed, rough)) {
   if (drawn.has_impostor) network.power_off(real_nodes());
   clock.set_background_delay(std::chrono::microseconds(random.below(20'000)));
   add_managers();
@@ -48,6 +58,9 @@ World::World(std::uint64_t seed, bool harsh)
   note(fmt::format("{} of {} switches; QoS {}, {} lanes, LMC {}", drawn.name,
                    topology.switches().size(), options.qos, options.route_lanes,
                    managers.front().settings.lmc));
+  if (!rough) return;
+  const sim::Habits& habits = network.device(0).habits;
+  note(fmt::format("rough: {} SMPs of {} us", habits.smp_queue, habits.smp_time / 1us));
 }
 
 void World::add_managers() {

@@ -18,7 +18,8 @@ namespace weft::test {
 /// in it follows from one seed.
 struct World {
   /// A harsh one is small, and meets the faults that combine worst more often.
-  World(std::uint64_t seed, bool harsh);
+  /// In a rough one, devices have small queues and the habits of real ones.
+  World(std::uint64_t seed, bool harsh, bool rough);
 
   /// Lets time pass, until the first complaint at the latest. Nothing else may run the clock: the
   /// judges take what changes between two calls to be the work of hands, not of a manager.
@@ -46,6 +47,7 @@ struct World {
   std::string story() const;
 
   const bool is_harsh;
+  const bool is_rough;
   Random random;
   const DrawnFabric drawn;
   const fabric::Topology& topology = drawn.topology;

@@ -92,6 +92,8 @@ void add_faults(std::vector<Finding>& findings, const Chart& chart, const Ingred
       booting.insert(finding.where.place);
     }
   }
+  for (const Fault& note : from.standing.notes)
+    added.emplace_back(finding_from(note, chart, true)).gravity = Gravity::note;
   std::erase_if(findings, [&](const Finding& finding) {
     return finding.kind == FindingKind::host_down && booting.contains(finding.where.place);
   });

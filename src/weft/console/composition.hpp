@@ -16,6 +16,7 @@ struct Standing {
   wire::SmState state = wire::SmState::discovering;
   std::vector<ManagerEntry> managers;
   std::vector<Fault> faults;
+  std::vector<Fault> notes;
   std::set<Place> drained;
   std::optional<LostPartner> lost_partner;
 

@@ -207,8 +207,10 @@ void Console::on_trap(Lid sender, const wire::Notice& notice) {
 }
 
 void Console::look_at_manager() {
-  Standing now{
-      .state = manager_.state(), .faults = manager_.open_faults(), .drained = manager_.drained()};
+  Standing now{.state = manager_.state(),
+               .faults = manager_.open_faults(),
+               .notes = manager_.notes(),
+               .drained = manager_.drained()};
   now.managers.push_back(
       {own_guid_, options_.own_name, manager_.settings().priority, now.state, true});
   for (const sm::PeerStatus& peer : manager_.peers()) {

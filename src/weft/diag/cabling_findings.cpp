@@ -1,3 +1,4 @@
+#include <array>
 #include <map>
 
 #include "weft/base/text.hpp"
@@ -38,6 +39,14 @@ void judge_link(const Chart& chart, PortRef end, std::vector<Finding>& found) {
   }
   if (facts.link != Condition::down) return;
   const bool is_trunk = chart.topology.node(far.node).is_switch();
+  if (facts.disabled || chart.facts(far).disabled) {
+    found.push_back(
+        {FindingKind::link_down, Gravity::warning, name_place(chart, end),
+         fmt::format("The link {} is down, because {} is disabled.", chart.cable_name(end),
+                     chart.topology.name(facts.disabled ? end : far)),
+         fmt::format("Enable it with ibportstate. {}", kIfRemoved)});
+    return;
+  }
   found.push_back({is_trunk ? FindingKind::link_down : FindingKind::host_down, Gravity::warning,
                    name_place(chart, end),
                    fmt::format("The link {} is down.", chart.cable_name(end)),
@@ -49,6 +58,16 @@ void judge_link(const Chart& chart, PortRef end, std::vector<Finding>& found) {
 
 Finding describe_slow_link(const Chart& chart, const DegradedLink& link) {
   const wire::LinkRate rate = chart.topology.port(link.end).rate;
+  if (link.limited_end) {
+    constexpr auto kMasks = std::to_array<std::string_view>(
+        {"", "LinkWidthEnabled", "LinkSpeedEnabled", "LinkSpeedExtEnabled"});
+    return {FindingKind::slow_link, Gravity::warning, name_place(chart, link.end),
+            fmt::format("The link {} runs at {}, because {} of {} allowed no more when it trained.",
+                        chart.cable_name(link.end), with_gbps(rate),
+                        kMasks.at(static_cast<std::size_t>(link.limit)),
+                        chart.topology.name(link.limited_end)),
+            "Reset the link with ibportstate. It then trains as the force_link options allow."};
+  }
   const bool is_able = link.supported.data_gbps() > rate.data_gbps();
   return {FindingKind::slow_link, Gravity::warning, name_place(chart, link.end),
           fmt::format("The link {} runs at {}; {} {}.", chart.cable_name(link.end), with_gbps(rate),
@@ -56,6 +75,20 @@ Finding describe_slow_link(const Chart& chart, const DegradedLink& link) {
                       with_gbps(is_able ? link.supported : link.usual)),
           is_able ? "Reseat or replace the cable."
                   : "Check the cable, and the firmware and port settings at both ends."};
+}
+
+/// Those that have had a cable are named with it.
+void judge_disabled_ports(const Chart& chart, std::vector<Finding>& found) {
+  std::vector<PortRef> ports;
+  for (const PortRef port : chart.topology.switch_sockets()) {
+    if (chart.facts(port).disabled && !chart.topology.port(port).peer) ports.push_back(port);
+  }
+  if (ports.empty()) return;
+  found.push_back(
+      {FindingKind::link_unused, Gravity::note, name_place(chart, ports.front()),
+       fmt::format("{} disabled: {}{}.", count_of(ports.size(), "port is", "ports are"),
+                   chart.topology.name(ports.front()), ports.size() == 1 ? "" : " and others"),
+       "No cable comes up there until it is enabled with ibportstate."});
 }
 
 void judge_rates(const Chart& chart, std::vector<Finding>& found) {
@@ -89,6 +122,7 @@ std::vector<Finding> judge_cabling(const Chart& chart) {
     }
   }
   for (const PortRef end : chart.links) judge_link(chart, end, found);
+  judge_disabled_ports(chart, found);
   judge_rates(chart, found);
   return found;
 }

@@ -88,6 +88,7 @@ Chart::PortFacts judge_port(const Chart& chart, const ChartInput& input, PortRef
   Chart::PortFacts facts{.drained = is_drained(near) || (far && is_drained(far))};
   if (!chart.is_present(near.node)) return facts;
   if (inventory.port(near).read) facts.state = inventory.port(near).info.state();
+  facts.disabled = inventory.port(near).info.physical_state() == wire::PhysicalState::disabled;
   if (!inventory.peer(near)) return facts;
 
   const auto carries = [&](PortRef end) {

@@ -29,6 +29,9 @@ struct DegradedLink {
   wire::LinkRate usual;      // among links like it, if they are faster
   /// Most links that could run at `supported` are as slow, so the cause is not this cable.
   bool is_common = false;
+  /// The end at which the link was told not to train any faster, if it was.
+  PortRef limited_end;
+  fabric::RateLimit limit = fabric::RateLimit::none;
 };
 
 using Machine = std::vector<PortRef>;
@@ -44,7 +47,8 @@ struct Chart {
   struct PortFacts {
     Condition link = Condition::down;
     wire::PortState state = wire::PortState::down;
-    bool drained = false;  // by request, whatever has become of the link
+    bool drained = false;   // by request, whatever has become of the link
+    bool disabled = false;  // this very port
 
     friend bool operator==(PortFacts, PortFacts) = default;
   };

@@ -52,6 +52,11 @@ std::vector<DegradedLink> find_degraded_links(const Chart& chart, const fabric::
     if (usual != usual_rates.end()) link.usual = usual->second;
     if (usual == usual_rates.end() && (actual == 0 || actual >= supported)) continue;
     ++by_supported_and_actual[{supported, actual}];
+    for (const PortRef each : {chart.topology.port(end).peer, end}) {
+      if (subnet.inventory.port(each).limit == fabric::RateLimit::none) continue;
+      link.limited_end = each;
+      link.limit = subnet.inventory.port(each).limit;
+    }
     degraded.push_back(link);
   }
   for (DegradedLink& link : degraded) {

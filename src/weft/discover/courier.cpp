@@ -45,6 +45,14 @@ mad::Task Courier::hold() {
   });
 }
 
+void Courier::after(Duration delay, mad::Task task) {
+  client_.scheduler().call_after(delay,
+                                 unless_abandoned([task = std::move(task), release = hold()] {
+                                   task();
+                                   release();
+                                 }));
+}
+
 void Courier::then(mad::Task done) {
   done_ = std::move(done);
   pump();

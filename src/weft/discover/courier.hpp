@@ -71,6 +71,9 @@ class Courier {
   /// Keeps the batch from ending until the task that is returned has been called, once.
   mad::Task hold();
 
+  /// Runs `task` after `delay`, as part of the batch.
+  void after(Duration delay, mad::Task task);
+
   /// Queues `job(0)` to `job(count - 1)`. Jobs and replies may send SMPs and queue more jobs.
   void for_each(std::size_t count, std::function<void(std::size_t)> job);
   /// Queues `job` for each of `items`, which must outlive the batch.

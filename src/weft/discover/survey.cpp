@@ -1,5 +1,7 @@
 #include "weft/discover/survey.hpp"
 
+#include <bit>
+
 #include "weft/base/text.hpp"
 
 namespace weft::discover {
@@ -24,6 +26,21 @@ bool is_plausible(const wire::NodeInfo& info) {
 
 bool same_shape(const wire::NodeInfo& a, const wire::NodeInfo& b) {
   return a.node_type() == b.node_type() && a.port_count() == b.port_count();
+}
+
+fabric::RateLimit find_rate_limit(const wire::PortInfo& info) {
+  const auto is_limit = [](unsigned active, unsigned enabled, unsigned supported) {
+    return active == std::bit_floor(enabled) && active < std::bit_floor(supported);
+  };
+  if (is_limit(info.link_speed_ext_active(), info.link_speed_ext_enabled(),
+               info.link_speed_ext_supported()))
+    return fabric::RateLimit::extended_speed;
+  if (info.link_speed_ext_active() == 0 &&
+      is_limit(info.link_speed_active(), info.link_speed_enabled(), info.link_speed_supported()))
+    return fabric::RateLimit::speed;
+  const auto x4 = static_cast<unsigned>(wire::LinkWidth::x4);
+  const bool lacks_x4 = (info.link_width_supported() & ~info.link_width_enabled() & x4) != 0;
+  return lacks_x4 ? fabric::RateLimit::width : fabric::RateLimit::none;
 }
 
 }  // namespace
@@ -147,33 +164,69 @@ void Survey::read_node(PortRef endport, const Path& path) {
                                         if (reply)
                                           inventory_.nodes.edit(endport.node).description = *reply;
                                       });
-  if (!inventory_.nodes[endport.node].is_switch()) return check_port(endport, path);
-  courier_.get<wire::SwitchInfo>(agent_of(endport, path), 0, [this, endport](const auto& reply) {
-    if (!reply) return on_agent_failed(endport, trouble_from(reply.error()));
-    wire::SwitchInfo& info = inventory_.nodes.edit(endport.node).switch_info.emplace(*reply);
-    // Some switches start with a top beyond the unicast range.
-    if (info.linear_fdb_top() > kLastUnicastLid) info.set_linear_fdb_top({});
-  });
-  for (const PortRef port : inventory_.sockets(endport.node, 0)) check_port(port, path);
+  inventory_.nodes[endport.node].is_switch() ? read_switch(endport.node, path)
+                                             : check_port(endport, path);
 }
 
-void Survey::check_port(PortRef ref, const Path& path) {
+// SwitchInfo says how to take port 0, and that how to ask for the others. So a switch that is new
+// is asked for one after the other.
+void Survey::read_switch(NodeIndex node, const Path& path) {
+  const bool is_known = inventory_.port({node, 0}).read;
+  const auto check_ports = [this, node, path](unsigned first) {
+    for (const PortRef port : inventory_.sockets(node, first)) check_port(port, path);
+  };
+  courier_.get<wire::SwitchInfo>(agent_of({node, 0}, path), 0, [=, this](const auto& reply) {
+    if (!reply) return on_agent_failed({node, 0}, trouble_from(reply.error()));
+    wire::SwitchInfo& info = inventory_.nodes.edit(node).switch_info.emplace(*reply);
+    // Some switches start with a top beyond the unicast range.
+    if (info.linear_fdb_top() > kLastUnicastLid) info.set_linear_fdb_top({});
+    if (!is_known) check_port({node, 0}, path, [=] { check_ports(1); });
+  });
+  if (is_known) check_ports(0);
+}
+
+bool Survey::may_hide_speeds(PortRef ref, const wire::PortInfo& info) const {
+  const PortRef endport = inventory_.endport_of(ref);
+  const wire::PortInfo& own = endport == ref ? info : inventory_.port(endport).info;
+  const wire::LinkSpeed speed = active_rate(info, own).speed;
+  return ref.number != 0 && info.state() != PortState::down &&
+         own.has(wire::capability::kExtendedSpeeds) && info.link_speed_ext_supported() == 0 &&
+         (speed == wire::LinkSpeed::qdr || speed == wire::LinkSpeed::unknown) &&
+         !inventory_.port(endport).refuses(fabric::Extra::extended_modifier);
+}
+
+void Survey::check_port(PortRef ref, const Path& path, const mad::Task& on_read) {
+  constexpr std::uint32_t kExtended = wire::PortInfo::kExtendedSpeedsModifier;
   marks(ref).checked = true;
   inventory_.nodes.edit(ref.node).is_settled = false;
-  courier_.get<wire::PortInfo>(
-      agent_of(ref, path), ref.number, [this, ref, path](const auto& reply) {
-        if (reply && reply->state() >= PortState::down && reply->state() <= PortState::active) {
-          return on_port_info(ref, path, *reply);
-        }
-        const Trouble trouble = reply ? Trouble::malformed : trouble_from(reply.error());
-        if (trouble == Trouble::no_answer || inventory_.endport_of(ref) == ref) {
-          return on_agent_failed(ref, trouble);
-        }
-        // One port that its switch cannot describe does not cost the whole switch.
-        set_far_end(ref, {});
-        inventory_.edit(ref) = {.link_trouble = Trouble::malformed};
-        marks(ref).doubted = false;
-      });
+  const std::uint32_t modifier = inventory_.modifier_to_get(ref);
+  courier_.get<wire::PortInfo>(agent_of(ref, path), modifier, [=, this](const auto& reply) {
+    PortRecord& endport = inventory_.edit(inventory_.endport_of(ref));
+    if (!reply && reply.error().kind == mad::Failure::Kind::bad_status &&
+        (modifier & kExtended) != 0) {
+      endport.shows_speeds_on_request = false;
+      endport.note_refusal(fabric::Extra::extended_modifier);
+      return check_port(ref, path, on_read);
+    }
+    const wire::PortInfo info = inventory_.understood(ref, reply.value_or(wire::PortInfo()));
+    if (reply && info.state() >= PortState::down && info.state() <= PortState::active) {
+      if ((modifier & kExtended) == 0 && may_hide_speeds(ref, info)) {
+        endport.shows_speeds_on_request = true;
+        return check_port(ref, path, on_read);
+      }
+      on_port_info(ref, path, info);
+      if (on_read) on_read();
+      return;
+    }
+    const Trouble trouble = reply ? Trouble::malformed : trouble_from(reply.error());
+    if (trouble == Trouble::no_answer || inventory_.endport_of(ref) == ref) {
+      return on_agent_failed(ref, trouble);
+    }
+    // One port that its switch cannot describe does not cost the whole switch.
+    set_far_end(ref, {});
+    inventory_.edit(ref) = {.link_trouble = Trouble::malformed};
+    marks(ref).doubted = false;
+  });
 }
 
 void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& info) {
@@ -186,6 +239,10 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
       port.info.master_sm_lid() != info.master_sm_lid()) {
     for (PortRecord& each : inventory_.nodes.edit(ref.node).ports) each.must_reread_p_keys = true;
   }
+  // It may have new firmware, or another device at the far end.
+  if (info.state() == PortState::down || (port.info.lid() && !info.lid())) port.refusals = 0;
+  if (!port.is_up() || info.state() < port.info.state() || port.limit == fabric::RateLimit::none)
+    port.limit = find_rate_limit(info);
   port.info = info;
   port.read = true;
   if (!steady || everything_) {
@@ -221,7 +278,7 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
 void Survey::read_fdr10(PortRef ref, const Path& path) {
   NodeRecord& node = inventory_.nodes.edit(ref.node);
   PortRecord& port = node.ports[ref.number];
-  port.fdr10 = false;
+  port.fdr10 = port.may_enable_fdr10 = false;
   // A switch's capabilities are those of port 0, which was asked first.
   const wire::LinkRate rate =
       active_rate(port.info, inventory_.port(inventory_.endport_of(ref)).info);
@@ -230,7 +287,11 @@ void Survey::read_fdr10(PortRef ref, const Path& path) {
     return;
   }
   courier_.get<wire::MlnxPortInfo>(agent_of(ref, path), ref.number, [this, ref](const auto& reply) {
-    inventory_.edit(ref).fdr10 = reply && (reply->link_speed_active() & wire::MlnxPortInfo::kFdr10);
+    if (!reply) return;
+    constexpr unsigned kFdr10 = wire::MlnxPortInfo::kFdr10;
+    inventory_.edit(ref).fdr10 = (reply->link_speed_active() & kFdr10) != 0;
+    inventory_.edit(ref).may_enable_fdr10 =
+        (reply->link_speed_supported() & ~reply->link_speed_enabled() & kFdr10) != 0;
   });
 }
 

@@ -76,7 +76,9 @@ class Survey {
   void find_local_port();
   void visit(PortRef endport, const Path& path);
   void read_node(PortRef endport, const Path& path);
-  void check_port(PortRef ref, const Path& path);
+  void read_switch(NodeIndex node, const Path& path);
+  void check_port(PortRef ref, const Path& path, const mad::Task& on_read = {});
+  bool may_hide_speeds(PortRef ref, const wire::PortInfo& info) const;
   void on_port_info(PortRef ref, const Path& path, const wire::PortInfo& info);
   void read_fdr10(PortRef ref, const Path& path);
   void on_agent_failed(PortRef ref, fabric::Trouble trouble);

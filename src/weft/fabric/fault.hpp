@@ -40,6 +40,7 @@ struct Fault {
     keys,
     plan,
     policy,
+    refusals,
     takeover,
     links,
     election,
@@ -58,6 +59,8 @@ struct Fault {
   Place place;
   /// Otherwise it is a warning, unless something had to be left out.
   bool is_error = false;
+  /// Nothing has to be done about it, so it is logged but does not count as open.
+  bool is_note = false;
   /// A host that is starting up looks like this.
   bool may_be_boot = false;
   Topic topic{};  // filled in by the FaultLog

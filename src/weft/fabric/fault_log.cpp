@@ -1,5 +1,8 @@
 #include "weft/fabric/fault_log.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 namespace weft::fabric {
 
 void FaultLog::update(Fault::Topic topic, std::vector<Fault> faults) {
@@ -7,18 +10,22 @@ void FaultLog::update(Fault::Topic topic, std::vector<Fault> faults) {
   std::set<Fault> now(faults.begin(), faults.end());
   std::set<Fault>& before = open_[topic];
   for (const Fault& fault : before) {
-    if (!now.contains(fault)) log_.info("Cleared: {}", fault.text);
+    if (!now.contains(fault) && !fault.is_note) log_.info("Cleared: {}", fault.text);
   }
   for (const Fault& fault : now) {
     if (before.contains(fault)) continue;
-    log_.write(fault.is_error ? Severity::error : Severity::warning, fault.line());
+    const Severity usual = fault.is_note ? Severity::info : Severity::warning;
+    log_.write(fault.is_error ? Severity::error : usual, fault.line());
   }
   before = std::move(now);
 }
 
-std::vector<Fault> FaultLog::open() const {
+std::vector<Fault> FaultLog::list(bool notes) const {
   std::vector<Fault> all;
-  for (const auto& [topic, faults] : open_) all.insert(all.end(), faults.begin(), faults.end());
+  for (const auto& [topic, faults] : open_) {
+    std::ranges::copy_if(faults, std::back_inserter(all),
+                         [&](const Fault& fault) { return fault.is_note == notes; });
+  }
   return all;
 }
 

@@ -17,9 +17,12 @@ class FaultLog {
   /// `faults` replaces all that was reported under `topic` before.
   void update(Fault::Topic topic, std::vector<Fault> faults);
 
-  std::vector<Fault> open() const;
+  std::vector<Fault> open() const { return list(false); }
+  std::vector<Fault> notes() const { return list(true); }
 
  private:
+  std::vector<Fault> list(bool notes) const;
+
   Log& log_;
   std::map<Fault::Topic, std::set<Fault>> open_;
 };

@@ -14,6 +14,26 @@ namespace weft::fabric {
 
 enum class Trouble : std::uint8_t { none, no_answer, malformed, duplicate, too_far, too_many };
 
+/// Settings that a fabric works without. A device that refuses one is not sent it again.
+enum class Extra : std::uint8_t {
+  // Of PortInfo.
+  extended_modifier,
+  rates,
+  lifetimes,
+  error_thresholds,
+  high_limit,
+  port0_link,
+  // Of other attributes.
+  fdr10,
+  multicast_top,
+  switch_lifetime,
+  port0_keys,
+  end_of_adaptive_routing,
+};
+
+/// The field of PortInfo that keeps a link below the best rate of its port.
+enum class RateLimit : std::uint8_t { none, width, speed, extended_speed };
+
 /// A change in any of these is a reason to look at a port again.
 inline auto essentials_of(const wire::PortInfo& info) {
   return std::tuple(info.state(), info.lid(), info.lmc(), info.master_sm_lid(), info.gid_prefix(),
@@ -31,14 +51,21 @@ struct PortRecord {
   bool read = false;
   bool probed = false;  // `seen` is first hand, not just what the far end reported
   bool fdr10 = false;
+  bool may_enable_fdr10 = false;  // it is supported but off; read only of links that show QDR
+  /// That was in force when the link trained, whatever has been enabled since.
+  RateLimit limit = RateLimit::none;
   Trouble link_trouble = Trouble::none;  // of an SMP sent out through this port
   Trouble own_trouble = Trouble::none;   // of an SMP sent to this endport
   std::uint64_t settled = 0;             // digest of settings that it was sent and partly ignored
   std::vector<PKey> p_keys;       // without the free entries at its end; empty if it is not known
   std::uint64_t lane_tables = 0;  // digest of the QoS tables that it was given; 0 if none
   bool lane_tables_refused = false;
-  bool must_reread_p_keys = false;  // until then they are the best guess
+  bool must_reread_p_keys = false;       // until then they are the best guess
+  bool shows_speeds_on_request = false;  // of an endport; see Inventory::modifier_to_get()
+  std::uint16_t refusals = 0;  // a bit for each Extra; those of a whole node are its endport's
 
+  bool refuses(Extra extra) const { return (refusals >> static_cast<unsigned>(extra) & 1U) != 0; }
+  void note_refusal(Extra extra) { refusals |= 1U << static_cast<unsigned>(extra); }
   bool is_up() const { return read && info.state() != wire::PortState::down; }
   bool is_active() const { return read && info.state() == wire::PortState::active; }
 };
@@ -72,6 +99,23 @@ struct Inventory {
   /// The endport that holds a port's LID, M_Key and capabilities.
   PortRef endport_of(PortRef ref) const {
     return nodes[ref.node].is_switch() ? PortRef{ref.node, 0} : ref;
+  }
+
+  /// For a Get of PortInfo. Some devices show extended speeds only to a manager that says it knows
+  /// them, and others take that bit for part of the port number.
+  std::uint32_t modifier_to_get(PortRef ref) const {
+    return ref.number |
+           (port(endport_of(ref)).shows_speeds_on_request ? wire::PortInfo::kExtendedSpeedsModifier
+                                                          : 0);
+  }
+
+  /// A PortInfo that the port has just sent, as it is to be taken. A base port 0 is Active whatever
+  /// its PortState says.
+  wire::PortInfo understood(PortRef ref, wire::PortInfo info) const {
+    const auto& switch_info = nodes[ref.node].switch_info;
+    if (ref.number == 0 && switch_info && !switch_info->enhanced_port0())
+      info.set_state(wire::PortState::active);
+    return info;
   }
 
   /// Whether directed routes can leave through this port. Adapters forward nothing.

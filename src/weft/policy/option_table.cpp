@@ -264,6 +264,10 @@ std::vector<OptionRow> election_rows() {
           [](Options& options, Count count) { options.smps.timeout = milliseconds(count); },
           [](const Options& options) { return options.smps.timeout / milliseconds(1); }),
       counted(
+          "long_transaction_timeout", {1, 600'000},
+          [](Options& options, Count count) { options.smps.long_timeout = milliseconds(count); },
+          [](const Options& options) { return options.smps.long_timeout / milliseconds(1); }),
+      counted(
           "transaction_retries", {0, 1000},
           [](Options& options, Count count) { options.smps.retries = count; },
           [](const Options& options) { return options.smps.retries; })};
@@ -282,7 +286,9 @@ std::vector<OptionRow> link_rows() {
           number("max_op_vls", &Options::max_lanes, {1, 5}),
           number("force_link_width", &Options::link_widths, {0, 255}),
           number("force_link_speed", &Options::link_speeds, {0, 15}),
-          number("force_link_speed_ext", &Options::extended_link_speeds, {0, 31})};
+          number("force_link_speed_ext", &Options::extended_link_speeds, {0, 31}),
+          number("fdr10", &Options::fdr10, {0, 255}),
+          flag("use_mfttop", &Options::uses_multicast_top)};
 }
 
 std::vector<OptionRow> partition_rows() {

@@ -56,9 +56,11 @@ struct StartOptions {
   wire::DataLanes max_lanes = wire::DataLanes::fifteen;
   // PortInfo's masks, cut down to what each port supports; 0 leaves a port as it is.
   // They take effect when a link next trains.
-  std::uint8_t link_widths = 0;
-  std::uint8_t link_speeds = 0;
-  std::uint8_t extended_link_speeds = 0;  // 30 turns them off
+  std::uint8_t link_widths = 0xFF;
+  std::uint8_t link_speeds = 0x0F;
+  std::uint8_t extended_link_speeds = 0x1F;  // 30 turns them off
+  std::uint8_t fdr10 = 1;                    // 0 leaves a port as it is, and 2 turns it off
+  bool uses_multicast_top = true;
 
   std::string log_file;
   std::uint8_t log_flags = 0x03;

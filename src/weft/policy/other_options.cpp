@@ -46,7 +46,7 @@ constexpr std::array kFamilies{
            "auto_join_hca_wo_topo improved_lmc_path_distribution offsweep_balancing_window "
            "multicast_optimization enable_inc_mc_routing"},
     Family{kNotNeeded, "It tunes OpenSM's threads and queues; weft sizes its own.",
-           "single_thread max_wire_smps2 max_smps_timeout long_transaction_timeout "
+           "single_thread max_wire_smps2 max_smps_timeout "
            "max_msg_fifo_timeout max_msg_fifo_len routing_threads_num max_threads_per_core "
            "smp_threads gmp_threads gmp_traps_threads_num max_sa_reports_queued "
            "max_sa_reports_on_wire sa_rate_threshold sa_pr_full_world_queries_allowed "
@@ -55,7 +55,7 @@ constexpr std::array kFamilies{
     Family{kNotNeeded, "weft follows traps, and checks the fabric a part at a time.",
            "force_heavy_sweep force_heavy_sweep_window sweep_on_trap sweep_every_hup_signal"},
     Family{kNotNeeded, "weft does this wherever a device allows it.",
-           "use_mfttop use_optimized_slvl use_optimized_port_mask_slvl validate_smps "
+           "use_optimized_slvl use_optimized_port_mask_slvl validate_smps "
            "support_mepi_speeds consolidate_ipv6_snm_req"},
     Family{kNotNeeded, "weft keeps its own state, always and durably.",
            "honor_guid2lid_file fsync_high_avail_files sm_db_dump load_inform_info_from_sadb"},
@@ -125,7 +125,7 @@ constexpr std::array kFamilies{
     Family{kNotSupported, "weft uses one port, and follows the election.",
            "ignore_other_sm enable_sm_port_failover standalone=1"},
     Family{kNotSupported, "weft leaves this setting of a device as it finds it.",
-           "fdr10=0|1|255 force_link_speed_ext2=0|7 mepi_enabled_speeds=0|1 "
+           "force_link_speed_ext2=0|7 mepi_enabled_speeds=0|1 "
            "support_mlnx_enhanced_link device_configuration_file suppress_mc_pkey_traps "
            "additional_gi_supporting_devices additional_mepi_force_devices "
            "disable_default_gi_support enable_quirks enable_vl_packing"},

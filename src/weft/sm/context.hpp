@@ -61,6 +61,7 @@ struct Context : Surroundings {
     health.forget_failures();
     agenda.requests.balanced.reset();
     faults.update(Fault::Topic::policy, {});
+    faults.update(Fault::Topic::refusals, {});
     if (!has_planned) return;
     for (Observer* observer : observers) observer->on_withdraw();
     client->cancel_writes();

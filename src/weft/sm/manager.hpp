@@ -65,6 +65,7 @@ class Manager final : private Election::Listener {
            (context_.master() && context_.master()->is_busy());
   }
   std::vector<Fault> open_faults() const { return context_.faults.open(); }
+  std::vector<Fault> notes() const { return context_.faults.notes(); }
   std::vector<PeerStatus> peers() const { return context_.election->peers(); }
   const Settings& settings() const { return context_.settings; }
 

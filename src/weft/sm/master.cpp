@@ -91,7 +91,7 @@ void Master::check_own_link() {
     courier_.get<wire::PortInfo>(discover::agent_of(context_.base->inventory, local), local.number,
                                  [=, this](const auto& reply) {
                                    // While its own port is silent, another manager may take over.
-                                   if (!reply || reply->state() != state)
+                                   if (!reply || (local.number != 0 && reply->state() != state))
                                      context_.agenda.suspect({guid, 0});
                                    check_own_link();
                                  });

@@ -185,6 +185,13 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
     routes.details.emplace_back(
         "weft would route afresh if these routes left a multicast group no tree free of deadlock");
   }
+  if (const std::size_t adaptive = tables.count(sm::Forwarding::groups)) {
+    routes.details.push_back(
+        fmt::format("adaptive routing is on in {}. weft would turn it off; \"before\" means their "
+                    "static routes",
+                    count_of(adaptive, "switch", "switches")));
+    routes.counts.emplace_back("adaptive_switches", adaptive);
+  }
   return {
       describe_size(snapshot.topology),
       describe_managers(rehearsal),

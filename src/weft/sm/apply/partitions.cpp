@@ -73,6 +73,11 @@ void write_key_table(Programming& job, PortRef ref, std::span<const PKey> table)
     if (block == key_block(job.inventory.port(ref).p_keys, first)) continue;
     job.courier.set(job.agent_of(ref), key_block_modifier(job.inventory, ref, first), block,
                     [&job, ref, first, block, capacity = table.size()](const auto& reply) {
+                      // A switch forwards as well with other keys, and those that it should not
+                      // have are reported.
+                      if (!reply && ref.number == 0 && ref != job.inventory.local &&
+                          reply.error().kind == mad::Failure::Kind::bad_status)
+                        return job.inventory.edit(ref).note_refusal(fabric::Extra::port0_keys);
                       if (!reply) return job.fail(ref, kKeyTable, reply.error());
                       std::vector<PKey>& known = job.inventory.edit(ref).p_keys;
                       note_key_block(known, first, *reply, capacity);

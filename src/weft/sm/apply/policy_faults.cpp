@@ -1,6 +1,7 @@
 #include "weft/sm/apply/policy_faults.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "weft/base/text.hpp"
 #include "weft/policy/key_table.hpp"
@@ -36,6 +37,29 @@ bool can_enforce(const fabric::NodeRecord& node, const policy::Options& options)
          (info->inbound_enforcement_cap() || !options.enforce_inbound) &&
          (info->outbound_enforcement_cap() || !options.enforce_outbound);
 }
+
+struct Refusal {
+  fabric::Extra extra;
+  std::string_view text;
+  std::string_view remedy = "It runs with what it had.";
+};
+
+/// Only the last does harm.
+constexpr std::array kRefusals = std::to_array<Refusal>(
+    {{fabric::Extra::extended_modifier, "refuses the PortInfo modifier for extended speeds",
+      "It keeps the extended speeds that it has enabled."},
+     {fabric::Extra::rates, "refuses the widths and speeds to enable"},
+     {fabric::Extra::lifetimes, "refuses its SubnetTimeOut, HOQLife or VLStallCount"},
+     {fabric::Extra::error_thresholds, "refuses its error thresholds"},
+     {fabric::Extra::high_limit, "refuses its VLHighLimit"},
+     {fabric::Extra::port0_link, "refuses the MTU or the VLs of its port 0"},
+     {fabric::Extra::fdr10, "refuses the setting for FDR10"},
+     {fabric::Extra::multicast_top, "offers MulticastFDBTop but refuses it",
+      "Multicast works without."},
+     {fabric::Extra::switch_lifetime, "refuses its LifeTimeValue"},
+     {fabric::Extra::port0_keys, "refuses the P_Keys of its port 0"},
+     {fabric::Extra::end_of_adaptive_routing, "goes on routing adaptively, which may deadlock",
+      "Run NVIDIA's manager once with routing_engine updn, or reboot those switches."}});
 
 struct PolicyAudit {
   const Plan& plan;
@@ -115,6 +139,33 @@ std::vector<Fault> policy_faults(const Plan& plan, const Inventory& inventory,
   audit.stale.report(faults, "No port joins that partition until it answers or is unplugged.");
   audit.unenforced.report(faults, "It claims that it can. Check its firmware.");
   audit.without_qos.report(faults, "It runs with the lanes that it had. Check its firmware.");
+  return faults;
+}
+
+std::optional<std::vector<Fault>> describe_refusals(const Plan& plan, const Inventory& inventory) {
+  const auto has_refused = [&](NodeIndex node) {
+    return std::ranges::any_of(inventory.nodes[node].ports, &fabric::PortRecord::refusals);
+  };
+  if (std::ranges::none_of(plan.changed.nodes, has_refused))
+    return plan.lost_trunks ? std::nullopt : std::optional(std::vector<Fault>());
+  std::vector<Fault> faults;
+  std::array<PortTally, kRefusals.size()> tallies;
+  for (NodeIndex node = 0; node < inventory.nodes.size(); ++node) {
+    if (!has_refused(node)) continue;
+    for (const PortRef ref : inventory.sockets(node, 0)) {
+      for (std::size_t i = 0; i < kRefusals.size(); ++i) {
+        if (!inventory.port(ref).refuses(kRefusals[i].extra)) continue;
+        tallies[i].add(fabric::place_of(*plan.topology, ref), [&] {
+          return fmt::format("{} {}", plan.topology->name(ref), kRefusals[i].text);
+        });
+      }
+    }
+  }
+  for (std::size_t i = 0; i < kRefusals.size(); ++i) tallies[i].report(faults, kRefusals[i].remedy);
+  for (Fault& fault : faults) {
+    fault.is_error = fault.remedy == kRefusals.back().remedy;
+    fault.is_note = !fault.is_error;
+  }
   return faults;
 }
 

@@ -14,4 +14,8 @@ std::vector<Fault> policy_faults(const Plan& plan, const Inventory& inventory,
 /// A warning if tenants sit on switches that are not built to enforce partitions, or else nothing.
 std::string enforcement_gap(const Plan& plan, const Inventory& inventory);
 
+/// One for each kind of optional setting that devices have refused. None if the plan has followed a
+/// delta that touched no such device.
+std::optional<std::vector<Fault>> describe_refusals(const Plan& plan, const Inventory& inventory);
+
 }  // namespace weft::sm

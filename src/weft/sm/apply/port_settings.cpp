@@ -89,6 +89,40 @@ void apply_policy(PortInfo& wanted, PortRef ref, const Plan& plan, const Invento
   wanted.set_partition_enforcement_outbound(enforces && options.enforce_outbound);
 }
 
+PortInfo ideal_port_info(const PortInfo& present, PortRef ref, const Plan& plan,
+                         const Inventory& inventory, const Settings& settings) {
+  const Topology& planned = *plan.topology;
+  PortInfo wanted = neutral(present);
+  apply_policy(wanted, ref, plan, inventory);
+  const fabric::Node& node = planned.node(ref.node);
+  const PortRef endport = inventory.endport_of(ref);
+  if (ref == endport) {
+    address_endport(wanted, planned.port(ref), planned.port(inventory.local).lid, settings);
+  }
+  if (ref.number == 0) {
+    // A base port 0 has no link parameters.
+    if (!node.enhanced_port0) return wanted;
+    wanted.set_neighbor_mtu(largest_mtu(present));
+    // As OpenSM, which never raises them where there is no peer.
+    if (lanes_in_use(present) > settings.max_lanes) wanted.set_operational_vls(settings.max_lanes);
+    return wanted;
+  }
+  const PortRef far = planned.port(ref).peer;
+  agree_on_link(wanted, present, inventory.port(far).info, settings.max_lanes);
+  limit_rates(wanted, present, inventory.port(endport).info, settings);
+  wanted.set_local_phy_errors(settings.phy_error_threshold);
+  wanted.set_overrun_errors(settings.overrun_threshold);
+  if (node.type == wire::NodeType::adapter) return wanted;
+
+  const bool is_trunk = node.is_switch() && planned.node(far.node).is_switch();
+  wanted.set_hoq_life(is_trunk ? settings.head_of_queue_lifetime
+                               : settings.leaf_head_of_queue_lifetime);
+  if (node.is_switch()) {
+    wanted.set_vl_stall_count(is_trunk ? settings.vl_stall_count : settings.leaf_vl_stall_count);
+  }
+  return wanted;
+}
+
 }  // namespace
 
 DataLanes agreed_lanes(const PortInfo& near, const PortInfo& far, DataLanes limit) {
@@ -109,43 +143,46 @@ PortInfo neutral(PortInfo info) {
   return info;
 }
 
+PortInfo without(fabric::Extra extra, PortInfo wanted, const PortInfo& present, PortRef ref) {
+  switch (extra) {
+    case fabric::Extra::rates:
+      wanted.set_link_width_enabled(0);
+      wanted.set_link_speed_enabled(0);
+      wanted.set_link_speed_ext_enabled(0);
+      break;
+    case fabric::Extra::lifetimes:
+      wanted.set_subnet_timeout(present.subnet_timeout());
+      wanted.set_hoq_life(present.hoq_life());
+      wanted.set_vl_stall_count(present.vl_stall_count());
+      break;
+    case fabric::Extra::error_thresholds:
+      wanted.set_local_phy_errors(present.local_phy_errors());
+      wanted.set_overrun_errors(present.overrun_errors());
+      break;
+    case fabric::Extra::high_limit: wanted.set_vl_high_limit(present.vl_high_limit()); break;
+    case fabric::Extra::port0_link:
+      if (ref.number != 0) break;
+      wanted.set_neighbor_mtu(present.neighbor_mtu());
+      wanted.set_operational_vls(present.operational_vls());
+      break;
+    default: break;
+  }
+  return wanted;
+}
+
 PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const Plan& plan,
                           const Inventory& inventory, const Settings& settings) {
-  const Topology& planned = *plan.topology;
-  PortInfo wanted = neutral(present);
-  apply_policy(wanted, ref, plan, inventory);
-  const fabric::Node& node = planned.node(ref.node);
-  const PortRef endport = inventory.endport_of(ref);
-  if (ref == endport) {
-    address_endport(wanted, planned.port(ref), planned.port(inventory.local).lid, settings);
-  }
-  if (ref.number == 0) {
-    // A base port 0 has no link parameters.
-    if (!node.enhanced_port0) return wanted;
-    wanted.set_neighbor_mtu(largest_mtu(present));
-    const DataLanes lanes = std::min(most_lanes(present), settings.max_lanes);
-    if (lanes_in_use(present) != lanes) wanted.set_operational_vls(lanes);
-    return wanted;
-  }
-  const PortRef far = planned.port(ref).peer;
-  agree_on_link(wanted, present, inventory.port(far).info, settings.max_lanes);
-  limit_rates(wanted, present, inventory.port(endport).info, settings);
-  wanted.set_local_phy_errors(settings.phy_error_threshold);
-  wanted.set_overrun_errors(settings.overrun_threshold);
-  if (node.type == wire::NodeType::adapter) return wanted;
-
-  const bool is_trunk = node.is_switch() && planned.node(far.node).is_switch();
-  wanted.set_hoq_life(is_trunk ? settings.head_of_queue_lifetime
-                               : settings.leaf_head_of_queue_lifetime);
-  if (node.is_switch()) {
-    wanted.set_vl_stall_count(is_trunk ? settings.vl_stall_count : settings.leaf_vl_stall_count);
+  PortInfo wanted = ideal_port_info(present, ref, plan, inventory, settings);
+  for (const fabric::Extra extra : kExtrasOfPortInfo) {
+    if (inventory.port(ref).refuses(extra)) wanted = without(extra, wanted, present, ref);
   }
   return wanted;
 }
 
 std::uint32_t set_modifier(const Inventory& inventory, PortRef ref) {
-  const bool extended =
-      inventory.port(inventory.endport_of(ref)).info.has(wire::capability::kExtendedSpeeds);
+  const fabric::PortRecord& endport = inventory.port(inventory.endport_of(ref));
+  const bool extended = endport.info.has(wire::capability::kExtendedSpeeds) &&
+                        !endport.refuses(fabric::Extra::extended_modifier);
   return ref.number | (extended ? PortInfo::kExtendedSpeedsModifier : 0);
 }
 

@@ -2,6 +2,8 @@
 
 // What each port's PortInfo should hold. These functions send nothing.
 
+#include <array>
+
 #include "weft/fabric/inventory.hpp"
 #include "weft/sm/plan/plan.hpp"
 #include "weft/sm/settings.hpp"
@@ -12,9 +14,18 @@ namespace weft::sm {
 /// read as a state but are written as a command.
 wire::PortInfo neutral(wire::PortInfo info);
 
-/// `neutral(present)` with the LIDs, keys, link parameters and timeouts that the port should have.
+/// `neutral(present)` with the LIDs, keys, link parameters and timeouts that the port should have,
+/// but for what it has refused.
 wire::PortInfo wanted_port_info(const wire::PortInfo& present, PortRef ref, const Plan& plan,
                                 const Inventory& inventory, const Settings& settings);
+
+/// `wanted` with the fields of one optional setting as they are in `present`.
+wire::PortInfo without(fabric::Extra extra, wire::PortInfo wanted, const wire::PortInfo& present,
+                       PortRef ref);
+
+inline constexpr std::array kExtrasOfPortInfo{
+    fabric::Extra::extended_modifier, fabric::Extra::rates,      fabric::Extra::lifetimes,
+    fabric::Extra::error_thresholds,  fabric::Extra::high_limit, fabric::Extra::port0_link};
 
 /// The attribute modifier for a Set of this port's PortInfo.
 std::uint32_t set_modifier(const Inventory& inventory, PortRef ref);

@@ -2,6 +2,7 @@
 
 #include "weft/base/text.hpp"
 #include "weft/sm/apply/port_settings.hpp"
+#include "weft/sm/apply/port_writer.hpp"
 #include "weft/sm/apply/stages.hpp"
 
 namespace weft::sm {
@@ -19,13 +20,6 @@ PortInfo wanted_for(const Programming& job, PortRef ref) {
 bool needs_write(const PortRecord& port, const PortInfo& wanted) {
   const std::uint64_t digest = difference(port.info, wanted);
   return digest != 0 && digest != port.settled;
-}
-
-/// Whether a port holds the parts of `sent` that the fabric cannot work without.
-bool took_effect(const Programming& job, PortRef ref, const PortInfo& sent, const PortInfo& now) {
-  const bool addressed = job.inventory.endport_of(ref) != ref ||
-                         (now.lid() == sent.lid() && now.master_sm_lid() == sent.master_sm_lid());
-  return addressed && now.state() >= sent.state() && now.state() <= PortState::active;
 }
 
 bool can_reregister(const PortRecord& port) {
@@ -46,7 +40,7 @@ void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const
   }
   port.info = now;
   if (sent.state() == PortState::down) {
-    // Both ends pass through Down and are back in Init at once. The switch notes the change.
+    // Both ends pass through Down to Init, for which arming waits. The switch notes the change.
     for (const PortRef end : {ref, job.topology().port(ref).peer}) {
       job.inventory.edit(end).info.set_state(PortState::init);
       auto& switch_info = job.inventory.nodes.edit(end.node).switch_info;
@@ -60,34 +54,17 @@ void accept_port_info(Programming& job, PortRef ref, const PortInfo& sent, const
     // Another master has activated it since the survey.
     ask_to_reregister(job, ref);
   }
+  if (port.is_active())
+    job.taken_down.erase(cable_of(job.topology(), ref, job.topology().port(ref).peer));
   port.settled = difference(port.info, wanted_for(job, ref));
 }
 
-/// A Set whose reply was lost is repeated, and a port refuses to enter the state that it is in.
-/// So a failure is settled by asking the port.
-void settle_failed_write(Programming& job, PortRef ref, const PortInfo& sent,
-                         const mad::Failure& failure) {
-  const std::string what = sent.state() > PortState::down
-                               ? fmt::format("its state to {}", name_of(sent.state()))
-                               : "its PortInfo";
-  if (sent.state() == PortState::no_change) return job.fail(ref, what, failure);
-  job.courier.get<PortInfo>(
-      job.agent_of(ref), ref.number, [&job, ref, sent, failure, what](const auto& reply) {
-        const bool done = reply && took_effect(job, ref, sent, *reply) &&
-                          (sent.state() != PortState::down || !changes_link(*reply, sent));
-        if (done) return accept_port_info(job, ref, sent, *reply);
-        job.fail(ref, what, failure);
-      });
-}
-
-void write_port_info(Programming& job, PortRef ref, const PortInfo& sent) {
-  job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), sent,
-                  [&job, ref, sent](const auto& reply) {
-                    if (!reply) return settle_failed_write(job, ref, sent, reply.error());
-                    if (!took_effect(job, ref, sent, *reply))
-                      return job.fail(ref, "its PortInfo", "the port ignored it");
-                    accept_port_info(job, ref, sent, *reply);
-                  });
+void write_port(Programming& job, PortRef ref, const PortInfo& sent) {
+  if (sent.state() == PortState::down)
+    job.taken_down.insert(cable_of(job.topology(), ref, job.topology().port(ref).peer));
+  write_port_info(job, ref, sent, [&job, ref, sent](const PortInfo& now) {
+    accept_port_info(job, ref, sent, now);
+  });
 }
 
 /// If not, the SA knows nothing of the port's groups and subscriptions.
@@ -116,7 +93,7 @@ void program_endport(Programming& job, PortRef ref) {
   if (!needs_write(port, wanted)) return;
   // A host's link takes a new MTU or new lanes only by going through Down.
   if (ref.number != 0 && changes_link(port.info, wanted)) wanted.set_state(PortState::down);
-  write_port_info(job, ref, wanted);
+  write_port(job, ref, wanted);
 }
 
 LinkEnds kind_of_end(const Topology& topology, PortRef ref) {
@@ -139,7 +116,7 @@ void advance_port(Programming& job, PortRef ref, PortState state) {
   wanted.set_state(state);
   const bool is_endport = job.inventory.endport_of(ref) == ref;
   wanted.set_client_reregister(state == PortState::active && is_endport && can_reregister(port));
-  write_port_info(job, ref, wanted);
+  write_port(job, ref, wanted);
 }
 
 /// Of the two ends of a link, one probes it: for choice the one that the survey did not use.
@@ -219,7 +196,25 @@ void program_switch_ports(Programming& job) {
     const bool link_changes = changes_link(port.info, wanted);
     if (in_init && !link_changes) return;
     if (!in_init && link_changes) wanted.set_state(PortState::down);
-    write_port_info(job, ref, wanted);
+    write_port(job, ref, wanted);
+  });
+}
+
+void program_fdr10(Programming& job) {
+  constexpr std::uint8_t kTurnOff = 2;
+  if (job.settings.fdr10 == 0) return;
+  const bool enables = job.settings.fdr10 != kTurnOff;
+  job.for_each_port([&job, enables](PortRef ref) {
+    const PortRecord& port = job.inventory.port(ref);
+    if (!(enables ? port.may_enable_fdr10 : port.fdr10) || port.refuses(fabric::Extra::fdr10))
+      return;
+    wire::MlnxPortInfo wanted;
+    wanted.set_state_change_enable(1);
+    wanted.set_link_speed_enabled(enables ? wire::MlnxPortInfo::kFdr10 : 0);
+    job.courier.set(job.agent_of(ref), ref.number, wanted, [&job, ref](const auto& reply) {
+      job.inventory.edit(ref).may_enable_fdr10 = false;
+      if (!reply) job.inventory.edit(ref).note_refusal(fabric::Extra::fdr10);
+    });
   });
 }
 
@@ -255,7 +250,7 @@ void reregister_clients(Programming& job) {
     PortInfo wanted = wanted_for(job, ref);
     wanted.set_client_reregister(true);
     job.out_of_touch.erase(fabric::place_of(job.topology(), ref));
-    write_port_info(job, ref, wanted);
+    write_port(job, ref, wanted);
   });
 }
 
@@ -273,11 +268,9 @@ void reset_unknown_links(Programming& job) {
       if (is_cut_off) job.taken_down.insert(cable_of(job.topology(), ref, far));
       PortInfo reset = neutral(port.info);
       reset.set_state(PortState::down);
-      job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), reset,
-                      [&job, ref](const auto& reply) {
-                        if (!reply) return job.fail(ref, "its link down", reply.error());
-                        job.inventory.edit(ref).info.set_state(PortState::init);
-                      });
+      write_port_info(job, ref, reset, [&job, ref](const PortInfo&) {
+        job.inventory.edit(ref).info.set_state(PortState::init);
+      });
     }
   }
 }

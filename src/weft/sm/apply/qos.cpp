@@ -11,9 +11,14 @@ namespace {
 using wire::SlToVlTable;
 using wire::VlArbitrationTable;
 
-// Bits of the SL-to-VL modifier, for a switch that has the optimised form.
-constexpr std::uint32_t kEveryOutputPort = 1U << 16U;
-constexpr std::uint32_t kEveryInputPort = 1U << 17U;
+/// A switch takes long over a Set of the SL-to-VL tables of many ports.
+template <class Table>
+mad::SmpTarget agent_for_set(const Programming& job, PortRef ref, std::uint32_t modifier) {
+  mad::SmpTarget agent = job.agent_of(ref);
+  if (Table::kId == SlToVlTable::kId && (modifier & SlToVlTable::kEveryInputPort) != 0)
+    agent.timeout = std::max(agent.timeout, job.settings.smps.long_timeout);
+  return agent;
+}
 
 const policy::Lanes& lanes_for(const Programming& job, PortRef ref) {
   return job.plan.policy->policy().options.lanes_of(kind_of(job.topology(), ref));
@@ -108,7 +113,8 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
     if ((node.switch_info->optimized_sl_to_vl() & 1U) != 0 && !keeps_some) {
       // One Set covers all inputs. Only the highest is read to see whether it is needed: a manager
       // that writes them one by one does that one last.
-      return ensure(SlToVlTable::modifier(last, ref_.number), kEveryInputPort | ref_.number, table);
+      return ensure(SlToVlTable::modifier(last, ref_.number),
+                    SlToVlTable::kEveryInputPort | ref_.number, table);
     }
     for (const PortRef input : inputs) {
       const std::uint32_t modifier = SlToVlTable::modifier(input.number, ref_.number);
@@ -130,7 +136,7 @@ class LaneWriter : public std::enable_shared_from_this<LaneWriter> {
 
   template <class Table>
   void write(std::uint32_t modifier, const Table& table) {
-    job_.courier.set(job_.agent_of(ref_), modifier, table,
+    job_.courier.set(agent_for_set<Table>(job_, ref_, modifier), modifier, table,
                      [self = shared_from_this(), table](const auto& reply) {
                        if (reply && *reply != table && self->is_relied_on()) return self->give_up();
                        self->on_reply(reply);
@@ -253,7 +259,8 @@ void program_qos(Programming& job) {
     if (!model) return program_lanes(job, node, digests, std::nullopt);
     const SlToVlTable table =
         policy::sl_to_vl_table(lanes_for(job, model), job.inventory.port(model).info);
-    job.courier.set(job.agent_of(model), kEveryInputPort | kEveryOutputPort, table,
+    constexpr std::uint32_t kAll = SlToVlTable::kEveryInputPort | SlToVlTable::kEveryOutputPort;
+    job.courier.set(agent_for_set<SlToVlTable>(job, model, kAll), kAll, table,
                     [&job, node, digests, table](const auto& reply) {
                       program_lanes(job, node, digests,
                                     reply ? std::optional(table) : std::nullopt);

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "weft/base/log.hpp"
 #include "weft/policy/key_table.hpp"
 #include "weft/routing/write_schedule.hpp"
 #include "weft/sm/apply/programming.hpp"
@@ -36,6 +37,9 @@ void program_endports(Programming& job);
 
 /// The link parameters of switch ports.
 void program_switch_ports(Programming& job);
+
+/// It takes effect when a link next trains, like the other speeds.
+void program_fdr10(Programming& job);
 
 /// Arming seals a link: if it goes down after that, as it does when a cable is moved or a node is
 /// reset, it cannot be activated. So links are armed first, then checked, then given their tables.
@@ -84,6 +88,18 @@ void program_idle_tables(Programming& job);
 
 /// Writes, in any order, every block that is unknown or not as planned.
 void program_remaining_blocks(Programming& job);
+
+// adaptive.cpp
+
+/// Finds out, with Gets, which switches another manager has left routing adaptively. Their LFT may
+/// not be the table in force, so `tables` gets their static ports in its place.
+void find_adaptive_switches(discover::Courier& courier, const discover::Snapshot& snapshot,
+                            TableState& tables, const std::set<Place>& except,
+                            const std::function<void(NodeIndex, const mad::Failure&)>& on_failure);
+
+/// The stages that make those switches forward by their static ports, and by the LFT. They run
+/// before any route changes, since the old groups and new routes together may deadlock.
+std::vector<Stage> adaptive_stages(const Programming& job, Log& log);
 
 // partitions.cpp
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <map>
 #include <memory>
@@ -43,25 +44,64 @@ void list_ports_to_recheck(Programming& job, NodeIndex node) {
   }
 }
 
+/// The settings of SwitchInfo that one try leaves as the switch has them.
+struct Omissions {
+  bool multicast_top = false;
+  bool lifetime = false;
+};
+
+constexpr std::array<Omissions, 4> kSwitchInfoTries{
+    {{false, false}, {true, false}, {false, true}, {true, true}}};
+
+void accept_switch_info(Programming& job, NodeIndex node, const wire::SwitchInfo& sent,
+                        const wire::SwitchInfo& now, Omissions omitted) {
+  if (now.linear_fdb_top() != sent.linear_fdb_top())
+    return job.fail({node, 0}, "the top of its table", "the switch ignored it");
+  job.inventory.nodes.edit(node).switch_info = now;
+  job.tables.of(job.topology().node(node).guid).set_top(sent.linear_fdb_top());
+  if (sent.port_state_change()) list_ports_to_recheck(job, node);
+
+  fabric::PortRecord& port0 = job.inventory.edit({node, 0});
+  if (omitted.lifetime) port0.note_refusal(fabric::Extra::switch_lifetime);
+  if (!omitted.multicast_top || port0.refuses(fabric::Extra::multicast_top)) return;
+  // Multicast has counted on the top to keep the blocks that it has not read from forwarding.
+  port0.note_refusal(fabric::Extra::multicast_top);
+  job.changed.places.insert(fabric::place_of(job.topology(), {node, 0}));
+  job.halted = true;
+}
+
+/// `held` is what the switch said that it has, after it had refused `wanted`.
+void try_switch_info(Programming& job, NodeIndex node, const wire::SwitchInfo& wanted,
+                     const wire::SwitchInfo& held, std::size_t attempt) {
+  Omissions omitted = kSwitchInfoTries[attempt];
+  wire::SwitchInfo sent = wanted;
+  if (omitted.multicast_top) sent.set_multicast_fdb_top(held.multicast_fdb_top());
+  if (omitted.lifetime) sent.set_life_time(held.life_time());
+  omitted = {sent.multicast_fdb_top() != wanted.multicast_fdb_top(),
+             sent.life_time() != wanted.life_time()};
+  job.courier.set(job.agent_of({node, 0}), 0, sent, [=, &job](const auto& reply) {
+    if (reply) return accept_switch_info(job, node, sent, *reply, omitted);
+    if (reply.error().kind != mad::Failure::Kind::bad_status ||
+        attempt + 1 == kSwitchInfoTries.size())
+      return job.fail({node, 0}, "its SwitchInfo", reply.error());
+    job.courier.get<wire::SwitchInfo>(job.agent_of({node, 0}), 0, [=, &job](const auto& now) {
+      if (!now) return job.fail({node, 0}, "its SwitchInfo", now.error());
+      try_switch_info(job, node, wanted, *now, attempt + 1);
+    });
+  });
+}
+
 void write_switch_info(Programming& job, NodeIndex node) {
   const wire::SwitchInfo present = *job.inventory.nodes[node].switch_info;
   wire::SwitchInfo wanted = present;
   wanted.set_linear_fdb_top(job.plan.routes->tables.top_lid());
-  wanted.set_life_time(job.settings.switch_lifetime);
+  if (!job.inventory.port({node, 0}).refuses(fabric::Extra::switch_lifetime))
+    wanted.set_life_time(job.settings.switch_lifetime);
   // The survey may have read it just before a reset.
   if (wanted == present && !present.port_state_change() &&
       !job.inventory.nodes[node].may_have_reset)
     return;
-  if (!job.can_write({node, 0})) return;
-  job.courier.set(job.agent_of({node, 0}), 0, wanted, [&job, node, wanted](const auto& reply) {
-    if (!reply) return job.fail({node, 0}, "its SwitchInfo", reply.error());
-    if (reply->linear_fdb_top() != wanted.linear_fdb_top()) {
-      return job.fail({node, 0}, "the top of its table", "the switch ignored it");
-    }
-    job.inventory.nodes.edit(node).switch_info = *reply;
-    job.tables.of(job.topology().node(node).guid).set_top(wanted.linear_fdb_top());
-    if (wanted.port_state_change()) list_ports_to_recheck(job, node);
-  });
+  if (job.can_write({node, 0})) try_switch_info(job, node, wanted, present, 0);
 }
 
 void write_block(Programming& job, NodeIndex node, std::size_t block,

@@ -147,17 +147,25 @@ void TableState::reconcile(discover::Snapshot& snapshot) {
     // And one that was out of reach may have had another master.
     const bool was_silent = std::exchange(known.is_silent, !answers);
     if (known.table.top() == top && !may_have_reset && !(answers && was_silent)) continue;
+    if (known.forwarding != Forwarding::lft) known.forwarding = Forwarding::unknown;
     known.table = {};
     known.table.set_top(top);
   }
 }
 
 void TableState::distrust(Guid node_guid) {
-  if (switches_.contains(node_guid)) switches_.at(node_guid).table = {};
+  if (!switches_.contains(node_guid)) return;
+  of(node_guid) = {};
+  forwarding(node_guid) = Forwarding::unknown;
 }
 
 void TableState::distrust_all() {
-  for (auto each = switches_.begin(); each != switches_.end(); ++each) each.value().table = {};
+  for (const auto& [guid, known] : switches_) distrust(guid);
+}
+
+std::size_t TableState::count(Forwarding forwarding) const {
+  return std::ranges::count(switches_, forwarding,
+                            [](const auto& each) { return each.second.forwarding; });
 }
 
 }  // namespace weft::sm

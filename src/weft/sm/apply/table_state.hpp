@@ -64,6 +64,9 @@ class SwitchTable {
 bool same_routes(std::span<const PortNumber> wanted, std::span<const PortNumber> copy,
                  std::size_t block, Lid top);
 
+/// What a switch forwards by.
+enum class Forwarding : std::uint8_t { unknown, lft, groups, private_lfts };
+
 /// The acknowledged tables of all switches, by node GUID.
 class TableState {
  public:
@@ -80,9 +83,14 @@ class TableState {
   SwitchTable& of(Guid node_guid) { return switches_.at(node_guid).table; }
   const SwitchTable& of(Guid node_guid) const { return switches_.at(node_guid).table; }
 
+  /// It is unknown again whenever the table is distrusted.
+  Forwarding& forwarding(Guid node_guid) { return switches_.at(node_guid).forwarding; }
+  std::size_t count(Forwarding forwarding) const;
+
  private:
   struct Switch {
     SwitchTable table;
+    Forwarding forwarding = Forwarding::unknown;
     // As of the last reconcile().
     bool is_silent = false;
     std::vector<std::uint32_t> active_links;  // a digest of each, by port

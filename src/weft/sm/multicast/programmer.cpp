@@ -90,8 +90,10 @@ void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
     const bool is_blank = !info.linear_fdb_top();
     std::shared_ptr<Switch>& state = kept[topology.node(node).guid];
     const auto old = switches_.find(topology.node(node).guid);
+    const bool may_use_top = has_multicast_top(record) && manager_.settings().uses_multicast_top;
+    const bool uses_top = may_use_top && !record.ports[0].refuses(fabric::Extra::multicast_top);
     // Another model of switch can turn up with the same GUID.
-    if (old != switches_.end() &&
+    if (old != switches_.end() && (uses_top || !old->second->uses_top || plan.lost_trunks) &&
         old->second->view->acknowledged.port_count() == topology.node(node).port_count) {
       state = old->second;
       if (is_blank || record.may_have_reset) {
@@ -106,19 +108,22 @@ void MulticastProgrammer::take_stock(const Plan& plan, Inventory& inventory) {
       const std::size_t all = empty.block_capacity();
       // A master that missed a reset may have written MFT blocks since. They forward nothing
       // above MulticastFDBTop, which a blank switch gets before any of its links is activated.
-      const std::size_t blocks = is_blank && has_multicast_top(record)
-                                     ? 0
-                                     : std::min(all, blocks_below_top(record).value_or(all));
+      const std::size_t blocks = !uses_top  ? all
+                                 : is_blank ? 0
+                                            : std::min(all, blocks_below_top(record).value_or(all));
       state = std::make_shared<Switch>(Switch{
           .view = std::make_shared<MulticastView>(MulticastView{
               .acknowledged = empty, .known_blocks = blocks, .is_read = is_blank || blocks == 0}),
           .blocks_to_read = is_blank ? 0 : blocks,
           .must_read = !is_blank && blocks != 0,
-          .top = is_blank ? kLastUnicastLid : info.multicast_fdb_top()});
+          .uses_top = uses_top,
+          .top = is_blank && uses_top ? kLastUnicastLid : info.multicast_fdb_top()});
       if (is_blank) blank.push_back(state.get());
     }
     blocks_in_use =
         std::max({blocks_in_use, state->blocks_to_read, state->view->acknowledged.block_count()});
+    if (uses_top && !state->uses_top)
+      inventory.edit({node, 0}).note_refusal(fabric::Extra::multicast_top);
     // Whenever the manager writes SwitchInfo, as it must to a blank switch, it writes this too.
     if (has_multicast_top(record) && info.multicast_fdb_top() != state->top)
       inventory.nodes.edit(node).switch_info->set_multicast_fdb_top(state->top);

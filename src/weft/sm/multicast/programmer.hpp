@@ -49,7 +49,8 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
     std::shared_ptr<MulticastView> view;
     std::size_t blocks_to_read = 0;  // in the next round, besides those that hold bits
     bool must_read = false;
-    Lid top;  // as last sent
+    bool uses_top = false;  // otherwise MulticastFDBTop is 0, which sets no limit
+    Lid top;                // as last sent
     bool is_top_confirmed = true;
     Setback setback;
   };
@@ -106,6 +107,7 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
   void clear_bits();
   void set_bits();
   void move_tops();
+  void do_without_top(SwitchIndex index);
   void end_round();
   void write(const std::vector<MulticastWrite>& writes, Step next);
   void note_failure(SwitchIndex index, std::string_view why, bool needs_survey);

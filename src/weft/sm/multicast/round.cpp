@@ -31,6 +31,7 @@ void MulticastProgrammer::read_table(SwitchIndex index) {
   if (!round_->writable[index] || !std::exchange(target.state->must_read, false)) return;
   Switch& state = *target.state;
   const std::size_t blocks = std::max(state.blocks_to_read, state.view->possible().block_count());
+  if (!state.uses_top) state.view->known_blocks = std::max(state.view->known_blocks, blocks);
   const std::size_t positions = state.view->acknowledged.positions();
   const auto unread = std::make_shared<std::size_t>(blocks * positions);
   mad::SmpTarget agent = *target.path;
@@ -141,24 +142,45 @@ void MulticastProgrammer::move_tops() {
   // The same write sets the unicast top, which a survey must find as it will stay.
   if (!scene.subnet || is_overtaken() || !scene_->subnet || is_surveying_) return end_round();
   round_->is_moving_tops = true;
+  const auto refusing = std::make_shared<std::vector<Guid>>();
   for (SwitchIndex index = 0; index < scene.targets.size(); ++index) {
     if (!round_->writable[index]) continue;
     const Target& target = scene.targets[index];
     Switch& state = *target.state;
     const fabric::MulticastTable& table = state.view->acknowledged;
     state.view->known_blocks = std::max(state.view->known_blocks, table.block_count());
-    if (!target.has_top || (state.top == table.top() && state.is_top_confirmed)) continue;
+    const Lid top = state.uses_top ? table.top() : Lid();
+    if (!target.has_top || (state.top == top && state.is_top_confirmed)) continue;
 
     const NodeIndex node = scene.plan->topology->switches()[index];
     wire::SwitchInfo info = *scene_->subnet->inventory.nodes[node].switch_info;
     info.set_port_state_change(false);
-    info.set_multicast_fdb_top(state.top = table.top());
-    round_->courier.set(*target.path, 0, info, [this, &state, index](const auto& reply) {
+    info.set_multicast_fdb_top(state.top = top);
+    round_->courier.set(*target.path, 0, info, [=, this, &state, &scene](const auto& reply) {
       state.is_top_confirmed = reply.has_value();
-      if (!reply) note_failure(index, reply.error());
+      if (reply) return;
+      if (reply.error().kind != mad::Failure::Kind::bad_status || !state.uses_top)
+        return note_failure(index, reply.error());
+      do_without_top(index);
+      refusing->push_back(scene.plan->topology->node(node).guid);
     });
   }
-  round_->courier.then([this] { end_round(); });
+  round_->courier.then([this, refusing] {
+    // A sweep names them.
+    for (const Guid guid : *refusing) manager_.suspect({guid, 0});
+    end_round();
+  });
+}
+
+// Without a top every block forwards, so all are read and cleared before it is lifted.
+void MulticastProgrammer::do_without_top(SwitchIndex index) {
+  Switch& state = *round_->scene->targets[index].state;
+  const Topology& topology = *round_->scene->plan->topology;
+  const NodeIndex node = topology.switches()[index];
+  state.uses_top = false;
+  state.top = round_->scene->subnet->inventory.nodes[node].switch_info->multicast_fdb_top();
+  state.must_read = is_dirty_ = true;
+  state.blocks_to_read = state.view->acknowledged.block_capacity();
 }
 
 void MulticastProgrammer::end_round() {

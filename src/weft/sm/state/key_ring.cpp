@@ -1,5 +1,7 @@
 #include "weft/sm/state/key_ring.hpp"
 
+#include "weft/base/text.hpp"
+
 namespace weft::sm {
 
 Result<KeyRing> KeyRing::open(state::Journal& journal, Secret present,

@@ -33,7 +33,8 @@ CablingChanges find_cabling_changes(const discover::Snapshot& before,
     const Place other =
         fabric::place_of(topology, fabric::place_of(topology, end) == cable ? far : end);
     if (listed.emplace(kind, cable).second)
-      changes.cables.push_back({kind, cable, other, cable_name(topology, end, far)});
+      changes.cables.push_back(
+          {kind, cable, other, cable_name(topology, end, far), topology.is_trunk(end)});
   };
   for (const NodeIndex node : snapshot.changed.nodes) {
     const auto old_node = old.find(now.node(node).guid);

@@ -17,6 +17,7 @@ struct CableChange {
   Place cable;       // see fabric::cable_of()
   Place far;         // its other end
   std::string name;  // "from leaf3 port 19 to spine2 port 4"
+  bool is_trunk = false;
 };
 
 struct CablingChanges {

@@ -7,15 +7,16 @@
 namespace weft::sm {
 namespace {
 
-constexpr unsigned kStrikes = 3;
+constexpr Duration kBriefRefusal = std::chrono::seconds(2);
 constexpr Duration kMemory = std::chrono::minutes(1);
 constexpr Duration kFirstQuietTime = std::chrono::seconds(30);
 constexpr Duration kLongestQuietTime = std::chrono::hours(1);
 
 }  // namespace
 
-void LinkHealth::Record::strike(TimePoint now) {
-  if (++strikes >= kStrikes && now >= excluded_until())
+void LinkHealth::Record::strike(TimePoint now, unsigned limit, Duration least_span) {
+  if (strikes == 0) first_strike = now;
+  if (++strikes >= limit && now - first_strike >= least_span && now >= excluded_until())
     quiet_time = std::clamp(2 * quiet_time, kFirstQuietTime, kLongestQuietTime);
   last_strike = now;
 }
@@ -26,8 +27,10 @@ TimePoint LinkHealth::Record::remembered_until() const {
 
 void LinkHealth::note_down(const Place& cable, const Place& far) { down_[cable] = far; }
 
-void LinkHealth::note_up(const Place& cable, const std::string& name, TimePoint now) {
-  if (down_.erase(cable) != 0) note_upset(cable, name, "keeps going down", now);
+void LinkHealth::note_up(const Place& cable, const std::string& name, bool is_trunk,
+                         TimePoint now) {
+  if (down_.erase(cable) != 0)
+    note_upset(cable, name, "keeps going down", now, is_trunk ? kStrikes : 2 * kStrikes);
 }
 
 void LinkHealth::note_boots(const std::set<Place>& endports) {
@@ -41,10 +44,10 @@ void LinkHealth::note_boots(const std::set<Place>& endports) {
 }
 
 void LinkHealth::note_upset(const Place& cable, const std::string& name, std::string_view symptom,
-                            TimePoint now) {
+                            TimePoint now, unsigned upsets_allowed) {
   Record& record = upsets_[cable];
-  record.strike(now);
-  if (record.strikes != kStrikes) return;
+  record.strike(now, upsets_allowed, {});
+  if (record.quiet_time == Duration::zero() || record.fault) return;
   record.fault = {fmt::format("The cable {} {}.", name, symptom),
                   "It is kept out of the routes until it is quiet, unless that would cut something "
                   "off or cost a switch over a quarter of its capacity. Reseat or replace it.",
@@ -55,7 +58,7 @@ void LinkHealth::note_failure(const Place& place, const Fault& fault, bool is_lo
                               TimePoint now) {
   Record& record = failures_[place];
   record.is_lossy = is_lossy;
-  record.strike(now);
+  record.strike(now, kStrikes, kBriefRefusal);
   if (record.quiet_time != Duration::zero() && !record.fault) record.fault = fault;
 }
 

@@ -14,18 +14,23 @@ namespace weft::sm {
 /// quiet time that doubles with each relapse. Cables are known by fabric::cable_of().
 class LinkHealth {
  public:
+  static constexpr unsigned kStrikes = 3;
+
   /// A cable that goes down and comes back is upset, unless a node at either end has booted in
   /// between. `far` is its other end.
   void note_down(const Place& cable, const Place& far);
-  void note_up(const Place& cable, const std::string& name, TimePoint now);
+  /// A host's link gets twice as many upsets: its firmware, its network boot and its driver may
+  /// each drop it, after the boot that was seen.
+  void note_up(const Place& cable, const std::string& name, bool is_trunk, TimePoint now);
   /// Port 0 stands for a switch.
   void note_boots(const std::set<Place>& endports);
 
   /// Three upsets, with under a minute between them, make a cable unstable.
   void note_upset(const Place& cable, const std::string& name, std::string_view symptom,
-                  TimePoint now);
+                  TimePoint now, unsigned upsets_allowed = kStrikes);
 
-  /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it.
+  /// A port, or with port 0 a switch, could not be programmed. Three sweeps in a row bar it,
+  /// once it has failed for two seconds.
   /// One that `is_lossy` may forward as well as ever, so it is ignored instead.
   void note_failure(const Place& place, const Fault& fault, bool is_lossy, TimePoint now);
 
@@ -50,12 +55,13 @@ class LinkHealth {
  private:
   struct Record {
     unsigned strikes = 0;
+    TimePoint first_strike;
     TimePoint last_strike;
     Duration quiet_time{};  // zero until it has been excluded
     std::optional<Fault> fault;
     bool is_lossy = false;
 
-    void strike(TimePoint now);
+    void strike(TimePoint now, unsigned limit, Duration least_span);
     TimePoint excluded_until() const { return last_strike + quiet_time; }
     TimePoint remembered_until() const;
   };

@@ -23,7 +23,8 @@ void note_cabling_changes(Context& context, const CablingChanges& changes,
   }
   health.note_boots(changes.boots);
   for (const CableChange& change : changes.cables) {
-    if (change.kind != CableChange::Kind::down) health.note_up(change.cable, change.name, now);
+    if (change.kind != CableChange::Kind::down)
+      health.note_up(change.cable, change.name, change.is_trunk, now);
   }
   if (!context.has_published()) return;
 

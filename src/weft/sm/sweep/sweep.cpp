@@ -48,8 +48,9 @@ void Sweep::advance(Step step) {
     case Step::elect: return elect(to(Step::take_role));
     case Step::take_role: return take_role(to(Step::read_keys));
     case Step::read_keys: return read_keys(to(Step::inspect_keys));
-    case Step::inspect_keys: return inspect_keys(to(Step::read_tables), to(Step::stand_by));
+    case Step::inspect_keys: return inspect_keys(to(Step::find_adaptive), to(Step::stand_by));
     case Step::stand_by: return stand_by();
+    case Step::find_adaptive: return find_adaptive(to(Step::read_tables));
     case Step::read_tables: return read_tables(to(Step::confirm_election));
     case Step::confirm_election: return confirm_election(to(Step::plan));
     case Step::plan: return plan(to(Step::accept_plan));
@@ -260,19 +261,37 @@ void Sweep::stand_by() {
   });
 }
 
-// No order of writes is safe around a table that is not known.
-void Sweep::read_tables(mad::Task next) {
+void Sweep::find_adaptive(mad::Task next) {
   TableState& tables = *master().tables;
   tables.reconcile(*snapshot_);
   if (!snapshot_->lost_trunks && !can_plan_around_silence(*snapshot_, tables)) {
     context_.base.reset();
     return end(Outcome::unfinished);
   }
-  read_unknown_blocks(*courier_, *snapshot_, tables,
-                      context_.health.exclusions(context_.scheduler.now()).barred,
-                      [this](NodeIndex node, const mad::Failure& failure) {
-                        unreadable_.try_emplace({node, 0}, "read its table", failure);
-                      });
+  find_adaptive_switches(*courier_, *snapshot_, tables,
+                         context_.health.exclusions(context_.scheduler.now()).barred,
+                         std::bind_front(&Sweep::note_unreadable_table, this));
+  courier_->then([this, next = std::move(next)] {
+    // A running manager leaves such a switch out, like any other whose table cannot be read.
+    if (master().plan || master().tables->count(Forwarding::private_lfts) == 0) return next();
+    give_up(
+        {"switches forward by private LFTs, as NVIDIA's manager sets them up for Dragonfly+, "
+         "and weft cannot take those over.",
+         "Run that manager once with routing_engine updn, or reboot the switches."});
+  });
+}
+
+void Sweep::note_unreadable_table(NodeIndex node, const mad::Failure& failure) {
+  unreadable_.try_emplace({node, 0}, "read its table", failure);
+}
+
+// No order of writes is safe around a table that is not known.
+void Sweep::read_tables(mad::Task next) {
+  std::set<Place> skipped = context_.health.exclusions(context_.scheduler.now()).barred;
+  for (const auto& [port, failure] : unreadable_)
+    skipped.insert(fabric::place_of(snapshot_->topology, port));
+  read_unknown_blocks(*courier_, *snapshot_, *master().tables, skipped,
+                      std::bind_front(&Sweep::note_unreadable_table, this));
   courier_->then([this, next = std::move(next)] {
     if (unreadable_.empty()) return next();
     note_failures(context_, unreadable_, *snapshot_);
@@ -357,6 +376,7 @@ void Sweep::audit(mad::Task next) {
        archivist = context_.archivist] {
         if (!snapshot->lost_trunks) archivist->cables().record(snapshot->topology);
         results->faults_of_policy = policy_faults(*plan, snapshot->inventory, extent);
+        results->refusals = describe_refusals(*plan, snapshot->inventory);
       },
       std::move(next));
 }
@@ -373,6 +393,7 @@ void Sweep::conclude() {
     if (plan.awaits_lanes) agenda.requests.rebalance = agenda.has_news = true;
     std::erase_if(master().out_of_touch, [&](const Place& place) { return !plan.manages(place); });
     context_.faults.update(Fault::Topic::policy, results_->faults_of_policy);
+    if (results_->refusals) context_.faults.update(Fault::Topic::refusals, *results_->refusals);
     if (was_too_hasty_) master().watch.look();
     master().watch.recheck(job.to_recheck);
     if (plan.lost_trunks && !plan.lost_trunks->empty()) master().audit_routes_soon();

@@ -31,6 +31,7 @@ class Sweep {
     take_role,
     read_keys,
     inspect_keys,
+    find_adaptive,
     read_tables,
     confirm_election,
     plan,
@@ -55,6 +56,7 @@ class Sweep {
   void take_role(mad::Task next);
   void read_keys(mad::Task next);
   void inspect_keys(const mad::Task& as_master, const mad::Task& as_standby);
+  void find_adaptive(mad::Task next);
   void read_tables(mad::Task next);
   void confirm_election(mad::Task next);
   void plan(mad::Task next);
@@ -63,6 +65,7 @@ class Sweep {
   void conclude();
   void stand_by();
 
+  void note_unreadable_table(NodeIndex node, const mad::Failure& failure);
   bool has_had_rival();
   bool has_contact();
   /// Returns false if this manager must keep out of the fabric, which ends the sweep.
@@ -86,6 +89,7 @@ class Sweep {
     Transition transition;
     Result<void> saved;
     std::vector<Fault> faults_of_policy;
+    std::optional<std::vector<Fault>> refusals;  // unless they are as before
   };
 
   Context& context_;

@@ -100,8 +100,8 @@ class Watch::Round {
     if (!inventory_.port(ref).read || !inventory_.answers(ref)) return;
     courier.get<wire::PortInfo>(
         discover::agent_of(inventory_, ref), ref.number, [this, ref](const auto& reply) {
-          if (!reply ||
-              fabric::essentials_of(*reply) != fabric::essentials_of(inventory_.port(ref).info))
+          if (!reply || fabric::essentials_of(inventory_.understood(ref, *reply)) !=
+                            fabric::essentials_of(inventory_.port(ref).info))
             alarm({ref.node, 0});
         });
   }

@@ -20,8 +20,10 @@ void confirm_no_reset(discover::Courier& courier, Inventory& inventory, PortRef 
   fabric::PortRecord& port = inventory.edit(ref);
   if (!policy::is_open_table(port.p_keys)) return;
   courier.get<wire::PortInfo>(
-      discover::agent_of(inventory, ref), ref.number, [&port, on_failure](const auto& reply) {
-        if (reply && reply->state() == port.info.state() && reply->lid() == port.info.lid()) return;
+      discover::agent_of(inventory, ref), ref.number, [&, ref, on_failure](const auto& reply) {
+        if (reply && inventory.understood(ref, *reply).state() == port.info.state() &&
+            reply->lid() == port.info.lid())
+          return;
         port.p_keys.clear();
         on_failure(reply ? mad::Failure{.kind = mad::Failure::Kind::malformed,
                                         .detail = "it has been reset"}

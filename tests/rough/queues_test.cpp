@@ -1,0 +1,61 @@
+// SMPs have no flow control, and the queues on their way are short.
+
+#include "rough/rough_site.hpp"
+
+namespace weft::test {
+namespace {
+
+TEST(TransitQueues, DropWhatAWideWindowSends) {
+  RoughSite site;
+  site.act({"habit", "leaf0", "queues-transit", "smp-queue=3"});
+  const auto port = site.network.open_port(site.hosts[1]);
+  const auto client =
+      mad::Client::open(*port, site.clock,
+                        {.mgmt_class = wire::MgmtClass::directed_smp, .patience = {10ms, 0}})
+          .value();
+  wire::Smp smp;
+  smp.set_method(wire::Method::get);
+  smp.set_attribute_id(wire::NodeInfo::kId);
+  smp.direct_along(wire::DirectedPath().then(1).then(5));
+  std::size_t answers = 0;
+  for (int count = 0; count < 10; ++count) {
+    ASSERT_TRUE(client->request(mad::decode_message({.remote_lid = kPermissiveLid}, smp.bytes),
+                                [&](const auto& reply) { answers += reply ? 1 : 0; }));
+  }
+  site.clock.run_for(1s);
+  EXPECT_EQ(answers, 3U);
+  EXPECT_EQ(site.network.statistics().queue_drops, 7U);
+  // Each passed the leaf both ways.
+  EXPECT_EQ(site.network.statistics().most_smp_work, 6 * sim::Habits().smp_time);
+}
+
+TEST(TransitQueues, OfAnyDepthCauseNoFaultAndFewDrops) {
+  for (const std::uint32_t depth : {1, 2, 4, 8, 32}) {
+    SCOPED_TRACE(depth);
+    RoughSite site("fat-tree:radix=12,pods=6", {.smp_time = 300us, .smp_queue = depth});
+    site.act({"habit", "all", "queues-transit"});
+    site.host.start();
+    const TimePoint start = site.clock.now();
+    site.clock.run_until([&] { return site.host.is_settled(); }, 5min);
+    EXPECT_TRUE(site.is_up_without_fault());
+    const sim::Statistics counts = site.network.statistics();
+    EXPECT_LT(counts.queue_drops, counts.mads_sent / 50);
+    // With one place in each queue, only one SMP can be on its way at a time.
+    EXPECT_LT(site.clock.now() - start, counts.most_smp_work * (depth < 4 ? 5 : 1.5));
+  }
+}
+
+TEST(RoughDevices, ComeUpWithNoFalseFault) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    RoughSite site("fat-tree:radix=4,pods=3",
+                   {.seed = seed, .smp_time = 100us, .smp_queue = 1U << seed % 6, .rough = true});
+    site.host.policy = policy_of({}, {.qos = seed % 2 == 0});
+    site.act({"hosts", "start"});
+    site.run_manager(1min);
+    EXPECT_TRUE(site.is_up_without_fault()) << seed;
+    EXPECT_EQ(find_misdelivery(site.network, site.actions.stage().hosts), "") << seed;
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
