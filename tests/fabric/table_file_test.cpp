@@ -70,6 +70,23 @@ TEST_F(TableFile, KnowsWhenTheToolLeftOutTheTopLid) {
   EXPECT_EQ(read(replaced(dump, "0x0-0x5", "0-64")).value().omitted_lid, Lid());
 }
 
+TEST_F(TableFile, AScriptsHeaderMayGiveAWiderRangeThanIsInUse) {
+  const std::string scripted =
+      "Unicast lids [0x0-0x7f] of switch guid 0xa0 (left)\n0x0001 000\n0x0002 008\n0x0005 001\n"
+      "Unicast lids [0x0-0x7f] of switch guid 0xb0 (right)\n0x0001 007\n0x0002 000\n0x0005 007\n";
+  const ForwardingTables whole = read(scripted).value().tables;
+  EXPECT_THAT(whole.row(1).block(0).first(7), testing::ElementsAre(255, 7, 0, 255, 255, 7, 255));
+  EXPECT_TRUE(read(replaced(scripted, " 00", " ")).value().tables == whole);
+  for (std::size_t length = 0; length < scripted.size(); ++length) {
+    const Result<SavedTables> saved = read(scripted.substr(0, length));
+    EXPECT_TRUE(!saved || saved->tables == whole) << length;
+  }
+  net = test::as_text(read_topology({"f", net})->with_lids(std::vector<Lid>(4)));
+  EXPECT_TRUE(read(scripted).value().tables == whole);
+  EXPECT_EQ(read(replaced(scripted, "0x0005 007\n", "")).error().message,
+            "t:7: the table that starts on line 5 stops at LID 2 of 5. Is it cut short?");
+}
+
 TEST_F(TableFile, ListsTablesOfUnknownSwitches) {
   const auto saved =
       read(dump + "Unicast lids [0-1] of switch Lid 9 guid 0xee ('gone'):\n0x0001 003\n");

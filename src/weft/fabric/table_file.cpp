@@ -34,7 +34,8 @@ class TableReader {
     if (line.take("Unicast") && line.take("lids")) return begin_table(line);
     if (line.take("Multicast") && line.take("mlids")) {
       is_multicast_ = true;
-      return end_table();
+      end_table();
+      return {};
     }
     const auto count = line.decimal();
     const bool counts_entries = line.take("valid");
@@ -48,7 +49,8 @@ class TableReader {
   }
 
   Result<SavedTables> finish() && {
-    if (const auto ended = end_table(); !ended) return fail(ended);
+    end_table();
+    if (const auto whole = expect_no_cut(); !whole) return fail(whole);
     if (const auto whole = expect_every_table(); !whole) return fail(whole);
     SavedTables saved{.topology = std::move(numbering_).build(),
                       .tables = take_tables(),
@@ -69,12 +71,14 @@ class TableReader {
     Lid top;
     std::vector<PortNumber>* row = nullptr;  // null if the switch is not in the fabric
     std::size_t entries = 0;
-    Lid last_whole_entry;
+    Lid highest_whole_entry;
+    std::size_t end_line = 0;
   };
 
   /// `[0x0-0x132] of switch Lid 1 guid 0x00066a02e8001310 (leaf1):`
   Result<void> begin_table(Scanner line) {
-    if (auto ended = end_table(); !ended) return ended;
+    end_table();
+    ++table_count_;
     is_multicast_ = false;
     const bool has_start = line.take("[") && line.number() && line.take("-");
     may_omit_top_ = line.sees("0x");  // OpenSM writes the range in decimal, and omits nothing
@@ -113,7 +117,9 @@ class TableReader {
   /// `0x0002 019 : (Switch portguid 0x00066a00eb002cb2: 'spine1')`
   Result<void> read_entry(Scanner line) {
     constexpr std::size_t kWholeEntryChars = 10;
-    const bool is_whole = line.rest().size() >= kWholeEntryChars;
+    // The tools pad their numbers, so a shorter entry has been cut, unless it is not the first.
+    const bool is_whole =
+        line.rest().size() >= kWholeEntryChars || std::exchange(is_unpadded_, true);
     const std::uint64_t lid = line.hexadecimal().value_or(UINT64_MAX);
     const std::uint64_t port = line.decimal().value_or(UINT64_MAX);
     if (!table_) {
@@ -127,7 +133,8 @@ class TableReader {
       return file_.fail("LID {:#06x} is above the range that line {} gives", lid, table_->line);
     }
     ++table_->entries;
-    if (is_whole) table_->last_whole_entry = Lid(lid);
+    if (is_whole) table_->highest_whole_entry = std::max(table_->highest_whole_entry, Lid(lid));
+    highest_entry_ = std::max(highest_entry_, Lid(lid));
     if (table_->row == nullptr) return {};
 
     PortNumber& entry = (*table_->row)[lid];
@@ -164,12 +171,32 @@ class TableReader {
         topology_.name(endport), lid, port.lid);
   }
 
-  /// For a table without a last line, as ibroute leaves when it fails to read past the top.
-  Result<void> end_table() {
-    const std::optional<Table> table = std::exchange(table_, {});
-    if (!table || table->last_whole_entry == table->top) return {};
-    return file_.fail("the table that starts on line {} stops at LID {} of {}. Is it cut short?",
-                      table->line, table->last_whole_entry, table->top);
+  /// For a table without a last line. Scripts write none, nor does ibroute when it fails to read
+  /// past the top.
+  void end_table() {
+    if (!table_) return;
+    table_->end_line = file_.line_number();
+    if (table_->highest_whole_entry < table_->top) short_tables_.push_back(*table_);
+    table_.reset();
+  }
+
+  /// A header's range may exceed the LIDs in use. A table must reach the last of those, or else go
+  /// as far as the other tables do.
+  Result<void> expect_no_cut() const {
+    Lid in_use = topology_.top_lid();
+    if (table_count_ > 1) {
+      in_use = in_use ? std::min(in_use, highest_entry_) : highest_entry_;
+    } else if (!in_use) {
+      in_use = Lid(std::min<std::size_t>(topology_.endports().size(), kLastUnicastLid.value));
+    }
+    for (const Table& table : short_tables_) {
+      if (table.highest_whole_entry >= in_use) continue;
+      return file_.fail_at(
+          table.end_line,
+          "the table that starts on line {} stops at LID {} of {}. Is it cut short?", table.line,
+          table.highest_whole_entry, std::min(table.top, in_use));
+    }
+    return {};
   }
 
   /// Frees each row as it goes, so that the tables are never in memory twice.
@@ -207,7 +234,11 @@ class TableReader {
   std::vector<Guid> named_owner_;  // by LID, once an entry has told whose it is
   tsl::robin_set<Guid> strangers_;
   std::optional<Table> table_;
+  std::vector<Table> short_tables_;  // they have no last line, and stop before their range does
+  std::size_t table_count_ = 0;
   Lid top_;
+  Lid highest_entry_;
+  bool is_unpadded_ = false;
   bool is_multicast_ = false;
   bool may_omit_top_ = false;
 };
