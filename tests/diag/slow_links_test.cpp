@@ -69,6 +69,33 @@ TEST_F(Cabling, BlamesAnOlderAdapterForLostLanesButNotForItsSpeed) {
   EXPECT_THAT(findings(), ElementsAre(StartsWith("leaf0 port 1 to old runs at 1xFDR")));
 }
 
+/// The ports at which slow links are found, on one switch with these hosts.
+std::vector<int> slow_ports(PortNumber port_count,
+                            const std::vector<std::pair<PortNumber, std::string_view>>& hosts) {
+  fabric::TopologyBuilder builder;
+  builder.add_node(
+      {.type = wire::NodeType::switch_node, .port_count = port_count, .guid = Guid(0x100)});
+  for (const auto& [number, rate] : hosts) {
+    const auto host = builder.add_node({.port_count = 1, .guid = Guid(number)});
+    builder.connect({0, number}, {host, 1}, wire::parse_link_rate(rate).value());
+  }
+  std::vector<int> ports;
+  for (const SlowLink& link : find_slow_links(std::move(builder).build()))
+    ports.push_back(link.end.number);
+  return ports;
+}
+
+TEST(SplitPorts, AreJudgedByOtherSplitPorts) {
+  std::vector<std::pair<PortNumber, std::string_view>> hosts{
+      {1, "2xHDR"}, {2, "2xHDR"}, {4, "2xHDR"}};
+  for (PortNumber number = 11; number <= 21; number += 2) hosts.emplace_back(number, "4xHDR");
+  EXPECT_THAT(slow_ports(81, hosts), IsEmpty());
+  EXPECT_THAT(slow_ports(129, hosts), IsEmpty());
+  EXPECT_THAT(slow_ports(41, hosts), ElementsAre(1, 2, 4));
+  hosts.insert(hosts.end(), {{6, "1xHDR"}, {8, "2xEDR"}, {31, "2xHDR"}});
+  EXPECT_THAT(slow_ports(81, hosts), testing::UnorderedElementsAre(6, 8, 31));
+}
+
 TEST_F(Cabling, CensusCountsTheParts) {
   for (PortNumber number = 5; number <= 8; ++number) builder.disconnect(leaf0(number));
   const Census census = take_census(std::move(builder).build());

@@ -3,6 +3,7 @@
 
 #include "weft/diag/chart.hpp"
 #include "weft/diag/slow_links.hpp"
+#include "weft/diag/split_ports.hpp"
 
 namespace weft::diag {
 namespace {
@@ -30,6 +31,14 @@ wire::LinkRate supported_rate(const Inventory& inventory, PortRef near, PortRef 
           std::min(top_speed(inventory, near), top_speed(inventory, far))};
 }
 
+/// The cabling does not show a split socket whose other half is unused, but the port says so.
+bool is_lone_half(const Chart& chart, const DegradedLink& link) {
+  const fabric::Port& port = chart.topology.port(link.end);
+  return link.supported.width == wire::LinkWidth::x2 && port.rate.width == wire::LinkWidth::x2 &&
+         (is_in_split_mode(chart.topology.node(link.end.node)) ||
+          is_in_split_mode(chart.topology.node(port.peer.node)));
+}
+
 }  // namespace
 
 std::vector<DegradedLink> find_degraded_links(const Chart& chart, const fabric::Subnet& subnet) {
@@ -46,6 +55,9 @@ std::vector<DegradedLink> find_degraded_links(const Chart& chart, const fabric::
   for (const PortRef end : chart.links) {
     if (chart.facts(end).link != Condition::up) continue;
     DegradedLink link{end, supported_rate(subnet.inventory, end, chart.topology.port(end).peer)};
+    const bool is_split = is_split_link(chart.topology, end);
+    if (is_split && lanes_in(link.supported.width) > 2) link.supported.width = wire::LinkWidth::x2;
+    if (!is_split && is_lone_half(chart, link)) usual_rates.erase(end);
     const auto [supported, actual] = rates_of(link);
     ++by_supported[supported];
     const auto usual = usual_rates.find(end);

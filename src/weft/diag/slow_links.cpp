@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "weft/base/text.hpp"
+#include "weft/diag/split_ports.hpp"
 
 namespace weft::diag {
 namespace {
@@ -100,16 +101,20 @@ class PeerGroups {
 std::vector<SlowLink> find_slow_links(const Topology& topology) {
   std::vector<PortRef> ends;
   PeerGroups groups(topology);
+  PeerGroups split_groups(topology);
   for (const NodeIndex node : topology.switches()) {
     for (const PortRef end : topology.sockets(node)) {
       const fabric::Port& port = topology.port(end);
-      if (port.peer && port.rate.data_gbps() > 0) groups.add(ends.emplace_back(end));
+      if (!port.peer || port.rate.data_gbps() == 0) continue;
+      groups.add(ends.emplace_back(end));
+      if (is_split_link(topology, end)) split_groups.add(end);
     }
   }
   std::vector<SlowLink> slow;
   for (const PortRef end : ends) {
-    const std::optional<SlowLink> link = groups.judge(end);
-    if (!link || (groups.is_second_end(end) && groups.judge(topology.port(end).peer))) continue;
+    const PeerGroups& peers = is_split_link(topology, end) ? split_groups : groups;
+    const std::optional<SlowLink> link = peers.judge(end);
+    if (!link || (peers.is_second_end(end) && peers.judge(topology.port(end).peer))) continue;
     slow.push_back(*link);
   }
   std::ranges::sort(slow, {}, [&](const SlowLink& link) {

@@ -16,6 +16,7 @@ struct SlowLink {
 /// The links that run below their peers, slowest first. Peers join the same two models of device,
 /// so an older adapter is not blamed for its age, and share a switch if any do. A link that has no
 /// such peer is reported only if it is narrower than is usual for links to nodes of its kind.
+/// The peers of a link on a split port are on split ports too.
 std::vector<SlowLink> find_slow_links(const Topology& topology);
 
 /// "4xHDR (200 Gb/s)"
