@@ -134,13 +134,42 @@ TEST(Partitions, WhatCouldWidenAccessIsRefused) {
       {"a=1: 2; a=2: 3; a: 4;", "several partitions"},
       {"a=1, ipob: 2;", "Did you mean \"ipoib\"?"},
       {"a=1, ipoib=0: 2;", "takes no value"},
-      {"a=1, mtu=4096: 2;", "must be from 1 to 5"},
+      {"a=1, mtu=9000: 2;", "2048 or 4096 bytes, or a code from 1 to 5"},
+      {"a=1, mtu=6: 2;", "or a code from 1 to 5"},
+      {"a=1, rate=100: 2;", "For 100 Gb/s, write 100G."},
+      {"a=1, rate=15G: 2;", "must be a rate of InfiniBand"},
+      {"a=1, rate=100Mb/s: 2;", "must be a rate of InfiniBand"},
+      {"a=1, rate=010: 2;", "octal"},
       {"a=1: mgid=fe80::1;", "multicast GID"},
       {"a=1: mgid=ff12:401b:8002::1;", "holds P_Key 0x8002"},
       {"a=1: mgid=ff12:401b::1,mtu=5;", "must have the mtu and rate"},
       {"a=1: mgid=ff12::1; b=2: mgid=ff12::1;", "already belongs to partition 0x0001"},
   };
   for (const auto& [text, cause] : cases) EXPECT_THAT(Site().error(text), HasSubstr(cause)) << text;
+}
+
+TEST(Partitions, MtuAndRateAreCodesOrQuantities) {
+  const auto codes = [](std::string_view flags) {
+    const Policy policy = Site().read(fmt::format("a=1, ipoib, {}: ALL;", flags)).value();
+    const StandingGroup& group = policy.partitions.groups.at(0);
+    return std::pair<int, int>(static_cast<int>(group.mtu), group.rate);
+  };
+  EXPECT_EQ(codes("mtu=4096, rate=100G"), std::pair(5, 16));
+  EXPECT_EQ(codes("mtu=1k, rate = 2.5 Gb/s"), std::pair(3, 2));
+  EXPECT_EQ(codes("mtu=256 bytes, rate=4xHDR"), std::pair(1, 17));
+  EXPECT_EQ(codes("mtu=0x2, rate=10"), std::pair(2, 10));
+  EXPECT_EQ(codes("rate=10gbps"), std::pair(4, 3));
+
+  Site site;
+  const Policy policy =
+      site.read(
+              "a=1, ipoib, mtu=2048: ALL;",
+              "qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nmtu-limit: 1024\nrate-limit: 56 Gb/s\n"
+              "end-qos-level\nend-qos-levels")
+          .value();
+  EXPECT_THAT(site.remarks, testing::ElementsAre(HasSubstr("mtu=2048 is read as mtu=4. OpenSM")));
+  EXPECT_EQ(policy.qos.levels.at(0).mtu_limit, wire::Mtu::bytes_1024);
+  EXPECT_EQ(policy.qos.levels.at(0).rate_limit, 12);
 }
 
 TEST(Partitions, PartitionsOfAllPortsAreLimitedInNumber) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/base/suggestion.hpp"
+#include "weft/policy/link_codes.hpp"
 #include "weft/policy/partitions.hpp"
 #include "weft/policy/syntax.hpp"
 
@@ -33,12 +34,9 @@ struct GroupFlags {
 Result<void> read_group_flag(GroupFlags& flags, std::string_view name, std::string_view value) {
   StandingGroup& group = flags.group;
   const std::string key = lower_case(name);
-  if (key == "mtu") {
-    return read_into(group.mtu, value, "mtu, a code (4 is 2048 bytes, 5 is 4096),", kMtuCodes);
-  }
-  if (key == "rate") {
-    return read_into(group.rate, value, "rate, a code (3 is 10 Gb/s, 16 is 100),", kRateCodes);
-  }
+  if (key == "mtu") return read_mtu(value, key).map([&](wire::Mtu mtu) { group.mtu = mtu; });
+  if (key == "rate")
+    return read_rate(value, key).map([&](std::uint8_t rate) { group.rate = rate; });
   if (key == "sl") return read_into(group.sl, value, name, kServiceLevels);
   if (key == "q_key" || key == "qkey") return read_into(group.q_key, value, name, {0, 0xFFFF'FFFF});
   if (key == "tclass") return read_into(group.traffic_class, value, name, {0, 255});
@@ -143,11 +141,23 @@ class PartitionReader {
       return read_membership(value.value_or("")).map([&](Membership m) { heading.membership = m; });
     }
     if (key != "ipoib" && key != "indx0") {
-      return read_group_flag(heading.flags, name, value.value_or(""));
+      return take_group_flag(heading.flags, name, value.value_or(""));
     }
     if (value) return fail("the flag {} takes no value.", key);
     (key == "ipoib" ? heading.ipoib : heading.at_index_0) = true;
     return {};
+  }
+
+  Result<void> take_group_flag(GroupFlags& flags, std::string_view name, std::string_view value) {
+    return read_group_flag(flags, name, value).map([&] {
+      const std::string key = lower_case(name);
+      const unsigned code =
+          key == "mtu" ? static_cast<unsigned>(flags.group.mtu) : flags.group.rate;
+      if ((key != "mtu" && key != "rate") || parse_number(value) == code) return;
+      if (std::exchange(remarked_on_units_, true)) return;
+      remark(fmt::format("{}={} is read as {}={}. OpenSM understands only the second form.", key,
+                         printable(value), key, code));
+    });
   }
 
   void set_service_level(Heading& heading) {
@@ -286,7 +296,7 @@ class PartitionReader {
     GroupFlags flags = open_->flags;
     for (const std::string_view flag : split(flag_list, ',')) {
       const auto [name, value] = halve(flag, '=');
-      if (auto done = read_group_flag(flags, name, value.value_or("")); !done) return done;
+      if (auto done = take_group_flag(flags, name, value.value_or("")); !done) return done;
     }
     if (flags.scopes.none()) flags.scopes.set(kLinkLocalScope);
     return add_groups(*mgid, flags);
@@ -333,6 +343,7 @@ class PartitionReader {
 
   bool has_definitions_ = false;
   bool remarked_on_case_ = false;
+  bool remarked_on_units_ = false;
   LineReader& lines_;
   PartitionDialect dialect_;
   std::vector<std::string>& remarks_;

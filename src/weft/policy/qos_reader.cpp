@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/base/suggestion.hpp"
+#include "weft/policy/link_codes.hpp"
 #include "weft/policy/qos_rules.hpp"
 #include "weft/policy/qos_shorthand.hpp"
 #include "weft/policy/syntax.hpp"
@@ -270,8 +271,10 @@ class QosBuilder {
     const auto read = [&](const std::string& field, std::string_view value) -> Result<void> {
       if (field == "name") level.name = printable(value);
       if (field == "sl") return read_into(level.sl, value, field, kServiceLevels);
-      if (field == "mtu-limit") return read_into(level.mtu_limit, value, field, kMtuCodes);
-      if (field == "rate-limit") return read_into(level.rate_limit, value, field, kRateCodes);
+      if (field == "mtu-limit")
+        return read_mtu(value, field).map([&](wire::Mtu mtu) { level.mtu_limit = mtu; });
+      if (field == "rate-limit")
+        return read_rate(value, field).map([&](std::uint8_t rate) { level.rate_limit = rate; });
       if (field == "packet-life") return read_into(level.packet_life, value, field, {0, 63});
       if (field == "pkey") return read_partition_ranges(keys, value);
       if (field == "path-bits") remark("path-bits has no effect, as in OpenSM.");
