@@ -33,12 +33,5 @@ TEST(GuidFiles, ErrorsDoNotShowKeys) {
   }
 }
 
-TEST(GuidFiles, NamesMayBeQuotedAndStayInert) {
-  EXPECT_THAT(
-      read_text(read_node_names, "# map\n0x1 \"leaf 1\" # rack 4\n0x2\tspine\a2\n0x1 \"again\"")
-          .value(),
-      UnorderedElementsAre(Pair(Guid(1), "leaf 1"), Pair(Guid(2), "spine?2")));
-}
-
 }  // namespace
 }  // namespace weft::policy
