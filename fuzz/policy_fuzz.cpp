@@ -12,6 +12,7 @@
 #include "weft/fabric/load.hpp"
 #include "weft/policy/guid_files.hpp"
 #include "weft/policy/key_table.hpp"
+#include "weft/policy/node_names.hpp"
 #include "weft/policy/port_policy.hpp"
 
 namespace {
@@ -88,11 +89,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (loads(partitions) && *partitions) policy.partitions = **partitions;
   const auto rules = policy::read_qos_rules(files[2], policy.partitions, remarks);
   if (loads(rules)) policy.qos = *rules;
-  for (const std::string& remark : remarks) require_inert(remark);
   check_on_fabric(std::move(policy));
 
   loads(policy::read_guid_to_lid(files[3]));
   loads(policy::read_guid_to_m_key(files[4]));
-  loads(policy::read_node_names(files[5]));
+  loads(policy::read_node_names(files[5], remarks));
+  for (const std::string& remark : remarks) require_inert(remark);
   return 0;
 }

@@ -80,7 +80,14 @@ TEST(Options, TheVerdictDependsOnWhatIsAskedFor) {
       {"root_guid_file /etc/roots", Treatment::not_needed},
       {"congestion_control FALSE", Treatment::not_needed},
       {"congestion_control TRUE", Treatment::not_supported},
-      {"max_rate_enum 0x3f", Treatment::not_needed},
+      {"override_create_mcg_sl 0xff", Treatment::not_needed},
+      {"max_rate_enum 0x3f", Treatment::honoured},
+      {"routing_engine dfsssp", Treatment::honoured},
+      {"routing_engine ar_updn", Treatment::not_supported},
+      {"routing_engine ftree, DFP2", Treatment::not_supported},
+      {"sa_enhanced_trust_model TRUE", Treatment::honoured},
+      {"sa_etm_max_num_mcg 128", Treatment::refused},
+      {"sa_rate_treshold 100", Treatment::refused},
       {"m_key_per_port FALSE", Treatment::not_needed},
       {"m_key_per_port TRUE", Treatment::refused},
       {"m_key_per_port yes", Treatment::refused},
@@ -102,6 +109,29 @@ TEST(Options, TheVerdictDependsOnWhatIsAskedFor) {
     EXPECT_EQ(verdict_on(line).treatment, treatment) << line;
   EXPECT_THAT(verdict_on("sweep_intervall 5").reason, HasSubstr("\"sweep_interval\"?"));
   EXPECT_THAT(verdict_on("routing_engine ftree").reason, HasSubstr("weft's own routing"));
+}
+
+TEST(Options, AFlagOverridesTheFileAndGetsTheVerdictOfItsOption) {
+  const auto read = [](const std::vector<OptionOverride>& flags) {
+    LineReader lines("opensm.conf", "lmc 1\nlog_flags 0x07");
+    return read_options(lines, flags);
+  };
+  const OptionFile file =
+      read({{"-l", "lmc", "2"}, {"-v", "log_flags"}, {"-I", "sm_inactive", "TRUE"}}).value();
+  EXPECT_EQ(file.options.lmc, 2);
+  EXPECT_EQ(file.options.log_flags, 0x0F);
+  EXPECT_EQ(file.verdicts.back().treatment, Treatment::refused);
+  EXPECT_EQ(file.verdicts.back().name_and_place(), "sm_inactive (-I)");
+  EXPECT_EQ(read({{"-l", "lmc", "8"}}).error().message, "-l: lmc must be from 0 to 7, and not 8.");
+}
+
+TEST(Options, LossesAreWhatTheLinesInForceTurnOn) {
+  const auto losses = [](std::string_view text) { return option_file(text).value().losses; };
+  EXPECT_EQ(losses("routing_engine ar_ftree\nar_sl_mask 0xffff\nsharp_enabled 2\nvirt_enabled 1"),
+            (Losses{{Feature::adaptive_routing, {"routing_engine (line 1)", "ar_sl_mask (line 2)"}},
+                    {Feature::sharp, {"sharp_enabled (line 3)"}}}));
+  EXPECT_EQ(losses("routing_engine ftree\nar_sl_mask 0xffff"), Losses());
+  EXPECT_EQ(losses("virt_enabled 2\nvirt_enabled 0\nprefix_routes_file /etc/routes"), Losses());
 }
 
 TEST(Options, BadValuesNameTheLineAndNeverAKey) {

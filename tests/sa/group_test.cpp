@@ -319,14 +319,14 @@ TEST(GroupQuotas, OnePortIsInNoMoreThanItsQuota) {
   GroupBook book;
   const GroupQuotas quotas(book);
   for (std::size_t i = 0; i < kMostGroupsPerPort; ++i) {
-    ASSERT_TRUE(quotas.check_membership(Guid(1)));
+    ASSERT_TRUE(quotas.check_membership(Guid(1), {}));
     GroupRecord record;
     record.set_mgid(solicited_node_group(i));
     record.set_mlid(kFirstMulticastLid);
     book.set_member(book.create(record), {.guid = Guid(1), .port = Guid(1), .join_state = 1});
   }
-  EXPECT_FALSE(quotas.check_membership(Guid(1)));
-  EXPECT_TRUE(quotas.check_membership(Guid(2)));
+  EXPECT_FALSE(quotas.check_membership(Guid(1), {}));
+  EXPECT_TRUE(quotas.check_membership(Guid(2), {}));
 }
 
 TEST_F(Groups, SolicitedNodeGroupsCountAgainstThePortAndTheTenant) {

@@ -11,7 +11,7 @@ treated() { jq -r --arg t "$1" '[.options[] | select(.treatment == $t) | .name] 
 # Every option that OpenSM writes is known.
 opensm -F /dev/null -c stock.conf >/dev/null
 expect_status 0 check stock.conf --json
-expect_equal "$(jq '.options | length' out)" "$(grep -c '^[a-z]' stock.conf)" "options with a verdict"
+expect_equal "$(jq '[.options[].line | values] | length' out)" "$(grep -c '^[a-z]' stock.conf)" "options with a verdict"
 expect_equal "$(treated unknown)" "" "unknown options"
 expect_status 0 weft sm --sim "$shape" --once -F stock.conf
 expect_text out 'SUBNET UP'
@@ -62,6 +62,74 @@ for line in 'mkey 0x5' 'm_key_per_port TRUE' 'lmc 9'; do
   expect_status 2 weft sm --sim "$shape" --once -F bad.conf
   expect_text err "bad.conf:2: ${line%% *}"
 done
+
+# Each flag in OpenSM's help, short and long, has the verdict of an option.
+verdict() { jq -r '.options[-1] | "\(.name) \(.treatment)"' out; }
+opensm --help >help || true
+flags=0
+while read -r long short argument; do
+  [[ $short == -? ]] || { argument=$short && short=$long; }
+  case $long in
+    --version | --help | --config | --create-config | --once | --daemon) continue ;;
+    --part_enforce) argument=in ;;
+    --Pconfig) argument=open.conf ;;
+    --log_file) argument=- ;;
+    *) [[ $argument == [\<[]* ]] && argument=1 || argument= ;;
+  esac
+  for spelling in "$long" "$short"; do
+    check /dev/null --json "$spelling" ${argument:+"$argument"} >out 2>err || expect_text err 'stops the start'
+    expect_equal "$(jq '.options | length' out)" 2 "verdicts with $spelling"
+    verdict >"verdict$spelling"
+  done
+  expect_no_text "verdict$long" unknown
+  cmp "verdict$long" "verdict$short"
+  flags=$((flags + 1))
+done < <(grep '^--[a-zA-Z]' help | tr -d ,)
+((flags > 55)) || die "only $flags flags in OpenSM's help"
+expect_equal "$(cat verdict-{r,A,W,I,d} | xargs)" "reassign_lids not_supported use_ucast_cache not_needed \
+allow_both_pkeys honoured sm_inactive refused single_thread not_needed" "verdicts on flags"
+
+expect_status 0 weft sm --sim "$shape" -V -D 1 -v -v -k 5ec2e7 -Z out -W -t 50 -p 1 -p 2 -c flags.conf
+for line in 'log_flags 0x07' 'sm_key 0x00000000005ec2e7' 'part_enforce out' 'allow_both_pkeys TRUE' \
+  'transaction_timeout 50' 'sm_priority 2'; do
+  expect_text flags.conf "^$line$"
+done
+expect_status 0 weft sm --sim "$shape" --once -r -A -a roots -k 5ec2e7 -R ar_ftree -f -
+expect_text out '-r: reassign_lids is not supported'
+expect_text out '-R: routing_engine is not supported: "ar_ftree" routes adaptively'
+expect_text out 'no need of -A, -a\.'
+expect_no_text out 5ec2e7
+[[ ! -e ./- ]] || die "-f - made a file"
+for flag in -I -inactive -qos; do expect_status 2 weft sm --sim "$shape" --once $flag; done
+
+# The check and the dry run end with what a move would cost.
+printf 'routing_engine ar_updn\nvirt_enabled 2\nsa_enhanced_trust_model TRUE\n' >nvidia.conf
+expect_status 0 check nvidia.conf --congestion_control
+expect_equal "$(tail -n 4 out | cut -d : -f 1 | xargs)" \
+  'Lost by moving to weft Adaptive routing Congestion control Virtual ports' "losses"
+cat >sharp.net <<'EOF'
+Switch 3 "S-10" # "top"
+[1] "H-20"[1](21)
+[3] "H-30"[1](31)
+
+Ca 1 "H-20" # "host"
+[1](21) "S-10"[1]
+
+Ca 1 "H-30" # "Mellanox Technologies Aggregation Node"
+[1](31) "S-10"[3]
+EOF
+expect_status 0 weft sm --sim sharp.net --dry-run -F nvidia.conf
+expect_equal "$(tail -n 4 out | cut -d : -f 1 | xargs)" 'Lost Adaptive routing SHARP Virtual ports' "losses"
+expect_text out 'SHARP.*1 aggregation node in the fabric'
+expect_status 0 weft sm --sim "$shape" --dry-run --json
+expect_equal "$(jq .lost.features out)" 0 "losses of a plain fabric"
+
+printf '0x10 "roof"\n0x20 # spare\n' >names.map
+echo 'node_name_map_name names.map' >names.conf
+expect_status 0 check names.conf
+expect_text out 'names.map:2: .*skipped'
+expect_status 0 weft sm --sim sharp.net --once --node-name-map names.map
+expect_text err 'names.map:2: .*skipped'
 
 # The check finds what would stop a start, and leaves no log behind.
 for log in /nonexistent/x . open.conf/x; do

@@ -31,6 +31,7 @@ struct LoadedPolicy {
   std::string partition_file;
   std::string qos_file;
   std::vector<policy::OptionVerdict> verdicts;
+  policy::Losses losses;
   /// Lines to log: what is not supported, has no effect, or may surprise.
   std::vector<std::string> remarks;
   /// None if the node name map could not be read.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 #include <utility>
@@ -124,7 +125,9 @@ void PolicyKeeper::adopt(LoadedPolicy next) {
 
 void PolicyKeeper::announce(const std::vector<std::string>& earlier_remarks) const {
   if (loaded_.in_use.options) {
-    log_.info("Read {} from {}.", count_of(loaded_.verdicts.size(), "option"), loaded_.option_file);
+    const std::size_t lines =
+        std::ranges::count(loaded_.verdicts, "", &policy::OptionVerdict::flag);
+    log_.info("Read {} from {}.", count_of(lines, "option"), loaded_.option_file);
   }
   if (loaded_.in_use.partitions) {
     log_.info("Read {} from {}.", count_of(policy()->partitions.partitions.size(), "partition"),

@@ -136,10 +136,23 @@ std::string print_enforcement(const Options& options) {
       kEnforcements[(options.enforce_inbound ? 1 : 0) + (options.enforce_outbound ? 2 : 0)]);
 }
 
+bool is_adaptive_engine(Text engine) {
+  return Scanner(engine).sees("ar_") || Scanner(engine).sees("dfp");
+}
+
 Result<void> read_routing_engine(OptionDraft& draft, Text /*name*/, Text value) {
   draft.options.routes_from_file = selects_file(value);
-  if (!value.empty() && !draft.options.routes_from_file)
+  const std::vector<Text> engines = split(value, ',');
+  const auto adaptive = std::ranges::find_if(engines, is_adaptive_engine);
+  draft.names_static_engine = !engines.empty() && adaptive == engines.end();
+  if (adaptive != engines.end()) {
+    draft.verdicts.back().treatment = Treatment::not_supported;
+    draft.verdicts.back().lost = Feature::adaptive_routing;
+    draft.remark(fmt::format("{} routes adaptively, and weft's own routes are static.",
+                             quoted_word(*adaptive)));
+  } else if (!value.empty() && !draft.options.routes_from_file) {
     draft.remark(fmt::format("{} selects weft's own routing.", quoted_word(value)));
+  }
   return {};
 }
 
@@ -295,6 +308,21 @@ std::vector<OptionRow> partition_rows() {
           flag("allow_both_pkeys", &Options::allow_both_pkeys)};
 }
 
+std::vector<OptionRow> administrator_rows() {
+  constexpr Bounds kCounts{0, 0xFFFF'FFFF};
+  return {flag("use_original_extended_sa_rates_only", &Options::original_rates_only),
+          number("max_rate_enum", &Options::max_rate_code, {kRateCodes.least, 63}),
+          flag("sa_check_sgid_spoofing", &Options::checks_source_gid),
+          number("sa_rate_threshold", &Options::sa_requests_per_100_ms, kCounts),
+          flag("sa_enhanced_trust_model", &Options::restricts_untrusted),
+          flag("sa_etm_allow_untrusted_proxy_requests", &Options::allows_untrusted_proxies),
+          flag("sa_etm_allow_untrusted_guidinfo_rec", &Options::allows_untrusted_aliases),
+          flag("sa_etm_allow_guidinfo_rec_by_vf", &Options::allows_aliases_from_functions),
+          number("sa_etm_max_num_mcgs", &Options::most_groups, kCounts),
+          number("sa_etm_max_num_srvcs", &Options::most_services, kCounts),
+          number("sa_etm_max_num_event_subs", &Options::most_subscriptions, kCounts)};
+}
+
 std::vector<OptionRow> file_rows() {
   return {path("log_file", &Options::log_file),
           number("log_flags", &Options::log_flags, {0, 255}, "{:#04x}"),
@@ -315,6 +343,7 @@ const std::vector<OptionSection>& option_table() {
       {"Partitions", partition_rows()},
       {"Quality of service", with_lane_rows({flag("qos", &Options::qos),
                                              path("qos_policy_file", &Options::qos_policy_file)})},
+      {"Subnet administrator", administrator_rows()},
       {"Files", file_rows()}};
   return kTable;
 }

@@ -23,6 +23,7 @@ struct LaneOptions {
 struct OptionDraft {
   Options options;
   bool has_no_enforcement = false;
+  bool names_static_engine = false;
   LaneOptions all_lanes;
   std::array<LaneOptions, kPortKinds> lanes_of_kind;
   std::vector<OptionVerdict> verdicts;  // the last is for the line at hand

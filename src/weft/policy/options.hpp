@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,9 @@
 #include "weft/base/result.hpp"
 #include "weft/mad/smp_client.hpp"
 #include "weft/policy/lanes.hpp"
+#include "weft/policy/losses.hpp"
+#include "weft/policy/option_override.hpp"
+#include "weft/wire/sa_rate.hpp"
 
 namespace weft::policy {
 
@@ -88,6 +92,29 @@ struct Options : StartOptions {
   std::string qos_policy_file;
   std::array<Lanes, kPortKinds> lanes;
 
+  bool original_rates_only = false;
+  std::uint8_t max_rate_code = 63;
+  bool checks_source_gid = true;
+  std::uint32_t sa_requests_per_100_ms = 0;  // of one port; 0 means no limit
+  /// NVIDIA's enhanced trust model. The six options after it count only while it is on.
+  bool restricts_untrusted = false;
+  bool allows_untrusted_proxies = true;
+  bool allows_untrusted_aliases = true;
+  bool allows_aliases_from_functions = true;
+  std::uint32_t most_groups = 0;
+  std::uint32_t most_services = 0;
+  std::uint32_t most_subscriptions = 0;
+
+  /// What one port may have, where weft by itself allows `own_limit`.
+  std::size_t quota(std::uint32_t Options::* most, std::size_t own_limit) const {
+    const std::size_t asked = restricts_untrusted ? this->*most : 0;
+    return asked != 0 && asked < own_limit ? asked : own_limit;
+  }
+  /// The highest rate code that the SA may choose.
+  wire::Rate newest_rate() const {
+    const auto code = static_cast<wire::Rate>(max_rate_code);
+    return original_rates_only && code > wire::Rate::gbps_300 ? wire::Rate::gbps_300 : code;
+  }
   const Lanes& lanes_of(PortKind kind) const { return lanes[static_cast<std::size_t>(kind)]; }
 
   friend bool operator==(const Options&, const Options&) = default;
@@ -107,21 +134,27 @@ enum class Treatment : std::uint8_t {
   refused,  // it asks for a protection that weft would not give, or may be a misspelling of one
 };
 
-/// What became of one line. It never holds the value, which may be a key.
+/// What became of one line or flag. It never holds the value, which may be a key.
 struct OptionVerdict {
-  std::size_t line = 0;
+  std::size_t line = 0;  // 0 for a flag
   std::string name;
   Treatment treatment = Treatment::honoured;
   std::string reason;  // a sentence; may be empty for an option that is honoured
+  std::string flag;
+  Feature lost = Feature::none;
+
+  /// "lmc (line 7)", or "lmc (--lmc)"
+  std::string name_and_place() const;
 };
 
 struct OptionFile {
   Options options;
-  std::vector<OptionVerdict> verdicts;  // one for each option, in the file's order
+  std::vector<OptionVerdict> verdicts;  // one for each option, in the file's order; then the flags
+  Losses losses;
 };
 
-/// Reads opensm.conf. Fails on a line or a value that makes no sense; whoever starts a manager
-/// must also stop at a verdict of `refused`.
-Result<OptionFile> read_options(LineReader& lines);
+/// Reads opensm.conf, and then the flags. Fails on a line or a value that makes no sense; whoever
+/// starts a manager must also stop at a verdict of `refused`.
+Result<OptionFile> read_options(LineReader& lines, std::span<const OptionOverride> flags = {});
 
 }  // namespace weft::policy

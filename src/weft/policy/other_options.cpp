@@ -13,6 +13,7 @@ struct Family {
   Treatment treatment;
   std::string_view reason;
   std::string_view members;  // "name" or "name=harmless|values", between blanks
+  Feature lost = Feature::none;
 };
 
 constexpr Treatment kNotNeeded = Treatment::not_needed;
@@ -23,9 +24,6 @@ constexpr std::array kFamilies{
     Family{Treatment::refused, "weft sets no keys for these management classes.",
            "cc_key cc_key_enable=0|1 vs_key_enable=0|1 n2n_key_enable=0|1"},
 
-    Family{Treatment::refused,
-           "weft has its own limits on untrusted hosts, and does not bar the same requests.",
-           "sa_enhanced_trust_model"},
     Family{Treatment::refused, "weft does not read this policy file.",
            "tenants_policy_enabled router_policy_enabled topo_config_enabled "
            "service_name2key_map_file"},
@@ -49,7 +47,7 @@ constexpr std::array kFamilies{
            "single_thread max_wire_smps2 max_smps_timeout long_transaction_timeout "
            "max_msg_fifo_timeout max_msg_fifo_len routing_threads_num max_threads_per_core "
            "smp_threads gmp_threads gmp_traps_threads_num max_sa_reports_queued "
-           "max_sa_reports_on_wire sa_rate_threshold sa_pr_full_world_queries_allowed "
+           "max_sa_reports_on_wire sa_pr_full_world_queries_allowed "
            "enable_queries_during_routing max_seq_redisc max_alt_dr_path_retries "
            "mepi_cache_enabled get_mft_tables enable_crashd exit_on_fatal"},
     Family{kNotNeeded, "weft follows traps, and checks the fabric a part at a time.",
@@ -59,8 +57,6 @@ constexpr std::array kFamilies{
            "support_mepi_speeds consolidate_ipv6_snm_req"},
     Family{kNotNeeded, "weft keeps its own state, always and durably.",
            "honor_guid2lid_file fsync_high_avail_files sm_db_dump load_inform_info_from_sadb"},
-    Family{kNotNeeded, "weft knows who asks by the source LID, never by the source GID.",
-           "sa_check_sgid_spoofing"},
     Family{kNotNeeded, "weft logs each change once, and at once.",
            "force_log_flush per_module_logging_file syslog_log_flags "
            "suppress_sl2vl_mad_status_errors verbose_bypass_policy_file osm_stats_interval "
@@ -85,9 +81,7 @@ constexpr std::array kFamilies{
         "congestion_control_policy_file ppcc_algo_dir cc_key_lease_period cc_key_protect_bit "
         "vs_key_lease_period vs_key_ci_protect_bits vs_max_outstanding_mads "
         "n2n_key_lease_period n2n_key_protect_bit n2n_max_outstanding_mads key_mgr_seed "
-        "sa_etm_allow_untrusted_proxy_requests sa_etm_allow_untrusted_guidinfo_rec "
-        "sa_etm_allow_guidinfo_rec_by_vf sa_etm_max_num_mcgs sa_etm_max_num_srvcs "
-        "sa_etm_max_num_event_subs tenants_policy_file router_policy_file topo_config_file "
+        "tenants_policy_file router_policy_file topo_config_file "
         "fast_recovery_conf_file enhanced_qos_vport0_unlimit_default_rl hm_ca_reboot_action "
         "hm_sw_reboot_action hm_num_reboots hm_reboots_period_secs hm_ca_unresponsive_action "
         "hm_sw_unresponsive_action hm_num_no_resp_sweeps hm_num_no_resp_sweeps_window "
@@ -106,14 +100,18 @@ constexpr std::array kFamilies{
         "hbf_weights"},
 
     Family{kNotSupported, "weft's routes are static: it has no adaptive routing.",
-           "ar_sl_mask hbf_sl_mask shield_mode adaptive_timeout_sl_mask fast_recovery_enabled"},
+           "ar_sl_mask hbf_sl_mask adaptive_timeout_sl_mask", Feature::adaptive_routing},
+    Family{kNotSupported, "Only weft itself routes around a failed link.",
+           "shield_mode fast_recovery_enabled", Feature::fast_recovery},
     Family{kNotSupported, "weft does not manage virtual ports.",
-           "virt_enabled=0|1 enhanced_qos_policy_file"},
-    Family{kNotSupported, "weft does not set up SHARP.", "sharp_enabled=0|1"},
+           "virt_enabled=0|1 enhanced_qos_policy_file", Feature::virtual_ports},
+    Family{kNotSupported, "weft does not set up SHARP.", "sharp_enabled=0|1", Feature::sharp},
     Family{kNotSupported, "weft does not set up congestion control.",
-           "congestion_control mlnx_congestion_control=0|1"},
-    Family{kNotSupported, "weft gives no paths to other subnets.",
-           "prefix_routes_file lids_per_rtr rtr_aguid_enable"},
+           "congestion_control mlnx_congestion_control=0|1", Feature::congestion_control},
+    Family{kNotSupported, "weft gives no paths to other subnets.", "lids_per_rtr rtr_aguid_enable",
+           Feature::routers},
+    // No sign of routers: OpenSM names this file in every opensm.conf that it writes.
+    Family{kNotSupported, "weft gives no paths to other subnets.", "prefix_routes_file"},
     Family{kNotSupported, "weft chooses routes and multicast roots by itself.",
            "hop_weights_file avoid_throttled_links pgrp_policy_file topo_policy_file "
            "rch_policy_file held_back_sw_file offsweep_balancing_enabled mc_primary_root_guid "
@@ -140,7 +138,7 @@ constexpr std::array kFamilies{
            "no_clients_rereg client_rereg_mode rereg_on_guid_migr sa_db_file sa_db_dump"},
     Family{kNotSupported, "weft's subnet administrator has no such setting.",
            "disable_multicast ipoib_mcgroup_creation_validation=TRUE mcgroup_join_validation=TRUE "
-           "use_original_extended_sa_rates_only max_rate_enum=63 default_mcg_mtu default_mcg_rate "
+           "default_mcg_mtu default_mcg_rate "
            "override_create_mcg_sl=255 consolidate_ipv4_mask=0xFFFFFFFF reports=1 "
            "drop_event_subscriptions drop_subscr_on_report_fail sm_assigned_guid "
            "sm_assign_guid_func aguid_inout_notice aguid_default_hop_limit=0|1"},
@@ -169,7 +167,7 @@ std::span<const OtherOption> other_options() {
     for (const Family& family : kFamilies) {
       for (const std::string_view member : split(family.members, ' ')) {
         const auto [name, harmless] = halve(member, '=');
-        all.push_back({name, harmless.value_or(""), family.treatment, family.reason});
+        all.push_back({name, harmless.value_or(""), family.treatment, family.reason, family.lost});
       }
     }
     return all;

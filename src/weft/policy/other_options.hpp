@@ -15,6 +15,7 @@ struct OtherOption {
   /// For any other value.
   Treatment treatment = Treatment::not_needed;
   std::string_view reason;
+  Feature lost = Feature::none;
 
   bool is_harmless(std::string_view value) const;
 };

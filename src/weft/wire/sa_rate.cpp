@@ -48,9 +48,10 @@ std::string_view name_of(Rate rate) { return look_up(rate).name; }
 
 std::uint32_t mbps_of(Rate rate) { return look_up(rate).mbps; }
 
-Rate rate_at_most(std::uint32_t mbps) {
+Rate rate_at_most(std::uint32_t mbps, Rate newest) {
   Rate best = Rate::gbps_2_5;
-  for (std::size_t code = 0; code < kRateCodes.size(); ++code) {
+  for (std::size_t code = 0; code < kRateCodes.size() && static_cast<Rate>(code) <= newest;
+       ++code) {
     const std::uint32_t candidate = kRateCodes[code].mbps;
     if (candidate <= mbps && candidate > mbps_of(best)) best = static_cast<Rate>(code);
   }

@@ -40,8 +40,9 @@ std::string_view name_of(Rate rate);
 /// 0 if the code is not a known one.
 std::uint32_t mbps_of(Rate rate);
 
-/// The fastest rate that does not exceed `mbps`, and never less than 2.5 Gb/s.
-Rate rate_at_most(std::uint32_t mbps);
+/// The fastest rate that does not exceed `mbps`, and never less than 2.5 Gb/s. Codes were added in
+/// order, so `newest` leaves out those that older hosts do not know.
+Rate rate_at_most(std::uint32_t mbps, Rate newest = Rate::gbps_1200);
 
 inline Rate rate_of(LinkRate link) {
   return rate_at_most(static_cast<std::uint32_t>(link.nominal_gbps() * 1000));

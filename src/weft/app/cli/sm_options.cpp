@@ -1,6 +1,5 @@
 #include "weft/app/cli/commands.hpp"
 #include "weft/app/sm/command.hpp"
-#include "weft/base/text.hpp"
 
 namespace weft::app {
 namespace {
@@ -11,26 +10,6 @@ void add_scenario_option(CLI::App& command, std::string& path) {
       ->needs("--sim")
       ->excludes("--dry-run")
       ->group(command.get_option("--sim")->get_group());
-}
-
-void add_subnet_options(CLI::App& command, PolicyFlags& flags) {
-  add_value(command, "-l,--lmc", "N", flags.lmc, "Give each host port 2^N LIDs (default: 0)")
-      ->check(within(0, 7));
-  add_lanes_option(command, flags.lanes);
-  const auto set_prefix = [&flags](const std::string& text) {
-    // OpenSM reads this flag as hexadecimal, with or without 0x.
-    const auto prefix = parse_number(text.starts_with("0x") ? text : "0x" + text);
-    if (!prefix || *prefix == 0 || *prefix >> 56U == 0xFF) {
-      throw CLI::ValidationError("--subnet_prefix", "write it like 0xfe80000000000000");
-    }
-    flags.subnet_prefix = prefix;
-  };
-  command
-      .add_option_function<std::string>("--subnet_prefix", set_prefix,
-                                        "The top half of every GID (default: 0xfe80000000000000)")
-      ->type_name("HEX");
-  add_value(command, "-U,--lfts_file", "FILE", flags.lfts_file, "The tables for -R file");
-  add_value(command, "--maxsmps", "N", flags.max_smps, "The most SMPs in flight");
 }
 
 void add_ops_flags(CLI::App& command, OpsFlags& flags) {
@@ -64,23 +43,19 @@ void add_sm_command(CommandLine& line) {
             "Keep the fabric, its tables and the order of its hosts there");
   command.add_flag("--ibdm", options.dump_for_ibdm,
                    "Dump the files for ibdmchk even if they are large");
-  add_value(command, "-p,--priority", "N", options.policy.priority,
-            "0 to 15; the highest is master (default: 0)")
-      ->check(within(0, 15));
-  add_value(command, "-s,--sweep", "SECONDS", options.policy.sweep_seconds,
-            "Between light sweeps; 0 for none (default: 10)");
   add_value(command, "-f,--log_file", "FILE", options.log_file,
-            "Log to this file, or to \"stdout\"");
-  add_value(command, "-R,--routing_engine", "NAME", options.policy.routing_engine,
-            "\"file\" loads -U; OpenSM's other names select weft's routing");
-  add_policy_file_options(command, options.policy, "-F,--config");
-  add_subnet_options(command, options.policy);
+            "Log to this file, or with \"-\" to standard output");
   add_value(command, "-c,--create-config", "FILE", options.create_config,
             "Write the options in force to a new file, and exit");
   add_ops_flags(command, options.ops);
   add_connection_options(command, options.connection);
   add_scenario_option(command, options.scenario);
+  add_policy_file_options(command, options.policy, "-F,--config");
+  command.set_version_flag("--version", "weft " WEFT_VERSION)->group("");
+  command.add_flag_callback("-?", [] { throw CLI::CallForHelp(); })->group("");
   command.footer(
+      "OpenSM's other flags are taken too; 'weft config check FLAG...' says what becomes of them.\n"
+      "\n"
       "Examples:\n"
       "  weft sm --sim fat-tree:radix=36,pods=6 --once   rehearse on the built-in simulator\n"
       "  weft sm --sim site.net --once --loss 0.05       your own cabling, losing 5% of the MADs\n"

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "weft/app/config/policy_files.hpp"
@@ -53,7 +54,7 @@ void print_verdicts(const LoadedPolicy& loaded, const TreatmentName& kind) {
     ++count;
     const bool needs_action = kind.treatment > policy::Treatment::not_needed;
     names_by_reason[verdict.reason].push_back(
-        needs_action ? fmt::format("{} (line {})", verdict.name, verdict.line) : verdict.name);
+        needs_action || !verdict.flag.empty() ? verdict.name_and_place() : verdict.name);
   }
   if (count != 0) fmt::print("\n{} ({}):\n", kind.heading, count);
   for (const auto& [reason, names] : names_by_reason) {
@@ -122,6 +123,9 @@ void print_policy(const LoadedPolicy& loaded) {
   for (const TreatmentName& kind : kTreatmentNames) print_verdicts(loaded, kind);
   if (!loaded.remarks.empty()) fmt::print("\nRemarks:\n");
   for (const std::string& remark : loaded.remarks) fmt::print("  {}\n", remark);
+  fmt::print("\nLost by moving to weft:{}\n",
+             loaded.losses.empty() ? " nothing that the options show" : "");
+  for (const std::string& loss : describe(loaded.losses)) fmt::print("  {}\n", loss);
 }
 
 void print_policy_as_json(const LoadedPolicy& loaded) {
@@ -133,12 +137,14 @@ void print_policy_as_json(const LoadedPolicy& loaded) {
               {"qos", loaded.policy->options.qos},
               {"options", Json::array()},
               {"partitions", Json::array()},
-              {"remarks", loaded.remarks}};
+              {"remarks", loaded.remarks},
+              {"lost", describe(loaded.losses)}};
   for (const policy::OptionVerdict& verdict : loaded.verdicts) {
     const auto* kind =
         std::ranges::find(kTreatmentNames, verdict.treatment, &TreatmentName::treatment);
     report["options"].push_back({{"name", verdict.name},
-                                 {"line", verdict.line},
+                                 {"line", verdict.flag.empty() ? Json(verdict.line) : Json()},
+                                 {"flag", verdict.flag.empty() ? Json() : Json(verdict.flag)},
                                  {"treatment", kind->json},
                                  {"reason", verdict.reason}});
   }
@@ -159,8 +165,8 @@ Result<void> check_log_file(LoadedPolicy& loaded) {
         "This user cannot write the log {}. The manager's user must be able to.", printable(path)));
     return {};
   }
-  return fail("{}: cannot write the log {}: {}. Correct log_file.", loaded.option_file,
-              printable(path), std::strerror(error));
+  return fail("cannot write the log {}: {}. Correct log_file or -f.", printable(path),
+              std::strerror(error));
 }
 
 /// Imports the cache as a first start would, into a store that is thrown away.
@@ -177,6 +183,7 @@ Result<void> check_opensm_cache(const policy::Options& options) {
 Outcome run_config_check(const ConfigCheckOptions& options) {
   Result<LoadedPolicy> loaded = inspect_policy({.flags = options.policy});
   if (!loaded) return fail(loaded);
+  std::ignore = load_node_names(loaded->policy->options.node_name_map_name, false, *loaded);
   const Result<void> can_log = check_log_file(*loaded);
   if (options.json) {
     print_policy_as_json(*loaded);

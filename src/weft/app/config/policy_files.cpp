@@ -1,10 +1,13 @@
 #include "weft/app/config/policy_files.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <limits>
 #include <utility>
 
+#include "weft/policy/node_names.hpp"
 #include "weft/policy/syntax.hpp"
 
 namespace weft::app {
@@ -26,6 +29,10 @@ struct Found {
   std::string path;  // empty if there is none
   bool required = false;
 };
+
+bool is_set_by_flag(const PolicyFlags& flags, std::string_view option) {
+  return std::ranges::count(flags.overrides, option, &policy::OptionOverride::name) != 0;
+}
 
 Result<Found> find_policy_file(const Wanted& wanted, const PolicyRequest& request) {
   std::vector<std::string> places;
@@ -52,12 +59,13 @@ Result<void> load_options(const PolicyRequest& request, LoadedPolicy& loaded,
                                        !request.flags.option_file.empty(), request.before.options},
                                       request);
   if (!found) return fail(found);
-  if (found->path.empty()) return {};
-  auto lines = LineReader::open(found->path, policy::kMaxFileBytes);
+  auto lines = found->path.empty() ? Result<LineReader>(LineReader("", ""))
+                                   : LineReader::open(found->path, policy::kMaxFileBytes);
   if (!lines) return fail(lines);
-  auto file = policy::read_options(*lines);
+  auto file = policy::read_options(*lines, request.flags.overrides);
   if (!file) return fail(file);
-  if (file->verdicts.empty() && request.before.options) {
+  loaded.in_use.options = file->verdicts.size() > request.flags.overrides.size();
+  if (!loaded.in_use.options && request.before.options) {
     return lines->fail_at(1,
                           "the file held options before, and now has none. If that is meant, "
                           "put \"sm_priority 0\" in it.");
@@ -67,15 +75,16 @@ Result<void> load_options(const PolicyRequest& request, LoadedPolicy& loaded,
     return lines->fail_at(1, "the file is empty. For the defaults, use -F /dev/null.");
   }
   loaded.option_file = found->path;
-  loaded.in_use.options = !file->verdicts.empty();
+  loaded.losses = std::move(file->losses);
   loaded.verdicts = std::move(file->verdicts);
   options = std::move(file->options);
+  options.route_lanes = request.flags.lanes.value_or(options.route_lanes);
   return {};
 }
 
 Result<void> load_partitions(const PolicyRequest& request, LoadedPolicy& loaded,
                              policy::Policy& policy) {
-  const bool by_flag = !request.flags.partition_file.empty();
+  const bool by_flag = is_set_by_flag(request.flags, "partition_config_file");
   const auto found = find_policy_file(
       {"partitions.conf", policy.options.partition_config_file, by_flag, request.before.partitions},
       request);
@@ -103,7 +112,7 @@ Result<void> load_partitions(const PolicyRequest& request, LoadedPolicy& loaded,
 }
 
 Result<void> load_qos(const PolicyRequest& request, LoadedPolicy& loaded, policy::Policy& policy) {
-  const bool by_flag = !request.flags.qos_file.empty();
+  const bool by_flag = is_set_by_flag(request.flags, "qos_policy_file");
   if (!policy.options.qos) {
     if (by_flag || policy.options.lanes != policy::Options().lanes) {
       loaded.remarks.emplace_back(
@@ -138,20 +147,30 @@ Result<void> check_given_tables(const policy::Options& options) {
   return {};
 }
 
-void apply_flags(policy::Options& options, const PolicyFlags& flags) {
-  options.qos = options.qos || flags.qos;
-  options.subnet_prefix = flags.subnet_prefix.value_or(options.subnet_prefix);
-  options.priority = flags.priority.value_or(options.priority);
-  if (flags.sweep_seconds) options.sweep_interval = std::chrono::seconds(*flags.sweep_seconds);
-  options.lmc = flags.lmc.value_or(options.lmc);
-  options.route_lanes = flags.lanes.value_or(options.route_lanes);
-  if (flags.max_smps)
-    options.smps.window = *flags.max_smps != 0 ? *flags.max_smps : mad::SmpOptions().window;
-  if (!flags.routing_engine.empty())
-    options.routes_from_file = policy::selects_file(flags.routing_engine);
-  if (!flags.lfts_file.empty()) options.lfts_file = flags.lfts_file;
-  if (!flags.partition_file.empty()) options.partition_config_file = flags.partition_file;
-  if (!flags.qos_file.empty()) options.qos_policy_file = flags.qos_file;
+void add_remarks_on_options(LoadedPolicy& loaded, const policy::Policy& policy,
+                            const PolicyFlags& flags) {
+  const policy::Options& options = policy.options;
+  if (options.m_key_protect_bits > 0 && !options.m_key) {
+    loaded.remarks.push_back(fmt::format(
+        "{}: m_key_protection_level protects nothing while m_key is 0.", loaded.option_file));
+  }
+  if (is_set_by_flag(flags, "sm_key")) {
+    loaded.remarks.emplace_back(
+        "Every user of this machine can read --smkey with ps. Put sm_key in opensm.conf instead.");
+  }
+  const auto too_new = std::ranges::find_if(policy.partitions.groups, [&](const auto& group) {
+    return wire::Rate{group.rate} > options.newest_rate();
+  });
+  if (too_new == policy.partitions.groups.end()) return;
+  loaded.remarks.push_back(fmt::format(
+      "{}: the group {} keeps its rate={}, although the options keep that code from hosts.",
+      loaded.partition_file, too_new->mgid, too_new->rate));
+}
+
+/// "opensm.conf:7", or the flag.
+std::string place_of(const policy::OptionVerdict& verdict, const LoadedPolicy& loaded) {
+  return verdict.flag.empty() ? fmt::format("{}:{}", loaded.option_file, verdict.line)
+                              : verdict.flag;
 }
 
 }  // namespace
@@ -166,15 +185,11 @@ Result<LoadedPolicy> inspect_policy(const PolicyRequest& request) {
   LoadedPolicy loaded;
   auto policy = std::make_shared<policy::Policy>();
   if (const auto done = load_options(request, loaded, policy->options); !done) return fail(done);
-  apply_flags(policy->options, request.flags);
   if (const auto done = check_route_lanes(policy->options); !done) return fail(done);
   if (const auto done = check_given_tables(policy->options); !done) return fail(done);
   if (const auto done = load_partitions(request, loaded, *policy); !done) return fail(done);
   if (const auto done = load_qos(request, loaded, *policy); !done) return fail(done);
-  if (policy->options.m_key_protect_bits > 0 && !policy->options.m_key) {
-    loaded.remarks.push_back(fmt::format(
-        "{}: m_key_protection_level protects nothing while m_key is 0.", loaded.option_file));
-  }
+  add_remarks_on_options(loaded, *policy, request.flags);
   loaded.policy = std::move(policy);
   return loaded;
 }
@@ -183,7 +198,7 @@ Result<void> check_protections(const LoadedPolicy& loaded) {
   const auto refused =
       std::ranges::find(loaded.verdicts, Treatment::refused, &policy::OptionVerdict::treatment);
   if (refused == loaded.verdicts.end()) return {};
-  return fail("{}:{}: {} stops the start: {}", loaded.option_file, refused->line, refused->name,
+  return fail("{}: {} stops the start: {}", place_of(*refused, loaded), refused->name,
               refused->reason);
 }
 
@@ -193,14 +208,17 @@ Result<LoadedPolicy> load_policy(const PolicyRequest& request) {
   if (const auto safe = check_protections(*loaded); !safe) return fail(safe);
   std::vector<std::string>& remarks = loaded->remarks;
   std::size_t not_needed = 0;
-  for (const auto& [line, name, treatment, reason] : loaded->verdicts) {
-    const std::string text =
-        fmt::format("{}:{}: {}{}: {}", loaded->option_file, line, name,
-                    treatment == Treatment::not_supported ? " is not supported" : "", reason);
-    if (treatment == Treatment::not_needed) {
-      ++not_needed;
-    } else if (!reason.empty()) {
-      remarks.push_back(text);
+  std::vector<std::string_view> needless_flags;
+  for (const policy::OptionVerdict& verdict : loaded->verdicts) {
+    const bool is_flag = !verdict.flag.empty();
+    if (verdict.treatment == Treatment::not_needed) {
+      if (is_flag) needless_flags.push_back(verdict.flag);
+      not_needed += is_flag ? 0 : 1;
+    } else if (is_flag ? verdict.treatment != Treatment::honoured : !verdict.reason.empty()) {
+      remarks.push_back(
+          fmt::format("{}: {}{}: {}", place_of(verdict, *loaded), verdict.name,
+                      verdict.treatment == Treatment::not_supported ? " is not supported" : "",
+                      verdict.reason));
     }
   }
   if (const std::size_t count = remarks.size(); count > kMostRemarks) {
@@ -212,7 +230,23 @@ Result<LoadedPolicy> load_policy(const PolicyRequest& request) {
     remarks.push_back(fmt::format("{}: weft has no need of {}; see 'weft config check'.",
                                   loaded->option_file, count_of(not_needed, "option")));
   }
+  if (!needless_flags.empty())
+    remarks.push_back(fmt::format("weft has no need of {}.", fmt::join(needless_flags, ", ")));
   return loaded;
+}
+
+Result<void> load_node_names(const std::string& path, bool required, LoadedPolicy& loaded) {
+  if (path.empty()) return {};
+  auto names = LineReader::open(path, policy::kMaxFileBytes).and_then([&](LineReader lines) {
+    return policy::read_node_names(lines, loaded.remarks);
+  });
+  if (!names && required) return fail(names);
+  if (names) {
+    loaded.names = std::move(*names);
+  } else {
+    loaded.remarks.push_back("The node name map was not read: " + names.error().message);
+  }
+  return {};
 }
 
 }  // namespace weft::app

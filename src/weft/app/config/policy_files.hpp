@@ -29,6 +29,10 @@ Result<LoadedPolicy> load_policy(const PolicyRequest& request);
 /// repeated as remarks. For `weft config check`.
 Result<LoadedPolicy> inspect_policy(const PolicyRequest& request);
 
+/// Adds the names in a node name map, if `path` is not empty. Unless the map is `required`, a
+/// fault in it is a remark.
+Result<void> load_node_names(const std::string& path, bool required, LoadedPolicy& loaded);
+
 /// Only a file that is known not to exist is absent: one that cannot be reached must fail to open.
 bool is_absent(const std::string& path);
 

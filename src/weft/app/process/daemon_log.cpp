@@ -10,8 +10,10 @@
 namespace weft::app {
 namespace {
 
+bool is_standard_output(const std::string& path) { return path == "stdout" || path == "-"; }
+
 bool is_standard_stream(const std::string& path) {
-  return path.empty() || path == "stderr" || path == "stdout";
+  return path.empty() || path == "stderr" || is_standard_output(path);
 }
 
 }  // namespace
@@ -22,7 +24,7 @@ int DaemonLog::foresee_error(const std::string& path) {
 
 Result<void> DaemonLog::open(const std::string& path) {
   if (is_standard_stream(path)) {
-    stream_ = path == "stdout" ? stdout : stderr;
+    stream_ = is_standard_output(path) ? stdout : stderr;
     file_.reset();
     return {};
   }

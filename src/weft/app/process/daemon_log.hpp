@@ -12,7 +12,7 @@ namespace weft::app {
 /// Timestamped lines on standard error, or where -f says. Progress stays on standard error.
 class DaemonLog final : public Log {
  public:
-  /// `path` is a file to append to, "stdout", "stderr", or empty for standard error.
+  /// `path` is a file to append to, "stdout" or "-", "stderr", or empty for standard error.
   /// Call it again to follow a rotated file. On failure the log stays where it was.
   Result<void> open(const std::string& path);
 

@@ -38,9 +38,10 @@ class DryRun final : public sm::Observer {
     courier_->then([this] { read_lanes(); });
   }
 
-  Outcome print(bool as_json) const {
+  Outcome print(const policy::Losses& losses, bool as_json) const {
     if (!refusal_.empty()) return fail("{}", refusal_);
-    return print_changes(describe_rehearsal(rehearsal_), rehearsal_.faults.empty(), as_json);
+    return print_changes(describe_rehearsal(rehearsal_, losses), rehearsal_.faults.empty(),
+                         as_json);
   }
 
  private:
@@ -118,7 +119,7 @@ Outcome run_dry_run(const SmOptions& options, const Site& site) {
   (*manager)->add_observer(run);
   log.info("Dry run: reading the fabric through {}, and changing nothing.", connection.port_name());
   connection.run();
-  return run.print(options.json);
+  return run.print(site.files().losses, options.json);
 }
 
 }  // namespace weft::app

@@ -26,7 +26,9 @@ struct Rehearsal {
   fabric::LaneMap lanes;  // read only if the tables have a loop on one lane
 };
 
-std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal);
+/// `losses` are those that the options show.
+std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal,
+                                              const policy::Losses& losses);
 
 /// Reports what a manager started with these options would change. It sends only Gets, does not
 /// claim the port, and works on a copy of the state, if there is a state folder.

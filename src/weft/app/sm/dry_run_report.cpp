@@ -174,9 +174,24 @@ ChangeSection describe_port_changes(const Rehearsal& rehearsal) {
   return section;
 }
 
+ChangeSection describe_losses(const Topology& topology, policy::Losses losses) {
+  const auto note = [&](policy::Feature feature, std::size_t count, std::string_view node) {
+    if (count != 0) losses[feature].push_back(count_of(count, node) + " in the fabric");
+  };
+  note(policy::Feature::sharp, diag::take_census(topology).aggregation_nodes, "aggregation node");
+  note(policy::Feature::routers,
+       std::ranges::count(topology.nodes(), wire::NodeType::router, &fabric::Node::type), "router");
+  return {.heading = "Lost",
+          .summary = losses.empty() ? "nothing that the options or the fabric show"
+                                    : count_of(losses.size(), "feature") + " that weft lacks",
+          .details = describe(losses),
+          .counts = {{"features", losses.size()}}};
+}
+
 }  // namespace
 
-std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
+std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal,
+                                              const policy::Losses& losses) {
   const auto& [settings, snapshot, tables, plan, paused_entries, managers, faults, lanes] =
       rehearsal;
   ChangeSection routes = describe_route_changes(*plan.topology, tables.arranged_for(*plan.topology),
@@ -194,7 +209,8 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal) {
       std::move(routes),
       {"Faults", faults.empty() ? "none" : count_of(faults.size(), "fault"), faults},
       describe_routes("Before", snapshot.topology, tables.arranged_for(snapshot.topology), lanes),
-      describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes)};
+      describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes),
+      describe_losses(snapshot.topology, losses)};
 }
 
 }  // namespace weft::app

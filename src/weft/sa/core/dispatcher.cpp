@@ -49,7 +49,11 @@ wire::Status status_of(Method method, const Answer& answer) {
 }  // namespace
 
 Dispatcher::Dispatcher(mad::Scheduler& scheduler, Log& log)
-    : scheduler_(scheduler), log_(log), work_timer_(scheduler), load_timer_(scheduler) {}
+    : scheduler_(scheduler),
+      log_(log),
+      gate_(log),
+      work_timer_(scheduler),
+      load_timer_(scheduler) {}
 
 Result<void> Dispatcher::open(mad::Port& port, mad::Segmentation segmentation) {
   const mad::ClientOptions options{.mgmt_class = wire::MgmtClass::sa,
@@ -91,22 +95,14 @@ Counters Dispatcher::counters() const {
 void Dispatcher::take_in(mad::Message&& message) {
   ++counters_.received;
   const Endport sender = view_ ? view_->locate(message.address.remote_lid) : Endport{};
-  const Lid port = sender.lid;
-  if (!port) {
+  const TimePoint now = scheduler_.now();
+  const Admission admission =
+      sender.lid ? gate_.admit(message, sender, *view_, now) : Admission::dropped;
+  if (admission == Admission::dropped) {
     ++counters_.ignored;
     return;
   }
-
-  const Secret key = message.class_header_as<wire::SaHeader>().sm_key();
-  const bool trusted = key && key == key_;
-  if (key && !trusted && !is_well_known(key)) {
-    ++counters_.ignored;
-    if (!senders_of_wrong_keys_.insert(port).second) return;
-    log_.warning("{} sent a wrong SA key. Requests with a wrong key get no answer.",
-                 view_->name(sender.ref()));
-    return;
-  }
-  Held held{std::move(message), port, trusted, scheduler_.now()};
+  Held held{std::move(message), sender.lid, admission == Admission::trusted, now};
   if (held.message.data.size() > kLargestRequest) {
     return reply(held, Answer::refuse(wire::sa_status::kInvalidRequest));
   }
@@ -259,6 +255,10 @@ void Dispatcher::reply(const Held& held, Answer&& answer, mad::Stream more) {
   if (status == wire::Status::ok) {
     response->data = std::move(answer.records);
   } else {
+    // The record goes back too: mlx4 finds the virtual function that asked to join by its MGID.
+    constexpr std::size_t kRoom = wire::kMadSize - wire::layout_of(wire::MgmtClass::sa).data_offset;
+    response->data.assign(request.data.data(),
+                          request.data.data() + std::min(request.data.size(), kRoom));
     response->rmpp = false;
     if (status != wire::sa_status::kNoRecords) ++counters_.refused;
   }

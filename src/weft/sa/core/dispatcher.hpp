@@ -7,11 +7,11 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <set>
 #include <utility>
 
 #include "weft/base/log.hpp"
 #include "weft/mad/client.hpp"
+#include "weft/sa/core/gate.hpp"
 #include "weft/sa/core/request.hpp"
 #include "weft/sa/core/request_queue.hpp"
 #include "weft/sa/core/table_scan.hpp"
@@ -24,7 +24,7 @@ struct Counters {
   std::uint64_t refused = 0;  // of those answered, with a status other than "no records"
   std::uint64_t duplicates = 0;
   std::uint64_t shed = 0;
-  std::uint64_t ignored = 0;  // a wrong key, an unknown sender, or no subnet yet
+  std::uint64_t ignored = 0;  // dropped at the gate, an unknown sender, or no subnet yet
   std::size_t waiting = 0;    // now
 };
 
@@ -42,8 +42,7 @@ class Dispatcher {
   Result<void> open(mad::Port& port, mad::Segmentation segmentation);
   mad::Client& client() { return *client_; }
 
-  /// With no key, or a well-known one, no request is trusted.
-  void set_key(Secret key) { key_ = is_well_known(key) ? Secret() : key; }
+  void set_key(Secret key) { gate_.set_key(key); }
 
   /// Without a view, requests are ignored and those held are forgotten.
   void set_view(std::shared_ptr<const SubnetView> view);
@@ -91,7 +90,7 @@ class Dispatcher {
 
   mad::Scheduler& scheduler_;
   Log& log_;
-  Secret key_;
+  Gate gate_;
   std::shared_ptr<const SubnetView> view_;
   const MulticastSource* multicast_ = nullptr;
   std::map<std::pair<wire::AttributeId, wire::Method>, Handler> handlers_;
@@ -105,7 +104,6 @@ class Dispatcher {
 
   Counters counters_;
   std::uint64_t shed_when_logged_ = 0;
-  std::set<Lid> senders_of_wrong_keys_;
   mad::Timer work_timer_;
   mad::Timer load_timer_;
   std::unique_ptr<mad::Client> client_;

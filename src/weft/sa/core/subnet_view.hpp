@@ -44,6 +44,7 @@ class SubnetView {
   const ForwardingTables& tables() const { return *subnet_->tables; }
   const Inventory& inventory() const { return subnet_->inventory; }
   const policy::PortPolicy& policy() const { return *policy_; }
+  const policy::Options& options() const { return policy_->policy().options; }
   std::uint64_t prefix() const { return prefix_; }
 
   /// The manager's own endport.

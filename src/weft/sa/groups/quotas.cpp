@@ -56,9 +56,9 @@ policy::Tenant tenant_in(const GroupBook::Group& group, policy::Tenant preferred
 
 }  // namespace
 
-JoinResult<> GroupQuotas::check_membership(Guid port) const {
+JoinResult<> GroupQuotas::check_membership(Guid port, const policy::Options& options) const {
   const std::size_t groups = value_or_empty(book_.ports(), port).size();
-  if (groups < kMostGroupsPerPort) return {};
+  if (groups < options.quota(&policy::Options::most_groups, kMostGroupsPerPort)) return {};
   return over_quota("it is in", count_of(groups, "group"));
 }
 

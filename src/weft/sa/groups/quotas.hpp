@@ -20,7 +20,7 @@ class GroupQuotas {
  public:
   explicit GroupQuotas(const GroupBook& book) : book_(book) {}
 
-  JoinResult<> check_membership(Guid port) const;
+  JoinResult<> check_membership(Guid port, const policy::Options& options) const;
   /// `group` has the MLID that it would get, out of `capacity`.
   JoinResult<> check_creation(PortRef creator, const wire::McMemberRecord& group,
                               std::size_t capacity, const SubnetView& view) const;

@@ -108,7 +108,8 @@ int nearest_allowed(int usual, Selector selector, int asked) {
 }
 
 /// What cannot be had is left to check_join(), which has the words for it.
-void choose_limits(McMemberRecord& group, const GroupQuery& query, LinkLimits usual) {
+void choose_limits(McMemberRecord& group, const GroupQuery& query, LinkLimits usual,
+                   wire::Rate newest) {
   const McMemberRecord& asked = query.record;
   const int mtu = nearest_allowed(static_cast<int>(usual.mtu), selector_of(query, GroupFields::mtu),
                                   static_cast<int>(asked.mtu()));
@@ -118,7 +119,7 @@ void choose_limits(McMemberRecord& group, const GroupQuery& query, LinkLimits us
                                        asked.lifetime());
   group.set_mtu(static_cast<wire::Mtu>(std::clamp(mtu, static_cast<int>(wire::Mtu::bytes_256),
                                                   static_cast<int>(wire::Mtu::bytes_4096))));
-  group.set_rate(wire::rate_at_most(std::max(0, mbps)));
+  group.set_rate(wire::rate_at_most(std::max(0, mbps), newest));
   group.set_lifetime(std::clamp<int>(lifetime, 0, kLongestGroupLifetime));
 }
 
@@ -184,8 +185,8 @@ JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator
   const std::uint8_t scope =
       query.has(GroupFields::scope) ? asked.scope() : policy::kLinkLocalScope;
   group.set_scope(mgid ? scope_of(mgid) : scope);
-  group.set_lifetime(view.policy().policy().options.subnet_timeout);
-  choose_limits(group, query, limits_of(creator, view));
+  group.set_lifetime(view.options().subnet_timeout);
+  choose_limits(group, query, limits_of(creator, view), view.options().newest_rate());
   return group;
 }
 

@@ -110,7 +110,7 @@ JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, Port
     const auto old = group->members().find(member.guid);
     const bool is_new = old == group->members().end() || old->second.port != member.port;
     JoinResult<> allowed = check_join(query, group->record(), endport, *view_);
-    if (allowed && is_new) allowed = quotas_.check_membership(member.port);
+    if (allowed && is_new) allowed = quotas_.check_membership(member.port, view_->options());
     if (!allowed) return tl::unexpected(allowed.error());
     if (!is_new) {
       member.join_state |= old->second.join_state;
@@ -132,7 +132,7 @@ JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortR
   auto record = design_group(query, endport, broadcast ? &broadcast->record() : nullptr, *view_);
   if (!record) return tl::unexpected(record.error());
   JoinResult<> allowed = check_join(query, *record, endport, *view_);
-  if (allowed) allowed = quotas_.check_membership(port);
+  if (allowed) allowed = quotas_.check_membership(port, view_->options());
   if (!allowed) return tl::unexpected(allowed.error());
 
   // A group whose name is yet to be made up cannot have been running.

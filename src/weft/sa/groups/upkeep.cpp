@@ -93,7 +93,7 @@ void GroupService::keep_standing_groups(bool is_new_master) {
   for (const auto& [mgid, group] : book_.groups()) all.push_back(mgid);
   for (const Gid& mgid : all) book_.find(mgid)->is_standing = false;
   for (const policy::StandingGroup& group : view_->policy().groups()) {
-    keep_standing(record_of(group, view_->policy().policy().options.subnet_timeout), is_new_master);
+    keep_standing(record_of(group, view_->options().subnet_timeout), is_new_master);
   }
   for (const Gid& mgid : all) {
     if (Group* group = book_.find(mgid)) close_if_deserted(*group);

@@ -145,7 +145,10 @@ std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal&
   path.set_rate(understood_rate(rate, from.port, to.port));
   path.set_lifetime(terms.packet_life);
   echo_choices(query_, path);
-  return negotiate(query_, path) ? std::optional(path) : std::nullopt;
+  if (!negotiate(query_, path)) return std::nullopt;
+  const Rate newest = viewer_.view->options().newest_rate();
+  if (path.rate() > newest) path.set_rate(wire::rate_at_most(mbps_of(path.rate()), newest));
+  return path;
 }
 
 void PathFinder::append_paths(const Terminal& from, const Terminal& to, std::size_t most,

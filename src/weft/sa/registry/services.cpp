@@ -83,16 +83,18 @@ Answer enter_service(const Request& request, PortRef owner, Registry& registry, 
 
   Registered entry = live_entry(registry, request.view->guid_of(owner), now);
   const auto earlier = find_service(entry.services, record);
+  const std::size_t quota =
+      request.view->options().quota(&policy::Options::most_services, kServicesPerPort);
   if (earlier != entry.services.end()) {
     const wire::ServiceKey key = earlier->record.key();
     if (key != wire::ServiceKey() && key != record.key() && !request.trusted) {
       return Answer::refuse(wire::sa_status::kDenied);
     }
     *earlier = service;
-  } else if (entry.services.size() < kServicesPerPort) {
+  } else if (entry.services.size() < quota) {
     entry.services.push_back(service);
   } else {
-    registry.note_quota(owner, kServicesPerPort, "services");
+    registry.note_quota(owner, quota, "services");
     return Answer::refuse(wire::sa_status::kNoResources);
   }
   registry.put(std::move(entry));

@@ -80,14 +80,16 @@ Answer subscribe(const Request& request, InformInfo info, Registry& registry) {
 
   Registered entry = registry.copy_of(request.view->guid_of(request.requester));
   const auto earlier = find_subscription(entry.subscriptions, info);
+  const std::size_t quota =
+      request.view->options().quota(&policy::Options::most_subscriptions, kSubscriptionsPerPort);
   if (earlier != entry.subscriptions.end()) {
     subscription.enumeration = earlier->enumeration;
     *earlier = subscription;
-  } else if (entry.subscriptions.size() < kSubscriptionsPerPort) {
+  } else if (entry.subscriptions.size() < quota) {
     subscription.enumeration = unused_enumeration(entry.subscriptions);
     entry.subscriptions.push_back(subscription);
   } else {
-    registry.note_quota(request.requester, kSubscriptionsPerPort, "subscriptions");
+    registry.note_quota(request.requester, quota, "subscriptions");
     return Answer::refuse(wire::sa_status::kNoResources);
   }
   registry.put(std::move(entry));
