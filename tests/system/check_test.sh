@@ -77,6 +77,20 @@ expect_status 0 weft check slow.net
 expect_text out 'not judged: no tables were given'
 expect_text out 'switch1 port 3 to node9 mlx5_0 runs at 1xSDR'
 
+# Two hosts on the halves of one socket are not slow, to the check or to a running manager.
+{
+  echo 'Switch 81 "S-10" # "edge"'
+  for port in 1 2 3 5 7; do printf '[%d] "H-%d0"[1](%d1) # "n%d" lid 0 %dxHDR\n' $port $((port + 1)){,,} $((port < 3 ? 2 : 4)); done
+  for port in 1 2 3 5 7; do printf '\nCa 1 "H-%d0" # "n%d"\n[1](%d1) "S-10"[%d]\n' $((port + 1)){,,} $port; done
+} >split.net
+expect_status 0 weft check split.net --json
+expect_json '.slow_links == []'
+weft sm --sim split.net --state-dir split >split.log 2>&1 &
+await_text split.log 'SUBNET UP'
+expect_status 0 weft status --state-dir split --json
+expect_json '[.findings[].kind] | index("slow_link") == null'
+kill $!
+
 head -n 100 site.fts >cut.fts
 expect_status 2 weft check plain.net cut.fts
 expect_text err '^weft: cut.fts:100: .*cut short'
