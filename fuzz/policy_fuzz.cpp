@@ -21,6 +21,17 @@ using namespace weft;
 using fabric::PortRef;
 using fuzz::require;
 
+/// Each unknown option costs a search among hundreds of names. Without a limit, the fuzzer spends
+/// its time on QoS files that have lost the "%%" above them.
+constexpr std::size_t kMostOptionLines = 12;
+
+std::string_view first_lines(std::string_view text, std::size_t count) {
+  std::size_t end = 0;
+  for (; count > 0 && end < text.size(); --count)
+    end = std::min(text.find_first_of("\r\n", end), text.size()) + 1;
+  return text.substr(0, end);
+}
+
 void require_inert(std::string_view message) {
   require(std::ranges::all_of(message, [](char c) { return c >= ' ' && c <= '~'; }),
           "messages are inert");
@@ -69,17 +80,24 @@ void check_on_fabric(policy::Policy policy) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   std::string_view rest(reinterpret_cast<const char*>(data), size);
-  const auto next_file = [&rest] {
+  const auto next_text = [&rest] {
     const std::string_view text = rest.substr(0, rest.find("%%"));
     rest.remove_prefix(std::min(rest.size(), text.size() + 2));
-    return LineReader("file", text);
+    return text;
   };
-  std::array files{next_file(), next_file(), next_file(), next_file(), next_file(), next_file()};
+  const auto next_file = [&] { return LineReader("file", next_text()); };
+  std::array files{LineReader("file", first_lines(next_text(), kMostOptionLines)),
+                   next_file(),
+                   next_file(),
+                   next_file(),
+                   next_file(),
+                   next_file()};
   policy::Policy policy;
   std::vector<std::string> remarks;
 
   if (const auto file = policy::read_options(files[0]); loads(file)) {
     policy.options = file->options;
+    for (const std::string& loss : describe(file->losses)) require_inert(loss);
     for (const policy::OptionVerdict& verdict : file->verdicts) {
       require_inert(verdict.name + verdict.reason);
     }

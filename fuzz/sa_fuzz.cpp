@@ -1,12 +1,16 @@
 // Hosts of two tenants send anything at all to the subnet administrator of a simulated fabric,
-// while cables are pulled and the manager restarts.
+// while cables are pulled and the manager restarts. Sweeps would take nearly all of the time, so
+// every input meets a fresh administrator without its manager, and a few also the whole daemon.
 // Uses: daemon sim
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <string_view>
 
 #include "input.hpp"
-#include "sa/administered_fabric.hpp"
+#include "sa_replay.hpp"
+#include "weft/base/parallel.hpp"
 
 namespace weft::fuzz {
 namespace {
@@ -14,88 +18,72 @@ namespace {
 using namespace std::chrono_literals;
 using wire::Method;
 
-constexpr Secret kManagementKey{0x6B65'7921'C0FF'EE11};
 constexpr std::size_t kDataOffset = wire::layout_of(wire::MgmtClass::sa).data_offset;
 constexpr std::size_t kHiddenHost = 6;
 constexpr std::size_t kMostSteps = 64;
+constexpr std::size_t kMostRestarts = 2;
+constexpr std::size_t kInputsPerLiveTrial = 256;
 
 bool quotes(wire::ByteSpan packet, std::uint64_t number) {
   std::array<std::uint8_t, 8> bytes{};
   wire::write_bits(bytes.data(), 0, 64, number);
-  return !std::ranges::search(packet, bytes).empty();
+  return memmem(packet.data(), packet.size(), bytes.data(), bytes.size()) != nullptr;
 }
 
 /// Hosts 1 to 3 are one tenant, and never have the SA key. They must not learn a key, or the GUID
 /// of a host of the other tenant, unless somebody has put it into a request.
-class Trial final : private mad::Port::Receiver {
+class Trial {
  public:
-  explicit Trial(Input& input) : input_(input) {
-    net_.host.settings.m_key = kManagementKey;
-    net_.host.settings.lmc = input.flag() ? 1 : 0;
-    net_.set_policy(net_.two_tenants());
-    net_.start();
-    secrets_ = {kManagementKey.value, test::kSaKey.value, net_.guid(net_.hosts[kHiddenHost]).value};
-    for (std::size_t host = 0; host < agents_.size(); ++host) {
-      mad::Registration registration{.mgmt_class = wire::MgmtClass::sa,
-                                     .class_version = wire::kSaClassVersion,
-                                     .port_rmpp = host != 2};
-      registration.methods.set(static_cast<std::size_t>(Method::report));
-      ports_[host] = net_.network.open_port(net_.hosts[host]);
-      Receiver& receiver = is_watched(host) ? static_cast<Receiver&>(*this) : deaf_;
-      agents_[host] = ports_[host]->register_agent(registration, receiver).value();
-    }
+  Trial(Input input, const Recording& names, Stage& stage)
+      : input_(input),
+        names_(names),
+        stage_(stage),
+        secrets_{kManagementKey.value, test::kSaKey.value,
+                 names.host_gids[kHiddenHost].guid.value} {
+    stage.on_packet = [this](std::size_t host, wire::ByteSpan packet) {
+      if (!is_watched(host)) return;
+      for (const std::uint64_t secret : secrets_)
+        require(!quotes(packet, secret), "no secret leaks");
+    };
   }
 
   void run() {
     for (std::size_t step = 0; step < kMostSteps && !input_.empty(); ++step) {
       const std::uint8_t choice = input_.byte();
       if (choice < 240) {
-        send(choice % agents_.size());
+        send(choice % kSenders);
       } else {
         disturb(choice);
       }
     }
-    net_.clock.run_for(100ms);
+    stage_.run_for(100ms);
   }
 
  private:
-  struct Deaf final : Receiver {
-    void on_packet(const mad::Address& /*from*/, wire::ByteSpan /*packet*/) override {}
-    void on_no_response(const wire::MadHeader& /*request*/) override {}
-  };
-
   static bool is_watched(std::size_t host) { return host >= 1 && host <= 3; }
 
-  void on_no_response(const wire::MadHeader& /*request*/) override {}
-  void on_packet(const mad::Address& /*from*/, wire::ByteSpan packet) override {
-    for (const std::uint64_t secret : secrets_) require(!quotes(packet, secret), "no secret leaks");
-  }
-
   void disturb(std::uint8_t choice) {
-    const fabric::PortRef port = net_.hosts[1 + input_.byte() % 7];
+    const std::size_t host = 1 + input_.byte() % (kHosts - 1);
     switch (choice % 8) {
-      case 0: net_.network.unlink(port); break;
-      case 1: net_.network.relink(port); break;
-      case 2: net_.network.reboot(port.node); break;
-      case 3: net_.clock.run_for(2s); break;
-      case 4:
-        net_.host.kill();
-        net_.start();
-        break;
-      default: net_.clock.run_for(5ms);
+      case 0: return stage_.befall(Mishap::unlink, host);
+      case 1: return stage_.befall(Mishap::relink, host);
+      case 2: return stage_.befall(Mishap::reboot, host);
+      case 3: return stage_.run_for(2s);
+      case 4: return ++restarts_ <= kMostRestarts ? stage_.restart_manager() : void();
+      default: return stage_.run_for(5ms);
     }
   }
 
   /// Writes a real name somewhere, since no mutation would find one.
   void plant(wire::MutableByteSpan data, std::size_t sender) {
     const std::uint8_t choice = input_.byte();
-    const fabric::PortRef port = net_.hosts[choice < 128 ? sender : choice % 8];
+    const std::size_t host = choice < 128 ? sender : choice % kHosts;
     std::uint8_t* place = &data[std::size_t{input_.byte()} % 92 * 2];
     switch (choice / 8 % 5) {
-      case 0: return wire::write_field(place, 0, 16, net_.lid(port));
-      case 1: return wire::write_field(place, 0, 16, net_.lid(net_.switches[choice % 8]));
+      case 0: return wire::write_field(place, 0, 16, names_.host_lids[host]);
+      case 1: return wire::write_field(place, 0, 16, names_.switch_lids[choice % kHosts]);
       case 2: return wire::write_field(place, 0, 128, policy::broadcast_mgid(PKey(0x10)));
-      default: return wire::write_field(place, 0, 128, net_.gid(port));
+      default: return wire::write_field(place, 0, 128, names_.host_gids[host]);
     }
   }
 
@@ -123,25 +111,44 @@ class Trial final : private mad::Port::Receiver {
     const bool trusted = (options & 2U) != 0 && !is_watched(host);
     wire::write_bits(&packet[36], 0, 64, trusted ? test::kSaKey.value : options >> 2U & 3U);
 
-    const Duration wait = wire::is_response(header) ? Duration() : 1s;
-    std::ignore =
-        ports_[host]->send(agents_[host], {.remote_lid = net_.lid(net_.hosts[0])}, packet, wait);
-    if ((options & 16U) == 0) net_.clock.run_for(200us);
+    std::optional<Gid> source;
+    if ((options & 32U) != 0) source = names_.host_gids[input_.flag() ? kSenders - 1 : host];
+    stage_.send(host, packet, source);
+    if ((options & 16U) == 0) stage_.run_for(200us);
   }
 
-  Input& input_;
-  test::AdministeredFabric net_;
+  Input input_;
+  const Recording& names_;
+  Stage& stage_;
   std::vector<std::uint64_t> secrets_;
-  Deaf deaf_;
-  std::array<mad::AgentId, 6> agents_;
-  std::array<std::unique_ptr<mad::Port>, 6> ports_;
+  std::size_t restarts_ = 0;
 };
+
+const Recording& recording_of(Setup setup) {
+  static std::map<Setup, Recording> recordings;
+  return recordings.try_emplace(setup, setup).first->second;
+}
+
+/// By a hash, so that a crash can be replayed and the fuzzer cannot learn to ask for slow trials.
+bool gets_live_trial(std::string_view bytes) {
+  return std::hash<std::string_view>()(bytes) % kInputsPerLiveTrial == 0;
+}
 
 }  // namespace
 }  // namespace weft::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  weft::fuzz::Input input(data, size);
-  weft::fuzz::Trial(input).run();
+  using namespace weft::fuzz;
+  // Under ASan, starting a thread takes longer than routing this fabric.
+  weft::set_worker_count(1);
+  Input input(data, size);
+  const Setup setup = input.one_of({Setup::plain, Setup::two_lids_a_port, Setup::hardened});
+  const Recording& recording = recording_of(setup);
+  ReplayStage replay(recording);
+  Trial(input, recording, replay).run();
+  if (gets_live_trial({reinterpret_cast<const char*>(data), size})) {
+    LiveStage live(setup);
+    Trial(input, recording, live).run();
+  }
   return 0;
 }

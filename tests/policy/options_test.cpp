@@ -134,6 +134,13 @@ TEST(Options, LossesAreWhatTheLinesInForceTurnOn) {
   EXPECT_EQ(losses("virt_enabled 2\nvirt_enabled 0\nprefix_routes_file /etc/routes"), Losses());
 }
 
+TEST(Options, AFileOfUnknownNamesIsNotTheRightOne) {
+  std::string text;
+  for (int line = 0; line < 500; ++line) text += "colour blue\n";
+  EXPECT_TRUE(option_file(text));
+  EXPECT_THAT(option_file(text + "shape round").error().message, HasSubstr(":501: more than 500"));
+}
+
 TEST(Options, BadValuesNameTheLineAndNeverAKey) {
   for (const char* line :
        {"lmc 8", "lmc", "lmc = 2", "qos yes", "part_enforce bothh", "sm_priority <%= 5 %>",
