@@ -20,8 +20,8 @@ bool is_amount(std::string_view text, double amount,
 
 std::optional<std::uint8_t> find_rate(std::string_view text,
                                       std::initializer_list<std::string_view> units) {
-  for (std::uint8_t code = kRateCodes.least; code <= kRateCodes.most; ++code) {
-    if (is_amount(text, mbps_of(wire::Rate{code}) / 1000.0, units)) return code;
+  for (std::uint64_t code = kRateCodes.least; code <= kRateCodes.most; ++code) {
+    if (is_amount(text, mbps_of(static_cast<wire::Rate>(code)) / 1000.0, units)) return code;
   }
   return std::nullopt;
 }
@@ -30,7 +30,7 @@ std::optional<std::uint8_t> find_rate(std::string_view text,
 
 Result<wire::Mtu> read_mtu(std::string_view text, std::string_view what) {
   const std::optional<std::uint64_t> number = parse_number(text);
-  for (std::uint8_t code = kMtuCodes.least; code <= kMtuCodes.most; ++code) {
+  for (std::uint64_t code = kMtuCodes.least; code <= kMtuCodes.most; ++code) {
     const auto mtu = static_cast<wire::Mtu>(code);
     const std::uint64_t bytes = bytes_in(mtu);
     if (number == code || number == bytes || is_amount(text, bytes, {"B", "byte", "bytes"}) ||
