@@ -1,6 +1,8 @@
 #include "weft/base/suggestion.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <numeric>
 #include <tuple>
 
@@ -33,6 +35,14 @@ std::pair<std::size_t, std::size_t> keystrokes(std::string_view typed, std::stri
   return {row.back(), *std::ranges::min_element(row)};
 }
 
+/// A bit for each letter, in either case. Other characters share those bits, which only makes two
+/// texts look nearer.
+std::uint32_t characters_in(std::string_view text) {
+  std::uint32_t bits = 0;
+  for (const char c : text) bits |= std::uint32_t{1} << (c & 31U);
+  return bits;
+}
+
 }  // namespace
 
 std::vector<std::string_view> nearest_names(std::string_view typed,
@@ -43,9 +53,19 @@ std::vector<std::string_view> nearest_names(std::string_view typed,
   const std::size_t tolerated = std::min<std::size_t>((typed.size() + 1) / 3, 3);
 
   std::vector<std::tuple<std::size_t, std::size_t, std::string_view>> near;
+  const std::uint32_t needed = characters_in(typed);
   for (const std::string_view name : names) {
+    // Each character that a name lacks takes a keystroke. That rules out most names cheaply.
+    const auto lacking = [&](std::string_view text) -> std::size_t {
+      return std::popcount(needed & ~characters_in(text));
+    };
+    if (name.size() + tolerated < typed.size()) continue;
+    const std::size_t lacking_in_all = lacking(name);
+    if (lacking_in_all > tolerated) continue;
+    const bool is_inside =
+        lacking_in_all == 0 && !std::ranges::search(name, typed, {}, to_lower, to_lower).empty();
+    if (!is_inside && lacking(name.substr(0, typed.size() + tolerated)) > tolerated) continue;
     const auto [to_whole, to_beginning] = keystrokes(typed, name);
-    const bool is_inside = !std::ranges::search(name, typed, {}, to_lower, to_lower).empty();
     const std::size_t distance = is_inside ? 0 : to_beginning;
     if (distance <= tolerated) near.emplace_back(distance, to_whole, name);
   }

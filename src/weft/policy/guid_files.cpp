@@ -42,12 +42,4 @@ Result<tsl::robin_map<Guid, Secret>> read_guid_to_m_key(LineReader& lines) {
   });
 }
 
-Result<tsl::robin_map<Guid, std::string>> read_node_names(LineReader& lines) {
-  return read_by_guid<std::string>(lines, [](Scanner& line) -> Result<std::string> {
-    std::string name = printable(line.take("\"") ? halve(line.rest(), '"').left : line.rest());
-    if (name.empty()) return fail("expected a name after the GUID.");
-    return name;
-  });
-}
-
 }  // namespace weft::policy

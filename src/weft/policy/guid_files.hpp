@@ -18,7 +18,4 @@ Result<tsl::robin_map<Guid, Lid>> read_guid_to_lid(LineReader& lines);
 /// guid2mkey: the M_Key of each port GUID.
 Result<tsl::robin_map<Guid, Secret>> read_guid_to_m_key(LineReader& lines);
 
-/// A node name map: the name, already printable(), of each node GUID.
-Result<tsl::robin_map<Guid, std::string>> read_node_names(LineReader& lines);
-
 }  // namespace weft::policy

@@ -75,7 +75,7 @@ CLI::Option* add_loss_option(CLI::App& command, double& loss);
 /// Takes -g, --guid, --device, --port, --sim, --node, --loss, --seed and --capture.
 void add_connection_options(CLI::App& command, ConnectionOptions& options);
 
-/// -P, -Q and -Y, and the file of options under `names`.
+/// The file of options under `names`, and the flags that override it. Add these last.
 void add_policy_file_options(CLI::App& command, PolicyFlags& flags, const std::string& names);
 
 void add_sm_command(CommandLine& line);

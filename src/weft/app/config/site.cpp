@@ -10,15 +10,9 @@
 #include "weft/app/process/out_of_memory.hpp"
 #include "weft/app/sim/preload.hpp"
 #include "weft/fabric/table_file.hpp"
-#include "weft/policy/guid_files.hpp"
 #include "weft/policy/option_table.hpp"
 
 namespace weft::app {
-namespace {
-
-constexpr std::uint64_t kMaxNameMapBytes = std::uint64_t{64} << 20U;
-
-}  // namespace
 
 Result<Site> Site::load(const PolicyFlags& flags, const std::string& node_name_map,
                         bool built_in_simulator) {
@@ -58,17 +52,7 @@ daemon::PolicyReader Site::reader() const {
 }
 
 Result<void> Site::add_names(LoadedPolicy& files) const {
-  if (name_map_.empty()) return {};
-  auto names = LineReader::open(name_map_, kMaxNameMapBytes).and_then([](LineReader lines) {
-    return policy::read_node_names(lines);
-  });
-  if (!names && needs_name_map_) return fail(names);
-  if (names) {
-    files.names = std::move(*names);
-  } else {
-    files.remarks.push_back("The node name map was not read: " + names.error().message);
-  }
-  return {};
+  return load_node_names(name_map_, needs_name_map_, files);
 }
 
 std::string Site::unless_simulated_into_var_log(const std::string& path) const {
