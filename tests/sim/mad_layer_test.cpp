@@ -43,7 +43,7 @@ struct Program final : MadLayer::Receiver {
 
 class Kernel : public TestBench {
  protected:
-  Kernel() { bring_up(); }
+  explicit Kernel(const NetworkOptions& options = {}) : TestBench(options) { bring_up(); }
 
   /// With `data_size`, an RMPP message whose data count upward.
   static Bytes sa_message(Method method, std::uint64_t transaction,
@@ -223,6 +223,59 @@ TEST_F(Kernel, TablesArriveWholeThroughLossAndDuplication) {
     }
   }
   EXPECT_GT(network.statistics().mads_lost, 20U);
+  EXPECT_EQ(network.statistics().transactions, 0U);
+}
+
+class NewerKernel : public Kernel {
+ protected:
+  NewerKernel() : Kernel({.limits_requests = true}) {}
+};
+
+TEST_F(NewerKernel, SaRequestsBeyondSixteenWaitInOrderWithNoTimerRunning) {
+  Program client(near, false, false);
+  Program other(near, false, false);
+  Program server(far, false, true);
+  for (std::uint64_t id = 1; id <= 18; ++id) {
+    ASSERT_TRUE(send(client, kBob, sa_message(Method::get, id), {id <= 16 ? 1s : 10ms}));
+  }
+  EXPECT_FALSE(send(client, kBob, sa_message(Method::get, 18), {1s})) << "it is still waiting";
+  scheduler.run_for(500ms);
+  ASSERT_EQ(server.got.items.size(), 16U);
+  EXPECT_TRUE(client.got.timeouts.empty());
+
+  ASSERT_TRUE(
+      send(server, kAlice, sa_message(Method::get_response, server.last().transaction_id())));
+  EXPECT_EQ(static_cast<std::uint32_t>(server.last().transaction_id()), 17U);
+  ASSERT_TRUE(send(other, kBob, sa_message(Method::get, 1), {1s}));
+  ASSERT_TRUE(send(client, kBob, sa_message(Method::get, 19)));
+  EXPECT_EQ(server.got.items.size(), 19U) << "neither another agent waits, nor a plain send";
+  scheduler.run_for(10ms);
+  EXPECT_EQ(static_cast<std::uint32_t>(server.last().transaction_id()), 18U);
+  scheduler.run();
+  EXPECT_EQ(client.got.timeouts.size(), 17U);
+  EXPECT_EQ(network.statistics().transactions, 0U);
+}
+
+TEST_F(NewerKernel, ALiveNodeWaitsBehind128SmpsToASilentOne) {
+  network.silence(kBob);
+  const auto ask_node = [&](NodeIndex node) {
+    wire::Smp smp = request(Method::get, wire::NodeInfo::kId);
+    smp.direct_along(path_to(node));
+    smp.set_transaction_id(++last_transaction);
+    ASSERT_TRUE(alice->send(agent, {.remote_lid = kPermissiveLid}, smp.bytes, 200ms));
+  };
+  inbox.items.clear();
+  for (int count = 0; count < 127; ++count) ask_node(kBob);
+  ask_node(kCarol);
+  ask_node(kBob);
+  ask_node(kCarol);
+  scheduler.run_for(199ms);
+  EXPECT_EQ(inbox.items.size(), 1U);
+  scheduler.run_for(2ms);
+  EXPECT_EQ(inbox.items.size(), 2U);
+
+  for (int count = 0; count < 200; ++count) ask_node(kBob);
+  alice.reset();
   EXPECT_EQ(network.statistics().transactions, 0U);
 }
 

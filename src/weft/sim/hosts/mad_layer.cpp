@@ -26,6 +26,15 @@ bool same_class(const mad::Registration& registration, MgmtClass mgmt_class, std
          (!wire::has_oui(mgmt_class) || registration.oui == oui);
 }
 
+/// Linux's defaults: a quarter of its receive queue, and for the SA's class a 32nd.
+std::size_t request_limit(const mad::Registration& agent) {
+  return agent.mgmt_class == MgmtClass::sa ? 16 : 128;
+}
+
+bool has_request_limit(MgmtClass mgmt_class) {
+  return mgmt_class == MgmtClass::sa || wire::is_smp(mgmt_class);
+}
+
 Result<void> check_directed_route(const wire::Smp& smp, const DevicePort& endport) {
   if (smp.hop_count() > wire::DirectedPath::kMaxHops) return fail("a path has at most 63 hops");
   if (smp.returning() || smp.dr_slid() != kPermissiveLid) return {};
@@ -50,11 +59,12 @@ mad::Address address_of(const Packet& packet, const DevicePort& endport) {
 }  // namespace
 
 MadLayer::MadLayer(DevicePort& endport, mad::Scheduler& scheduler, Transport& transport,
-                   Traps& traps)
+                   Traps& traps, bool limits_requests)
     : endport_(endport),
       scheduler_(scheduler),
       transport_(transport),
       traps_(traps),
+      limits_requests_(limits_requests),
       timer_(scheduler),
       rmpp_(endport, scheduler, transport, *this) {}
 
@@ -87,21 +97,25 @@ void MadLayer::unregister_agent(mad::AgentId agent) {
   for (auto request = deadlines_.begin(); request != deadlines_.end();) {
     request = request->second.agent == agent ? forget_request(request) : std::next(request);
   }
-  agents_.erase(agent);
+  if (const auto gone = agents_.extract(agent)) {
+    for (const Request& held : gone.mapped().backlog) held_back_.erase(key_of(held.packet.mad));
+  }
 }
 
 Result<void> MadLayer::send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan message,
                             Patience patience) {
   const auto sender = agents_.find(agent);
   if (sender == agents_.end()) return fail("the agent is not registered");
-  if (sender->second.requests >= kMaxRequests) return fail("too many requests are outstanding");
+  if (sender->second.requests + sender->second.backlog.size() >= kMaxRequests) {
+    return fail("too many requests are outstanding");
+  }
   const Result<Packet> packet = make_packet(agent, to, message);
   if (!packet) return fail(packet);
 
   const wire::Smp& mad = packet->mad;
   const bool is_segmented = is_active_rmpp(mad) && sender->second.registration.port_rmpp;
   const bool is_raw_segment = is_active_rmpp(mad) && !is_segmented;
-  const bool is_awaited = requests_.contains(key_of(mad));
+  const bool is_awaited = requests_.contains(key_of(mad)) || held_back_.contains(key_of(mad));
   if (!is_raw_segment &&
       ((is_awaited && !wire::is_response(header_of(mad))) || rmpp_.is_sending(*packet))) {
     return fail("the same transaction is still outstanding");
@@ -112,7 +126,14 @@ Result<void> MadLayer::send(mad::AgentId agent, const mad::Address& to, wire::By
     return {};
   }
   if (message.size() > wire::kMadSize) return fail("without RMPP a MAD holds at most 256 bytes");
-  if (patience.timeout > Duration{}) await_response({agent, *packet, patience});
+  const bool awaits_response = patience.timeout > Duration{};
+  if (limits_requests_ && awaits_response && !is_awaited && has_request_limit(mad.mgmt_class())) {
+    held_back_.insert(key_of(mad));
+    sender->second.backlog.push_back({agent, *packet, patience, true});
+    send_backlog(agent);
+    return {};
+  }
+  if (awaits_response) await_response({agent, *packet, patience});
   transport_.transmit(endport_, *packet);
   return {};
 }
@@ -208,6 +229,7 @@ void MadLayer::on_message(mad::AgentId agent, const Packet& first, wire::ByteSpa
     const bool is_raw_segment = is_active_rmpp(first.mad) && !receiver.registration.port_rmpp;
     if (expects(first)) {
       forget_request(requests_.at(key_of(first.mad)));
+      send_backlog(agent);
     } else if (!is_raw_segment) {
       return;
     }
@@ -215,9 +237,22 @@ void MadLayer::on_message(mad::AgentId agent, const Packet& first, wire::ByteSpa
   receiver.receiver->on_packet(address_of(first, endport_), message);
 }
 
+void MadLayer::send_backlog(mad::AgentId agent) {
+  Agent& sender = agents_.at(agent);
+  while (!sender.backlog.empty() && sender.limited_requests < request_limit(sender.registration)) {
+    const Request request = sender.backlog.front();
+    sender.backlog.pop_front();
+    held_back_.erase(key_of(request.packet.mad));
+    await_response(request);
+    transport_.transmit(endport_, request.packet);
+  }
+}
+
 void MadLayer::await_response(const Request& request) {
   if (requests_.contains(key_of(request.packet.mad))) return;
-  ++agents_.at(request.agent).requests;
+  Agent& sender = agents_.at(request.agent);
+  ++sender.requests;
+  if (request.is_limited) ++sender.limited_requests;
   const TimePoint deadline = scheduler_.now() + request.patience.timeout;
   requests_[key_of(request.packet.mad)] =
       deadlines_.emplace_hint(deadlines_.end(), deadline, request);
@@ -225,7 +260,9 @@ void MadLayer::await_response(const Request& request) {
 }
 
 MadLayer::Deadlines::iterator MadLayer::forget_request(Deadlines::iterator request) {
-  --agents_.at(request->second.agent).requests;
+  Agent& sender = agents_.at(request->second.agent);
+  --sender.requests;
+  if (request->second.is_limited) --sender.limited_requests;
   requests_.erase(key_of(request->second.packet.mad));
   if (requests_.empty()) timer_.stop();
   return deadlines_.erase(request);
@@ -245,6 +282,7 @@ void MadLayer::expire_requests() {
     Request request = deadlines_.begin()->second;
     forget_request(deadlines_.begin());
     if (request.patience.retries == 0) {
+      send_backlog(request.agent);
       on_unacknowledged(request.agent, request.packet);
       continue;
     }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 
@@ -32,7 +34,9 @@ class MadLayer final : private KernelRmpp::Owner {
     ~Receiver() = default;
   };
 
-  MadLayer(DevicePort& endport, mad::Scheduler& scheduler, Transport& transport, Traps& traps);
+  /// See NetworkOptions::limits_requests.
+  MadLayer(DevicePort& endport, mad::Scheduler& scheduler, Transport& transport, Traps& traps,
+           bool limits_requests);
 
   const DevicePort& endport() const { return endport_; }
 
@@ -55,15 +59,11 @@ class MadLayer final : private KernelRmpp::Owner {
   void set_is_sm(bool is_sm);
 
   std::size_t agent_count() const { return agents_.size(); }
-  std::size_t transaction_count() const { return requests_.size() + rmpp_.transfer_count(); }
+  std::size_t transaction_count() const {
+    return requests_.size() + held_back_.size() + rmpp_.transfer_count();
+  }
 
  private:
-  struct Agent {
-    mad::Registration registration;
-    Receiver* receiver = nullptr;
-    std::size_t requests = 0;
-  };
-
   struct RequestKey {
     std::uint64_t transaction_id = 0;
     wire::MgmtClass mgmt_class{};
@@ -79,6 +79,15 @@ class MadLayer final : private KernelRmpp::Owner {
     mad::AgentId agent;
     Packet packet;
     Patience patience;
+    bool is_limited = false;  // it counts against its agent's limit
+  };
+
+  struct Agent {
+    mad::Registration registration;
+    Receiver* receiver = nullptr;
+    std::size_t requests = 0;          // sent, and awaiting a response
+    std::size_t limited_requests = 0;  // among those
+    std::deque<Request> backlog;
   };
 
   using Deadlines = std::multimap<TimePoint, Request>;
@@ -94,6 +103,7 @@ class MadLayer final : private KernelRmpp::Owner {
   void on_unacknowledged(mad::AgentId agent, const Packet& first) override;
   bool expects(const Packet& response) const override;
   void on_message(mad::AgentId agent, const Packet& first, wire::ByteSpan message) override;
+  void send_backlog(mad::AgentId agent);
   void await_response(const Request& request);
   Deadlines::iterator forget_request(Deadlines::iterator request);
   void arm_timer();
@@ -103,10 +113,12 @@ class MadLayer final : private KernelRmpp::Owner {
   mad::Scheduler& scheduler_;
   Transport& transport_;
   Traps& traps_;
+  bool limits_requests_;
   std::map<mad::AgentId, Agent> agents_;
   std::uint32_t last_agent_ = 0;
   Deadlines deadlines_;
   tsl::robin_map<RequestKey, Deadlines::iterator, RequestHash> requests_;
+  tsl::robin_set<RequestKey, RequestHash> held_back_;  // in any backlog
   TimePoint timer_due_;
   mad::Timer timer_;
   KernelRmpp rmpp_;

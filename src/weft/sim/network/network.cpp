@@ -11,6 +11,7 @@ namespace weft::sim {
 
 Network::Network(const Topology& topology, mad::Scheduler& scheduler, const NetworkOptions& options)
     : initial_topology_(topology),
+      options_(options),
       paced_(scheduler),
       host_scheduler_(options.real_time ? paced_ : scheduler),
       transport_(scheduler, options, *this),
@@ -81,7 +82,8 @@ void Network::on_drop(const Outcome& outcome, const Envelope& packet) {
 MadLayer& Network::mad_layer(PortRef endport) {
   assert(device(endport.node).has_port(endport.number) && port(endport).is_endport());
   return mad_layers_
-      .try_emplace(endport, hardware_.port(endport), host_scheduler_, transport_, traps_)
+      .try_emplace(endport, hardware_.port(endport), host_scheduler_, transport_, traps_,
+                   options_.limits_requests)
       .first->second;
 }
 

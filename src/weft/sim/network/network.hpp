@@ -108,6 +108,7 @@ class Network final : private Transport::Listener {
   void announce_port_event(const DevicePort& endport, bool reregister);
 
   Topology initial_topology_;
+  NetworkOptions options_;
   PacedScheduler paced_;
   mad::Scheduler& host_scheduler_;
   Transport transport_;

@@ -41,6 +41,10 @@ struct NetworkOptions {
   Duration smp_time = std::chrono::microseconds(10);
   std::uint32_t smp_queue = 16;
 
+  /// As in newer kernels, an agent awaits at most 128 responses to SMPs, or 16 of the SA's class.
+  /// Further requests wait in order, with no timer running.
+  bool limits_requests = false;
+
   /// For links whose rate the topology does not give.
   wire::LinkRate default_rate{wire::LinkWidth::x4, wire::LinkSpeed::edr};
   DeviceCaps caps;
