@@ -56,6 +56,45 @@ TEST_F(Actions, CablesCanBePulledMovedAndPutBack) {
   EXPECT_EQ(act({"relink", "right", "1"}), "bob port 1 is cabled to left port 7; unlink it first");
 }
 
+TEST_F(Actions, TrafficIsCountedAlongTheRoute) {
+  const auto sent = [&](PortRef port) { return 4.0 * network.port(port).sent.words; };
+  constexpr double kMads = 1e5;
+  EXPECT_EQ(act({"traffic", "alice", "bob", "8GB"}), "");
+  for (const PortRef out : network.probe({.from = {kAlice, 1}, .to = lid_of(kBob)}).trail) {
+    EXPECT_NEAR(sent(out), 8e9, kMads);
+    EXPECT_NEAR(4.0 * network.port(out).peer->received.words, 8e9, kMads);
+    EXPECT_NEAR(network.port(out).sent.unicast_packets, 8e9 / 4096, 100);
+  }
+  EXPECT_LT(sent({kRight, 3}) + sent({kBob, 1}), kMads);
+
+  EXPECT_EQ(act({"traffic", "carol", "bob", "80Gb/s"}), "");
+  scheduler.run_for(2001ms);
+  EXPECT_NEAR(sent({kCarol, 1}), 20e9, kMads);
+  EXPECT_EQ(act({"unlink", "bob"}), "");
+  scheduler.run_for(1s);
+  EXPECT_NEAR(sent({kCarol, 1}), 20e9, kMads) << "a flow that is dropped stalls";
+  EXPECT_THAT(act({"traffic", "all", "1GB"}), testing::IsEmpty()) << "bob has no cable";
+  EXPECT_THAT(act({"traffic", "alice", "bob", "1GB"}), HasSubstr("the link is down"));
+}
+
+TEST_F(Actions, FlowsShareALinkThatTheyWouldOverfill) {
+  EXPECT_EQ(act({"traffic", "alice", "bob", "400Gb/s"}), "");
+  EXPECT_EQ(act({"traffic", "carol", "bob", "400Gb/s"}), "");
+  scheduler.run_for(1001ms);
+  EXPECT_EQ(act({"traffic", "stop"}), "");
+  scheduler.run_for(1s);
+  EXPECT_NEAR(4.0 * network.port({kBob, 1}).received.words, kRate.data_gbps() * 1e9 / 8, 1e5);
+}
+
+TEST_F(Actions, WhatRunsOnHostsIsCheckedFirst) {
+  EXPECT_THAT(act({"traffic", "alice", "bob", "10"}), HasSubstr("such as 10GB"));
+  EXPECT_THAT(act({"traffic", "alice", "bob", "infGB"}), HasSubstr("up to 1000TB"));
+  EXPECT_THAT(act({"traffic", "bob", "bob", "1GB"}), HasSubstr("two ports"));
+  EXPECT_THAT(act({"reload-driver", "left"}), HasSubstr("left is not a host"));
+  EXPECT_THAT(act({"devices", "bob", "functions=201"}), HasSubstr("up to 200"));
+  EXPECT_THAT(act({"devices", "bob", "token-ring"}), HasSubstr("did not expect"));
+}
+
 TEST_F(Actions, APortThatIsLeftOutFollowsTheCable) {
   EXPECT_EQ(play("0 move bob 1 bob 2\n1s degrade bob 1x\n1s probe bob alice"), "");
   scheduler.run_for(2s);

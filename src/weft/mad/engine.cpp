@@ -27,7 +27,7 @@ std::bitset<128> methods_for(const ClientOptions& options) {
 /// Differs between ports, clients and runs, yet replays under simulated time.
 std::uint64_t salt_for(const Port& port, const Scheduler& scheduler) {
   const auto time = static_cast<std::uint64_t>(scheduler.now().time_since_epoch().count());
-  return mix_bits(mix_bits(port.status().gid.guid.value ^ mix_bits(time)) +
+  return mix_bits(mix_bits(port.last_status().gid.guid.value ^ mix_bits(time)) +
                   port.counters().clients_opened);
 }
 

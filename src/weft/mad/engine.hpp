@@ -28,6 +28,8 @@ class Engine final : public Port::Receiver, public std::enable_shared_from_this<
   // engine_receive.cpp
   void on_packet(const Address& from, wire::ByteSpan packet) override;
   void on_no_response(const wire::MadHeader& request) override;
+  void on_unsent(const wire::MadHeader& request, const Error& why) override;
+  void on_port_lost(const Error& why) override;
 
  private:
   Transaction& add(Kind kind, Phase phase, Ticket ticket, Message&& message);
@@ -52,6 +54,7 @@ class Engine final : public Port::Receiver, public std::enable_shared_from_this<
   void retry(Transaction& transaction);
   void on_ack(Transaction& transaction, const wire::RmppPacket& packet);
 
+  Transaction* find_waiting(const wire::MadHeader& request);
   Transaction* match(const Address& from, const Arrival& arrival);
   bool serves(const wire::MadHeader& request) const;
   bool admit_request(const Address& from, wire::ByteSpan packet);

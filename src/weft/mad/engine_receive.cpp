@@ -52,15 +52,37 @@ void Engine::on_packet(const Address& from, wire::ByteSpan packet) {
   on_rmpp(from, segment, arrival);
 }
 
-void Engine::on_no_response(const wire::MadHeader& request) {
+Transaction* Engine::find_waiting(const wire::MadHeader& request) {
   const auto id = static_cast<std::uint32_t>(request.transaction_id());
   Transaction* transaction = table_.find(id);
   if (transaction == nullptr || transaction->identity.kind != Kind::sequenced ||
       transaction->identity.phase != Phase::waiting || transaction->own_id() != id) {
-    return;
+    return nullptr;
   }
+  return transaction;
+}
+
+void Engine::on_no_response(const wire::MadHeader& request) {
   const auto share = shared_from_this();
-  retry(*transaction);
+  if (Transaction* transaction = find_waiting(request)) retry(*transaction);
+}
+
+void Engine::on_unsent(const wire::MadHeader& request, const Error& why) {
+  const auto share = shared_from_this();
+  ++counters_.send_failures;
+  ++port_.counters_.send_failures;
+  if (Transaction* transaction = find_waiting(request)) {
+    finish(*transaction, failed(Failure::Kind::send_failed, why.message));
+  }
+}
+
+void Engine::on_port_lost(const Error& why) {
+  const auto share = shared_from_this();
+  for (const Ticket ticket : table_.tickets()) {
+    Transaction* transaction = table_.find(static_cast<std::uint32_t>(ticket.value));
+    if (transaction == nullptr || !transaction->is_active()) continue;
+    finish(*transaction, failed(Failure::Kind::port_lost, why.message));
+  }
 }
 
 Transaction* Engine::match(const Address& from, const Arrival& arrival) {

@@ -14,6 +14,7 @@ std::string to_string(const Failure& failure) {
     case Failure::Kind::malformed: return "malformed reply" + detail;
     case Failure::Kind::send_failed: return "could not send" + detail;
     case Failure::Kind::cancelled: return "cancelled";
+    case Failure::Kind::port_lost: return failure.detail;
     case Failure::Kind::aborted: break;
   }
   const std::string_view reason = name_of(failure.rmpp_status);

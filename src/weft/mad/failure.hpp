@@ -18,7 +18,8 @@ struct Failure {
     malformed,    // the reply does not fit the request
     send_failed,  // nothing was sent
     cancelled,
-    aborted,  // either end broke an RMPP transfer off; see `rmpp_status`
+    aborted,    // either end broke an RMPP transfer off; see `rmpp_status`
+    port_lost,  // the local device was removed; see Port::when_lost()
   };
 
   Kind kind = Kind::timeout;

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 
 #include "weft/base/result.hpp"
 #include "weft/base/time.hpp"
@@ -66,9 +67,19 @@ class Port {
     /// The port has given up waiting for the response to a request.
     virtual void on_no_response(const wire::MadHeader& request) = 0;
 
+    /// The port had accepted a request, but has found since that it cannot send it.
+    virtual void on_unsent(const wire::MadHeader& request, const Error& /*why*/) {
+      on_no_response(request);
+    }
+
+    /// Nothing will be sent or received again; see Port::when_lost().
+    virtual void on_port_lost(const Error& /*why*/) {}
+
    protected:
     ~Receiver() = default;
   };
+
+  using LossHandler = std::function<void(const Error& why)>;
 
   virtual ~Port() = default;
 
@@ -96,6 +107,13 @@ class Port {
 
   /// Read afresh on each call, which may be slow.
   virtual PortStatus status() const = 0;
+
+  /// As it was last read, which takes no time.
+  virtual PortStatus last_status() const { return status(); }
+
+  /// A driver reload or a firmware reset ends a port for good, and it has to be opened anew.
+  /// `handler` is then called once, after the receivers, and may destroy the port.
+  virtual void when_lost(const LossHandler& /*handler*/) {}
 
   const PortCounters& counters() const { return counters_; }
 

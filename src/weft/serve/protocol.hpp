@@ -14,7 +14,7 @@ inline constexpr const char* kSocketVariable = "WEFT_SIM_SOCKET";
 inline constexpr const char* kNodeVariable = "WEFT_SIM_NODE";  // a node GUID
 
 /// Changes with the protocol.
-inline constexpr std::uint32_t kProtocol = 0x7765'6601;
+inline constexpr std::uint32_t kProtocol = 0x7765'6602;
 
 /// The largest RMPP message that a program can send or receive.
 inline constexpr std::uint32_t kMaxMessageBytes = 256U << 20U;

@@ -62,6 +62,10 @@ class SendRing {
     }
   }
 
+  /// The server's word that the device is gone for good, which needs no system call to see.
+  void mark_removed() { is_removed_ = 1; }
+  bool is_removed() const { return is_removed_ != 0; }
+
  private:
   struct Slot {
     std::atomic<std::uint32_t> is_full;
@@ -70,6 +74,7 @@ class SendRing {
 
   alignas(64) std::atomic<std::uint32_t> reserved_;
   std::atomic<std::uint32_t> bell_has_rung_;
+  std::atomic<std::uint32_t> is_removed_;
   alignas(64) std::atomic<std::uint32_t> popped_;
   alignas(64) std::array<Slot, kSlots> slots_;
 };

@@ -12,6 +12,8 @@
 namespace weft::serve {
 namespace {
 
+constexpr std::size_t kMostReadersNamed = 10;
+
 Answer refusal(const Error& error) { return {.error = EINVAL, .payload = error.message}; }
 
 void send_answer(Connection& connection, const Answer& answer) {
@@ -19,6 +21,12 @@ void send_answer(Connection& connection, const Answer& answer) {
                   answer.payload);
   // The client is blocked in a system call, and a port's sysfs takes over a hundred of them.
   connection.flush();
+}
+
+/// The preloaded library takes a port's P_Keys from their listing, so that stands for them all.
+std::int64_t sysfs_reads_in(std::string_view path, const Entry& entry) {
+  if (!path.starts_with("/sys/")) return 0;
+  return 1 + (path.ends_with("/pkeys") ? std::ranges::count(entry.content, '\n') : 0);
 }
 
 /// Removes the text up to the first NUL from `rest`, and returns it.
@@ -38,10 +46,7 @@ Server::Server(host::EventLoop& loop, sim::Network& network, sim::Console& conso
       log_(log),
       last_client_(static_cast<ClientId>(getpid()) << 40U),
       listener_(loop, [this](int socket) { add_client(socket); }) {
-  console_.stage().more_statistics = [this] {
-    const auto is_open = [](const auto& entry) { return entry.second.umad || entry.second.issm; };
-    return fmt::format("open devices: {}\n", std::ranges::count_if(clients_, is_open));
-  };
+  console_.stage().more_statistics = [this] { return describe_use(); };
 }
 
 Server::~Server() { console_.stage().more_statistics = nullptr; }
@@ -64,7 +69,7 @@ void Server::add_client(int socket) {
 
 void Server::remove_client(ClientId id, std::string_view why) {
   if (!why.empty()) log_.warning("Dropped a client: {}.", why);
-  if (const PortRef port = clients_.at(id).issm) release_issm(id, port);
+  close_device(id, clients_.at(id));
   clients_.erase(id);
 }
 
@@ -81,7 +86,7 @@ bool Server::handle(ClientId id, Client& client, const FrameHeader& request,
     case FrameKind::attach: answer = attach(payload); break;
     case FrameKind::act: answer = act(payload); break;
     case FrameKind::play: answer = play(payload); break;
-    case FrameKind::look_up: answer = read_sysfs(Guid(request.subject), payload); break;
+    case FrameKind::look_up: answer = read_sysfs(client, Guid(request.subject), payload); break;
     case FrameKind::open: answer = open_device(id, request, payload); break;
     case FrameKind::control:
     case FrameKind::write: answer = use_file(request, payload); break;
@@ -118,33 +123,44 @@ Answer Server::play(std::string_view name_and_text) {
   return {};
 }
 
-Answer Server::read_sysfs(Guid node, std::string_view path) const {
+std::optional<Answer> Server::read_sysfs(Client& client, Guid node, std::string_view path) {
   const auto index = network_.initial_topology().find(node);
-  std::optional<Entry> entry = index ? look_up(network_.device(*index), path) : std::nullopt;
-  if (!entry) return {.error = ENOENT};
-  return {.subject = static_cast<std::uint64_t>(entry->type), .payload = std::move(entry->content)};
+  std::optional<Entry> entry = index ? look_up(machines_.around(*index), path) : std::nullopt;
+  if (!entry) return Answer{.error = ENOENT};
+  const std::int64_t reads = sysfs_reads_in(path, *entry);
+  sysfs_reads_[*index] += reads;
+  Answer answer{.subject = static_cast<std::uint64_t>(entry->type),
+                .payload = std::move(entry->content)};
+  const Duration delay = reads * network_.options().sysfs_time;
+  if (delay == Duration{}) return answer;
+  client.late_answer.emplace(loop_).start(
+      delay, [&client, answer = std::move(answer)] { send_answer(*client.connection, answer); });
+  return std::nullopt;
 }
 
 std::optional<Answer> Server::open_device(ClientId id, const FrameHeader& request,
                                           std::string_view path) {
   const auto index = network_.initial_topology().find(Guid(request.subject));
-  const std::optional<Entry> entry = index ? look_up(network_.device(*index), path) : std::nullopt;
-  if (!entry || (entry->type != EntryType::umad && entry->type != EntryType::issm)) {
-    return Answer{.error = ENOENT};
-  }
-  const PortRef port{*index, entry->port};
+  const Machine machine = index ? machines_.around(*index) : Machine{};
+  const std::optional<Entry> entry = look_up(machine, path);
+  if (!entry || !entry->device) return Answer{.error = ENOENT};
+  sim::MadLayer& layer = entry->device->network->mad_layer({entry->device->node, entry->port});
   Client& client = clients_.at(id);
+  client.device.emplace(layer, [this, id, &client] {
+    close_device(id, client);
+    client.connection->end({});
+  });
   if (entry->type == EntryType::umad) {
-    client.umad = UmadFile::open(network_.mad_layer(port), *client.connection, id);
+    client.umad = UmadFile::open(layer, entry->device->queue_pairs, *client.connection, id);
     return client.umad ? std::nullopt : std::optional(Answer{.error = ENFILE});
   }
 
-  std::deque<ClientId>& queue = issm_queues_[port];
+  std::deque<ClientId>& queue = issm_queues_[&layer];
   if (!queue.empty() && request.detail != 0) return Answer{.error = EAGAIN};
-  client.issm = port;
+  client.issm = &layer;
   queue.push_back(id);
   if (queue.size() > 1) return std::nullopt;
-  network_.mad_layer(port).set_is_sm(true);
+  layer.set_is_sm(true);
   return Answer{};
 }
 
@@ -159,15 +175,34 @@ Answer Server::use_file(const FrameHeader& request, std::string_view payload) {
   return answer;
 }
 
-void Server::release_issm(ClientId id, PortRef port) {
-  std::deque<ClientId>& queue = issm_queues_.at(port);
+void Server::close_device(ClientId id, Client& client) {
+  client.umad.reset();
+  sim::MadLayer* layer = std::exchange(client.issm, nullptr);
+  if (!layer) return;
+  std::deque<ClientId>& queue = issm_queues_.at(layer);
   const bool was_holder = queue.front() == id;
   std::erase(queue, id);
   if (!was_holder) return;
-  network_.mad_layer(port).set_is_sm(false);
+  layer->set_is_sm(false);
   if (queue.empty()) return;
-  network_.mad_layer(port).set_is_sm(true);
+  layer->set_is_sm(true);
   send_answer(*clients_.at(queue.front()).connection, {});
+}
+
+std::string Server::describe_use() const {
+  std::vector<std::pair<NodeIndex, std::uint64_t>> readers(sysfs_reads_.begin(),
+                                                           sysfs_reads_.end());
+  std::ranges::stable_sort(readers, std::greater(), [](const auto& each) { return each.second; });
+  std::uint64_t total = 0;
+  std::string by_node;
+  for (std::size_t rank = 0; const auto& [node, reads] : readers) {
+    total += reads;
+    if (++rank > kMostReadersNamed) continue;
+    by_node += fmt::format("  on {}: {}\n", network_.initial_topology().name(node), reads);
+  }
+  const auto is_open = [](const auto& entry) { return entry.second.umad || entry.second.issm; };
+  return fmt::format("open devices: {}\nsysfs reads: {}\n{}",
+                     std::ranges::count_if(clients_, is_open), total, by_node);
 }
 
 }  // namespace weft::serve

@@ -12,6 +12,7 @@
 #include "weft/serve/connection.hpp"
 #include "weft/serve/exchange.hpp"
 #include "weft/serve/listener.hpp"
+#include "weft/serve/machines.hpp"
 #include "weft/serve/umad_file.hpp"
 #include "weft/sim/network/network.hpp"
 #include "weft/sim/script/console.hpp"
@@ -36,7 +37,9 @@ class Server {
     std::unique_ptr<Connection> connection;
     bool has_asked = false;
     std::unique_ptr<UmadFile> umad;
-    PortRef issm;  // the port whose issm device it holds or waits for
+    sim::MadLayer* issm = nullptr;  // of the port whose issm device it holds or waits for
+    std::optional<sim::MadLayer::OpenFile> device;
+    std::optional<mad::Timer> late_answer;
   };
 
   void add_client(int socket);
@@ -46,19 +49,23 @@ class Server {
   Answer attach(std::string_view name) const;
   Answer act(std::string_view words);
   Answer play(std::string_view name_and_text);
-  Answer read_sysfs(Guid node, std::string_view path) const;
+  /// Nothing if the answer comes later.
+  std::optional<Answer> read_sysfs(Client& client, Guid node, std::string_view path);
   /// Nothing if the client has its answer already, or must wait for an issm device.
   std::optional<Answer> open_device(ClientId id, const FrameHeader& request, std::string_view path);
   Answer use_file(const FrameHeader& request, std::string_view payload);
-  void release_issm(ClientId id, PortRef port);
+  void close_device(ClientId id, Client& client);
+  std::string describe_use() const;
 
   host::EventLoop& loop_;
   sim::Network& network_;
   sim::Console& console_;
   Log& log_;
+  Machines machines_{network_};
+  std::map<NodeIndex, std::uint64_t> sysfs_reads_;
   ClientId last_client_;
   std::map<ClientId, Client> clients_;
-  std::map<PortRef, std::deque<ClientId>> issm_queues_;  // the first holds the device
+  std::map<sim::MadLayer*, std::deque<ClientId>> issm_queues_;  // the first holds the device
   Listener listener_;
 };
 

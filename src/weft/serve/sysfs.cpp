@@ -12,8 +12,6 @@ namespace {
 using sim::Device;
 using sim::DevicePort;
 
-constexpr std::string_view kDeviceName = "weftsim0";
-
 struct TreeNode;
 using TreeNodes = std::vector<TreeNode>;
 
@@ -38,12 +36,12 @@ std::string in_four_groups(std::uint64_t value) {
                      (value >> 16U) & 0xFFFFU, value & 0xFFFFU);
 }
 
-TreeNodes gid_files(const DevicePort& port) {
+TreeNodes gid_files(const ShownDevice& shown, const DevicePort& port) {
   TreeNodes files;
-  for (std::size_t index = 0; index < port.info.guid_cap(); ++index) {
+  for (std::size_t index = 0; index < (shown.function != 0 ? 1U : port.info.guid_cap()); ++index) {
     files.push_back(text_file(std::to_string(index), "{}:{}",
                               in_four_groups(port.info.gid_prefix()),
-                              in_four_groups(port.guid_at(index).value)));
+                              in_four_groups(shown.shown(port.guid_at(index)).value)));
   }
   return files;
 }
@@ -72,9 +70,21 @@ TreeNodes counter_files(const DevicePort& port) {
   return files;
 }
 
-TreeNodes port_files(const DevicePort& port) {
+wire::PortInfo shown_info(const ShownDevice& shown, const DevicePort& port) {
+  namespace bit = wire::capability;
+  wire::PortInfo info = port.info;
+  if (shown.is_ethernet) {
+    info.set_state(wire::PortState::active);
+    info.set_physical_state(wire::PhysicalState::link_up);
+  } else if (!shown.queue_pairs.for_smps) {
+    info.set_capability_mask((info.capability_mask() & ~bit::kIsSm) | bit::kSmDisabled);
+  }
+  return info;
+}
+
+TreeNodes port_files(const ShownDevice& shown, const DevicePort& port) {
   constexpr std::array kStates{"NOP", "DOWN", "INIT", "ARMED", "ACTIVE"};
-  const wire::PortInfo& info = port.info;
+  const wire::PortInfo info = shown_info(shown, port);
   const auto state = static_cast<unsigned>(info.state());
   return {text_file("lid", "{:#x}", info.lid().value),
           text_file("lid_mask_count", "{}", info.lmc()),
@@ -86,62 +96,75 @@ TreeNodes port_files(const DevicePort& port) {
           text_file("rate", "{:g} Gb/sec ({}X {})", port.rate.nominal_gbps(),
                     lanes_in(port.rate.width), name_of(port.rate.speed)),
           text_file("cap_mask", "{:#010x}", info.capability_mask()),
-          text_file("link_layer", "InfiniBand"),
-          directory("gids", [&port] { return gid_files(port); }),
+          text_file("link_layer", "{}", shown.is_ethernet ? "Ethernet" : "InfiniBand"),
+          directory("gids", [&shown, &port] { return gid_files(shown, port); }),
           directory("pkeys", [&port] { return p_key_files(port); }),
           directory("counters", [&port] { return counter_files(port); })};
 }
 
-TreeNodes port_directories(const Device& device) {
+TreeNodes port_directories(const ShownDevice& shown) {
   TreeNodes directories;
-  for (const DevicePort& port : device.endports()) {
-    directories.push_back(
-        directory(std::to_string(port.number), [&port] { return port_files(port); }));
+  for (const DevicePort& port : shown.ports()) {
+    directories.push_back(directory(std::to_string(port.number),
+                                    [&shown, &port] { return port_files(shown, port); }));
   }
   return directories;
 }
 
-TreeNodes device_files(const Device& device) {
+TreeNodes device_files(const ShownDevice& shown) {
+  const Device& device = shown.hardware();
   const wire::NodeType type = device.info.node_type();
   return {text_file("node_type", "{}: {}", static_cast<unsigned>(type),
                     type == wire::NodeType::adapter ? "CA" : name_of(type)),
-          text_file("node_guid", "{}", in_four_groups(device.info.node_guid().value)),
+          text_file("node_guid", "{}", in_four_groups(shown.shown(device.info.node_guid()).value)),
           text_file("sys_image_guid", "{}", in_four_groups(device.info.system_guid().value)),
           text_file("node_desc", "{}", device.description.text()),
           text_file("fw_ver", "1.0.0"),
           text_file("hw_rev", "{:#x}", device.info.revision()),
           text_file("hca_type", "simulated"),
           text_file("board_id", "weft"),
-          directory("ports", [&device] { return port_directories(device); })};
+          directory("ports", [&shown] { return port_directories(shown); })};
 }
 
-TreeNodes character_devices(const Device& device) {
+TreeNodes device_directories(const Machine& machine) {
+  TreeNodes directories;
+  for (const ShownDevice& shown : machine.devices) {
+    directories.push_back(directory(shown.name, [&shown] { return device_files(shown); }));
+  }
+  return directories;
+}
+
+TreeNodes character_devices(const Machine& machine) {
   TreeNodes devices;
-  for (const DevicePort& port : device.endports()) {
-    const std::size_t index = devices.size() / 2;
-    devices.push_back({fmt::format("umad{}", index), {EntryType::umad, {}, port.number}});
-    devices.push_back({fmt::format("issm{}", index), {EntryType::issm, {}, port.number}});
+  unsigned number = machine.first_umad;
+  for (const ShownDevice& shown : machine.devices) {
+    for (const DevicePort& port : shown.ports()) {
+      devices.push_back(
+          {fmt::format("umad{}", number), {EntryType::umad, {}, &shown, port.number}});
+      if (shown.queue_pairs.for_smps) {
+        devices.push_back(
+            {fmt::format("issm{}", number), {EntryType::issm, {}, &shown, port.number}});
+      }
+      ++number;
+    }
   }
   return devices;
 }
 
-TreeNodes mad_class_files(const Device& device) {
+TreeNodes mad_class_files(const Machine& machine) {
   TreeNodes files{text_file("abi_version", "5")};
-  for (const TreeNode& each : character_devices(device)) {
-    files.push_back(directory(each.name, [port = each.entry.port] {
-      return TreeNodes{text_file("ibdev", "{}", kDeviceName), text_file("port", "{}", port)};
+  for (const TreeNode& each : character_devices(machine)) {
+    files.push_back(directory(each.name, [device = each.entry.device, port = each.entry.port] {
+      return TreeNodes{text_file("ibdev", "{}", device->name), text_file("port", "{}", port)};
     }));
   }
   return files;
 }
 
-TreeNodes tree_roots(const Device& device) {
-  const auto only_device = [&device] {
-    return TreeNodes{directory(kDeviceName, [&device] { return device_files(device); })};
-  };
-  return {directory("/sys/class/infiniband", only_device),
-          directory("/sys/class/infiniband_mad", [&device] { return mad_class_files(device); }),
-          directory("/dev/infiniband", [&device] { return character_devices(device); })};
+TreeNodes tree_roots(const Machine& machine) {
+  return {directory("/sys/class/infiniband", [&machine] { return device_directories(machine); }),
+          directory("/sys/class/infiniband_mad", [&machine] { return mad_class_files(machine); }),
+          directory("/dev/infiniband", [&machine] { return character_devices(machine); })};
 }
 
 std::string listing_of(const TreeNodes& children) {
@@ -166,8 +189,8 @@ std::optional<Entry> find_below(const TreeNodes& nodes, std::string_view path) {
 
 }  // namespace
 
-std::optional<Entry> look_up(const sim::Device& device, std::string_view path) {
-  return find_below(tree_roots(device), path);
+std::optional<Entry> look_up(const Machine& machine, std::string_view path) {
+  return find_below(tree_roots(machine), path);
 }
 
 }  // namespace weft::serve

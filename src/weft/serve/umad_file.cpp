@@ -113,8 +113,8 @@ class UmadFile::Agent final : public sim::MadLayer::Receiver {
   std::uint32_t number_;
 };
 
-std::unique_ptr<UmadFile> UmadFile::open(sim::MadLayer& layer, Connection& connection,
-                                         std::uint64_t number) {
+std::unique_ptr<UmadFile> UmadFile::open(sim::MadLayer& layer, QueuePairs queue_pairs,
+                                         Connection& connection, std::uint64_t number) {
   const int memory = memfd_create("weft-send-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
   if (memory < 0) return nullptr;
   // Sealed, since a client that shrank it could crash the server.
@@ -127,13 +127,18 @@ std::unique_ptr<UmadFile> UmadFile::open(sim::MadLayer& layer, Connection& conne
   }
   close(memory);
   if (ring == MAP_FAILED) return nullptr;
-  return std::unique_ptr<UmadFile>(new UmadFile(layer, connection, *static_cast<SendRing*>(ring)));
+  return std::unique_ptr<UmadFile>(
+      new UmadFile(layer, queue_pairs, connection, *static_cast<SendRing*>(ring)));
 }
 
-UmadFile::UmadFile(sim::MadLayer& layer, Connection& connection, SendRing& ring)
-    : layer_(layer), connection_(connection), ring_(ring) {}
+UmadFile::UmadFile(sim::MadLayer& layer, QueuePairs queue_pairs, Connection& connection,
+                   SendRing& ring)
+    : layer_(layer), queue_pairs_(queue_pairs), connection_(connection), ring_(ring) {}
 
-UmadFile::~UmadFile() { munmap(&ring_, sizeof ring_); }
+UmadFile::~UmadFile() {
+  ring_.mark_removed();
+  munmap(&ring_, sizeof ring_);
+}
 
 // The library puts in the ring only what it knows that the kernel would accept.
 void UmadFile::drain_ring() {
@@ -187,6 +192,9 @@ int UmadFile::register_agent(const mad::Registration& registration, std::uint32_
   const bool has_class = registration.mgmt_class != wire::MgmtClass{};
   const std::uint32_t wanted_qp = is_smp(registration.mgmt_class) ? mad::kSmpQp : mad::kGeneralQp;
   if (qp > mad::kGeneralQp || (has_class && qp != wanted_qp)) return EINVAL;
+  if (!(qp == mad::kSmpQp ? queue_pairs_.for_smps : queue_pairs_.for_other_mads)) {
+    return EPROTONOSUPPORT;
+  }
   const auto number = static_cast<std::uint32_t>(
       std::find(agents_.begin(), agents_.end(), nullptr) - agents_.begin());
   if (number == kMaxAgents) return ENOMEM;

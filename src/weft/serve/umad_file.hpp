@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "weft/serve/connection.hpp"
+#include "weft/serve/machines.hpp"
 #include "weft/serve/send_ring.hpp"
 #include "weft/sim/hosts/mad_layer.hpp"
 
@@ -17,8 +18,8 @@ namespace weft::serve {
 class UmadFile {
  public:
   /// Also answers the client's `open`. Null if the server is out of descriptors or memory.
-  static std::unique_ptr<UmadFile> open(sim::MadLayer& layer, Connection& connection,
-                                        std::uint64_t number);
+  static std::unique_ptr<UmadFile> open(sim::MadLayer& layer, QueuePairs queue_pairs,
+                                        Connection& connection, std::uint64_t number);
   UmadFile(const UmadFile&) = delete;
   UmadFile& operator=(const UmadFile&) = delete;
   ~UmadFile();
@@ -32,13 +33,14 @@ class UmadFile {
   class Agent;
   static constexpr std::size_t kMaxAgents = 32;
 
-  UmadFile(sim::MadLayer& layer, Connection& connection, SendRing& ring);
+  UmadFile(sim::MadLayer& layer, QueuePairs queue_pairs, Connection& connection, SendRing& ring);
 
   int send(const ib_user_mad_hdr& header, std::string_view message);
   int register_agent(const mad::Registration& registration, std::uint32_t qp,
                      std::string& argument);
 
   sim::MadLayer& layer_;
+  QueuePairs queue_pairs_;
   Connection& connection_;
   SendRing& ring_;
   std::array<std::unique_ptr<Agent>, kMaxAgents> agents_;

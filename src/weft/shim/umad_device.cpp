@@ -50,7 +50,9 @@ std::size_t argument_size(unsigned long code) {
 }
 
 /// Without its server, a device is like one that was removed.
-int device_error(int error) { return error == EINVAL || error == ENOMEM ? error : EIO; }
+int device_error(int error) {
+  return error == EINVAL || error == ENOMEM || error == EPROTONOSUPPORT ? error : EIO;
+}
 
 }  // namespace
 
@@ -59,6 +61,7 @@ UmadDevice::~UmadDevice() { munmap(&ring_, sizeof ring_); }
 ssize_t UmadDevice::read(int socket, void* buffer, std::size_t size) {
   const std::size_t header_size = header_size_;
   if (size < header_size) return fail_with(EINVAL);
+  if (ring_.is_removed()) return fail_with(EIO);
   const std::scoped_lock lock(read_mutex_);
   while (next_message().empty()) {
     if (!fetch(socket)) return -1;
@@ -93,6 +96,7 @@ ssize_t UmadDevice::write(int socket, const void* buffer, std::size_t size) {
   const std::size_t header_size = header_size_;
   if (size < header_size + wire::RmppHeader::kSize) return fail_with(EINVAL);
   if (size > serve::kMaxMessageBytes - sizeof(ib_user_mad_hdr)) return fail_with(ENOMEM);
+  if (ring_.is_removed()) return fail_with(EIO);
   ib_user_mad_hdr header{};
   std::memcpy(&header, buffer, header_size);
   if (header.id >= kMaxAgents || ((agents_ >> header.id) & 1U) == 0) return fail_with(EINVAL);

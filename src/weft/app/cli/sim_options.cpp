@@ -24,6 +24,11 @@ void add_fabric_options(CLI::App& command, SimFabricOptions& options) {
   add_value(command, "--smp-time", "MICROSECONDS", options.smp_microseconds,
             "What one SMP takes it (default: 1)")
       ->check(within(0.001, 1e6));
+  add_value(command, "--sysfs-time", "MICROSECONDS", options.sysfs_microseconds,
+            "What each read of sysfs takes (default: 0)")
+      ->check(within(0.0, 1e5));
+  command.add_flag("--limit-requests", options.limits_requests,
+                   "Hold back requests beyond 128 SMPs or 16 to the SA, as newer kernels do");
 }
 
 void add_client_socket_option(CLI::App& command, std::string& socket) {
@@ -87,7 +92,7 @@ void add_sim_do_command(CommandLine& line, CLI::App& sim) {
            "  weft sim do --socket sim.sock unlink leaf3 19\n"
            "  weft sim do --socket sim.sock probe 'node1 mlx5_0' 'node9 mlx5_0'\n"
            "\n"
-           "Exit status: 0 fine, 1 a probe was dropped or hosts lack something, 2 bad usage.";
+           "Exit status: 0 fine, 1 packets were dropped or hosts lack something, 2 bad usage.";
   });
 }
 

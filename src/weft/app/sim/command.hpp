@@ -19,6 +19,8 @@ struct SimFabricOptions {
   bool hosts = false;
   std::uint32_t smp_queue = 64;
   double smp_microseconds = 1;
+  double sysfs_microseconds = 0;
+  bool limits_requests = false;
 };
 
 struct SimServeOptions : SimFabricOptions {

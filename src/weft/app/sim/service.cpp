@@ -17,6 +17,10 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+Duration from_microseconds(double count) {
+  return Duration(static_cast<Duration::rep>(count * 1000));
+}
+
 }  // namespace
 
 Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
@@ -24,13 +28,14 @@ Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
                                                       const std::string& socket) {
   const Result<Topology> topology = fabric::load_fabric(options.fabric);
   if (!topology) return fail(topology);
-  const sim::NetworkOptions network{
-      .seed = options.seed,
-      .loss = options.loss,
-      .blank = options.blank,
-      .real_time = true,
-      .smp_time = Duration(static_cast<Duration::rep>(options.smp_microseconds * 1000)),
-      .smp_queue = options.smp_queue};
+  const sim::NetworkOptions network{.seed = options.seed,
+                                    .loss = options.loss,
+                                    .blank = options.blank,
+                                    .real_time = true,
+                                    .smp_time = from_microseconds(options.smp_microseconds),
+                                    .smp_queue = options.smp_queue,
+                                    .limits_requests = options.limits_requests,
+                                    .sysfs_time = from_microseconds(options.sysfs_microseconds)};
   std::unique_ptr<SimService> service(new SimService(loop, *topology, network));
 
   if (!options.scenario.empty()) {

@@ -153,6 +153,11 @@ bool MadLayer::receive(const Packet& packet) {
   return true;
 }
 
+// The newest first, so that whoever waits for the issm device is not handed it.
+void MadLayer::remove_device() {
+  while (!files_.empty()) files_.extract(std::prev(files_.end())).mapped()();
+}
+
 void MadLayer::announce_port_event(bool reregister) {
   for (const auto& [id, agent] : agents_) agent.receiver->on_port_event(reregister);
 }

@@ -34,11 +34,31 @@ class MadLayer final : private KernelRmpp::Owner {
     ~Receiver() = default;
   };
 
+  /// Stands for a program's open descriptor. `on_removal` runs if the device is removed while this
+  /// lives, and may destroy it.
+  class OpenFile {
+   public:
+    OpenFile(MadLayer& layer, mad::Task on_removal) : layer_(layer), number_(++layer.last_file_) {
+      layer_.files_[number_] = std::move(on_removal);
+    }
+    OpenFile(const OpenFile&) = delete;
+    OpenFile& operator=(const OpenFile&) = delete;
+    ~OpenFile() { layer_.files_.erase(number_); }
+
+   private:
+    MadLayer& layer_;
+    std::uint64_t number_;
+  };
+
   /// See NetworkOptions::limits_requests.
   MadLayer(DevicePort& endport, mad::Scheduler& scheduler, Transport& transport, Traps& traps,
            bool limits_requests);
 
   const DevicePort& endport() const { return endport_; }
+  mad::Scheduler& scheduler() { return scheduler_; }
+
+  /// Ends every OpenFile. The kernel's own agents stay, as they come back with the driver.
+  void remove_device();
 
   /// Class 0 makes an agent that only sends requests.
   Result<mad::AgentId> register_agent(const mad::Registration& registration, Receiver& receiver);
@@ -116,6 +136,8 @@ class MadLayer final : private KernelRmpp::Owner {
   bool limits_requests_;
   std::map<mad::AgentId, Agent> agents_;
   std::uint32_t last_agent_ = 0;
+  std::map<std::uint64_t, mad::Task> files_;
+  std::uint64_t last_file_ = 0;
   Deadlines deadlines_;
   tsl::robin_map<RequestKey, Deadlines::iterator, RequestHash> requests_;
   tsl::robin_set<RequestKey, RequestHash> held_back_;  // in any backlog

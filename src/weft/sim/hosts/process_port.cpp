@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "weft/base/text.hpp"
+#include "weft/mad/port_loss.hpp"
 #include "weft/sim/hosts/mad_layer.hpp"
 
 namespace weft::sim {
@@ -25,20 +26,18 @@ class ReceiverAdapter final : public MadLayer::Receiver {
 /// What one process holds of a port: its agents, and perhaps the IsSM bit.
 class ProcessPort final : public mad::Port {
  public:
-  explicit ProcessPort(MadLayer& layer) : layer_(layer) {}
+  explicit ProcessPort(MadLayer& layer)
+      : layer_(layer), loss_(layer.scheduler()), file_(layer, [this] { on_removal(); }) {}
   ProcessPort(const ProcessPort&) = delete;
   ProcessPort& operator=(const ProcessPort&) = delete;
-
-  ~ProcessPort() override {
-    for (const auto& [agent, adapter] : agents_) layer_.unregister_agent(agent);
-    if (is_sm_) layer_.set_is_sm(false);
-  }
+  ~ProcessPort() override { leave_layer(); }
 
   Result<mad::AgentId> register_agent(const mad::Registration& registration,
                                       Receiver& receiver) override {
+    if (!loss_.check()) return fail(loss_.check());
     auto adapter = std::make_unique<ReceiverAdapter>(receiver);
     Result<mad::AgentId> agent = layer_.register_agent(registration, *adapter);
-    if (agent) agents_[*agent] = std::move(adapter);
+    if (agent) agents_[*agent] = {&receiver, std::move(adapter)};
     return agent;
   }
 
@@ -48,6 +47,7 @@ class ProcessPort final : public mad::Port {
 
   Result<void> send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
                     Duration response_wait) override {
+    if (!loss_.check()) return loss_.check();
     if (!agents_.contains(agent)) return fail("the agent is not registered");
     const auto header = wire::decode<wire::RmppHeader>(packet);
     const auto own = layer_.endport().p_key_admitting(as_full_member(to.p_key));
@@ -66,6 +66,7 @@ class ProcessPort final : public mad::Port {
 
   Result<void> set_is_sm(bool is_sm) override {
     if (is_sm == is_sm_) return {};
+    if (!loss_.check()) return loss_.check();
     if (is_sm && layer_.is_sm()) return fail("another subnet manager is running on this port");
     is_sm_ = is_sm;
     layer_.set_is_sm(is_sm);
@@ -76,16 +77,35 @@ class ProcessPort final : public mad::Port {
     const DevicePort& port = layer_.endport();
     return {.gid = port.gid(),
             .number = port.number,
-            .state = port.info.state(),
+            .state = loss_.check() ? port.info.state() : wire::PortState::down,
             .lid = port.info.lid(),
             .sm_lid = port.info.master_sm_lid(),
             .sm_sl = port.info.master_sm_sl()};
   }
 
+  void when_lost(const LossHandler& handler) override { loss_.set_handler(handler); }
+
  private:
+  struct Agent {
+    Receiver* receiver = nullptr;
+    std::unique_ptr<ReceiverAdapter> adapter;
+  };
+
+  void leave_layer() {
+    for (const auto& [id, agent] : agents_) layer_.unregister_agent(id);
+    if (std::exchange(is_sm_, false)) layer_.set_is_sm(false);
+  }
+
+  void on_removal() {
+    leave_layer();
+    loss_.report("the local port", agents_);
+  }
+
   MadLayer& layer_;
-  std::map<mad::AgentId, std::unique_ptr<ReceiverAdapter>> agents_;
+  std::map<mad::AgentId, Agent> agents_;
   bool is_sm_ = false;
+  mad::PortLoss loss_;
+  MadLayer::OpenFile file_;
 };
 
 }  // namespace

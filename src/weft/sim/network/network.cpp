@@ -182,4 +182,18 @@ ProbeResult Network::probe(const Probe& probe) {
   return result;
 }
 
+void Network::count_traffic(std::span<const PortRef> trail, std::uint64_t bytes) {
+  wire::Mtu mtu = wire::Mtu::bytes_4096;
+  for (const PortRef out : trail) mtu = std::min(mtu, port_info(out).neighbor_mtu());
+  const std::uint64_t packets = (bytes + bytes_in(mtu) - 1) / bytes_in(mtu);
+  for (const PortRef ref : trail) {
+    DevicePort& out = hardware_.port(ref);
+    for (Traffic* counted : {&out.sent, &out.peer->received}) {
+      counted->words += bytes / 4;
+      counted->packets += packets;
+      counted->unicast_packets += packets;
+    }
+  }
+}
+
 }  // namespace weft::sim

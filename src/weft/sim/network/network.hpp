@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "weft/fabric/forwarding_tables.hpp"
@@ -20,6 +21,13 @@
 
 namespace weft::sim {
 
+/// How a node's driver presents it to programs.
+struct Driver {
+  HostDevices devices;
+  unsigned reloads = 0;
+  bool is_loaded = true;
+};
+
 /// A simulated fabric. Nodes and ports keep the numbers that they have in the topology given.
 ///
 /// Links start in Init, with the topology's LIDs and no routes. Every port can do an MTU of 4096;
@@ -31,11 +39,20 @@ class Network final : private Transport::Listener {
   Network& operator=(const Network&) = delete;
 
   /// On an adapter's port or a switch's port 0. Each call stands for another process.
-  std::unique_ptr<mad::Port> open_port(PortRef endport) { return open_port_on(mad_layer(endport)); }
+  std::unique_ptr<mad::Port> open_port(PortRef endport);
   /// For those who need more of the kernel than mad::Port shows.
   MadLayer& mad_layer(PortRef endport);
   /// For what runs on hosts. In real time it gives way to the fabric.
   mad::Scheduler& host_scheduler() { return host_scheduler_; }
+  const NetworkOptions& options() const { return options_; }
+
+  // What programs on a node see of it.
+  Driver driver(NodeIndex node) const;
+  /// The ports that are open on the node are lost for good, IsSM clears, and an adapter's links
+  /// retrain. With `away` the node is also reset, and is off and has no device for that long.
+  void reload_driver(NodeIndex node, Duration away = {});
+  /// This reloads the driver.
+  void set_host_devices(NodeIndex node, const HostDevices& devices);
 
   // What the devices can do. These outlast a reboot.
   void set_caps(NodeIndex node, const DeviceCaps& caps) {
@@ -61,6 +78,8 @@ class Network final : private Transport::Listener {
   void tamper_with(NodeIndex node, Tamperer tamperer);
 
   ProbeResult probe(const Probe& probe);
+  /// Counts that many bytes, in full packets, at both ends of each link of a probe's trail.
+  void count_traffic(std::span<const PortRef> trail, std::uint64_t bytes);
 
   // Faults of cables. Each does nothing if there is nothing to do.
   void unlink(PortRef ref) { hardware_.unplug(hardware_.port(ref)); }
@@ -116,6 +135,8 @@ class Network final : private Transport::Listener {
   Hardware hardware_;
   SubnetAgents subnet_agents_;
   std::map<PortRef, MadLayer> mad_layers_;
+  std::map<NodeIndex, Driver> drivers_;  // those that have been reloaded
+  std::map<NodeIndex, mad::Timer> driver_returns_;
 };
 
 }  // namespace weft::sim

@@ -27,6 +27,15 @@ struct Impairment {
   Duration delay{};
 };
 
+/// The devices that programs see on a host, besides or in place of its plain adapter. The extra
+/// ones come first by name.
+struct HostDevices {
+  bool ethernet = false;        // a RoCE port that is Active
+  bool unmanaged_port = false;  // an adapter in Init, on another subnet
+  std::uint8_t functions = 0;   // virtual ones of the adapter, with IsSMDisabled and no SMPs
+  bool is_split = false;        // SMPs and other MADs are on separate devices, as on a ConnectX-8
+};
+
 struct NetworkOptions {
   std::uint64_t seed = 1;
   /// The share of MADs lost on the way, requests and responses alike.
@@ -44,6 +53,9 @@ struct NetworkOptions {
   /// As in newer kernels, an agent awaits at most 128 responses to SMPs, or 16 of the SA's class.
   /// Further requests wait in order, with no timer running.
   bool limits_requests = false;
+  /// How long a program under the preloaded library waits for each read of sysfs.
+  Duration sysfs_time{};
+  HostDevices host_devices;
 
   /// For links whose rate the topology does not give.
   wire::LinkRate default_rate{wire::LinkWidth::x4, wire::LinkSpeed::edr};

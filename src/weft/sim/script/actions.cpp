@@ -6,6 +6,7 @@
 #include "weft/base/suggestion.hpp"
 #include "weft/sim/script/arguments.hpp"
 #include "weft/sim/script/console.hpp"
+#include "weft/sim/script/host_actions.hpp"
 #include "weft/sim/script/reports.hpp"
 
 namespace weft::sim {
@@ -356,7 +357,13 @@ constexpr std::array kActionKinds = std::to_array<ActionKind>({
      "send a packet, and say where it went", probe_action},
     {"hosts", "[start [NODE] [ipv6] [paths=N] | stop [NODE]]",
      "behave like Linux with IPoIB, or say how that goes", hosts_action},
-    {"stats", "", "count MADs, Sets and clients", stats_action},
+    {"traffic", "NODE NODE AMOUNT|RATE | all AMOUNT|RATE | stop",
+     "show 10GB or 40Gb/s, say, in the port counters", traffic_action},
+    {"reload-driver", "NODE [TIME]", "end its open devices; stay away for TIME",
+     reload_driver_action},
+    {"devices", "NODE [ethernet] [init] [functions=N] [split]",
+     "give a host more devices, or the plain one", devices_action},
+    {"stats", "", "count MADs, Sets, clients and sysfs reads", stats_action},
 });
 
 std::string usage_of(const ActionKind& kind) {

@@ -160,6 +160,29 @@ ErrorCounter Arguments::counter() {
   return {};
 }
 
+Volume Arguments::volume() {
+  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"B", 1},
+                                                                              {"kB", 1e3},
+                                                                              {"MB", 1e6},
+                                                                              {"GB", 1e9},
+                                                                              {"TB", 1e12},
+                                                                              {"MB/s", 1e6},
+                                                                              {"GB/s", 1e9},
+                                                                              {"Mb/s", 1e6 / 8},
+                                                                              {"Gb/s", 1e9 / 8}});
+  constexpr double kMostBytes = 1e15;
+  const std::string text = word("the amount or rate");
+  const auto quantity = split_quantity(text);
+  for (const auto& [unit, bytes] : kUnits) {
+    if (!quantity || quantity->second != unit || quantity->first * bytes > kMostBytes) continue;
+    return {quantity->first * bytes, unit.ends_with("/s")};
+  }
+  reject(
+      {fmt::format("\"{}\" is not an amount such as 10GB, up to 1000TB, or a rate such as 40Gb/s",
+                   printable(text))});
+  return {};
+}
+
 NodeIndex Arguments::node() { return endport().node; }
 
 PortChoice Arguments::port() {

@@ -15,6 +15,12 @@ namespace weft::sim {
 /// "250ms", "1.5s", "2m" or "1h"; a bare number is seconds. At most a year.
 std::optional<Duration> parse_duration(std::string_view text);
 
+/// An amount of data, or a rate.
+struct Volume {
+  double bytes = 0;
+  bool is_per_second = false;
+};
+
 /// A port as an action names it. If it has no number, the cables decide when the action is taken.
 struct PortChoice {
   NodeIndex node = 0;
@@ -46,6 +52,8 @@ class Arguments {
   double share();
   wire::LinkRate rate();
   ErrorCounter counter();
+  /// "10GB" or "40Gb/s".
+  Volume volume();
 
   NodeIndex node();
   /// NODE PORT. The port may be left out of an adapter that has one cable.

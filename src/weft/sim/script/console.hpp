@@ -9,6 +9,7 @@
 
 #include "weft/base/line_reader.hpp"
 #include "weft/base/log.hpp"
+#include "weft/sim/hosts/flows.hpp"
 #include "weft/sim/hosts/linux_hosts.hpp"
 #include "weft/sim/network/network.hpp"
 #include "weft/sim/script/action.hpp"
@@ -36,6 +37,7 @@ struct Stage {
   std::map<PortRef, mad::Timer> flapping;
   /// Lines that the owner of the console adds to `stats`.
   std::function<std::string()> more_statistics;
+  Flows flows{network, scheduler};
 };
 
 /// Does to a network what a person types: the words of `weft sim do`, and scenario files.
