@@ -56,5 +56,42 @@ TEST(LocalPorts, OneThatCannotHostAManagerComesLast) {
   EXPECT_EQ(choose_port(ports, {.device = "mlx5_0"})->device, "mlx5_0");
 }
 
+TEST(LocalPorts, OnlyAManagerTakesAPortInInitBeforeAnActiveOne) {
+  std::vector ports{made_up_port("mlx5_0", 1, 0xA, true, true),
+                    made_up_port("mlx5_1", 1, 0xB, true, true)};
+  ports[0].status.state = wire::PortState::init;
+  ports[1].status.state = wire::PortState::active;
+  EXPECT_EQ(choose_port(ports, {})->device, "mlx5_1");
+  EXPECT_EQ(choose_port(ports, {.for_manager = true})->device, "mlx5_0");
+}
+
+TEST(LocalPorts, AManagerNeverTakesAVirtualFunction) {
+  std::vector ports{made_up_port("mlx5_0", 1, 0xA, true, false),
+                    made_up_port("mlx5_1", 1, 0xB, true, true)};
+  ports[1].is_sm_disabled = true;
+  EXPECT_EQ(choose_port(ports, {})->device, "mlx5_1");
+  EXPECT_FALSE(choose_port(ports, {.for_manager = true}));
+  EXPECT_TRUE(choose_port(ports, {.device = "mlx5_1", .for_manager = true})
+                  .error()
+                  .message.starts_with("mlx5_1 port 1 (0x000000000000000b) cannot host"));
+}
+
+TEST(LocalPorts, TheHalvesOfASplitPortArePairedByGuid) {
+  std::vector ports{
+      made_up_port("mlx5_0", 1, 0xA, true, true), made_up_port("mlx5_1", 1, 0xB, true, true),
+      made_up_port("smi0", 1, 0xB, true, false), made_up_port("smi0", 2, 0xB, true, true),
+      made_up_port("smi0", 3, 0xB, true, true)};
+  ports[0].is_sm_disabled = ports[1].is_sm_disabled = true;
+  const auto sides = [&](const PortChoice& choice) {
+    const LocalPort port = choose_port(ports, choice).value();
+    const PortName smps = port.smp_side.value();
+    return to_string(port) + ", " + smps.device + " port " + std::to_string(smps.number);
+  };
+  EXPECT_EQ(sides({}), "mlx5_1 port 1, smi0 port 2");
+  EXPECT_EQ(sides({.guid = Guid(0xB), .for_manager = true}), "mlx5_1 port 1, smi0 port 2");
+  EXPECT_EQ(sides({.device = "smi0", .number = 3}), "mlx5_1 port 1, smi0 port 3");
+  EXPECT_FALSE(choose_port(ports, {.device = "mlx5_0"})->smp_side);
+}
+
 }  // namespace
 }  // namespace weft::host

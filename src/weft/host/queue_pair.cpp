@@ -42,8 +42,7 @@ class OpenQueuePair final : public QueuePair {
   std::uint32_t number() const override { return queue_pair_->qp_num; }
   std::size_t max_datagram_size() const override { return device_.mtu(); }
   mad::PortStatus status() const override {
-    const auto port = read_local_port(device_.port().device, device_.port().status.number);
-    return port ? port->status : mad::PortStatus{};
+    return read_port_status(device_.port().name()).value_or(mad::PortStatus{});
   }
   Result<void> send(const mad::Address& to, wire::ByteSpan data) override;
   Result<void> set_keys(PKey p_key, std::uint32_t q_key) override;

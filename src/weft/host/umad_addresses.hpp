@@ -1,35 +1,22 @@
 #pragma once
 
+// Translates addresses for the kernel, which names P_Keys and local GIDs by their place in the
+// port's tables.
+
 #include <infiniband/umad.h>
 
-#include <vector>
-
-#include "weft/host/local_ports.hpp"
-#include "weft/mad/scheduler.hpp"
+#include "weft/host/port_tables.hpp"
 
 namespace weft::host {
 
-/// Translates addresses for the kernel, which names P_Keys and local GIDs by their place in the
-/// port's tables. The manager can change those, so they are read again when a second old.
-class UmadAddresses {
- public:
-  UmadAddresses(const mad::Scheduler& clock, LocalPort port);
+/// Fails only for what the tables lack. A response leaves by the very entry that its request came
+/// in by, even if the copy is out of date.
+Result<ib_mad_addr_t> to_kernel(const PortTables& tables, const mad::Address& address,
+                                bool is_response);
 
-  Result<ib_mad_addr_t> to_kernel(const mad::Address& address);
-  mad::Address from_kernel(const ib_mad_addr_t& address);
+/// Whether the address names an entry that is empty in the copy.
+bool is_news_to(const PortTables& tables, const ib_mad_addr_t& address);
 
-  /// Returns false if the port has gone.
-  bool refresh();
-  const LocalPort& port() const { return port_; }
-
- private:
-  void refresh_if_older(Duration age);
-  const std::vector<Gid>& gids();
-
-  const mad::Scheduler& clock_;
-  LocalPort port_;
-  TimePoint read_at_;
-  std::vector<Gid> gids_;  // read when first needed
-};
+mad::Address from_kernel(const PortTables& tables, const ib_mad_addr_t& address);
 
 }  // namespace weft::host

@@ -1,5 +1,6 @@
 #include "weft/host/umad_port.hpp"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
 #include <unistd.h>
@@ -12,11 +13,17 @@
 #include "weft/base/text.hpp"
 #include "weft/host/umad_addresses.hpp"
 #include "weft/host/umad_reader.hpp"
+#include "weft/mad/port_loss.hpp"
 #include "weft/wire/mad_class.hpp"
 #include "weft/wire/rmpp.hpp"
 
 namespace weft::host {
 namespace {
+
+/// A send fails at once for want of a P_Key or GID if the tables are no older than this.
+constexpr Duration kFreshTables = std::chrono::seconds(1);
+
+PortName smp_side_of(const LocalPort& port) { return port.smp_side.value_or(port.name()); }
 
 /// The kernel has one queue for each descriptor, and drops what overflows it. So SMPs have their
 /// own: behind a flood of SA requests, SMInfo would be late and switches would seem silent.
@@ -25,7 +32,8 @@ class OpenUmadPort final : public UmadPort, private UmadReader::Owner {
   /// ibsim's library gives the same descriptor twice.
   OpenUmadPort(EventLoop& loop, LocalPort local, int for_smps, int for_others)
       : loop_(loop),
-        addresses_(loop, std::move(local)),
+        tables_(loop, std::move(local)),
+        loss_(loop),
         for_smps_(for_smps),
         for_others_(for_others) {}
   OpenUmadPort(const OpenUmadPort&) = delete;
@@ -45,12 +53,15 @@ class OpenUmadPort final : public UmadPort, private UmadReader::Owner {
                     Duration response_wait) override;
   Result<void> set_is_sm(bool is_sm) override;
   bool has_rmpp() const override { return true; }
-  const LocalPort& local() const override { return addresses_.port(); }
+  const LocalPort& local() const override { return tables_.port(); }
+  mad::PortStatus last_status() const override { return local().status; }
+  void when_lost(const LossHandler& handler) override { loss_.set_handler(handler); }
 
   mad::PortStatus status() const override {
-    const bool present = addresses_.refresh();
-    mad::PortStatus status = local().status;
-    if (!present) status.state = wire::PortState::down;
+    if (loss_.check()) return tables_.read_status();
+    // What is in sysfs now is another device, even if it has the same name.
+    mad::PortStatus status = last_status();
+    status.state = wire::PortState::down;
     return status;
   }
 
@@ -66,11 +77,19 @@ class OpenUmadPort final : public UmadPort, private UmadReader::Owner {
   mad::AgentId id_of(int descriptor, std::uint32_t number) const {
     return mad::AgentId(2 * number + (descriptor == for_smps_ ? 0 : 1));
   }
+  Result<void> write(const Agent& sender, const ib_mad_addr_t& to, wire::ByteSpan packet,
+                     Duration response_wait);
+  void send_when_read(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
+                      Duration response_wait);
+  void deliver(mad::AgentId agent, const ib_mad_addr_t& from, wire::ByteSpan packet);
+  void note_traffic();
   void on_read(int descriptor, const ib_user_mad_t& header, wire::ByteSpan packet) override;
+  void on_removal() override { loss_.report(to_string(local()), agents_); }
   bool is_worth_waiting() const override;
 
   EventLoop& loop_;
-  mutable UmadAddresses addresses_;
+  mutable PortTables tables_;
+  mad::PortLoss loss_;
   int for_smps_;
   int for_others_;
   int issm_ = -1;
@@ -81,6 +100,7 @@ class OpenUmadPort final : public UmadPort, private UmadReader::Owner {
 
 Result<mad::AgentId> OpenUmadPort::register_agent(const mad::Registration& registration,
                                                   Receiver& receiver) {
+  if (!loss_.check()) return fail(loss_.check());
   umad_reg_attr wanted{
       .mgmt_class = static_cast<std::uint8_t>(registration.mgmt_class),
       .mgmt_class_version = registration.class_version,
@@ -95,6 +115,9 @@ Result<mad::AgentId> OpenUmadPort::register_agent(const mad::Registration& regis
     if (error == EINVAL && registration.methods.any()) {
       return fail("cannot serve class {:#04x} on {}: another program does; stop it first",
                   wanted.mgmt_class, to_string(local()));
+    }
+    if (descriptor == for_smps_ && descriptor != for_others_ && local().is_sm_disabled) {
+      return fail("{} carries no SMPs; choose another port", to_string(local()));
     }
     return fail("cannot use class {:#04x} on {}: {}", wanted.mgmt_class, to_string(local()),
                 std::strerror(error));
@@ -120,16 +143,46 @@ void OpenUmadPort::unregister_agent(mad::AgentId agent) {
 
 Result<void> OpenUmadPort::send(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
                                 Duration response_wait) {
-  const auto address = addresses_.to_kernel(to);
-  if (!address) return fail(address);
+  if (!loss_.check()) return loss_.check();
+  if (to.remote_qp != mad::kSmpQp) note_traffic();
+  const auto address =
+      to_kernel(tables_, to, wire::is_response(wire::decode<wire::MadHeader>(packet)));
+  if (address) return write(agents_.at(agent), *address, packet, response_wait);
+  const bool may_wait = tables_.is_in_doubt() || tables_.age() > kFreshTables;
+  tables_.note_miss();
+  if (!may_wait || !tables_.is_in_doubt()) return fail(address);
+  send_when_read(agent, to, packet, response_wait);
+  return {};
+}
+
+void OpenUmadPort::send_when_read(mad::AgentId agent, const mad::Address& to, wire::ByteSpan packet,
+                                  Duration response_wait) {
+  tables_.when_read([=, this, kept = std::vector(packet.begin(), packet.end())] {
+    const auto sender = agents_.find(agent);
+    if (sender == agents_.end()) return;
+    const auto header = wire::decode<wire::MadHeader>(kept);
+    const auto address = to_kernel(tables_, to, wire::is_response(header));
+    const Result<void> sent =
+        address ? write(sender->second, *address, kept, response_wait) : fail(address);
+    if (!sent && response_wait > Duration{})
+      sender->second.receiver->on_unsent(header, sent.error());
+  });
+}
+
+// A manager writes its own tables, and so sees each change. Others have to look now and then.
+void OpenUmadPort::note_traffic() {
+  if (issm_ < 0) tables_.refresh_if_old();
+}
+
+Result<void> OpenUmadPort::write(const Agent& sender, const ib_mad_addr_t& to,
+                                 wire::ByteSpan packet, Duration response_wait) {
   outgoing_.reserve(packet.size());
-  outgoing_.header() = {.addr = *address};
+  outgoing_.header() = {.addr = to};
   // GCC 12 makes a loop over single bytes of std::ranges::copy.
   std::copy(packet.begin(), packet.end(), outgoing_.packet());
 
   const auto wait_ms = std::min<std::int64_t>(
       std::chrono::ceil<std::chrono::milliseconds>(response_wait).count(), INT32_MAX);
-  const Agent& sender = agents_.at(agent);
   const bool segmented = sender.port_rmpp && wire::decode<wire::RmppHeader>(packet).active();
   const int status = umad_send(sender.descriptor, sender.number, &outgoing_.header(),
                                static_cast<int>(packet.size()), static_cast<int>(wait_ms),
@@ -145,9 +198,11 @@ Result<void> OpenUmadPort::send(mad::AgentId agent, const mad::Address& to, wire
 Result<void> OpenUmadPort::set_is_sm(bool is_sm) {
   if (!is_sm && issm_ >= 0) close(std::exchange(issm_, -1));
   if (!is_sm || issm_ >= 0) return {};
+  if (!loss_.check()) return loss_.check();
   std::array<char, 256> path{};
-  if (local().is_sm_disabled || umad_get_issm_path(local().device.c_str(), local().status.number,
-                                                   path.data(), path.size()) < 0) {
+  const PortName side = smp_side_of(local());
+  if (local().is_sm_disabled ||
+      umad_get_issm_path(side.device.c_str(), side.number, path.data(), path.size()) < 0) {
     return fail("{} cannot host a subnet manager; choose another port", to_string(local()));
   }
   issm_ = ::open(path.data(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
@@ -164,11 +219,31 @@ Result<void> OpenUmadPort::set_is_sm(bool is_sm) {
 void OpenUmadPort::on_read(int descriptor, const ib_user_mad_t& header, wire::ByteSpan packet) {
   const auto found = agents_.find(id_of(descriptor, header.agent_id));
   if (found == agents_.end()) return;
+  const auto mad = wire::decode<wire::MadHeader>(packet);
   if (header.status != 0) {
-    found->second.receiver->on_no_response(wire::decode<wire::MadHeader>(packet));
-  } else {
-    found->second.receiver->on_packet(addresses_.from_kernel(header.addr), packet);
+    // A standby asks the master's SA, and does not see what that master writes here.
+    if (mad.mgmt_class() == wire::MgmtClass::sa && mad.method() != wire::Method::report) {
+      tables_.refresh_if_old();
+    }
+    return found->second.receiver->on_no_response(mad);
   }
+  if (wire::is_smp(mad.mgmt_class())) {
+    if (wire::is_response(mad)) {
+      tables_.note_smp_reply(Lid(be16toh(header.addr.lid)), wire::decode<wire::Smp>(packet));
+    }
+    return deliver(found->first, header.addr, packet);
+  }
+  note_traffic();
+  if (is_news_to(tables_, header.addr)) tables_.note_miss();
+  if (!tables_.is_in_doubt()) return deliver(found->first, header.addr, packet);
+  tables_.when_read(
+      [this, agent = found->first, from = header.addr,
+       kept = std::vector(packet.begin(), packet.end())] { deliver(agent, from, kept); });
+}
+
+void OpenUmadPort::deliver(mad::AgentId agent, const ib_mad_addr_t& from, wire::ByteSpan packet) {
+  const auto found = agents_.find(agent);
+  if (found != agents_.end()) found->second.receiver->on_packet(from_kernel(tables_, from), packet);
 }
 
 // A manager's packets come in runs. But the wait is on one descriptor, so no other may be in use.
@@ -177,9 +252,9 @@ bool OpenUmadPort::is_worth_waiting() const {
   return issm_ >= 0 && (readers_.size() == 1 || std::ranges::none_of(readers_, is_awaiting));
 }
 
-Result<int> open_descriptor(const LocalPort& local) {
+Result<int> open_descriptor(const LocalPort& local, const PortName& side) {
   errno = 0;
-  const int descriptor = umad_open_port(local.device.c_str(), local.status.number);
+  const int descriptor = umad_open_port(side.device.c_str(), side.number);
   const int error = errno;
   if (descriptor < 0 && (error == EACCES || error == EPERM)) {
     return fail("no permission to open {}; run as root, or grant access to /dev/infiniband/umad*",
@@ -202,9 +277,9 @@ Result<int> open_descriptor(const LocalPort& local) {
 Result<std::unique_ptr<UmadPort>> UmadPort::open(EventLoop& loop, const PortChoice& choice) {
   auto local = choose_port(list_local_ports(), choice);
   if (!local) return fail(local);
-  const Result<int> for_smps = open_descriptor(*local);
+  const Result<int> for_smps = open_descriptor(*local, smp_side_of(*local));
   if (!for_smps) return fail(for_smps);
-  const Result<int> for_others = open_descriptor(*local);
+  const Result<int> for_others = open_descriptor(*local, local->name());
   if (!for_others) {
     umad_close_port(*for_smps);
     return fail(for_others);

@@ -64,8 +64,10 @@ void UmadReader::receive() {
   const auto again = [this] { receive(); };
   if (result >= 0) {
     next_look_.start({}, again);
+  } else if (result == -EIO || result == -ENODEV) {
+    owner_.on_removal();  // Linux never revives such a descriptor, even if the device comes back
   } else if (result != -EAGAIN && result != -EINTR) {
-    next_look_.start(kPauseAfterError, again);  // the device has gone, and status() says so
+    next_look_.start(kPauseAfterError, again);
   } else if (count > 0 && awaited_ >= kBusyRequests) {
     next_look_.start(kGatherTimeEach * std::min(awaited_, kMostGathered), again);
   } else if (count > 0 && owner_.is_worth_waiting()) {

@@ -12,6 +12,8 @@ class UmadReader {
   class Owner {
    public:
     virtual void on_read(int descriptor, const ib_user_mad_t& header, wire::ByteSpan packet) = 0;
+    /// The device was removed, and the reader has stopped.
+    virtual void on_removal() = 0;
     /// Whether the next packet is likely enough to hold up the loop for a moment.
     virtual bool is_worth_waiting() const = 0;
 
