@@ -24,9 +24,13 @@ expect_status 0 weft sim run fat-tree:radix=4,pods=4 -- bash -c 'ibstat; printen
 expect_text out 'State: Active'
 expect_text out "^$scratch/root/usr/lib/.*libweft-shim.so"
 
-sed "s|=weft |=$scratch/root/usr/bin/weft |" root/lib/systemd/system/weft.service >weft.service
-MANPATH=root/usr/share/man expect_status 0 systemd-analyze verify ./weft.service
-expect_no_text err weft.service
+for unit in weft.service weft@.service; do
+  sed "s|=weft |=$scratch/root/usr/bin/weft |" root/lib/systemd/system/$unit >$unit
+  MANPATH=root/usr/share/man expect_status 0 systemd-analyze verify ./${unit/@/@0x101}
+  expect_no_text err 'weft.*service'
+done
+confinement() { sed -n '/^StateDirectoryMode/,$p' "$1"; }
+expect_equal "$(confinement weft@.service)" "$(confinement weft.service)" "the two units' confinement"
 
 MANWIDTH=200 expect_status 0 man --warnings -M root/usr/share/man weft-sm
 expect_no_text err warning

@@ -89,3 +89,38 @@ Switch 8 "S-0000000000000b00" # "right" base port 0 lid 11 lmc 0
 [8] "S-0000000000000a00"[8] # "left" lid 10 4xFDR10
 END
 }
+
+# A host with a subnet on each of its ports, and on each subnet one switch and one more host.
+write_two_subnets() {
+  cat <<'END'
+caguid=0x100
+Ca 2 "H-0000000000000100" # "both"
+[1](101) "S-0000000000000a00"[1]
+[2](102) "S-0000000000000b00"[1]
+
+caguid=0x200
+Ca 1 "H-0000000000000200" # "compute"
+[1](201) "S-0000000000000a00"[2]
+
+caguid=0x300
+Ca 1 "H-0000000000000300" # "storage"
+[1](301) "S-0000000000000b00"[2]
+
+switchguid=0xa00
+Switch 4 "S-0000000000000a00" # "first"
+[1] "H-0000000000000100"[1](101)
+[2] "H-0000000000000200"[1](201)
+
+switchguid=0xb00
+Switch 4 "S-0000000000000b00" # "second"
+[1] "H-0000000000000100"[2](102)
+[2] "H-0000000000000300"[1](301)
+END
+}
+
+build_ask_manager() {
+  cc -o ask_manager "$project/tests/system/ask_manager.c" -libumad
+}
+
+# has_lines FILE PATTERN COUNT: at least that many.
+has_lines() { (($(grep -acE -- "$2" "$1") >= $3)); }

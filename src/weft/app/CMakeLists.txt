@@ -24,8 +24,9 @@ if(libsystemd_FOUND)
   set_source_files_properties(process/service.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_HAS_SYSTEMD)
   target_link_libraries(weft PRIVATE PkgConfig::libsystemd)
   # Without libsystemd the unit would wait in vain for the program to say that it is ready.
-  install(FILES ${PROJECT_SOURCE_DIR}/packaging/weft.service DESTINATION lib/systemd/system
-          COMPONENT program)
+  install(FILES ${PROJECT_SOURCE_DIR}/packaging/weft.service
+                ${PROJECT_SOURCE_DIR}/packaging/weft@.service
+          DESTINATION lib/systemd/system COMPONENT program)
 endif()
 
 # `weft sim exec` looks for the preloaded library beside the program, then where it is installed.

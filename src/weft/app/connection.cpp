@@ -26,6 +26,13 @@ Result<PortRef> simulated_endport(const Topology& topology, const std::string& n
 
 }  // namespace
 
+Result<Guid> parse_port_guid(const std::string& text) {
+  const auto guid =
+      parse_number(text.starts_with("0x") || text.starts_with("0X") ? text : "0x" + text);
+  if (!guid) return fail("\"{}\" is no port GUID; 'ibstat -p' lists them", printable(text));
+  return Guid(*guid);
+}
+
 Result<std::unique_ptr<Connection>> Connection::open(const ConnectionOptions& options, Pace pace) {
   const bool simulated = !options.sim.empty();
   std::unique_ptr<Connection> connection(new Connection);
@@ -33,19 +40,20 @@ Result<std::unique_ptr<Connection>> Connection::open(const ConnectionOptions& op
   auto opened = simulated ? connection->open_simulated(options) : connection->open_local(options);
   if (opened && !options.capture.empty()) opened = connection->start_capture(options.capture);
   if (!opened) return fail(opened);
+  connection->port_->when_lost([self = connection.get()](const Error& why) {
+    self->loss_ = why;
+    self->stop();
+  });
   return connection;
 }
 
 Result<void> Connection::open_local(const ConnectionOptions& options) {
-  host::PortChoice choice{.device = options.device, .number = options.port};
+  host::PortChoice choice{
+      .device = options.device, .number = options.port, .for_manager = options.for_manager};
   if (!options.guid.empty()) {
-    // As OpenSM reads it: hexadecimal with or without "0x", and 0 for any port.
-    const auto guid = parse_number(options.guid.starts_with("0x") || options.guid.starts_with("0X")
-                                       ? options.guid
-                                       : "0x" + options.guid);
-    if (!guid)
-      return fail("\"{}\" is no port GUID; 'ibstat -p' lists them", printable(options.guid));
-    choice.guid = Guid(*guid);
+    const Result<Guid> guid = parse_port_guid(options.guid);
+    if (!guid) return fail(guid);
+    choice.guid = *guid;
   }
   auto port = host::UmadPort::open(*loop_, choice);
   if (!port) return fail(port);

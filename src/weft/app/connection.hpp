@@ -16,6 +16,7 @@ struct ConnectionOptions {
   std::string guid;
   std::string device;
   std::optional<unsigned> port;
+  bool for_manager = false;
 
   std::string sim;  // a fabric file or shape
   std::string node;
@@ -24,6 +25,9 @@ struct ConnectionOptions {
 
   std::string capture;
 };
+
+/// As OpenSM reads it: hexadecimal with or without "0x", and 0 for any port.
+Result<Guid> parse_port_guid(const std::string& text);
 
 /// A simulated fabric runs in virtual time for a command that ends by itself, and in real time for
 /// one that stays up.
@@ -40,6 +44,8 @@ class Connection {
   /// Only in real time.
   host::EventLoop& loop() { return *loop_; }
   mad::Port& port() { return capturing_port_ ? *capturing_port_ : *port_; }
+  /// Why the port is of no more use. Its loss also ends run().
+  const std::optional<Error>& loss() const { return loss_; }
   /// Null unless the fabric is simulated in this process.
   sim::Network* simulated_network() { return network_.get(); }
   /// For messages: "mlx5_0 port 1", or the simulated node.
@@ -67,6 +73,7 @@ class Connection {
   std::unique_ptr<sim::Network> network_;
   std::unique_ptr<mad::Port> port_;
   std::string port_name_;
+  std::optional<Error> loss_;
   std::unique_ptr<CaptureFile> capture_file_;
   std::optional<mad::CapturingPort> capturing_port_;
 };

@@ -136,9 +136,10 @@ std::vector<Finding> judge_reload(const ReloadState& reload) {
 
 /// The same finding may change its words, as a count rises.
 auto identity_of(const Finding& finding) {
-  const bool is_fault = finding.kind == FindingKind::manager_fault;
+  const bool is_known_by_text =
+      finding.kind == FindingKind::manager_fault || finding.kind == FindingKind::unmanaged_port;
   return std::tuple(finding.kind, finding.where.place,
-                    is_fault ? std::string_view(finding.text) : std::string_view());
+                    is_known_by_text ? std::string_view(finding.text) : std::string_view());
 }
 
 bool has_event_of_its_own(FindingKind kind) {
@@ -300,6 +301,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   append(findings, diag::judge_counters(chart, *view.counters, from.now, *from.excuses));
   append(findings, from.violations.judge(chart, from.now, from.excuses->managers));
   append(findings, judge_reload(view.reload));
+  append(findings, judge_unmanaged_ports(from.unmanaged_ports, view));
   follow_findings(findings, findings_before(previous, view), from.wall_time, work);
   std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);
   view.findings = std::make_shared<const View::Findings>(std::move(findings));

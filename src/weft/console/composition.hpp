@@ -7,6 +7,7 @@
 #include "weft/console/board.hpp"
 #include "weft/console/key_violations.hpp"
 #include "weft/console/standby_watch.hpp"
+#include "weft/console/unmanaged_ports.hpp"
 #include "weft/sm/plan/plan.hpp"
 
 namespace weft::console {
@@ -38,6 +39,7 @@ struct Ingredients {
   std::shared_ptr<const std::vector<policy::Grant>> first_grants;
   std::shared_ptr<const diag::Excuses> excuses = std::make_shared<const diag::Excuses>();
   KeyViolations violations;
+  std::vector<UnmanagedPort> unmanaged_ports;
   TimePoint now;
   double wall_time = 0;
 

@@ -49,7 +49,7 @@ Console::Console(sm::Manager& manager, const sm::Surroundings& surroundings, Con
       log_(surroundings.log),
       storage_(surroundings.storage),
       options_(std::move(options)),
-      own_guid_(surroundings.port.status().gid.guid),
+      own_guid_(surroundings.port.last_status().gid.guid),
       board_(std::make_shared<Board>(View{.started = options_.wall_clock()})),
       composer_(std::make_shared<Composer>(load_cut_off_hosts(*storage_.journal(), log_))),
       compose_timer_(scheduler_),
@@ -73,6 +73,12 @@ void Console::set_names(diag::NodeNames names) {
 void Console::note_reload(const Result<void>& outcome, std::vector<std::string> awaiting_restart) {
   ingredients_.reload = {std::move(awaiting_restart),
                          outcome ? "" : inert_line(outcome.error().message)};
+  request_view();
+}
+
+void Console::note_unmanaged_ports(std::vector<UnmanagedPort> ports) {
+  if (ports == ingredients_.unmanaged_ports) return;
+  ingredients_.unmanaged_ports = std::move(ports);
   request_view();
 }
 

@@ -39,6 +39,9 @@ class Console final : public sm::Observer {
   /// What has come of a reload, whoever asked for it.
   void note_reload(const Result<void>& outcome, std::vector<std::string> awaiting_restart);
 
+  /// What a look at the ports of this machine has found.
+  void note_unmanaged_ports(std::vector<UnmanagedPort> ports);
+
   /// Makes an event of something that was logged.
   void remark(Severity severity, std::string_view line);
 

@@ -13,10 +13,10 @@ std::string_view name_of(Gravity gravity) {
 
 std::string_view name_of(FindingKind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"manager_fault", "switch_down", "link_down", "host_down", "link_unused", "drained",
-       "drained_in_use", "slow_link", "link_errors", "old_errors", "congestion", "no_counters",
-       "isolated_host", "odd_partition", "unknown_member", "key_violation", "restart_needed",
-       "reload_failed", "no_standby"});
+      {"manager_fault", "switch_down",    "link_down",     "host_down",     "link_unused",
+       "drained",       "drained_in_use", "slow_link",     "link_errors",   "old_errors",
+       "congestion",    "no_counters",    "isolated_host", "odd_partition", "unknown_member",
+       "key_violation", "restart_needed", "reload_failed", "no_standby",    "unmanaged_port"});
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

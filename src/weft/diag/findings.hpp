@@ -39,6 +39,7 @@ enum class FindingKind : std::uint8_t {
   restart_needed,
   reload_failed,
   no_standby,
+  unmanaged_port,
 };
 
 std::string_view name_of(FindingKind kind);

@@ -113,6 +113,10 @@ void remove_socket_in(const std::string& folder) {
   unlinkat(open_folder(folder).get(), kSocketName, 0);
 }
 
+bool has_socket_in(const std::string& folder) {
+  return faccessat(open_folder(folder).get(), kSocketName, F_OK, 0) == 0;
+}
+
 Result<Descriptor> connect_in(const std::string& folder) {
   Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const Descriptor place = open_folder(folder);

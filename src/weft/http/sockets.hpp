@@ -41,6 +41,8 @@ Result<void> check_address(std::string_view address);
 /// the caller must hold the folder's lock. The folder's path may be of any length.
 Result<Descriptor> listen_in(const std::string& folder);
 void remove_socket_in(const std::string& folder);
+/// A manager that has crashed leaves it behind.
+bool has_socket_in(const std::string& folder);
 Result<Descriptor> connect_in(const std::string& folder);
 
 }  // namespace weft::http

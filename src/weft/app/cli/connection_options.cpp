@@ -8,7 +8,9 @@ CLI::Option* add_loss_option(CLI::App& command, double& loss) {
 }
 
 void add_connection_options(CLI::App& command, ConnectionOptions& options) {
-  const std::string local = "Local port (default: the first InfiniBand port with a link)";
+  const std::string local = command.get_name() == "sm"
+                                ? "Local port (default: as last time, or the first with a link)"
+                                : "Local port (default: the first that is Active, or has a link)";
   CLI::Option* guid =
       add_value(command, "-g,--guid", "GUID", options.guid, "The port with this GUID")
           ->group(local);

@@ -24,7 +24,10 @@ OpsCommand add_ops_command(CommandLine& line, const std::string& name, const std
   OpsOptions& options = line.bind(app, run_ops);
   options.topic = name;
   add_name(app, "--state-dir", "DIR", options.state_dir,
-           std::string("The manager's state folder (default: ") + kDefaultStateDir + ")");
+           std::string("The manager's state folder (default: ") + kDefaultStateDir +
+               ", or a port's own)");
+  add_name(app, "-g,--guid", "GUID", options.guid, "Of several managers, the one on this port")
+      ->excludes("--state-dir");
   if (name != "slurm") app.add_flag("--json", options.json, "Answer in JSON");
   app.footer(footer);
   return {app, options};

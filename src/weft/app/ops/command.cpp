@@ -1,22 +1,42 @@
 #include "weft/app/ops/command.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <thread>
 
+#include "weft/app/connection.hpp"
+#include "weft/app/ops/managers.hpp"
 #include "weft/app/sim/preload.hpp"
+#include "weft/app/sm/port_note.hpp"
 #include "weft/base/text.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/http/client.hpp"
+#include "weft/http/sockets.hpp"
 
 namespace weft::app {
 namespace {
 
 constexpr std::chrono::milliseconds kFollowInterval{250};
 
-std::string folder_to_ask(const OpsOptions& options) {
-  return options.state_dir.empty() ? default_state_folder() : options.state_dir;
+Result<std::vector<KnownManager>> managers_to_ask(const OpsOptions& options) {
+  if (!options.state_dir.empty()) return std::vector{KnownManager{options.state_dir}};
+  const std::string usual = default_state_folder();
+  if (usual.empty()) {
+    return fail(
+        "under this simulator a manager has no default folder: give it and this command the same "
+        "--state-dir");
+  }
+  if (options.guid.empty()) return find_managers(usual);
+  return parse_port_guid(options.guid)
+      .and_then([&](Guid port) { return find_manager_on(port, usual); })
+      .map([](const KnownManager& manager) { return std::vector{manager}; });
+}
+
+std::string option_naming(const KnownManager& manager) {
+  return manager.port ? fmt::format("--guid {}", manager.port)
+                      : "--state-dir " + printable(manager.folder);
 }
 
 console::Request request_for(const OpsOptions& options) {
@@ -51,12 +71,12 @@ Outcome conclude(const OpsOptions& options, const Result<http::Reply>& reply) {
   return reply->shows_fault ? ExitStatus::fabric_fault : ExitStatus::fine;
 }
 
-Outcome follow_events(const OpsOptions& options) {
+Outcome follow_events(const OpsOptions& options, const std::string& folder) {
   console::Request request = request_for(options);
   for (std::uint64_t seen = 0;; std::this_thread::sleep_for(kFollowInterval)) {
     std::string batch;
-    const auto reply = http::ask_manager(folder_to_ask(options), request,
-                                         [&](std::string_view piece) { batch += piece; });
+    const auto reply =
+        http::ask_manager(folder, request, [&](std::string_view piece) { batch += piece; });
     if (reply && reply->last_event > seen) print_piece(batch);
     if (Outcome outcome = conclude(options, reply); outcome != ExitStatus::fine) return outcome;
     // The numbers begin again if the manager has restarted.
@@ -66,17 +86,39 @@ Outcome follow_events(const OpsOptions& options) {
   }
 }
 
+Outcome ask_one(const OpsOptions& options, const std::string& folder) {
+  if (const auto note = read_port_note(folder);
+      note && note->is_awaited && !http::has_socket_in(folder)) {
+    return fail("the manager of {} has lost its port, {}. Check the adapter and its driver.",
+                folder, note->guid);
+  }
+  if (options.follow) return follow_events(options, folder);
+  return conclude(options, http::ask_manager(folder, request_for(options), print_piece));
+}
+
+ExitStatus show_each(const OpsOptions& options, const std::vector<KnownManager>& managers) {
+  ExitStatus worst = ExitStatus::fine;
+  for (std::string_view gap; const KnownManager& manager : managers) {
+    fmt::print("{}The manager with {}:\n", std::exchange(gap, "\n"), option_naming(manager));
+    const Outcome outcome = ask_one(options, manager.folder);
+    if (!outcome) fmt::print("NO ANSWER: {}\n", outcome.error().message);
+    worst = std::max(worst, outcome.value_or(ExitStatus::bad_input));
+  }
+  return worst;
+}
+
 }  // namespace
 
 Outcome run_ops(const OpsOptions& options) {
-  if (folder_to_ask(options).empty()) {
-    return fail(
-        "under this simulator a manager has no default folder: give it and this command the same "
-        "--state-dir");
+  const auto managers = managers_to_ask(options);
+  if (!managers) return fail(managers);
+  if (managers->size() == 1) return ask_one(options, managers->front().folder);
+  if (options.topic == "status" && !options.json) return show_each(options, *managers);
+  std::string choices;
+  for (const KnownManager& manager : *managers) {
+    choices += (choices.empty() ? "" : " or ") + option_naming(manager);
   }
-  if (options.follow) return follow_events(options);
-  return conclude(options,
-                  http::ask_manager(folder_to_ask(options), request_for(options), print_piece));
+  return fail("this machine has {} managers. Choose one with {}.", managers->size(), choices);
 }
 
 }  // namespace weft::app

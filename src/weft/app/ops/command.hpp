@@ -12,6 +12,7 @@ struct OpsOptions {
   std::string topic;  // the last part of its path in the API
   bool is_command = false;
   std::string state_dir;
+  std::string guid;  // of the manager's port
   bool json = false;
 
   std::optional<std::string> node;

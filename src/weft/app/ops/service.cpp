@@ -7,6 +7,7 @@
 
 #include "weft/console/command_report.hpp"
 #include "weft/console/questions.hpp"
+#include "weft/host/local_ports.hpp"
 #include "weft/web/assets.hpp"
 
 namespace weft::app {
@@ -14,6 +15,20 @@ namespace {
 
 constexpr std::chrono::seconds kPatienceWithQuestions{10};
 constexpr std::chrono::seconds kPatienceWithCommands{300};
+constexpr std::chrono::seconds kLeastTimeBetweenLooks{10};
+
+bool asks_for(const console::Request& request, std::string_view topic) {
+  return request.path == fmt::format("{}{}", console::kApiPath, topic);
+}
+
+/// It reads sysfs, so it is not for the loop's thread.
+std::vector<console::UnmanagedPort> find_unmanaged_ports() {
+  std::vector<console::UnmanagedPort> found;
+  for (const host::LocalPort& port : host::list_unmanaged_ports()) {
+    found.push_back({port.status.gid.guid, to_string(port)});
+  }
+  return found;
+}
 
 http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags) {
   http::HostNames hosts{web.is_loopback, flags.http_hosts};
@@ -31,8 +46,8 @@ http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags
 Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags,
                                                      const std::string& state_folder,
                                                      daemon::Daemon& daemon,
-                                                     host::EventLoop& loop) {
-  std::unique_ptr<OpsService> service(new OpsService(state_folder, daemon, loop));
+                                                     Connection& connection) {
+  std::unique_ptr<OpsService> service(new OpsService(state_folder, daemon, connection));
   if (const auto served = service->serve_readers(flags); !served) return fail(served);
   service->serve_owner();
   return service;
@@ -49,7 +64,8 @@ Result<void> OpsService::serve_readers(const OpsFlags& flags) {
   if (flags.http.empty()) return {};
   auto web = http::listen_on(flags.http);
   if (!web) return fail(web);
-  const auto answer = [&board = console_.board()](const console::Request& request) {
+  const auto answer = [this, &board = console_.board()](const console::Request& request) {
+    if (asks_for(request, "status") || request.path == "/metrics") look_at_ports_soon();
     const auto asset = web::find_asset(request.path);
     if (!asset) return answer_question(board, request);
     return console::Answer{console::Code::ok, asset->content_type,
@@ -82,11 +98,14 @@ console::Answer OpsService::answer_owner(const console::Request& request) {
   using console::Code;
   std::unique_lock turn(command_mutex_, std::defer_lock);
   if (request.method == "POST") turn.lock();
-  const bool wants_groups = request.path == fmt::format("{}groups", console::kApiPath);
+  const bool wants_groups = asks_for(request, "groups");
   const auto groups = std::make_shared<fabric::MulticastGroups>();
+  std::optional<std::vector<console::UnmanagedPort>> unmanaged;
+  if (has_local_ports_ && asks_for(request, "status")) unmanaged = find_unmanaged_ports();
   // Passing through the loop also shows that it is alive.
   const auto current = run_on_loop(
-      [this, wants_groups, groups](const console::OnOutcome& done) {
+      [this, wants_groups, groups, unmanaged](const console::OnOutcome& done) {
+        if (unmanaged) console_.note_unmanaged_ports(*unmanaged);
         if (wants_groups) *groups = daemon_.administration().groups().snapshot();
         console_.when_current([done] { done({}); });
       },
@@ -105,6 +124,17 @@ console::Answer OpsService::answer_owner(const console::Request& request) {
       kPatienceWithCommands);
   if (!outcome) return refusal(request, Code::bad_request, outcome.error().message);
   return report_command(*console_.board().view(), *command, request);
+}
+
+void OpsService::look_at_ports_soon() {
+  if (!has_local_ports_ || loop_.now() < next_look_) return;
+  next_look_ = loop_.now() + kLeastTimeBetweenLooks;
+  loop_.post(lifetime_.guard([this] {
+    const auto found = std::make_shared<std::vector<console::UnmanagedPort>>();
+    loop_.run_in_background(
+        [found] { *found = find_unmanaged_ports(); },
+        lifetime_.guard([this, found] { console_.note_unmanaged_ports(*found); }));
+  }));
 }
 
 Result<void> OpsService::run_on_loop(const LoopWork& work, std::chrono::seconds patience) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "weft/app/sm/command.hpp"
+#include "weft/base/lifetime.hpp"
 #include "weft/daemon/daemon.hpp"
 #include "weft/host/event_loop.hpp"
 #include "weft/http/server.hpp"
@@ -20,24 +21,33 @@ class OpsService {
   /// `state_folder` is locked; or empty, for no socket.
   static Result<std::unique_ptr<OpsService>> open(const OpsFlags& flags,
                                                   const std::string& state_folder,
-                                                  daemon::Daemon& daemon, host::EventLoop& loop);
+                                                  daemon::Daemon& daemon, Connection& connection);
   ~OpsService();
 
  private:
   using LoopWork = std::function<void(console::OnOutcome)>;
 
-  OpsService(std::string state_folder, daemon::Daemon& daemon, host::EventLoop& loop)
-      : state_folder_(std::move(state_folder)), daemon_(daemon), loop_(loop) {}
+  OpsService(std::string state_folder, daemon::Daemon& daemon, Connection& connection)
+      : state_folder_(std::move(state_folder)),
+        daemon_(daemon),
+        loop_(connection.loop()),
+        has_local_ports_(connection.simulated_network() == nullptr) {}
 
   Result<void> serve_readers(const OpsFlags& flags);
   void serve_owner();
   console::Answer answer_owner(const console::Request& request);
+  /// Nothing polls sysfs: the machine's other ports are looked at when somebody asks for the
+  /// status.
+  void look_at_ports_soon();
   Result<void> run_on_loop(const LoopWork& work, std::chrono::seconds patience);
 
   std::string state_folder_;
   daemon::Daemon& daemon_;
   host::EventLoop& loop_;
   console::Console& console_ = daemon_.console();
+  bool has_local_ports_;
+  TimePoint next_look_;  // of the readers' thread
+  Lifetime lifetime_;
 
   // A command is judged by what the one before it has left.
   std::mutex command_mutex_;

@@ -117,6 +117,12 @@ void Service::announce_ready(mad::Timer& heartbeat) {
   close(std::exchange(parent_, -1));
 }
 
+std::optional<Duration> Service::announce_port_loss() {
+  tell_systemd("STATUS=The port has gone; waiting for it");
+  const Duration limit = watchdog_limit();
+  return limit > Duration() ? std::optional(limit / 2) : std::nullopt;
+}
+
 void Service::on_sweep(const sm::SweepReport& report) {
   tell_systemd(fmt::format("STATUS={}; {} open", status_after(report.outcome),
                            count_of(report.faults.size(), "fault")));

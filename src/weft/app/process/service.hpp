@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "weft/base/result.hpp"
@@ -22,6 +23,10 @@ class Service final : public sm::Observer {
 
   /// Says that the start has succeeded. systemd's watchdog is fed while `heartbeat` lives.
   void announce_ready(mad::Timer& heartbeat);
+
+  /// Says that the manager waits for its port. Returns how long it may, before the watchdog that
+  /// nothing feeds meanwhile would have it killed.
+  static std::optional<Duration> announce_port_loss();
 
   void on_sweep(const sm::SweepReport& report) override;
 

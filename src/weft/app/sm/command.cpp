@@ -15,6 +15,8 @@
 #include "weft/app/sim/scenario.hpp"
 #include "weft/app/sm/dry_run.hpp"
 #include "weft/app/sm/dumps.hpp"
+#include "weft/app/sm/own_port.hpp"
+#include "weft/app/sm/port_note.hpp"
 #include "weft/app/sm/summary.hpp"
 #include "weft/daemon/daemon.hpp"
 #include "weft/store/sqlite_store.hpp"
@@ -30,6 +32,7 @@ SmOptions with_defaults(SmOptions options, const Site& site) {
   if (file.guid && place.guid.empty() && place.device.empty() && place.sim.empty()) {
     place.guid = fmt::format("{}", file.guid);
   }
+  place.for_manager = true;
   if (options.log_file.empty()) options.log_file = site.log_file();
   if (options.log_file.empty() && options.in_background && !site.is_simulated()) {
     options.log_file = "/var/log/weft.log";
@@ -131,8 +134,21 @@ Result<std::unique_ptr<daemon::Daemon>> open_daemon(const SmOptions& options, co
        .counter_interval = std::chrono::seconds(options.ops.counter_seconds)});
 }
 
-Outcome manage(const SmOptions& options, const Site& site, Service& service) {
-  DaemonLog log;
+void note_port(const SmOptions& options, const PortNote& note, Log& log) {
+  if (options.state_dir.empty() || !options.connection.sim.empty()) return;
+  if (const auto written = write_port_note(options.state_dir, note); !written) {
+    log.warning("A restart may choose another port: {}", written.error().message);
+  }
+}
+
+/// How one turn on an open port has ended.
+struct Ending {
+  ExitStatus status = ExitStatus::fine;
+  Guid lost_port;  // if it is worth waiting for
+};
+
+Result<Ending> manage(const SmOptions& options, const Site& site, Service& service,
+                      DaemonLog& log) {
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
   note_routing_engine(options, site, log);
   // Declared first because it must outlast the connection's background work.
@@ -156,18 +172,61 @@ Outcome manage(const SmOptions& options, const Site& site, Service& service) {
   const auto scenario = load_scenario(options, connection, daemon.manager(), log);
   if (!scenario) return fail(scenario);
   Result<std::unique_ptr<OpsService>> ops;
-  if (!options.once)
-    ops = OpsService::open(options.ops, options.state_dir, daemon, connection.loop());
+  if (!options.once) ops = OpsService::open(options.ops, options.state_dir, daemon, connection);
   if (!ops) return fail(ops);
   handle_signals(options, connection, daemon, log);
 
+  const Guid own_port = connection.port().last_status().gid.guid;
+  note_port(options, {own_port}, log);
   log.info("Managing from {}.", connection.port_name());
   mad::Timer heartbeat(connection.scheduler());
   service.announce_ready(heartbeat);
   connection.run();
   daemon.flush();
-  if (*scenario && (*scenario)->gave_up()) return ExitStatus::fabric_fault;
-  return options.once ? announcer.status() : ExitStatus::fine;
+  if (connection.loss()) {
+    const bool waits = !options.once && !connection.simulated_network();
+    log.error("Not managing: {}.{}", connection.loss()->message, waits ? " Waiting for it." : "");
+    note_port(options, {own_port, true}, log);
+    return Ending{ExitStatus::fabric_fault, waits ? own_port : Guid()};
+  }
+  if (*scenario && (*scenario)->gave_up()) return Ending{ExitStatus::fabric_fault};
+  return Ending{options.once ? announcer.status() : ExitStatus::fine};
+}
+
+Result<Site> load_site(const SmOptions& flags) {
+  return Site::load(flags.policy, flags.ops.node_name_map, !flags.connection.sim.empty());
+}
+
+/// As a restart would. The files are read again, lest a reload since the start be undone.
+Result<Ending> manage_again(const SmOptions& flags, Guid port, Service& service, DaemonLog& log) {
+  const auto site = load_site(flags);
+  if (!site) return fail(site);
+  SmOptions options = with_defaults(flags, *site);
+  options.connection.guid = fmt::format("{}", port);
+  // The device may have come back under another name.
+  options.connection.device.clear();
+  options.connection.port.reset();
+  // Opening it again would empty the capture that shows the loss.
+  if (!options.connection.capture.empty()) options.connection.capture += ".again";
+  return manage(options, *site, service, log);
+}
+
+Outcome keep_managing(const SmOptions& flags, const SmOptions& options, const Site& site,
+                      Service& service) {
+  DaemonLog log;
+  const auto disarmed = options.once ? nullptr : disarm_reload_signals();
+  Result<Ending> ending = manage(options, site, service, log);
+  while (ending && ending->lost_port) {
+    const PortWait wait = await_port(ending->lost_port, Service::announce_port_loss());
+    if (wait == PortWait::told_to_stop) return ExitStatus::fine;
+    if (wait == PortWait::gave_up) {
+      log.error("Port {} is not back. Exiting, to be restarted.", ending->lost_port);
+      break;
+    }
+    ending = manage_again(flags, ending->lost_port, service, log);
+    if (!ending && log.has_file()) log.error("Cannot start again: {}", ending.error().message);
+  }
+  return ending.map([](const Ending& last) { return last.status; });
 }
 
 /// What a start would refuse, though a rehearsal or a dry run never gets to use it.
@@ -196,18 +255,20 @@ Outcome run_sm(const SmOptions& flags) {
   // Any thread of the pool may plan. With a heap each, each would keep room for all the tables.
   mallopt(M_ARENA_MAX, 1);
 #endif
-  const auto site =
-      Site::load(flags.policy, flags.ops.node_name_map, !flags.connection.sim.empty());
+  const auto site = load_site(flags);
   if (!site) return fail(site);
   if (!flags.create_config.empty()) {
     return site->write_options(flags.create_config).map([] { return ExitStatus::fine; });
   }
-  const SmOptions options = with_defaults(flags, *site);
+  SmOptions options = with_defaults(flags, *site);
   if (const auto sound = check_unused_options(options); !sound) return fail(sound);
+  const auto place = with_port_of_folder(options.connection, options.state_dir);
+  if (!place) return fail(place);
+  options.connection = *place;
   if (options.dry_run) return run_dry_run(options, *site);
   const auto service = Service::begin(options.in_background, options.pid_file);
   if (!service) return fail(service);
-  return manage(options, *site, **service);
+  return keep_managing(flags, options, *site, **service);
 }
 
 }  // namespace weft::app
