@@ -1,4 +1,8 @@
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#include <thread>
 
 #include "kernel/soft_roce.hpp"
 
@@ -83,6 +87,49 @@ TEST_F(SoftRoce, RefusalsNameTheirCause) {
   to.p_key = PKey(5);
   EXPECT_EQ(first->send(mad::make_request(to, Method::send, 1)).error().message,
             "rxe0 port 1 is not in partition 0x0005");
+}
+
+TEST_F(SoftRoce, ARequestWaitsWhileOldTablesAreReadAgain) {
+  const auto client = client_on(*umad);
+  std::this_thread::sleep_for(1100ms);
+  mad::Address to = kQueuePair1;
+  to.p_key = PKey(5);
+  std::optional<mad::Failure> failure;
+  ASSERT_TRUE(client->request(mad::make_request(to, Method::get, 1),
+                              [&](mad::Reply<mad::Message>&& reply) { failure = reply.error(); }));
+  loop.run_until([&] { return failure.has_value(); });
+  EXPECT_EQ(to_string(*failure), "could not send (rxe0 port 1 is not in partition 0x0005)");
+}
+
+bool run_tool(std::vector<std::string> words) {
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  pid_t child = 0;
+  int status = 0;
+  return posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) == 0 &&
+         waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST_F(SoftRoce, APortWhoseDeviceIsRemovedIsLostEvenIfThatComesBack) {
+  const PortChoice second{.device = "rxe1", .allow_ethernet = true};
+  const auto add_device = [] {
+    return run_tool({"/bin/rdma", "link", "add", "rxe1", "type", "rxe", "netdev", "d1"});
+  };
+  const auto remove_device = [] { return run_tool({"/bin/rdma", "link", "delete", "rxe1"}); };
+  ASSERT_TRUE(run_tool({"/bin/ip", "link", "add", "d1", "up", "type", "dummy"}) && add_device());
+  const auto port = opened(UmadPort::open(loop, second));
+  const auto server = echo_on(*port);
+  std::string why;
+  port->when_lost([&](const Error& error) { why = error.message; });
+
+  ASSERT_TRUE(remove_device() && add_device());
+  mad::Timer deadline(loop);
+  deadline.start(10s, [&] { loop.stop(); });
+  loop.run_until([&] { return !why.empty(); });
+  EXPECT_EQ(why, "rxe1 port 1 has gone, as after a driver reload or a firmware reset");
+  EXPECT_EQ(port->status().state, wire::PortState::down);
+  EXPECT_EQ(opened(UmadPort::open(loop, second))->status().state, wire::PortState::active);
+  EXPECT_TRUE(remove_device());
 }
 
 TEST_F(SoftRoce, OthersThanRootAreToldWhatToDo) {
