@@ -11,6 +11,7 @@ namespace weft::sim {
 
 Network::Network(const Topology& topology, mad::Scheduler& scheduler, const NetworkOptions& options)
     : initial_topology_(topology),
+      options_(options),
       paced_(scheduler),
       host_scheduler_(options.real_time ? paced_ : scheduler),
       transport_(scheduler, options, *this),
@@ -81,7 +82,8 @@ void Network::on_drop(const Outcome& outcome, const Envelope& packet) {
 MadLayer& Network::mad_layer(PortRef endport) {
   assert(device(endport.node).has_port(endport.number) && port(endport).is_endport());
   return mad_layers_
-      .try_emplace(endport, hardware_.port(endport), host_scheduler_, transport_, traps_)
+      .try_emplace(endport, hardware_.port(endport), host_scheduler_, transport_, traps_,
+                   options_.limits_requests)
       .first->second;
 }
 
@@ -183,6 +185,20 @@ ProbeResult Network::probe(const Probe& probe) {
     result.ends.push_back({outcome.fate, outcome.port->ref()});
   }
   return result;
+}
+
+void Network::count_traffic(std::span<const PortRef> trail, std::uint64_t bytes) {
+  wire::Mtu mtu = wire::Mtu::bytes_4096;
+  for (const PortRef out : trail) mtu = std::min(mtu, port_info(out).neighbor_mtu());
+  const std::uint64_t packets = (bytes + bytes_in(mtu) - 1) / bytes_in(mtu);
+  for (const PortRef ref : trail) {
+    DevicePort& out = hardware_.port(ref);
+    for (Traffic* counted : {&out.sent, &out.peer->received}) {
+      counted->words += bytes / 4;
+      counted->packets += packets;
+      counted->unicast_packets += packets;
+    }
+  }
 }
 
 }  // namespace weft::sim
