@@ -10,7 +10,6 @@
 namespace weft::mad {
 namespace {
 
-constexpr Duration kLocalAddressLifetime = std::chrono::milliseconds(100);
 constexpr std::size_t kLrhSize = 8;
 constexpr std::size_t kGrhSize = 40;
 constexpr std::size_t kPayloadSize = 12 + 8 + wire::kMadSize + 4;  // BTH, DETH, MAD, ICRC
@@ -200,6 +199,10 @@ class CapturingPort::Tap final : public Port::Receiver {
   void on_no_response(const wire::MadHeader& request) override {
     receiver_.on_no_response(request);
   }
+  void on_unsent(const wire::MadHeader& request, const Error& why) override {
+    receiver_.on_unsent(request, why);
+  }
+  void on_port_lost(const Error& why) override { receiver_.on_port_lost(why); }
   bool port_rmpp() const { return port_rmpp_; }
 
  private:
@@ -210,11 +213,7 @@ class CapturingPort::Tap final : public Port::Receiver {
 
 CapturingPort::CapturingPort(Port& inner, const Scheduler& scheduler, Duration since_1970,
                              Sink sink)
-    : inner_(inner),
-      scheduler_(scheduler),
-      writer_(scheduler, since_1970, std::move(sink)),
-      local_(inner.status()),
-      local_read_at_(scheduler.now()) {}
+    : inner_(inner), writer_(scheduler, since_1970, std::move(sink)) {}
 
 CapturingPort::~CapturingPort() = default;
 
@@ -255,16 +254,12 @@ void CapturingPort::record(Direction direction, const Address& address, wire::By
 }
 
 void CapturingPort::record_packet(Direction direction, Address address, wire::ByteSpan packet) {
-  const TimePoint now = scheduler_.now();
-  if (now - local_read_at_ > kLocalAddressLifetime) {
-    local_ = inner_.status();
-    local_read_at_ = now;
-  }
+  const PortStatus local = inner_.last_status();
   const auto mad = wire::decode<wire::MadHeader>(packet);
   const bool is_smp = wire::is_smp(mad.mgmt_class());
   if (mad.mgmt_class() == wire::MgmtClass::directed_smp) address.local_lid = kPermissiveLid;
-  if (!address.local_lid) address.local_lid = local_.lid;
-  if (address.global && !address.global->local_gid) address.global->local_gid = local_.gid;
+  if (!address.local_lid) address.local_lid = local.lid;
+  if (address.global && !address.global->local_gid) address.global->local_gid = local.gid;
   std::uint32_t source_qp = is_smp ? kSmpQp : kGeneralQp;
   if (direction == Direction::in) {
     std::swap(address.local_lid, address.remote_lid);

@@ -47,6 +47,8 @@ class CapturingPort final : public Port {
   bool has_rmpp() const override { return inner_.has_rmpp(); }
   Result<void> set_is_sm(bool is_sm) override { return inner_.set_is_sm(is_sm); }
   PortStatus status() const override { return inner_.status(); }
+  PortStatus last_status() const override { return inner_.last_status(); }
+  void when_lost(const LossHandler& handler) override { inner_.when_lost(handler); }
 
  private:
   class Tap;
@@ -56,11 +58,8 @@ class CapturingPort final : public Port {
   void record_packet(Direction direction, Address address, wire::ByteSpan packet);
 
   Port& inner_;
-  const Scheduler& scheduler_;
   CaptureWriter writer_;
   std::map<AgentId, std::unique_ptr<Tap>> taps_;
-  PortStatus local_;
-  TimePoint local_read_at_;
 };
 
 }  // namespace weft::mad
