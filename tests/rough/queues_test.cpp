@@ -1,6 +1,7 @@
 // SMPs have no flow control, and the queues on their way are short.
 
 #include "rough/rough_site.hpp"
+#include "sa/administered_fabric.hpp"
 
 namespace weft::test {
 namespace {
@@ -43,6 +44,50 @@ TEST(TransitQueues, OfAnyDepthCauseNoFaultAndFewDrops) {
     // With one place in each queue, only one SMP can be on its way at a time.
     EXPECT_LT(site.clock.now() - start, counts.most_smp_work * (depth < 4 ? 5 : 1.5));
   }
+}
+
+TEST(KernelLimits, LetARepairPassFiveHundredSilentHosts) {
+  RoughSite site("fat-tree:radix=36,leaves=30", {.limits_requests = true});
+  for (const PortRef port : std::span(site.hosts).last(500)) site.network.silence(port.node);
+  site.run_manager(1min);
+  // In the midst of a light sweep, which asks them all again.
+  ASSERT_TRUE(
+      site.clock.run_until([&] { return site.host.manager->smp_client().pending() > 20; }, 1min));
+  site.clock.run_for(1s);
+  const std::size_t sweeps = site.host.sweeps;
+  site.act({"unlink", "leaf1", "19"});
+  EXPECT_TRUE(site.clock.run_until([&] { return site.host.sweeps > sweeps; }, 50ms));
+  for (std::size_t to = 0; to < 18; ++to) EXPECT_TRUE(site.talks(20, to) && site.talks(to, 20));
+  EXPECT_EQ(site.host.log.count("has a link but does not answer"), 500U);
+}
+
+TEST(KernelLimits, LetReportsPassTwoHundredDeadSubscribers) {
+  AdministeredFabric net("fat-tree:radix=36,leaves=12", {.limits_requests = true});
+  net.start();
+  wire::InformInfo wish;
+  wish.set_is_generic(true);
+  wish.set_subscribe(true);
+  wish.set_type(wire::InformInfo::kAnyType);
+  wish.set_producer(wire::InformInfo::kAnyProducer);
+  wish.set_lid_range_begin(wire::InformInfo::kAnyLid);
+  wish.set_trap_number(wire::TrapNumber::group_created);
+  wish.set_qp(mad::kGeneralQp);
+  for (std::size_t i = 1; i < net.hosts.size(); ++i) {
+    ASSERT_TRUE(
+        net.ask(net.hosts[i], wire::Method::set, wire::SaQuery<wire::InformInfo>{wish}).ok());
+    net.askers[net.hosts[i]].acknowledges = i > 200;
+  }
+  const auto announce = [&](std::uint64_t group) {
+    net.administrator().announce_group(wire::TrapNumber::group_created,
+                                       {0xFF12ULL << 48U, Guid(group)}, kDefaultPartition);
+  };
+  for (std::uint64_t group = 1; group <= 10; ++group) announce(group);
+  net.clock.run_for(3s);
+  EXPECT_EQ(net.askers[net.hosts.back()].notices.size(), 10U);
+  net.clock.run_for(1min);
+  announce(11);
+  net.clock.run_for(10ms);
+  EXPECT_EQ(net.askers[net.hosts.back()].notices.size(), 11U);
 }
 
 TEST(RoughDevices, ComeUpWithNoFalseFault) {

@@ -34,10 +34,11 @@ sm::Settings draw_settings(Random& random) {
 sim::NetworkOptions draw_devices(std::uint64_t seed, bool is_rough) {
   if (!is_rough) return {.seed = seed};
   Random random(~seed);
-  return {.seed = seed,
-          .smp_time = std::chrono::microseconds(random.between(50, 500)),
-          .smp_queue = 1U << random.below(6),
-          .rough = true};
+  sim::NetworkOptions options = sim::rough_profile();
+  options.seed = seed;
+  options.smp_time = std::chrono::microseconds(random.between(50, 500));
+  options.smp_queue = 1U << random.below(6);
+  return options;
 }
 
 }  // namespace

@@ -67,10 +67,11 @@ Result<void> Connection::open_simulated(const ConnectionOptions& options) {
   if (!topology) return fail(topology);
   const auto endport = simulated_endport(*topology, options.node);
   if (!endport) return fail(endport);
-  network_ = std::make_unique<sim::Network>(
-      *topology, scheduler(),
-      sim::NetworkOptions{
-          .seed = options.seed, .loss = options.loss, .real_time = loop_.has_value()});
+  sim::NetworkOptions devices = options.rough ? sim::rough_profile() : sim::NetworkOptions();
+  devices.seed = options.seed;
+  devices.loss = options.loss;
+  devices.real_time = loop_.has_value();
+  network_ = std::make_unique<sim::Network>(*topology, scheduler(), devices);
   port_ = network_->open_port(*endport);
   port_name_ = topology->name(*endport);
   return {};

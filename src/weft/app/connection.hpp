@@ -21,6 +21,7 @@ struct ConnectionOptions {
   std::string sim;  // a fabric file or shape
   std::string node;
   double loss = 0;
+  bool rough = false;
   std::uint64_t seed = 1;
 
   std::string capture;

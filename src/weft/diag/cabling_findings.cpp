@@ -85,7 +85,7 @@ void judge_disabled_ports(const Chart& chart, std::vector<Finding>& found) {
   }
   if (ports.empty()) return;
   found.push_back(
-      {FindingKind::link_unused, Gravity::note, name_place(chart, ports.front()),
+      {FindingKind::port_disabled, Gravity::note, name_place(chart, ports.front()),
        fmt::format("{} disabled: {}{}.", count_of(ports.size(), "port is", "ports are"),
                    chart.topology.name(ports.front()), ports.size() == 1 ? "" : " and others"),
        "No cable comes up there until it is enabled with ibportstate."});

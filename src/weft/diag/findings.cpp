@@ -16,7 +16,8 @@ std::string_view name_of(FindingKind kind) {
       {"manager_fault", "switch_down",    "link_down",     "host_down",     "link_unused",
        "drained",       "drained_in_use", "slow_link",     "link_errors",   "old_errors",
        "congestion",    "no_counters",    "isolated_host", "odd_partition", "unknown_member",
-       "key_violation", "restart_needed", "reload_failed", "no_standby",    "unmanaged_port"});
+       "key_violation", "restart_needed", "reload_failed", "no_standby",    "unmanaged_port",
+       "port_disabled"});
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

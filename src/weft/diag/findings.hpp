@@ -40,6 +40,7 @@ enum class FindingKind : std::uint8_t {
   reload_failed,
   no_standby,
   unmanaged_port,
+  port_disabled,
 };
 
 std::string_view name_of(FindingKind kind);

@@ -70,6 +70,8 @@ void add_lanes_option(CLI::App& command, Value& lanes) {
       ->check(within(1, 15));
 }
 
+inline constexpr const char* kRoughHelp = "Give the devices short queues and awkward habits";
+
 CLI::Option* add_loss_option(CLI::App& command, double& loss);
 
 /// Takes -g, --guid, --device, --port, --sim, --node, --loss, --seed and --capture.

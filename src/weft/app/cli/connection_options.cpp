@@ -35,6 +35,7 @@ void add_connection_options(CLI::App& command, ConnectionOptions& options) {
       ->needs(sim)
       ->group(simulator);
   add_loss_option(command, options.loss)->needs(sim)->group(simulator);
+  command.add_flag("--rough", options.rough, kRoughHelp)->needs(sim)->group(simulator);
   add_value(command, "--seed", "N", options.seed, "The same seed gives the same run")
       ->needs(sim)
       ->group(simulator);

@@ -17,15 +17,16 @@ void add_fabric_options(CLI::App& command, SimFabricOptions& options) {
   add_name(command, "--capture", "FILE", options.capture,
            "Write every node's MADs to a pcap file, keys blanked");
   add_loss_option(command, options.loss);
-  add_value(command, "--seed", "N", options.seed, "Seeds the losses");
+  add_value(command, "--seed", "N", options.seed, "Seeds the losses and the habits");
+  command.add_flag("--rough", options.rough, kRoughHelp);
   add_value(command, "--smp-queue", "N", options.smp_queue,
-            "SMPs that a device holds (default: 64)")
+            "SMPs that a device holds (default: 64; rough: 4)")
       ->check(within(1, 65536));
   add_value(command, "--smp-time", "MICROSECONDS", options.smp_microseconds,
-            "What one SMP takes it (default: 1)")
+            "What one SMP takes it (default: 1; rough: 100)")
       ->check(within(0.001, 1e6));
   add_value(command, "--sysfs-time", "MICROSECONDS", options.sysfs_microseconds,
-            "What each read of sysfs takes (default: 0)")
+            "What each read of sysfs takes (default: 0; rough: 200)")
       ->check(within(0.0, 1e5));
   command.add_flag("--limit-requests", options.limits_requests,
                    "Hold back requests beyond 128 SMPs or 16 to the SA, as newer kernels do");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,10 @@ struct SimFabricOptions {
   double loss = 0;
   bool blank = false;
   bool hosts = false;
-  std::uint32_t smp_queue = 64;
-  double smp_microseconds = 1;
-  double sysfs_microseconds = 0;
+  bool rough = false;
+  std::optional<std::uint32_t> smp_queue;
+  std::optional<double> smp_microseconds;
+  std::optional<double> sysfs_microseconds;
   bool limits_requests = false;
 };
 

@@ -21,6 +21,21 @@ Duration from_microseconds(double count) {
   return Duration(static_cast<Duration::rep>(count * 1000));
 }
 
+sim::NetworkOptions network_options(const SimFabricOptions& given) {
+  sim::NetworkOptions options =
+      given.rough ? sim::rough_profile()
+                  : sim::NetworkOptions{.smp_time = std::chrono::microseconds(1), .smp_queue = 64};
+  options.seed = given.seed;
+  options.loss = given.loss;
+  options.blank = given.blank;
+  options.real_time = true;
+  options.smp_queue = given.smp_queue.value_or(options.smp_queue);
+  options.limits_requests = options.limits_requests || given.limits_requests;
+  if (given.smp_microseconds) options.smp_time = from_microseconds(*given.smp_microseconds);
+  if (given.sysfs_microseconds) options.sysfs_time = from_microseconds(*given.sysfs_microseconds);
+  return options;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
@@ -28,15 +43,7 @@ Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
                                                       const std::string& socket) {
   const Result<Topology> topology = fabric::load_fabric(options.fabric);
   if (!topology) return fail(topology);
-  const sim::NetworkOptions network{.seed = options.seed,
-                                    .loss = options.loss,
-                                    .blank = options.blank,
-                                    .real_time = true,
-                                    .smp_time = from_microseconds(options.smp_microseconds),
-                                    .smp_queue = options.smp_queue,
-                                    .limits_requests = options.limits_requests,
-                                    .sysfs_time = from_microseconds(options.sysfs_microseconds)};
-  std::unique_ptr<SimService> service(new SimService(loop, *topology, network));
+  std::unique_ptr<SimService> service(new SimService(loop, *topology, network_options(options)));
 
   if (!options.scenario.empty()) {
     Result<LineReader> lines = LineReader::open(options.scenario, sim::kMaxScenarioBytes);

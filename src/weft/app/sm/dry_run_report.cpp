@@ -174,10 +174,12 @@ ChangeSection describe_port_changes(const Rehearsal& rehearsal) {
   return section;
 }
 
-ChangeSection describe_losses(const Topology& topology, policy::Losses losses) {
+ChangeSection describe_losses(const Topology& topology, std::size_t adaptive_switches,
+                              policy::Losses losses) {
   const auto note = [&](policy::Feature feature, std::size_t count, std::string_view node) {
     if (count != 0) losses[feature].push_back(count_of(count, node) + " in the fabric");
   };
+  note(policy::Feature::adaptive_routing, adaptive_switches, "adaptive forwarding table");
   note(policy::Feature::sharp, diag::take_census(topology).aggregation_nodes, "aggregation node");
   note(policy::Feature::routers,
        std::ranges::count(topology.nodes(), wire::NodeType::router, &fabric::Node::type), "router");
@@ -200,7 +202,8 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal,
     routes.details.emplace_back(
         "weft would route afresh if these routes left a multicast group no tree free of deadlock");
   }
-  if (const std::size_t adaptive = tables.count(sm::Forwarding::groups)) {
+  const std::size_t adaptive = tables.count(sm::Forwarding::groups);
+  if (adaptive != 0) {
     routes.details.push_back(
         fmt::format("adaptive routing is on in {}. weft would turn it off; \"before\" means their "
                     "static routes",
@@ -217,7 +220,7 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal,
       {"Faults", faults.empty() ? "none" : count_of(faults.size(), "fault"), faults},
       describe_routes("Before", snapshot.topology, tables.arranged_for(snapshot.topology), lanes),
       describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes),
-      describe_losses(snapshot.topology, losses)};
+      describe_losses(snapshot.topology, adaptive, losses)};
 }
 
 }  // namespace weft::app

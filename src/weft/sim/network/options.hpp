@@ -64,4 +64,14 @@ struct NetworkOptions {
   DeviceCaps caps;
 };
 
+/// Harsher than hardware is known to be, in every way that the simulator can.
+inline NetworkOptions rough_profile() {
+  return {.smp_time = std::chrono::microseconds(100),
+          .smp_queue = 4,
+          .rough = true,
+          .limits_requests = true,
+          .sysfs_time = std::chrono::microseconds(200),
+          .host_devices = {.ethernet = true}};
+}
+
 }  // namespace weft::sim
