@@ -71,10 +71,9 @@ TEST(KernelLimits, LetReportsPassTwoHundredDeadSubscribers) {
   wish.set_producer(wire::InformInfo::kAnyProducer);
   wish.set_lid_range_begin(wire::InformInfo::kAnyLid);
   wish.set_trap_number(wire::TrapNumber::group_created);
-  wish.set_qp(mad::kGeneralQp);
   for (std::size_t i = 1; i < net.hosts.size(); ++i) {
     ASSERT_TRUE(
-        net.ask(net.hosts[i], wire::Method::set, wire::SaQuery<wire::InformInfo>{wish}).ok());
+        net.ask(net.hosts[i], wire::Method::set, wire::Query<wire::InformInfo>{wish}).ok());
     net.askers[net.hosts[i]].acknowledges = i > 200;
   }
   const auto announce = [&](std::uint64_t group) {
