@@ -378,7 +378,7 @@ void SmpDispatcher::on_answer(Device& device, const Request& request, const Mess
   device.busy_since.reset();
   if (device.cautious_answers > 0) --device.cautious_answers;
 
-  window_.note_answer(!turns_.empty(), now);
+  window_.note_answer(!turns_.empty(), request.had_company, now);
   const Duration taken = now - request.sent;
   // A quick try that was only too quick is no loss.
   const bool was_lost =

@@ -11,6 +11,7 @@ constexpr std::size_t kLossesToShrink = 2;
 // A larger window is tried after so many round trips and so many timeouts without a decrease.
 constexpr std::size_t kRoundTripsToGrow = 4;
 constexpr int kTimeoutsToGrow = 2;
+constexpr int kTimeoutsAfterDecrease = 10;
 constexpr int kTimeoutsToForgetLosses = 100;
 
 constexpr std::size_t kLossesToJudgeFloor = 8;
@@ -23,16 +24,16 @@ constexpr double kMostExcusedLosses = 16;
 SmpWindow::SmpWindow(std::size_t limit, Duration timeout)
     : limit_(limit), timeout_(timeout), size_(std::min(limit, kFirstWindow)) {}
 
-void SmpWindow::note_answer(bool is_in_the_way, TimePoint now) {
-  ++answers_;
+void SmpWindow::note_answer(bool is_in_the_way, bool had_company, TimePoint now) {
+  if (size_ != 1 || !had_company) ++answers_;
   excused_losses_ =
       now < tolerant_until_ ? std::min(excused_losses_ + tolerance_, kMostExcusedLosses) : 0;
   if (!is_in_the_way || size_ == limit_) return;
   if (is_doubling_) {
     ++size_;
-  } else if (answers_ >= kRoundTripsToGrow * size_ &&
-             now - resized_ >= kTimeoutsToGrow * timeout_) {
-    size_ == 1 && losses_ != 0 ? leave_floor(now) : resize(size_ + 1 + size_ / 8, now);
+  } else if (answers_ >= kRoundTripsToGrow * size_ && now >= next_growth_) {
+    size_ == 1 && losses_ != 0 ? leave_floor(now)
+                               : resize(size_ + 1 + size_ / 8, now + kTimeoutsToGrow * timeout_);
   }
 }
 
@@ -46,13 +47,14 @@ void SmpWindow::note_loss(Generation sent_in, std::uint64_t device, bool had_com
     if (++losses_ == kLossesToJudgeFloor) leave_floor(now);
   } else if (std::exchange(last_loser_, device) != device && ++losses_ >= kLossesToShrink) {
     ++generation_;
-    resize(std::exchange(is_doubling_, false) ? size_ / 2 : size_ * 3 / 4, now);
+    resize(std::exchange(is_doubling_, false) ? size_ / 2 : size_ * 3 / 4,
+           now + kTimeoutsAfterDecrease * timeout_);
   }
 }
 
-void SmpWindow::resize(std::size_t size, TimePoint now) {
+void SmpWindow::resize(std::size_t size, TimePoint next_growth) {
   size_ = std::min(size, limit_);
-  resized_ = now;
+  next_growth_ = next_growth;
   answers_ = losses_ = 0;
 }
 

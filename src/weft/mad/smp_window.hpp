@@ -30,13 +30,13 @@ class SmpWindow {
   bool expects_losses(TimePoint now) const { return now < expects_losses_until_; }
 
   /// `is_in_the_way` if the window is what keeps other requests waiting.
-  void note_answer(bool is_in_the_way, TimePoint now);
+  void note_answer(bool is_in_the_way, bool had_company, TimePoint now);
   /// Of a request that was answered when it was sent again. One that `had_company` in a queue for
   /// another reason than the window, as behind a request to the same device, is no evidence.
   void note_loss(Generation sent_in, std::uint64_t device, bool had_company, TimePoint now);
 
  private:
-  void resize(std::size_t size, TimePoint now);
+  void resize(std::size_t size, TimePoint next_growth);
   void leave_floor(TimePoint now);
 
   std::size_t limit_;
@@ -47,8 +47,8 @@ class SmpWindow {
   TimePoint expects_losses_until_;
 
   // Since the size last changed.
-  TimePoint resized_;
-  std::size_t answers_ = 0;
+  TimePoint next_growth_;
+  std::size_t answers_ = 0;  // with a window of one, only to requests that had no company
   std::size_t losses_ = 0;
   std::uint64_t last_loser_ = 0;
 
