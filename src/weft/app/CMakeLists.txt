@@ -12,7 +12,8 @@ target_link_libraries(weft_command_line PRIVATE weft_base CLI11::CLI11)
 add_executable(weft ${commands})
 target_compile_options(weft PRIVATE -O1)
 target_link_libraries(weft PRIVATE weft_command_line weft_daemon weft_store weft_serve weft_http
-                                   weft_web nlohmann_json::nlohmann_json)
+                                   weft_web weft_report nlohmann_json::nlohmann_json
+                                   PkgConfig::libarchive)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS weft RUNTIME COMPONENT program)
 add_custom_command(TARGET weft POST_BUILD

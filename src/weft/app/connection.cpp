@@ -1,5 +1,6 @@
 #include "weft/app/connection.hpp"
 
+#include "weft/app/report/archive.hpp"
 #include "weft/base/text.hpp"
 #include "weft/fabric/load.hpp"
 #include "weft/host/umad_port.hpp"
@@ -63,17 +64,19 @@ Result<void> Connection::open_local(const ConnectionOptions& options) {
 }
 
 Result<void> Connection::open_simulated(const ConnectionOptions& options) {
-  const auto topology = fabric::load_fabric(options.sim);
-  if (!topology) return fail(topology);
-  const auto endport = simulated_endport(*topology, options.node);
+  const auto replica = load_replica(options.sim);
+  if (!replica) return fail(replica);
+  const Topology& topology = replica->topology;
+  const auto endport = simulated_endport(topology, options.node);
   if (!endport) return fail(endport);
   sim::NetworkOptions devices = options.rough ? sim::rough_profile() : sim::NetworkOptions();
   devices.seed = options.seed;
   devices.loss = options.loss;
   devices.real_time = loop_.has_value();
-  network_ = std::make_unique<sim::Network>(*topology, scheduler(), devices);
+  network_ = std::make_unique<sim::Network>(topology, scheduler(), devices);
+  replica->shape(*network_);
   port_ = network_->open_port(*endport);
-  port_name_ = topology->name(*endport);
+  port_name_ = topology.name(*endport);
   return {};
 }
 

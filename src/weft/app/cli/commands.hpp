@@ -83,6 +83,7 @@ void add_policy_file_options(CLI::App& command, PolicyFlags& flags, const std::s
 void add_sm_command(CommandLine& line);
 void add_ops_commands(CommandLine& line);
 void add_route_and_check_commands(CommandLine& line);
+void add_report_command(CommandLine& line);
 void add_query_command(CommandLine& line);
 void add_config_commands(CommandLine& line);
 void add_sim_commands(CommandLine& line);

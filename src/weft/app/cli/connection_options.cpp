@@ -26,7 +26,7 @@ void add_connection_options(CLI::App& command, ConnectionOptions& options) {
     return std::string(value.empty() ? "needs a fabric file or shape" : "");
   };
   CLI::Option* sim = add_value(command, "--sim", "FABRIC", options.sim,
-                               "Simulate this file or shape; touch no hardware")
+                               "Simulate this file, shape or report; touch no hardware")
                          ->check(not_empty)
                          ->excludes(guid, device, port)
                          ->group(simulator);

@@ -18,6 +18,7 @@ int run_command_line(int argc, char** argv) {
   CommandLine line(program);
   add_sm_command(line);
   add_route_and_check_commands(line);
+  add_report_command(line);
   add_query_command(line);
   add_config_commands(line);
   add_sim_commands(line);

@@ -10,7 +10,11 @@ constexpr const char* kNodeHelp =
     "Attach to this GUID, S-/H- name or description (default: the first host)";
 
 void add_fabric_options(CLI::App& command, SimFabricOptions& options) {
-  command.add_option("FABRIC", options.fabric, kFabricHelp)->required()->check(refuse_empty_value);
+  command
+      .add_option("FABRIC", options.fabric,
+                  "A fabric file, a shape, or an archive of 'weft report'")
+      ->required()
+      ->check(refuse_empty_value);
   command.add_flag("--hosts", options.hosts, "Hosts join their IPoIB groups, as Linux does");
   command.add_flag("--blank", options.blank, "Start without the LIDs in the file");
   add_name(command, "--scenario", "FILE", options.scenario, "Play these timed actions");

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "weft/fabric/load.hpp"
+#include "weft/app/report/archive.hpp"
 
 namespace weft::app {
 namespace {
@@ -41,9 +41,11 @@ sim::NetworkOptions network_options(const SimFabricOptions& given) {
 Result<std::unique_ptr<SimService>> SimService::start(host::EventLoop& loop,
                                                       const SimFabricOptions& options,
                                                       const std::string& socket) {
-  const Result<Topology> topology = fabric::load_fabric(options.fabric);
-  if (!topology) return fail(topology);
-  std::unique_ptr<SimService> service(new SimService(loop, *topology, network_options(options)));
+  const Result<report::Replica> replica = load_replica(options.fabric);
+  if (!replica) return fail(replica);
+  std::unique_ptr<SimService> service(
+      new SimService(loop, replica->topology, network_options(options)));
+  replica->shape(service->network_);
 
   if (!options.scenario.empty()) {
     Result<LineReader> lines = LineReader::open(options.scenario, sim::kMaxScenarioBytes);
