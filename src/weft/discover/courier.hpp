@@ -24,9 +24,11 @@ inline mad::SmpTarget agent_of(const Inventory& inventory, PortRef ref) {
   return target;
 }
 
-/// Whatever node is at the far end of a port that has a path.
+/// Whatever node is at the far end of a port that has a path, with the M_Key of the last one there.
 inline mad::SmpTarget agent_beyond(const Inventory& inventory, PortRef ref) {
-  return {inventory.path_to(ref)->then(ref.number), agent_of(inventory, ref).m_key};
+  const PortRef far = inventory.port(ref).seen;
+  return {inventory.path_to(ref)->then(ref.number),
+          far ? inventory.port(inventory.endport_of(far)).m_key : Secret()};
 }
 
 /// Runs a batch of work that sends directed SMPs, and says when all of it is done. Jobs start
@@ -52,6 +54,15 @@ class Courier {
   template <class Attribute, std::same_as<mad::SmpTarget> To, class OnReply>
   void set(const To& to, std::uint32_t modifier, const Attribute& value, OnReply on_reply) {
     client_.set<Attribute>(target(to), modifier, value, tracked<Attribute>(std::move(on_reply)));
+  }
+
+  /// A Get that carries data.
+  template <class Attribute, std::same_as<mad::SmpTarget> To, class OnReply>
+  void ask(const To& to, const Attribute& question, OnReply on_reply) {
+    client_.submit(target(to), wire::Method::get, Attribute::kId, 0, question.bytes,
+                   [take = tracked<Attribute>(std::move(on_reply))](const auto& raw) {
+                     take(raw.map(wire::decode<Attribute>));
+                   });
   }
 
   /// The directed routes are found from now on. A batch that then loses SMPs, and lasts long enough

@@ -34,9 +34,10 @@ void Scope::add(const Scope& other) {
   stale_keys.insert(other.stale_keys.begin(), other.stale_keys.end());
 }
 
-Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapshot* previous,
+Survey::Survey(mad::SmpClient& client, std::unique_ptr<KeySource> keys, const Snapshot* previous,
                const Scope& scope, Done done, Memory memory)
-    : m_keys_(std::move(m_keys)),
+    : key_source_(std::move(keys)),
+      found_keys_(scope.found_keys),
       everything_(scope.everything || previous == nullptr),
       ignored_(scope.ignored),
       done_(std::move(done)),
@@ -57,22 +58,6 @@ Survey::Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapsho
   find_local_port();
 }
 
-// A port may keep silent to a wrong M_Key. Most ports have the same one as the last that answered.
-void Survey::identify(const Path& path, std::size_t first_key, std::size_t tried, bool is_hasty,
-                      const OnNodeInfo& on_reply) {
-  const std::size_t key = (first_key + tried) % m_keys_.size();
-  mad::SmpTarget target(path, m_keys_[key]);
-  target.is_hasty = is_hasty;
-  courier_.get<wire::NodeInfo>(target, 0, [=, this](const auto& reply) {
-    if (reply) likeliest_key_ = key;
-    const bool silent = !reply && trouble_from(reply.error()) == Trouble::no_answer;
-    if (silent && tried + 1 < m_keys_.size())
-      return identify(path, first_key, tried + 1, is_hasty, on_reply);
-    was_too_hasty_ = was_too_hasty_ || (silent && is_hasty);
-    on_reply(reply, m_keys_[key]);
-  });
-}
-
 mad::SmpTarget Survey::agent_of(PortRef ref, const Path& path) const {
   const PortRecord& endport = inventory_.port(inventory_.endport_of(ref));
   mad::SmpTarget target(path, endport.m_key);
@@ -81,7 +66,7 @@ mad::SmpTarget Survey::agent_of(PortRef ref, const Path& path) const {
 }
 
 void Survey::find_local_port() {
-  identify({}, 0, 0, false, [this](const mad::Reply<wire::NodeInfo>& reply, Secret m_key) {
+  identify(courier_, {}, own_keys(), false, [this](const auto& reply, Secret m_key) {
     if (!reply || !is_plausible(*reply)) {
       const std::string cause = reply ? "its NodeInfo is malformed" : to_string(reply.error());
       const Done done = std::exchange(done_, nullptr);
@@ -94,6 +79,7 @@ void Survey::find_local_port() {
     if (is_first) inventory_.local = inventory_.endport_of({add_node(*reply), reply->local_port()});
     inventory_.edit(inventory_.local).guid = reply->port_guid();
     inventory_.edit(inventory_.local).m_key = m_key;
+    key_source_->note_answer(reply->port_guid(), m_key, true);
     if (is_first) visit(inventory_.local, {});
   });
   courier_.then([this] {
@@ -188,6 +174,7 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   }
   port.info = info;
   port.read = true;
+  if (inventory_.endport_of(ref) == ref) confirm_key(ref, path);
   if (!steady || everything_) {
     if (!steady) {
       port.p_keys.clear();
@@ -254,8 +241,16 @@ void Survey::probe(PortRef near, const Path& path, bool steady, bool is_hasty) {
     if (!inventory_.peer(near)) on_probe_failed(near, Trouble::too_far, false);
     return;
   }
+  ask_beyond(near, path, keys_beyond(near), steady, is_hasty);
+}
+
+void Survey::ask_beyond(PortRef near, const Path& path, const Keys& keys, bool steady,
+                        bool is_hasty) {
   const Path onward = path.then(near.number);
-  identify(onward, likeliest_key_, 0, is_hasty, [=, this](const auto& reply, Secret m_key) {
+  identify(courier_, onward, keys, is_hasty, [=, this](const auto& reply, Secret m_key) {
+    if (reply) key_source_->note_answer(reply->port_guid(), m_key, m_key == keys.front());
+    if (!reply) silent_links_[near].tried.insert(keys.begin(), keys.end());
+    was_too_hasty_ |= is_hasty && !reply && trouble_from(reply.error()) == Trouble::no_answer;
     if (!reply && !is_hasty) check_own_end(near, path);
     if (!reply) return on_probe_failed(near, trouble_from(reply.error()), steady);
     if (!is_plausible(*reply) || reply->local_port() == 0) {
@@ -312,7 +307,10 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
     set_far_end(far, near);
     inventory_.edit(far).probed = false;
   }
-  if (inventory_.port(far).seen != near) return;
+  if (inventory_.port(far).seen != near) {
+    if (!inventory_.port(far).is_active()) sighted_from_[far] = near;
+    return;
+  }
 
   marks(far).sighted = true;
   NodeRecord& record = inventory_.nodes.edit(far.node);
@@ -321,8 +319,11 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   record.ports[far.number].seen_guid = inventory_.nodes[near.node].info.node_guid();
   record.ports[far.number].link_trouble = Trouble::none;
   record.ports[endport.number].guid = info.port_guid();
-  record.ports[endport.number].m_key = m_key;
-  const bool was_silent = inventory_.port(endport).own_trouble != Trouble::none;
+  // Below level 2 any key is answered, so one that the port has shown counts for more.
+  PortRecord& holder = record.ports[endport.number];
+  const bool was_silent = holder.own_trouble != Trouble::none;
+  if (was_silent || !holder.info.m_key() || holder.info.m_key_protect_bits() > 1)
+    holder.m_key = m_key;
   const bool first_due =
       marks(endport).visits == 0 && (is_new || everything_ || !steady || marks(endport).wanted);
   if ((claimed && endport == far) || first_due ||

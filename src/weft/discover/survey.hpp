@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "weft/base/result.hpp"
-#include "weft/discover/courier.hpp"
+#include "weft/discover/key_source.hpp"
 #include "weft/discover/reach.hpp"
 #include "weft/discover/snapshot.hpp"
 
@@ -23,6 +23,8 @@ struct Scope {
   std::set<Place> stale_keys;
   /// Endports that count as silent, whether or not they answer.
   std::set<Place> ignored;
+  /// M_Keys that the far ends of troubled links have answered to.
+  std::map<Place, Secret> found_keys;
 
   bool empty() const { return !everything && places.empty() && stale_keys.empty(); }
   void add(const Scope& other);
@@ -46,9 +48,8 @@ class Survey {
   static constexpr std::size_t kMostNodes = 100'000;
   static constexpr std::size_t kMostPorts = 2'000'000;
 
-  /// Starts at once, from `previous` or from nothing. `done` may destroy the survey. A node that is
-  /// silent is tried with each of `m_keys`, of which there must be one at least.
-  Survey(mad::SmpClient& client, std::vector<Secret> m_keys, const Snapshot* previous,
+  /// Starts at once, from `previous` or from nothing. `done` may destroy the survey.
+  Survey(mad::SmpClient& client, std::unique_ptr<KeySource> keys, const Snapshot* previous,
          const Scope& scope, Done done, Memory memory = {});
 
   /// Whether it gave up early on a new link, which deserves another try soon.
@@ -68,10 +69,12 @@ class Survey {
     std::uint8_t fresh_starts = 0;  // of the count of probes
   };
 
+  struct SilentLink {
+    std::set<Secret> tried;
+    std::size_t guesses = 0;
+  };
+
   // Asking: survey.cpp
-  using OnNodeInfo = std::function<void(const mad::Reply<wire::NodeInfo>&, Secret m_key)>;
-  void identify(const Path& path, std::size_t first_key, std::size_t tried, bool is_hasty,
-                const OnNodeInfo& on_reply);
   mad::SmpTarget agent_of(PortRef ref, const Path& path) const;
   void find_local_port();
   void visit(PortRef endport, const Path& path);
@@ -82,12 +85,21 @@ class Survey {
   void on_agent_failed(PortRef ref, fabric::Trouble trouble);
   void doubt_cables_to(PortRef endport);
   void probe(PortRef near, const Path& path, bool steady, bool is_hasty);
+  void ask_beyond(PortRef near, const Path& path, const Keys& keys, bool steady, bool is_hasty);
   void check_own_end(PortRef near, const Path& path);
   void on_probe_failed(PortRef near, fabric::Trouble trouble, bool steady);
   void on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                    bool steady);
   bool may_claim(PortRef near, PortRef far);
   NodeIndex add_node(const wire::NodeInfo& info);
+
+  // M_Keys: survey_keys.cpp
+  Keys own_keys() const;
+  Keys keys_beyond(PortRef near) const;
+  void confirm_key(PortRef endport, const Path& path);
+  /// Returns whether it has queued any.
+  bool try_guesses();
+  void leave_keys_to_try(PortRef near);
 
   // Deciding what is still to ask: survey_rounds.cpp
   void mark_scope(const Scope& scope);
@@ -113,8 +125,11 @@ class Survey {
   std::optional<NodeIndex> find_node(Guid guid) const;
 
   Inventory inventory_;
-  std::vector<Secret> m_keys_;
-  std::size_t likeliest_key_ = 0;
+  std::unique_ptr<KeySource> key_source_;
+  std::map<Place, Secret> found_keys_;
+  std::map<PortRef, PortRef> sighted_from_;  // ports that have yet to find their far end themselves
+  std::map<PortRef, SilentLink> silent_links_;
+  std::map<PortRef, Keys> guesses_;
   bool everything_;
   std::set<Place> ignored_;
   bool was_too_hasty_ = false;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "weft/base/text.hpp"
 #include "weft/discover/survey.hpp"
 
 namespace weft::discover {
@@ -73,8 +74,15 @@ void Survey::next_round() {
   });
   courier_.then([this] {
     if (has_work_in_round_) return next_round();
-    courier_.for_each(marked_.size(),
-                      [this](std::size_t i) { blame_unmatched_cables(marked_[i]); });
+    if (try_guesses()) return courier_.then([this] { next_round(); });
+    courier_.for_each(marked_.size(), [this](std::size_t i) {
+      blame_unmatched_cables(marked_[i]);
+      for (const PortRef near : inventory_.sockets(marked_[i])) leave_keys_to_try(near);
+    });
+    // Who is missing matters to the links that an earlier survey found silent too.
+    courier_.post([this] {
+      for (const auto& [near, keys] : guesses_) leave_keys_to_try(near);
+    });
     courier_.then([this] { shunned_.empty() && shun_idle_twins() ? start_over() : finish(); });
   });
 }
@@ -221,6 +229,9 @@ void Survey::start_over() {
   port_count_ = 0;
   marked_.clear();
   marks_.clear();
+  sighted_from_.clear();
+  silent_links_.clear();
+  guesses_.clear();
   find_local_port();
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <tuple>
 #include <vector>
 
+#include "weft/fabric/fault.hpp"
 #include "weft/fabric/topology.hpp"
 #include "weft/wire/node_info.hpp"
 #include "weft/wire/port_info.hpp"
@@ -61,9 +63,13 @@ struct NodeRecord {
 struct Inventory {
   Versioned<NodeRecord> nodes;  // by NodeIndex
   PortRef local;
+  /// For each link with trouble: the M_Keys that its far end may have, the likeliest first.
+  std::map<Place, std::vector<Secret>> keys_to_try;
 
   PortRecord& edit(PortRef ref) { return nodes.edit(ref.node).ports[ref.number]; }
   const PortRecord& port(PortRef ref) const { return nodes[ref.node].ports[ref.number]; }
+
+  Place place_of(PortRef ref) const { return {nodes[ref.node].info.node_guid(), ref.number}; }
 
   auto sockets(NodeIndex node, unsigned first = 1) const {
     return port_range(node, first, nodes[node].ports.size() - 1);

@@ -9,6 +9,7 @@
 #include "weft/fabric/fault_log.hpp"
 #include "weft/sm/apply/reconciler.hpp"
 #include "weft/sm/election/election.hpp"
+#include "weft/sm/keys/neighbor_ledger.hpp"
 #include "weft/sm/master.hpp"
 #include "weft/sm/plan/transition.hpp"
 #include "weft/sm/state/archivist.hpp"
@@ -67,6 +68,7 @@ struct Context : Surroundings {
 
   Settings settings;
   KeyRing ring;
+  NeighborLedger neighbors;
   RehearsalTaker on_rehearsal;  // empty unless this is a dry run
   std::vector<Observer*> observers;
   std::vector<Reconciler*> reconcilers;  // which are observers too

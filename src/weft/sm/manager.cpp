@@ -14,6 +14,10 @@ using Outcome = SweepReport::Outcome;
 constexpr Duration kStandbySurveyInterval = std::chrono::minutes(5);
 constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 
+// Time for a master to notice a new manager, and to offer it the cabling.
+constexpr Duration kWaitForNeighbors = std::chrono::seconds(1);
+constexpr Duration kWaitForRestOfNeighbors = std::chrono::milliseconds(100);
+
 // All senders that the manager does not know share one allowance.
 constexpr Lid kUnknownSender{};
 
@@ -35,7 +39,8 @@ Result<std::unique_ptr<Manager>> Manager::start(const Surroundings& surroundings
   const auto ready =
       manager->load_state(std::move(policy)).and_then([&] { return manager->claim_port(); });
   if (!ready) return fail(ready);
-  manager->context_.agenda.request();
+  const bool may_be_offered = settings.m_key_per_port && !manager->context_.on_rehearsal;
+  manager->context_.agenda.request(may_be_offered ? kWaitForNeighbors : Duration());
   return manager;
 }
 
@@ -49,9 +54,18 @@ Result<void> Manager::load_state(std::shared_ptr<const policy::Policy> policy) {
   if (auto loaded = context_.archivist->load(); !loaded) return loaded;
   context_.drained = context_.archivist->stored().drained;
   context_.tenancy.emplace(std::move(policy), context_.archivist->stored().tenancy);
-  return KeyRing::open(*context_.storage.journal(), context_.settings.m_key,
-                       context_.settings.imported_m_keys)
-      .map([this](KeyRing ring) { context_.ring = std::move(ring); });
+  state::Journal& journal = *context_.storage.journal();
+  if (auto loaded = context_.neighbors.load(journal); !loaded) return loaded;
+  context_.neighbors.hear(list_cables(context_.settings.imported.neighbors));
+  return KeyRing::open(journal, context_.settings).map([this](KeyRing ring) {
+    context_.ring = std::move(ring);
+    context_.settings.imported = {};  // each plan copies the settings
+    if (context_.ring.was_secret_shown()) {
+      context_.log.warning(
+          "Every host has been sent this m_key, and can work out the key of any port from it. Set "
+          "a new m_key, or a key_mgr_seed.");
+    }
+  });
 }
 
 Result<void> Manager::claim_port() {
@@ -63,10 +77,12 @@ Result<void> Manager::claim_port() {
   if (auto claimed = handler ? context_.port.set_is_sm(true) : Result<void>(); !claimed)
     return claimed;
   context_.client = std::move(*client);
+  const Guid own_port = context_.port.status().gid.guid;
   Election::Listener& listener = *this;
-  context_.election.emplace(*context_.client, context_.scheduler, context_.settings,
-                            context_.port.status().gid.guid, context_.log, context_.faults,
-                            listener);
+  context_.election.emplace(*context_.client, context_.scheduler, context_.settings, context_.ring,
+                            own_port, context_.log, context_.faults, listener);
+  exchange_.emplace(*context_.client, context_.ring, context_.neighbors, own_port,
+                    [this] { on_new_neighbors(); });
   if (!handler) context_.election->become_master();
   return {};
 }
@@ -77,8 +93,16 @@ Manager::~Manager() {
 
 void Manager::serve(const mad::SmpRequest& request) {
   if (request.smp.method() == wire::Method::trap) return on_trap(request);
-  if (request.smp.attribute_id() == wire::SmInfo::kId) return context_.election->serve(request);
-  context_.client->refuse(request, wire::Status::unsupported_attribute);
+  if (request.smp.attribute_id() != wire::SmInfo::kId)
+    return context_.client->refuse(request, wire::Status::unsupported_attribute);
+  if (!context_.election->has_m_key(request) || !exchange_->serve(request))
+    context_.election->serve(request);
+}
+
+void Manager::on_new_neighbors() {
+  context_.storage.save_soon(&context_.neighbors, [] {});
+  if (state() == wire::SmState::discovering || !context_.history->inventory.keys_to_try.empty())
+    sweep_everything();
 }
 
 void Manager::on_trap(const mad::SmpRequest& trap) {
@@ -86,9 +110,14 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
   const bool is_named_by_header = is_unicast(trap.from.remote_lid);
   const Lid sender = is_named_by_header ? trap.from.remote_lid : notice.issuer_lid();
   const PortRef endport = context_.master() ? context_.master()->find_endport(sender) : PortRef();
-  // A repress carries the M_Key, which the managed ports have already.
-  context_.client->repress(
-      trap, endport ? context_.master()->published().inventory.port(endport).m_key : Secret());
+  // A repress carries the M_Key. Only one that is routed by LID is sure to reach that key's owner.
+  const bool is_for_owner = endport && is_named_by_header && !trap.smp.is_directed();
+  // Until the keys are known, a repress would only count as a violation. The trap comes again.
+  if (context_.has_published() || !context_.ring.present().has_keys()) {
+    context_.client->repress(
+        trap,
+        is_for_owner ? context_.master()->published().inventory.port(endport).m_key : Secret());
+  }
   if (trap.smp.attribute_id() != wire::Notice::kId || !notice.is_generic() ||
       state() != wire::SmState::master)
     return;
@@ -159,6 +188,8 @@ void Manager::drain(const Place& place, bool drained) {
 void Manager::begin_sweep() {
   assert(!sweep_);
   if (!may_survey()) return;
+  if (!context_.master() && exchange_->is_fetching())
+    return context_.agenda.request(kWaitForRestOfNeighbors);
   context_.agenda.hold();
   if (context_.master()) context_.master()->watch.give_way(true);
   sweep_ = std::make_unique<Sweep>(context_,
@@ -202,8 +233,19 @@ void Manager::on_took_over() {
   sweep_everything();
 }
 
+void Manager::on_keys_agreed() {
+  if (!context_.master() || context_.master()->m_keys == context_.ring.present()) return;
+  context_.log.info("No manager has another m_key any more, so the M_Keys are changed.");
+  end_term();
+  sweep_everything();
+}
+
 void Manager::on_yielded() {
   context_.tenancy->follow_another();
+  end_term();
+}
+
+void Manager::end_term() {
   context_.agenda.cancel();
   if (std::exchange(sweep_, nullptr)) context_.agenda.release();
   context_.agenda.request(kEagerStandbySurveyInterval);

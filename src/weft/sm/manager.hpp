@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "weft/sm/keys/neighbor_exchange.hpp"
 #include "weft/sm/sweep/sweep.hpp"
 #include "weft/sm/sweep/trap_inbox.hpp"
 
@@ -83,6 +84,8 @@ class Manager final : private Election::Listener {
   void on_trap(const mad::SmpRequest& trap);
   void note_error_trap(PortRef sender, const wire::Notice& notice);
   void on_hint(Lid sender);
+  void on_new_neighbors();
+  void end_term();
   void begin_sweep();
   void end_sweep(SweepReport report);
 
@@ -93,9 +96,12 @@ class Manager final : private Election::Listener {
   bool has_begun_writing() const override { return context_.master() && context_.master()->plan; }
   void on_took_over() override;
   void on_yielded() override;
+  LongSmInfo poll_data() const override { return exchange_->offer(may_write()); }
+  void on_keys_agreed() override;
   bool has_tenants() const override { return context_.tenancy->has_tenants(); }
 
   Context context_;
+  std::optional<NeighborExchange> exchange_;
   TrapInbox traps_;
   mad::Timer health_timer_;
   SweepReport::Outcome last_outcome_ = SweepReport::Outcome::unfinished;

@@ -23,6 +23,9 @@ Master::Master(Context& context)
              [&context](const Place& place) {
                context.agenda.orders.scope.stale_keys.insert(place);
                context.agenda.request();
+             },
+             [&context](const Place& place, Secret key) {
+               context.agenda.orders.scope.found_keys[place] = key;
              }}),
       context_(context),
       courier_(*context.client),

@@ -36,6 +36,7 @@ class Master {
   const std::shared_ptr<TableState> tables = std::make_shared<TableState>();
   const std::shared_ptr<PlanCache> cache = std::make_shared<PlanCache>();
 
+  KeyScheme m_keys;  // another takes another term, as all that is published holds keys
   std::shared_ptr<const Plan> plan;
   std::shared_ptr<const Plan> completed_plan;  // null until one has been seen through
   /// The last sweep wrote all of `plan` and met no surprise, so the next may follow it.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/neighbors.hpp"
 #include "weft/policy/options.hpp"
 
 namespace weft::sm {
@@ -11,9 +13,16 @@ namespace weft::sm {
 struct Plan;
 struct PlanInput;
 
+/// The M_Keys that another manager has given to ports, and the cabling that it saw.
+struct ImportedKeys {
+  std::vector<Secret> shared_keys;
+  std::map<Guid, Secret> port_keys;
+  fabric::Neighbors neighbors;
+};
+
 /// What a manager is started with.
 struct Settings : policy::StartOptions {
-  std::vector<Secret> imported_m_keys;  // which another manager has given to ports
+  ImportedKeys imported;
 
   /// If set, the tables to use in place of weft's own, as long as the verifier passes them.
   /// It is called in the background.

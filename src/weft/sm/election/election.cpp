@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
+#include "weft/sm/election/way_back.hpp"
 
 namespace weft::sm {
 namespace {
@@ -21,13 +22,8 @@ constexpr std::size_t kMostAskers = 64;
 // Long enough that two managers do not keep asking each other in return.
 constexpr Duration kLifeOfAskersKey = std::chrono::milliseconds(100);
 
-/// The ports of the directed route back to the sender. None if the request came by LID.
-std::vector<PortNumber> way_back(const wire::Smp& request) {
-  const std::size_t hops = request.hop_count();
-  if (request.mgmt_class() != wire::MgmtClass::directed_smp || hops > wire::DirectedPath::kMaxHops)
-    return {};
-  const auto way = request.return_path().subspan(1, hops);
-  return {way.rbegin(), way.rend()};
+std::vector<PortNumber> ports_of(const wire::DirectedPath& path) {
+  return {path.ports().begin(), path.ports().end()};
 }
 
 void note_asker(const std::vector<PortNumber>& way, TimePoint now,
@@ -41,19 +37,24 @@ void note_asker(const std::vector<PortNumber>& way, TimePoint now,
 }  // namespace
 
 Election::Election(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
-                   Guid own_guid, Log& log, FaultLog& faults, Listener& listener)
+                   const KeyRing& ring, Guid own_guid, Log& log, FaultLog& faults,
+                   Listener& listener)
     : client_(client),
       scheduler_(scheduler),
       settings_(settings),
+      ring_(ring),
       own_guid_(own_guid),
       log_(log),
       faults_(faults),
       listener_(listener),
+      laggard_timer_(scheduler),
       poll_timer_(scheduler),
       polls_(client) {}
 
 void Election::decide(bool view_is_fresh) {
+  forget_absent_laggards();
   report_peers();
+  if (may_write() && laggards_.empty()) listener_.on_keys_agreed();
   if (state_ == SmState::master) return decide_as_master();
   // A manager that is discovering decides when its survey is done.
   if (state_ == SmState::standby || (state_ == SmState::discovering && view_is_fresh)) {
@@ -209,20 +210,21 @@ SmInfo Election::own_info() const {
 // OpenSM sends no SM_Key with a Get, and ignores a manager whose answer lacks it. So, as there,
 // it is the M_Key that guards the SM_Key.
 void Election::serve(const mad::SmpRequest& request) {
-  const bool has_m_key = !settings_.m_key || request.smp.m_key() == settings_.m_key;
+  const bool is_keyed = has_m_key(request);
   const bool is_get = request.smp.method() == wire::Method::get;
-  if (!has_m_key && (!is_get || settings_.m_key_protect_bits >= 2)) return;
+  if (!is_keyed && (!is_get || ignores_strangers())) return;
 
-  note_asker(way_back(request.smp), scheduler_.now(), askers_);
+  note_asker(ports_of(way_back(request.smp)), scheduler_.now(), askers_);
   SmInfo answer = own_info();
-  if (is_get && has_m_key) return serve_get(request);
+  if (is_get && is_keyed) return serve_get(request);
   const auto sender = request.attribute<SmInfo>();
   if (!is_get && sender.sm_key() == settings_.sm_key) {
     return client_.respond(request, answer,
                            obey(static_cast<SmControl>(request.smp.attribute_modifier()), sender));
   }
   answer.set_sm_key({});
-  client_.respond(request, answer, is_get ? wire::Status::ok : wire::Status::invalid_value);
+  client_.respond(request, LongSmInfo::of(answer, ring_.present().fingerprint(), {}),
+                  is_get ? wire::Status::ok : wire::Status::invalid_value);
 }
 
 // A stock OpenSM ignores a master whose SM_Key is not its own, and takes the fabric. So a master
@@ -233,8 +235,12 @@ void Election::serve_get(const mad::SmpRequest& request) {
         !std::exchange(peer.polling, true))
       poll(guid, polls_);
   }
-  const std::vector<PortNumber> way = way_back(request.smp);
-  if (state_ != SmState::master || is_well_known(settings_.sm_key) || way.empty())
+  const wire::DirectedPath path = way_back(request.smp);
+  const std::vector<PortNumber> way = ports_of(path);
+  // No stock OpenSM has the key of this port, if it has one of its own.
+  const auto rank = ring_.rank_of(own_guid_, request.smp.m_key());
+  if (state_ != SmState::master || is_well_known(settings_.sm_key) || way.empty() ||
+      (rank && ring_.is_per_port(*rank)))
     return answer_get(request, {});
   const Peer* known = best_peer([&](const Peer& peer) {
     return std::ranges::equal(peer.path.ports(), way) && state_of(peer) != SmState::not_active;
@@ -246,9 +252,7 @@ void Election::serve_get(const mad::SmpRequest& request) {
   if (askers_keys_.size() == kMostAskers) return answer_get(request, {});
   const auto [asked, is_new] = askers_keys_.try_emplace(way, Secret(), now);
   if (!is_new) return answer_get(request, asked->second.first);
-  wire::DirectedPath path;
-  for (const PortNumber port : way) path = path.then(port);
-  mad::SmpTarget asker(path, settings_.m_key);
+  mad::SmpTarget asker(path, request.smp.m_key());
   asker.is_hasty = true;
   polls_.get<SmInfo>(asker, 0, [this, request, way](const auto& reply) {
     const Secret key = reply ? reply->sm_key() : Secret();
@@ -261,9 +265,9 @@ void Election::serve_get(const mad::SmpRequest& request) {
 void Election::answer_get(const mad::SmpRequest& request, Secret askers_key) {
   SmInfo info = own_info();
   if (is_well_known(askers_key)) info.set_sm_key(askers_key);
-  client_.respond(
-      request, LongSmInfo::of(
-                   info, state_ == SmState::master ? listener_.partition_digest() : std::nullopt));
+  client_.respond(request, LongSmInfo::of(info, ring_.present().fingerprint(),
+                                          state_ == SmState::master ? listener_.partition_digest()
+                                                                    : std::nullopt));
 }
 
 wire::Status Election::obey(SmControl control, const SmInfo& sender) {

@@ -11,6 +11,7 @@
 #include "weft/fabric/fault_log.hpp"
 #include "weft/sm/election/partition_digest.hpp"
 #include "weft/sm/settings.hpp"
+#include "weft/sm/state/key_ring.hpp"
 #include "weft/wire/sm_info.hpp"
 
 namespace weft::sm {
@@ -49,6 +50,10 @@ class Election {
     /// What a master tells its standbys, and what a standby hears.
     virtual std::optional<PartitionDigest> partition_digest() = 0;
     virtual void on_masters_digest(const PartitionDigest& digest) = 0;
+    /// The data to send with a poll.
+    virtual LongSmInfo poll_data() const = 0;
+    /// For a master, again and again: no other manager would be locked out by its own M_Keys.
+    virtual void on_keys_agreed() = 0;
     /// Stop writing at once.
     virtual void on_yielded() = 0;
 
@@ -57,7 +62,7 @@ class Election {
   };
 
   Election(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
-           Guid own_guid, Log& log, FaultLog& faults, Listener& listener);
+           const KeyRing& ring, Guid own_guid, Log& log, FaultLog& faults, Listener& listener);
 
   wire::SmState state() const { return state_; }
 
@@ -68,6 +73,7 @@ class Election {
     return (state_ != wire::SmState::not_active || abstaining_) && !awaiting_rival_;
   }
 
+  Guid own_guid() const { return own_guid_; }
   wire::SmInfo own_info() const;
   std::vector<PeerStatus> peers() const;
 
@@ -77,11 +83,17 @@ class Election {
   /// Takes the other managers from a fresh snapshot, asks the new ones, decides, and calls `done`.
   void review(const std::shared_ptr<const discover::Snapshot>& snapshot, TimePoint survey_began,
               mad::Task done);
-  /// Does for a review, if this manager may write and the snapshot follows the last one.
+  /// Does for a review, if this manager may write and the snapshot follows the last one. It also
+  /// takes the M_Keys that a sweep has written.
   void update_paths(const discover::Snapshot& snapshot);
 
   /// Whether the last review found signs of a manager that its snapshot does not show.
   bool suspects_unseen_manager() const;
+
+  /// The M_Keys of the trusted managers that have others than this one, or had when last heard.
+  std::vector<KeyFingerprint> other_schemes() const;
+  /// Whether a request has an M_Key that this manager's port has, or is to get.
+  bool has_m_key(const mad::SmpRequest& request) const;
 
   /// Answers a Get or Set of SMInfo.
   void serve(const mad::SmpRequest& request);
@@ -107,6 +119,7 @@ class Election {
     Place place;
     Secret m_key;
     std::optional<wire::SmInfo> info;
+    KeyFingerprint scheme = 0;
     TimePoint heard;          // or first seen
     TimePoint state_since;    // when `info` last changed state
     TimePoint refused_until;  // it turned down a handover
@@ -115,6 +128,19 @@ class Election {
     bool has_ports = false;  // that name it as their master
 
     mad::SmpTarget target() const { return {path, m_key}; }
+  };
+
+  /// A trusted manager with other M_Keys. It is remembered while it restarts.
+  struct Laggard {
+    std::string name;
+    Place place;
+    KeyFingerprint scheme = 0;
+    TimePoint heard;
+  };
+
+  struct OwnPort {
+    Secret m_key;  // as last seen
+    bool is_foreign = false;
   };
 
   struct Objection {
@@ -127,7 +153,8 @@ class Election {
   void check_claim(mad::Task done);
   void look_for_strangers(const discover::Snapshot& snapshot, TimePoint since);
   void poll(Guid guid, discover::Courier& courier);
-  void on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply);
+  void on_silent_port(Guid guid, Secret tried, discover::Courier& courier);
+  void on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply, discover::Courier& courier);
   const Peer* master_to_hear() const;
   void lose(Guid guid);
   void report_peers();
@@ -138,6 +165,16 @@ class Election {
   bool is_trusted(const Peer& peer) const { return peer.info && !objection_to(peer); }
   bool outranks_us(const Peer& peer) const;
   Peer* best_peer(const std::function<bool(const Peer&)>& is_eligible);
+
+  // M_Keys: peer_keys.cpp
+  bool ignores_strangers() const;
+  void note_own_key(const Inventory& inventory);
+  Secret key_for(const fabric::PortRecord& port) const;
+  /// Returns false if the peer is asked with that scheme's key already.
+  bool switch_key(Guid guid, Peer& peer, const KeyScheme& scheme);
+  void note_scheme(Guid guid, const Peer& peer);
+  void forget_absent_laggards();
+  void report_laggards(std::vector<Fault>& faults) const;
 
   // Deciding: election.cpp
   void decide(bool view_is_fresh);
@@ -156,6 +193,7 @@ class Election {
   mad::SmpClient& client_;
   mad::Scheduler& scheduler_;
   const Settings& settings_;
+  const KeyRing& ring_;
   Guid own_guid_;
   Log& log_;
   FaultLog& faults_;
@@ -176,6 +214,9 @@ class Election {
   /// The SM_Keys of those that have just been asked in return; zero until they answer.
   std::map<std::vector<PortNumber>, std::pair<Secret, TimePoint>> askers_keys_;
   unsigned surveys_for_strangers_ = 0;
+  OwnPort own_port_;
+  std::map<Guid, Laggard> laggards_;
+  mad::Timer laggard_timer_;
   mad::Timer poll_timer_;
   discover::Courier polls_;
   std::optional<discover::Courier> introductions_;

@@ -10,6 +10,7 @@ namespace weft::sm {
 namespace {
 
 constexpr std::array<std::uint8_t, 4> kDigestTag{'w', 'e', 'f', 't'};
+constexpr std::size_t kSchemeBit = 24 * 8;
 constexpr std::size_t kDigestTagOffset = 28;
 constexpr std::size_t kChecksumsOffset = kDigestTagOffset + kDigestTag.size();
 
@@ -43,8 +44,10 @@ PartitionDigest digest_partitions(std::span<const policy::Grant> grants) {
   return digest;
 }
 
-LongSmInfo LongSmInfo::of(const wire::SmInfo& info, const std::optional<PartitionDigest>& digest) {
+LongSmInfo LongSmInfo::of(const wire::SmInfo& info, KeyFingerprint scheme,
+                          const std::optional<PartitionDigest>& digest) {
   auto result = wire::decode<LongSmInfo>(info.bytes);
+  wire::write_field<KeyFingerprint>(result.bytes.data(), kSchemeBit, 32, scheme);
   if (!digest) return result;
   auto* out = std::ranges::copy(kDigestTag, &result.bytes[kDigestTagOffset]).out;
   for (const std::uint16_t checksum : digest->checksums) {
@@ -52,6 +55,10 @@ LongSmInfo LongSmInfo::of(const wire::SmInfo& info, const std::optional<Partitio
     *out++ = checksum & 0xFFU;
   }
   return result;
+}
+
+KeyFingerprint LongSmInfo::scheme() const {
+  return wire::read_field<KeyFingerprint>(bytes.data(), kSchemeBit, 32);
 }
 
 std::optional<PartitionDigest> LongSmInfo::digest() const {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "weft/policy/partitions.hpp"
+#include "weft/sm/keys/key_scheme.hpp"
 #include "weft/wire/sm_info.hpp"
 
 namespace weft::sm {
@@ -27,13 +28,17 @@ PartitionDigest digest_partitions(std::span<const policy::Grant> grants);
 
 /// The whole data of an SMInfo SMP. Other managers ignore the bytes after the attribute's 21. A
 /// weft master puts "weft" at byte 28, and the checksums of its digest after that, big-endian.
+/// Every weft puts the fingerprint of its M_Keys at byte 24.
 struct LongSmInfo : wire::Layout<64> {
   static constexpr wire::AttributeId kId = wire::SmInfo::kId;
   static constexpr std::string_view kName = wire::SmInfo::kName;
 
-  static LongSmInfo of(const wire::SmInfo& info, const std::optional<PartitionDigest>& digest);
+  static LongSmInfo of(const wire::SmInfo& info, KeyFingerprint scheme,
+                       const std::optional<PartitionDigest>& digest);
 
   wire::SmInfo info() const { return wire::decode<wire::SmInfo>(bytes); }
+  /// 0 if it does not say.
+  KeyFingerprint scheme() const;
   std::optional<PartitionDigest> digest() const;
 };
 

@@ -26,9 +26,13 @@ std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
 }  // namespace
 
 void Election::update_paths(const discover::Snapshot& snapshot) {
+  note_own_key(snapshot.inventory);
   for (auto& [guid, peer] : peers_) {
     const PortRef port = snapshot.topology.find(peer.place);
-    if (const auto path = port ? snapshot.inventory.path_to(port) : std::nullopt) peer.path = *path;
+    if (const auto path = port ? snapshot.inventory.path_to(port) : std::nullopt) {
+      peer.path = *path;
+      peer.m_key = key_for(snapshot.inventory.port(port));
+    }
   }
 }
 
@@ -42,6 +46,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
   if (std::exchange(abstaining_, false)) state_ = wire::SmState::discovering;
   std::map<Guid, Peer> known = std::exchange(peers_, {});
   introductions_.emplace(client_);
+  note_own_key(inventory);
   const std::set<Lid> masters = list_named_masters(*snapshot);
   bool may_have_been_written = false;
   has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
@@ -57,7 +62,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
     const bool has_moved =
         std::exchange(peer.path, *inventory.path_to(ref)) != *inventory.path_to(ref);
     peer.place = fabric::place_of(topology, ref);
-    peer.m_key = port.m_key;
+    peer.m_key = key_for(port);
     peer.has_ports = masters.contains(port.info.lid());
     may_have_been_written |=
         peer.has_ports &&
@@ -161,25 +166,43 @@ void Election::poll(Guid guid, discover::Courier& courier) {
   const auto found = peers_.find(guid);
   if (found == peers_.end()) return;
   const Peer& peer = found->second;
-  courier.get<wire::PortInfo>(peer.target(), peer.place.second, [this, guid](const auto& reply) {
-    // A master can afford to keep asking, and may yet need that standby.
-    if (reply ? !reply->has(wire::capability::kIsSm) : !may_write()) lose(guid);
-  });
-  courier.get<LongSmInfo>(peer.target(), 0,
-                          [this, guid](const auto& reply) { on_sm_info(guid, reply); });
+  courier.get<wire::PortInfo>(peer.target(), peer.place.second,
+                              [this, guid, key = peer.m_key, &courier](const auto& reply) {
+                                if (!reply) return on_silent_port(guid, key, courier);
+                                if (!reply->has(wire::capability::kIsSm)) lose(guid);
+                              });
+  courier.ask(peer.target(), listener_.poll_data(),
+              [this, guid, &courier](const auto& reply) { on_sm_info(guid, reply, courier); });
 }
 
-void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply) {
+void Election::on_silent_port(Guid guid, Secret tried, discover::Courier& courier) {
+  const auto found = peers_.find(guid);
+  // A master can afford to keep asking, and may yet need that standby.
+  if (found == peers_.end() || may_write() || found->second.m_key != tried) return;
+  if (!ring_.present().has_keys() || !switch_key(guid, found->second, ring_.present()))
+    return lose(guid);
+  poll(guid, courier);
+}
+
+void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply,
+                          discover::Courier& courier) {
   const auto found = peers_.find(guid);
   if (found == peers_.end()) return;
   Peer& peer = found->second;
   peer.polling = false;
   if (reply && reply->info().guid() != guid) return lose(guid);
+  if (reply && !reply->info().sm_key()) {
+    const auto its_own = ring_.find(reply->scheme());
+    if (its_own && its_own->has_keys() && switch_key(guid, peer, *its_own))
+      return poll(guid, courier);
+  }
   if (reply) {
     if (!peer.info || peer.info->state() != reply->info().state())
       peer.state_since = scheduler_.now();
     peer.info = reply->info();
     peer.heard = scheduler_.now();
+    peer.scheme = reply->scheme();
+    note_scheme(guid, peer);
     peer.has_digest = reply->digest().has_value();
     if (state_ != wire::SmState::master && master_to_hear() == &peer)
       listener_.on_masters_digest(*reply->digest());
@@ -234,6 +257,7 @@ void Election::report_peers() {
         {fmt::format("The manager on {} {}, and {}.", peer.name, objection->why, standing),
          std::string(objection->remedy), peer.place, is_master});
   }
+  report_laggards(lines);
   faults_.update(Fault::Topic::election, lines);
 }
 
@@ -247,6 +271,9 @@ bool Election::has_our_key(const Peer& peer) const {
 }
 
 std::optional<Election::Objection> Election::objection_to(const Peer& peer) const {
+  if (!has_our_key(peer) && !peer.info->sm_key() && peer.scheme != 0 &&
+      peer.scheme != ring_.present().fingerprint())
+    return Objection{"has another M_Key", "Stop it, or give it the same m_key."};
   if (!has_our_key(peer))
     return Objection{"has another SM_Key", "Stop it, or give it the same sm_key."};
   if (const auto& allowed = settings_.allowed_managers) {
@@ -254,7 +281,7 @@ std::optional<Election::Objection> Election::objection_to(const Peer& peer) cons
     return Objection{"is not in allowed_sm_guids", "Stop it, or add its port GUID there."};
   }
   const bool is_secret = settings_.sm_key && !is_well_known(settings_.sm_key);
-  if (is_secret || !(settings_.m_key || listener_.has_tenants())) return std::nullopt;
+  if (is_secret || !(ring_.present().has_keys() || listener_.has_tenants())) return std::nullopt;
   return Objection{"has only the default SM_Key, which anyone can use",
                    "If it is yours, list your managers in allowed_sm_guids, or give them all one "
                    "secret sm_key; if not, stop it."};

@@ -9,9 +9,9 @@ constexpr Duration kBetweenChecksOfACable = std::chrono::milliseconds(100);
 
 }  // namespace
 
-PathGuard::PathGuard(mad::SmpClient& client, Secret m_key, mad::Task on_own_link_down)
+PathGuard::PathGuard(mad::SmpClient& client, KeyFinder find_key, mad::Task on_own_link_down)
     : client_(client),
-      m_key_(m_key),
+      find_key_(std::move(find_key)),
       on_own_link_down_(std::move(on_own_link_down)),
       courier_(client),
       own_link_timer_(client.scheduler()),
@@ -21,8 +21,10 @@ PathGuard::PathGuard(mad::SmpClient& client, Secret m_key, mad::Task on_own_link
 
 void PathGuard::check_own_link() {
   own_link_timer_.start(kBetweenChecksOfACable, [this] {
+    const std::optional<Secret> key = find_key_({});
+    if (!key) return check_own_link();
     courier_.get<wire::PortInfo>(
-        mad::SmpTarget(wire::DirectedPath(), m_key_), 0, [this](const auto& reply) {
+        mad::SmpTarget(wire::DirectedPath(), *key), 0, [this](const auto& reply) {
           if (!reply || reply->local_port() == 0 || reply->state() != wire::PortState::down)
             return check_own_link();
           std::exchange(on_own_link_down_, nullptr)();
@@ -35,7 +37,9 @@ void PathGuard::check_stalled_paths() {
   for (const wire::DirectedPath& stalled : client_.paths_silent_since(now - kStall)) {
     wire::DirectedPath path;
     for (const PortNumber port : stalled.ports()) {
-      mad::SmpTarget hop(std::exchange(path, path.then(port)), m_key_);
+      const std::optional<Secret> key = find_key_(path);
+      if (!key) break;
+      mad::SmpTarget hop(std::exchange(path, path.then(port)), *key);
       TimePoint& due = next_checks_[{path.ports().begin(), path.ports().end()}];
       if (now < due) continue;
       due = TimePoint::max();

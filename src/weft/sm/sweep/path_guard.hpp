@@ -11,18 +11,21 @@ namespace weft::sm {
 /// out at once, so that its repair does not wait for their retries.
 class PathGuard {
  public:
+  /// The M_Key of the node at the end of a route, if it is known.
+  using KeyFinder = std::function<std::optional<Secret>(const wire::DirectedPath&)>;
+
   /// A write that is retried across an outage of the manager's own link may land on another
   /// master's work. So that calls `on_own_link_down`, which may destroy the guard.
-  PathGuard(mad::SmpClient& client, Secret m_key, mad::Task on_own_link_down);
+  PathGuard(mad::SmpClient& client, KeyFinder find_key, mad::Task on_own_link_down);
 
-  /// Begins to watch the other cables too. The switches must have the M_Key.
+  /// Begins to watch the other cables too. The switches must keep their M_Keys.
   void check_stalled_paths();
 
  private:
   void check_own_link();
 
   mad::SmpClient& client_;
-  Secret m_key_;
+  KeyFinder find_key_;
   mad::Task on_own_link_down_;
   std::map<std::vector<PortNumber>, TimePoint> next_checks_;  // by the path over each cable
   discover::Courier courier_;

@@ -6,6 +6,8 @@
 #include "weft/base/text.hpp"
 #include "weft/sm/apply/policy_faults.hpp"
 #include "weft/sm/apply/stages.hpp"
+#include "weft/sm/keys/key_choice.hpp"
+#include "weft/sm/keys/key_guide.hpp"
 #include "weft/sm/plan/silent_regions.hpp"
 #include "weft/sm/sweep/notes.hpp"
 #include "weft/sm/tenancy/found_keys.hpp"
@@ -31,10 +33,15 @@ Sweep::Sweep(Context& context, std::function<void(SweepReport)> done)
       began_(context.scheduler.now()),
       report_{.smps = context.client->counters()},
       courier_(std::in_place, *context.client),
-      guard_(*context.client, context.ring.present(), [this] { lose_contact(own_link_is_down()); }),
+      guard_(
+          *context.client,
+          [&context](const auto& path) {
+            return key_along(context.ring, context.history->inventory, path);
+          },
+          [this] { lose_contact(own_link_is_down()); }),
       progress_timer_(context.scheduler) {
   courier_->note_age_of_paths();
-  if (context.has_completed_plan() || context.ring.former().empty()) guard_.check_stalled_paths();
+  if (context.has_completed_plan() || !context.ring.has_former_keys()) guard_.check_stalled_paths();
   advance(Step::survey);
 }
 
@@ -43,7 +50,8 @@ void Sweep::advance(Step step) {
   switch (step) {
     case Step::survey: return survey(to(Step::assemble));
     case Step::assemble: return assemble(to(Step::admit));
-    case Step::admit: return admit(to(Step::guard_partitions));
+    case Step::admit: return admit(to(Step::store_neighbors));
+    case Step::store_neighbors: return store_neighbors(to(Step::guard_partitions));
     case Step::guard_partitions: return guard_partitions(to(Step::elect));
     case Step::elect: return elect(to(Step::take_role));
     case Step::take_role: return take_role(to(Step::read_keys));
@@ -87,16 +95,20 @@ void Sweep::survey(mad::Task next) {
     snapshot_->inventory = std::move(*found);
     next();
   };
-  survey_.emplace(*context_.client, context_.ring.keys, base.get(), orders.scope, on_found,
+  auto keys =
+      std::make_unique<KeyGuide>(context_.ring, context_.neighbors, context_.election->own_guid());
+  survey_.emplace(*context_.client, std::move(keys), base.get(), orders.scope, on_found,
                   [this](const Place& port) { return context_.archivist->cables().far_end(port); });
 }
 
 void Sweep::assemble(mad::Task next) {
   in_background(
-      [results = results_, snapshot = snapshot_, history = context_.history, followed = followed_] {
+      [results = results_, snapshot = snapshot_, history = context_.history, followed = followed_,
+       neighbors = context_.ring.needs_guids() ? context_.neighbors.known() : nullptr] {
         *snapshot = discover::assemble_snapshot(std::move(snapshot->inventory), followed.get());
         results->oddities = find_oddities(*snapshot);
         results->changes = find_cabling_changes(*history, *snapshot);
+        if (neighbors) results->new_cables = find_new_cables(*neighbors, *snapshot);
       },
       std::move(next));
 }
@@ -129,6 +141,13 @@ void Sweep::admit(const mad::Task& next) {
   if (!snapshot_->lost_trunks)
     context_.faults.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, context_.ring));
   if (has_contact()) next();
+}
+
+// A port's GUID is on disk before the port gets a key that hides it.
+void Sweep::store_neighbors(mad::Task next) {
+  if (!context_.neighbors.learn(results_->new_cables)) return next();
+  in_background([journal = context_.storage.journal()] { std::ignore = journal->flush(); },
+                std::move(next));
 }
 
 // While this master was cut off, too briefly to notice, another may have come and gone.
@@ -194,6 +213,9 @@ void Sweep::elect(mad::Task next) {
 void Sweep::take_role(mad::Task next) {
   if (context_.election->may_write()) {
     if (!context_.master()) context_.role.emplace<Master>(context_);
+    if (!master().plan)
+      master().m_keys =
+          choose_scheme(context_.ring, *snapshot_, context_.election->other_schemes());
     for (Observer* observer : context_.observers) {
       if (context_.tenancy->follows_another()) observer->on_take_over(courier_->hold());
     }
@@ -245,6 +267,7 @@ void Sweep::inspect_keys(const mad::Task& as_master, const mad::Task& as_standby
 // A standby notes the LIDs and the cables, for ports that are reset or silent when it takes over.
 void Sweep::stand_by() {
   context_.faults.update(Fault::Topic::plan, {});
+  expect_present_keys(context_.ring, *snapshot_);
   const auto work = [snapshot = snapshot_, archivist = context_.archivist] {
     archivist->cables().record(snapshot->topology);
     archivist->lids().record(snapshot->topology, [&](PortRef endport) {
@@ -335,6 +358,8 @@ void Sweep::accept_plan(const mad::Task& next) {
     context_.tenancy->forget_history();
     return end(Outcome::unfinished);
   }
+  results_->plan->m_keys = {master().m_keys, protection_level(context_.settings, master().m_keys),
+                            results_->saved.has_value()};
   report_.plan = std::make_shared<const Plan>(std::move(*results_->plan));
   context_.faults.update(Fault::Topic::plan, report_.plan->faults);
   explain_plan(context_.log, *report_.plan, master().plan.get(), results_->transition);
@@ -362,7 +387,22 @@ void Sweep::audit(mad::Task next) {
       std::move(next));
 }
 
+bool Sweep::follow_m_keys() {
+  if (snapshot_->lost_trunks) return true;
+  context_.election->update_paths(*snapshot_);
+  context_.faults.update(Fault::Topic::keys, foreign_m_key_faults(*snapshot_, context_.ring));
+  const PortRef local = snapshot_->inventory.local;
+  if (!applier_->job().failures.contains(local) ||
+      !context_.ring.is_foreign(snapshot_->inventory.port(local)))
+    return true;
+  // As master it would keep a manager that has the key standing by.
+  lose_contact(
+      {"the manager's own port has an M_Key that it does not know.", "Give it that m_key."});
+  return false;
+}
+
 void Sweep::conclude() {
+  if (!follow_m_keys()) return;
   const Programming& job = applier_->job();
   const Plan& plan = job.plan;
   Agenda& agenda = context_.agenda;

@@ -26,6 +26,7 @@ class Sweep {
     survey,
     assemble,
     admit,
+    store_neighbors,
     guard_partitions,
     elect,
     take_role,
@@ -50,6 +51,7 @@ class Sweep {
   void survey(mad::Task next);
   void assemble(mad::Task next);
   void admit(const mad::Task& next);
+  void store_neighbors(mad::Task next);
   void guard_partitions(mad::Task next);
   void elect(mad::Task next);
   void take_role(mad::Task next);
@@ -65,6 +67,8 @@ class Sweep {
 
   bool has_had_rival();
   bool has_contact();
+  /// Returns false if this manager lacks the M_Key of its own port, which ends the sweep.
+  bool follow_m_keys();
   /// Returns false if this manager must keep out of the fabric, which ends the sweep.
   bool accept_keys(bool as_master);
   bool is_stale() const { return context_.scheduler.now() - began_ > mad::kQuickestReplug; }
@@ -82,6 +86,7 @@ class Sweep {
   struct Results {
     std::set<Place> oddities;
     CablingChanges changes;
+    std::vector<Cable> new_cables;
     Result<Plan> plan;
     Transition transition;
     Result<void> saved;

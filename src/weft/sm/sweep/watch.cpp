@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/discover/key_source.hpp"
 #include "weft/sm/apply/table_state.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
 #include "weft/sm/tenancy/key_tables.hpp"
@@ -15,6 +16,7 @@ using fabric::Trouble;
 // comes in slices, so that no repair meets all of it.
 constexpr std::size_t kAuditSlice = 192;
 constexpr std::size_t kMostAuditSlices = 10;
+constexpr std::size_t kMostKeysInALook = 8;
 
 // A repair's first SMPs queue behind no more than these, and its later ones behind one.
 std::size_t most_watch_smps(bool is_sweeping) { return is_sweeping ? 1 : 32; }
@@ -42,17 +44,20 @@ class Watch::Round {
         });
   }
 
-  void retry_troubled_ports(NodeIndex node) {
+  void retry_troubled_ports(NodeIndex node, std::size_t look) {
     for (const PortRef ref : inventory_.sockets(node, 0)) {
       const bool beyond = inventory_.port(ref).link_trouble != Trouble::none;
       if (!beyond && inventory_.port(ref).own_trouble == Trouble::none) continue;
       const auto path = inventory_.path_to(ref);
       if (!path || (beyond && path->hops() == wire::DirectedPath::kMaxHops)) continue;
-      courier.get<wire::NodeInfo>(
-          beyond ? discover::agent_beyond(inventory_, ref) : discover::agent_of(inventory_, ref), 0,
-          [this, ref](const auto& reply) {
-            if (reply) alarm(ref);
-          });
+      if (beyond) {
+        retry_link(ref, look);
+        continue;
+      }
+      courier.get<wire::NodeInfo>(discover::agent_of(inventory_, ref), 0,
+                                  [this, ref](const auto& reply) {
+                                    if (reply) alarm(ref);
+                                  });
     }
   }
 
@@ -96,6 +101,26 @@ class Watch::Round {
   discover::Courier courier;
 
  private:
+  /// Each look tries the likeliest keys, and the next few of the others.
+  void retry_link(PortRef ref, std::size_t look) {
+    const mad::SmpTarget last = discover::agent_beyond(inventory_, ref);
+    const auto listed = inventory_.keys_to_try.find(inventory_.place_of(ref));
+    discover::Keys keys{last.m_key};
+    if (listed != inventory_.keys_to_try.end()) keys = listed->second;
+    if (keys.size() > kMostKeysInALook) {
+      constexpr std::size_t kStep = kMostKeysInALook / 2;
+      const auto others = std::span(keys).subspan(kStep);
+      std::ranges::rotate(others, others.begin() + look * kStep % others.size());
+      keys.resize(kMostKeysInALook);
+    }
+    discover::identify(courier, std::get<wire::DirectedPath>(last.route), keys, keys.size() > 2,
+                       [this, ref](const auto& reply, Secret key) {
+                         if (!reply) return;
+                         alarms_.on_m_key(inventory_.place_of(ref), key);
+                         alarm(ref);
+                       });
+  }
+
   void check_port(PortRef ref) {
     if (!inventory_.port(ref).read || !inventory_.answers(ref)) return;
     courier.get<wire::PortInfo>(
@@ -191,7 +216,9 @@ void Watch::look() {
     const std::size_t nodes = subnet_->inventory.nodes.size();
     round.courier.for_each(nodes, [&round](std::size_t node) { round.check_switch(node); });
     audit(round);
-    round.courier.for_each(nodes, [&round](std::size_t node) { round.retry_troubled_ports(node); });
+    round.courier.for_each(nodes, [&round, look = looks_++](std::size_t node) {
+      round.retry_troubled_ports(node, look);
+    });
   };
   run(queue_work, [this] {
     looking_ = false;

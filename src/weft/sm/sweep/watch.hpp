@@ -19,6 +19,8 @@ class Watch {
     std::function<void(const Place&)> on_change;
     std::function<void(Guid)> on_wrong_table;
     std::function<void(const Place&)> on_wrong_keys;
+    /// The far end of a troubled link has answered to this M_Key. `on_change` follows.
+    std::function<void(const Place&, Secret)> on_m_key;
   };
 
   Watch(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings, Alarms alarms);
@@ -53,6 +55,7 @@ class Watch {
   Alarms alarms_;
   std::shared_ptr<const fabric::Subnet> subnet_;
   bool gives_way_ = false;
+  std::size_t looks_ = 0;
   bool looking_ = false;
   bool must_look_again_ = false;
   std::size_t next_audited_node_ = 0;

@@ -1,0 +1,314 @@
+// An M_Key for each port.
+
+#include "sm/keyed_site.hpp"
+
+namespace weft::test {
+namespace {
+
+constexpr KeyOptions kPerPort{.key = kOldKey, .is_per_port = true};
+
+struct PerPortSite : KeyedSite {
+  PerPortSite() {
+    network.observe_mads([this](const mad::Address&, std::uint32_t queue_pair, wire::ByteSpan mad) {
+      const auto smp = wire::decode<wire::Smp>(mad);
+      if (queue_pair == 0 && smp.is_directed() && !smp.returning()) note_receiver(smp);
+    });
+  }
+
+  PortRef follow(PortRef from, const wire::Smp& smp) const {
+    const sim::DevicePort* at = &network.port(from);
+    for (std::size_t hop = 1; at != nullptr && hop <= smp.hop_count(); ++hop) {
+      const PortNumber exit = smp.initial_path()[hop];
+      at = at->device->has_port(exit) ? at->device->ports[exit].peer : nullptr;
+    }
+    if (at == nullptr) return {};
+    return at->device->is_switch() ? PortRef{at->device->index, 0} : at->ref();
+  }
+
+  /// An SMP does not say who has sent it, so any running manager may have.
+  void note_receiver(const wire::Smp& smp) {
+    const auto owner = std::ranges::find(topology.endports(), smp.m_key(), [&](PortRef ref) {
+      return kPerPort.key_of(topology.port(ref).guid);
+    });
+    if (owner == topology.endports().end()) return;
+    std::set<PortRef> receivers;
+    for (const ManagerHost& each : managers) {
+      if (each.manager) receivers.insert(follow(each.place, smp));
+    }
+    if (receivers.contains(*owner)) return;
+    for (const PortRef receiver : receivers) {
+      if (receiver) shown.insert(topology.name(*owner) + " to " + topology.name(receiver));
+    }
+  }
+
+  PortRef socket_of(PortRef port) const { return network.port(port).peer->ref(); }
+
+  void move(PortRef port, PortRef socket) {
+    network.unlink(port);
+    network.link(port, socket);
+  }
+
+  void swap(PortRef a, PortRef b) {
+    const PortRef socket_of_a = socket_of(a);
+    const PortRef socket_of_b = socket_of(b);
+    network.unlink(b);
+    move(a, socket_of_b);
+    network.link(b, socket_of_a);
+  }
+
+  std::uint64_t violations() const { return network.statistics().m_key_violations; }
+
+  testing::AssertionResult recovers(Duration within = 1min) {
+    clock.run_for(within);
+    return has_settled_on(kPerPort) << logs();
+  }
+
+  ManagerHost& master = managers[0];
+  ManagerHost& standby = managers[1];
+  std::set<std::string> shown;  // whose key has reached whom
+};
+
+class PortKeys : public testing::Test, protected PerPortSite {
+ protected:
+  using Names = std::set<std::string>;
+};
+
+// From Python: hashlib.blake2b(key=..., salt=..., person=b"weftmkey", digest_size=16).
+TEST(KeyScheme, DerivesTheSameKeysInEveryVersion) {
+  const sm::KeyScheme scheme{Secret(0x0123'4567'89AB'CDEF), Secret(5), true};
+  EXPECT_EQ(scheme.key_of(Guid(0x0002'C903'00A1'B2C3)), Secret(0x0A26E215A5E2B61F));
+}
+
+TEST_F(PortKeys, NeedASecret) {
+  const auto port = network.open_port(host0);
+  for (const std::uint64_t known : {std::uint64_t{0}, std::uint64_t{1}, ~std::uint64_t{0}}) {
+    configure(master, {.key = known, .is_per_port = true});
+    EXPECT_FALSE(master.start_on(*port, clock));
+  }
+  master.settings.key_seed = Secret(kNewKey);
+  EXPECT_TRUE(sm::check_key_options(master.settings));
+}
+
+TEST_F(PortKeys, AreNotSecretIfAllHostsHadTheirSecret) {
+  start_all({.key = kOldKey, .level = 2}, 1);
+  restart(master, kPerPort);
+  EXPECT_EQ(master.log.count("Every host has been sent this m_key"), 1U);
+}
+
+TEST_F(PortKeys, DifferAndReachOnlyTheirOwners) {
+  start_all(kPerPort, 1);
+  std::set<Secret> keys;
+  for (const PortRef ref : endports_joined_to(network.topology(), host0))
+    keys.insert(network.port_info(ref).m_key());
+  EXPECT_EQ(keys.size(), 8U);
+  restart(master, kPerPort, true);
+  network.unlink({leaf0, 1});
+  EXPECT_TRUE(recovers());
+  EXPECT_EQ(shown, Names());
+  EXPECT_EQ(violations(), 0U);
+}
+
+TEST_F(PortKeys, AStandbyThatStartsWithNothingCanTakeOver) {
+  start_all(kPerPort, 1);
+  restart(standby, kPerPort);
+  clock.run_for(2s);
+  EXPECT_EQ(standby.last.outcome, Outcome::standing_by) << logs();
+  master.kill();
+  standby.kill();
+  standby.start();
+  EXPECT_TRUE(recovers(3s));
+  EXPECT_EQ(violations(), 0U);
+  EXPECT_EQ(shown, Names());
+}
+
+TEST_F(PortKeys, AStandbyHearsOfANewAdapterWithinASecond) {
+  start_all(kPerPort, 2);
+  const PortRef socket = socket_of(host1);
+  network.unlink(host1);
+  network.link(spare, socket);
+  ASSERT_TRUE(recovers(1s));
+  master.kill();
+  EXPECT_TRUE(recovers(3s));
+  EXPECT_EQ(shown, Names());
+}
+
+TEST_F(PortKeys, AMasterLearnsFromTheOneThatCrashedBeforeTellingIt) {
+  start_all(kPerPort, 2);
+  network.relink(spare);
+  ASSERT_TRUE(clock.run_until([&] { return !!network.port_info(spare).m_key(); }, 5s));
+  master.kill();
+  clock.run_for(20s);
+  master.settings.priority = 0;
+  master.start();
+  EXPECT_TRUE(recovers());
+  EXPECT_TRUE(standby.is_master());
+}
+
+TEST_F(PortKeys, StayReadableUntilTheCablingIsOnDisk) {
+  restart(master, kPerPort);
+  master.store.full = true;
+  clock.run_for(10s);
+  EXPECT_EQ(network.port_info(host1).m_key(), kPerPort.key_of(network.port(host1).guid));
+  EXPECT_EQ(network.port_info(host1).m_key_protect_bits(), 1);
+  master.kill();
+  master.store.full = false;
+  master.start();
+  EXPECT_TRUE(recovers());
+}
+
+TEST_F(PortKeys, AReplacedAdapterIsNotShownItsPredecessorsKey) {
+  start_all(kPerPort, 1);
+  master.kill();
+  const PortRef socket = socket_of(host1);
+  network.unlink(host1);
+  network.link(spare, socket);
+  network.reboot(host2.node);
+  master.start();
+  EXPECT_TRUE(recovers(2s));
+  EXPECT_EQ(shown, Names());
+  EXPECT_EQ(violations(), 0U);
+}
+
+TEST_F(PortKeys, SwappedHostsSeeOnlyEachOthersKeys) {
+  start_all(kPerPort, 1);
+  master.kill();
+  swap(host1, host2);
+  master.start();
+  EXPECT_TRUE(recovers());
+  EXPECT_EQ(shown, Names({"host1 to host2", "host2 to host1"}));
+}
+
+TEST_F(PortKeys, TheHostsOfAReplacedSwitchAreFound) {
+  start_all(kPerPort, 1);
+  network.unlink(leaf1);
+  clock.run_for(1min);
+  for (PortNumber number = 1; number <= 4; ++number)
+    network.link(topology.port({leaf1, number}).peer, {spare_switch, number});
+  EXPECT_TRUE(recovers(5s));
+  EXPECT_EQ(shown, Names());
+}
+
+TEST_F(PortKeys, AHostThatPlaysDeadIsShownNoOtherKey) {
+  start_all(kPerPort, 1);
+  network.power_off(host2.node);
+  network.power_off(spine1);
+  for (const PortRef host : {host1, host3}) network.unlink(host);
+  clock.run_for(5s);
+  network.silence(host1.node);
+  network.relink(host1);
+  clock.run_for(1min);
+  restart(master, kPerPort);
+  clock.run_for(1min);
+  EXPECT_EQ(shown, Names());
+}
+
+TEST_F(PortKeys, AForgedTrapIsNotAnsweredWithAKey) {
+  start_all(kPerPort, 1);
+  const auto port = network.open_port(host1);
+  const auto client = mad::SmpClient::open(*port, clock).value();
+  std::vector<Secret> keys;
+  network.observe_mads([&](const mad::Address&, std::uint32_t, wire::ByteSpan mad) {
+    const auto smp = wire::decode<wire::Smp>(mad);
+    if (smp.method() == wire::Method::trap_repress && smp.is_directed())
+      keys.push_back(smp.m_key());
+  });
+  wire::Notice notice;
+  notice.set_issuer_lid(network.port_info({leaf0, 0}).lid());
+  client->submit(wire::DirectedPath().then(1).then(socket_of(host0).number), wire::Method::trap,
+                 wire::Notice::kId, 0, notice.bytes, [](const auto&) {});
+  clock.run_for(100ms);
+  EXPECT_EQ(keys, std::vector{Secret()});
+}
+
+TEST_F(PortKeys, ALeaseLetsInAManagerThatHasLostAll) {
+  master.settings.m_key_lease_seconds = 5;
+  start_all(kPerPort, 1);
+  master.kill();
+  master.store = {};
+  master.start();
+  EXPECT_TRUE(recovers(5min));
+}
+
+TEST_F(PortKeys, ImportedKeysAreReplacedEvenAcrossACrash) {
+  const KeyOptions foreign{.key = kNewKey, .is_per_port = true};
+  restart(standby, foreign);
+  clock.run_for(5s);
+  standby.kill();
+  sm::ImportedKeys& imported = master.settings.imported;
+  for (const PortRef ref : endports_joined_to(network.topology(), host0))
+    imported.port_keys[topology.port(ref).guid] = network.port_info(ref).m_key();
+  const auto end_of = [&](PortRef ref) {
+    const bool is_switch = topology.node(ref.node).is_switch();
+    return fabric::CableEnd{topology.port(is_switch ? PortRef{ref.node, 0} : ref).guid, ref.number};
+  };
+  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    for (const PortRef ref : topology.sockets(node)) {
+      if (network.port(ref).peer) imported.neighbors[end_of(ref)] = end_of(socket_of(ref));
+    }
+  }
+  demand_steady_traffic();
+  restart(master, kPerPort);
+  const std::uint64_t sets = network.statistics().sets_applied;
+  ASSERT_TRUE(clock.run_until([&] { return network.statistics().sets_applied > sets + 2; }, 1min));
+  imported = {};
+  restart(master, kPerPort, true);
+  EXPECT_TRUE(recovers());
+}
+
+TEST(PortKeysOfManyPorts, CostNoTimeoutsInTheUsualCases) {
+  ManagedFabric site("fat-tree:radix=12,pods=3");
+  KeyedSite::configure(site.host, kPerPort);
+  ASSERT_EQ(site.settle(), Outcome::up);
+  ManagerHost standby(site.network, site.clock, site.topology.endports().back());
+  KeyedSite::configure(standby, kPerPort);
+  standby.start();
+  site.clock.run_for(2s);
+  EXPECT_EQ(standby.last.outcome, Outcome::standing_by);
+  site.host.kill();
+  site.clock.run_for(2s);
+  EXPECT_TRUE(is_up(site.network, standby.place));
+  standby.kill();
+  site.network.power_cycle();
+  ASSERT_EQ(site.settle(), Outcome::up);
+  EXPECT_EQ(site.network.statistics().m_key_violations, 0U);
+}
+
+/// One of the things that are done to a fabric, all of which leave the keys in the other ports.
+void recable(PerPortSite& site, Random& random) {
+  const std::array hosts{site.host0, site.host1, site.host2, site.host3};
+  const PortRef host = hosts[random.below(hosts.size())];
+  const NodeIndex leaf = random.chance(0.5) ? site.leaf0 : site.leaf1;
+  const PortRef free_socket{leaf, static_cast<PortNumber>(random.between(6, 8))};
+  const PortRef uplink{leaf, static_cast<PortNumber>(random.between(1, 2))};
+  switch (random.below(6)) {
+    case 0: return site.move(host, free_socket);
+    case 1: return site.swap(site.host1, random.chance(0.5) ? site.host2 : site.host3);
+    case 2: return site.move(site.socket_of(uplink), free_socket);
+    case 3: return site.network.reboot(random.chance(0.5) ? leaf : site.spine0);
+    case 4: return site.network.reboot(host.node);
+    default: return site.move(host, site.socket_of(host));
+  }
+}
+
+TEST(PortKeysAtRandom, OutlastRecablingAndCrashes) {
+  for (const std::uint64_t seed : key_seeds(24)) {
+    SCOPED_TRACE(testing::Message() << "WEFT_FIRST_SEED=" << seed);
+    Random random(seed);
+    PerPortSite site;
+    const std::size_t count = random.between(1, 2);
+    for (std::size_t i = 0; i < count; ++i) site.restart(site.managers[i], kPerPort);
+    const std::uint64_t sets = random.below(120);
+    site.clock.run_until([&] { return site.network.statistics().sets_applied >= sets; }, 5s);
+    site.restart(site.master, kPerPort, true);
+    ASSERT_TRUE(site.recovers());
+
+    const bool is_unmanaged = random.chance(0.5);
+    for (std::size_t i = 0; is_unmanaged && i < count; ++i) site.managers[i].kill();
+    recable(site, random);
+    if (is_unmanaged) site.managers[random.below(count)].start();
+    ASSERT_TRUE(site.recovers(2min));
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
