@@ -33,6 +33,17 @@ TEST(GuidFiles, ErrorsDoNotShowKeys) {
   }
 }
 
+TEST(GuidFiles, NeighborsAreTwoEndsOnEachLine) {
+  using End = fabric::CableEnd;
+  EXPECT_THAT(read_text(read_neighbors, "0x11:1 0x20:36\r\n\r\n0X20:36\t0x11:1 # a\n").value(),
+              UnorderedElementsAre(Pair(End{Guid(0x11), 1}, End{Guid(0x20), 36}),
+                                   Pair(End{Guid(0x20), 36}, End{Guid(0x11), 1})));
+  for (const char* bad :
+       {"\n0x11:1", "\n0x11 0x20", "\n0x11:1 0x20:255", "\n0:1 0x20:1", "\n0x11:1 0x20:2 0x30:3"}) {
+    EXPECT_THAT(read_text(read_neighbors, bad).error().message, HasSubstr("file:2: ")) << bad;
+  }
+}
+
 TEST(GuidFiles, NamesMayBeQuotedAndStayInert) {
   EXPECT_THAT(
       read_text(read_node_names, "# map\n0x1 \"leaf 1\" # rack 4\n0x2\tspine\a2\n0x1 \"again\"")

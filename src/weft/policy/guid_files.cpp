@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "weft/policy/syntax.hpp"
+#include "weft/wire/node_info.hpp"
 
 namespace weft::policy {
 namespace {
@@ -19,6 +20,14 @@ Result<tsl::robin_map<Guid, Value>> read_by_guid(LineReader& lines, ReadValue re
   });
   if (!whole) return fail(whole);
   return values;
+}
+
+std::optional<fabric::CableEnd> read_cable_end(std::string_view word) {
+  const auto [guid_text, number_text] = halve(word, ':');
+  const auto guid = read_number(guid_text, "a GUID", {.least = 1});
+  const auto number = read_number(number_text.value_or(""), "a port", {0, wire::kMaxPorts});
+  if (!guid || !number) return std::nullopt;
+  return fabric::CableEnd{Guid(*guid), static_cast<PortNumber>(*number)};
 }
 
 }  // namespace
@@ -40,6 +49,21 @@ Result<tsl::robin_map<Guid, Secret>> read_guid_to_m_key(LineReader& lines) {
     if (!key) return fail("expected one key, written as 0x and up to 16 digits, after the GUID.");
     return Secret(*key);
   });
+}
+
+Result<fabric::Neighbors> read_neighbors(LineReader& lines) {
+  fabric::Neighbors neighbors;
+  const auto whole = for_each_line(lines, [&](std::string_view text) -> Result<void> {
+    Scanner line(text);
+    const auto near = read_cable_end(line.word());
+    const auto far = read_cable_end(line.word());
+    if (!near || !far || !line.at_end())
+      return fail("expected the two ends of a cable, each like 0x0002c90300a1b2c3:1.");
+    neighbors.emplace(*near, *far);
+    return {};
+  });
+  if (!whole) return fail(whole);
+  return neighbors;
 }
 
 Result<tsl::robin_map<Guid, std::string>> read_node_names(LineReader& lines) {

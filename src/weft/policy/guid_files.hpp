@@ -9,6 +9,7 @@
 #include "weft/base/ids.hpp"
 #include "weft/base/line_reader.hpp"
 #include "weft/base/result.hpp"
+#include "weft/fabric/neighbors.hpp"
 
 namespace weft::policy {
 
@@ -17,6 +18,9 @@ Result<tsl::robin_map<Guid, Lid>> read_guid_to_lid(LineReader& lines);
 
 /// guid2mkey: the M_Key of each port GUID.
 Result<tsl::robin_map<Guid, Secret>> read_guid_to_m_key(LineReader& lines);
+
+/// neighbors: on each line two of PORT_GUID:PORT, for the ends of a cable.
+Result<fabric::Neighbors> read_neighbors(LineReader& lines);
 
 /// A node name map: the name, already printable(), of each node GUID.
 Result<tsl::robin_map<Guid, std::string>> read_node_names(LineReader& lines);

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <random>
@@ -32,17 +34,22 @@ Result<Secret> read_key(const std::string& path, const struct stat& file) {
   return key;
 }
 
-bool write_key(const std::string& path, Secret key) {
-  const std::string line = fmt::format("{:#018x}\n", key.value);
-  // A new file, which nobody can have opened before.
-  unlink(path.c_str());
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-  if (descriptor < 0) return false;
-  const bool written = write(descriptor, line.data(), line.size()) == std::ssize(line);
-  return close(descriptor) == 0 && written;
-}
-
 }  // namespace
+
+Result<void> write_private_file(const std::string& path, std::string_view text) {
+  // A new file, which nobody can have opened before.
+  std::string draft = path + ".XXXXXX";
+  const int descriptor = mkostemp(draft.data(), O_CLOEXEC);
+  errno = descriptor < 0 ? errno : ENOSPC;  // which a short write does not set
+  const bool written =
+      descriptor >= 0 && write(descriptor, text.data(), text.size()) == std::ssize(text);
+  if (descriptor >= 0 && close(descriptor) == 0 && written &&
+      std::rename(draft.c_str(), path.c_str()) == 0)
+    return {};
+  const int error = errno;
+  if (descriptor >= 0) unlink(draft.c_str());
+  return fail("cannot write {}: {}", path, std::strerror(error));
+}
 
 Result<Secret> read_key_file(const std::string& path) {
   if (path.empty()) return Secret();
@@ -66,9 +73,10 @@ Secret load_or_make_sa_key(const std::string& folder, Log& log) {
     log.warning("{} {}, so it gets a new SA key.", path, stored.error().message);
   }
   const Secret key = random_key();
-  if (!write_key(path, key)) {
-    log.warning("Cannot write {}: {}. No SA request is trusted until it can be, and weft restarts.",
-                path, std::strerror(errno));
+  if (const auto written = write_private_file(path, fmt::format("{:#018x}\n", key.value));
+      !written) {
+    log.warning("No SA request is trusted until weft restarts and can store its key: {}.",
+                written.error().message);
   }
   return key;
 }
