@@ -152,9 +152,9 @@ class Election {
   void conclude_review(bool is_survey_in_doubt, const mad::Task& done);
   void check_claim(mad::Task done);
   void look_for_strangers(const discover::Snapshot& snapshot, TimePoint since);
-  void poll(Guid guid, discover::Courier& courier);
-  void on_silent_port(Guid guid, Secret tried, discover::Courier& courier);
-  void on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply, discover::Courier& courier);
+  /// It is repeated once, if the peer seems to have another M_Key.
+  void poll(Guid guid, discover::Courier& courier, bool is_repeat = false);
+  void on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply);
   const Peer* master_to_hear() const;
   void lose(Guid guid);
   void report_peers();
@@ -170,8 +170,8 @@ class Election {
   bool ignores_strangers() const;
   void note_own_key(const Inventory& inventory);
   Secret key_for(const fabric::PortRecord& port) const;
-  /// Returns false if the peer is asked with that scheme's key already.
-  bool switch_key(Guid guid, Peer& peer, const KeyScheme& scheme);
+  /// Returns whether the peer is asked with another key than `tried` from now on.
+  bool switch_key(Guid guid, Secret tried, const KeyScheme& scheme);
   void note_scheme(Guid guid, const Peer& peer);
   void forget_absent_laggards();
   void report_laggards(std::vector<Fault>& faults) const;

@@ -38,10 +38,14 @@ Secret Election::key_for(const fabric::PortRecord& port) const {
 }
 
 // The master has changed the keys, or the peer has other ones and its port has none.
-bool Election::switch_key(Guid guid, Peer& peer, const KeyScheme& scheme) {
+bool Election::switch_key(Guid guid, Secret tried, const KeyScheme& scheme) {
+  const auto found = peers_.find(guid);
+  if (found == peers_.end() || !scheme.has_keys()) return false;
+  Peer& peer = found->second;
   const Secret key = scheme.key_of(guid);
-  if (std::exchange(peer.m_key, key) == key) return false;
-  if (state_ == wire::SmState::standby && state_of(peer) == wire::SmState::master)
+  if (std::exchange(peer.m_key, key) == key) return key != tried;
+  if (state_ == wire::SmState::standby && state_of(peer) == wire::SmState::master &&
+      is_trusted(peer))
     listener_.on_survey_needed();
   return true;
 }

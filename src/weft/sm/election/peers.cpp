@@ -162,40 +162,34 @@ void Election::poll_all() {
 }
 
 // The port's agent tells a manager that is gone from one that is slow.
-void Election::poll(Guid guid, discover::Courier& courier) {
+void Election::poll(Guid guid, discover::Courier& courier, bool is_repeat) {
   const auto found = peers_.find(guid);
   if (found == peers_.end()) return;
   const Peer& peer = found->second;
-  courier.get<wire::PortInfo>(peer.target(), peer.place.second,
-                              [this, guid, key = peer.m_key, &courier](const auto& reply) {
-                                if (!reply) return on_silent_port(guid, key, courier);
-                                if (!reply->has(wire::capability::kIsSm)) lose(guid);
-                              });
-  courier.ask(peer.target(), listener_.poll_data(),
-              [this, guid, &courier](const auto& reply) { on_sm_info(guid, reply, courier); });
+  const auto repeats_with = [=, this, &courier,
+                             tried = peer.m_key](const std::optional<KeyScheme>& scheme) {
+    if (is_repeat || !scheme || !switch_key(guid, tried, *scheme)) return false;
+    poll(guid, courier, true);
+    return true;
+  };
+  courier.get<wire::PortInfo>(peer.target(), peer.place.second, [=, this](const auto& reply) {
+    // A master can afford to keep asking, and may yet need that standby.
+    if (reply ? !reply->has(wire::capability::kIsSm)
+              : !may_write() && !repeats_with(ring_.present()))
+      lose(guid);
+  });
+  courier.ask(peer.target(), listener_.poll_data(), [=, this](const auto& reply) {
+    const bool is_withheld = reply && !reply->info().sm_key();
+    if (!is_withheld || !repeats_with(ring_.find(reply->scheme()))) on_sm_info(guid, reply);
+  });
 }
 
-void Election::on_silent_port(Guid guid, Secret tried, discover::Courier& courier) {
-  const auto found = peers_.find(guid);
-  // A master can afford to keep asking, and may yet need that standby.
-  if (found == peers_.end() || may_write() || found->second.m_key != tried) return;
-  if (!ring_.present().has_keys() || !switch_key(guid, found->second, ring_.present()))
-    return lose(guid);
-  poll(guid, courier);
-}
-
-void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply,
-                          discover::Courier& courier) {
+void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply) {
   const auto found = peers_.find(guid);
   if (found == peers_.end()) return;
   Peer& peer = found->second;
   peer.polling = false;
   if (reply && reply->info().guid() != guid) return lose(guid);
-  if (reply && !reply->info().sm_key()) {
-    const auto its_own = ring_.find(reply->scheme());
-    if (its_own && its_own->has_keys() && switch_key(guid, peer, *its_own))
-      return poll(guid, courier);
-  }
   if (reply) {
     if (!peer.info || peer.info->state() != reply->info().state())
       peer.state_since = scheduler_.now();
