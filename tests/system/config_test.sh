@@ -55,7 +55,7 @@ expect_text first.conf '^subnet_prefix 0xfe81000000000000$'
 expect_equal "$(stat -c %a first.conf)" 600 "the mode of a file with keys"
 expect_status 2 weft sm --sim "$shape" -c site.conf
 
-for line in 'mkey 0x5' 'm_key_per_port TRUE' 'lmc 9'; do
+for line in 'mkey 0x5' 'tenants_policy_enabled TRUE' 'lmc 9'; do
   printf 'qos FALSE\n%s\n' "$line" >bad.conf
   expect_status 2 check bad.conf
   expect_text err "bad.conf:2: ${line%% *}"

@@ -234,6 +234,12 @@ std::vector<OptionRow> address_rows() {
       {"m_key", read_m_key,
        [](const Options& options) { return options.names_m_key ? print_key(options.m_key) : ""; }},
       flag("m_key_lookup", &Options::m_key_lookup),
+      flag("m_key_per_port", &Options::m_key_per_port),
+      {"key_mgr_seed",
+       [](OptionDraft& draft, Text name, Text value) {
+         return read_key(draft.options.key_seed, name, value);
+       },
+       [](const Options& options) { return options.key_seed ? print_key(options.key_seed) : ""; }},
       number("m_key_protection_level", &Options::m_key_protect_bits, {0, 3}),
       number("m_key_lease_period", &Options::m_key_lease_seconds, {0, 0xFFFF})};
 }

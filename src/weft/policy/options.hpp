@@ -30,6 +30,8 @@ struct StartOptions {
   Secret m_key;
   bool names_m_key = false;  // even if as 0
   bool m_key_lookup = true;  // in guid2mkey
+  bool m_key_per_port = false;
+  Secret key_seed;
   std::uint8_t m_key_protect_bits = 0;
   std::uint16_t m_key_lease_seconds = 0;
 

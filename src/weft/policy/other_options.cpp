@@ -19,7 +19,6 @@ constexpr Treatment kNotNeeded = Treatment::not_needed;
 constexpr Treatment kNotSupported = Treatment::not_supported;
 
 constexpr std::array kFamilies{
-    Family{Treatment::refused, "weft has one M_Key for the whole subnet.", "m_key_per_port"},
     Family{Treatment::refused, "weft sets no keys for these management classes.",
            "cc_key cc_key_enable=0|1 vs_key_enable=0|1 n2n_key_enable=0|1"},
 
@@ -84,7 +83,7 @@ constexpr std::array kFamilies{
         "cc_ca_cong_setting_trigger_threshold cc_ca_cong_setting_ccti_min cc_cct "
         "congestion_control_policy_file ppcc_algo_dir cc_key_lease_period cc_key_protect_bit "
         "vs_key_lease_period vs_key_ci_protect_bits vs_max_outstanding_mads "
-        "n2n_key_lease_period n2n_key_protect_bit n2n_max_outstanding_mads key_mgr_seed "
+        "n2n_key_lease_period n2n_key_protect_bit n2n_max_outstanding_mads "
         "sa_etm_allow_untrusted_proxy_requests sa_etm_allow_untrusted_guidinfo_rec "
         "sa_etm_allow_guidinfo_rec_by_vf sa_etm_max_num_mcgs sa_etm_max_num_srvcs "
         "sa_etm_max_num_event_subs tenants_policy_file router_policy_file topo_config_file "

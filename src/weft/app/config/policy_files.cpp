@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/policy/syntax.hpp"
+#include "weft/sm/keys/key_scheme.hpp"
 
 namespace weft::app {
 namespace {
@@ -168,10 +169,11 @@ Result<LoadedPolicy> inspect_policy(const PolicyRequest& request) {
   if (const auto done = load_options(request, loaded, policy->options); !done) return fail(done);
   apply_flags(policy->options, request.flags);
   if (const auto done = check_route_lanes(policy->options); !done) return fail(done);
+  if (const auto done = sm::check_key_options(policy->options); !done) return fail(done);
   if (const auto done = check_given_tables(policy->options); !done) return fail(done);
   if (const auto done = load_partitions(request, loaded, *policy); !done) return fail(done);
   if (const auto done = load_qos(request, loaded, *policy); !done) return fail(done);
-  if (policy->options.m_key_protect_bits > 0 && !policy->options.m_key) {
+  if (policy->options.m_key_protect_bits > 0 && !sm::KeyScheme::of(policy->options).has_keys()) {
     loaded.remarks.push_back(fmt::format(
         "{}: m_key_protection_level protects nothing while m_key is 0.", loaded.option_file));
   }

@@ -15,6 +15,7 @@
 #include "weft/app/sim/scenario.hpp"
 #include "weft/app/sm/dry_run.hpp"
 #include "weft/app/sm/dumps.hpp"
+#include "weft/app/sm/key_export.hpp"
 #include "weft/app/sm/summary.hpp"
 #include "weft/daemon/daemon.hpp"
 #include "weft/store/sqlite_store.hpp"
@@ -149,9 +150,12 @@ Outcome manage(const SmOptions& options, const Site& site, Service& service) {
   daemon::Daemon& daemon = **assembled;
 
   DumpKeeper dumps({options.dump_dir, options.dump_for_ibdm}, connection.scheduler(), log);
+  KeyExport keys(options.state_dir.empty() ? "" : options.state_dir + "/keys",
+                 connection.scheduler(), log);
   SweepAnnouncer announcer(options, connection, daemon, log, dumps);
   daemon.manager().add_observer(service);
   daemon.manager().add_observer(dumps);
+  daemon.manager().add_observer(keys);
   daemon.manager().add_observer(announcer);
   const auto scenario = load_scenario(options, connection, daemon.manager(), log);
   if (!scenario) return fail(scenario);
@@ -166,6 +170,7 @@ Outcome manage(const SmOptions& options, const Site& site, Service& service) {
   service.announce_ready(heartbeat);
   connection.run();
   daemon.flush();
+  keys.flush();
   if (*scenario && (*scenario)->gave_up()) return ExitStatus::fabric_fault;
   return options.once ? announcer.status() : ExitStatus::fine;
 }

@@ -69,8 +69,6 @@ void address_endport(PortInfo& wanted, const fabric::Port& port, Lid sm_lid,
   wanted.set_master_sm_lid(sm_lid);
   wanted.set_master_sm_sl(settings.sm_sl);
   wanted.set_subnet_timeout(settings.subnet_timeout);
-  wanted.set_m_key(settings.m_key);
-  wanted.set_m_key_protect_bits(settings.m_key_protect_bits);
   wanted.set_m_key_lease_period(settings.m_key_lease_seconds);
 }
 
@@ -118,6 +116,7 @@ PortInfo wanted_port_info(const PortInfo& present, PortRef ref, const Plan& plan
   const PortRef endport = inventory.endport_of(ref);
   if (ref == endport) {
     address_endport(wanted, planned.port(ref), planned.port(inventory.local).lid, settings);
+    plan.m_keys.protect(wanted, inventory.port(ref).guid);
   }
   if (ref.number == 0) {
     // A base port 0 has no link parameters.

@@ -13,6 +13,7 @@
 #include "weft/routing/repair/frozen.hpp"
 #include "weft/routing/router.hpp"
 #include "weft/sm/apply/table_state.hpp"
+#include "weft/sm/keys/key_scheme.hpp"
 #include "weft/sm/settings.hpp"
 #include "weft/sm/state/cable_ledger.hpp"
 #include "weft/sm/state/lid_ledger.hpp"
@@ -99,6 +100,9 @@ struct Plan {
   std::string hidden_cut;
   /// Those that some hosts lose, as no safe route leads there through the silent switches.
   std::vector<Lid> lost_lids;
+
+  /// Set by the sweep, for the whole term of a master.
+  PortKeys m_keys;
 
   /// Whether every port that answers is managed.
   bool whole = true;
