@@ -20,7 +20,6 @@ constexpr Treatment kNotNeeded = Treatment::not_needed;
 constexpr Treatment kNotSupported = Treatment::not_supported;
 
 constexpr std::array kFamilies{
-    Family{Treatment::refused, "weft has one M_Key for the whole subnet.", "m_key_per_port"},
     Family{Treatment::refused, "weft sets no keys for these management classes.",
            "cc_key cc_key_enable=0|1 vs_key_enable=0|1 n2n_key_enable=0|1"},
 
@@ -80,7 +79,7 @@ constexpr std::array kFamilies{
         "cc_ca_cong_setting_trigger_threshold cc_ca_cong_setting_ccti_min cc_cct "
         "congestion_control_policy_file ppcc_algo_dir cc_key_lease_period cc_key_protect_bit "
         "vs_key_lease_period vs_key_ci_protect_bits vs_max_outstanding_mads "
-        "n2n_key_lease_period n2n_key_protect_bit n2n_max_outstanding_mads key_mgr_seed "
+        "n2n_key_lease_period n2n_key_protect_bit n2n_max_outstanding_mads "
         "tenants_policy_file router_policy_file topo_config_file "
         "fast_recovery_conf_file enhanced_qos_vport0_unlimit_default_rl hm_ca_reboot_action "
         "hm_sw_reboot_action hm_num_reboots hm_reboots_period_secs hm_ca_unresponsive_action "

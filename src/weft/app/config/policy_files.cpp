@@ -9,6 +9,7 @@
 
 #include "weft/policy/node_names.hpp"
 #include "weft/policy/syntax.hpp"
+#include "weft/sm/keys/key_scheme.hpp"
 
 namespace weft::app {
 namespace {
@@ -150,7 +151,7 @@ Result<void> check_given_tables(const policy::Options& options) {
 void add_remarks_on_options(LoadedPolicy& loaded, const policy::Policy& policy,
                             const PolicyFlags& flags) {
   const policy::Options& options = policy.options;
-  if (options.m_key_protect_bits > 0 && !options.m_key) {
+  if (options.m_key_protect_bits > 0 && !sm::KeyScheme::of(options).has_keys()) {
     loaded.remarks.push_back(fmt::format(
         "{}: m_key_protection_level protects nothing while m_key is 0.", loaded.option_file));
   }
@@ -186,6 +187,7 @@ Result<LoadedPolicy> inspect_policy(const PolicyRequest& request) {
   auto policy = std::make_shared<policy::Policy>();
   if (const auto done = load_options(request, loaded, policy->options); !done) return fail(done);
   if (const auto done = check_route_lanes(policy->options); !done) return fail(done);
+  if (const auto done = sm::check_key_options(policy->options); !done) return fail(done);
   if (const auto done = check_given_tables(policy->options); !done) return fail(done);
   if (const auto done = load_partitions(request, loaded, *policy); !done) return fail(done);
   if (const auto done = load_qos(request, loaded, *policy); !done) return fail(done);

@@ -15,6 +15,7 @@
 #include "weft/app/sim/scenario.hpp"
 #include "weft/app/sm/dry_run.hpp"
 #include "weft/app/sm/dumps.hpp"
+#include "weft/app/sm/key_export.hpp"
 #include "weft/app/sm/own_port.hpp"
 #include "weft/app/sm/port_note.hpp"
 #include "weft/app/sm/summary.hpp"
@@ -165,9 +166,12 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
   daemon::Daemon& daemon = **assembled;
 
   DumpKeeper dumps({options.dump_dir, options.dump_for_ibdm}, connection.scheduler(), log);
+  KeyExport keys(options.state_dir.empty() ? "" : options.state_dir + "/keys",
+                 connection.scheduler(), log);
   SweepAnnouncer announcer(options, connection, daemon, log, dumps);
   daemon.manager().add_observer(service);
   daemon.manager().add_observer(dumps);
+  daemon.manager().add_observer(keys);
   daemon.manager().add_observer(announcer);
   const auto scenario = load_scenario(options, connection, daemon.manager(), log);
   if (!scenario) return fail(scenario);
@@ -183,6 +187,7 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
   service.announce_ready(heartbeat);
   connection.run();
   daemon.flush();
+  keys.flush();
   if (connection.loss()) {
     const bool waits = !options.once && !connection.simulated_network();
     log.error("Not managing: {}.{}", connection.loss()->message, waits ? " Waiting for it." : "");
