@@ -91,6 +91,33 @@ TEST(AdaptiveRouting, ThatCannotBeTurnedOffIsAnErrorAfterOneTry) {
   EXPECT_EQ(site.count_talking_pairs(), site.all_pairs());
 }
 
+TEST(AdaptiveRouting, IsFoundInASwitchThatIsBusyWhenFirstAsked) {
+  RoughSite site;
+  leave_adaptive(site, {"adaptive", "ports"});
+  bool has_been_busy = false;
+  site.network.observe_mads([&](const mad::Address&, std::uint32_t, wire::ByteSpan mad) {
+    if (wire::decode<wire::Smp>(mad).attribute_id() == wire::VendorCapabilities::kId &&
+        !std::exchange(has_been_busy, true))
+      site.network.make_busy(site.node("leaf2"), 2500ms);
+  });
+  site.run_manager(1min);
+  EXPECT_EQ(count_adaptive_switches(site), 0U);
+}
+
+TEST(AdaptiveRouting, WhoseTableIsPartlyRefusedLosesNoRoute) {
+  RoughSite site;
+  leave_adaptive(site, {"adaptive", "ports"});
+  site.network.tamper_with(site.node("leaf0"), [](wire::Smp& reply) {
+    if (reply.attribute_id() == wire::ArForwardingTable::kId && reply.attribute_modifier() == 1)
+      reply.set_smp_status(wire::Status::invalid_value);
+    return true;
+  });
+  site.network.observe_sets(
+      [&](PortRef, const wire::Smp&) { EXPECT_EQ(site.count_talking_pairs(), site.all_pairs()); });
+  site.run_manager();
+  EXPECT_EQ(count_adaptive_switches(site), 0U);
+}
+
 TEST(AdaptiveRouting, WithPrivateLftsIsLeftAloneAndSaidSo) {
   RoughSite site;
   leave_adaptive(site, {"adaptive", "private"});

@@ -49,6 +49,18 @@ TEST(Refusals, OfMulticastFdbTopAreNotAskedForWithUseMfttopFalse) {
   EXPECT_EQ(find_misdelivery(site.network, site.actions.stage().hosts), "");
 }
 
+TEST(Refusals, OfTheExtendedModifierDoNotStopAChangeOfMKey) {
+  RoughSite site;
+  site.act({"habit", "all", "refuses-extended-modifier"});
+  for (const Secret key : {Secret(0x5EC2E7), Secret(0x07E42)}) {
+    site.host.kill();
+    site.host.settings.m_key = key;
+    site.run_manager();
+    EXPECT_EQ(site.network.port_info({site.node("spine1"), 0}).m_key(), key);
+  }
+  EXPECT_TRUE(site.is_up_without_fault());
+}
+
 TEST(Refusals, OfKeysAtPort0LeaveTheSwitchInTheRoutes) {
   RoughSite site;
   site.host.policy = policy_of(site.tenants(site.hosts.size()));

@@ -4,7 +4,7 @@
 //
 // WEFT_TRACE=1 adds every write, and the state of the switches, to the story of a failure.
 // WEFT_HARSH=1 draws more often the faults that combine worst, and only small fabrics.
-// WEFT_ROUGH=N gives N in 100 of the seeds rough devices, in place of 25.
+// WEFT_ROUGH=1 gives the devices short queues and the habits of real ones.
 
 #include <gtest/gtest.h>
 
@@ -37,7 +37,13 @@ class Trial {
       harm_.note_disturbances();
       keys_.note_links_down();
     };
-    world_.after_running = [this] { harm_.remember_links(); };
+    world_.after_running = [this] {
+      harm_.remember_links();
+      // A rough port may become Active well after the last write to it.
+      for (fabric::NodeIndex node = 0; world_.is_rough && node < world_.real_nodes(); ++node) {
+        if (!world_.topology.node(node).is_switch()) keys_.judge({node, 1});
+      }
+    };
   }
 
   /// What went wrong first, with the story of the run; or nothing.
@@ -231,11 +237,19 @@ TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   const std::uint64_t first = from_environment("WEFT_FIRST_SEED", 0);
   const std::uint64_t count = from_environment("WEFT_SEEDS", 100);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const bool is_rough = mix_bits(seed) % 100 < from_environment("WEFT_ROUGH", 25);
     const std::string failure =
-        Trial(seed, from_environment("WEFT_HARSH", 0) != 0, is_rough).play();
+        Trial(seed, from_environment("WEFT_HARSH", 0) != 0, from_environment("WEFT_ROUGH", 0) != 0)
+            .play();
     EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
-                                 << " WEFT_SEEDS=1 WEFT_ROUGH=" << (is_rough ? 100 : 0);
+                                 << " WEFT_SEEDS=1";
+  }
+}
+
+TEST(WholeSystem, DoesSoOnRoughDevicesToo) {
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    const std::string failure = Trial(seed, false, true).play();
+    EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
+                                 << " WEFT_SEEDS=1 WEFT_ROUGH=1";
   }
 }
 

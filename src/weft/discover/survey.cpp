@@ -174,10 +174,8 @@ void Survey::read_switch(NodeIndex node, const Path& path) {
 bool Survey::may_hide_speeds(PortRef ref, const wire::PortInfo& info) const {
   const PortRef endport = inventory_.endport_of(ref);
   const wire::PortInfo& own = endport == ref ? info : inventory_.port(endport).info;
-  const wire::LinkSpeed speed = active_rate(info, own).speed;
   return ref.number != 0 && info.state() != PortState::down &&
          own.has(wire::capability::kExtendedSpeeds) && info.link_speed_ext_supported() == 0 &&
-         (speed == wire::LinkSpeed::qdr || speed == wire::LinkSpeed::unknown) &&
          !inventory_.port(endport).refuses(fabric::Extra::extended_modifier);
 }
 

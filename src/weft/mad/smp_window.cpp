@@ -17,7 +17,9 @@ constexpr int kTimeoutsToForgetLosses = 100;
 constexpr std::size_t kLossesToJudgeFloor = 8;
 // Room for chance, in the rate that was measured and in the runs of losses that follow.
 constexpr double kToleranceFactor = 3;
-constexpr double kMostExcusedLosses = 16;
+constexpr double kFirstExcusedLosses = 16;
+// All requests that are awaited may turn out to be lost, and are then answered in a row.
+constexpr double kMostExcusedLosses = 256;
 
 }  // namespace
 
@@ -61,7 +63,7 @@ void SmpWindow::resize(std::size_t size, TimePoint next_growth) {
 void SmpWindow::leave_floor(TimePoint now) {
   tolerance_ =
       kToleranceFactor * static_cast<double>(losses_) / static_cast<double>(answers_ + losses_);
-  excused_losses_ = kMostExcusedLosses;
+  excused_losses_ = kFirstExcusedLosses;
   tolerant_until_ = now + kTimeoutsToForgetLosses * timeout_;
   is_doubling_ = true;
   resize(kFirstWindow, now);

@@ -227,9 +227,12 @@ void Hardware::change_after(DevicePort& port, Duration delay, mad::Task change) 
 
 void Hardware::change_state(DevicePort& port, PortState state) {
   if (changes_.contains(&port) && (state != PortState::down || !port.link_is_up())) return;
-  change_after(port, port.device->habits.state_lag, [this, &port, state] {
-    state == PortState::down ? restart_link(port)
-                             : port.info.set_state(std::max(state, port.info.state()));
+  const Duration lag = port.device->habits.state_lag;
+  change_after(port, lag, [this, &port, state, lag] {
+    if (state == PortState::down) return restart_link(port);
+    port.info.set_state(std::max(state, port.info.state()));
+    // The host was told of the Set before it took effect.
+    if (lag != Duration() && !port.device->is_switch()) listener_(port);
   });
 }
 

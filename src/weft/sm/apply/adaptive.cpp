@@ -27,9 +27,9 @@ class AdaptiveFinder : public std::enable_shared_from_this<AdaptiveFinder> {
   /// A switch that knows nothing of adaptive routing may not answer at all. If the first of a model
   /// does not, the others get little time.
   void ask_model(const std::vector<NodeIndex>& nodes) {
-    ask(nodes.front(), false, [self = shared_from_this(), nodes](bool was_silent) {
+    ask(nodes.front(), false, [self = shared_from_this(), nodes](bool is_ignored) {
       self->courier_.for_each(nodes.size() - 1, [=](std::size_t i) {
-        self->ask(nodes[i + 1], was_silent, [](bool) {});
+        self->ask(nodes[i + 1], is_ignored, [](bool) {});
       });
     });
   }
@@ -53,15 +53,29 @@ class AdaptiveFinder : public std::enable_shared_from_this<AdaptiveFinder> {
                             });
   }
 
-  void ask(NodeIndex node, bool is_hasty, const std::function<void(bool was_silent)>& then) {
+  /// Silence means no only from a switch that answers NodeInfo, and then ignores the question
+  /// again.
+  void ask(NodeIndex node, bool is_hasty, const std::function<void(bool is_ignored)>& then,
+           bool is_alive = false) {
     mad::SmpTarget agent = agent_of(node);
     agent.is_hasty = is_hasty;
     if (is_hasty) agent.port = {};
-    const auto on_reply = [this, self = shared_from_this(), node, then](const auto& reply) {
-      const bool was_silent = !reply && reply.error().kind == mad::Failure::Kind::timeout;
-      then(was_silent);
-      if (!was_silent) return on_capabilities(node, reply.value_or(wire::VendorCapabilities()));
-      get<wire::NodeInfo>(node, 0, [this, node](const auto&) { on_capabilities(node, {}); });
+    const auto on_node_info = [=, this, self = shared_from_this()](const auto& reply) {
+      if (reply) return ask(node, true, then, true);
+      on_failure_(node, reply.error());
+      then(false);
+    };
+    const auto on_reply = [=, this](const auto& reply) {
+      using Kind = mad::Failure::Kind;
+      // A timeout with a detail is that of a switch that is Busy, or is another one.
+      const bool is_silent =
+          !reply && reply.error().kind == Kind::timeout && reply.error().detail.empty();
+      if (is_silent && !is_alive)
+        return courier_.get<wire::NodeInfo>(agent_of(node), 0, on_node_info);
+      then(is_silent);
+      if (reply || is_silent || reply.error().kind == Kind::bad_status)
+        return on_capabilities(node, reply.value_or(wire::VendorCapabilities()));
+      on_failure_(node, reply.error());
     };
     courier_.get<wire::VendorCapabilities>(agent, wire::VendorCapabilities::kModifier, on_reply);
   }
@@ -111,8 +125,10 @@ class AdaptiveFinder : public std::enable_shared_from_this<AdaptiveFinder> {
     const Lid own = snapshot_.inventory.port({node, 0}).info.lid();
     const auto is_port = [&](PortNumber port) { return port <= last || port == fabric::kNoRoute; };
     const auto leads_out = [](PortNumber port) { return port != 0 && port != fabric::kNoRoute; };
-    if (own > table.top() || ports[own.value] != 0 || !std::ranges::all_of(ports, is_port) ||
-        std::ranges::none_of(ports, leads_out))
+    // A block that was refused reads as port 0 too.
+    const unsigned own_lids = 1U << snapshot_.inventory.port({node, 0}).info.lmc();
+    if (own > table.top() || ports[own.value] != 0 || std::ranges::count(ports, 0) > own_lids ||
+        !std::ranges::all_of(ports, is_port) || std::ranges::none_of(ports, leads_out))
       return;
     for (std::size_t block = 0; block < table.block_count(); ++block)
       table.learn(block, ports.subspan(block * SwitchTable::kBlockSize, SwitchTable::kBlockSize));
@@ -181,6 +197,7 @@ void find_adaptive_switches(discover::Courier& courier, const discover::Snapshot
     const fabric::Node& device = snapshot.topology.node(node);
     Forwarding& forwarding = tables.forwarding(device.guid);
     if (forwarding == Forwarding::lft || forwarding == Forwarding::groups ||
+        snapshot.inventory.port({node, 0}).refuses(fabric::Extra::end_of_adaptive_routing) ||
         except.contains({device.guid, 0}) || !snapshot.inventory.answers({node, 0}))
       continue;
     if (device.vendor_id == wire::kMellanoxVendorId && tables.of(device.guid).top()) {

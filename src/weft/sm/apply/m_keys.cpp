@@ -10,7 +10,7 @@ namespace {
 using wire::PortInfo;
 
 void write_m_key(Programming& job, PortRef ref, const PortInfo& wanted) {
-  job.courier.set(job.agent_of(ref), set_modifier(job.inventory, ref), wanted,
+  job.courier.set(job.agent_of(ref), job.inventory.modifier_to_get(ref), wanted,
                   [&job, ref, key = wanted.m_key()](const auto& reply) {
                     const auto accept = [&job, ref, key](const PortInfo& now) {
                       fabric::PortRecord& port = job.inventory.edit(ref);
