@@ -72,8 +72,7 @@ TEST(KernelLimits, LetReportsPassTwoHundredDeadSubscribers) {
   wish.set_lid_range_begin(wire::InformInfo::kAnyLid);
   wish.set_trap_number(wire::TrapNumber::group_created);
   for (std::size_t i = 1; i < net.hosts.size(); ++i) {
-    ASSERT_TRUE(
-        net.ask(net.hosts[i], wire::Method::set, wire::Query<wire::InformInfo>{wish}).ok());
+    ASSERT_TRUE(net.ask(net.hosts[i], wire::Method::set, wire::Query<wire::InformInfo>{wish}).ok());
     net.askers[net.hosts[i]].acknowledges = i > 200;
   }
   const auto announce = [&](std::uint64_t group) {

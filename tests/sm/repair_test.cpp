@@ -285,7 +285,7 @@ TEST_F(Repair, AFlappingLinkAndItsTrapsCostAFewLinesAndDelayNoOtherRepair) {
 
 TEST_F(Repair, AnUnstableLinkStaysIfItIsTheOnlyWayThrough) {
   const PortRef host_port{50, 1};
-  for (int flaps = 0; flaps < 4; ++flaps) {
+  for (int flaps = 0; flaps < 7; ++flaps) {
     network.unlink(host_port);
     settle();
     network.relink(host_port);

@@ -264,13 +264,19 @@ bool SmpDispatcher::try_again_later(Request& request) {
   }
   if (!request.target.port || request.attribute == wire::NodeInfo::kId) return false;
   request.device->is_in_doubt = true;
-  request.tries_spent += tries_for(request);
-  // A device that is working on a Set is only swamped by repeats of it, so the next waits longer.
-  if (request.method == wire::Method::set && slow_sets_.size() < kMostSlowSets) {
-    slow_sets_[kind_of_set(request)] =
-        std::max(options_.long_timeout, std::min(2 * timeout_for(request), kSlowestSet));
-  }
-  return request.tries_spent <= options_.retries;
+  const bool is_slow = slow_sets_.contains(kind_of_set(request));
+  request.tries_spent += is_slow ? options_.retries / 2 + 1 : tries_for(request);
+  if (request.tries_spent <= options_.retries) return true;
+  note_slow_set(request);
+  return false;
+}
+
+// A device that is working on a Set is only swamped by repeats of it. So the next of its kind gets
+// two tries, which wait longer.
+void SmpDispatcher::note_slow_set(const Request& request) {
+  if (request.method != wire::Method::set || slow_sets_.size() == kMostSlowSets) return;
+  const Duration longer = std::min(2 * timeout_for(request), kSlowestSet);
+  slow_sets_[kind_of_set(request)] = std::max(options_.long_timeout, longer);
 }
 
 /// Each pause is as long as all before it. Returns false once patience has run out.
@@ -350,6 +356,11 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
   const bool is_busy = response && says_busy(*response);
   if (is_busy ? wait_until_not_busy(device) : !response && try_again_later(*sent)) {
     device.queue.splice(device.queue.begin(), finished);
+    // Only its answer shows that it was lost, and the window must hear of that soon.
+    if (sent->is_quick_try && !is_busy) {
+      if (std::exchange(device.has_turn, false)) std::erase(turns_, &device);
+      device.turns_in_a_row = std::max(device.turns_in_a_row, 1U);
+    }
     offer_turn(device);
     return fill_window();
   }
@@ -402,6 +413,8 @@ void SmpDispatcher::on_silence(Device& device, const Request& request) {
   if (device.last_answer > request.answers_before) return;
   if (request.attribute == wire::NodeInfo::kId) {
     device.probing = false;
+    if (!device.queue.empty() && device.queue.front().tries_spent != 0)
+      note_slow_set(device.queue.front());
     while (!device.queue.empty()) fail_soon(device.queue, device.queue.begin(), {});
   } else if (!device.probing && !device.queue.empty()) {
     device.probing = true;

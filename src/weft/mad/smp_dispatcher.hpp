@@ -97,6 +97,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   unsigned tries_for(const Request& request) const;
   std::optional<Duration> quick_timeout_for(const Request& request) const;
   bool try_again_later(Request& request);
+  void note_slow_set(const Request& request);
   bool wait_until_not_busy(Device& device);
   bool is_another_node(const Request& request, const Message& response) const;
   void complete(const RawCallback& callback, const Reply<wire::ByteSpan>& reply);

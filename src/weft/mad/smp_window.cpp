@@ -49,7 +49,7 @@ void SmpWindow::note_loss(Generation sent_in, std::uint64_t device, bool had_com
     if (++losses_ == kLossesToJudgeFloor) leave_floor(now);
   } else if (std::exchange(last_loser_, device) != device && ++losses_ >= kLossesToShrink) {
     ++generation_;
-    resize(std::exchange(is_doubling_, false) ? size_ / 2 : size_ * 3 / 4,
+    resize(std::exchange(is_doubling_, false) ? size_ / 2 : size_ - (size_ + 2) / 4,
            now + kTimeoutsAfterDecrease * timeout_);
   }
 }

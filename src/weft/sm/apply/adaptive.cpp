@@ -243,8 +243,11 @@ std::vector<Stage> adaptive_stages(const Programming& job, Log& log) {
                                       });
           },
           [=, &log](Programming& own) {
-            for (const NodeIndex node : *nodes)
-              own.tables.forwarding(own.topology().node(node).guid) = Forwarding::lft;
+            // A stubborn one is asked again if the inventory forgets its refusal.
+            for (const NodeIndex node : *nodes) {
+              own.tables.forwarding(own.topology().node(node).guid) =
+                  is_stubborn(node) ? Forwarding::unknown : Forwarding::lft;
+            }
             const std::size_t count = nodes->size() - std::ranges::count_if(*nodes, is_stubborn);
             if (count == 0) return;
             log.info("Turned off adaptive routing in {}. Their static routes are kept.",
