@@ -165,6 +165,25 @@ TEST(LimitedSpeeds, Fdr10IsEnabledUnlessTheOptionSaysOtherwise) {
   }
 }
 
+TEST(LimitedSpeeds, ThatAWriteLiftsAtOnceDoNotMakeTheNextRepairARebuild) {
+  RoughSite site;
+  for (const fabric::NodeIndex node : site.topology.switches()) {
+    site.network.tamper_with(node, [](wire::Smp& reply) {
+      auto info = wire::decode<wire::PortInfo>(reply.data());
+      if (reply.attribute_id() != wire::PortInfo::kId || info.state() != wire::PortState::init)
+        return true;
+      info.set_link_speed_ext_active(1);
+      reply.set_data(info.bytes);
+      return true;
+    });
+  }
+  site.run_manager();
+  site.act({"unlink", "leaf1", "5"});
+  const std::size_t sweeps = site.host.sweeps;
+  ASSERT_TRUE(site.clock.run_until([&] { return site.host.sweeps > sweeps; }, 1s));
+  EXPECT_TRUE(site.host.last.plan->lost_trunks);
+}
+
 TEST(DisabledPorts, AreNamedAsSuch) {
   RoughSite site;
   site.run_manager();

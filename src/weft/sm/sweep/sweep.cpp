@@ -445,6 +445,8 @@ void Sweep::conclude() {
     return end(Outcome::unfinished);
   assert(!job.halted);
   master().is_at_rest = plan.can_be_followed() && catch_up_with_writes(*snapshot_, job.focus);
+  // A write has changed the rate of a link. The rebuild for that is not left to the next repair.
+  if (plan.can_be_followed() && !master().is_at_rest) agenda.request();
   end(plan.whole ? Outcome::up : Outcome::partly_up);
 }
 
