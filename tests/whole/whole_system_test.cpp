@@ -271,7 +271,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {15017184, "a host that moved to a switch which then falls silent"},
       {16012577, "MFT entries from a master that had missed a power cut"},
       {17005773, "an Armed end of a trunk that traffic activates after the survey"},
-      {17009996, "a route that is mended over entries which are about to be cleared"}};
+      {17009996, "a route that is mended over entries which are about to be cleared"},
+      {30021551, "a running switch that returns in place of a twin which was set up once"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
 

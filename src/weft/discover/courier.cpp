@@ -5,10 +5,17 @@
 namespace weft::discover {
 namespace {
 
-// More SMPs wait only while the client's window has room, as when these are all for a few devices.
-constexpr std::size_t kUsualOutstanding = 256;
+// These go by the client's window, so that on a slow path no request waits for long, nor a device
+// between two of its own: either would cost a question of who it is. More SMPs wait only while the
+// window has room, as when these are all for a few devices.
+constexpr std::size_t kOutstandingPerPlace = 4;
+constexpr std::size_t kDevicesPerPlace = 2;
+constexpr std::size_t kFewestPlaces = 4;
 constexpr std::size_t kJobsPerTurn = 1024;
-constexpr std::size_t kDevicesAtOnce = 128;
+
+std::size_t places_of(const mad::SmpClient& client) {
+  return std::max(client.window(), kFewestPlaces);
+}
 
 }  // namespace
 
@@ -22,12 +29,17 @@ void Courier::post(mad::Task job) {
 
 void Courier::for_each_step(std::size_t devices, std::size_t steps,
                             std::function<void(std::size_t, std::size_t)> job) {
-  for_each(devices * steps, [devices, steps, job = std::move(job)](std::size_t i) {
-    const std::size_t first = i / (kDevicesAtOnce * steps) * kDevicesAtOnce;
-    const std::size_t together = std::min(kDevicesAtOnce, devices - first);
-    const std::size_t nth = i - first * steps;
-    job(first + nth % together, nth / together);
-  });
+  struct Group {
+    std::size_t first = 0;
+    std::size_t size = 0;
+  };
+  for_each(
+      devices * steps, [=, this, group = Group(), job = std::move(job)](std::size_t i) mutable {
+        if (i == (group.first + group.size) * steps)
+          group = {i / steps, std::min(kDevicesPerPlace * places_of(client_), devices - i / steps)};
+        const std::size_t nth = i - group.first * steps;
+        job(group.first + nth % group.size, nth / group.size);
+      });
 }
 
 mad::SmpTarget Courier::target(mad::SmpTarget given) {
@@ -60,7 +72,7 @@ void Courier::then(mad::Task done) {
 
 bool Courier::has_room() const {
   return outstanding_ < most_outstanding_ &&
-         (outstanding_ < kUsualOutstanding || !client_.is_window_full());
+         (outstanding_ < kOutstandingPerPlace * places_of(client_) || !client_.is_window_full());
 }
 
 void Courier::pause() {

@@ -67,6 +67,13 @@ Reply<wire::ByteSpan> read_reply(const SmpDispatcher::Request& request, const Me
   return wire::ByteSpan(response.data).first(wire::kSmpDataSize);
 }
 
+/// Who has answered: the port that a NodeInfo names, or else the one that was meant.
+Guid sender_of(const SmpDispatcher::Request& request, const Message& response) {
+  if (request.attribute != wire::NodeInfo::kId) return request.target.port;
+  const Reply<wire::ByteSpan> reply = read_reply(request, response);
+  return reply ? wire::decode<wire::NodeInfo>(*reply).port_guid() : request.target.port;
+}
+
 std::pair<Guid, wire::AttributeId> kind_of_set(const SmpDispatcher::Request& request) {
   return {request.method == wire::Method::set ? request.target.port : Guid(), request.attribute};
 }
@@ -170,8 +177,10 @@ SmpCounters SmpDispatcher::counters() const {
 
 void SmpDispatcher::submit(Request&& request) {
   const std::uint64_t key = device_key(request.target);
-  Device& device = devices_[key];
+  const auto [entry, is_new] = devices_.try_emplace(key);
+  Device& device = entry->second;
   device.key = key;
+  if (is_new) device.heard = idle_devices_.find(key);
   request.submitted = scheduler_.now();
   device.queue.push_back(std::move(request));
   ++pending_;
@@ -183,7 +192,9 @@ void SmpDispatcher::submit(Request&& request) {
 void SmpDispatcher::offer_turn(Device& device) {
   if (device.has_turn) return;
   if (device.queue.empty()) {
-    if (device.in_flight == 0) devices_.erase(std::uint64_t{device.key});
+    if (device.in_flight != 0) return;
+    idle_devices_.note(device.key, device.is_in_doubt ? Sighting() : device.heard);
+    devices_.erase(std::uint64_t{device.key});
     return;
   }
   if (device.pause && device.pause->running()) return;
@@ -293,17 +304,13 @@ bool SmpDispatcher::wait_until_not_busy(Device& device) {
   return true;
 }
 
-bool SmpDispatcher::is_another_node(const Request& request, const Message& response) const {
-  const Reply<wire::ByteSpan> reply = read_reply(request, response);
-  return reply && wire::decode<wire::NodeInfo>(*reply).port_guid() != request.target.port;
-}
-
 void SmpDispatcher::send_next(Device& device) {
   const Request& next = device.queue.front();
   const TimePoint lately = scheduler_.now() - kQuickestReplug / 2;
+  const bool was_just_heard = device.heard.port == next.target.port && device.heard.time >= lately;
   const bool is_in_doubt =
       device.is_in_doubt ||
-      ((next.target.is_in_doubt || next.submitted < lately) && device.heard < lately);
+      ((next.target.is_in_doubt || next.submitted < lately) && !was_just_heard);
   if (is_in_doubt && next.target.port && next.attribute != wire::NodeInfo::kId) {
     device.probing = true;
     device.queue.push_front(
@@ -373,8 +380,9 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
 }
 
 void SmpDispatcher::on_answer(Device& device, const Request& request, const Message& response) {
+  const Guid sender = sender_of(request, response);
   if (!request.callback && request.target.port) {
-    device.is_in_doubt = is_another_node(request, response);
+    device.is_in_doubt = sender != request.target.port;
     // At the back of a long line, it would be in doubt again before its turn came.
     device.turns_in_a_row = kTurnsAfterProbe;
     while (device.is_in_doubt && !device.queue.empty()) {
@@ -384,7 +392,7 @@ void SmpDispatcher::on_answer(Device& device, const Request& request, const Mess
   }
   const TimePoint now = scheduler_.now();
   device.last_answer = ++answers_;
-  if (request.target.port) device.heard = now;
+  if (sender) device.heard = {sender, now};
   device.probing = false;
   device.busy_since.reset();
   if (device.cautious_answers > 0) --device.cautious_answers;

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "weft/mad/client.hpp"
+#include "weft/mad/recent_sightings.hpp"
 #include "weft/mad/round_trips.hpp"
 #include "weft/mad/smp_client.hpp"
 #include "weft/mad/smp_window.hpp"
@@ -57,7 +58,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
     Requests queue;
     std::size_t in_flight = 0;
     std::uint64_t last_answer = 0;  // the value of answers_ that it caused
-    TimePoint heard;                // as the node that was meant
+    Sighting heard;
     unsigned cautious_answers = 0;  // one request at a time until so many have come
     unsigned turns_in_a_row = 0;
     bool has_turn = false;  // it is in turns_
@@ -99,7 +100,6 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   bool try_again_later(Request& request);
   void note_slow_set(const Request& request);
   bool wait_until_not_busy(Device& device);
-  bool is_another_node(const Request& request, const Message& response) const;
   void complete(const RawCallback& callback, const Reply<wire::ByteSpan>& reply);
   void fail_soon(Requests& from, Requests::iterator request, Failure failure);
   void report_failures();
@@ -114,6 +114,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   std::unique_ptr<Client> directed_;
 
   std::unordered_map<std::uint64_t, Device> devices_;  // those with work
+  RecentSightings idle_devices_{kQuickestReplug / 2};
   std::deque<Device*> turns_;
   Requests in_window_;  // oldest first
   Requests overdue_;    // presumed lost, and so no longer in the window

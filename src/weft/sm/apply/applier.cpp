@@ -75,6 +75,11 @@ std::deque<Stage> Applier::list_stages() {
     add({[this, each](Programming&) { prepare(*each); }});
   add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports});
   add({program_fdr10, arm_links, confirm_armed_links, clear_above_tops, program_switch_info});
+  for (Reconciler* each : context_.reconcilers) {
+    add({[this, each](Programming& job) {
+      if (job.must_prepare_again) prepare(*each);
+    }});
+  }
   add(partition_stages());
   add({program_idle_tables, write(transition_.before_activation)});
   const std::span steps(transition_.schedule.steps);

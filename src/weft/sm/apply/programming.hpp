@@ -49,6 +49,8 @@ struct Programming {
   fabric::Extent in_doubt;
   bool has_held_back_keys = false;
   bool has_met_other_lanes = false;
+  /// A device has refused something that the reconcilers counted on.
+  bool must_prepare_again = false;
 
   Failures failures;
   /// Whether one of them leaves the routes incomplete, so that no further stage may run.

@@ -66,8 +66,9 @@ void accept_switch_info(Programming& job, NodeIndex node, const wire::SwitchInfo
   if (!omitted.multicast_top || port0.refuses(fabric::Extra::multicast_top)) return;
   // Multicast has counted on the top to keep the blocks that it has not read from forwarding.
   port0.note_refusal(fabric::Extra::multicast_top);
-  job.changed.places.insert(fabric::place_of(job.topology(), {node, 0}));
-  job.halted = true;
+  job.must_prepare_again = true;
+  // A repair activates no trunk, so it leaves that to the next sweep.
+  if (job.plan.lost_trunks) job.changed.places.insert(fabric::place_of(job.topology(), {node, 0}));
 }
 
 /// `held` is what the switch said that it has, after it had refused `wanted`.

@@ -10,11 +10,13 @@ bool has_block(const fabric::TableRow& row, std::size_t block, std::span<const P
          std::ranges::equal(ports, row.block(block));
 }
 
+/// For an idle switch, those that the sweep is about to activate.
 std::vector<std::uint32_t> digest_active_links(const discover::Snapshot& snapshot, NodeIndex node) {
+  const bool is_idle = snapshot.inventory.is_idle(node);
   std::vector<std::uint32_t> digests(snapshot.topology.ports(node).size());
   for (std::size_t number = 1; number < digests.size(); ++number) {
     const fabric::PortRecord& port = snapshot.inventory.nodes[node].ports[number];
-    if (port.is_active())
+    if (is_idle ? port.is_up() : port.is_active())
       digests[number] = static_cast<std::uint32_t>(mix_bits(port.seen_guid.value)) | 1U;
   }
   return digests;
@@ -136,7 +138,7 @@ void TableState::reconcile(discover::Snapshot& snapshot) {
     const bool answers = snapshot.inventory.answers({node, 0});
     // A switch that has lost its LID, or whose links have all been down, may have been reset,
     // whatever its top says. A sweep that missed the reset may have set the top, and activated a
-    // link.
+    // link. Or it is another switch with the same GUID.
     const std::vector<std::uint32_t> before =
         std::exchange(known.active_links, digest_active_links(snapshot, node));
     const bool may_have_reset = answers && (!snapshot.inventory.port({node, 0}).info.lid() ||
