@@ -41,6 +41,7 @@ TEST(AdaptiveRouting, IsTurnedOffWhateverAWriteToTheLftDoes) {
     EXPECT_EQ(count_adaptive_switches(site), 0U);
     EXPECT_EQ(site.network.forwarding_tables(), before);
     EXPECT_TRUE(site.is_up_without_fault());
+    EXPECT_EQ(site.host.log.count("Packets may be lost meanwhile"), 1U);
     EXPECT_EQ(site.host.log.count("Turned off adaptive routing in 40 switches"), 1U)
         << site.logged();
   }

@@ -50,7 +50,7 @@ void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& 
   surprises.clear();
   const fabric::Topology& believed = *plan.topology;
   for (NodeIndex node = 0; node < believed.nodes().size(); ++node) {
-    const NodeIndex real = world_.topology.find(believed.node(node).guid).value();
+    const NodeIndex real = world_.node_with(believed.node(node).guid);
     const bool was_reset = believed.node(node).is_switch() &&
                            inventory.port({node, 0}).info.lid() &&
                            !world_.network.port_info({real, 0}).lid();
@@ -71,6 +71,14 @@ void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& 
         surprises.insert(port.ref());
     }
   }
+}
+
+bool HarmJudge::Witness::is_ending_adaptive_routing() const {
+  const auto has_said = [this](std::string_view start) {
+    return std::ranges::any_of(std::span(host_.log.lines).subspan(lines_before_plan_),
+                               [&](const std::string& line) { return line.starts_with(start); });
+  };
+  return has_said("Turning off adaptive routing") && !has_said("Turned off adaptive routing");
 }
 
 HarmJudge::HarmJudge(World& world) : world_(world) {
@@ -154,10 +162,10 @@ bool HarmJudge::is_excused(const sim::DevicePort& from, Lid lid, const sim::Devi
   return std::ranges::any_of(witnesses_, [&](const Witness& witness) {
     const bool is_cut = witness.has_reported_cut && !(witness.served_ports.contains(from.guid) &&
                                                       witness.served_ports.contains(to.guid));
-    return witness.is_writing() && (is_cut || witness.paused_lids.contains(lid) ||
-                                    std::ranges::any_of(trail, [&](PortRef port) {
-                                      return witness.surprises.contains(port);
-                                    }));
+    return witness.is_writing() &&
+           (is_cut || witness.paused_lids.contains(lid) || witness.is_ending_adaptive_routing() ||
+            std::ranges::any_of(trail,
+                                [&](PortRef port) { return witness.surprises.contains(port); }));
   });
 }
 

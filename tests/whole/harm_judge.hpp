@@ -10,7 +10,7 @@ namespace weft::test {
 
 /// No harm: no write stops the packets of one host from arriving at another, unless its manager has
 /// reported a pause of that LID or a cut of a host that does not answer, or the new route meets a
-/// cable that has failed without its knowledge.
+/// cable that has failed without its knowledge. The end of adaptive routing is a pause of all LIDs.
 class HarmJudge {
  public:
   explicit HarmJudge(World& world);
@@ -36,6 +36,9 @@ class HarmJudge {
       if (host_.manager && host_.manager->may_write() && host_.manager->is_sweeping())
         last_at_work_ = world_.clock.now();
     }
+
+    /// It has said that it is turning adaptive routing off, and not yet that it has.
+    bool is_ending_adaptive_routing() const;
 
     bool has_reported_cut = false;
     std::set<Guid> served_ports;  // that answer, and are in the plan

@@ -141,7 +141,7 @@ void drain_or_restore(World& world) {
   if (!world.topology.node(part.node).is_switch()) part = world.topology.port(part).peer;
   if (world.random.chance(0.5)) part.number = 0;
   world.note("drain " + world.topology.name(part));
-  manager.drain(fabric::place_of(world.topology, part), true);
+  manager.drain({world.network.device(part.node).info.node_guid(), part.number}, true);
 }
 
 void start_or_stop_stray(World& world) {
@@ -234,10 +234,42 @@ void keep_a_node_busy(World& world) {
   world.network.make_busy(node, duration);
 }
 
+/// Programs on it lose their port, and systemd starts a manager again.
+void reload_a_driver(World& world) {
+  const NodeIndex node = world.random.chance(0.5)
+                             ? world.managers[world.random.below(world.managers.size())].place.node
+                             : any_node(world);
+  if (!world.network.device(node).powered) return;
+  world.note("reload the driver of " + world.topology.name(node));
+  if (world.stray && world.stray->place.node == node) stop_stray(world);
+  world.network.reload_driver(node);
+  world.hosts.start({}, node);
+  for (ManagerHost& host : world.managers) {
+    if (host.place.node != node || !host.manager) continue;
+    host.kill();
+    world.run_for(std::chrono::milliseconds(world.random.below(3000)));
+    host.start();
+  }
+}
+
+void replace_a_node(World& world) {
+  const NodeIndex node = any_node(world);
+  if (world.hosts_a_manager(node) || world.is_replaced(node)) return;
+  world.note("replace " + world.topology.name(node));
+  if (world.stray && world.stray->place.node == node) stop_stray(world);
+  world.network.power_off(node);
+  world.run_for(kReplugTime);
+  world.network.replace(node, spare_for(world.topology.node(node).guid));
+  world.hosts.start({}, node);
+}
+
 }  // namespace
 
 void make_mischief(World& world) {
-  if (world.is_rough && world.random.chance(0.07)) return keep_a_node_busy(world);
+  constexpr std::array kRoughKinds{keep_a_node_busy, keep_a_node_busy, reload_a_driver,
+                                   replace_a_node};
+  if (world.is_rough && world.random.chance(0.15))
+    return kRoughKinds[world.random.below(kRoughKinds.size())](world);
   constexpr std::array kWorstKinds{silence_a_node, silence_a_node, reload_everywhere,
                                    upset_a_manager, duplicate_a_guid};
   if (world.is_harsh && world.random.chance(0.35))

@@ -27,8 +27,8 @@ policy::Partitions empty_tenants() {
 
 }  // namespace
 
-Tenants::Tenants(const fabric::Topology& topology, const policy::Options& options)
-    : topology_(topology), options_(options) {
+Tenants::Tenants(const fabric::Topology& topology, const policy::Options& options, bool spares)
+    : topology_(topology), options_(options), lists_spares_(spares) {
   revise();
 }
 
@@ -50,12 +50,16 @@ void Tenants::revise() {
   for (const PortRef port : topology_.endports()) {
     if (port.number == 0) continue;
     const PKey tenant = must_unite ? PKey(1 + versions_.size() % 2) : drawn_for(port);
-    const Guid guid = topology_.port(port).guid;
-    keys[guid] = as_full_member(tenant);
-    next.partitions.grants.push_back({.partition = tenant,
-                                      .ports = policy::Ports::one,
-                                      .membership = Membership::full,
-                                      .guid = guid});
+    std::vector<Guid> guids{topology_.port(port).guid};
+    if (lists_spares_)
+      guids.emplace_back(spare_for(topology_.node(port.node).guid).value + port.number);
+    for (const Guid guid : guids) {
+      keys[guid] = as_full_member(tenant);
+      next.partitions.grants.push_back({.partition = tenant,
+                                        .ports = policy::Ports::one,
+                                        .membership = Membership::full,
+                                        .guid = guid});
+    }
   }
   versions_.push_back(std::move(keys));
   policy_ = std::make_shared<const policy::Policy>(std::move(next));

@@ -8,11 +8,15 @@
 
 namespace weft::test {
 
+/// The GUID of the part that can replace a node, and the other way round.
+inline Guid spare_for(Guid node) { return Guid(node.value ^ 0x4000'0000'0000'0000); }
+
 /// The operator's policies, one version after another. Each puts every end node into one of two
-/// tenants as a full member, and into the default partition as a limited one.
+/// tenants as a full member, and into the default partition as a limited one. With `spares`, it
+/// says the same of the adapters that can replace them.
 class Tenants {
  public:
-  Tenants(const fabric::Topology& topology, const policy::Options& options);
+  Tenants(const fabric::Topology& topology, const policy::Options& options, bool spares);
 
   /// Moves some nodes to the other tenant.
   void revise();
@@ -30,6 +34,7 @@ class Tenants {
  private:
   const fabric::Topology& topology_;
   policy::Options options_;
+  bool lists_spares_;
   std::vector<std::map<Guid, PKey>> versions_;
   std::shared_ptr<const policy::Policy> policy_;
 };

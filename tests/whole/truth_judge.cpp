@@ -11,7 +11,7 @@ namespace {
 using fabric::PortRef;
 
 bool is_drained(const World& world, const ManagerHost& master, PortRef ref) {
-  const Guid guid = world.topology.node(ref.node).guid;
+  const Guid guid = world.network.device(ref.node).info.node_guid();
   return master.manager->drained().contains({guid, ref.number}) ||
          master.manager->drained().contains({guid, 0});
 }

@@ -4,7 +4,8 @@
 //
 // WEFT_TRACE=1 adds every write, and the state of the switches, to the story of a failure.
 // WEFT_HARSH=1 draws more often the faults that combine worst, and only small fabrics.
-// WEFT_ROUGH=1 gives the devices short queues and the habits of real ones.
+// Odd seeds give the devices short queues and the habits of real ones. WEFT_ROUGH=1 does so for all
+// seeds, and WEFT_ROUGH=0 for none.
 
 #include <gtest/gtest.h>
 
@@ -57,6 +58,8 @@ class Trial {
     world_.run_for(25s);
     lids_ = lids_in(world_.network);
     if (world_.complaint.empty() && world_.random.chance(0.3)) leave_standbys_behind();
+    if (world_.complaint.empty() && world_.is_rough && world_.random.chance(0.15))
+      follow_adaptive_manager();
     const std::size_t first_lines = note_witness();
     for (int count = 0; count < kFaultsPerRun && world_.complaint.empty(); ++count) {
       make_mischief(world_);
@@ -101,6 +104,26 @@ class Trial {
     world_.run_for(kLightSweepAndMore);
   }
 
+  /// NVIDIA's manager has run the fabric in between, and has left it routing adaptively.
+  void follow_adaptive_manager() {
+    const sim::AdaptiveSetup setup{static_cast<sim::OnLftWrite>(world_.random.below(3)),
+                                   world_.random.chance(0.3)};
+    world_.note(fmt::format("route adaptively: {}, {}", static_cast<int>(setup.on_lft_write),
+                            setup.only_fast_recovery));
+    for (ManagerHost& host : world_.managers) host.kill();
+    world_.run_for(5s);
+    world_.network.route_adaptively(setup);
+    for (ManagerHost& host : world_.managers) host.start();
+    pause();
+  }
+
+  /// The groups of another manager may hold loops of their own.
+  bool routes_adaptively() const {
+    return std::ranges::any_of(world_.topology.switches(), [this](fabric::NodeIndex node) {
+      return world_.network.device(node).uses_groups();
+    });
+  }
+
   /// The operator does what status asks for, where the policy has changed. So it does where a
   /// manager that was away cannot tell a cable that was moved from a host that changed its tenant.
   void reload_if_asked() {
@@ -122,8 +145,8 @@ class Trial {
     const wire::AttributeId attribute = request.attribute_id();
     if (world_.is_traced) world_.note(describe_write(world_.network, entry, request));
     const bool is_port_info = attribute == wire::PortInfo::kId;
-    const bool moves_routes =
-        attribute == wire::LinearForwardingTable::kId || attribute == wire::SwitchInfo::kId;
+    const bool moves_routes = attribute == wire::LinearForwardingTable::kId ||
+                              attribute == wire::SwitchInfo::kId || attribute == wire::ArInfo::kId;
     const bool activates = is_port_info && wire::decode<wire::PortInfo>(request.data()).state() ==
                                                wire::PortState::active;
     const auto is_running_trunk = [](const sim::DevicePort& port) {
@@ -131,7 +154,8 @@ class Trial {
              port.info.state() == wire::PortState::active;
     };
     const bool was_content = world_.complaint.empty();
-    if (std::ranges::any_of(world_.network.device(entry.node).ports, is_running_trunk)) {
+    if (std::ranges::any_of(world_.network.device(entry.node).ports, is_running_trunk) &&
+        !routes_adaptively()) {
       if (activates || moves_routes || attribute == wire::SlToVlTable::kId) {
         if (const std::string loop = LoopFinder(world_.network).find(); !loop.empty())
           world_.complain("a loop: " + loop);
@@ -154,8 +178,11 @@ class Trial {
     if (masters.size() != 1) return count_of(masters.size(), "master");
     if (masters[0]->manager->is_sweeping()) return "the master is still sweeping";
     if (const auto up = is_up(world_.network, masters[0]->place); !up) return up.message();
+    if (routes_adaptively()) return "a switch still routes adaptively";
     for (const auto& [port, lid] : lids_) {
-      if (world_.is_impostor(port.node) || world_.network.port_info(port).lid() == lid) continue;
+      if (world_.is_impostor(port.node) || world_.is_replaced(port.node) ||
+          world_.network.port_info(port).lid() == lid)
+        continue;
       return fmt::format("{} has lost LID {}", world_.topology.name(port), lid);
     }
     const std::string wrong = find_malfunction(world_, *masters[0]);
@@ -235,21 +262,13 @@ class Trial {
 
 TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   const std::uint64_t first = from_environment("WEFT_FIRST_SEED", 0);
-  const std::uint64_t count = from_environment("WEFT_SEEDS", 100);
+  const std::uint64_t count = from_environment("WEFT_SEEDS", 150);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const std::string failure =
-        Trial(seed, from_environment("WEFT_HARSH", 0) != 0, from_environment("WEFT_ROUGH", 0) != 0)
-            .play();
+    const std::string failure = Trial(seed, from_environment("WEFT_HARSH", 0) != 0,
+                                      from_environment("WEFT_ROUGH", seed % 2) != 0)
+                                    .play();
     EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
                                  << " WEFT_SEEDS=1";
-  }
-}
-
-TEST(WholeSystem, DoesSoOnRoughDevicesToo) {
-  for (std::uint64_t seed = 0; seed < 50; ++seed) {
-    const std::string failure = Trial(seed, false, true).play();
-    EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
-                                 << " WEFT_SEEDS=1 WEFT_ROUGH=1";
   }
 }
 

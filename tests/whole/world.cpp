@@ -48,7 +48,7 @@ World::World(std::uint64_t seed, bool harsh, bool rough)
       is_rough(rough),
       random(seed),
       drawn(draw_fabric(random, !harsh)),
-      tenants(topology, draw_options(random)),
+      tenants(topology, draw_options(random), rough),
       network(topology, clock, draw_devices(seed, rough)) {
   if (drawn.has_impostor) network.power_off(real_nodes());
   clock.set_background_delay(std::chrono::microseconds(random.below(20'000)));

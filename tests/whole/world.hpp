@@ -35,6 +35,13 @@ struct World {
   bool is_impostor(fabric::NodeIndex node) const {
     return drawn.has_impostor && node == real_nodes();
   }
+  bool is_replaced(fabric::NodeIndex node) const {
+    return network.device(node).info.node_guid() == spare_for(topology.node(node).guid);
+  }
+  /// The node that had this GUID at the start, or whose spare has it.
+  fabric::NodeIndex node_with(Guid guid) const {
+    return topology.find(topology.find(guid) ? guid : spare_for(guid)).value();
+  }
   std::size_t real_nodes() const { return topology.nodes().size() - (drawn.has_impostor ? 1 : 0); }
   bool hosts_a_manager(fabric::NodeIndex node) const;
   std::vector<ManagerHost*> all_managers();

@@ -17,6 +17,9 @@ constexpr int kTimeoutsToForgetLosses = 100;
 constexpr std::size_t kLossesToJudgeFloor = 8;
 // Room for chance, in the rate that was measured and in the runs of losses that follow.
 constexpr double kToleranceFactor = 3;
+// Other managers' SMPs can crowd a queue and look like a bad cable. If each then put up with more
+// loss than this, together they would cause enough for live nodes to seem silent.
+constexpr double kMostTolerance = 0.3;
 constexpr double kFirstExcusedLosses = 16;
 // All requests that are awaited may turn out to be lost, and are then answered in a row.
 constexpr double kMostExcusedLosses = 256;
@@ -61,8 +64,8 @@ void SmpWindow::resize(std::size_t size, TimePoint next_growth) {
 }
 
 void SmpWindow::leave_floor(TimePoint now) {
-  tolerance_ =
-      kToleranceFactor * static_cast<double>(losses_) / static_cast<double>(answers_ + losses_);
+  const double rate = static_cast<double>(losses_) / static_cast<double>(answers_ + losses_);
+  tolerance_ = std::min(kToleranceFactor * rate, kMostTolerance);
   excused_losses_ = kFirstExcusedLosses;
   tolerant_until_ = now + kTimeoutsToForgetLosses * timeout_;
   is_doubling_ = true;

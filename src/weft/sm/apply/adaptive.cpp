@@ -224,7 +224,12 @@ std::vector<Stage> adaptive_stages(const Programming& job, Log& log) {
     return job.inventory.port({node, 0}).refuses(fabric::Extra::end_of_adaptive_routing);
   };
   // One switch goes first, since no outside software has confirmed the layout of ARInfo.
-  return {[=](Programming& own) { copy_static_ports(own, nodes->front()); },
+  return {[=, &log](Programming& own) {
+            log.info(
+                "Turning off adaptive routing, since its groups and new routes together may "
+                "deadlock. Packets may be lost meanwhile.");
+            copy_static_ports(own, nodes->front());
+          },
           [=](Programming& own) { turn_off_groups(own, nodes->front(), true); },
           [=](Programming& own) {
             own.courier.for_each_of(std::span(*nodes).subspan(1), [&own, nodes](NodeIndex node) {
