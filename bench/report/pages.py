@@ -30,6 +30,7 @@ BLOCKS = (
     Block("largest", "largest", tables.largest),
     Block("repair", "repair", tables.repair),
     Block("failover", "failover", tables.failover),
+    Block("transit", "transit", tables.transit),
     Block("library", "library", tables.library),
     Block("simulator", "simulator", tables.simulator),
     Block("map", "map", tables.map_page),

@@ -267,6 +267,35 @@ def failover(sittings: list[Sitting]) -> str:
     )
 
 
+def transit(sittings: list[Sitting]) -> str:
+    def beside(opensm: Samples, weft: Samples) -> str:
+        if opensm.where(whole=True).run_count() * 2 <= opensm.run_count():
+            return "not up"
+        up = opensm.spread("up_s")
+        return f"{duration(up)}, {ratio(up, weft.spread('up_s'))}"
+
+    def row(sitting: Sitting, devices: str, samples: Samples) -> Row:
+        rough = samples.where(manager="weft", habits="rough", whole=True)
+        weft = samples.where(manager="weft", habits="queues", whole=True)
+        return [
+            name(sitting),
+            devices,
+            duration(rough.spread("up_s")),
+            with_range(rough.combined("up_s", operator.truediv, "busiest_s"), brief),
+            duration(weft.spread("up_s")),
+            *(beside(samples.where(manager="opensm", window=it), weft) for it in (4, 64)),
+        ]
+
+    return table(
+        ["Fabric", "SMPs held", "weft, rough", "Over the floor", "weft", "OpenSM", "Tuned OpenSM"],
+        (
+            row(it, str(devices), samples)
+            for it in sittings
+            for devices, samples in it.samples.groups("devices").items()
+        ),
+    )
+
+
 def library(sittings: list[Sitting]) -> str:
     samples = sittings[-1].samples
 

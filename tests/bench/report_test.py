@@ -100,6 +100,23 @@ def test_a_cold_start_and_a_repair_show_medians_ranges_and_the_ratio_of_medians(
     ]
 
 
+def test_short_queues_give_no_time_for_a_manager_that_mostly_left_out_nodes(root):
+    def started(manager, window, up_s, whole, habits="queues"):
+        return runs(manager=manager, window=window, up_s=up_s, whole=whole, habits=habits, **site)
+
+    site = {"devices": "4, 100 µs each", "busiest_s": 5}
+    samples = started("weft", 0, [8, 9, 10], True, "rough") + started("weft", 0, [6, 7, 8], True)
+    samples += started("opensm", 4, [20, 21, 22], True)
+    keep(root, "transit", samples + started("opensm", 64, [3, 4, 5], [False, True, False]))
+    publish(root)
+
+    assert block(root, "transit") == [
+        f"| `{TREE}` | 4, 100 µs each | 9.0 s (8.0–10) | 1.8 (1.6–2.0) | 7.0 s (6.0–8.0)"
+        " | 21 s (20–22), 3.0× | not up |",
+        CAPTION,
+    ]
+
+
 def test_path_queries_have_a_row_for_each_number_in_flight(root):
     def asked(manager, in_flight, rates, cpu_s):
         load = {"manager": manager, "in_flight": in_flight, "queries": 100_000}
