@@ -149,6 +149,7 @@ class ReplayStage final : public Stage, private sa::Devices, private Log {
   void want_guids(const Place& /*port*/, std::uint8_t /*block*/,
                   const wire::GuidInfo& /*guids*/) override {}
   wire::SmInfo own_sm_info() const override { return {}; }
+  bool is_trusted_manager(Guid /*port*/) const override { return false; }
   void write(Severity /*severity*/, std::string_view /*line*/) override {}
 
   const Recording& recording_;

@@ -150,6 +150,24 @@ TEST_F(SmpPacing, AnIgnoredAttributeDoesNotCondemnTheDevice) {
   EXPECT_EQ(failures.size(), 4U);
 }
 
+TEST_F(SmpPacing, AnAnswerThatNamesNobodyDoesNotSettleWhoIsThere) {
+  // The echo of a NodeInfo names another port than this.
+  SmpTarget target(Lid(1));
+  target.port = Guid(0x101);
+  const auto send = [&](Method method) {
+    smps->submit(target, method, wire::PortInfo::kId, 0, {}, [this](const auto& reply) {
+      reply ? void(++answered) : failures.push_back(reply.error());
+    });
+    run();
+  };
+  send(Method::get);
+  target.is_in_doubt = true;
+  send(Method::set);
+  EXPECT_EQ(answered, 1U);
+  ASSERT_EQ(failures.size(), 1U);
+  EXPECT_EQ(failures[0].detail, "another node answers in its place");
+}
+
 TEST_F(SmpPacing, TellsFailuresApart) {
   const auto outcome_of = [&](auto damage, std::size_t size = wire::kMadSize) {
     std::string outcome = "none";

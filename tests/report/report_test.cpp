@@ -193,6 +193,7 @@ TEST(Censor, TakesKeysOutEvenIfNamesAreKept) {
   report::Censor censor(two_nodes(), kMKey, true);
   EXPECT_EQ(censor.text("m_key 0x7e11\nSM_Key:42 from 0x0002c903007b78b0\nport 3, P_Key 0x8010"),
             "m_key [key]\nSM_Key:[key] from 0x0002c903007b78b0\nport 3, P_Key 0x8010");
+  EXPECT_EQ(censor.text("opensm -k 0xfeedface"), "opensm -k [key]");
   EXPECT_EQ(censor.text("the SA key of alice is deadbeefcafef00d"), "the SA key of alice is [key]");
   EXPECT_EQ(censor.text(fmt::format("{0} {0:#x} {0:x}", kMKey.value)), "[key] [key] [key]");
   EXPECT_THAT(censor.text("got 0x5a5a12348765a5a5"), Not(HasSubstr("5a5a")));

@@ -281,6 +281,23 @@ TEST(MulticastRestart, AStandbyTakesOverWithEveryMlidAndWritesNoTable) {
   EXPECT_EQ(site.misdelivery(), "");
 }
 
+TEST(MulticastRestart, AStandbyKeepsEveryMlidUnderTheSaTrustModel) {
+  WatchedGroups site;
+  site.host.settings.priority = 5;
+  site.host.policy = test::policy_of({}, {.restricts_untrusted = true});
+  site.run_hosts(true);
+  test::ManagerHost second(site.network, site.clock, site.ports[9]);
+  second.policy = site.host.policy;
+  second.start();
+  site.add_groups(8);
+  site.clock.run_for(10s);
+  const std::map<Gid, Lid> before = site.mlids();
+  EXPECT_EQ(site.host.log.count("sa_enhanced_trust_model"), 0U);
+  site.host.kill();
+  site.clock.run_for(3 * sa::kRejoinTime);
+  EXPECT_EQ(site.mlids(), before);
+}
+
 TEST(MulticastRestart, ReportsAFullDiskOnceAndStoresWhenThereIsRoom) {
   WatchedGroups site;
   site.run_hosts();

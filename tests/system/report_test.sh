@@ -45,6 +45,20 @@ expect_status 0 weft sm --sim weft-report.tar.gz --once
 cat out err >both
 expect_text both 'switch-1 refuses its LifeTimeValue'
 
+# Names that only the manager knows: of a partition with no port here, and of a host that has left.
+echo 'Default=0x7fff : ALL=full ; bankofx=0x6 : 0x999 ;' >partitions.conf
+echo '0x300 "renamed"' >names.map
+serve small.net
+manage weft sim exec -- weft sm -P partitions.conf --node-name-map names.map
+act unlink bob
+await_text sm.log 'bob.* went down'
+expect_status 0 on manager weft report --state-dir "$state" --log sm.log --out absent.tar.gz
+expect_text sm.log bankofx
+stop_manager
+stop_server
+tar -xzOf absent.tar.gz >everything
+expect_no_text everything 'bankofx|bob|renamed'
+
 # Damaged and oversized archives.
 refused() {
   expect_status 2 weft sim serve bad.tar.gz --socket bad.sock

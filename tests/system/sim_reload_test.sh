@@ -68,6 +68,20 @@ kill $manager
 wait $manager || die "the manager did not stop cleanly"
 act reload-driver both 1ms
 
+# Nor does it forget a signal if the port goes while it hands over.
+await on both test -e /sys/class/infiniband/weftsim0
+start_manager
+weft sim exec --node compute -- weft sm --state-dir standby -P partitions.conf >standby.log 2>&1 &
+standby=$!
+await_text standby.log STANDBY
+kill -STOP $standby
+kill $manager
+await_text sm.log 'Handing over'
+act reload-driver both 1ms
+wait $manager || die "the manager did not stop cleanly"
+kill -9 $standby
+wait $standby 2>/dev/null || true
+
 # Under systemd it stops feeding the watchdog, and exits before that would kill it.
 socat -u UNIX-RECV:notices OPEN:news,creat &
 await test -S notices

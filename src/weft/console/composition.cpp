@@ -151,13 +151,14 @@ bool has_event_of_its_own(FindingKind kind) {
 }
 
 /// Gives each finding its age, and makes events of those that open, worsen or clear.
-void follow_findings(std::vector<Finding>& findings, const View::Findings& before, double wall_time,
-                     Composer::Work& work) {
+void follow_findings(std::vector<Finding>& findings, const View::Findings& before,
+                     const Ingredients& from, Composer::Relapses& relapses, Composer::Work& work) {
+  const double wall_time = from.wall_time;
+  /// Returns whether it also belongs in the log.
   const auto announce = [&](const Finding& finding, Gravity gravity, const std::string& text) {
-    if (has_event_of_its_own(finding.kind)) return;
+    if (has_event_of_its_own(finding.kind)) return false;
     work.events.push_back({gravity, finding.where, text});
-    if (finding.kind == FindingKind::manager_fault || finding.gravity == Gravity::note) return;
-    work.for_the_log.push_back(work.events.back());
+    return finding.kind != FindingKind::manager_fault && finding.gravity != Gravity::note;
   };
   std::multimap<decltype(identity_of(Finding{})), const Finding*> open;
   for (const Finding& finding : before) open.emplace(identity_of(finding), &finding);
@@ -170,10 +171,16 @@ void follow_findings(std::vector<Finding>& findings, const View::Findings& befor
           age >= kSecondsOfBoot && age < kSecondsUntilHostIsOff ? Gravity::warning : Gravity::note;
     }
     if (known && known.mapped()->gravity >= finding.gravity) continue;
-    announce(finding, finding.gravity, finding.text + " " + finding.remedy);
+    const std::string text = finding.text + " " + finding.remedy;
+    if (!announce(finding, finding.gravity, text)) continue;
+    if (const auto line =
+            relapses.note_start(Composer::Identity(identity_of(finding)), text, from.now))
+      work.for_the_log.push_back({finding.gravity, finding.where, *line});
   }
   for (const auto& [identity, finding] : open) {
-    if (work.view.subnet) announce(*finding, Gravity::note, "Cleared: " + finding->text);
+    if (work.view.subnet && announce(*finding, Gravity::note, "Cleared: " + finding->text) &&
+        relapses.is_end_news(Composer::Identity(identity), from.now))
+      work.for_the_log.push_back(work.events.back());
   }
 }
 
@@ -304,7 +311,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   append(findings, from.violations.judge(chart, from.now, from.excuses->managers));
   append(findings, judge_reload(view.reload));
   append(findings, judge_unmanaged_ports(from.unmanaged_ports, view));
-  follow_findings(findings, findings_before(previous, view), from.wall_time, work);
+  follow_findings(findings, findings_before(previous, view), from, relapses_, work);
   std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);
   view.findings = std::make_shared<const View::Findings>(std::move(findings));
   if (view.subnet) last_findings_ = view.findings;

@@ -8,6 +8,7 @@
 #include "weft/console/key_violations.hpp"
 #include "weft/console/standby_watch.hpp"
 #include "weft/console/unmanaged_ports.hpp"
+#include "weft/fabric/relapses.hpp"
 #include "weft/sm/plan/plan.hpp"
 
 namespace weft::console {
@@ -60,6 +61,9 @@ class Composer {
     std::vector<Event> for_the_log;  // those that the manager has not logged itself
   };
 
+  using Identity = std::tuple<diag::FindingKind, Place, std::string>;
+  using Relapses = fabric::Relapses<Identity>;
+
   explicit Composer(std::set<Guid> cut_off_hosts) : had_company_(std::move(cut_off_hosts)) {}
 
   Work compose(const Ingredients& from, const View& previous);
@@ -82,6 +86,7 @@ class Composer {
   std::vector<diag::Finding> policy_findings_;  // among those
 
   std::set<Guid> had_company_;  // ports that a change of policy has left alone
+  Relapses relapses_;
 };
 
 }  // namespace weft::console

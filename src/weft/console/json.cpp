@@ -98,6 +98,11 @@ Body status_json(const View& view, std::uint64_t last_event) {
                   std::floor(finding.since), "place", finding.where, "text", finding.text, "remedy",
                   finding.remedy);
     };
+    const auto write_partition = [&](const policy::Partition& partition) {
+      json.object("p_key", partition_of(partition.key), "name", partition.name);
+    };
+    std::span<const policy::Partition> partitions;
+    if (view.policy) partitions = view.policy->policy().partitions.partitions;
     const auto listed = view.listed_findings();
     // clang-format off
     json.object("healthy", view.is_healthy(),
@@ -110,6 +115,7 @@ Body status_json(const View& view, std::uint64_t last_event) {
                 "hosts", view.census.hosts,
                 "cables", view.census.cables,
                 "managers", json.each(view.managers, write_manager),
+                "partitions", json.each(partitions, write_partition),
                 "findings", json.each(listed, write_finding),
                 "findings_omitted", view.findings->size() - listed.size());
     // clang-format on

@@ -19,7 +19,8 @@ std::vector<diag::Finding> judge_unmanaged_ports(std::span<const UnmanagedPort> 
         {diag::FindingKind::unmanaged_port,
          diag::Gravity::warning,
          {},
-         fmt::format("{} of this machine waits in Init: its subnet has no manager.", port.name),
+         fmt::format("{} of this machine {}: its subnet has no manager.", port.name,
+                     port.had_manager ? "ran a master that has stopped" : "waits in Init"),
          fmt::format("Start one with 'systemctl enable --now weft@{}', or unplug the port.",
                      port.guid)});
   }

@@ -8,10 +8,11 @@
 
 namespace weft::console {
 
-/// A port of the manager's machine that is in Init, and on which no manager runs.
+/// A port of the manager's machine whose subnet may have no manager.
 struct UnmanagedPort {
   Guid guid;
   std::string name;
+  bool had_manager = false;  // otherwise it is in Init
 
   friend bool operator==(const UnmanagedPort&, const UnmanagedPort&) = default;
 };

@@ -1,5 +1,6 @@
 #include "weft/daemon/administration.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace weft::daemon {
@@ -56,6 +57,12 @@ wire::SmInfo Administration::own_sm_info() const {
   info.set_guid({});
   info.set_sm_key({});
   return info;
+}
+
+bool Administration::is_trusted_manager(Guid port) const {
+  return std::ranges::any_of(manager_.peers(), [&](const sm::PeerStatus& peer) {
+    return peer.port_guid == port && peer.is_trusted;
+  });
 }
 
 }  // namespace weft::daemon

@@ -48,6 +48,7 @@ class Administration final : public sm::Observer, private sa::Devices {
     guid_tables_.want(port, block, guids);
   }
   wire::SmInfo own_sm_info() const override;
+  bool is_trusted_manager(Guid port) const override;
 
   sm::Manager& manager_;
   AdministrationOptions options_;

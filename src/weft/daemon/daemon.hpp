@@ -58,7 +58,7 @@ class Daemon final : private sm::Observer, private Log {
  private:
   explicit Daemon(const Surroundings& surroundings)
       : surroundings_(surroundings),
-        faults_(*this),
+        faults_(*this, [this] { return surroundings_.scheduler.now(); }),
         storage_(surroundings.store, surroundings.scheduler, faults_) {}
 
   Result<void> assemble(DaemonOptions options);

@@ -165,6 +165,11 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
   add_lost_switches(builder, previous.topology);
   add_lost_cables(builder, previous.topology);
   chart.topology = std::move(builder).build();
+  for (const fabric::Node& lost : chart.topology.nodes().subspan(chart.present_nodes)) {
+    if (const auto own = previous.own_descriptions.find(lost.guid);
+        own != previous.own_descriptions.end())
+      chart.own_descriptions.insert(*own);
+  }
   chart.machines = std::make_shared<const std::vector<Machine>>(list_machines(chart.topology));
 
   chart.ports.reserve(chart.topology.port_count());

@@ -224,7 +224,8 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
     for (PortRecord& each : inventory_.nodes.edit(ref.node).ports) each.must_reread_p_keys = true;
   }
   // It may have new firmware, or another device at the far end.
-  if (info.state() == PortState::down || (port.info.lid() && !info.lid())) port.refusals = 0;
+  if (info.state() == PortState::down || (port.info.lid() && !info.lid()))
+    port.refusals = port.link_resets = 0;
   if (!port.is_up() || info.state() < port.info.state() || port.limit == fabric::RateLimit::none)
     port.limit = find_rate_limit(info);
   port.info = info;

@@ -25,6 +25,7 @@ enum class Extra : std::uint8_t {
   error_thresholds,
   high_limit,
   port0_link,
+  new_link_settings,  // once it is Active
   // Of other attributes.
   fdr10,
   multicast_top,
@@ -64,6 +65,7 @@ struct PortRecord {
   bool lane_tables_refused = false;
   bool must_reread_p_keys = false;       // until then they are the best guess
   bool shows_speeds_on_request = false;  // of an endport; see Inventory::modifier_to_get()
+  std::uint8_t link_resets = 0;          // of its running link, for another MTU or other lanes
   std::uint16_t refusals = 0;  // a bit for each Extra; those of a whole node are its endport's
 
   bool refuses(Extra extra) const { return (refusals >> static_cast<unsigned>(extra) & 1U) != 0; }

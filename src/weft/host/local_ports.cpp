@@ -171,13 +171,24 @@ std::vector<Gid> read_gids(const PortName& port) {
   return gids;
 }
 
+namespace {
+
+/// A port stays Active when its manager stops, and goes on naming itself as the master.
+bool may_lack_manager(const PortName& port, wire::PortState state) {
+  if (state != wire::PortState::active) return state == wire::PortState::init;
+  const auto lid = read_port_number(port, "lid");
+  return lid.value_or(0) != 0 && lid == read_port_number(port, "sm_lid");
+}
+
+}  // namespace
+
 std::vector<LocalPort> list_unmanaged_ports() {
   std::vector<LocalPort> ports;
   for (const std::string& device : list_devices()) {
     for (PortNumber number = 1; number < UMAD_CA_MAX_PORTS; ++number) {
       const auto state = read_port_number({device, number}, "state");
       if (!state) break;
-      if (static_cast<wire::PortState>(*state) != wire::PortState::init) continue;
+      if (!may_lack_manager({device, number}, static_cast<wire::PortState>(*state))) continue;
       if (auto port = read_local_port(device, number)) ports.push_back(std::move(*port));
     }
   }

@@ -60,8 +60,8 @@ std::optional<mad::PortStatus> read_port_status(const PortName& port);
 /// The port's GID table, with zeros for the entries that are not in use.
 std::vector<Gid> read_gids(const PortName& port);
 
-/// The InfiniBand ports that have a link, are in Init, and could host a manager but have none.
-/// Of any other port it reads one file.
+/// The InfiniBand ports that could host a manager but have none, and are in Init or take themselves
+/// for the master's. Of any other port it reads at most three files.
 std::vector<LocalPort> list_unmanaged_ports();
 
 /// The error names the cause and the remedy.

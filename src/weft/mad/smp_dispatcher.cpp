@@ -67,9 +67,8 @@ Reply<wire::ByteSpan> read_reply(const SmpDispatcher::Request& request, const Me
   return wire::ByteSpan(response.data).first(wire::kSmpDataSize);
 }
 
-/// Who has answered: the port that a NodeInfo names, or else the one that was meant.
+/// The port that a NodeInfo names, or else the one that was meant.
 Guid sender_of(const SmpDispatcher::Request& request, const Message& response) {
-  if (request.attribute != wire::NodeInfo::kId) return request.target.port;
   const Reply<wire::ByteSpan> reply = read_reply(request, response);
   return reply ? wire::decode<wire::NodeInfo>(*reply).port_guid() : request.target.port;
 }
@@ -380,7 +379,8 @@ void SmpDispatcher::on_response(Requests::iterator sent, const Reply<Message>& r
 }
 
 void SmpDispatcher::on_answer(Device& device, const Request& request, const Message& response) {
-  const Guid sender = sender_of(request, response);
+  const bool names_sender = request.attribute == wire::NodeInfo::kId;
+  const Guid sender = names_sender ? sender_of(request, response) : device.heard.port;
   if (!request.callback && request.target.port) {
     device.is_in_doubt = sender != request.target.port;
     // At the back of a long line, it would be in doubt again before its turn came.
@@ -392,9 +392,11 @@ void SmpDispatcher::on_answer(Device& device, const Request& request, const Mess
   }
   const TimePoint now = scheduler_.now();
   device.last_answer = ++answers_;
-  if (sender) device.heard = {sender, now};
+  // Any other answer is from the same port only if there has been no time to replace it.
+  if (names_sender || now - device.heard.time < kQuickestReplug) device.heard = {sender, now};
   device.probing = false;
-  device.busy_since.reset();
+  // A device may answer the probes, and yet be Busy for ever for what was asked of it.
+  if (request.callback) device.busy_since.reset();
   if (device.cautious_answers > 0) --device.cautious_answers;
 
   window_.note_answer(!turns_.empty(), request.had_company, now);

@@ -49,6 +49,11 @@ bool speaks_of_secret(std::string_view word) {
   return at != std::string::npos && (at == 0 || (plain[at - 1] != 'p' && plain[at - 1] != 'q'));
 }
 
+/// OpenSM takes its SM_Key after -k, and the stock tools an M_Key after -y.
+bool starts_with_key_flag(std::string_view text) {
+  return text.starts_with("-k ") || text.starts_with("-y ");
+}
+
 /// "gpu17" may be a host that has left. "4xEDR", "200ms" and "VL15Dropped" are not.
 bool looks_like_name(std::string_view word) {
   constexpr std::array<std::string_view, 6> kTerms{"VL", "SL", "FDR10", "IPv", "QP", "mlx"};
@@ -142,7 +147,8 @@ std::string Censor::text(std::string_view untrusted) {
       const char c = rest.front();
       swap = {1, std::string(1, c == '\n' || c == '\t' || (c >= ' ' && c <= '~') ? c : '?')};
     }
-    may_be_key = rest.front() != '\n' && (may_be_key || speaks_of_secret(word));
+    may_be_key = rest.front() != '\n' &&
+                 (may_be_key || speaks_of_secret(word) || starts_with_key_flag(rest));
     censored += swap->text;
     rest.remove_prefix(swap->length);
   }

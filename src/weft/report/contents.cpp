@@ -160,8 +160,10 @@ void learn_names(std::string_view document, Censor& censor) {
     if (object.contains("port")) name.resize(std::min(name.size(), name.rfind(" port ")));
     name.resize(std::min(name.size(), name.rfind(" (0x")));
     // A manager's GUID is that of its port, and the default partition's name is everyone's.
-    if (!object.contains("priority") && name != "Default")
-      censor.learn_name(name, Guid(parse_number(text_of("guid")).value_or(0)));
+    if (object.contains("priority") || name == "Default") return false;
+    const Guid guid(parse_number(text_of("guid")).value_or(0));
+    censor.learn_name(name, guid);
+    censor.learn_name(text_of("description"), guid);
     return false;
   };
   std::ignore = Json::parse(document, on_event, false);

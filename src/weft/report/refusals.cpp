@@ -23,6 +23,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {" refuses its error thresholds", "error_thresholds", "refuses-thresholds"},
     {" refuses its VLHighLimit", "high_limit", ""},
     {" refuses the MTU or the VLs", "port0_link", "keeps-port0-lanes"},
+    {" does not keep the MTU and the VLs", "new_link_settings", ""},
     {" refuses the setting for FDR10", "fdr10", ""},
     {" offers MulticastFDBTop but refuses it", "multicast_top", "refuses-mft-top"},
     {" refuses its LifeTimeValue", "switch_lifetime", "refuses-lifetime"},

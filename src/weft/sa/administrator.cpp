@@ -10,7 +10,8 @@
 namespace weft::sa {
 
 Result<std::unique_ptr<Administrator>> Administrator::open(const Surroundings& surroundings) {
-  auto dispatcher = std::make_unique<Dispatcher>(surroundings.scheduler, surroundings.log);
+  auto dispatcher =
+      std::make_unique<Dispatcher>(surroundings.scheduler, surroundings.devices, surroundings.log);
   const auto opened = dispatcher->open(surroundings.port, surroundings.segmentation);
   if (!opened) return fail(opened);
   return std::unique_ptr<Administrator>(new Administrator(surroundings, std::move(dispatcher)));

@@ -28,6 +28,12 @@ Duration standby_interval_after(const discover::Snapshot& snapshot) {
              : kEagerStandbySurveyInterval;
 }
 
+/// Whether an endport of the published subnet answers, and is in the routes.
+bool is_in_hand(const Master* master, PortRef endport) {
+  return endport && master->published().inventory.answers(endport) &&
+         master->plan->manages(fabric::place_of(*master->published().topology, endport));
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Manager>> Manager::start(const Surroundings& surroundings,
@@ -126,6 +132,9 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
     case wire::TrapNumber::link_state_changed:
     case wire::TrapNumber::local_changes:
     case wire::TrapNumber::system_guid_changed:
+      if (!is_in_hand(context_.master(), endport) &&
+          !traps_.is_worth_hearing(sender, trap.smp.transaction_id()))
+        return;
       if (!endport && sweep_) context_.agenda.orders.unknown_senders.insert(sender);
       return traps_.hint(endport ? sender : kUnknownSender);
     case wire::TrapNumber::link_integrity:

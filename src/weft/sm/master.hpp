@@ -41,6 +41,7 @@ class Master {
   std::shared_ptr<const Plan> completed_plan;  // null until one has been seen through
   /// The last sweep wrote all of `plan` and met no surprise, so the next may follow it.
   bool is_at_rest = false;
+  bool was_surprised = false;    // by what a write of the last sweep did
   std::set<Place> out_of_touch;  // see Programming
   std::set<Place> taken_down;
   Watch watch;

@@ -25,7 +25,8 @@ bool asks_for(const console::Request& request, std::string_view topic) {
 std::vector<console::UnmanagedPort> find_unmanaged_ports() {
   std::vector<console::UnmanagedPort> found;
   for (const host::LocalPort& port : host::list_unmanaged_ports()) {
-    found.push_back({port.status.gid.guid, to_string(port)});
+    found.push_back(
+        {port.status.gid.guid, to_string(port), port.status.state == wire::PortState::active});
   }
   return found;
 }

@@ -82,10 +82,12 @@ class SweepAnnouncer final : public sm::Observer {
 };
 
 void handle_signals(const SmOptions& options, Connection& connection, daemon::Daemon& daemon,
-                    DaemonLog& log) {
+                    DaemonLog& log, bool& is_told_to_stop) {
   for (const int signal_number : {SIGINT, SIGTERM}) {
-    connection.on_signal(signal_number,
-                         [&] { daemon.manager().resign([&] { connection.stop(); }); });
+    connection.on_signal(signal_number, [&] {
+      is_told_to_stop = true;
+      daemon.manager().resign([&] { connection.stop(); });
+    });
   }
   connection.on_signal(SIGHUP, [&] {
     daemon.reload([&](const Result<void>&) { daemon.manager().sweep_everything(); });
@@ -178,7 +180,8 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
   Result<std::unique_ptr<OpsService>> ops;
   if (!options.once) ops = OpsService::open(options.ops, options.state_dir, daemon, connection);
   if (!ops) return fail(ops);
-  handle_signals(options, connection, daemon, log);
+  bool is_told_to_stop = false;
+  handle_signals(options, connection, daemon, log, is_told_to_stop);
 
   const Guid own_port = connection.port().last_status().gid.guid;
   note_port(options, {own_port}, log);
@@ -188,7 +191,7 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
   connection.run();
   daemon.flush();
   keys.flush();
-  if (connection.loss()) {
+  if (connection.loss() && !is_told_to_stop) {
     const bool waits = !options.once && !connection.simulated_network();
     log.error("Not managing: {}.{}", connection.loss()->message, waits ? " Waiting for it." : "");
     note_port(options, {own_port, true}, log);

@@ -3,6 +3,7 @@
 #include "weft/app/process/daemon_log.hpp"
 #include "weft/daemon/policy_keeper.hpp"
 #include "weft/discover/read_lanes.hpp"
+#include "weft/host/local_ports.hpp"
 #include "weft/sa/groups/mlids.hpp"
 #include "weft/sm/manager.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
@@ -36,6 +37,19 @@ class DryRun final : public sm::Observer {
     courier_->for_each(endports.size(),
                        [this, endports](std::size_t i) { read_endport(endports[i]); });
     courier_->then([this] { read_lanes(); });
+  }
+
+  /// One service may run them all, and stopping it would leave their subnets without a manager.
+  void warn_of_other_subnets(Log& log) const {
+    if (!refusal_.empty()) return;
+    const Topology& topology = rehearsal_.snapshot.topology;
+    for (const host::LocalPort& port : host::list_local_ports()) {
+      const Guid guid = port.status.gid.guid;
+      const auto is_it = [&](PortRef endport) { return topology.port(endport).guid == guid; };
+      if (!port.has_manager || std::ranges::any_of(topology.endports(), is_it)) continue;
+      log.warning("{} of this machine runs a manager for another subnet, which needs weft@{}.",
+                  to_string(port), guid);
+    }
   }
 
   Outcome print(const policy::Losses& losses, bool as_json) const {
@@ -119,6 +133,7 @@ Outcome run_dry_run(const SmOptions& options, const Site& site) {
   (*manager)->add_observer(run);
   log.info("Dry run: reading the fabric through {}, and changing nothing.", connection.port_name());
   connection.run();
+  if (!connection.simulated_network()) run.warn_of_other_subnets(log);
   return run.print(site.files().losses, options.json);
 }
 

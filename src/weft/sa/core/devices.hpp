@@ -27,6 +27,9 @@ class Devices {
   /// That of the manager itself. Its GUID and key may be left out.
   virtual wire::SmInfo own_sm_info() const = 0;
 
+  /// Whether that port runs a manager that may be handed the fabric.
+  virtual bool is_trusted_manager(Guid port) const = 0;
+
  protected:
   ~Devices() = default;
 };

@@ -48,10 +48,10 @@ wire::Status status_of(Method method, const Answer& answer) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(mad::Scheduler& scheduler, Log& log)
+Dispatcher::Dispatcher(mad::Scheduler& scheduler, const Devices& devices, Log& log)
     : scheduler_(scheduler),
       log_(log),
-      gate_(log),
+      gate_(devices, log),
       work_timer_(scheduler),
       load_timer_(scheduler) {}
 

@@ -37,7 +37,7 @@ class Dispatcher {
  public:
   static constexpr std::size_t kScansPerPort = 64;
 
-  Dispatcher(mad::Scheduler& scheduler, Log& log);
+  Dispatcher(mad::Scheduler& scheduler, const Devices& devices, Log& log);
 
   Result<void> open(mad::Port& port, mad::Segmentation segmentation);
   mad::Client& client() { return *client_; }

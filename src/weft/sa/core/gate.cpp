@@ -89,6 +89,12 @@ bool changes_another_port(const mad::Message& request, PortRef sender, const Sub
   }
 }
 
+/// A standby asks this, to keep each group's MLID when it takes over. It may not have the SA key.
+bool lists_groups(const mad::Message& request) {
+  return request.header.method() == wire::Method::get_table &&
+         request.header.attribute_id() == wire::McMemberRecord::kId;
+}
+
 /// Empty if the trust model lets the request pass.
 std::string_view objection_to(const mad::Message& request, bool trusted, PortRef sender,
                               const SubnetView& view) {
@@ -123,7 +129,9 @@ Admission Gate::admit(const mad::Message& request, Endport sender, const SubnetV
     return drop(kForeignGid);
   if (!trusted && is_over_rate(sender.lid, options.sa_requests_per_100_ms, now))
     return drop(kTooFast);
-  if (const std::string_view why = objection_to(request, trusted, sender.ref(), view); !why.empty())
+  const std::string_view why = objection_to(request, trusted, sender.ref(), view);
+  if (!why.empty() && !(lists_groups(request) &&
+                        devices_.is_trusted_manager(source_guid(request, sender.ref(), view))))
     return drop(why);
   return trusted ? Admission::trusted : Admission::untrusted;
 }

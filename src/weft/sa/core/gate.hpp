@@ -9,6 +9,7 @@
 #include "weft/base/log.hpp"
 #include "weft/base/time.hpp"
 #include "weft/mad/message.hpp"
+#include "weft/sa/core/devices.hpp"
 #include "weft/sa/core/subnet_view.hpp"
 #include "weft/wire/notice.hpp"
 
@@ -25,7 +26,7 @@ enum class Admission : std::uint8_t { dropped, untrusted, trusted };
 /// GID, their number, and the trust model of the options. Each port is logged once for each cause.
 class Gate {
  public:
-  explicit Gate(Log& log) : log_(log) {}
+  Gate(const Devices& devices, Log& log) : devices_(devices), log_(log) {}
 
   /// With no key, or a well-known one, no request is trusted.
   void set_key(Secret key) { key_ = is_well_known(key) ? Secret() : key; }
@@ -36,6 +37,7 @@ class Gate {
  private:
   bool is_over_rate(Lid port, std::uint32_t most, TimePoint now);
 
+  const Devices& devices_;
   Log& log_;
   Secret key_;
   TimePoint window_end_;

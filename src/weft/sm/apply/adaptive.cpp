@@ -183,7 +183,7 @@ void read_back(Programming& job, NodeIndex node, std::size_t block) {
     if (same_routes(table.block(block), reply->bytes, block, table.top())) return;
     table.learn(block, reply->bytes);
     job.changed.places.insert(fabric::place_of(job.topology(), {node, 0}));
-    job.halted = true;
+    job.fail({node, 0}, kEndOfAdaptiveRouting, "the switch shows other routes");
   });
 }
 

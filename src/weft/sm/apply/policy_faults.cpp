@@ -53,6 +53,8 @@ constexpr std::array kRefusals = std::to_array<Refusal>(
      {fabric::Extra::error_thresholds, "refuses its error thresholds"},
      {fabric::Extra::high_limit, "refuses its VLHighLimit"},
      {fabric::Extra::port0_link, "refuses the MTU or the VLs of its port 0"},
+     {fabric::Extra::new_link_settings, "does not keep the MTU and the VLs that its link needs",
+      "Its link is not taken down for that again. Check the devices at both ends."},
      {fabric::Extra::fdr10, "refuses the setting for FDR10"},
      {fabric::Extra::multicast_top, "offers MulticastFDBTop but refuses it",
       "Multicast works without."},

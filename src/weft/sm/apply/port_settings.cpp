@@ -107,7 +107,9 @@ PortInfo ideal_port_info(const PortInfo& present, PortRef ref, const Plan& plan,
     return wanted;
   }
   const PortRef far = planned.port(ref).peer;
-  agree_on_link(wanted, present, inventory.port(far).info, settings.max_lanes);
+  if (!inventory.port(ref).is_active() ||
+      !inventory.port(ref).refuses(fabric::Extra::new_link_settings))
+    agree_on_link(wanted, present, inventory.port(far).info, settings.max_lanes);
   limit_rates(wanted, present, inventory.port(endport).info, settings);
   wanted.set_local_phy_errors(settings.phy_error_threshold);
   wanted.set_overrun_errors(settings.overrun_threshold);

@@ -22,6 +22,19 @@ bool needs_write(const PortRecord& port, const PortInfo& wanted) {
   return digest != 0 && digest != port.settled;
 }
 
+/// A port that shows the wrong MTU or lanes whatever it is sent must not be taken down for ever.
+PortInfo wanted_within_patience(Programming& job, PortRef ref) {
+  constexpr unsigned kMostResets = 2;
+  const PortRecord& port = job.inventory.port(ref);
+  const PortInfo wanted = wanted_for(job, ref);
+  if (ref.number == 0 || !port.is_active() || !changes_link(port.info, wanted)) return wanted;
+  if (job.inventory.edit(ref).link_resets++ < kMostResets) return wanted;
+  job.inventory.edit(ref).note_refusal(fabric::Extra::new_link_settings);
+  // The plan has counted on its lanes.
+  job.changed.places.insert(fabric::place_of(job.topology(), ref));
+  return wanted_for(job, ref);
+}
+
 bool can_reregister(const PortRecord& port) {
   return port.info.has(wire::capability::kClientReregistration);
 }
@@ -79,8 +92,8 @@ bool was_published(const Programming& job, PortRef ref) {
 }
 
 void program_endport(Programming& job, PortRef ref) {
+  PortInfo wanted = wanted_within_patience(job, ref);
   const PortRecord& port = job.inventory.port(ref);
-  PortInfo wanted = wanted_for(job, ref);
   const bool is_news = !was_published(job, ref) ||
                        wanted.master_sm_lid() != port.info.master_sm_lid() ||
                        wanted.lid() != port.info.lid();
@@ -188,8 +201,8 @@ void program_endports(Programming& job) {
 void program_switch_ports(Programming& job) {
   job.for_each_port([&job](PortRef ref) {
     if (job.inventory.endport_of(ref) == ref) return;
+    PortInfo wanted = wanted_within_patience(job, ref);
     const PortRecord& port = job.inventory.port(ref);
-    PortInfo wanted = wanted_for(job, ref);
     if (!needs_write(port, wanted)) return;
     // Both ends need their lanes before either is armed. Other settings can wait for that write.
     const bool in_init = port.info.state() == PortState::init;

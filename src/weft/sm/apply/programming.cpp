@@ -43,6 +43,10 @@ void Programming::fail(PortRef ref, std::string_view what, std::string_view why)
 }
 
 void Programming::fail(PortRef ref, PortFailure failure) {
+  // A switch port that is left out already is still sent its P_Keys, but must not halt every sweep.
+  if (inventory.endport_of(ref) != ref && !topology().port(ref).peer &&
+      plan.exclusions.barred.contains(fabric::place_of(topology(), ref)))
+    return;
   failures.try_emplace(ref, std::move(failure));
   if (!topology().node(ref.node).is_switch())
     out_of_touch.insert(fabric::place_of(topology(), ref));

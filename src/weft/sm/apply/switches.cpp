@@ -216,10 +216,17 @@ void confirm_switches(Programming& job) {
                       // What was acknowledged for the one may have been written to the other.
                       for (const Guid guid : {other, job.topology().node(node).guid})
                         job.tables.distrust(guid);
-                      job.changed.everything = job.halted = true;
+                      job.changed.everything = true;
+                      // The GUID may be a new one each time, so it counts against the cable.
+                      const PortRef hop = job.inventory.nodes[node].last_hop;
+                      job.fail(hop && hop != job.inventory.local ? hop : PortRef{node, 0},
+                               "the table beyond it", failure);
                     });
-    const auto halt_unless = [&job](bool is_as_surveyed) {
-      if (!is_as_surveyed) job.changed.everything = job.halted = true;
+    // It counts against the switch, or one that never says the same twice would halt every sweep.
+    const auto halt_unless = [&job, node](bool is_as_surveyed) {
+      if (is_as_surveyed) return;
+      job.changed.everything = true;
+      job.fail({node, 0}, "its table", "its MasterSMLID or its LinearFDBTop keeps changing");
     };
     const mad::SmpTarget agent = discover::agent_of(job.inventory, {node, 0});
     const Lid master = job.inventory.port({node, 0}).info.master_sm_lid();

@@ -16,7 +16,8 @@ fabric::LaneMap lanes_on_offer(const discover::Snapshot& snapshot, const Setting
     for (const PortRef near : topology.sockets(node)) {
       const PortRef far = topology.port(near).peer;
       const fabric::PortRecord& port = inventory.port(near);
-      if (!far || port.lane_tables_refused) continue;
+      if (!far || port.lane_tables_refused || port.refuses(fabric::Extra::new_link_settings))
+        continue;
       const wire::DataLanes agreed =
           agreed_lanes(port.info, inventory.port(far).info, settings.max_lanes);
       // A lane with no place in the arbitration table would never get to send.

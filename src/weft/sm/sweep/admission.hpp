@@ -12,9 +12,11 @@ class Admission {
  public:
   /// Cables that are moved under a survey's own paths can make any node look like two, or like a
   /// faulty one. So an oddity is believed only when the next survey, of everything, finds it again.
-  bool admits_oddities(std::set<Place> found) {
+  /// Only such a survey ends it, too: one of a few ports may see another side of the same device.
+  bool admits_oddities(std::set<Place> found, bool was_full) {
     const bool has_new = !std::ranges::includes(oddities_, found);
-    oddities_ = std::move(found);
+    if (was_full) oddities_.clear();
+    oddities_.merge(found);
     doubted_surveys_ = has_new ? doubted_surveys_ + 1 : 0;
     return !has_new || doubted_surveys_ > kMostDoubtedSurveys;
   }

@@ -52,7 +52,9 @@ CablingChanges find_cabling_changes(const discover::Snapshot& before,
     }
   }
   for (const PortRef endport : snapshot.changed.endports) {
-    if (snapshot.inventory.port(endport).info.master_sm_lid()) continue;
+    if (snapshot.inventory.port(endport).info.master_sm_lid() ||
+        snapshot.inventory.carries_traffic(endport))
+      continue;
     const PortRef was = old.find(fabric::place_of(now, endport));
     if (!was || !old.is_endport(was) || before.inventory.port(was).info.master_sm_lid())
       changes.boots.insert(fabric::place_of(now, endport));
@@ -69,17 +71,19 @@ std::vector<std::string> describe_changes(const CablingChanges& changes, const T
                                           const LinkHealth& health, const LidLedger& lids) {
   std::vector<std::string> lines;
   lines.reserve(changes.lost_switches.size() + changes.boots.size());
-  for (const auto& [guid, name] : changes.lost_switches)
-    lines.push_back(fmt::format("The switch {} went down.", name));
+  for (const auto& [guid, name] : changes.lost_switches) {
+    if (!health.is_lossy(guid)) lines.push_back(fmt::format("The switch {} went down.", name));
+  }
   for (const auto& [guid, number] : changes.boots) {
-    if (number != 0) continue;
+    if (number != 0 || health.is_lossy(guid)) continue;
     const NodeIndex node = *topology.find(guid);
     lines.push_back(fmt::format(
         "The switch {} {}.", topology.name(node),
         lids.known().contains(topology.port({node, 0}).guid) ? "has rebooted" : "is new"));
   }
   const auto is_explained = [&](const Place& end) {
-    return changes.lost_switches.contains(end.first) || changes.boots.contains({end.first, 0});
+    return changes.lost_switches.contains(end.first) || changes.boots.contains({end.first, 0}) ||
+           health.is_lossy(end.first);
   };
   for (const CableChange& change : changes.cables) {
     if (health.is_unstable(change.cable) || is_explained(change.cable) || is_explained(change.far))

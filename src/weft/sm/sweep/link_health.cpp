@@ -58,11 +58,16 @@ void LinkHealth::note_failure(const Place& place, const Fault& fault, bool is_lo
                               TimePoint now) {
   Record& record = failures_[place];
   record.is_lossy = is_lossy;
-  record.strike(now, kStrikes, kBriefRefusal);
+  is_stuck() ? record.strike(now, 1, {}) : record.strike(now, kStrikes, kBriefRefusal);
   if (record.quiet_time != Duration::zero() && !record.fault) record.fault = fault;
 }
 
 void LinkHealth::note_success_except(const std::set<Place>& failed, TimePoint now) {
+  failed_sweeps_ = failed.empty() ? 0 : failed_sweeps_ + 1;
+  if (is_stuck()) {
+    for (auto& [place, record] : failures_) record.last_strike = now;
+    return;
+  }
   std::erase_if(failures_, [&](const auto& entry) {
     const bool was_barred = entry.second.quiet_time != Duration::zero();
     // A sweep that stopped early may not have tried a place that was barred before.
@@ -78,6 +83,12 @@ void LinkHealth::expire(TimePoint now) {
 bool LinkHealth::is_unstable(const Place& cable) const {
   const auto found = upsets_.find(cable);
   return found != upsets_.end() && found->second.fault;
+}
+
+bool LinkHealth::is_lossy(Guid node) const {
+  return std::any_of(failures_.lower_bound({node, 0}),
+                     failures_.upper_bound({node, wire::kMaxPorts}),
+                     [](const auto& entry) { return entry.second.fault && entry.second.is_lossy; });
 }
 
 bool LinkHealth::is_avoided(const Place& cable, TimePoint now) const {

@@ -37,12 +37,17 @@ class LinkHealth {
   /// Ends the row of failures of every place but these.
   void note_success_except(const std::set<Place>& failed, TimePoint now);
 
-  void forget_failures() { failures_.clear(); }
+  void forget_failures() {
+    failures_.clear();
+    failed_sweeps_ = 0;
+  }
 
   /// Forgets what has been quiet for long enough.
   void expire(TimePoint now);
 
   bool is_unstable(const Place& cable) const;
+  /// Whether a node has been reported for losing SMPs. It vanishes and returns with each new try.
+  bool is_lossy(Guid node) const;
   bool is_avoided(const Place& cable, TimePoint now) const;
   Exclusions exclusions(TimePoint now) const;
   /// The endports that surveys are to take for silent.
@@ -53,6 +58,8 @@ class LinkHealth {
   std::optional<TimePoint> next_change(TimePoint now) const;
 
  private:
+  static constexpr unsigned kMostFailedSweeps = 12;
+
   struct Record {
     unsigned strikes = 0;
     TimePoint first_strike;
@@ -66,6 +73,11 @@ class LinkHealth {
     TimePoint remembered_until() const;
   };
 
+  /// Ports that fail by turns could halt every sweep. So after this many, some 40 s of retries, one
+  /// failure bars a place, and no bar ends until a sweep gets through.
+  bool is_stuck() const { return failed_sweeps_ >= kMostFailedSweeps; }
+
+  unsigned failed_sweeps_ = 0;   // in a row
   std::map<Place, Place> down_;  // the far end of each cable whose loss no boot has explained
   std::map<Place, Record> upsets_;
   std::map<Place, Record> failures_;

@@ -122,8 +122,9 @@ void Sweep::admit(const mad::Task& next) {
   const Inventory& before = context_.history->inventory;
   const bool was_away = context_.has_completed_plan() && before.port(before.local).is_active() &&
                         !snapshot_->inventory.port(snapshot_->inventory.local).is_active();
-  bool is_believed = (!(has_had_rival() || was_away) || report_.was_full) &&
-                     context_.admission.admits_oddities(std::move(results_->oddities));
+  bool is_believed =
+      (!(has_had_rival() || was_away) || report_.was_full) &&
+      context_.admission.admits_oddities(std::move(results_->oddities), report_.was_full);
   const bool is_new_master = context_.election->state() == wire::SmState::master &&
                              !context_.on_rehearsal && !(context_.master() && master().plan);
   const bool may_take_over =
@@ -288,6 +289,12 @@ void Sweep::find_adaptive(mad::Task next) {
   TableState& tables = *master().tables;
   tables.reconcile(*snapshot_);
   if (!snapshot_->lost_trunks && !can_plan_around_silence(*snapshot_, tables)) {
+    // One that tells its GUID and then falls silent would be met again by every survey.
+    for (const NodeIndex node : snapshot_->topology.switches()) {
+      if (snapshot_->inventory.port({node, 0}).own_trouble == fabric::Trouble::no_answer)
+        note_unreadable_table(node, {mad::Failure::Kind::timeout});
+    }
+    note_failures(context_, unreadable_, *snapshot_);
     context_.base.reset();
     return end(Outcome::unfinished);
   }
@@ -445,8 +452,10 @@ void Sweep::conclude() {
     return end(Outcome::unfinished);
   assert(!job.halted);
   master().is_at_rest = plan.can_be_followed() && catch_up_with_writes(*snapshot_, job.focus);
-  // A write has changed the rate of a link. The rebuild for that is not left to the next repair.
-  if (plan.can_be_followed() && !master().is_at_rest) agenda.request();
+  // A write has changed the rate of a link. The rebuild for that is not left to the next repair,
+  // unless it would meet the same again.
+  const bool is_surprised = plan.can_be_followed() && !master().is_at_rest;
+  if (!std::exchange(master().was_surprised, is_surprised) && is_surprised) agenda.request();
   end(plan.whole ? Outcome::up : Outcome::partly_up);
 }
 

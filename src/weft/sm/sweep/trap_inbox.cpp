@@ -1,6 +1,7 @@
 #include "weft/sm/sweep/trap_inbox.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace weft::sm {
 
@@ -17,6 +18,12 @@ void TrapInbox::hint(Lid sender) {
   }
   held_back_.insert(sender);
   if (!timer_.running()) timer_.start(kCalmInterval, [this] { release(); });
+}
+
+bool TrapInbox::is_worth_hearing(Lid sender, std::uint64_t transaction_id) {
+  auto& [last_id, times] = repeats_[sender];
+  times = std::exchange(last_id, transaction_id) == transaction_id ? times + 1 : 1;
+  return std::has_single_bit(times);
 }
 
 void TrapInbox::release() {

@@ -22,6 +22,10 @@ class TrapInbox {
   /// Nothing is lost: a hint that is held back is given later.
   void hint(Lid sender);
 
+  /// For a sender that no TrapRepress may reach, which then repeats its trap for ever. Only the
+  /// 1st, 2nd, 4th, 8th and so on of the same trap count.
+  bool is_worth_hearing(Lid sender, std::uint64_t transaction_id);
+
  private:
   void release();
 
@@ -29,6 +33,7 @@ class TrapInbox {
   std::function<void(Lid)> on_hint_;
   tsl::robin_map<Lid, TimePoint> paid_until_;  // a token bucket, kept as the time when it is full
   std::set<Lid> held_back_;
+  std::map<Lid, std::pair<std::uint64_t, std::uint64_t>> repeats_;  // the last ID, and how often
   mad::Timer timer_;
 };
 

@@ -1,0 +1,80 @@
+// Any reply that a device can give costs at most that device. fuzz/reply_fuzz.cpp has the demands.
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "../../fuzz/reply_trial.hpp"
+
+namespace weft::fuzz {
+namespace {
+
+testing::AssertionResult is_survived(Script script) {
+  ReplyTrial trial(std::move(script));
+  const std::string breach = trial.run();
+  if (breach.empty()) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << breach << "\n" << trial.story();
+}
+
+/// With one or two lies.
+Script draw_script(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<std::uint8_t> bytes(seed % 2 == 0 ? 14 : 26);
+  std::ranges::generate(bytes, [&] { return static_cast<std::uint8_t>(random()); });
+  return read_script({bytes.data(), bytes.size()});
+}
+
+using wire::NodeInfo;
+using wire::PortInfo;
+using enum Lie::Change;
+using enum Lie::Replies;
+
+TEST(LyingDevice, CostsNoOtherHostItsTrafficAndTheManagerNoRest) {
+  const char* chosen = std::getenv("WEFT_FIRST_SEED");
+  const std::uint64_t first = chosen != nullptr ? std::stoull(chosen) : 0;
+  const char* count = std::getenv("WEFT_SEEDS");
+  const std::uint64_t end = first + (count != nullptr ? std::stoull(count) : 300);
+  for (std::uint64_t seed = first; seed < end; ++seed)
+    EXPECT_TRUE(is_survived(draw_script(seed))) << "seed " << seed;
+}
+
+TEST(LyingDevice, ThatShowsTheWrongMtuIsNotTakenDownForEver) {
+  for (const Device victim : {Device::host3, Device::spine0}) {
+    ReplyTrial trial({.victim = victim,
+                      .lies = {{PortInfo::kId, PortInfo::Fields::neighbor_mtu, 2, flip, to_gets}},
+                      .events = {Event::full_sweep}});
+    EXPECT_EQ(trial.run(), "") << trial.story();
+    EXPECT_NE(trial.site.host.log.count("does not keep the MTU"), 0U) << trial.story();
+  }
+}
+
+TEST(LyingDevice, ThatFallsSilentInEachSurveyDoesNotHoldUpATakeover) {
+  const Lie lie{.attribute = PortInfo::kId, .change = lose_reply, .modifier = 2, .skips = 2};
+  EXPECT_TRUE(is_survived({Device::spine0, {lie}, {Event::take_over}}));
+}
+
+TEST(LyingDevice, ThatKeepsInventingGuidsIsLeftOut) {
+  const Lie lie{NodeInfo::kId, NodeInfo::Fields::node_guid, 0x8000, count_up, every_other};
+  EXPECT_TRUE(is_survived({Device::spine1, {lie}, {Event::reboot_victim}}));
+}
+
+TEST(LyingDevice, WhosePortsFailByTurnsIsLeftOut) {
+  const Lie lie{PortInfo::kId, PortInfo::Fields::state, 0xF, count_up};
+  EXPECT_TRUE(is_survived({Device::spine0, {lie}, {Event::replug_trunk}}));
+}
+
+TEST(LyingDevice, ThatShowsOtherRoutesDoesNotHoldUpTheEndOfAdaptiveRouting) {
+  const Lie lie{wire::LinearForwardingTable::kId, {.offset = 64, .width = 8}, 1, flip, to_gets};
+  EXPECT_TRUE(is_survived({Device::leaf2, {lie}, {Event::take_over}}));
+}
+
+TEST(LyingDevice, ThatHidesItsMasterHasNotRebooted) {
+  ReplyTrial trial({Device::spine1,
+                    {{PortInfo::kId, PortInfo::Fields::master_sm_lid, 0, replace, to_gets}},
+                    {Event::full_sweep}});
+  EXPECT_EQ(trial.run(), "") << trial.story();
+  EXPECT_EQ(trial.site.host.log.count("has rebooted"), 0U) << trial.story();
+}
+
+}  // namespace
+}  // namespace weft::fuzz
