@@ -255,6 +255,134 @@ TEST_F(PortKeys, ImportedKeysAreReplacedEvenAcrossACrash) {
   EXPECT_TRUE(recovers());
 }
 
+/// A node in host1's place that answers with the GUIDs of another.
+struct SiteWithLiar : PerPortSite {
+  enum class Claims { both_guids, port_guid, node_guid };
+
+  /// A host can answer as a switch would, which the spare switch stands for.
+  void lie(PortRef victim, Claims claims, PortNumber entry = 1) {
+    const bool is_switch = victim.number == 0 && claims != Claims::port_guid;
+    liar = is_switch ? PortRef{spare_switch, entry} : spare;
+    network.tamper_with(liar.node, [=, this](wire::Smp& reply) {
+      keys_seen.insert(reply.m_key());
+      if (reply.attribute_id() == wire::NodeInfo::kId) {
+        auto info = wire::decode<wire::NodeInfo>(reply.data());
+        if (claims != Claims::port_guid) info.set_node_guid(topology.node(victim.node).guid);
+        if (claims != Claims::node_guid) info.set_port_guid(topology.port(victim).guid);
+        reply.set_data(info.bytes);
+      } else if (reply.attribute_id() == wire::PortInfo::kId && hides_key) {
+        auto info = wire::decode<wire::PortInfo>(reply.data());
+        info.set_m_key({});
+        info.set_m_key_protect_bits(1);
+        reply.set_data(info.bytes);
+      }
+      // Silence to one key makes a manager try the next.
+      return reply.m_key() || !is_coy || ++keyless_questions % 4 == 1;
+    });
+    const PortRef socket = socket_of(host1);
+    network.unlink(host1);
+    network.link(liar, socket);
+  }
+
+  bool has_seen_key_of(PortRef port) const {
+    return keys_seen.contains(kPerPort.key_of(topology.port(port).guid)) ||
+           shown.contains(topology.name(port) + " to " +
+                          topology.name(liar.node == spare.node ? spare : PortRef{liar.node, 0}));
+  }
+
+  PortRef liar;
+  bool hides_key = false;
+  bool is_coy = false;
+  unsigned keyless_questions = 0;
+  std::set<Secret> keys_seen;
+};
+
+TEST(PortKeysAndLiars, APortThatIsInItsPlaceKeepsItsKeyToItself) {
+  using enum SiteWithLiar::Claims;
+  for (unsigned draw = 0; draw < 5 * 3 * 3 * 2; ++draw) {
+    SCOPED_TRACE(testing::Message() << "draw " << draw);
+    SiteWithLiar site;
+    const PortRef victim = std::array<PortRef, 5>{
+        {{site.leaf0, 0}, {site.leaf1, 0}, {site.spine1, 0}, site.host0, site.host2}}[draw % 5];
+    const auto claims = std::array{both_guids, port_guid, node_guid}[draw / 5 % 3];
+    site.hides_key = draw / 15 % 3 == 1;
+    site.is_coy = draw / 15 % 3 == 2;
+    const bool is_unmanaged = draw >= 45;
+    site.start_all(kPerPort, 1);
+    if (is_unmanaged) site.master.kill();
+    site.lie(victim, claims);
+    if (is_unmanaged) site.master.start();
+    site.clock.run_for(1min);
+    site.restart(site.master, kPerPort, true);
+    site.clock.run_for(1min);
+    EXPECT_FALSE(site.has_seen_key_of(victim));
+    if (claims == node_guid) continue;
+    for (const PortRef host : {site.host0, site.host2, site.host3})
+      EXPECT_EQ(site.network.port_info(host).state(), wire::PortState::active);
+    EXPECT_NE(site.network.port_info(site.liar).state(), wire::PortState::active);
+    EXPECT_GE(site.master.log.count("Duplicate GUID: the node at leaf0 port 4"), 1U);
+  }
+}
+
+TEST(PortKeysAndLiars, ASwitchThatHasRebootedInItsPlaceKeepsItsKeyToItself) {
+  for (const PortNumber entry : {1, 3, 7}) {
+    SiteWithLiar site;
+    site.start_all(kPerPort, 1);
+    site.master.kill();
+    site.is_coy = true;
+    site.lie({site.leaf1, 0}, SiteWithLiar::Claims::both_guids, entry);
+    site.network.power_cycle();
+    site.master.start();
+    site.clock.run_for(1min);
+    EXPECT_FALSE(site.has_seen_key_of({site.leaf1, 0}));
+    EXPECT_FALSE(site.has_seen_key_of({site.leaf0, 0}));
+    EXPECT_EQ(site.network.port_info(site.host2).state(), wire::PortState::active) << site.logs();
+  }
+}
+
+TEST(PortKeysAndLiars, ASwitchThatIsSilentOnRunningLinksHasNotLeft) {
+  SiteWithLiar site;
+  site.start_all(kPerPort, 1);
+  site.master.kill();
+  site.network.silence(site.leaf1);
+  site.lie({site.leaf1, 0}, SiteWithLiar::Claims::both_guids);
+  site.master.start();
+  site.clock.run_for(1min);
+  EXPECT_FALSE(site.has_seen_key_of({site.leaf1, 0}));
+}
+
+// A port that has rebooted answers without its key, as a liar does.
+TEST(PortKeysAndLiars, PortsThatWereMovedAndRebootedAreNoLiars) {
+  using Change = void (*)(PerPortSite&);
+  const std::array<Change, 6> moves{
+      [](PerPortSite& s) { s.move(s.host1, {s.leaf1, 7}); },
+      [](PerPortSite& s) { s.move(s.host0, {s.leaf1, 7}); },
+      [](PerPortSite& s) { s.swap(s.host1, s.host2); },
+      [](PerPortSite& s) { s.network.link({s.leaf0, 7}, {s.leaf1, 7}); },
+      [](PerPortSite& s) { s.swap({s.leaf1, 1}, {s.leaf1, 2}); },
+      [](PerPortSite& s) {
+        s.move({s.leaf1, 1}, {s.spine0, 7});
+        s.move({s.leaf1, 2}, {s.spine1, 7});
+      }};
+  for (unsigned draw = 0; draw < moves.size() * 4 * 2; ++draw) {
+    SCOPED_TRACE(testing::Message() << "draw " << draw);
+    PerPortSite site;
+    site.start_all(kPerPort, 1);
+    const bool is_unmanaged = draw % 2 == 1;
+    if (is_unmanaged) site.master.kill();
+    moves.at(draw / 8)(site);
+    switch (draw / 2 % 4) {
+      case 0: site.network.reboot(site.host1.node); break;
+      case 1: site.network.reboot(site.leaf0); break;
+      case 2: site.network.reboot(site.leaf1); break;
+      default: site.network.power_cycle();
+    }
+    if (is_unmanaged) site.master.start();
+    EXPECT_TRUE(site.recovers());
+    EXPECT_EQ(site.master.log.count("Duplicate GUID"), 0U) << site.logs();
+  }
+}
+
 TEST(PortKeysOfManyPorts, CostNoTimeoutsInTheUsualCases) {
   ManagedFabric site("fat-tree:radix=12,pods=3");
   KeyedSite::configure(site.host, kPerPort);

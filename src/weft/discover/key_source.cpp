@@ -4,6 +4,18 @@
 
 namespace weft::discover {
 
+fabric::CableEnd cable_end(const Inventory& inventory, PortRef ref) {
+  return {inventory.port(inventory.endport_of(ref)).guid, ref.number};
+}
+
+std::optional<fabric::CableEnd> far_end(const fabric::Neighbors& neighbors,
+                                        const fabric::CableEnd& near) {
+  const auto far = neighbors.find(near);
+  const auto back = far == neighbors.end() ? far : neighbors.find(far->second);
+  if (back == neighbors.end() || back->second != near) return std::nullopt;
+  return far->second;
+}
+
 void identify(Courier& courier, const wire::DirectedPath& path, Keys keys, bool is_hasty,
               OnIdentity done) {
   const Secret key = keys.front();

@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "weft/discover/courier.hpp"
+#include "weft/fabric/neighbors.hpp"
 
 namespace weft::discover {
 
@@ -29,6 +31,11 @@ class KeySource {
   /// For the links that are silent to those: keys of nodes that may have been moved there.
   virtual std::map<PortRef, Keys> guess(const Inventory& /*inventory*/) const { return {}; }
 
+  /// Where each port was last seen, if keys depend on GUIDs.
+  virtual const fabric::Neighbors* neighbors() const { return nullptr; }
+  /// Whether `key` is one that only `port` has.
+  virtual bool is_own_key(Guid /*port*/, Secret /*key*/) const { return false; }
+
   /// `was_first` if no other key had been tried.
   virtual void note_answer(Guid /*port*/, Secret /*key*/, bool /*was_first*/) {}
 };
@@ -41,6 +48,11 @@ class OneKey final : public KeySource {
  private:
   Secret key_;
 };
+
+fabric::CableEnd cable_end(const Inventory& inventory, PortRef ref);
+/// The other end, if the two name each other.
+std::optional<fabric::CableEnd> far_end(const fabric::Neighbors& neighbors,
+                                        const fabric::CableEnd& near);
 
 using OnIdentity = std::function<void(const mad::Reply<wire::NodeInfo>&, Secret m_key)>;
 

@@ -342,7 +342,8 @@ void Survey::on_probe_failed(PortRef near, Trouble trouble, bool steady) {
 void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& info, Secret m_key,
                          bool steady) {
   inventory_.edit(near).seen_guid = info.node_guid();
-  if (shunned_.contains({inventory_.nodes[near.node].info.node_guid(), near.number})) {
+  if (shunned_.contains({inventory_.nodes[near.node].info.node_guid(), near.number}) ||
+      holds_back(near, info, m_key)) {
     return on_probe_failed(near, Trouble::duplicate, false);
   }
   const auto known = find_node(info.node_guid());
@@ -350,7 +351,8 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   if (is_new && (inventory_.nodes.size() >= kMostNodes || port_count_ >= kMostPorts)) {
     return on_probe_failed(near, Trouble::too_many, false);
   }
-  if (!is_new && !same_shape(info, inventory_.nodes[*known].info)) {
+  if (!is_new &&
+      (!same_shape(info, inventory_.nodes[*known].info) || has_other_port_guid(near, info))) {
     marks(near).doubted = true;  // until the old node of that GUID is found gone
     return on_probe_failed(near, Trouble::duplicate, false);
   }
@@ -377,11 +379,11 @@ void Survey::on_sighting(PortRef near, const Path& path, const wire::NodeInfo& i
   record.info = info;
   record.ports[far.number].seen_guid = inventory_.nodes[near.node].info.node_guid();
   record.ports[far.number].link_trouble = Trouble::none;
-  record.ports[endport.number].guid = info.port_guid();
   // Below level 2 any key is answered, so one that the port has shown counts for more.
   PortRecord& holder = record.ports[endport.number];
+  const bool is_another = std::exchange(holder.guid, info.port_guid()) != info.port_guid();
   const bool was_silent = holder.own_trouble != Trouble::none;
-  if (was_silent || !holder.info.m_key() || holder.info.m_key_protect_bits() > 1)
+  if (is_another || was_silent || !holder.info.m_key() || holder.info.m_key_protect_bits() > 1)
     holder.m_key = m_key;
   const bool first_due =
       marks(endport).visits == 0 && (is_new || everything_ || !steady || marks(endport).wanted);

@@ -74,6 +74,17 @@ class Survey {
     std::size_t guesses = 0;
   };
 
+  /// The answer of a node that has named a port which is recorded on another link.
+  struct Claim {
+    wire::NodeInfo info;
+    Secret m_key;
+    // Each happens once, however often the node changes its story.
+    bool is_cross_checked = false;
+    bool is_believed = false;
+  };
+
+  enum class Whereabouts : std::uint8_t { in_place, gone, out_of_sight };
+
   // Asking: survey.cpp
   mad::SmpTarget agent_of(PortRef ref, const Path& path) const;
   void find_local_port();
@@ -102,6 +113,17 @@ class Survey {
   /// Returns whether it has queued any.
   bool try_guesses();
   void leave_keys_to_try(PortRef near);
+
+  // GUIDs that are recorded on other links: survey_claims.cpp
+  bool holds_back(PortRef near, const wire::NodeInfo& info, Secret m_key);
+  bool has_other_port_guid(PortRef near, const wire::NodeInfo& info) const;
+  PortRef find_port(const wire::NodeInfo& info) const;
+  bool is_claimed(PortRef near) const;
+  void ask_again(PortRef near, Guid far, Secret m_key);
+  Whereabouts look_for(Guid port, const tsl::robin_map<Guid, PortRef>& present) const;
+  /// These return whether they have queued any SMP.
+  bool cross_check_claims();
+  bool believe_claims();
 
   // Deciding what is still to ask: survey_rounds.cpp
   void mark_scope(const Scope& scope);
@@ -132,6 +154,8 @@ class Survey {
   std::map<PortRef, PortRef> sighted_from_;  // ports that have yet to find their far end themselves
   std::map<PortRef, SilentLink> silent_links_;
   std::map<PortRef, Keys> guesses_;
+  std::map<PortRef, Claim> claims_;
+  std::set<std::pair<PortRef, Guid>> believed_;  // links on which that GUID is not held back
   bool everything_;
   std::set<Place> ignored_;
   bool was_too_hasty_ = false;

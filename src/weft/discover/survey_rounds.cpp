@@ -74,7 +74,9 @@ void Survey::next_round() {
   });
   courier_.then([this] {
     if (has_work_in_round_) return next_round();
-    if (try_guesses()) return courier_.then([this] { next_round(); });
+    // A port has not left until the guesses have failed to find it.
+    if (cross_check_claims() || try_guesses() || believe_claims())
+      return courier_.then([this] { next_round(); });
     courier_.for_each(marked_.size(), [this](std::size_t i) {
       blame_unmatched_cables(marked_[i]);
       for (const PortRef near : inventory_.sockets(marked_[i])) leave_keys_to_try(near);
@@ -200,7 +202,7 @@ bool Survey::shun_idle_twins() {
   for (const NodeIndex node : marked_) {
     for (const PortRef near : inventory_.sockets(node)) {
       const PortRecord& port = inventory_.port(near);
-      if (port.link_trouble != Trouble::duplicate) continue;
+      if (port.link_trouble != Trouble::duplicate || claims_.contains(near)) continue;
       const auto twin = find_node(port.seen_guid);
       if (!twin || *twin == inventory_.local.node || !inventory_.nodes[*twin].is_switch() ||
           !inventory_.is_idle(*twin))
@@ -232,6 +234,8 @@ void Survey::start_over() {
   sighted_from_.clear();
   silent_links_.clear();
   guesses_.clear();
+  claims_.clear();
+  believed_.clear();
   find_local_port();
 }
 

@@ -50,6 +50,15 @@ std::map<PortRef, discover::Keys> KeyGuide::guess(const Inventory& inventory) co
   return guesses;
 }
 
+const Neighbors* KeyGuide::neighbors() const {
+  return ring_.needs_guids() ? neighbors_.known().get() : nullptr;
+}
+
+bool KeyGuide::is_own_key(Guid port, Secret key) const {
+  const auto rank = ring_.rank_of(port, key);
+  return rank && ring_.is_per_port(*rank);
+}
+
 void KeyGuide::note_answer(Guid port, Secret key, bool was_first) {
   if (!was_first) ++late_answers_;
   likeliest_ = ring_.rank_of(port, key).value_or(likeliest_);

@@ -17,6 +17,8 @@ class KeyGuide final : public discover::KeySource {
   discover::Keys keys_beyond(const Inventory& inventory, PortRef near, PortRef expected,
                              bool is_sure) const override;
   std::map<PortRef, discover::Keys> guess(const Inventory& inventory) const override;
+  const Neighbors* neighbors() const override;
+  bool is_own_key(Guid port, Secret key) const override;
   void note_answer(Guid port, Secret key, bool was_first) override;
 
  private:

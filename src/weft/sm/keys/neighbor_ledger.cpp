@@ -69,17 +69,6 @@ bool NeighborLedger::hear(std::span<const Cable> cables) {
   return learn(gaps) || has_news;
 }
 
-CableEnd cable_end(const Inventory& inventory, PortRef ref) {
-  return {inventory.port(inventory.endport_of(ref)).guid, ref.number};
-}
-
-std::optional<CableEnd> far_end(const Neighbors& neighbors, const CableEnd& near) {
-  const auto far = neighbors.find(near);
-  const auto back = far == neighbors.end() ? far : neighbors.find(far->second);
-  if (back == neighbors.end() || back->second != near) return std::nullopt;
-  return far->second;
-}
-
 std::vector<Cable> list_cables(const Neighbors& neighbors) {
   std::vector<Cable> displaced;
   std::vector<Cable> whole;

@@ -5,12 +5,15 @@
 #include <utility>
 #include <vector>
 
+#include "weft/discover/key_source.hpp"
 #include "weft/discover/snapshot.hpp"
 #include "weft/fabric/neighbors.hpp"
 #include "weft/state/journal.hpp"
 
 namespace weft::sm {
 
+using discover::cable_end;
+using discover::far_end;
 using fabric::CableEnd;
 using fabric::Neighbors;
 using Cable = std::pair<CableEnd, CableEnd>;
@@ -41,9 +44,6 @@ class NeighborLedger {
   std::vector<Cable> history_;
 };
 
-CableEnd cable_end(const Inventory& inventory, PortRef ref);
-/// The other end, if the two name each other.
-std::optional<CableEnd> far_end(const Neighbors& neighbors, const CableEnd& near);
 /// Each cable once, after the displaced ends.
 std::vector<Cable> list_cables(const Neighbors& neighbors);
 std::vector<Cable> find_new_cables(const Neighbors& known, const discover::Snapshot& snapshot);
