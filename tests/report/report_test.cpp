@@ -18,7 +18,7 @@ Files make_report(console::WatchedFabric& site, const report::Discretion& discre
   const auto port = site.network.open_port(site.host.place);
   std::optional<Result<report::Evidence>> evidence;
   const auto gatherer =
-      report::Gatherer::start(*port, site.clock, discretion.m_key,
+      report::Gatherer::start(*port, site.clock, std::make_unique<discover::OneKey>(Secret()),
                               [&](Result<report::Evidence> all) { evidence = std::move(all); });
   site.clock.run_until([&] { return evidence.has_value(); }, 10min);
 
@@ -190,11 +190,12 @@ TEST(Censor, GivesEachNameAndGuidOneStandIn) {
 }
 
 TEST(Censor, TakesKeysOutEvenIfNamesAreKept) {
-  report::Censor censor(two_nodes(), kMKey, true);
+  report::Censor censor(two_nodes(), {Secret(0xABCDEF), kMKey}, true);
   EXPECT_EQ(censor.text("m_key 0x7e11\nSM_Key:42 from 0x0002c903007b78b0\nport 3, P_Key 0x8010"),
             "m_key [key]\nSM_Key:[key] from 0x0002c903007b78b0\nport 3, P_Key 0x8010");
   EXPECT_EQ(censor.text("the SA key of alice is deadbeefcafef00d"), "the SA key of alice is [key]");
   EXPECT_EQ(censor.text(fmt::format("{0} {0:#x} {0:x}", kMKey.value)), "[key] [key] [key]");
+  EXPECT_EQ(censor.text("got 0xabcdef"), "got [key]");
   EXPECT_THAT(censor.text("got 0x5a5a12348765a5a5"), Not(HasSubstr("5a5a")));
 }
 

@@ -1,6 +1,8 @@
 // An M_Key for each port.
 
 #include "sm/keyed_site.hpp"
+#include "weft/discover/listed_keys.hpp"
+#include "weft/discover/read_fabric.hpp"
 
 namespace weft::test {
 namespace {
@@ -54,6 +56,21 @@ struct PerPortSite : KeyedSite {
     network.unlink(b);
     move(a, socket_of_b);
     network.link(b, socket_of_a);
+  }
+
+  fabric::Neighbors list_neighbors() const {
+    const auto end_of = [&](PortRef ref) {
+      const bool is_switch = topology.node(ref.node).is_switch();
+      return fabric::CableEnd{topology.port(is_switch ? PortRef{ref.node, 0} : ref).guid,
+                              ref.number};
+    };
+    fabric::Neighbors neighbors;
+    for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+      for (const PortRef ref : topology.sockets(node)) {
+        if (network.port(ref).peer) neighbors[end_of(ref)] = end_of(socket_of(ref));
+      }
+    }
+    return neighbors;
   }
 
   std::uint64_t violations() const { return network.statistics().m_key_violations; }
@@ -237,15 +254,7 @@ TEST_F(PortKeys, ImportedKeysAreReplacedEvenAcrossACrash) {
   sm::ImportedKeys& imported = master.settings.imported;
   for (const PortRef ref : endports_joined_to(network.topology(), host0))
     imported.port_keys[topology.port(ref).guid] = network.port_info(ref).m_key();
-  const auto end_of = [&](PortRef ref) {
-    const bool is_switch = topology.node(ref.node).is_switch();
-    return fabric::CableEnd{topology.port(is_switch ? PortRef{ref.node, 0} : ref).guid, ref.number};
-  };
-  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-    for (const PortRef ref : topology.sockets(node)) {
-      if (network.port(ref).peer) imported.neighbors[end_of(ref)] = end_of(socket_of(ref));
-    }
-  }
+  imported.neighbors = list_neighbors();
   demand_steady_traffic();
   restart(master, kPerPort);
   const std::uint64_t sets = network.statistics().sets_applied;
@@ -349,6 +358,30 @@ TEST(PortKeysAndLiars, ASwitchThatIsSilentOnRunningLinksHasNotLeft) {
   site.master.start();
   site.clock.run_for(1min);
   EXPECT_FALSE(site.has_seen_key_of({site.leaf1, 0}));
+}
+
+TEST(PortKeysAndLiars, AToolThatHasTheListOfKeysShowsThemToNoLiar) {
+  SiteWithLiar site;
+  site.start_all(kPerPort, 1);
+  site.master.kill();
+  tsl::robin_map<Guid, Secret> keys;
+  for (const PortRef ref : site.topology.endports())
+    keys[site.topology.port(ref).guid] = site.network.port_info(ref).m_key();
+  auto listed = std::make_unique<discover::ListedKeys>(keys, site.list_neighbors(),
+                                                       site.topology.port(site.host0).guid);
+  site.hides_key = true;
+  site.lie({site.leaf1, 0}, SiteWithLiar::Claims::both_guids);
+
+  const auto port = site.network.open_port(site.host0);
+  const auto client = mad::SmpClient::open(*port, site.clock).value();
+  std::optional<discover::LiveFabric> live;
+  const discover::FabricReader reader(*client, std::move(listed),
+                                      [&](auto read) { live = std::move(read).value(); });
+  ASSERT_TRUE(site.clock.run_until([&] { return live.has_value(); }, 1min));
+  EXPECT_EQ(live.value().snapshot.topology.endports().size(), 7U);
+  EXPECT_EQ(live.value().snapshot.faults.size(), 1U);
+  EXPECT_EQ(site.keys_seen, std::set{Secret()});
+  EXPECT_EQ(site.violations(), 0U);
 }
 
 // A port that has rebooted answers without its key, as a liar does.

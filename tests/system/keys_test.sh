@@ -32,6 +32,24 @@ for wrong in 0 0x5f0c9a7e31d2b648 "$(key_of first/keys 0x301)"; do
   ! on bob smpquery -t 20 -y "$wrong" NodeInfo 5 >out 2>&1 || die "carol took another's key"
 done
 
+# The folder lets check and report survey the fabric from any host.
+on bob weft check >out 2>&1 && die "the fabric is read without a key"
+expect_status 0 on bob weft check --key-file first/keys
+printf 'carol has %d\n' "$old_key" >keyed.log
+expect_status 0 on bob weft report --key-file first/keys --keep-names --log keyed.log --out all.tgz
+tar -xzOf all.tgz >report
+expect_text report 'carol has \[key\]'
+expect_no_text report "$(awk 'NF { print substr($2, 3) }' first/keys/guid2mkey | paste -sd '|')"
+cp -r first/keys stale
+sed -i "s/$old_key/0x1234/" stale/guid2mkey
+expect_status 1 on bob weft check --key-file stale
+expect_text out 'does not answer'
+rm stale/neighbors
+expect_status 2 on bob weft check --key-file stale
+expect_text err 'stale/neighbors'
+expect_status 2 on bob weft report --key-file empty --out none.tgz
+expect_text err 'empty/guid2mkey'
+
 # With the secret, a manager that has no state needs only the cabling.
 mkdir cabling
 cp first/keys/neighbors cabling

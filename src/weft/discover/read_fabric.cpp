@@ -4,15 +4,14 @@
 
 namespace weft::discover {
 
-FabricReader::FabricReader(mad::SmpClient& client, Secret m_key, Done done)
+FabricReader::FabricReader(mad::SmpClient& client, std::unique_ptr<KeySource> keys, Done done)
     : done_(std::move(done)),
       courier_(client),
-      survey_(client, std::make_unique<OneKey>(m_key), nullptr, {},
-              [this](Result<Inventory> found) {
-                if (!found) return std::exchange(done_, nullptr)(fail(found));
-                fabric_.snapshot = assemble_snapshot(std::move(*found));
-                read_tables();
-              }) {}
+      survey_(client, std::move(keys), nullptr, {}, [this](Result<Inventory> found) {
+        if (!found) return std::exchange(done_, nullptr)(fail(found));
+        fabric_.snapshot = assemble_snapshot(std::move(*found));
+        read_tables();
+      }) {}
 
 void FabricReader::read_tables() {
   const std::size_t switches = fabric_.snapshot.topology.switches().size();

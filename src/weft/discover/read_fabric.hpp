@@ -21,7 +21,7 @@ class FabricReader {
   using Done = std::function<void(Result<LiveFabric>)>;
 
   /// Starts at once. `done` may destroy the reader.
-  FabricReader(mad::SmpClient& client, Secret m_key, Done done);
+  FabricReader(mad::SmpClient& client, std::unique_ptr<KeySource> keys, Done done);
 
  private:
   void read_tables();

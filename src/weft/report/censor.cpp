@@ -58,8 +58,8 @@ bool looks_like_name(std::string_view word) {
 
 }  // namespace
 
-Censor::Censor(const Topology& topology, Secret m_key, bool keeps_names)
-    : m_key_(m_key), keeps_names_(keeps_names) {
+Censor::Censor(const Topology& topology, std::set<Secret> m_keys, bool keeps_names)
+    : m_keys_(std::move(m_keys)), keeps_names_(keeps_names) {
   for (const fabric::Node& node : topology.nodes())
     fabric_guids_.insert({node.guid, node.system_guid});
   for (const PortRef endport : topology.endports())
@@ -188,9 +188,11 @@ std::string Censor::swap_word(std::string_view word, bool may_be_key) {
   const bool is_number = parse_number(word) || (leading(word, kHexDigits) == word && is_long);
 
   // A small M_Key cannot be told from a port's number, except by the words before it.
-  const bool is_m_key = m_key_.value > kLastUnicastLid.value &&
-                        (hex == m_key_.value || parse_number(word) == m_key_.value);
-  if (is_m_key || (may_be_key && !is_guid && (is_number || (hex && has_digit))))
+  const auto is_m_key = [this](std::optional<std::uint64_t> number) {
+    return number && *number > kLastUnicastLid.value && m_keys_.contains(Secret(*number));
+  };
+  if (is_m_key(hex) || is_m_key(parse_number(word)) ||
+      (may_be_key && !is_guid && (is_number || (hex && has_digit))))
     return std::string(kBlankedKey);
   // A long number that is no GUID of the fabric may be a key, so it goes even if names are kept.
   if (is_guid || (hex && is_long && (*hex > kLargestPlainNumber || word.size() >= 16)))

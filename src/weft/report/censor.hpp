@@ -17,7 +17,7 @@ namespace weft::report {
 /// keep their order, on which LIDs and routes depend.
 class Censor {
  public:
-  Censor(const Topology& topology, Secret m_key, bool keeps_names);
+  Censor(const Topology& topology, std::set<Secret> m_keys, bool keeps_names);
 
   /// The same nodes and ports, under their stand-ins.
   const Topology& topology() const { return censored_; }
@@ -46,7 +46,7 @@ class Censor {
   std::optional<Swap> swap_address(std::string_view text);
   std::string swap_word(std::string_view word, bool may_be_key);
 
-  Secret m_key_;
+  std::set<Secret> m_keys_;
   bool keeps_names_;
   std::map<Guid, Guid> guids_;
   std::set<Guid> fabric_guids_;

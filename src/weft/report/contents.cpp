@@ -175,7 +175,7 @@ File text_file(std::string name, std::string text) {
 
 std::vector<File> compose_report(const Evidence& evidence, const Testimony& testimony,
                                  const Discretion& discretion) {
-  Censor censor(evidence.topology, discretion.m_key, discretion.keeps_names);
+  Censor censor(evidence.topology, discretion.m_keys, discretion.keeps_names);
   for (const std::string& document : testimony.sources_of_names) learn_names(document, censor);
   const Topology& shown = censor.topology();
 

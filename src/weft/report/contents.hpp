@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ struct Testimony {
 };
 
 struct Discretion {
-  Secret m_key;
+  std::set<Secret> m_keys;
   bool keeps_names = false;
 };
 

@@ -6,13 +6,14 @@
 namespace weft::report {
 
 Result<std::unique_ptr<Gatherer>> Gatherer::start(mad::Port& port, mad::Scheduler& scheduler,
-                                                  Secret m_key, Done done) {
+                                                  std::unique_ptr<discover::KeySource> keys,
+                                                  Done done) {
   std::unique_ptr<Gatherer> gatherer(new Gatherer(port, std::move(done)));
   auto client = mad::SmpClient::open(gatherer->port_, scheduler);
   if (!client) return fail(client);
   gatherer->client_ = std::move(*client);
   gatherer->started_ = scheduler.now();
-  gatherer->reader_.emplace(*gatherer->client_, m_key,
+  gatherer->reader_.emplace(*gatherer->client_, std::move(keys),
                             std::bind_front(&Gatherer::on_fabric, gatherer.get()));
   return gatherer;
 }

@@ -16,7 +16,8 @@ class Gatherer {
 
   /// `done` is never called from within this. It may destroy the gatherer.
   static Result<std::unique_ptr<Gatherer>> start(mad::Port& port, mad::Scheduler& scheduler,
-                                                 Secret m_key, Done done);
+                                                 std::unique_ptr<discover::KeySource> keys,
+                                                 Done done);
 
  private:
   Gatherer(mad::Port& port, Done done) : port_(port), done_(std::move(done)) {}

@@ -1,7 +1,7 @@
 #include "weft/app/check/command.hpp"
 
 #include "weft/app/check/report.hpp"
-#include "weft/app/config/key_files.hpp"
+#include "weft/app/config/key_import.hpp"
 #include "weft/base/text.hpp"
 #include "weft/discover/read_fabric.hpp"
 #include "weft/discover/read_lanes.hpp"
@@ -61,13 +61,15 @@ Outcome check_saved_tables(const Topology& topology, const CheckOptions& options
 }
 
 Result<discover::LiveFabric> read_live_fabric(Connection& connection, mad::SmpClient& client,
-                                              Secret m_key) {
+                                              const SurveyKeys& keys) {
   fmt::print(stderr, "Reading the fabric through {}...\n", connection.port_name());
   Result<discover::LiveFabric> live = fail("the fabric was not read to its end");
-  const discover::FabricReader reader(client, m_key, [&](Result<discover::LiveFabric> read) {
-    live = std::move(read);
-    connection.stop();
-  });
+  auto source = keys.source(connection.port().status().gid.guid);
+  const discover::FabricReader reader(client, std::move(source),
+                                      [&](Result<discover::LiveFabric> read) {
+                                        live = std::move(read);
+                                        connection.stop();
+                                      });
   connection.run();
   return live;
 }
@@ -109,13 +111,13 @@ void describe_inactive_links(const Topology& topology, const Inventory& inventor
 }
 
 Outcome check_live_fabric(const CheckOptions& options) {
-  const Result<Secret> m_key = read_key_file(options.key_file);
-  if (!m_key) return fail(m_key);
+  const Result<SurveyKeys> keys = SurveyKeys::read(options.key_file);
+  if (!keys) return fail(keys);
   const auto connection = Connection::open(options.connection, Pace::one_shot);
   if (!connection) return fail(connection);
   const auto client = mad::SmpClient::open((*connection)->port(), (*connection)->scheduler());
   if (!client) return fail(client);
-  const Result<discover::LiveFabric> live = read_live_fabric(**connection, **client, *m_key);
+  const Result<discover::LiveFabric> live = read_live_fabric(**connection, **client, *keys);
   if (!live) return fail(live);
   const discover::Snapshot& snapshot = live->snapshot;
   if (snapshot.topology.endports().empty()) {

@@ -13,7 +13,8 @@ void add_report_command(CommandLine& line) {
   add_name(command, "--log", "FILE", options.log, "Include the end of this log");
   add_name(command, "--state-dir", "DIR", options.state_dir,
            "Include this manager's status and events (default: the one on this port, if any)");
-  add_name(command, "--key-file", "FILE", options.key_file, "A file with the fabric's M_Key");
+  add_name(command, "--key-file", "PATH", options.key_file,
+           "A file with the fabric's M_Key, or a folder with guid2mkey and neighbors");
   add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"

@@ -43,7 +43,8 @@ void add_check_command(CommandLine& line) {
   add_name(command, "--sl2vl", "FILE", options.lanes, "Judge each lane, by these SL-to-VL tables")
       ->needs(tables);
   command.add_flag("--json", options.json, "Report as JSON");
-  add_name(command, "--key-file", "FILE", options.key_file, "A file with the live fabric's M_Key");
+  add_name(command, "--key-file", "PATH", options.key_file,
+           "A file with the live fabric's M_Key, or a folder with guid2mkey and neighbors");
   add_connection_options(command, options.connection);
   command.footer(
       "Examples:\n"

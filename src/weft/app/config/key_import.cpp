@@ -1,8 +1,11 @@
 #include "weft/app/config/key_import.hpp"
 
+#include <filesystem>
 #include <map>
 
+#include "weft/app/config/key_files.hpp"
 #include "weft/app/config/policy_files.hpp"
+#include "weft/discover/listed_keys.hpp"
 #include "weft/policy/guid_files.hpp"
 #include "weft/policy/syntax.hpp"
 
@@ -11,14 +14,18 @@ namespace {
 
 constexpr std::size_t kMostSharedKeys = 8;
 
+template <class Read>
+auto read_listing(const std::string& path, Read read) {
+  return LineReader::open(path, policy::kMaxFileBytes).and_then([&](LineReader lines) {
+    return read(lines);
+  });
+}
+
 /// An absent file reads as an empty one.
 template <class Read>
 auto read_cache_file(const std::string& path, Read read) {
   using Contents = std::invoke_result_t<Read, LineReader&>;
-  if (is_absent(path)) return Contents();
-  return LineReader::open(path, policy::kMaxFileBytes).and_then([&](LineReader lines) {
-    return read(lines);
-  });
+  return is_absent(path) ? Contents() : read_listing(path, read);
 }
 
 // A key that several ports have is no secret from hosts, and can be tried on any link.
@@ -60,6 +67,28 @@ Result<sm::ImportedKeys> import_m_keys(const std::string& folder, const policy::
         keys.neighbors = std::move(neighbors);
         return std::move(keys);
       });
+}
+
+Result<SurveyKeys> SurveyKeys::read(const std::string& path) {
+  if (std::error_code unused; !std::filesystem::is_directory(path, unused))
+    return read_key_file(path).map([](Secret key) { return SurveyKeys{.shared = key}; });
+  auto keys = read_listing(path + "/guid2mkey", policy::read_guid_to_m_key);
+  if (!keys) return fail(keys);
+  if (keys->empty()) return fail("{}/guid2mkey lists no port", path);
+  auto cables = read_listing(path + "/neighbors", policy::read_neighbors);
+  if (!cables) return fail(cables);
+  return SurveyKeys{.by_port = std::move(*keys), .neighbors = std::move(*cables)};
+}
+
+std::unique_ptr<discover::KeySource> SurveyKeys::source(Guid own_port) const {
+  if (by_port.empty()) return std::make_unique<discover::OneKey>(shared);
+  return std::make_unique<discover::ListedKeys>(by_port, neighbors, own_port);
+}
+
+std::set<Secret> SurveyKeys::all() const {
+  std::set<Secret> keys{shared};
+  for (const auto& [port, key] : by_port) keys.insert(key);
+  return keys;
 }
 
 }  // namespace weft::app

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "weft/app/config/key_files.hpp"
+#include "weft/app/config/key_import.hpp"
 #include "weft/app/ops/managers.hpp"
 #include "weft/app/process/write_access.hpp"
 #include "weft/app/report/archive.hpp"
@@ -81,14 +81,16 @@ Result<report::Testimony> take_testimony(const ReportOptions& options, Guid loca
   return testimony;
 }
 
-Result<report::Evidence> gather_evidence(Connection& connection, Secret m_key) {
+Result<report::Evidence> gather_evidence(Connection& connection, const SurveyKeys& keys) {
   fmt::print(stderr, "Reading and timing the fabric through {}...\n", connection.port_name());
   Result<report::Evidence> evidence = fail("the fabric was not read to its end");
-  const auto gatherer = report::Gatherer::start(connection.port(), connection.scheduler(), m_key,
-                                                [&](Result<report::Evidence> gathered) {
-                                                  evidence = std::move(gathered);
-                                                  connection.stop();
-                                                });
+  auto source = keys.source(connection.port().status().gid.guid);
+  const auto gatherer =
+      report::Gatherer::start(connection.port(), connection.scheduler(), std::move(source),
+                              [&](Result<report::Evidence> gathered) {
+                                evidence = std::move(gathered);
+                                connection.stop();
+                              });
   if (!gatherer) return fail(gatherer);
   connection.run();
   if (connection.loss()) return tl::unexpected(*connection.loss());
@@ -114,17 +116,17 @@ Outcome run_report(const ReportOptions& options) {
     return fail("{} exists already. Remove it, or name another file with --out.", options.out);
   if (const int error = foresee_file_error(options.out); error != 0)
     return fail("cannot write {}: {}", options.out, std::strerror(error));
-  const Result<Secret> m_key = read_key_file(options.key_file);
-  if (!m_key) return fail(m_key);
+  const Result<SurveyKeys> keys = SurveyKeys::read(options.key_file);
+  if (!keys) return fail(keys);
   const auto connection = Connection::open(options.connection, Pace::one_shot);
   if (!connection) return fail(connection);
   const auto testimony = take_testimony(options, (*connection)->port().status().gid.guid);
   if (!testimony) return fail(testimony);
-  const Result<report::Evidence> evidence = gather_evidence(**connection, *m_key);
+  const Result<report::Evidence> evidence = gather_evidence(**connection, *keys);
   if (!evidence) return fail(evidence);
 
   const auto written = write_archive(
-      options.out, compose_report(*evidence, *testimony, {*m_key, options.keeps_names}));
+      options.out, compose_report(*evidence, *testimony, {keys->all(), options.keeps_names}));
   if (!written) return fail(written);
   print_assumptions(*evidence);
   fmt::print("Wrote {0}, with {1}. Read it before you send it: tar -xzOf {0} | less\n", options.out,
