@@ -161,6 +161,48 @@ TEST_F(PortKeys, AMasterLearnsFromTheOneThatCrashedBeforeTellingIt) {
   EXPECT_TRUE(standby.is_master());
 }
 
+// The master's history begins with cables that have since been replaced.
+TEST(PortKeysOfAStandby, OutlastAMasterThatCrashesWhileItTellsThem) {
+  for (unsigned mads = 1; mads <= 30; ++mads) {
+    SCOPED_TRACE(testing::Message() << "after " << mads << " MADs");
+    PerPortSite site;
+    site.start_all(kPerPort, 2);
+    const PortRef socket = site.socket_of(site.host1);
+    site.network.unlink(site.host1);
+    site.network.link({site.spare_switch, 2}, socket);
+    site.network.link(site.spare, {site.spare_switch, 3});
+    ASSERT_TRUE(site.recovers(5s));
+
+    site.restart(site.standby, kPerPort, true);
+    unsigned seen = 0;
+    site.network.observe_mads([&](const mad::Address&, std::uint32_t, wire::ByteSpan mad) {
+      if (wire::decode<wire::Smp>(mad).attribute_id() == wire::SmInfo::kId) ++seen;
+    });
+    ASSERT_TRUE(site.clock.run_until([&] { return seen >= mads; }, 1min));
+    site.master.kill();
+    ASSERT_TRUE(site.recovers());
+    EXPECT_THAT(site.standby.manager->open_faults(), testing::IsEmpty()) << site.logs();
+  }
+}
+
+// B took A's place and then left it, so the place is free. That decides whose keys are tried there.
+TEST(NeighborLedger, ItsListOfCablesRebuildsIt) {
+  std::array<std::uint64_t, 3> guids{1, 2, 3};
+  do {
+    const sm::CableEnd a{Guid(guids[0]), 1};
+    const sm::CableEnd b{Guid(guids[1]), 1};
+    const sm::CableEnd place{Guid(guids[2]), 1};
+    const sm::CableEnd elsewhere{Guid(guids[2]), 2};
+    const sm::Neighbors known{{a, place}, {place, b}, {b, elsewhere}, {elsewhere, b}};
+    MemoryStore store;
+    state::Journal journal(store);
+    sm::NeighborLedger copy;
+    ASSERT_TRUE(copy.load(journal));
+    copy.learn(sm::list_cables(known));
+    EXPECT_EQ(*copy.known(), known);
+  } while (std::ranges::next_permutation(guids).found);
+}
+
 TEST_F(PortKeys, StayReadableUntilTheCablingIsOnDisk) {
   restart(master, kPerPort);
   master.store.full = true;

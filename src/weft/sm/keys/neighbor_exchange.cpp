@@ -135,10 +135,17 @@ void NeighborExchange::fetch(Source& source, const mad::SmpTarget& target) {
   });
 }
 
+// A history begins with cables that may have been replaced since. Part of it must not overwrite
+// what is known, as the master may never send the rest.
 void NeighborExchange::take_fetched(Source& source) {
   source.is_fetching = false;
-  const std::vector<Cable> cables = std::exchange(source.fetched, {});
-  if (source.is_master ? ledger_.learn(cables) : ledger_.hear(cables)) on_news_();
+  const bool is_whole = source.next >= source.end;
+  const std::span<const Cable> cables = source.fetched;
+  const bool has_news = is_whole && source.is_master ? ledger_.learn(cables)
+                                                     : ledger_.hear(cables.subspan(source.heard));
+  if (is_whole) source.fetched = std::vector<Cable>();
+  source.heard = source.fetched.size();
+  if (has_news) on_news_();
 }
 
 }  // namespace weft::sm

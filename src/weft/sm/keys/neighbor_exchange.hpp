@@ -33,7 +33,8 @@ class NeighborExchange {
     std::size_t end = 0;
     bool is_master = false;
     bool is_fetching = false;
-    std::vector<Cable> fetched;
+    std::vector<Cable> fetched;  // since it was last fetched to its end
+    std::size_t heard = 0;       // of those
   };
 
   void send_page(const mad::SmpRequest& request, std::size_t first);

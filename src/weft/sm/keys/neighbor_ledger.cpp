@@ -18,6 +18,15 @@ state::Records encode_neighbors(const Neighbors& neighbors) {
   return records;
 }
 
+/// How many displaced ends lead from `end` to a cable. Each is older than the next.
+std::size_t count_displacements(const Neighbors& neighbors, CableEnd end) {
+  constexpr std::size_t kMost = 64;  // a file can hold a ring of them
+  std::size_t count = 0;
+  for (; count < kMost && neighbors.contains(end) && !far_end(neighbors, end); ++count)
+    end = neighbors.at(end);
+  return count;
+}
+
 }  // namespace
 
 Result<void> NeighborLedger::load(state::Journal& journal) {
@@ -79,6 +88,9 @@ std::vector<Cable> list_cables(const Neighbors& neighbors) {
       whole.emplace_back(near, far);
     }
   }
+  std::ranges::stable_sort(displaced, std::greater(), [&](const Cable& cable) {
+    return count_displacements(neighbors, cable.first);
+  });
   displaced.insert(displaced.end(), whole.begin(), whole.end());
   return displaced;
 }

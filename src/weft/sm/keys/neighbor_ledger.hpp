@@ -44,7 +44,7 @@ class NeighborLedger {
   std::vector<Cable> history_;
 };
 
-/// Each cable once, after the displaced ends.
+/// Each cable once, after the displaced ends, of which the oldest come first.
 std::vector<Cable> list_cables(const Neighbors& neighbors);
 std::vector<Cable> find_new_cables(const Neighbors& known, const discover::Snapshot& snapshot);
 
