@@ -1,5 +1,7 @@
 // An M_Key for each port.
 
+#include <gmock/gmock.h>
+
 #include "sm/keyed_site.hpp"
 #include "weft/discover/listed_keys.hpp"
 #include "weft/discover/read_fabric.hpp"
@@ -402,6 +404,40 @@ TEST(PortKeysAndLiars, ASwitchThatIsSilentOnRunningLinksHasNotLeft) {
   EXPECT_FALSE(site.has_seen_key_of({site.leaf1, 0}));
 }
 
+TEST(PortKeysAndLiars, NeitherAFailoverNorAChangeOfKeysShowsOne) {
+  constexpr KeyOptions kChanged{.key = kNewKey, .is_per_port = true};
+  for (const auto claims : {SiteWithLiar::Claims::both_guids, SiteWithLiar::Claims::port_guid}) {
+    SiteWithLiar site;
+    const PortRef victim{site.spine1, 0};
+    const Secret new_key = kChanged.key_of(site.topology.port(victim).guid);
+    site.start_all(kPerPort, 2);
+    site.hides_key = true;
+    site.lie(victim, claims);
+    for (ManagerHost* host : {&site.master, &site.standby}) {
+      site.clock.run_for(30s);
+      site.restart(*host, kChanged, true, 20s);
+    }
+    site.clock.run_for(1min);
+    EXPECT_EQ(site.network.port_info(victim).m_key(), new_key) << site.logs();
+    EXPECT_FALSE(site.keys_seen.contains(new_key));
+    EXPECT_FALSE(site.keys_seen.contains(kPerPort.key_of(site.topology.port(victim).guid)));
+  }
+}
+
+// The ring still has the former keys, so places still count.
+TEST_F(PortKeys, OnceTurnedOffHoldUpNoNewCable) {
+  start_all(kPerPort, 1);
+  for (PortNumber number = 6; const KeyOptions options : {KeyOptions{kNewKey, 2}, KeyOptions()}) {
+    start_all(options, 1);
+    network.link({leaf0, number}, {leaf1, number});
+    swap(host1, host2);
+    clock.run_for(5s);
+    EXPECT_TRUE(has_settled_on(options)) << logs();
+    ++number;
+  }
+  EXPECT_EQ(master.log.count("Duplicate GUID"), 0U);
+}
+
 TEST(PortKeysAndLiars, AToolThatHasTheListOfKeysShowsThemToNoLiar) {
   SiteWithLiar site;
   site.start_all(kPerPort, 1);
@@ -510,6 +546,23 @@ TEST(PortKeysAtRandom, OutlastRecablingAndCrashes) {
     recable(site, random);
     if (is_unmanaged) site.managers[random.below(count)].start();
     ASSERT_TRUE(site.recovers(2min));
+  }
+}
+
+TEST(PortKeysAtRandom, OutlastRecablingWithReboots) {
+  for (const std::uint64_t seed : key_seeds(24)) {
+    SCOPED_TRACE(testing::Message() << "WEFT_FIRST_SEED=" << seed);
+    Random random(seed);
+    PerPortSite site;
+    site.start_all(kPerPort, random.between(1, 2));
+    const bool is_unmanaged = random.chance(0.5);
+    if (is_unmanaged) site.master.kill();
+    recable(site, random);
+    for (NodeIndex node = 0; node < site.topology.nodes().size(); ++node) {
+      if (random.chance(0.5)) site.network.reboot(node);
+    }
+    if (is_unmanaged) site.master.start();
+    EXPECT_TRUE(site.recovers(2min));
   }
 }
 

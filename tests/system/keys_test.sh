@@ -35,7 +35,7 @@ done
 # The folder lets check and report survey the fabric from any host.
 on bob weft check >out 2>&1 && die "the fabric is read without a key"
 expect_status 0 on bob weft check --key-file first/keys
-printf 'carol has %d\n' "$old_key" >keyed.log
+printf 'carol has %u\n' "$old_key" >keyed.log
 expect_status 0 on bob weft report --key-file first/keys --keep-names --log keyed.log --out all.tgz
 tar -xzOf all.tgz >report
 expect_text report 'carol has \[key\]'
