@@ -5,6 +5,7 @@
 #include <random>
 
 #include "../../fuzz/reply_trial.hpp"
+#include "whole/environment.hpp"
 
 namespace weft::fuzz {
 namespace {
@@ -30,10 +31,8 @@ using enum Lie::Change;
 using enum Lie::Replies;
 
 TEST(LyingDevice, CostsNoOtherHostItsTrafficAndTheManagerNoRest) {
-  const char* chosen = std::getenv("WEFT_FIRST_SEED");
-  const std::uint64_t first = chosen != nullptr ? std::stoull(chosen) : 0;
-  const char* count = std::getenv("WEFT_SEEDS");
-  const std::uint64_t end = first + (count != nullptr ? std::stoull(count) : 300);
+  const std::uint64_t first = test::from_environment("WEFT_FIRST_SEED", 0);
+  const std::uint64_t end = first + test::from_environment("WEFT_SEEDS", 300);
   for (std::uint64_t seed = first; seed < end; ++seed)
     EXPECT_TRUE(is_survived(draw_script(seed))) << "seed " << seed;
 }
@@ -42,7 +41,7 @@ TEST(LyingDevice, ThatShowsTheWrongMtuIsNotTakenDownForEver) {
   for (const Device victim : {Device::host3, Device::spine0}) {
     ReplyTrial trial({.victim = victim,
                       .lies = {{PortInfo::kId, PortInfo::Fields::neighbor_mtu, 2, flip, to_gets}},
-                      .events = {Event::full_sweep}});
+                      .events = std::vector(4, Event::full_sweep)});
     EXPECT_EQ(trial.run(), "") << trial.story();
     EXPECT_NE(trial.site.host.log.count("does not keep the MTU"), 0U) << trial.story();
   }
