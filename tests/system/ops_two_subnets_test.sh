@@ -47,11 +47,11 @@ cp -a "$WEFT_SIM_SOCKET.state-0x102" "$WEFT_SIM_SOCKET.state-20260302"
 start_unit 0x102
 kill $first
 wait $first
-expect_status 0 on both weft status --json
+expect_status 1 on both weft status --json
 expect_equal "$(jq -r '.managers[0].guid' out)" 0x0000000000000102 "the only manager"
 
 # The first subnet has stayed Active without its manager.
-has_lost_its_master() { ! on both weft status >out && grep -q 'port 1 .* master that has stopped' out; }
-await has_lost_its_master
+expect_equal "$(jq '.findings | length' out)" 1 "findings"
+expect_text out 'port 1 of this machine ran a master that has stopped'
 on both weft sm --dry-run --guid 0x101 >out 2>err
 expect_text err 'port 2 of this machine runs a manager for another subnet, which needs weft@0x0*102'

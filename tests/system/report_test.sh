@@ -49,11 +49,13 @@ expect_text both 'switch-1 refuses its LifeTimeValue'
 echo 'Default=0x7fff : ALL=full ; bankofx=0x6 : 0x999 ;' >partitions.conf
 echo '0x300 "renamed"' >names.map
 serve small.net
+state=$scratch/other-state
 manage weft sim exec -- weft sm -P partitions.conf --node-name-map names.map
 act unlink bob
 await_text sm.log 'bob.* went down'
 expect_status 0 on manager weft report --state-dir "$state" --log sm.log --out absent.tar.gz
-expect_text sm.log bankofx
+on manager weft status --state-dir "$state" >status || (($? == 1))
+expect_text status bankofx
 stop_manager
 stop_server
 tar -xzOf absent.tar.gz >everything
