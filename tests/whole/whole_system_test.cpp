@@ -295,6 +295,13 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
 
+TEST(WholeSystem, StillPassesItsRarestRoughCases) {
+  const std::map<std::uint64_t, std::string_view> cases{
+      {31000703, "a standby's answer behind its own poll, in a queue of one"},
+      {31001575, "a handover that is sent again, since its answer was dropped"}};
+  for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false, true).play(), "") << story;
+}
+
 TEST(WholeSystem, StillPassesItsRarestHarshCases) {
   const std::map<std::uint64_t, std::string_view> cases{
       {214148, "a standby that hears two masters with different partitions"},

@@ -216,25 +216,35 @@ void Election::serve(const mad::SmpRequest& request) {
 
   note_asker(ports_of(way_back(request.smp)), scheduler_.now(), askers_);
   SmInfo answer = own_info();
-  if (is_get && is_keyed) return serve_get(request);
+  // An answer always goes first: of two SMPs in a row, a short queue drops the second.
+  if (is_get && is_keyed) {
+    serve_get(request);
+    return poll_masters_in_return();
+  }
   const auto sender = request.attribute<SmInfo>();
   if (!is_get && sender.sm_key() == settings_.sm_key) {
-    return client_.respond(request, answer,
-                           obey(static_cast<SmControl>(request.smp.attribute_modifier()), sender));
+    const auto control = static_cast<SmControl>(request.smp.attribute_modifier());
+    const wire::Status status = obey(control, sender);
+    client_.respond(request, answer, status);
+    if (control == SmControl::handover && status == wire::Status::ok) acknowledge(sender.guid());
+    return;
   }
   answer.set_sm_key({});
   client_.respond(request, LongSmInfo::of(answer, ring_.present().fingerprint(), {}),
                   is_get ? wire::Status::ok : wire::Status::invalid_value);
 }
 
-// A stock OpenSM ignores a master whose SM_Key is not its own, and takes the fabric. So a master
-// with a secret key first finds out which key the asker has.
-void Election::serve_get(const mad::SmpRequest& request) {
+void Election::poll_masters_in_return() {
   for (auto& [guid, peer] : peers_) {
     if (state_ == SmState::standby && state_of(peer) == SmState::master &&
         !std::exchange(peer.polling, true))
       poll(guid, polls_);
   }
+}
+
+// A stock OpenSM ignores a master whose SM_Key is not its own, and takes the fabric. So a master
+// with a secret key first finds out which key the asker has.
+void Election::serve_get(const mad::SmpRequest& request) {
   const wire::DirectedPath path = way_back(request.smp);
   const std::vector<PortNumber> way = ports_of(path);
   // No stock OpenSM has the key of this port, if it has one of its own.
@@ -274,6 +284,9 @@ wire::Status Election::obey(SmControl control, const SmInfo& sender) {
   if (control == SmControl::acknowledge) return wire::Status::ok;
   if (resigned_ || abstaining_ || sender.state() != SmState::master)
     return wire::Status::invalid_value;
+  // The same again, activity count and all, is a retry after a lost answer.
+  if (control == SmControl::handover && state_ == SmState::master && sender == last_handover_)
+    return wire::Status::ok;
   // The only command that is taken from an untrusted manager is its own handover, as master, to us.
   const auto known = peers_.find(sender.guid());
   const bool gives_up = control == SmControl::handover && known != peers_.end() &&
@@ -281,6 +294,7 @@ wire::Status Election::obey(SmControl control, const SmInfo& sender) {
   if (!gives_up && objection_to({.info = sender})) return wire::Status::invalid_value;
   if (control == SmControl::handover && state_ != SmState::not_active) {
     follows_trusted_master_ = !objection_to({.info = sender});
+    last_handover_ = sender;
     accept_handover(sender.guid());
   } else if (control == SmControl::disable && state_ == SmState::standby) {
     log_.warning("The master has disabled this manager.");
@@ -297,15 +311,20 @@ wire::Status Election::obey(SmControl control, const SmInfo& sender) {
   return wire::Status::ok;
 }
 
+void Election::acknowledge(Guid former_master) {
+  const auto found = peers_.find(former_master);
+  if (found == peers_.end()) return;
+  SmInfo info = own_info();
+  info.set_state(SmState::standby);
+  polls_.set(found->second.target(), static_cast<std::uint32_t>(SmControl::acknowledge), info,
+             [](const auto&) {});
+}
+
 void Election::accept_handover(Guid from) {
   if (const auto found = peers_.find(from); found != peers_.end()) {
     Peer& peer = found->second;
     // It may be stopping, so it counts for nothing until it is heard again.
     if (peer.info) peer.info->set_state(SmState::not_active);
-    SmInfo info = own_info();
-    info.set_state(SmState::standby);
-    polls_.set(peer.target(), static_cast<std::uint32_t>(SmControl::acknowledge), info,
-               [](const auto&) {});
     log_.info("The manager on {} has handed over.", peer.name);
   } else {
     log_.info("The manager on port {} has handed over.", from);

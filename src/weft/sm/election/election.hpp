@@ -189,6 +189,8 @@ class Election {
   void answer_get(const mad::SmpRequest& request, Secret askers_key);
   wire::Status obey(wire::SmControl control, const wire::SmInfo& sender);
   void accept_handover(Guid from);
+  void acknowledge(Guid former_master);
+  void poll_masters_in_return();
 
   mad::SmpClient& client_;
   mad::Scheduler& scheduler_;
@@ -206,6 +208,7 @@ class Election {
   bool has_ports_ = false;
   bool has_surveyed_again_ = false;  // as a candidate, because its first survey was in doubt
   bool follows_trusted_master_ = false;
+  wire::SmInfo last_handover_;  // that was accepted
   std::string leader_;
   std::optional<TimePoint> no_master_since_;
   std::map<Guid, Peer> peers_;
