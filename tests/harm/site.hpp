@@ -19,7 +19,10 @@ inline constexpr PKey kBlue{0x20};
 struct Site : console::WatchedFabric {
   explicit Site(const std::string& shape = "fat-tree:radix=8,leaves=4",
                 const sim::NetworkOptions& options = {})
-      : WatchedFabric(shape, options) {
+      : Site(fabric::load_fabric(shape).value(), options) {}
+
+  explicit Site(fabric::Topology cabling, const sim::NetworkOptions& options = {})
+      : WatchedFabric(std::move(cabling), options) {
     host.settings.priority = 5;
     host.settings.sm_key = standby.settings.sm_key = Secret(0x7E11);
   }

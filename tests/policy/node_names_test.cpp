@@ -39,7 +39,7 @@ TEST_F(NodeNameMap, ManySkippedLinesAreCounted) {
   std::string text;
   for (int guid = 1; guid <= 500; ++guid) text += fmt::format("{:#x}\n", guid);
   EXPECT_TRUE(read(text));
-  EXPECT_THAT(remarks, testing::SizeIs(11));
+  ASSERT_THAT(remarks, testing::SizeIs(11));
   EXPECT_EQ(remarks.back(), "map: skipped 490 more lines.");
 }
 

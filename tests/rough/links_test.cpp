@@ -28,10 +28,29 @@ wire::PortInfo unchanged(const RoughSite& site, PortNumber port) {
   return info;
 }
 
+/// The switches of a generated fabric all have an enhanced port 0.
+fabric::Topology with_base_port0(const fabric::Topology& topology) {
+  fabric::TopologyBuilder builder;
+  for (fabric::Node node : topology.nodes()) {
+    node.enhanced_port0 = false;
+    builder.add_node(std::move(node));
+  }
+  for (const fabric::NodeIndex node : topology.switches()) {
+    for (const PortRef end : topology.sockets(node)) {
+      const fabric::Port& port = topology.port(end);
+      if (port.peer && !builder.port(end).peer) builder.connect(end, port.peer, port.rate);
+    }
+  }
+  for (const PortRef end : topology.endports()) builder.port(end).guid = topology.port(end).guid;
+  return std::move(builder).build();
+}
+
 TEST(BasePort0, CountsAsActiveWhateverItSays) {
   for (const std::string state : {"0", "1", "2"}) {
-    RoughSite site;
+    RoughSite site(with_base_port0(fabric::load_fabric("fat-tree:radix=8,leaves=4").value()));
     site.act({"habit", "all", "port0-state=" + state});
+    EXPECT_EQ(site.settle(), sm::SweepReport::Outcome::up) << state;
+    EXPECT_EQ(site.host.sweeps, 1U) << state;
     site.run_manager(2min);
     EXPECT_TRUE(site.is_up_without_fault()) << state;
     EXPECT_LE(site.host.sweeps, 3U) << state;
@@ -45,10 +64,14 @@ TEST(ExtendedSpeeds, AreAskedForOfDevicesThatWithholdThem) {
       net.network.set_habits(
           node, {.withholds_extended_speeds = true, .blanks_basic_speed = blanks_basic_speed});
     }
-    net.start();
-    const auto paths = net.table(
-        net.hosts[1], mad::paths_between(net.gid(net.hosts[1]), net.gid(net.hosts.back())));
-    EXPECT_EQ(paths.at(0).rate(), wire::Rate::gbps_200);
+    // The replies to the first manager's Sets show the speeds too. The second has only its Gets.
+    for (const int manager : {1, 2}) {
+      net.host.kill();
+      net.start();
+      const auto paths = net.table(
+          net.hosts[1], mad::paths_between(net.gid(net.hosts[1]), net.gid(net.hosts.back())));
+      EXPECT_EQ(paths.at(0).rate(), wire::Rate::gbps_200) << manager;
+    }
   }
 }
 
@@ -182,6 +205,36 @@ TEST(LimitedSpeeds, ThatAWriteLiftsAtOnceDoNotMakeTheNextRepairARebuild) {
   const std::size_t sweeps = site.host.sweeps;
   ASSERT_TRUE(site.clock.run_until([&] { return site.host.sweeps > sweeps; }, 1s));
   EXPECT_TRUE(site.host.last.plan->lost_trunks);
+}
+
+TEST(SplitPorts, WhoseOtherHalfIsUnusedAreKnownByTheWidthsThatTheySupport) {
+  for (const bool is_split : {false, true}) {
+    fabric::TopologyBuilder builder;
+    const fabric::NodeIndex edge =
+        builder.add_node({.type = wire::NodeType::switch_node, .port_count = 81, .guid = Guid(1)});
+    for (const PortNumber port : {1, 3, 5, 7}) {
+      const fabric::NodeIndex host = builder.add_node(
+          {.type = wire::NodeType::adapter, .port_count = 1, .guid = Guid(8 * port)});
+      builder.connect({edge, port}, {host, 1},
+                      wire::parse_link_rate(port == 7 ? "2xHDR" : "4xHDR").value());
+    }
+    RoughSite site(std::move(builder).build());
+    site.network.tamper_with(edge, [&](wire::Smp& reply) {
+      const auto port = static_cast<PortNumber>(reply.attribute_modifier());
+      if (!is_split || reply.attribute_id() != wire::PortInfo::kId || port != 7) return true;
+      auto info = wire::decode<wire::PortInfo>(reply.data());
+      info.set_link_width_supported(static_cast<std::uint8_t>(wire::LinkWidth::x2));
+      reply.set_data(info.bytes);
+      return true;
+    });
+    site.run_manager();
+    EXPECT_TRUE(site.is_up_without_fault());
+    if (is_split) {
+      EXPECT_THAT(site.findings(), IsEmpty());
+    } else {
+      EXPECT_THAT(site.findings(), Contains(HasSubstr("runs at 2xHDR")));
+    }
+  }
 }
 
 TEST(DisabledPorts, AreNamedAsSuch) {

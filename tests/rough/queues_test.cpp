@@ -46,10 +46,29 @@ TEST(TransitQueues, OfAnyDepthCauseNoFaultAndFewDrops) {
   }
 }
 
+TEST(TransitQueues, ThatThreeManagersCrowdCauseNoFault) {
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    SCOPED_TRACE(seed);
+    RoughSite site(fmt::format("irregular:switches=50,hosts=3,rings=2,seed={}", seed),
+                   {.seed = seed, .smp_time = 400us, .smp_queue = 1});
+    site.act({"habit", "all", "queues-transit"});
+    ManagerHost third(site.network, site.clock, site.hosts[seed]);
+    third.settings.sm_key = site.host.settings.sm_key;
+    for (ManagerHost* each : {&site.host, &site.standby, &third}) each->start();
+    site.clock.run_for(3min);
+    EXPECT_TRUE(site.is_up_without_fault());
+    for (const ManagerHost* each : {&site.standby, &third})
+      EXPECT_EQ(each->log.count("is gone"), 0U);
+  }
+}
+
 TEST(KernelLimits, LetARepairPassFiveHundredSilentHosts) {
   RoughSite site("fat-tree:radix=36,leaves=30", {.limits_requests = true});
   for (const PortRef port : std::span(site.hosts).last(500)) site.network.silence(port.node);
-  site.run_manager(1min);
+  site.host.start();
+  // The kernel would hold back the next request, even one to a healthy device.
+  EXPECT_FALSE(
+      site.clock.run_until([&] { return site.network.statistics().transactions > 128; }, 1min));
   // In the midst of a light sweep, which asks them all again.
   ASSERT_TRUE(
       site.clock.run_until([&] { return site.host.manager->smp_client().pending() > 20; }, 1min));

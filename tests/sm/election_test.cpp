@@ -163,6 +163,7 @@ TEST_F(Election, HalvesThatGrewUpApartMergeToOneMasterAndUniqueLids) {
   clock.run_for(5s);
   EXPECT_FALSE(other.is_master());
   EXPECT_TRUE(is_up(network, host0));
+  EXPECT_EQ(host.log.count("Connections to the old LID break"), 1U);
 }
 
 TEST_F(Election, AStandbyWhoseCableBouncesDisturbsNobody) {

@@ -54,8 +54,8 @@ manage weft sim exec -- weft sm -P partitions.conf --node-name-map names.map
 act unlink bob
 await_text sm.log 'bob.* went down'
 expect_status 0 on manager weft report --state-dir "$state" --log sm.log --out absent.tar.gz
-on manager weft status --state-dir "$state" >status || (($? == 1))
-expect_text status bankofx
+on manager weft status --state-dir "$state" >status.txt || (($? == 1))
+expect_text status.txt bankofx
 stop_manager
 stop_server
 tar -xzOf absent.tar.gz >everything

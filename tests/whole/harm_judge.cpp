@@ -1,6 +1,7 @@
 #include "whole/harm_judge.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "whole/trace.hpp"
 
@@ -44,6 +45,7 @@ void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& 
     paused_lids.insert(transition.schedule.paused_lids.begin(),
                        transition.schedule.paused_lids.end());
   }
+  note_renumbered_ports(*plan.topology);
   note_time();
   if (world_.is_traced)
     world_.note(fmt::format("  {}: {}", world_.topology.name(host_.place), describe_plan(plan)));
@@ -70,6 +72,27 @@ void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& 
       if (was_reset || is_to_twin || !is_cabled_so || record.info.state() > port.info.state())
         surprises.insert(port.ref());
     }
+  }
+}
+
+void HarmJudge::Witness::note_renumbered_ports(const fabric::Topology& planned) {
+  renumbered_ports.clear();
+  if (host_.log.count("Connections to the old LID break") == 0) return;
+  std::map<Guid, Lid> planned_lids;
+  for (const PortRef endport : planned.endports())
+    planned_lids[planned.port(endport).guid] = planned.port(endport).lid;
+  std::multimap<Lid, Guid> holders;
+  std::set<Lid> kept;
+  for (const PortRef endport : world_.topology.endports()) {
+    const sim::DevicePort& port = world_.network.port(endport);
+    for (unsigned offset = 0; port.info.lid() && offset < 1U << port.info.lmc(); ++offset) {
+      const Lid lid(port.info.lid().value + offset);
+      planned_lids[port.guid] == port.info.lid() ? void(kept.insert(lid))
+                                                 : void(holders.emplace(lid, port.guid));
+    }
+  }
+  for (const auto& [lid, port] : holders) {
+    if (kept.contains(lid)) renumbered_ports.insert(port);
   }
 }
 
@@ -163,7 +186,8 @@ bool HarmJudge::is_excused(const sim::DevicePort& from, Lid lid, const sim::Devi
     const bool is_cut = witness.has_reported_cut && !(witness.served_ports.contains(from.guid) &&
                                                       witness.served_ports.contains(to.guid));
     return witness.is_writing() &&
-           (is_cut || witness.paused_lids.contains(lid) || witness.is_ending_adaptive_routing() ||
+           (is_cut || witness.paused_lids.contains(lid) ||
+            witness.renumbered_ports.contains(to.guid) || witness.is_ending_adaptive_routing() ||
             std::ranges::any_of(trail,
                                 [&](PortRef port) { return witness.surprises.contains(port); }));
   });

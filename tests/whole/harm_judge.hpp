@@ -11,6 +11,7 @@ namespace weft::test {
 /// No harm: no write stops the packets of one host from arriving at another, unless its manager has
 /// reported a pause of that LID or a cut of a host that does not answer, or the new route meets a
 /// cable that has failed without its knowledge. The end of adaptive routing is a pause of all LIDs.
+/// Of two running ports with one LID, one has to lose it, which must be reported too.
 class HarmJudge {
  public:
   explicit HarmJudge(World& world);
@@ -43,9 +44,12 @@ class HarmJudge {
     bool has_reported_cut = false;
     std::set<Guid> served_ports;  // that answer, and are in the plan
     std::set<Lid> paused_lids;
+    std::set<Guid> renumbered_ports;      // that have a LID which another port has too, and keeps
     std::set<fabric::PortRef> surprises;  // ports whose links are not as it believes
 
    private:
+    void note_renumbered_ports(const fabric::Topology& planned);
+
     World& world_;
     const ManagerHost& host_;
     std::size_t lines_before_plan_ = 0;

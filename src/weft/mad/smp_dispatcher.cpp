@@ -11,7 +11,8 @@ constexpr unsigned kAnswersToRecover = 8;
 constexpr unsigned kProbeRetries = 2;
 
 constexpr unsigned kTurnsAfterProbe = 16;
-constexpr unsigned kMostQuickTries = 3;
+constexpr unsigned kUsualQuickTries = 3;
+constexpr unsigned kMostQuickTries = 48;
 // Switches announce up to 2.1 s as their RespTimeValue.
 constexpr Duration kSlowestSet = std::chrono::milliseconds(2500);
 constexpr std::size_t kMostSlowSets = 65536;
@@ -257,14 +258,21 @@ unsigned SmpDispatcher::tries_for(const Request& request) const {
 }
 
 /// Where SMPs are being lost, a request first gets a few tries that wait only as long as its
-/// attribute usually takes. They are extra, and together no longer than one timeout.
+/// attribute usually takes. They are extra, and together no longer than one timeout. Where answers
+/// have needed more tries than those, silence proves less, and it gets three times as many as they.
 std::optional<Duration> SmpDispatcher::quick_timeout_for(const Request& request) const {
-  if (!window_.expects_losses(scheduler_.now()) || request.quick_tries == kMostQuickTries ||
-      request.tries_spent != 0 || timeout_for(request) != options_.timeout || options_.retries == 0)
+  const TimePoint now = scheduler_.now();
+  if (!window_.expects_losses(now) || request.tries_spent != 0 ||
+      timeout_for(request) != options_.timeout || options_.retries == 0)
     return std::nullopt;
   const Duration usual = round_trips_.late_after(request.attribute, request.method);
-  const int factor = 1 << request.quick_tries;
-  return usual <= options_.timeout / (2 * factor) ? std::optional(usual * factor) : std::nullopt;
+  const int factor = 1 << request.quick_tries % kUsualQuickTries;
+  if (request.quick_tries < kUsualQuickTries && usual <= options_.timeout / (2 * factor))
+    return usual * factor;
+  const unsigned needed = window_.most_tries(now);
+  if (needed <= kUsualQuickTries || request.quick_tries >= std::min(3 * needed, kMostQuickTries))
+    return std::nullopt;
+  return std::min(usual, options_.timeout);
 }
 
 bool SmpDispatcher::try_again_later(Request& request) {
@@ -410,6 +418,7 @@ void SmpDispatcher::on_answer(Device& device, const Request& request, const Mess
     slow_sets_.erase(kind_of_set(request));
   }
   if (!was_lost) return;
+  window_.note_tries(1 + request.quick_tries + response.retries, now);
   window_.note_loss(request.generation, device.key, request.had_company, now);
   // One loss may be chance, unless the device had two requests to hold.
   if (request.had_company || response.retries + request.quick_tries > 1)

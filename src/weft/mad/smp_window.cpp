@@ -29,6 +29,12 @@ constexpr double kMostExcusedLosses = 256;
 SmpWindow::SmpWindow(std::size_t limit, Duration timeout)
     : limit_(limit), timeout_(timeout), size_(std::min(limit, kFirstWindow)) {}
 
+void SmpWindow::note_tries(unsigned tries, TimePoint now) {
+  if (tries < most_tries(now)) return;
+  most_tries_ = tries;
+  most_tries_until_ = now + kTimeoutsToForgetLosses * timeout_;
+}
+
 void SmpWindow::note_answer(bool is_in_the_way, bool had_company, TimePoint now) {
   if (size_ != 1 || !had_company) ++answers_;
   excused_losses_ =
@@ -37,8 +43,9 @@ void SmpWindow::note_answer(bool is_in_the_way, bool had_company, TimePoint now)
   if (is_doubling_) {
     ++size_;
   } else if (answers_ >= kRoundTripsToGrow * size_ && now >= next_growth_) {
-    size_ == 1 && losses_ != 0 ? leave_floor(now)
-                               : resize(size_ + 1 + size_ / 8, now + kTimeoutsToGrow * timeout_);
+    size_ == 1 && losses_ != 0 && now >= crowded_until_
+        ? leave_floor(now)
+        : resize(size_ + 1 + size_ / 8, now + kTimeoutsToGrow * timeout_);
   }
 }
 
@@ -49,11 +56,15 @@ void SmpWindow::note_loss(Generation sent_in, std::uint64_t device, bool had_com
   if (excused_losses_ >= 1) {
     --excused_losses_;
   } else if (size_ == 1) {
-    if (++losses_ == kLossesToJudgeFloor) leave_floor(now);
+    if (++losses_ >= kLossesToJudgeFloor && now >= crowded_until_) leave_floor(now);
   } else if (std::exchange(last_loser_, device) != device && ++losses_ >= kLossesToShrink) {
     ++generation_;
     resize(std::exchange(is_doubling_, false) ? size_ / 2 : size_ - (size_ + 2) / 4,
            now + kTimeoutsAfterDecrease * timeout_);
+    if (size_ == 1 && now < tolerant_until_) {
+      tolerant_until_ = now;
+      crowded_until_ = now + kTimeoutsToForgetLosses * timeout_;
+    }
   }
 }
 

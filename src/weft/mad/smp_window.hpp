@@ -15,7 +15,8 @@ namespace weft::mad {
 /// since a dead device says nothing about congestion.
 ///
 /// What is lost even with a window of one is the work of a bad cable, which a small window does not
-/// cure. That rate of loss is then put up with for a while.
+/// cure. That rate of loss is then put up with for a while. If the window falls back to one all the
+/// same, the cause is other managers in the same queues, and it stays small for their sake.
 class SmpWindow {
  public:
   /// Each decrease begins a new one. What was sent in an earlier one says nothing of this window.
@@ -29,6 +30,10 @@ class SmpWindow {
   /// Whether SMPs have been lost lately, so that one which is late is probably lost too.
   bool expects_losses(TimePoint now) const { return now < expects_losses_until_; }
 
+  /// The most tries that an answer has taken lately.
+  unsigned most_tries(TimePoint now) const { return now < most_tries_until_ ? most_tries_ : 1; }
+
+  void note_tries(unsigned tries, TimePoint now);
   /// `is_in_the_way` if the window is what keeps other requests waiting.
   void note_answer(bool is_in_the_way, bool had_company, TimePoint now);
   /// Of a request that was answered when it was sent again. One that `had_company` in a queue for
@@ -45,6 +50,8 @@ class SmpWindow {
   Generation generation_ = 0;
   bool is_doubling_ = true;
   TimePoint expects_losses_until_;
+  unsigned most_tries_ = 1;
+  TimePoint most_tries_until_;
 
   // Since the size last changed.
   TimePoint next_growth_;
@@ -56,6 +63,7 @@ class SmpWindow {
   double tolerance_ = 0;
   double excused_losses_ = 0;
   TimePoint tolerant_until_;
+  TimePoint crowded_until_;
 };
 
 }  // namespace weft::mad

@@ -52,6 +52,29 @@ void explain_plan(Log& log, const Plan& plan, const Plan* previous, const Transi
   }
 }
 
+void explain_new_lids(Log& log, const Plan& plan, const Plan* previous,
+                      const discover::Snapshot& snapshot) {
+  if (plan.lost_trunks) return;
+  const Topology& found = snapshot.topology;
+  const auto was_planned = [&](PortRef endport) {
+    const PortRef old =
+        previous ? previous->topology->find(fabric::place_of(found, endport)) : PortRef();
+    return old && previous->topology->port(old).lid == plan.topology->port(endport).lid;
+  };
+  std::vector<PortRef> ports;
+  std::ranges::copy_if(plan.topology->endports(), std::back_inserter(ports), [&](PortRef endport) {
+    const Lid present = found.port(endport).lid;
+    return present && present != plan.topology->port(endport).lid && plan.manages(endport) &&
+           snapshot.inventory.carries_traffic(endport) && !was_planned(endport);
+  });
+  if (ports.empty()) return;
+  log.warning(
+      "{} gets LID {} in place of {}, which is another port's or is not valid here{}. Connections "
+      "to the old LID break.",
+      found.name(ports[0]), plan.topology->port(ports[0]).lid, found.port(ports[0]).lid,
+      ports.size() > 1 ? fmt::format(" ({} alike)", count_of(ports.size() - 1, "more port")) : "");
+}
+
 void note_failures(Context& context, const Failures& failures, const discover::Snapshot& snapshot) {
   const TimePoint now = context.scheduler.now();
   std::set<Place> failed;

@@ -13,6 +13,9 @@ void note_cabling_changes(Context& context, const CablingChanges& changes,
                           const Topology& topology);
 /// Whatever stops working traffic is logged before it is written.
 void explain_plan(Log& log, const Plan& plan, const Plan* previous, const Transition& transition);
+/// Running ports lose their LIDs when two islands join that have each given out the same ones.
+void explain_new_lids(Log& log, const Plan& plan, const Plan* previous,
+                      const discover::Snapshot& snapshot);
 /// Also has those nodes surveyed by the next sweep.
 void note_failures(Context& context, const Failures& failures, const discover::Snapshot& snapshot);
 

@@ -388,6 +388,7 @@ void Sweep::accept_plan(const mad::Task& next) {
   report_.plan = std::make_shared<const Plan>(std::move(*results_->plan));
   context_.faults.update(Fault::Topic::plan, report_.plan->faults);
   explain_plan(context_.log, *report_.plan, master().plan.get(), results_->transition);
+  explain_new_lids(context_.log, *report_.plan, master().plan.get(), *snapshot_);
   master().plan = report_.plan;
   if (context_.on_rehearsal)
     return context_.on_rehearsal(*snapshot_, *master().tables, *report_.plan, results_->transition);
