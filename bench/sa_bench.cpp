@@ -48,6 +48,7 @@ class Harness final : public mad::Port, public sa::Devices, public Log {
             OnReply) override {}
   void want_guids(const fabric::Place&, std::uint8_t, const wire::GuidInfo&) override {}
   wire::SmInfo own_sm_info() const override { return {}; }
+  bool is_trusted_manager(Guid) const override { return false; }
   void write(Severity, std::string_view line) override { fmt::print(stderr, "{}\n", line); }
 
   std::size_t right = 0;
