@@ -166,6 +166,16 @@ TEST_F(Election, HalvesThatGrewUpApartMergeToOneMasterAndUniqueLids) {
   EXPECT_EQ(host.log.count("Connections to the old LID break"), 1U);
 }
 
+TEST_F(Election, AMasterOnASwitchSeesWithinASecondThatTheSwitchWasReset) {
+  ManagerHost embedded(network, clock, {leaf1, 0});
+  embedded.start();
+  clock.run_for(2s);
+  ASSERT_TRUE(is_up(network, embedded.place));
+  network.power_cycle();
+  clock.run_for(1500ms);
+  EXPECT_TRUE(is_up(network, embedded.place));
+}
+
 TEST_F(Election, AStandbyWhoseCableBouncesDisturbsNobody) {
   start_standby();
   network.unlink(host3);

@@ -299,7 +299,8 @@ TEST(WholeSystem, StillPassesItsRarestRoughCases) {
   const std::map<std::uint64_t, std::string_view> cases{
       {31000703, "a standby's answer behind its own poll, in a queue of one"},
       {31001575, "a handover that is sent again, since its answer was dropped"},
-      {31007159, "two islands that have each given one LID to a new port"}};
+      {31007159, "two islands that have each given one LID to a new port"},
+      {31022921, "a master on a switch that is reset while its links take long to train"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false, true).play(), "") << story;
 }
 

@@ -90,14 +90,17 @@ void Master::check_own_link() {
       return check_own_link();
     const PortRef local = context_.base->inventory.local;
     const Guid guid = context_.base->topology.node(local.node).guid;
-    const wire::PortState state = context_.base->inventory.port(local).info.state();
+    const auto on_reply = [=, this,
+                           before = context_.base->inventory.port(local).info](const auto& reply) {
+      // While its own port is silent or reset, another manager may take over. A switch's port 0
+      // shows a reset only by the loss of its LID.
+      if (!reply ||
+          (local.number != 0 ? reply->state() != before.state() : before.lid() && !reply->lid()))
+        context_.agenda.suspect({guid, 0});
+      check_own_link();
+    };
     courier_.get<wire::PortInfo>(discover::agent_of(context_.base->inventory, local), local.number,
-                                 [=, this](const auto& reply) {
-                                   // While its own port is silent, another manager may take over.
-                                   if (!reply || (local.number != 0 && reply->state() != state))
-                                     context_.agenda.suspect({guid, 0});
-                                   check_own_link();
-                                 });
+                                 on_reply);
   });
 }
 
