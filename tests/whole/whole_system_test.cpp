@@ -300,7 +300,10 @@ TEST(WholeSystem, StillPassesItsRarestRoughCases) {
       {31000703, "a standby's answer behind its own poll, in a queue of one"},
       {31001575, "a handover that is sent again, since its answer was dropped"},
       {31007159, "two islands that have each given one LID to a new port"},
-      {31022921, "a master on a switch that is reset while its links take long to train"}};
+      {31022921, "a master on a switch that is reset while its links take long to train"},
+      {32004253, "a manager that starts while the trunks around it are training"},
+      {32021287, "a host whose probes a queue of one drops behind those of a silent host"},
+      {32039319, "a candidate that takes a twin for the host of another candidate"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false, true).play(), "") << story;
 }
 

@@ -60,7 +60,12 @@ std::deque<Stage> Applier::list_stages() {
   };
   std::deque<Stage> stages{replace_former_m_keys};
   // The last master may have been writing while this one surveyed, however briefly.
-  if (!master_.completed_plan) stages.emplace_front(confirm_switches);
+  if (!master_.completed_plan) {
+    stages.emplace_front([this](Programming& job) {
+      confirm_switches(job);
+      confirm_lost_trunks(job, context_.archivist->cables());
+    });
+  }
   if (job_.plan.lost_trunks)
     stages.emplace_front(
         [this](Programming& job) { confirm_last_hops(job, transition_.schedule); });

@@ -71,6 +71,9 @@ void read_unknown_blocks(discover::Courier& courier, const discover::Snapshot& s
 /// another manager has changed a switch since the survey.
 void confirm_switches(Programming& job);
 
+/// A trunk that was down in the survey, and has been activated since, has another master behind it.
+void confirm_lost_trunks(Programming& job, const CableLedger& cables);
+
 /// A switch whose PortStateChange is clear has the cables that it had. So asking a few switches
 /// spares the many that lie one hop beyond them the question of who they are.
 void confirm_last_hops(Programming& job, const routing::WriteSchedule& schedule);

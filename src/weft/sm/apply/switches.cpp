@@ -241,6 +241,19 @@ void confirm_switches(Programming& job) {
   });
 }
 
+void confirm_lost_trunks(Programming& job, const CableLedger& cables) {
+  for (const PortRef end : job.topology().switch_sockets()) {
+    if (job.inventory.port(end).is_up() || !job.can_write({end.node, 0})) continue;
+    const Place place = fabric::place_of(job.topology(), end);
+    if (!cables.switches().contains(cables.far_end(place))) continue;
+    job.courier.get<wire::PortInfo>(job.agent_of(end), end.number, [&job, end](const auto& reply) {
+      if (!reply || reply->state() <= wire::PortState::init) return;
+      job.changed.everything = true;
+      job.fail(end, "its link", "another manager keeps activating it");
+    });
+  }
+}
+
 void confirm_last_hops(Programming& job, const routing::WriteSchedule& schedule) {
   std::map<NodeIndex, std::set<Guid>> beyond;
   for (const auto& step : schedule.steps) {

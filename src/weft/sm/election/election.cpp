@@ -138,6 +138,7 @@ void Election::become_master() {
 
 void Election::stand_by_for(const Peer& peer) {
   state_ = SmState::standby;
+  waits_for_twin_until_.reset();
   if (state_of(peer) == SmState::master) follows_trusted_master_ = is_trusted(peer);
   if (std::exchange(leader_, peer.name) == peer.name) return;
   log_.info("Standing by for the manager on {} (priority {}).", peer.name, peer.info->priority());
@@ -164,6 +165,7 @@ void Election::step_back() {
   if (state_ != SmState::not_active) state_ = SmState::discovering;
   awaiting_rival_ = false;
   no_master_since_.reset();
+  waits_for_twin_until_.reset();
   leader_.clear();
   peers_.clear();
 }

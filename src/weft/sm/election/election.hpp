@@ -217,6 +217,7 @@ class Election {
   /// The SM_Keys of those that have just been asked in return; zero until they answer.
   std::map<std::vector<PortNumber>, std::pair<Secret, TimePoint>> askers_keys_;
   unsigned surveys_for_strangers_ = 0;
+  std::optional<TimePoint> waits_for_twin_until_;  // once in each candidacy
   OwnPort own_port_;
   std::map<Guid, Laggard> laggards_;
   mad::Timer laggard_timer_;

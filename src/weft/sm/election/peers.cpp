@@ -9,6 +9,18 @@ namespace {
 
 constexpr unsigned kMostSurveysForStrangers = 2;
 constexpr Duration kPollInterval = std::chrono::milliseconds(500);
+constexpr Duration kWaitForTwin = std::chrono::seconds(1);
+
+/// The port by which a way from the local port takes its last hop, if the snapshot has it.
+PortRef last_exit(const discover::Snapshot& snapshot, std::span<const PortNumber> way) {
+  PortRef exit;
+  for (const PortNumber number : way) {
+    const PortRef at = exit ? snapshot.topology.port(exit).peer : snapshot.inventory.local;
+    if (!at || number > snapshot.topology.node(at.node).port_count) return {};
+    exit = {at.node, number};
+  }
+  return exit;
+}
 
 /// The MasterSMLIDs of the ports that run no manager themselves.
 std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
@@ -115,17 +127,21 @@ void Election::conclude_review(bool is_survey_in_doubt, const mad::Task& done) {
 
 // A manager that started behind the survey's back is not in the snapshot, but it does ask this one.
 void Election::look_for_strangers(const discover::Snapshot& snapshot, TimePoint since) {
+  const Inventory& inventory = snapshot.inventory;
+  const auto is_twin = [&](const auto& asker) {
+    const PortRef exit = last_exit(snapshot, asker.first);
+    return exit && inventory.port(exit).link_trouble == fabric::Trouble::duplicate;
+  };
+  // Of two nodes with one GUID, the one that runs is kept. So a manager on the other gets time to
+  // start.
+  if (state_ == wire::SmState::discovering && !waits_for_twin_until_ &&
+      std::ranges::any_of(askers_, is_twin))
+    waits_for_twin_until_ = scheduler_.now() + kWaitForTwin;
   const auto is_explained = [&](const auto& asker) {
-    const auto& [way, when] = asker;
-    if (when < since) return true;
-
-    const Topology& topology = snapshot.topology;
-    PortRef at = snapshot.inventory.local;
-    for (const PortNumber exit : way) {
-      if (!at || exit > topology.node(at.node).port_count) return false;
-      at = topology.port({at.node, exit}).peer;
-    }
-    return at && peers_.contains(topology.port(snapshot.inventory.endport_of(at)).guid);
+    if (asker.second < since) return true;
+    const PortRef exit = last_exit(snapshot, asker.first);
+    const PortRef at = exit ? snapshot.topology.port(exit).peer : PortRef();
+    return at && peers_.contains(snapshot.topology.port(inventory.endport_of(at)).guid);
   };
   const bool has_stranger = !std::ranges::all_of(std::exchange(askers_, {}), is_explained) &&
                             !listener_.has_begun_writing();
@@ -134,7 +150,8 @@ void Election::look_for_strangers(const discover::Snapshot& snapshot, TimePoint 
 
 // Any tool may ask for SMInfo, and must not keep the fabric from being managed.
 bool Election::suspects_unseen_manager() const {
-  return surveys_for_strangers_ > 0 && surveys_for_strangers_ <= kMostSurveysForStrangers;
+  return (surveys_for_strangers_ > 0 && surveys_for_strangers_ <= kMostSurveysForStrangers) ||
+         scheduler_.now() < waits_for_twin_until_;
 }
 
 // Two candidates can each find no master, and both claim the fabric. So each asks again before its

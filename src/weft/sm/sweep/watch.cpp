@@ -17,6 +17,7 @@ using fabric::Trouble;
 constexpr std::size_t kAuditSlice = 192;
 constexpr std::size_t kMostAuditSlices = 10;
 constexpr std::size_t kMostKeysInALook = 8;
+constexpr Duration kSpreadOfRetries = std::chrono::milliseconds(20);
 
 // A repair's first SMPs queue behind no more than these, and its later ones behind one.
 std::size_t most_watch_smps(bool is_sweeping) { return is_sweeping ? 1 : 32; }
@@ -51,7 +52,11 @@ class Watch::Round {
       const auto path = inventory_.path_to(ref);
       if (!path || (beyond && path->hops() == wire::DirectedPath::kMaxHops)) continue;
       if (beyond) {
-        retry_link(ref, look);
+        // Tries that start together stay together, and a short queue would drop the same one each
+        // time.
+        const std::uint64_t chance = mix_bits(mix_bits(look) + subnet_->topology->index_of(ref));
+        courier.after(Duration(chance % kSpreadOfRetries.count()),
+                      [=, this] { retry_link(ref, look); });
         continue;
       }
       courier.get<wire::NodeInfo>(discover::agent_of(inventory_, ref), 0,
