@@ -252,8 +252,9 @@ void Survey::on_port_info(PortRef ref, const Path& path, const wire::PortInfo& i
   const bool unsure = port.link_trouble == Trouble::none
                           ? !steady || !port.seen
                           : changed || port.link_trouble == Trouble::duplicate;
-  // A node that is still booting must not hold up the repair of something else.
-  const bool is_hasty = changed && !doubted && !everything_;
+  // A node that is still booting must not hold up the repair of something else. A link that is past
+  // Init leads to none, and would be reset if its far end were taken for silent.
+  const bool is_hasty = changed && info.state() == PortState::init && !doubted && !everything_;
   // A running port is not the far end of a link that has yet to be activated.
   const bool is_misclaimed = port.is_active() && port.seen && !port.probed &&
                              inventory_.port(port.seen).info.state() == PortState::init;
