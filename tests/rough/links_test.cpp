@@ -237,6 +237,23 @@ TEST(SplitPorts, WhoseOtherHalfIsUnusedAreKnownByTheWidthsThatTheySupport) {
   }
 }
 
+TEST(SplitPorts, AreNotExpectedToUseAllFourLanesOfTheirAdapters) {
+  fabric::TopologyBuilder builder;
+  const fabric::NodeIndex edge =
+      builder.add_node({.type = wire::NodeType::switch_node, .port_count = 81, .guid = Guid(1)});
+  for (const PortNumber port : {1, 2, 3, 5, 7}) {
+    const fabric::NodeIndex host = builder.add_node(
+        {.type = wire::NodeType::adapter, .port_count = 1, .guid = Guid(8 * port)});
+    builder.connect({edge, port}, {host, 1}, wire::parse_link_rate("4xHDR").value());
+  }
+  RoughSite site(std::move(builder).build());
+  for (const PortNumber port : {1, 2})
+    site.network.degrade({edge, port}, wire::parse_link_rate("2xHDR").value());
+  site.run_manager();
+  EXPECT_TRUE(site.is_up_without_fault());
+  EXPECT_THAT(site.findings(), IsEmpty());
+}
+
 TEST(DisabledPorts, AreNamedAsSuch) {
   RoughSite site;
   site.run_manager();

@@ -304,7 +304,8 @@ TEST(WholeSystem, StillPassesItsRarestRoughCases) {
       {32004253, "a manager that starts while the trunks around it are training"},
       {32021287, "a host whose probes a queue of one drops behind those of a silent host"},
       {32039319, "a candidate that takes a twin for the host of another candidate"},
-      {33004927, "a probe that is dropped by the busy switch of another master"}};
+      {33004927, "a probe that is dropped by the busy switch of another master"},
+      {34008978, "a switch that is Armed in a survey, and that traffic activates"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false, true).play(), "") << story;
 }
 

@@ -20,9 +20,13 @@ bool Inventory::answers(PortRef ref) const {
 }
 
 bool Inventory::is_idle(NodeIndex node) const {
-  const auto cabled = std::span(nodes[node].ports).subspan(1);
-  return std::ranges::any_of(cabled, &PortRecord::is_up) &&
-         std::ranges::none_of(cabled, &PortRecord::is_active);
+  // The first packet from an Active neighbour activates an Armed port.
+  const auto takes_packets = [this](PortRef end) {
+    return port(end).is_active() || (port(end).info.state() == wire::PortState::armed &&
+                                     peer(end) && port(peer(end)).is_active());
+  };
+  return std::ranges::any_of(std::span(nodes[node].ports).subspan(1), &PortRecord::is_up) &&
+         std::ranges::none_of(sockets(node), takes_packets);
 }
 
 }  // namespace weft::fabric
