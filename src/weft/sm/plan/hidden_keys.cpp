@@ -55,8 +55,10 @@ std::vector<PortRef> find_inlets_apart(const PlanInput& input, const Plan& plan)
   const bool is_blank = !start || input.snapshot.inventory.is_idle(start.node);
   std::vector<PortRef> apart;
   std::ranges::copy_if(plan.inlets, std::back_inserter(apart), [&](PortRef inlet) {
-    if (input.previous != nullptr)
-      return !input.previous->manages(Place(found.node(inlet.node).guid, 0));
+    if (input.previous != nullptr) {
+      return !input.previous->manages(Place(found.node(inlet.node).guid, 0)) ||
+             input.previous->inlets_apart.contains(place_of(found, inlet));
+    }
     return !is_blank && islands.island_of(inlet) != islands.island_of(start);
   });
   return apart;
@@ -77,8 +79,12 @@ void cut_inlets_to_removed_keys(const PlanInput& input, const HiddenRegions& hid
     if (removed.is_unknown() || hides_removed_key(input, removed, hidden.beyond(inlet)))
       cut.insert(inlet);
   }
-  if (!removed.is_open())
-    std::ranges::copy(find_inlets_apart(input, plan), std::inserter(cut, cut.end()));
+  if (!removed.is_open()) {
+    for (const PortRef inlet : find_inlets_apart(input, plan)) {
+      cut.insert(inlet);
+      plan.inlets_apart.insert(place_of(input.snapshot.topology, inlet));
+    }
+  }
   if (cut.empty()) return;
 
   const std::set<PortRef> host_inlets = find_host_inlets(input, hidden);

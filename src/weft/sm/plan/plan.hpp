@@ -79,6 +79,8 @@ struct Plan {
   bool breaks_order = false;
   /// The switch ports that go on carrying traffic to nodes which have never answered.
   std::vector<PortRef> inlets;
+  /// Those that it cuts off for having been out of reach. If its sweep halts first, the next must.
+  std::set<Place> inlets_apart;
   /// The inlets of each such node that passes no routes on to others: a host, or a leaf switch.
   std::vector<std::vector<PortRef>> hidden_leaves;
   std::vector<routing::HiddenLid> hidden;
