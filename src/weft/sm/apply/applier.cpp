@@ -43,6 +43,9 @@ Applier::Applier(Context& context, discover::Courier& courier, Inventory& invent
   assert(job_.plan.topology->nodes().size() == inventory.nodes.size());
   assert(!job_.plan.lost_trunks || master_.completed_plan);
   job_.focus = choose_focus(job_);
+  for (const NodeIndex node : job_.plan.changed.switches) {
+    if (inventory.is_idle(node)) job_.idle_switches.insert(node);
+  }
   job_.in_doubt =
       std::ranges::count(context.faults.open(), Fault::Topic::policy, &Fault::topic) == 0
           ? job_.plan.changed

@@ -47,6 +47,8 @@ struct Programming {
   fabric::Extent focus;
   /// The nodes that may not hold what the policy gives them, once this plan is written.
   fabric::Extent in_doubt;
+  /// The switches that the transition took for idle, which arming their ports must not change.
+  std::set<NodeIndex> idle_switches;
   bool has_held_back_keys = false;
   bool has_met_other_lanes = false;
   /// A device has refused something that the reconcilers counted on.
@@ -66,6 +68,9 @@ struct Programming {
 
   /// Whether a port is in the plan, answers, and has not failed.
   bool can_write(PortRef ref) const;
+  bool is_idle(NodeIndex node) const {
+    return idle_switches.contains(node) || inventory.is_idle(node);
+  }
   wire::DirectedPath path_to(PortRef ref) const { return *inventory.path_to(ref); }
   mad::SmpTarget agent_of(PortRef ref) const { return discover::agent_of(inventory, ref); }
 

@@ -277,8 +277,7 @@ void confirm_last_hops(Programming& job, const routing::WriteSchedule& schedule)
 void clear_above_tops(Programming& job) {
   job.courier.for_each_of(job.plan.changed.switches, [&job](NodeIndex node) {
     const Lid top = job.tables.of(job.topology().node(node).guid).top();
-    if (top < job.plan.routes->tables.top_lid() && job.can_write({node, 0}) &&
-        !job.inventory.is_idle(node))
+    if (top < job.plan.routes->tables.top_lid() && job.can_write({node, 0}) && !job.is_idle(node))
       clear_above_top(job, node);
   });
 }
@@ -297,7 +296,7 @@ void write_blocks(Programming& job, std::span<const routing::BlockWrite> writes)
 
 void program_idle_tables(Programming& job) {
   write_differences(job, job.plan.changed.switches,
-                    [&job](NodeIndex node) { return job.inventory.is_idle(node); });
+                    [&job](NodeIndex node) { return job.is_idle(node); });
 }
 
 void program_remaining_blocks(Programming& job) {
