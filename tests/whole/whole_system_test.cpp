@@ -299,6 +299,7 @@ TEST(WholeSystem, StillPassesItsRarestRoughCases) {
   const std::map<std::uint64_t, std::string_view> cases{
       {34019864, "a silent host that missed a reload, and a sweep that halts before it is cut off"},
       {35004404, "a switch that reboots after the survey has read its neighbour"},
+      {36007797, "a master that activates a host and stops, within a candidate's survey"},
       {31000703, "a standby's answer behind its own poll, in a queue of one"},
       {31001575, "a handover that is sent again, since its answer was dropped"},
       {31007159, "two islands that have each given one LID to a new port"},
