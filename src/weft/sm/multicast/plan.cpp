@@ -76,9 +76,11 @@ fabric::Audiences audiences_of(const fabric::MulticastGroups& groups, const Plan
   return audiences;
 }
 
-/// A hidden leaf keeps its branch. Any other hidden switch might pass packets on unseen.
-void add_hidden_receivers(const Plan& plan, const MulticastTrees& present,
+/// A hidden leaf keeps its branch, unless it has another that leads back into sight. Any other
+/// hidden switch might pass packets on unseen.
+void add_hidden_receivers(const MulticastInput& input, const MulticastTrees& present,
                           fabric::Audiences& audiences) {
+  const Plan& plan = *input.plan;
   for (const std::vector<PortRef>& inlets : plan.hidden_leaves) {
     for (auto& [mlid, audience] : audiences) {
       const auto tree = present.find(mlid);
@@ -86,7 +88,9 @@ void add_hidden_receivers(const Plan& plan, const MulticastTrees& present,
         return std::ranges::binary_search(tree->second, inlet);
       };
       if (tree == present.end() || std::ranges::count_if(inlets, is_branch) != 1) continue;
-      audience.receivers.push_back(*std::ranges::find_if(inlets, is_branch));
+      const PortRef branch = *std::ranges::find_if(inlets, is_branch);
+      if (input.passages.contains({mlid, place_of(*plan.topology, branch)})) continue;
+      audience.receivers.push_back(branch);
       sort_ports(audience.receivers);
     }
   }
@@ -183,6 +187,18 @@ Fault describe_cut(const verify::MulticastVerdict& verdict, const Topology& topo
 
 }  // namespace
 
+void add_passages(const Topology& topology, NodeIndex node, const MulticastView& view,
+                  Passages& passages) {
+  MulticastTrees trees;
+  view.possible().add_to(trees, node);
+  for (auto& [mlid, ports] : trees) {
+    std::erase_if(ports, [&](PortRef port) { return !topology.is_trunk(port); });
+    if (ports.size() < 2) continue;
+    for (const PortRef port : ports)
+      passages.emplace(mlid, place_of(topology, topology.port(port).peer));
+  }
+}
+
 fabric::MulticastGroups running_groups(const MulticastInput& input) {
   const Topology& topology = *input.plan->topology;
   fabric::MulticastGroups groups;
@@ -214,7 +230,7 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
   const Plan& plan = *input.plan;
   const MulticastTrees present = present_trees(input);
   fabric::Audiences audiences = audiences_of(groups, plan);
-  add_hidden_receivers(plan, present, audiences);
+  add_hidden_receivers(input, present, audiences);
   std::optional<Topology> backbone;
   if (!plan.routes->lanes.empty()) backbone = routing::backbone_cabling(*plan.topology);
   const Topology& cabling = backbone ? *backbone : *plan.topology;

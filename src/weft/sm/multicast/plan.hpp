@@ -12,6 +12,10 @@
 
 namespace weft::sm {
 
+/// The MLIDs that a hidden switch is known to pass on to other switches, each with the ports that
+/// lead there.
+using Passages = std::set<std::pair<Lid, Place>>;
+
 struct MulticastInput {
   std::shared_ptr<const Plan> plan;
   /// Null while the plan's routes are not in the switches. Bits may then only be cleared.
@@ -22,6 +26,7 @@ struct MulticastInput {
   /// Sorted. They lose their bits before they are activated: the old routes were never verified
   /// beside branches that cross them.
   std::vector<PortRef> idle_trunks;
+  Passages passages;
 };
 
 struct MulticastWrite {
@@ -41,6 +46,10 @@ struct MulticastChange {
   /// A silent switch whose multicast table would close a credit loop with the plan's new routes.
   std::optional<Guid> obstacle;
 };
+
+/// Adds those of a switch that has gone out of sight, from the topology in which it was last seen.
+void add_passages(const Topology& topology, NodeIndex node, const MulticastView& view,
+                  Passages& passages);
 
 /// The trees in the switches, as groups without an MGID. Switches where a branch ends are senders.
 fabric::MulticastGroups running_groups(const MulticastInput& input);

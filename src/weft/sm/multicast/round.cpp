@@ -254,7 +254,8 @@ MulticastInput MulticastProgrammer::input() const {
   MulticastInput input{.plan = scene.plan,
                        .subnet = scene.subnet,
                        .writable = round_->writable,
-                       .idle_trunks = scene.idle_trunks};
+                       .idle_trunks = scene.idle_trunks,
+                       .passages = scene.passages};
   for (const Target& target : scene.targets) {
     input.views.push_back(target.state ? target.state->view : nullptr);
   }
