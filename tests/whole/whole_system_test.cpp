@@ -292,7 +292,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {17005773, "an Armed end of a trunk that traffic activates after the survey"},
       {17009996, "a route that is mended over entries which are about to be cleared"},
       {30021551, "a running switch that returns in place of a twin which was set up once"},
-      {37001792, "a silent leaf with two multicast branches that goes out of sight"}};
+      {37001792, "a silent leaf with two multicast branches that goes out of sight"},
+      {38013384, "a silent host on a cable that is remembered to lead to a silent switch"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
 

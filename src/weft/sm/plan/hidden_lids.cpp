@@ -37,7 +37,7 @@ class Whereabouts {
       return input_.snapshot.inventory.is_idle(node) || leaves_sight(node, lid);
     };
     if (std::ranges::all_of(topology_.switches(), leaves_sight_unless_idle))
-      return last_exits(lid, exits);
+      return last_exits(lid, exits, static_cast<bool>(home));
     // A host that has moved may be behind an exit, while a stale table still has its old socket.
     const bool only_passes = home && !seen_out_of_sight_.contains(port) &&
                              std::ranges::includes(hidden_.shared_inlets(), exits);
@@ -65,15 +65,17 @@ class Whereabouts {
   /// With two hidden spines, a route may enter one, come out again, and stay behind the other. Or
   /// it may go on from one hidden switch to another, and wait there behind packets that are on
   /// their way back into sight. Either could close a credit loop with new routes.
-  std::vector<PortRef> last_exits(Lid lid, const std::vector<PortRef>& exits) {
+  /// A host that `has_moved` may be on a cable that the ledger takes for a switch's.
+  std::vector<PortRef> last_exits(Lid lid, const std::vector<PortRef>& exits, bool has_moved) {
     std::vector<PortRef> last = exits;
     std::erase_if(last, [&](PortRef exit) {
       const Guid node = hidden_.beyond(exit);
       if (hidden_.leads_across(node)) return true;
-      if (!hidden_.is_transit(exit)) return false;
+      const bool is_in_doubt = has_moved && hidden_.is_switch(node);
+      if (!hidden_.is_transit(exit) && !is_in_doubt) return false;
       // No route turns back, so it cannot come out at a port that is itself an exit.
-      return node ? exits_into(node, lid, {exit}).empty()
-                  : !std::ranges::includes(exits, hidden_.inlets().at(node));
+      return node && !is_in_doubt ? exits_into(node, lid, {exit}).empty()
+                                  : !std::ranges::includes(exits, hidden_.inlets().at(node));
     });
     return last;
   }
