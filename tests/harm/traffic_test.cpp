@@ -83,6 +83,40 @@ TEST(SilentSwitches, KeepTheirTrafficThroughRepairsRestartsAndFailovers) {
   }
 }
 
+TEST(SilentSwitches, AnyLeafKeepsItsMulticastAcrossARestart) {
+  for (std::size_t leaf = 1; leaf < 4; ++leaf) {
+    SCOPED_TRACE(leaf);
+    Site site("fat-tree:radix=8,leaves=4");
+    sim::LinuxHosts kernels(site.network);
+    kernels.start();
+    site.start();
+    site.clock.run_for(30s);
+    const Lid broadcast =
+        site.host.groups().find_group(policy::broadcast_mgid(kDefaultPartition))->mlid();
+    site.network.silence(site.node(fmt::format("leaf{}", leaf)));
+    site.host.kill();
+    site.host.start();
+    site.clock.run_for(1min);
+    EXPECT_THAT(reached_by(site.network, site.hosts[1], broadcast, kDefaultPartition),
+                testing::Contains(site.hosts[4 * leaf]));
+    EXPECT_EQ(site.host.log.count("Multicast"), 0U);
+  }
+}
+
+TEST(SilentSwitches, OneThatMayPassMulticastOnGetsNoneAfterARestartAndIsNamed) {
+  Site site("torus:dims=5,hosts=1");
+  sim::LinuxHosts kernels(site.network);
+  kernels.start();
+  site.start();
+  site.clock.run_for(30s);
+  const NodeIndex silent = site.topology.port(site.hosts[1]).peer.node;
+  site.network.silence(silent);
+  site.host.kill();
+  site.host.start();
+  site.clock.run_for(1min);
+  EXPECT_EQ(site.host.log.count("Multicast is kept from the hosts beyond"), 1U);
+}
+
 TEST(SilentSwitches, OneThatLosesSomeSmpsFaresNoWorse) {
   Site site;
   site.start();

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "../../fuzz/reply_trial.hpp"
+#include "weft/wire/adaptive.hpp"
 #include "whole/environment.hpp"
 
 namespace weft::fuzz {
@@ -65,6 +66,28 @@ TEST(LyingDevice, WhosePortsFailByTurnsIsLeftOut) {
 TEST(LyingDevice, ThatShowsOtherRoutesDoesNotHoldUpTheEndOfAdaptiveRouting) {
   const Lie lie{wire::LinearForwardingTable::kId, {.offset = 64, .width = 8}, 1, flip, to_gets};
   EXPECT_TRUE(is_survived({Device::leaf2, {lie}, {Event::take_over}}));
+}
+
+TEST(LyingDevice, ThatClaimsTheGuidOfAHostDoesNotMakeItsLinkSeemToFlap) {
+  const Lie claim{NodeInfo::kId, NodeInfo::Fields::port_guid,
+                  guid_of(index_of(Device::host1), 1).value, replace, to_gets};
+  const Lie busy{
+      wire::PrivateLftInfo::kId, wire::Smp::Fields::smp_status, 0x7FFF, replace, to_gets, true};
+  ReplyTrial trial({Device::spine0, {claim, busy}, {Event::take_over}});
+  EXPECT_EQ(trial.run(), "") << trial.story();
+  EXPECT_EQ(trial.site.host.log.count("to host1 went down"), 0U) << trial.story();
+}
+
+TEST(LyingDevice, WhoseTrunkShowsNoKnownStateDoesNotHoldUpARestart) {
+  const Lie lie{.attribute = PortInfo::kId,
+                .field = PortInfo::Fields::state,
+                .value = 9,
+                .modifier = 2,
+                .skips = 6};
+  ReplyTrial trial(
+      {Device::spine0, {lie}, {Event::full_sweep, Event::full_sweep, Event::restart_manager}});
+  EXPECT_EQ(trial.run(), "") << trial.story();
+  EXPECT_EQ(trial.site.host.log.count("another manager"), 0U) << trial.story();
 }
 
 TEST(LyingDevice, ThatHidesItsMasterHasNotRebooted) {

@@ -293,7 +293,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {17009996, "a route that is mended over entries which are about to be cleared"},
       {30021551, "a running switch that returns in place of a twin which was set up once"},
       {37001792, "a silent leaf with two multicast branches that goes out of sight"},
-      {38013384, "a silent host on a cable that is remembered to lead to a silent switch"}};
+      {38013384, "a silent host on a cable that is remembered to lead to a silent switch"},
+      {39040297, "a switch that is unplugged while its twin is cabled elsewhere"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
 
@@ -302,6 +303,9 @@ TEST(WholeSystem, StillPassesItsRarestRoughCases) {
       {34019864, "a silent host that missed a reload, and a sweep that halts before it is cut off"},
       {35004404, "a switch that reboots after the survey has read its neighbour"},
       {36007797, "a master that activates a host and stops, within a candidate's survey"},
+      {40004230, "a hidden switch with one cable that the ledger has never seen"},
+      {40009241, "a hidden switch that passes a tree on, by a cable that the ledger lacks"},
+      {40005071, "a standby with old files whose own host is down at the takeover"},
       {31000703, "a standby's answer behind its own poll, in a queue of one"},
       {31001575, "a handover that is sent again, since its answer was dropped"},
       {31007159, "two islands that have each given one LID to a new port"},

@@ -150,9 +150,22 @@ bool has_event_of_its_own(FindingKind kind) {
          kind == FindingKind::restart_needed || kind == FindingKind::reload_failed;
 }
 
+/// A switch that turns up on another cable may be another one with the same GUID. So the hosts
+/// that it lacks are not taken to be booting.
+bool has_moved(const Chart& before, const Chart& now, Guid guid) {
+  const PortRef was = before.find({guid, 0});
+  return was && std::ranges::any_of(before.topology.sockets(was.node), [&](PortRef old_end) {
+           const PortRef end = now.find(before.place_of(old_end));
+           return end && before.topology.is_trunk(old_end) && now.topology.port(end).peer &&
+                  now.place_of(now.topology.port(end).peer) !=
+                      before.place_of(before.topology.port(old_end).peer);
+         });
+}
+
 /// Gives each finding its age, and makes events of those that open, worsen or clear.
 void follow_findings(std::vector<Finding>& findings, const View::Findings& before,
-                     const Ingredients& from, Composer::Relapses& relapses, Composer::Work& work) {
+                     const Chart& earlier_chart, const Ingredients& from,
+                     Composer::Relapses& relapses, Composer::Work& work) {
   const double wall_time = from.wall_time;
   /// Returns whether it also belongs in the log.
   const auto announce = [&](const Finding& finding, Gravity gravity, const std::string& text) {
@@ -167,8 +180,12 @@ void follow_findings(std::vector<Finding>& findings, const View::Findings& befor
     finding.since = known ? known.mapped()->since : wall_time;
     if (finding.kind == FindingKind::host_down) {
       const double age = wall_time - finding.since;
+      const bool is_no_boot =
+          age >= kSecondsOfBoot ||
+          (known ? known.mapped()->gravity == Gravity::warning
+                 : has_moved(earlier_chart, *work.view.chart, finding.where.place.first));
       finding.gravity =
-          age >= kSecondsOfBoot && age < kSecondsUntilHostIsOff ? Gravity::warning : Gravity::note;
+          is_no_boot && age < kSecondsUntilHostIsOff ? Gravity::warning : Gravity::note;
     }
     if (known && known.mapped()->gravity >= finding.gravity) continue;
     const std::string text = finding.text + " " + finding.remedy;
@@ -296,6 +313,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   std::ranges::copy_if(from.remarks, std::back_inserter(work.events), [&](const Event& remark) {
     return std::ranges::count(standing.faults, remark.text, &Fault::line) == 0;
   });
+  const std::shared_ptr<const Chart> earlier_chart = last_chart_;
   if (from.redraw || from.forget || view.subnet != previous.subnet ||
       view.drained != previous.drained) {
     redraw(from, previous, work);
@@ -311,7 +329,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   append(findings, from.violations.judge(chart, from.now, from.excuses->managers));
   append(findings, judge_reload(view.reload));
   append(findings, judge_unmanaged_ports(from.unmanaged_ports, view));
-  follow_findings(findings, findings_before(previous, view), from, relapses_, work);
+  follow_findings(findings, findings_before(previous, view), *earlier_chart, from, relapses_, work);
   std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);
   view.findings = std::make_shared<const View::Findings>(std::move(findings));
   if (view.subnet) last_findings_ = view.findings;

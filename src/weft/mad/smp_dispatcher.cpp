@@ -139,7 +139,8 @@ std::vector<wire::DirectedPath> SmpDispatcher::paths_silent_since(TimePoint time
   std::vector<wire::DirectedPath> paths;
   for (const Requests* requests : {&overdue_, &in_window_}) {
     for (const Request& request : *requests) {
-      if (request.is_directed() && !request.is_quick_try && request.sent <= time)
+      const bool may_be_lost = request.is_quick_try && request.quick_tries < kUsualQuickTries;
+      if (request.is_directed() && !may_be_lost && request.sent <= time)
         paths.push_back(std::get<wire::DirectedPath>(request.target.route));
     }
   }
@@ -259,18 +260,21 @@ unsigned SmpDispatcher::tries_for(const Request& request) const {
 
 /// Where SMPs are being lost, a request first gets a few tries that wait only as long as its
 /// attribute usually takes. They are extra, and together no longer than one timeout. Where answers
-/// have needed more tries than those, silence proves less, and it gets three times as many as they.
+/// have needed more tries than those, silence proves less, and it gets three times as many as they,
+/// unless it is hasty.
 std::optional<Duration> SmpDispatcher::quick_timeout_for(const Request& request) const {
   const TimePoint now = scheduler_.now();
   if (!window_.expects_losses(now) || request.tries_spent != 0 ||
       timeout_for(request) != options_.timeout || options_.retries == 0)
     return std::nullopt;
   const Duration usual = round_trips_.late_after(request.attribute, request.method);
-  const int factor = 1 << request.quick_tries % kUsualQuickTries;
-  if (request.quick_tries < kUsualQuickTries && usual <= options_.timeout / (2 * factor))
-    return usual * factor;
+  if (request.quick_tries < kUsualQuickTries) {
+    const int factor = 1 << request.quick_tries;
+    if (usual <= options_.timeout / (2 * factor)) return usual * factor;
+  }
   const unsigned needed = window_.most_tries(now);
-  if (needed <= kUsualQuickTries || request.quick_tries >= std::min(3 * needed, kMostQuickTries))
+  if (request.target.is_hasty || needed <= kUsualQuickTries ||
+      request.quick_tries >= std::min(3 * needed, kMostQuickTries))
     return std::nullopt;
   return std::min(usual, options_.timeout);
 }

@@ -243,11 +243,14 @@ void confirm_switches(Programming& job) {
 
 void confirm_lost_trunks(Programming& job, const CableLedger& cables) {
   for (const PortRef end : job.topology().switch_sockets()) {
-    if (job.inventory.port(end).is_up() || !job.can_write({end.node, 0})) continue;
+    const fabric::PortRecord& port = job.inventory.port(end);
+    if (!port.read || port.is_up() || !job.can_write({end.node, 0})) continue;
     const Place place = fabric::place_of(job.topology(), end);
     if (!cables.switches().contains(cables.far_end(place))) continue;
     job.courier.get<wire::PortInfo>(job.agent_of(end), end.number, [&job, end](const auto& reply) {
-      if (!reply || reply->state() <= wire::PortState::init) return;
+      if (!reply || reply->state() < wire::PortState::armed ||
+          reply->state() > wire::PortState::active)
+        return;
       job.changed.everything = true;
       job.fail(end, "its link", "another manager keeps activating it");
     });

@@ -35,10 +35,6 @@ std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
   return masters;
 }
 
-bool names_other_master(const std::set<Lid>& masters, const Inventory& inventory) {
-  return masters.size() > masters.count(inventory.port(inventory.local).info.lid());
-}
-
 bool has_waiting_link(const discover::Snapshot& snapshot) {
   return std::ranges::any_of(snapshot.topology.switch_sockets(), [&](PortRef end) {
     return snapshot.inventory.port(end).is_up() && !snapshot.inventory.port(end).is_active();
@@ -70,12 +66,12 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
   introductions_.emplace(client_);
   note_own_key(inventory);
   const std::set<Lid> masters = list_named_masters(*snapshot);
+  has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
   // A master that stopped during the survey is no peer, but may have activated links after they
   // were read.
   bool may_have_been_written = state_ != wire::SmState::master &&
-                               names_other_master(masters, inventory) &&
+                               masters.size() > (has_ports_ ? 1U : 0U) &&
                                has_waiting_link(*snapshot);
-  has_ports_ = masters.contains(inventory.port(inventory.local).info.lid());
   for (const PortRef ref : topology.endports()) {
     const fabric::PortRecord& port = inventory.port(ref);
     if (ref == inventory.local || !port.info.has(wire::capability::kIsSm) ||

@@ -77,23 +77,28 @@ fabric::Audiences audiences_of(const fabric::MulticastGroups& groups, const Plan
 }
 
 /// A hidden leaf keeps its branch, unless it has another that leads back into sight. Any other
-/// hidden switch might pass packets on unseen.
-void add_hidden_receivers(const MulticastInput& input, const MulticastTrees& present,
-                          fabric::Audiences& audiences) {
+/// hidden switch might pass packets on unseen. Returns an inlet to hosts that go without, if any.
+/// `forks` are branches that have had another beside them, which may since have been cleared.
+PortRef add_hidden_receivers(const MulticastInput& input, const MulticastTrees& present,
+                             Passages& forks, fabric::Audiences& audiences) {
   const Plan& plan = *input.plan;
+  keep_only_inlets(plan, forks);
   for (const std::vector<PortRef>& inlets : plan.hidden_leaves) {
     for (auto& [mlid, audience] : audiences) {
       const auto tree = present.find(mlid);
-      const auto is_branch = [&](PortRef inlet) {
-        return std::ranges::binary_search(tree->second, inlet);
-      };
-      if (tree == present.end() || std::ranges::count_if(inlets, is_branch) != 1) continue;
-      const PortRef branch = *std::ranges::find_if(inlets, is_branch);
-      if (input.passages.contains({mlid, place_of(*plan.topology, branch)})) continue;
-      audience.receivers.push_back(branch);
-      sort_ports(audience.receivers);
+      if (tree == present.end()) continue;
+      std::vector<PortRef> branches;
+      std::ranges::set_intersection(inlets, tree->second, std::back_inserter(branches));
+      for (const PortRef branch : branches) {
+        const Passages::value_type passage{mlid, place_of(*plan.topology, branch)};
+        if (branches.size() > 1 || input.passages.contains(passage)) forks.insert(passage);
+        if (forks.contains(passage)) continue;
+        audience.receivers.push_back(branch);
+        sort_ports(audience.receivers);
+      }
     }
   }
+  return forks.empty() ? plan.inlet_without_multicast : plan.topology->find(forks.begin()->second);
 }
 
 /// `cabling` is what the trees may use.
@@ -185,7 +190,20 @@ Fault describe_cut(const verify::MulticastVerdict& verdict, const Topology& topo
       fabric::place_of(topology, port)};
 }
 
+Fault describe_hidden_cut(const Topology& topology, PortRef inlet) {
+  return {fmt::format("Multicast is kept from the hosts beyond {}: a switch there does not answer, "
+                      "and might send it back in a loop.",
+                      topology.name(inlet)),
+          "It returns when that switch answers.", fabric::place_of(topology, inlet)};
+}
+
 }  // namespace
+
+void keep_only_inlets(const Plan& plan, Passages& passages) {
+  std::erase_if(passages, [&](const auto& passage) {
+    return !std::ranges::binary_search(plan.inlets, plan.topology->find(passage.second));
+  });
+}
 
 void add_passages(const Topology& topology, NodeIndex node, const MulticastView& view,
                   Passages& passages) {
@@ -230,7 +248,7 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
   const Plan& plan = *input.plan;
   const MulticastTrees present = present_trees(input);
   fabric::Audiences audiences = audiences_of(groups, plan);
-  add_hidden_receivers(input, present, audiences);
+  const PortRef unserved = add_hidden_receivers(input, present, forks_, audiences);
   std::optional<Topology> backbone;
   if (!plan.routes->lanes.empty()) backbone = routing::backbone_cabling(*plan.topology);
   const Topology& cabling = backbone ? *backbone : *plan.topology;
@@ -246,8 +264,10 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
     return {.clearings = writes_for(input, trees).clearings,
             .obstacle = find_obstacle(plan, trees)};
   }
-  return trees.empty() ? writes_for(input, trees)
-                       : plan_safely(input, std::move(trees), present, audiences);
+  if (trees.empty()) return writes_for(input, trees);
+  MulticastChange change = plan_safely(input, std::move(trees), present, audiences);
+  if (unserved) change.faults.push_back(describe_hidden_cut(*plan.topology, unserved));
+  return change;
 }
 
 const verify::MulticastVerifier& MulticastPlanner::verifier_for(const Plan& plan) {

@@ -51,10 +51,14 @@ struct MulticastChange {
 void add_passages(const Topology& topology, NodeIndex node, const MulticastView& view,
                   Passages& passages);
 
+/// Drops those of switches that are in sight again.
+void keep_only_inlets(const Plan& plan, Passages& passages);
+
 /// The trees in the switches, as groups without an MGID. Switches where a branch ends are senders.
 fabric::MulticastGroups running_groups(const MulticastInput& input);
 
-/// Plans and verifies. It remembers only what it has read of the last unicast routes.
+/// Plans and verifies. It remembers only what it has read of the last unicast routes, and which
+/// hidden leaves have had two branches of one tree.
 class MulticastPlanner {
  public:
   MulticastChange plan(const MulticastInput& input, const fabric::MulticastGroups& groups);
@@ -67,6 +71,7 @@ class MulticastPlanner {
   const verify::MulticastVerifier& verifier_for(const Plan& plan);
   std::optional<Guid> find_obstacle(const Plan& plan, const fabric::MulticastTrees& trees);
 
+  Passages forks_;
   std::weak_ptr<const routing::Routes> verified_routes_;
   std::vector<PortRef> verified_links_;  // beside those of the routes
   std::unique_ptr<verify::MulticastVerifier> verifier_;

@@ -170,9 +170,7 @@ Passages MulticastProgrammer::passages_for(const Plan& plan) const {
     if (state && !plan.topology->find(before.node(node).guid))
       add_passages(before, node, *state->view, passages);
   }
-  std::erase_if(passages, [&](const auto& passage) {
-    return !std::ranges::binary_search(plan.inlets, plan.topology->find(passage.second));
-  });
+  keep_only_inlets(plan, passages);
   return passages;
 }
 

@@ -149,10 +149,14 @@ bool is_other_than_host(const PlanInput& input, const HiddenRegions& hidden, Por
          (lid != input.lids.known().end() && table.output_port(lid->second) != inlet.number);
 }
 
-std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input, HiddenRegions hidden) {
-  const auto is_host = [&](Guid end) { return end && !hidden.is_switch(end); };
+std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
+                                                     HiddenRegions& hidden) {
   const auto is_belied = [&](PortRef inlet) { return is_other_than_host(input, hidden, inlet); };
-  const auto is_transit = [&](PortRef inlet) { return hidden.is_transit(inlet); };
+  const auto is_transit = [&](PortRef inlet) {
+    // A switch that can be written to loses its routes that only pass through.
+    return input.snapshot.inventory.answers(inlet) ? hidden.is_transit_to_hosts(inlet)
+                                                   : hidden.is_transit(inlet);
+  };
   const auto master_at = [&](PortRef inlet) {
     return input.snapshot.inventory.port({inlet.node, 0}).info.master_sm_lid();
   };
@@ -170,14 +174,30 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input, Hid
     if (is_misplaced || !had_one_master || std::ranges::any_of(inlets, is_transit)) continue;
     // A spine that no route passes any more is still no leaf: its MFT passes packets on.
     if (!hidden.is_switch(node) ||
-        (hidden.region_of(node).switches.size() == 1 &&
-         std::ranges::any_of(std::span(input.cables.switches().at(node)).subspan(1), is_host)))
+        (hidden.region_of(node).switches.size() == 1 && hidden.has_hosts(node)))
       leaves.push_back(inlets);
   }
   std::erase_if(leaves, [&](const std::vector<PortRef>& inlets) {
-    return has_moved_cable && hidden.is_switch(hidden.beyond(inlets.front()));
+    const Guid node = hidden.beyond(inlets.front());
+    if (node) return has_moved_cable && hidden.is_switch(node);
+    // A cable that was never seen may lead to a switch that other inlets are known to reach.
+    const auto is_shared = [&](PortRef inlet) { return hidden.shared_inlets().contains(inlet); };
+    return std::ranges::any_of(inlets, is_shared) &&
+           !std::ranges::includes(inlets, hidden.shared_inlets());
   });
   return leaves;
+}
+
+/// One that leads to hosts which get no multicast, if there is any.
+PortRef find_inlet_without_multicast(HiddenRegions& hidden, const Plan& plan) {
+  const auto has_hosts = [&](Guid node) { return hidden.has_hosts(node); };
+  for (const auto& [node, inlets] : hidden.inlets()) {
+    if (std::ranges::count(plan.hidden_leaves, inlets) == 0 &&
+        (!hidden.is_switch(node) ||
+         std::ranges::any_of(hidden.region_of(node).switches, has_hosts)))
+      return inlets.front();
+  }
+  return {};
 }
 
 }  // namespace
@@ -192,7 +212,9 @@ void find_hidden_lids(const PlanInput& input, bool drops_unsure, Plan& plan) {
   list_hidden_lids(input, hidden, drops_unsure, plan);
   if (!plan.hidden_cut.empty()) plan.cuts.push_back(plan.hidden_cut);
   cut_inlets_to_removed_keys(input, hidden, plan);
-  plan.hidden_leaves = list_hidden_leaves(input, {input, plan.inlets});
+  HiddenRegions remaining(input, plan.inlets);
+  plan.hidden_leaves = list_hidden_leaves(input, remaining);
+  plan.inlet_without_multicast = find_inlet_without_multicast(remaining, plan);
 }
 
 }  // namespace weft::sm

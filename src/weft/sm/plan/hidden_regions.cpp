@@ -7,25 +7,31 @@ namespace weft::sm {
 HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> inlets)
     : input_(input) {
   const Topology& topology = input.snapshot.topology;
-  std::vector<bool> is_in_sight(kLastUnicastLid.value + 1);
+  enum class Holder : std::uint8_t { out_of_sight, switch_in_sight, host_in_sight };
+  std::vector<Holder> holders(kLastUnicastLid.value + 1);
   for (const PortRef endport : topology.endports()) {
     const fabric::Port& port = topology.port(endport);
     // A port that is not running may still hold a LID that has since gone to a hidden one.
     const Guid holder = input.lids.holder_of(port.lid, input.settings.lmc);
     if (holder && holder != port.guid && !input.snapshot.inventory.carries_traffic(endport))
       continue;
-    std::fill_n(is_in_sight.begin() + port.lid.value, 1U << port.lmc, true);
+    std::fill_n(holders.begin() + port.lid.value, 1U << port.lmc,
+                endport.number == 0 ? Holder::switch_in_sight : Holder::host_in_sight);
   }
   for (const PortRef inlet : inlets) {
     const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
     // A switch that fell silent during a write may still hold the entries that were to go.
-    if (!table.is_wholly_known()) transits_.insert(inlet);
+    if (!table.is_wholly_known()) {
+      transits_.insert(inlet);
+      transits_to_hosts_.insert(inlet);
+    }
     std::size_t lids = 0;
     for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
       if (table.output_port(Lid(lid)) != inlet.number) continue;
       ++lids;
-      if (is_in_sight[lid]) transits_.insert(inlet);
-      if (!is_in_sight[lid]) exits_[Lid(lid)].push_back(inlet);
+      if (holders[lid] == Holder::out_of_sight) exits_[Lid(lid)].push_back(inlet);
+      if (holders[lid] != Holder::out_of_sight) transits_.insert(inlet);
+      if (holders[lid] == Holder::host_in_sight) transits_to_hosts_.insert(inlet);
     }
     if (is_switch(beyond(inlet)) || lids != 1U << input.settings.lmc) shared_.insert(inlet);
     inlets_[beyond(inlet)].push_back(inlet);
@@ -34,6 +40,11 @@ HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> in
 
 Guid HiddenRegions::beyond(PortRef port) const {
   return input_.cables.far_end(place_of(input_.snapshot.topology, port));
+}
+
+bool HiddenRegions::has_hosts(Guid hidden) const {
+  return std::ranges::any_of(std::span(input_.cables.switches().at(hidden)).subspan(1),
+                             [&](Guid end) { return end && !is_switch(end); });
 }
 
 const HiddenRegions::Region& HiddenRegions::region_of(Guid hidden) {

@@ -28,6 +28,8 @@ class HiddenRegions {
   const std::map<Lid, std::vector<PortRef>>& exits() const { return exits_; }
   /// Whether routes to LIDs in sight go in here, and so must come out again somewhere.
   bool is_transit(PortRef inlet) const { return transits_.contains(inlet); }
+  /// The same for the LIDs of hosts. Routes from one spine to another pass through a leaf too.
+  bool is_transit_to_hosts(PortRef inlet) const { return transits_to_hosts_.contains(inlet); }
   /// The inlets that may lead to more than one host's port.
   const std::set<PortRef>& shared_inlets() const { return shared_; }
 
@@ -40,6 +42,8 @@ class HiddenRegions {
   bool is_switch(Guid node) const { return input_.cables.switches().contains(node); }
   /// Of a switch that the ledger has.
   const Region& region_of(Guid hidden);
+  /// Whether a host was last seen at this switch.
+  bool has_hosts(Guid hidden) const;
   /// Whether it is a switch whose region comes into sight at more than one of its switches.
   bool leads_across(Guid node) { return is_switch(node) && region_of(node).border.size() != 1; }
 
@@ -47,6 +51,7 @@ class HiddenRegions {
   const PlanInput& input_;
   std::map<Lid, std::vector<PortRef>> exits_;
   std::set<PortRef> transits_;
+  std::set<PortRef> transits_to_hosts_;
   std::set<PortRef> shared_;
   std::map<Guid, std::vector<PortRef>> inlets_;
   std::map<Guid, std::shared_ptr<Region>> regions_;

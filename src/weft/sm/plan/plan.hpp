@@ -83,6 +83,7 @@ struct Plan {
   std::set<Place> inlets_apart;
   /// The inlets of each such node that passes no routes on to others: a host, or a leaf switch.
   std::vector<std::vector<PortRef>> hidden_leaves;
+  PortRef inlet_without_multicast;  // one that leads to hosts, and to no such node
   std::vector<routing::HiddenLid> hidden;
   /// Both ends of the cables that a silent switch may rely on. They stay in use even if drained.
   std::set<Place> held_cables;

@@ -19,6 +19,13 @@ Place far_place(const Topology& topology, PortRef near) {
   return far ? place_of(topology, far) : Place();
 }
 
+/// A node that is left out as a duplicate, or let in again, has had its link all along.
+bool is_only_disputed(const fabric::PortRecord& before, const fabric::PortRecord& now) {
+  return before.is_up() && now.info.state() >= before.info.state() &&
+         (before.link_trouble == fabric::Trouble::duplicate ||
+          now.link_trouble == fabric::Trouble::duplicate);
+}
+
 }  // namespace
 
 CablingChanges find_cabling_changes(const discover::Snapshot& before,
@@ -43,6 +50,8 @@ CablingChanges find_cabling_changes(const discover::Snapshot& before,
       const PortRef old_port{*old_node, port.number};
       if (!snapshot.inventory.leads_out(port)) continue;
       if (far_place(now, port) != far_place(old, old_port)) {
+        if (is_only_disputed(before.inventory.port(old_port), snapshot.inventory.port(port)))
+          continue;
         if (old.port(old_port).peer) list(CableChange::Kind::down, old, old_port);
         if (now.port(port).peer) list(CableChange::Kind::up, now, port);
       } else if (now.port(port).peer && before.inventory.port(old_port).is_active() &&

@@ -18,7 +18,8 @@ using policy::Membership;
 
 // Reloads in a row while some port cannot be read. After more, any port may hold any key.
 constexpr std::size_t kLongestKeyHistory = 64;
-constexpr const char* kStandbyRemedy = "Give it the master's files, and run 'weft reload' here.";
+constexpr const char* kStandbyRemedy =
+    "Copy the newer files to the manager that lacks them, and run 'weft reload' there.";
 constexpr const char* kMasterRemedy = "Bring its files up to date, then run 'weft reload'.";
 
 std::shared_ptr<const std::vector<Grant>> grants_of(
@@ -272,15 +273,16 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
   bool has_changed = false;
   for (const PortRef endport : snapshot.topology.endports()) {
     const Guid guid = snapshot.topology.port(endport).guid;
-    if (endport.number == 0 || endport == snapshot.inventory.local ||
-        doubted_digest_->agrees_on(guid, record_.heard->of_master))
-      continue;
+    if (endport.number == 0 || doubted_digest_->agrees_on(guid, record_.heard->of_master)) continue;
     if (snapshot.inventory.carries_traffic(endport)) found_running_.insert(guid);
     if (found_running_.contains(guid)) continue;
     const policy::PortKind kind = kind_of(snapshot.topology, endport);
     for (const PKey key : given.keys_of(guid, kind).all) {
-      if (key == kDefaultPartition) continue;
       const PKey partition = partition_of(key);
+      // The SA runs at the local port, which has to stay a full member.
+      if (partition == kDefaultPartition &&
+          (key == kDefaultPartition || endport == snapshot.inventory.local))
+        continue;
       KeptPort& port = kept[guid];
       port = {kind, std::move(port.grants), snapshot.topology.name(endport), true};
       std::erase_if(port.grants, [&](const Grant& grant) { return grant.partition == partition; });
