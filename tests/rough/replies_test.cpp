@@ -79,15 +79,17 @@ TEST(LyingDevice, ThatClaimsTheGuidOfAHostDoesNotMakeItsLinkSeemToFlap) {
 }
 
 TEST(LyingDevice, WhoseTrunkShowsNoKnownStateDoesNotHoldUpARestart) {
-  const Lie lie{.attribute = PortInfo::kId,
-                .field = PortInfo::Fields::state,
-                .value = 9,
-                .modifier = 2,
-                .skips = 6};
-  ReplyTrial trial(
-      {Device::spine0, {lie}, {Event::full_sweep, Event::full_sweep, Event::restart_manager}});
-  EXPECT_EQ(trial.run(), "") << trial.story();
-  EXPECT_EQ(trial.site.host.log.count("another manager"), 0U) << trial.story();
+  for (unsigned skips = 0; skips < 12; ++skips) {
+    const Lie lie{.attribute = PortInfo::kId,
+                  .field = PortInfo::Fields::state,
+                  .value = 9,
+                  .replies = to_gets,
+                  .modifier = 2,
+                  .skips = skips};
+    ReplyTrial trial({Device::spine0, {lie}, {Event::restart_manager}});
+    EXPECT_EQ(trial.run(), "") << trial.story();
+    EXPECT_EQ(trial.site.host.log.count("another manager"), 0U) << trial.story();
+  }
 }
 
 TEST(LyingDevice, ThatHidesItsMasterHasNotRebooted) {
