@@ -82,6 +82,17 @@ wait $manager || die "the manager did not stop cleanly"
 kill -9 $standby
 wait $standby 2>/dev/null || true
 
+# Nor one that comes in the same instant as the loss.
+await on both test -e /sys/class/infiniband/weftsim0
+start_manager
+kill -STOP $manager
+act reload-driver both 1h
+kill $manager
+kill -CONT $manager
+await sh -c "! grep -qs '^State:.[RS]' /proc/$manager/status"
+wait $manager || die "the manager did not stop cleanly"
+act reload-driver both 1ms
+
 # Under systemd it stops feeding the watchdog, and exits before that would kill it.
 socat -u UNIX-RECV:notices OPEN:news,creat &
 await test -S notices

@@ -82,13 +82,10 @@ class SweepAnnouncer final : public sm::Observer {
 };
 
 void handle_signals(const SmOptions& options, Connection& connection, daemon::Daemon& daemon,
-                    DaemonLog& log, bool& is_told_to_stop) {
-  for (const int signal_number : {SIGINT, SIGTERM}) {
-    connection.on_signal(signal_number, [&] {
-      is_told_to_stop = true;
-      daemon.manager().resign([&] { connection.stop(); });
-    });
-  }
+                    DaemonLog& log, SignalNet& signals) {
+  const auto stop = [&] { daemon.manager().resign([&] { connection.stop(); }); };
+  for (const int signal_number : {SIGINT, SIGTERM}) connection.on_signal(signal_number, stop);
+  if (signals.has_caught_stop()) stop();
   connection.on_signal(SIGHUP, [&] {
     daemon.reload([&](const Result<void>&) { daemon.manager().sweep_everything(); });
   });
@@ -150,8 +147,8 @@ struct Ending {
   Guid lost_port;  // if it is worth waiting for
 };
 
-Result<Ending> manage(const SmOptions& options, const Site& site, Service& service,
-                      DaemonLog& log) {
+Result<Ending> manage(const SmOptions& options, const Site& site, Service& service, DaemonLog& log,
+                      SignalNet& signals) {
   if (const auto opened = log.open(options.log_file); !opened) return fail(opened);
   note_routing_engine(options, site, log);
   // Declared first because it must outlast the connection's background work.
@@ -180,8 +177,7 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
   Result<std::unique_ptr<OpsService>> ops;
   if (!options.once) ops = OpsService::open(options.ops, options.state_dir, daemon, connection);
   if (!ops) return fail(ops);
-  bool is_told_to_stop = false;
-  handle_signals(options, connection, daemon, log, is_told_to_stop);
+  handle_signals(options, connection, daemon, log, signals);
 
   const Guid own_port = connection.port().last_status().gid.guid;
   note_port(options, {own_port}, log);
@@ -191,7 +187,7 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
   connection.run();
   daemon.flush();
   keys.flush();
-  if (connection.loss() && !is_told_to_stop) {
+  if (connection.loss() && !signals.has_caught_stop()) {
     const bool waits = !options.once && !connection.simulated_network();
     log.error("Not managing: {}.{}", connection.loss()->message, waits ? " Waiting for it." : "");
     note_port(options, {own_port, true}, log);
@@ -206,7 +202,8 @@ Result<Site> load_site(const SmOptions& flags) {
 }
 
 /// As a restart would. The files are read again, lest a reload since the start be undone.
-Result<Ending> manage_again(const SmOptions& flags, Guid port, Service& service, DaemonLog& log) {
+Result<Ending> manage_again(const SmOptions& flags, Guid port, Service& service, DaemonLog& log,
+                            SignalNet& signals) {
   const auto site = load_site(flags);
   if (!site) return fail(site);
   SmOptions options = with_defaults(flags, *site);
@@ -216,22 +213,22 @@ Result<Ending> manage_again(const SmOptions& flags, Guid port, Service& service,
   options.connection.port.reset();
   // Opening it again would empty the capture that shows the loss.
   if (!options.connection.capture.empty()) options.connection.capture += ".again";
-  return manage(options, *site, service, log);
+  return manage(options, *site, service, log, signals);
 }
 
 Outcome keep_managing(const SmOptions& flags, const SmOptions& options, const Site& site,
                       Service& service) {
   DaemonLog log;
-  const auto disarmed = options.once ? nullptr : disarm_reload_signals();
-  Result<Ending> ending = manage(options, site, service, log);
+  SignalNet signals;
+  Result<Ending> ending = manage(options, site, service, log, signals);
   while (ending && ending->lost_port) {
-    const PortWait wait = await_port(ending->lost_port, Service::announce_port_loss());
+    const PortWait wait = await_port(ending->lost_port, Service::announce_port_loss(), signals);
     if (wait == PortWait::told_to_stop) return ExitStatus::fine;
     if (wait == PortWait::gave_up) {
       log.error("Port {} is not back. Exiting, to be restarted.", ending->lost_port);
       break;
     }
-    ending = manage_again(flags, ending->lost_port, service, log);
+    ending = manage_again(flags, ending->lost_port, service, log, signals);
     if (!ending && log.has_file()) log.error("Cannot start again: {}", ending.error().message);
   }
   return ending.map([](const Ending& last) { return last.status; });

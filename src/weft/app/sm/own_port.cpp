@@ -40,13 +40,19 @@ Result<ConnectionOptions> with_port_of_folder(ConnectionOptions options,
 }
 
 // libuv gives a signal its default effect back when the last loop that handles it ends.
-std::unique_ptr<host::EventLoop> disarm_reload_signals() {
-  auto never_run = std::make_unique<host::EventLoop>();
-  for (const int number : {SIGHUP, SIGUSR1}) never_run->on_signal(number, [] {});
-  return never_run;
+SignalNet::SignalNet() {
+  for (const int number : {SIGHUP, SIGUSR1}) loop_.on_signal(number, [] {});
+  for (const int number : {SIGINT, SIGTERM})
+    loop_.on_signal(number, [this] { has_caught_stop_ = true; });
 }
 
-PortWait await_port(Guid guid, std::optional<Duration> patience) {
+bool SignalNet::has_caught_stop() {
+  loop_.when_idle([this] { loop_.stop(); });
+  loop_.run();
+  return has_caught_stop_;
+}
+
+PortWait await_port(Guid guid, std::optional<Duration> patience, SignalNet& signals) {
   host::EventLoop loop;
   PortWait outcome = PortWait::gave_up;
   const auto end_with = [&](PortWait how) {
@@ -57,6 +63,7 @@ PortWait await_port(Guid guid, std::optional<Duration> patience) {
     loop.on_signal(number, [&] { end_with(PortWait::told_to_stop); });
   }
 
+  if (signals.has_caught_stop()) return PortWait::told_to_stop;
   mad::Timer limit(loop);
   if (patience) limit.start(*patience, [&] { end_with(PortWait::gave_up); });
   mad::Timer next_look(loop);
