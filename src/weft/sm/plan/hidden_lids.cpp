@@ -154,7 +154,7 @@ std::vector<std::vector<PortRef>> list_hidden_leaves(const PlanInput& input,
   const auto is_belied = [&](PortRef inlet) { return is_other_than_host(input, hidden, inlet); };
   const auto is_transit = [&](PortRef inlet) {
     // A switch that can be written to loses its routes that only pass through.
-    return input.snapshot.inventory.answers(inlet) ? hidden.is_transit_to_hosts(inlet)
+    return input.snapshot.inventory.answers(inlet) ? hidden.is_transit_for_hosts(inlet)
                                                    : hidden.is_transit(inlet);
   };
   const auto master_at = [&](PortRef inlet) {

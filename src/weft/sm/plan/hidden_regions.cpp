@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/sm/plan/found_routes.hpp"
+
 namespace weft::sm {
 
 HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> inlets)
@@ -18,12 +20,13 @@ HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> in
     std::fill_n(holders.begin() + port.lid.value, 1U << port.lmc,
                 endport.number == 0 ? Holder::switch_in_sight : Holder::host_in_sight);
   }
+  std::set<Lid> passing_to_switches;
   for (const PortRef inlet : inlets) {
     const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
     // A switch that fell silent during a write may still hold the entries that were to go.
     if (!table.is_wholly_known()) {
       transits_.insert(inlet);
-      transits_to_hosts_.insert(inlet);
+      transits_for_hosts_.insert(inlet);
     }
     std::size_t lids = 0;
     for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
@@ -31,10 +34,24 @@ HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> in
       ++lids;
       if (holders[lid] == Holder::out_of_sight) exits_[Lid(lid)].push_back(inlet);
       if (holders[lid] != Holder::out_of_sight) transits_.insert(inlet);
-      if (holders[lid] == Holder::host_in_sight) transits_to_hosts_.insert(inlet);
+      if (holders[lid] == Holder::host_in_sight) transits_for_hosts_.insert(inlet);
+      if (holders[lid] == Holder::switch_in_sight) passing_to_switches.insert(Lid(lid));
     }
     if (is_switch(beyond(inlet)) || lids != 1U << input.settings.lmc) shared_.insert(inlet);
     inlets_[beyond(inlet)].push_back(inlet);
+  }
+  add_transits_from_hosts(passing_to_switches);
+}
+
+void HiddenRegions::add_transits_from_hosts(const std::set<Lid>& switch_lids) {
+  const Topology& topology = input_.snapshot.topology;
+  for (const NodeIndex node : topology.switches()) {
+    const Guid guid = topology.node(node).guid;
+    if (is_switch(guid) && !has_hosts(guid)) continue;
+    for (const Lid lid : switch_lids) {
+      const PortRef end = end_of_route(input_.snapshot, input_.present, node, lid);
+      if (is_transit(end)) transits_for_hosts_.insert(end);
+    }
   }
 }
 

@@ -28,8 +28,9 @@ class HiddenRegions {
   const std::map<Lid, std::vector<PortRef>>& exits() const { return exits_; }
   /// Whether routes to LIDs in sight go in here, and so must come out again somewhere.
   bool is_transit(PortRef inlet) const { return transits_.contains(inlet); }
-  /// The same for the LIDs of hosts. Routes from one spine to another pass through a leaf too.
-  bool is_transit_to_hosts(PortRef inlet) const { return transits_to_hosts_.contains(inlet); }
+  /// The same for routes to or from hosts, which multicast trees follow. Even in a whole fat tree
+  /// those from one spine to another pass through a leaf.
+  bool is_transit_for_hosts(PortRef inlet) const { return transits_for_hosts_.contains(inlet); }
   /// The inlets that may lead to more than one host's port.
   const std::set<PortRef>& shared_inlets() const { return shared_; }
 
@@ -48,10 +49,12 @@ class HiddenRegions {
   bool leads_across(Guid node) { return is_switch(node) && region_of(node).border.size() != 1; }
 
  private:
+  void add_transits_from_hosts(const std::set<Lid>& switch_lids);
+
   const PlanInput& input_;
   std::map<Lid, std::vector<PortRef>> exits_;
   std::set<PortRef> transits_;
-  std::set<PortRef> transits_to_hosts_;
+  std::set<PortRef> transits_for_hosts_;
   std::set<PortRef> shared_;
   std::map<Guid, std::vector<PortRef>> inlets_;
   std::map<Guid, std::shared_ptr<Region>> regions_;
