@@ -294,7 +294,8 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {30021551, "a running switch that returns in place of a twin which was set up once"},
       {37001792, "a silent leaf with two multicast branches that goes out of sight"},
       {38013384, "a silent host on a cable that is remembered to lead to a silent switch"},
-      {39040297, "a switch that is unplugged while its twin is cabled elsewhere"}};
+      {39040297, "a switch that is unplugged while its twin is cabled elsewhere"},
+      {42010996, "a trunk that loses all SMPs, beside a silent switch at a restart"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
 
@@ -324,7 +325,8 @@ TEST(WholeSystem, StillPassesItsRarestHarshCases) {
       {227979, "an idle port that still holds the LID of a hidden one"},
       {234486, "a switch that falls silent with one end of its trunk Active"},
       {243194, "a host whose silence shows only at its switch's port"},
-      {275076, "a frozen switch that leads into a hidden region with two borders"}};
+      {275076, "a frozen switch that leads into a hidden region with two borders"},
+      {41009266, "a hidden leaf that routes from hosts pass through"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, true).play(), "") << story;
 }
 

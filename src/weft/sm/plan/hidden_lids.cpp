@@ -124,10 +124,13 @@ void list_hidden_lids(const PlanInput& input, HiddenRegions& hidden, bool drops_
   for (const auto& [lid, exits] : hidden.exits()) {
     auto sure = whereabouts.sure_exits(lid, exits);
     if (!sure) continue;
-    // A silent switch cannot be kept from sending other packets through with them.
     std::erase_if(*sure, [&](PortRef exit) {
+      // A cable that loses SMPs may lead straight back to the switch in sight that it led to.
+      const Guid node = hidden.beyond(exit);
+      if (hidden.is_switch(node) && input.snapshot.topology.find(node)) return true;
+      // A silent switch cannot be kept from sending other packets through with them.
       return !input.snapshot.inventory.answers(exit) &&
-             (hidden.is_transit(exit) || hidden.leads_across(hidden.beyond(exit)));
+             (hidden.is_transit(exit) || hidden.leads_across(node));
     });
     if (sure->empty()) unsure.push_back(exits.front());
     if (!sure->empty()) plan.hidden.push_back({lid, *sure, true});
