@@ -180,7 +180,7 @@ class ReplyTrial : private mad::Port::Receiver {
     const auto ask = [&](const std::string& path, const std::string& format) {
       console::Request request{"GET", path, {{"from", "host1"}, {"to", "host3"}}};
       request.query["format"] = format;
-      console::Body body = console::answer_question(console.board(), request).body;
+      console::Body body = console::answer_question(console.board(), request, 0).body;
       while (!body.at_end()) body.read();
     };
     ask("/metrics", "text");

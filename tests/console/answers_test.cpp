@@ -288,7 +288,7 @@ TEST(Drain, RestoringAheadOfThePlanRaisesNoAlarm) {
   for (const char* cable : {"leaf1:5", "leaf1:6", "leaf1:7"})
     ASSERT_TRUE(fabric.command("drain", cable));
   for (const Place& part : std::set(fabric.host.manager->drained())) {
-    fabric.console().execute({Command::Verb::restore, part}, [](const Result<void>&) {});
+    fabric.console().execute({Command::Verb::restore, part}, [](const CommandOutcome&) {});
     bool is_current = false;
     fabric.console().when_current([&] { is_current = true; });
     fabric.clock.run_until([&] { return is_current; }, 1s);

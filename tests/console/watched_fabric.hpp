@@ -33,6 +33,7 @@ struct WatchedFabric : test::ManagedFabric {
     catch_up();
   }
 
+  double now() const { return seconds(clock.now().time_since_epoch()); }
   Console& console() const { return host.daemon->console(); }
 
   void catch_up(Duration at_least = {}) {
@@ -50,7 +51,8 @@ struct WatchedFabric : test::ManagedFabric {
 
   std::string ask_text(const std::string& topic, Query query = {}) const {
     const std::string path = topic == "metrics" ? "/metrics" : std::string(kApiPath) + topic;
-    return whole_text(answer_question(console().board(), {"GET", path, std::move(query)}).body);
+    return whole_text(
+        answer_question(console().board(), {"GET", path, std::move(query)}, now()).body);
   }
   Json ask(const std::string& topic, Query query = {}) const {
     return Json::parse(ask_text(topic, std::move(query)));
@@ -68,22 +70,27 @@ struct WatchedFabric : test::ManagedFabric {
 
   Result<Answer> command(const std::string& verb, const std::string& node = {},
                          bool as_text = false) {
-    const Request request{"POST",
-                          std::string(kApiPath) + verb,
-                          {{"node", node}, {"format", as_text ? "text" : "json"}}};
-    const auto parsed = parse_command(*console().board().view(), request);
+    return command_to(host, {"POST",
+                             std::string(kApiPath) + verb,
+                             {{"node", node}, {"format", as_text ? "text" : "json"}}});
+  }
+
+  Result<Answer> command_to(const test::ManagerHost& manager, const Request& request) {
+    const Board& board = manager.daemon->console().board();
+    const auto parsed = parse_command(*board.view(), request, now());
     if (!parsed) return fail(parsed);
-    if (auto objection = object_to_command(*console().board().view(), *parsed, request)) {
-      return std::move(*objection);
-    }
-    Result<void> outcome = fail("it never ended");
-    bool ended = false;
-    console().execute(*parsed, [&](const Result<void>& result) {
-      outcome = result;
-      ended = true;
+    if (auto answer = object_to_command(*board.view(), *parsed, request)) return std::move(*answer);
+    return execute(manager, *parsed).map([&](const auto& lacking) {
+      return report_command(*board.view(), *parsed, lacking, request);
     });
-    clock.run_until([&] { return ended; }, 1min);
-    return outcome.map([&] { return report_command(*console().board().view(), *parsed, request); });
+  }
+
+  CommandOutcome execute(const test::ManagerHost& manager, const Command& command) {
+    std::optional<CommandOutcome> outcome;
+    manager.daemon->console().execute(command,
+                                      [&](const CommandOutcome& result) { outcome = result; });
+    clock.run_until([&] { return outcome.has_value(); }, 1min);
+    return outcome.value_or(fail("it never ended"));
   }
 };
 

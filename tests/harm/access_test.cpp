@@ -114,9 +114,11 @@ TEST(MasterPriority, KeepsTheFabricFromAManagerThatReturns) {
   EXPECT_TRUE(site.standby.is_master());
 }
 
+/// It has no journal to follow, as when the master is OpenSM or 0.1.0.
 class StaleStandby : public testing::Test, protected Site {
  protected:
   void SetUp() override {
+    host.shares_journal = false;
     start(tenants(9));
     start_standby(tenants(9));
     ASSERT_THAT(reload(tenants(8)), testing::StartsWith("0: "));
@@ -236,6 +238,7 @@ TEST(HostMovedWhileOff, IsNotPutBackByAStandbyThatWasStopped) {
 
 TEST(FilelessManager, RemembersThePartitionsAfterAPowerCut) {
   Site site;
+  site.host.shares_journal = false;
   site.start(site.tenants(8));
   site.start_standby();
   site.host.kill();

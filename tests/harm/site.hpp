@@ -68,8 +68,13 @@ struct Site : console::WatchedFabric {
 
   /// The text of a command's answer, after "0: " or "1: " for its exit status.
   std::string run(const std::string& verb, const std::string& node = {}) {
-    console::Answer answer = command(verb, node, true).value();
-    return fmt::format("{:d}: {}", answer.shows_fault, console::whole_text(std::move(answer.body)));
+    return outcome_of(command(verb, node, true));
+  }
+  /// One that is refused gives "refused: ".
+  static std::string outcome_of(Result<console::Answer> answer) {
+    if (!answer) return "refused: " + answer.error().message;
+    return fmt::format("{:d}: {}", answer->shows_fault,
+                       console::whole_text(std::move(answer->body)));
   }
 
   std::string reload(const std::string& partitions) {

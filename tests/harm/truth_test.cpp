@@ -98,10 +98,11 @@ TEST(Commands, NameWhatIsNotOnDisk) {
   Site site;
   site.start(site.tenants(8));
   site.host.store.full = true;
-  for (const std::string& answer : {site.run("drain", "spine1"), site.reload(site.tenants(7))}) {
-    EXPECT_THAT(answer, StartsWith("1: "));
-    EXPECT_THAT(answer, HasSubstr("not stored yet"));
-  }
+  EXPECT_EQ(site.run("drain", "spine1"), "refused: the disk is full");
+  EXPECT_TRUE(site.host.manager->drained().empty());
+  const std::string answer = site.reload(site.tenants(7));
+  EXPECT_THAT(answer, StartsWith("1: "));
+  EXPECT_THAT(answer, HasSubstr("not stored yet"));
 }
 
 TEST(Commands, ADrainThatASilentSwitchIgnoresIsNotSafe) {

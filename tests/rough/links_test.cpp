@@ -262,7 +262,7 @@ TEST(DisabledPorts, AreNamedAsSuch) {
   set_from_outside(site, 6, disabled);
   site.run_manager();
   EXPECT_THAT(site.findings(), Contains(HasSubstr("because leaf0 port 6 is disabled")));
-  site.host.kill();
+  site.run("forget");
   site.run_manager();
   EXPECT_THAT(site.findings(), Contains(HasSubstr("1 port is disabled: leaf0 port 6")));
 }

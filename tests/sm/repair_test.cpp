@@ -339,8 +339,8 @@ TEST_F(Repair, ForgedTrapsCostABoundedProbe) {
 
 TEST_F(Repair, ADrainOutlastsARestartUntilItIsLifted) {
   const PortRef cable = uplink_of("leaf20");
-  host.manager->drain(place(cable), true);
-  host.manager->drain(place({node("core1"), 0}), true);
+  host.drain(place(cable), true);
+  host.drain(place({node("core1"), 0}), true);
   EXPECT_EQ(settle(), Outcome::up);
   host.kill();
   settle();
@@ -349,7 +349,7 @@ TEST_F(Repair, ADrainOutlastsARestartUntilItIsLifted) {
     ASSERT_EQ(std::ranges::count(trail, node("core1"), &PortRef::node), 0);
   EXPECT_TRUE(is_up(network, host.place));
 
-  host.manager->drain(place(cable), false);
+  host.drain(place(cable), false);
   settle();
   EXPECT_TRUE(is_used(cable));
 }

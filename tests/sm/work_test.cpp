@@ -55,7 +55,7 @@ TEST(Work, OfALostOrDrainedTrunkFollowsTheBlocksThatChange) {
   for (const bool drains : {false, true}) {
     for (const int pods : {3, 12}) {
       const Work work = count_work(pods, [&](ManagedFabric& tree) {
-        drains ? tree.host.manager->drain(fabric::place_of(tree.topology, some_uplink(tree)), true)
+        drains ? tree.host.drain(fabric::place_of(tree.topology, some_uplink(tree)), true)
                : tree.network.unlink(some_uplink(tree));
       });
       EXPECT_GT(work.blocks_changed, 0U);

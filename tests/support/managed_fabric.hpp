@@ -34,10 +34,12 @@ class ManagerHost : public sm::Observer {
          .files = read_files(),
          .read_files = [this](daemon::FilesInUse) { return read_files(); },
          .administration = {.generate_key = [] { return kSaKey; }, .wall_clock = wall_clock},
+         .shares_journal = shares_journal,
          .counter_interval = counter_interval});
     if (!opened) return fail(opened);
     daemon = std::move(*opened);
     manager = &daemon->manager();
+    ++runs;
     manager->add_observer(*this);
     if (observer) manager->add_observer(*observer);
     return manager;
@@ -52,6 +54,16 @@ class ManagerHost : public sm::Observer {
   /// As SIGHUP does.
   void reload() const {
     daemon->reload([](const Result<void>&) {});
+  }
+
+  /// As the command does, but without its checks, and in any role.
+  void drain(const fabric::Place& part, bool is_drained) const {
+    daemon->mandate().decide(
+        [=](orders::Draft& draft, const orders::Orders&) {
+          set_drained(draft, part, is_drained);
+          return Result<void>();
+        },
+        [](const Result<void>&) {});
   }
 
   sa::GroupService& groups() const { return daemon->administration().groups(); }
@@ -72,11 +84,13 @@ class ManagerHost : public sm::Observer {
   std::shared_ptr<const policy::Policy> policy = std::make_shared<const policy::Policy>();
   std::vector<std::string> remarks;
   Duration counter_interval{};
+  bool shares_journal = true;
   sm::Observer* observer = nullptr;
   MemoryStore store;
   RecordingLog log;
   sm::SweepReport last;
   std::size_t sweeps = 0;
+  std::size_t runs = 0;
   std::unique_ptr<mad::Port> port;
   std::unique_ptr<daemon::Daemon> daemon;
   sm::Manager* manager = nullptr;

@@ -44,7 +44,7 @@ expect_equal "$(code / --request PUT --header 'Content-Length: 99999999999' --da
 expect_status 2 weft sm --sim fat-tree:radix=4 --http "$port"
 expect_text err 'Address already in use'
 expect_status 2 weft sm --sim fat-tree:radix=4 --http 127.0.0.1:99999
-expect_text err 'takes a port'
+expect_text err 'take a port'
 
 # Clients that never finish their request keep out neither others nor a repair.
 for _ in {1..400}; do

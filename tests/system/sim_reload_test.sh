@@ -68,7 +68,7 @@ kill $manager
 wait $manager || die "the manager did not stop cleanly"
 act reload-driver both 1ms
 
-# Nor does it forget a signal if the port goes while it hands over.
+# Nor does it forget a signal if the port goes while it waits for its standby.
 await on both test -e /sys/class/infiniband/weftsim0
 start_manager
 weft sim exec --node compute -- weft sm --state-dir standby -P partitions.conf >standby.log 2>&1 &
@@ -76,7 +76,7 @@ standby=$!
 await_text standby.log STANDBY
 kill -STOP $standby
 kill $manager
-await_text sm.log 'Handing over'
+sleep 0.2
 act reload-driver both 1ms
 wait $manager || die "the manager did not stop cleanly"
 kill -9 $standby

@@ -100,8 +100,10 @@ void KeyJudge::judge_port(const sim::DevicePort& port) {
     const auto had_it = [&](const auto& other) {
       return world_.network.port(other.first).guid == port.guid && other.second.keys.contains(key);
     };
-    if (!holding.keys.contains(key) && count_grants(port, key) == 0 &&
-        std::ranges::none_of(held_, had_it)) {
+    const bool is_given = is_run_time_key(key)
+                              ? world_.orders.may_gain(port.guid, partition_of(key))
+                              : count_grants(port, key) != 0;
+    if (!holding.keys.contains(key) && !is_given && std::ranges::none_of(held_, had_it)) {
       world_.complain(fmt::format("widening: {} has gained P_Key {}", name, key));
     }
   }

@@ -121,7 +121,7 @@ void upset_a_manager(World& world) {
     case 2: {
       note("stop");
       bool stopped = false;
-      host.manager->resign([&] { stopped = true; });
+      host.daemon->resign([&] { stopped = true; });
       world.run_until([&] { return stopped; }, 5s);
       return host.kill();
     }
@@ -132,16 +132,18 @@ void upset_a_manager(World& world) {
 void drain_or_restore(World& world) {
   const std::vector<ManagerHost*> masters = world.masters();
   if (masters.empty()) return;
-  sm::Manager& manager = *masters[world.random.below(masters.size())]->manager;
-  if (!manager.drained().empty() && world.random.chance(0.4)) {
+  ManagerHost& master = *masters[world.random.below(masters.size())];
+  if (!master.manager->drained().empty() && world.random.chance(0.4)) {
     world.note("restore");
-    return manager.drain(fabric::Place(*manager.drained().begin()), false);
+    return world.orders.set_drained(master, fabric::Place(*master.manager->drained().begin()),
+                                    false);
   }
   PortRef part = any_cable(world);
   if (!world.topology.node(part.node).is_switch()) part = world.topology.port(part).peer;
   if (world.random.chance(0.5)) part.number = 0;
   world.note("drain " + world.topology.name(part));
-  manager.drain({world.network.device(part.node).info.node_guid(), part.number}, true);
+  world.orders.set_drained(master, {world.network.device(part.node).info.node_guid(), part.number},
+                           true);
 }
 
 void start_or_stop_stray(World& world) {
@@ -280,6 +282,29 @@ void make_mischief(World& world) {
   kKinds[world.random.below(kKinds.size())](world);
 }
 
+void change_tenants(World& world) {
+  Random& random = world.operators_random;
+  const std::vector<ManagerHost*> masters = world.masters();
+  if (masters.empty()) return;
+  ManagerHost& master = *masters[random.below(masters.size())];
+  if (random.chance(0.1)) {
+    world.note("step down on " + world.topology.name(master.place));
+    return master.daemon->console().execute({console::Command::Verb::step_down},
+                                            [](const console::CommandOutcome&) {});
+  }
+  // A few ports, so that changes meet.
+  constexpr std::size_t kPortsInPlay = 3;
+  std::vector<PortRef> hosts;
+  std::ranges::copy_if(world.topology.endports(), std::back_inserter(hosts), [&](PortRef port) {
+    return port.number != 0 && !world.is_impostor(port.node);
+  });
+  if (hosts.empty()) return;
+  const PortRef host = hosts[random.below(kPortsInPlay) * hosts.size() / kPortsInPlay];
+  world.orders.set_member(master, world.topology.port(host).guid,
+                          kRunTimePartitions[random.below(kRunTimePartitions.size())],
+                          random.chance(0.6));
+}
+
 void end_losses(World& world) {
   world.note("end the losses");
   world.network.impair({});
@@ -299,8 +324,8 @@ void heal(World& world) {
   for (ManagerHost& host : world.managers) {
     host.store.full = false;
     if (!host.manager) host.start();
-    for (const fabric::Place& part : std::set(host.manager->drained()))
-      host.manager->drain(part, false);
+    if (world.shares_journal) continue;
+    for (const fabric::Place& part : host.manager->drained()) host.drain(part, false);
   }
 }
 

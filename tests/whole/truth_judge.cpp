@@ -43,8 +43,10 @@ std::string check_host(World& world, const ManagerHost& master, PortRef ref) {
   const std::string name = world.topology.name(ref);
   if (port.info.state() != wire::PortState::active) return name + " is not Active";
   const PKey tenant = world.tenants.key_of(port.guid);
-  if (usable_keys(port) != std::set{tenant, ref == master.place ? as_full_member(kDefaultPartition)
-                                                                : kDefaultPartition}) {
+  std::set<PKey> keys = usable_keys(port);
+  std::erase_if(keys, is_run_time_key);
+  if (keys != std::set{tenant, ref == master.place ? as_full_member(kDefaultPartition)
+                                                   : kDefaultPartition}) {
     return name + " has other keys than the policy gives it";
   }
   const auto host = world.hosts.running().find(ref);

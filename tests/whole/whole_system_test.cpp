@@ -5,7 +5,8 @@
 // WEFT_TRACE=1 adds every write, and the state of the switches, to the story of a failure.
 // WEFT_HARSH=1 draws more often the faults that combine worst, and only small fabrics.
 // Odd seeds give the devices short queues and the habits of real ones. WEFT_ROUGH=1 does so for all
-// seeds, and WEFT_ROUGH=0 for none.
+// seeds, and WEFT_ROUGH=0 for none. Managers share a journal, but for every seventh seed or with
+// WEFT_JOURNAL=0.
 
 #include <gtest/gtest.h>
 
@@ -30,8 +31,8 @@ constexpr Duration kLightSweepAndMore = 10'300ms;
 
 class Trial {
  public:
-  Trial(std::uint64_t seed, bool is_harsh, bool is_rough = false)
-      : world_(seed, is_harsh, is_rough) {
+  Trial(std::uint64_t seed, bool is_harsh, bool is_rough = false, bool shares_journal = false)
+      : world_(seed, is_harsh, is_rough, shares_journal) {
     world_.network.observe_sets(
         [this](PortRef entry, const wire::Smp& request) { judge_write(entry, request); });
     world_.before_running = [this] {
@@ -64,25 +65,73 @@ class Trial {
     for (int count = 0; count < kFaultsPerRun && world_.complaint.empty(); ++count) {
       make_mischief(world_);
       pause();
+      while (world_.shares_journal && world_.operators_random.chance(0.3)) {
+        change_tenants(world_);
+        pause(world_.operators_random);
+      }
     }
     end_losses(world_);
     demand_warning(first_lines, 3min);
     demand_warning(first_lines, kLongestBoot + 3min);
     heal(world_);
+    if (world_.shares_journal) judge_orders();
     demand("no convergence", 10min, [this] {
       reload_if_asked();
       return what_is_amiss();
     });
     demand_health();
+    if (world_.shares_journal && world_.managers.size() > 1) lose_the_master();
     judge_logs();
     return world_.complaint.empty() ? "" : world_.story() + world_.complaint;
   }
 
  private:
   /// From microseconds, which land the next fault inside a sweep, to several light sweeps.
-  void pause() {
-    const std::uint64_t longest = std::uint64_t{1} << world_.random.between(6, 25);
-    world_.run_for(std::chrono::microseconds(world_.random.below(longest)));
+  void pause(Random& random) {
+    const std::uint64_t longest = std::uint64_t{1} << random.between(6, 25);
+    world_.run_for(std::chrono::microseconds(random.below(longest)));
+  }
+  void pause() { pause(world_.random); }
+
+  /// Nothing if there is one master, and every other manager that runs has its decisions.
+  std::string find_disunity() {
+    const std::vector<ManagerHost*> masters = world_.masters();
+    if (masters.size() != 1) return count_of(masters.size(), "master");
+    const auto decisions = [](const ManagerHost& host) {
+      return host.daemon->mandate().orders()->decisions.shelves();
+    };
+    for (const ManagerHost& host : world_.managers) {
+      if (host.daemon && !list_changes(decisions(host), decisions(*masters[0])).empty())
+        return world_.topology.name(host.place) + " has other decisions than the master";
+    }
+    return masters[0]->is_settled() ? "" : "the master is still sweeping";
+  }
+
+  void demand_orders_kept() {
+    demand("lost", 10min, [this] {
+      reload_if_asked();
+      std::string wrong = find_disunity();
+      if (wrong.empty()) wrong = world_.orders.find_loss(*world_.masters()[0]);
+      return wrong.empty() ? world_.orders.find_unenforced(*world_.masters()[0]) : wrong;
+    });
+  }
+
+  void judge_orders() {
+    demand_orders_kept();
+    if (world_.complaint.empty()) world_.orders.undo_all(*world_.masters()[0]);
+  }
+
+  /// It dies for good, at the very moment of an acknowledgement or in the middle of a change.
+  void lose_the_master() {
+    if (!world_.complaint.empty() || world_.masters().size() != 1) return;
+    ManagerHost& master = *world_.masters()[0];
+    for (int count = 0; count < 3; ++count) change_tenants(world_);
+    const bool waits = world_.operators_random.chance(0.5);
+    world_.run_until([&] { return !world_.orders.is_waiting(); },
+                     waits ? Duration(10s) : 1us * world_.operators_random.below(100'000));
+    world_.note("lose the manager on " + world_.topology.name(master.place));
+    master.kill();
+    demand_orders_kept();
   }
 
   /// The operator changes the master's files alone, perhaps while some hosts are off.
@@ -128,15 +177,17 @@ class Trial {
   /// manager that was away cannot tell a cable that was moved from a host that changed its tenant.
   void reload_if_asked() {
     const auto asks = [](const ManagerHost& host) {
-      return std::ranges::count(host.daemon->open_faults(), fabric::Fault::Topic::takeover,
-                                &fabric::Fault::topic) != 0;
+      return host.daemon && std::ranges::any_of(host.daemon->open_faults(), [](const Fault& fault) {
+               return fault.topic == Fault::Topic::takeover || fault.topic == Fault::Topic::files;
+             });
     };
     const auto was_misled = [](const ManagerHost& host) {
       return host.log.count("If only cables were moved") != 0;
     };
-    const bool is_called_for =
-        world_.tenants.latest() != 0 || (std::ranges::any_of(world_.managers, was_misled) &&
-                                         world_.story().find(" move ") != std::string::npos);
+    const bool is_called_for = world_.tenants.latest() != 0 ||
+                               (world_.shares_journal && !world_.orders.is_empty()) ||
+                               (std::ranges::any_of(world_.managers, was_misled) &&
+                                world_.story().find(" move ") != std::string::npos);
     if (is_called_for && std::ranges::any_of(world_.managers, asks))
       world_.deploy_policy(world_.all_managers());
   }
@@ -265,7 +316,8 @@ TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   const std::uint64_t count = from_environment("WEFT_SEEDS", 150);
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const std::string failure = Trial(seed, from_environment("WEFT_HARSH", 0) != 0,
-                                      from_environment("WEFT_ROUGH", seed % 2) != 0)
+                                      from_environment("WEFT_ROUGH", seed % 2) != 0,
+                                      from_environment("WEFT_JOURNAL", seed % 7) != 0)
                                     .play();
     EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
                                  << " WEFT_SEEDS=1";
@@ -295,6 +347,7 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {37001792, "a silent leaf with two multicast branches that goes out of sight"},
       {38013384, "a silent host on a cable that is remembered to lead to a silent switch"},
       {39040297, "a switch that is unplugged while its twin is cabled elsewhere"},
+      {42033391, "a quiet time that ends within a sweep"},
       {42010996, "a trunk that loses all SMPs, beside a silent switch at a restart"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;
 }
@@ -307,6 +360,7 @@ TEST(WholeSystem, StillPassesItsRarestRoughCases) {
       {40004230, "a hidden switch with one cable that the ledger has never seen"},
       {40009241, "a hidden switch that passes a tree on, by a cable that the ledger lacks"},
       {40005071, "a standby with old files whose own host is down at the takeover"},
+      {43000191, "a handover along a path whose cable has been moved"},
       {31000703, "a standby's answer behind its own poll, in a queue of one"},
       {31001575, "a handover that is sent again, since its answer was dropped"},
       {31007159, "two islands that have each given one LID to a new port"},

@@ -43,10 +43,12 @@ sim::NetworkOptions draw_devices(std::uint64_t seed, bool is_rough) {
 
 }  // namespace
 
-World::World(std::uint64_t seed, bool harsh, bool rough)
+World::World(std::uint64_t seed, bool harsh, bool rough, bool journal)
     : is_harsh(harsh),
       is_rough(rough),
+      shares_journal(journal),
       random(seed),
+      operators_random(mix_bits(seed)),
       drawn(draw_fabric(random, !harsh)),
       tenants(topology, draw_options(random), rough),
       network(topology, clock, draw_devices(seed, rough)) {
@@ -56,9 +58,9 @@ World::World(std::uint64_t seed, bool harsh, bool rough)
   hosts.start();
   if (drawn.has_impostor) hosts.stop(real_nodes());
   const policy::Options& options = tenants.policy()->options;
-  note(fmt::format("{} of {} switches; QoS {}, {} lanes, LMC {}", drawn.name,
+  note(fmt::format("{} of {} switches; QoS {}, {} lanes, LMC {}, journal {}", drawn.name,
                    topology.switches().size(), options.qos, options.route_lanes,
-                   managers.front().settings.lmc));
+                   managers.front().settings.lmc, journal));
   if (!rough) return;
   const sim::Habits& habits = network.device(0).habits;
   note(fmt::format("rough: {} SMPs of {} us", habits.smp_queue, habits.smp_time / 1us));
@@ -82,17 +84,21 @@ void World::add_managers() {
         complain("a rebuild disagrees on " + part);
     };
     host.policy = tenants.policy();
+    host.shares_journal = shares_journal;
     host.counter_interval = polls_counters ? 60s : 0s;
     host.log.echo = [this, name = topology.name(place)](std::string_view line) {
       note(fmt::format("  {}: {}", name, line));
     };
     guids.push_back(topology.port(place).guid);
   }
-  // A manager that is alone keeps the defaults. Several know each other in one of two ways.
+  // A manager that is alone keeps the defaults. Several know each other by a key, by a list,
+  // or only by their policy.
   const bool by_key = random.chance(0.5);
+  if (managers.size() == 1 || (shares_journal && operators_random.chance(0.3))) return;
+  note(by_key ? "a secret sm_key" : "allowed_sm_guids");
   for (ManagerHost& host : managers) {
-    if (managers.size() > 1 && by_key) host.settings.sm_key = Secret(0x7E11);
-    if (managers.size() > 1 && !by_key) host.settings.allowed_managers = guids;
+    if (by_key) host.settings.sm_key = Secret(0x7E11);
+    if (!by_key) host.settings.allowed_managers = guids;
   }
 }
 
@@ -136,7 +142,7 @@ void World::deploy_policy(const std::vector<ManagerHost*>& to) {
     ++*running;
     host->daemon->console().execute(
         {console::Command::Verb::reload},
-        [this, running, version = tenants.latest()](const Result<void>&) {
+        [this, running, version = tenants.latest()](const console::CommandOutcome&) {
           if (--*running == 0) tenants.oldest_in_play = std::max(tenants.oldest_in_play, version);
         });
   }
@@ -144,7 +150,8 @@ void World::deploy_policy(const std::vector<ManagerHost*>& to) {
 
 void World::forget_what_is_down() {
   for (ManagerHost* master : masters())
-    master->daemon->console().execute({console::Command::Verb::forget}, [](const Result<void>&) {});
+    master->daemon->console().execute({console::Command::Verb::forget},
+                                      [](const console::CommandOutcome&) {});
 }
 
 bool World::hosts_a_manager(NodeIndex node) const {

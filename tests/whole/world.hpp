@@ -10,6 +10,7 @@
 #include "support/stray_manager.hpp"
 #include "whole/environment.hpp"
 #include "whole/fabrics.hpp"
+#include "whole/order_book.hpp"
 #include "whole/tenants.hpp"
 
 namespace weft::test {
@@ -19,7 +20,8 @@ namespace weft::test {
 struct World {
   /// A harsh one is small, and meets the faults that combine worst more often.
   /// In a rough one, devices have small queues and the habits of real ones.
-  World(std::uint64_t seed, bool harsh, bool rough);
+  /// Managers that share no journal are as 0.1.0 and OpenSM are to each other.
+  World(std::uint64_t seed, bool harsh, bool rough, bool journal);
 
   /// Lets time pass, until the first complaint at the latest. Nothing else may run the clock: the
   /// judges take what changes between two calls to be the work of hands, not of a manager.
@@ -55,7 +57,9 @@ struct World {
 
   const bool is_harsh;
   const bool is_rough;
+  const bool shares_journal;
   Random random;
+  Random operators_random;  // for what only goes with a journal
   const DrawnFabric drawn;
   const fabric::Topology& topology = drawn.topology;
   Tenants tenants;
@@ -64,6 +68,7 @@ struct World {
   std::deque<ManagerHost> managers;
   std::optional<StrayManager> stray;
   sim::LinuxHosts hosts{network};
+  OrderBook orders{*this};
   std::string complaint;
   bool is_traced = from_environment("WEFT_TRACE", 0) != 0;
 

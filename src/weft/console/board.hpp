@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -29,6 +30,8 @@ struct EventPage {
 class Board {
  public:
   static constexpr std::size_t kMostEvents = 10'000;
+  static constexpr std::size_t kLongestEvent = 1000;  // in bytes
+  using Filter = std::function<bool(const Event&)>;
 
   explicit Board(View first) : view_(std::make_shared<const View>(std::move(first))) {}
 
@@ -39,11 +42,16 @@ class Board {
   void expect_first_view();
 
   /// The latest `limit` of those after event number `after`, oldest first.
-  EventPage events(std::uint64_t after, std::size_t limit) const;
+  EventPage events(std::uint64_t after, std::size_t limit, const Filter& accepts = {}) const;
 
   void post(std::shared_ptr<const View> view, std::vector<Event> events);
+  void add(Event event);
+  /// These have their numbers, in order.
+  void replace_events(std::vector<Event> events);
 
  private:
+  void append(Event event);
+
   mutable std::mutex mutex_;
   mutable std::condition_variable posted_;
   std::shared_ptr<const View> view_;

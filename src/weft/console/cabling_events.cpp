@@ -22,8 +22,11 @@ std::optional<Event> switch_event(const Chart& before, const Chart& now, NodeInd
   const auto event = [&](Gravity gravity, std::string_view what) {
     return Event{gravity, where, fmt::format("The switch {} {}.", now.topology.name(node), what)};
   };
-  if (!now.is_present(node))
-    return was_there ? std::optional(event(Gravity::warning, "went down")) : std::nullopt;
+  if (!now.is_present(node)) {
+    if (!was_there) return std::nullopt;
+    return event(diag::count_hosts_on(now, node) != 0 ? Gravity::error : Gravity::warning,
+                 "went down");
+  }
   if (known && boots.fresh.contains(where.place)) {
     return event(was_there ? Gravity::warning : Gravity::note, "has rebooted");
   }

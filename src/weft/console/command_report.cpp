@@ -7,6 +7,7 @@
 #include "weft/base/text.hpp"
 #include "weft/console/formats.hpp"
 #include "weft/console/questions.hpp"
+#include "weft/console/tenants/commands.hpp"
 #include "weft/diag/drains.hpp"
 #include "weft/policy/key_table.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
@@ -21,8 +22,9 @@ constexpr std::size_t kMostNamesPrinted = 64;
 
 /// Whether a fault means that a command is not wholly in the devices or on disk.
 bool holds_up(Verb verb, Topic topic) {
+  if (verb == Verb::step_down || verb == Verb::acknowledge || verb == Verb::partition) return false;
   switch (topic) {
-    case Topic::store:
+    case Topic::store: return true;
     case Topic::multicast_switches:
     case Topic::multicast_trees: return verb != Verb::forget;
     case Topic::policy:
@@ -119,8 +121,29 @@ void report_drain(const View& view, const Command& command, CommandReport& repor
                                       : fmt::format("Drained {} only in part.", command.part_name);
 }
 
-CommandReport make_report(const View& view, const Command& command) {
+CommandReport report_step_down(const View& view) {
+  const auto master = std::ranges::find(view.managers, wire::SmState::master, &ManagerEntry::state);
+  if (master == view.managers.end() || master->is_self)
+    return {.result = "No standby has taken over; see 'weft status'.", .falls_short = true};
+  return {.result = fmt::format("Stepped down. The master is on {}.", master->name)};
+}
+
+void list_lacking_standbys(const View& view, std::span<const Guid> standbys,
+                           std::vector<std::string>& left) {
+  for (const Guid standby : standbys) {
+    const auto entry = std::ranges::find(view.managers, standby, &ManagerEntry::port_guid);
+    left.push_back(
+        fmt::format("The standby on {} has not stored it, and may not know of it if it takes over.",
+                    entry != view.managers.end() ? entry->name : fmt::format("port {}", standby)));
+  }
+}
+
+}  // namespace
+
+CommandReport make_report(const View& view, const Command& command, std::span<const Guid> lacking) {
+  if (command.verb == Verb::step_down) return report_step_down(view);
   CommandReport report{.left = faults_in_the_way(view, command.verb)};
+  list_lacking_standbys(view, lacking, report.left);
   const bool may_stand_by = command.verb == Verb::reload && !command.policy_before;
   const bool is_at_work = view.subnet || (may_stand_by && view.state == wire::SmState::standby);
   if (!is_at_work && !view.has_sweep_failed)
@@ -131,6 +154,12 @@ CommandReport make_report(const View& view, const Command& command) {
     report.result = "The change is not in force.";
   } else if (command.verb == Verb::drain) {
     report_drain(view, command, report);
+  } else if (command.verb == Verb::partition) {
+    report_partition_change(view, command, report);
+  } else if (command.verb == Verb::acknowledge) {
+    report.result = fmt::format(
+        "{} {}.", command.acknowledgement ? "Acknowledged" : "Ended the acknowledgement of",
+        command.part_name);
   } else if (command.verb == Verb::forget) {
     report.result = "Forgot all that is down.";
   } else {
@@ -144,10 +173,9 @@ CommandReport make_report(const View& view, const Command& command) {
   return report;
 }
 
-}  // namespace
-
-Answer report_command(const View& view, const Command& command, const Request& request) {
-  CommandReport report = make_report(view, command);
+Answer report_command(const View& view, const Command& command, std::span<const Guid> lacking,
+                      const Request& request) {
+  CommandReport report = make_report(view, command, lacking);
   report.result = inert_line(report.result);
   for (std::string& line : report.left) line = inert_line(line);
   Answer answer{.shows_fault = report.falls_short || !report.left.empty()};

@@ -16,7 +16,9 @@ struct CommandReport {
   bool falls_short = false;
 };
 
-/// What has come of a command, according to the view that followed it.
-Answer report_command(const View& view, const Command& command, const Request& request);
+/// What has come of a command, according to the view that followed it. `lacking` are standbys.
+CommandReport make_report(const View& view, const Command& command, std::span<const Guid> lacking);
+Answer report_command(const View& view, const Command& command, std::span<const Guid> lacking,
+                      const Request& request);
 
 }  // namespace weft::console

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "weft/base/text.hpp"
 #include "weft/console/cabling_events.hpp"
+#include "weft/console/replacements.hpp"
 #include "weft/diag/drains.hpp"
 #include "weft/diag/key_changes.hpp"
 
@@ -19,9 +18,6 @@ using diag::Finding;
 using diag::FindingKind;
 using diag::Gravity;
 
-// A host is a warning only between these: a boot is ordinary, and some host is always off.
-constexpr double kSecondsOfBoot = 900;
-constexpr double kSecondsUntilHostIsOff = 3600;
 constexpr std::size_t kMostNamesLogged = 4;
 constexpr std::size_t kMostEventsAtOnce = 200;
 constexpr std::size_t kMostLinesLogged = 8;
@@ -136,76 +132,13 @@ std::vector<Finding> judge_reload(const ReloadState& reload) {
   return found;
 }
 
-/// The same finding may change its words, as a count rises.
-auto identity_of(const Finding& finding) {
-  const bool is_known_by_text =
-      finding.kind == FindingKind::manager_fault || finding.kind == FindingKind::unmanaged_port;
-  return std::tuple(finding.kind, finding.where.place,
-                    is_known_by_text ? std::string_view(finding.text) : std::string_view());
-}
-
-bool has_event_of_its_own(FindingKind kind) {
-  return kind == FindingKind::switch_down || kind == FindingKind::link_down ||
-         kind == FindingKind::host_down || kind == FindingKind::drained ||
-         kind == FindingKind::restart_needed || kind == FindingKind::reload_failed;
-}
-
-/// A switch that turns up on another cable may be another one with the same GUID. So the hosts
-/// that it lacks are not taken to be booting.
-bool has_moved(const Chart& before, const Chart& now, Guid guid) {
-  const PortRef was = before.find({guid, 0});
-  return was && std::ranges::any_of(before.topology.sockets(was.node), [&](PortRef old_end) {
-           const PortRef end = now.find(before.place_of(old_end));
-           return end && before.topology.is_trunk(old_end) && now.topology.port(end).peer &&
-                  now.place_of(now.topology.port(end).peer) !=
-                      before.place_of(before.topology.port(old_end).peer);
-         });
-}
-
-/// Gives each finding its age, and makes events of those that open, worsen or clear.
-void follow_findings(std::vector<Finding>& findings, const View::Findings& before,
-                     const Chart& earlier_chart, const Ingredients& from,
-                     Composer::Relapses& relapses, Composer::Work& work) {
-  const double wall_time = from.wall_time;
-  /// Returns whether it also belongs in the log.
-  const auto announce = [&](const Finding& finding, Gravity gravity, const std::string& text) {
-    if (has_event_of_its_own(finding.kind)) return false;
-    work.events.push_back({gravity, finding.where, text});
-    return finding.kind != FindingKind::manager_fault && finding.gravity != Gravity::note;
-  };
-  std::multimap<decltype(identity_of(Finding{})), const Finding*> open;
-  for (const Finding& finding : before) open.emplace(identity_of(finding), &finding);
-  for (Finding& finding : findings) {
-    const auto known = open.extract(identity_of(finding));
-    finding.since = known ? known.mapped()->since : wall_time;
-    if (finding.kind == FindingKind::host_down) {
-      const double age = wall_time - finding.since;
-      const bool is_no_boot =
-          age >= kSecondsOfBoot ||
-          (known ? known.mapped()->gravity == Gravity::warning
-                 : has_moved(earlier_chart, *work.view.chart, finding.where.place.first));
-      finding.gravity =
-          is_no_boot && age < kSecondsUntilHostIsOff ? Gravity::warning : Gravity::note;
-    }
-    if (known && known.mapped()->gravity >= finding.gravity) continue;
-    const std::string text = finding.text + " " + finding.remedy;
-    if (!announce(finding, finding.gravity, text)) continue;
-    if (const auto line =
-            relapses.note_start(Composer::Identity(identity_of(finding)), text, from.now))
-      work.for_the_log.push_back({finding.gravity, finding.where, *line});
-  }
-  for (const auto& [identity, finding] : open) {
-    if (work.view.subnet && announce(*finding, Gravity::note, "Cleared: " + finding->text) &&
-        relapses.is_end_news(Composer::Identity(identity), from.now))
-      work.for_the_log.push_back(work.events.back());
-  }
-}
-
 }  // namespace
 
 std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Chart& chart,
                                              Work& work) {
   const PortRef manager = from.subnet->inventory.local;
+  // Where hosts are moved between tenants at run time, it is no mistake that some are in none.
+  const orders::Decisions& decided = from.standing.orders->decisions;
   auto earlier =
       std::exchange(work.view.charted_policy,
                     policy::PortPolicy::reapply(from.plan->policy, chart.topology, manager));
@@ -230,10 +163,15 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
       std::set<PortRef> cut_off(isolated.begin(), isolated.end());
       for (const PortRef port : find_isolated_hosts(chart, before, manager, talk))
         cut_off.erase(port);
-      for (const PortRef port : cut_off) had_company_.insert(chart.topology.port(port).guid);
+      for (const PortRef port : cut_off) {
+        const Guid guid = chart.topology.port(port).guid;
+        if (decided.records_about(orders::Topic::member, guid.value).empty())
+          had_company_.insert(guid);
+      }
     }
   }
-  return diag::judge_partitions(chart, now, manager, had_company_);
+  return diag::judge_partitions(chart, now, manager, had_company_,
+                                !decided.records(orders::Topic::member).empty());
 }
 
 void Composer::redraw(const Ingredients& from, const View& previous, Work& work) {
@@ -261,7 +199,7 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   if (from.forget) had_company_.clear();
   if (!from.subnet) return view.charted_policy.reset();
 
-  last_chart_ = view.chart;
+  const std::shared_ptr<const Chart> earlier = std::exchange(last_chart_, view.chart);
   charted_drains_ = from.drained_in_plan;
   view.census = changed_links ? previous.census : diag::take_census(*from.subnet->topology);
   if (changed_links)
@@ -271,6 +209,11 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   if (!changed_links || from.plan->policy->shared_policy() != view.charted_policy->shared_policy())
     policy_findings_ = follow_policy(from, *view.chart, work);
   append(chart_findings_, policy_findings_);
+  if (!changed_links) {
+    const std::vector<Event> replaced = list_replacements(*earlier, view);
+    append(work.events, replaced);
+    append(work.for_the_log, replaced);
+  }
   for (const Place& part : view.drained) {
     chart_findings_.push_back(diag::describe_drained(
         *view.chart, part, from.subnet->inventory.local, from.plan->is_held(part)));
@@ -284,12 +227,10 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
                                              count_of(view.census.hosts, "host port"))});
 }
 
-View::Findings Composer::findings_before(const View& previous, const View& next) const {
-  View::Findings before = *previous.findings;
-  if (previous.subnet || !next.subnet) return before;
-  std::ranges::copy_if(*last_findings_, std::back_inserter(before),
-                       [](const Finding& finding) { return has_event_of_its_own(finding.kind); });
-  return before;
+void Composer::inherit(History::Past past) {
+  last_chart_ = std::move(past.chart);
+  had_company_ = std::move(past.cut_off_hosts);
+  findings_.inherit(past.findings);
 }
 
 Composer::Work Composer::compose(const Ingredients& from, const View& previous) {
@@ -301,6 +242,9 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   view.totals = from.totals;
   view.reload = from.reload;
   view.drained = standing.drained;
+  view.orders = standing.orders;
+  view.files = standing.files;
+  view.wanted = standing.wanted;
   view.counters = from.counters;
   view.faults = standing.faults;
   view.has_sweep_failed = from.has_sweep_failed;
@@ -329,10 +273,9 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   append(findings, from.violations.judge(chart, from.now, from.excuses->managers));
   append(findings, judge_reload(view.reload));
   append(findings, judge_unmanaged_ports(from.unmanaged_ports, view));
-  follow_findings(findings, findings_before(previous, view), *earlier_chart, from, relapses_, work);
-  std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);
-  view.findings = std::make_shared<const View::Findings>(std::move(findings));
-  if (view.subnet) last_findings_ = view.findings;
+  view.findings = std::make_shared<const View::Findings>(
+      findings_.follow(std::move(findings), {view, *earlier_chart, from.now, from.wall_time},
+                       {work.events, work.for_the_log}));
 
   keep_gravest(work.events, kMostEventsAtOnce);
   keep_gravest(work.for_the_log, kMostLinesLogged);

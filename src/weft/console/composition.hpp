@@ -4,11 +4,11 @@
 #include <set>
 #include <vector>
 
-#include "weft/console/board.hpp"
+#include "weft/console/finding_log.hpp"
+#include "weft/console/history.hpp"
 #include "weft/console/key_violations.hpp"
 #include "weft/console/standby_watch.hpp"
 #include "weft/console/unmanaged_ports.hpp"
-#include "weft/fabric/relapses.hpp"
 #include "weft/sm/plan/plan.hpp"
 
 namespace weft::console {
@@ -20,6 +20,10 @@ struct Standing {
   std::vector<Fault> faults;
   std::vector<Fault> notes;
   std::set<Place> drained;
+  std::shared_ptr<const orders::Orders> orders;
+  std::shared_ptr<const policy::Policy> files;
+  std::shared_ptr<const policy::Policy> wanted;
+  bool is_following = false;  // and so shows the master's events
   std::optional<LostPartner> lost_partner;
 
   friend bool operator==(const Standing&, const Standing&) = default;
@@ -61,32 +65,28 @@ class Composer {
     std::vector<Event> for_the_log;  // those that the manager has not logged itself
   };
 
-  using Identity = std::tuple<diag::FindingKind, Place, std::string>;
-  using Relapses = fabric::Relapses<Identity>;
-
-  explicit Composer(std::set<Guid> cut_off_hosts) : had_company_(std::move(cut_off_hosts)) {}
-
+  /// Goes on from where an earlier run or master has left off.
+  void inherit(History::Past past);
   Work compose(const Ingredients& from, const View& previous);
 
   const std::set<Guid>& cut_off_hosts() const { return had_company_; }
+  const FindingLog& findings() const { return findings_; }
 
  private:
   void redraw(const Ingredients& from, const View& previous, Work& work);
   /// Tells who gains and loses which partition, and returns the findings about partitions.
   std::vector<diag::Finding> follow_policy(const Ingredients& from, const diag::Chart& chart,
                                            Work& work);
-  View::Findings findings_before(const View& previous, const View& next) const;
 
   // From the last view with a subnet. What is down must outlast a loss of contact.
   std::shared_ptr<const diag::Chart> last_chart_ = std::make_shared<const diag::Chart>();
-  std::shared_ptr<const View::Findings> last_findings_ = std::make_shared<const View::Findings>();
 
   std::set<Place> charted_drains_;
   std::vector<diag::Finding> chart_findings_;
   std::vector<diag::Finding> policy_findings_;  // among those
 
   std::set<Guid> had_company_;  // ports that a change of policy has left alone
-  Relapses relapses_;
+  FindingLog findings_;
 };
 
 }  // namespace weft::console

@@ -1,8 +1,8 @@
 #include "weft/console/console.hpp"
 
 #include <algorithm>
-#include <limits>
 
+#include "weft/console/losses.hpp"
 #include "weft/console/questions.hpp"
 
 namespace weft::console {
@@ -21,47 +21,54 @@ constexpr int kRestPerWork = 3;
 // What an unfinished sweep has left undone is no finding, unless the next ones fail too.
 constexpr unsigned kUnfinishedSweepsPerView = 4;
 constexpr std::size_t kMostRemarks = 100;
-constexpr std::uint64_t kAnySweep = std::numeric_limits<std::uint64_t>::max();
-constexpr std::string_view kCutOffKind = "cut-off host";
 
-std::set<Guid> load_cut_off_hosts(state::Journal& journal, Log& log) {
-  std::set<Guid> ports;
-  const auto read = journal.read(kCutOffKind, [&](const state::Record& each) {
-    return each.value.empty() && ports.emplace(each.key[0]).second;
-  });
-  if (!read)
-    log.warning("Hosts that a reload has cut off may go unreported: {}", read.error().message);
-  return ports;
-}
-
-void save_cut_off_hosts(state::Journal& journal, const std::set<Guid>& ports) {
-  state::Records records;
-  for (const Guid port : ports) records.push_back({{port.value}});
-  journal.stage(kCutOffKind, std::move(records));
-  std::ignore = journal.flush();
+/// Has the history follow one composition. Only a master's view is worth keeping.
+void stage_history(const History& history, const Composer& composer, const View& previous,
+                   const View& next) {
+  if (!next.subnet) return;
+  if (next.chart != previous.chart && !next.chart->changed_links) history.stage(next.chart);
+  history.stage(composer.findings().lasting());
+  history.stage(composer.cut_off_hosts());
 }
 
 }  // namespace
 
-Console::Console(sm::Manager& manager, const sm::Surroundings& surroundings, ConsoleOptions options)
+Console::Console(sm::Manager& manager, Office& office, const sm::Surroundings& surroundings,
+                 ConsoleOptions options)
     : manager_(manager),
+      office_(office),
       scheduler_(surroundings.scheduler),
       log_(surroundings.log),
       storage_(surroundings.storage),
       options_(std::move(options)),
       own_guid_(surroundings.port.last_status().gid.guid),
+      executor_({manager, office, scheduler_, storage_, options_.wall_clock,
+                 std::bind_front(&Console::when_current, this)}),
+      history_(storage_.journal(),
+               options_.wall_clock() - seconds(scheduler_.now().time_since_epoch())),
       board_(std::make_shared<Board>(View{.started = options_.wall_clock()})),
-      composer_(std::make_shared<Composer>(load_cut_off_hosts(*storage_.journal(), log_))),
+      composer_(std::make_shared<Composer>()),
       compose_timer_(scheduler_),
       look_timer_(scheduler_) {
   if (options_.counter_interval != Duration::zero()) {
     poller_.emplace(surroundings.port, scheduler_, options_.counter_interval, [this](auto round) {
-      ingredients_.counters = std::move(round);
+      history_.stage(ingredients_.counters = std::move(round));
       request_view();
     });
   }
+  composer_->inherit(history_.read_past(&log_));
+  board_->replace_events(history_.read_events(&log_));
+  take_errors(history_.read_errors(&log_));
   manager_.add_observer(*this);
   keep_looking();
+}
+
+void Console::take_errors(std::shared_ptr<const diag::Counters> counters) {
+  if (poller_) poller_->start_from(ingredients_.counters = std::move(counters));
+}
+
+void Console::on_recall() {
+  if (history_.has_masters_errors()) take_errors(history_.read_errors());
 }
 
 void Console::set_names(diag::NodeNames names) {
@@ -84,15 +91,26 @@ void Console::note_unmanaged_ports(std::vector<UnmanagedPort> ports) {
 
 void Console::remark(Severity severity, std::string_view line) {
   if (severity < Severity::warning) return;
-  add_remark({severity == Severity::error ? diag::Gravity::error : diag::Gravity::warning,
-              {},
-              inert_line(line)});
-}
-
-void Console::add_remark(Event event) {
-  if (ingredients_.remarks.size() < kMostRemarks) ingredients_.remarks.push_back(std::move(event));
+  if (ingredients_.remarks.size() < kMostRemarks) {
+    ingredients_.remarks.push_back(
+        {severity == Severity::error ? diag::Gravity::error : diag::Gravity::warning,
+         {},
+         inert_line(line)});
+  }
   request_view();
 }
+
+void Console::record(Event event) {
+  log_.write(event.gravity == diag::Gravity::note ? Severity::info : Severity::warning, event.text);
+  if (office_.is_following()) return;
+  if (history_.has_masters_events()) board_->replace_events(history_.read_events());
+  event.time = options_.wall_clock();
+  board_->add(std::move(event));
+  history_.stage(board_);
+  storage_.save_soon(this, [] {});
+}
+
+void Console::note_loss(const orders::Loss& loss) { record(describe_loss(*board_->view(), loss)); }
 
 void Console::when_current(mad::Task task) {
   look_at_manager();
@@ -101,54 +119,27 @@ void Console::when_current(mad::Task task) {
   if (is_stale_) request_view();
 }
 
-void Console::execute(const Command& command, OnOutcome done) {
-  const std::string line = describe_command(command);
-  log_.info("{}", line);
-  add_remark({diag::Gravity::note, diag::name_place(*board_->view()->chart, command.part), line});
-  const bool drains = command.verb == Command::Verb::drain;
-  switch (command.verb) {
-    case Command::Verb::reload:
-      return options_.reload([this, done = std::move(done)](const Result<void>& outcome) {
-        outcome ? await_sweep(done) : done(outcome);
+void Console::execute(const Command& command, Executor::Done done) {
+  record({diag::Gravity::note, diag::name_place(*board_->view()->chart, command.part),
+          describe_command(command)});
+  if (command.verb == Command::Verb::forget) {
+    ingredients_.forget = true;
+    standby_watch_.forget();
+    request_view();
+  }
+  executor_.execute(
+      command, [this, done = std::move(done),
+                is_reload = command.verb == Command::Verb::reload](const CommandOutcome& outcome) {
+        // A reload that fails has said so.
+        if (!outcome && !is_reload)
+          record({.text = inert_line("Refused: " + outcome.error().message)});
+        done(outcome);
       });
-    case Command::Verb::forget:
-      ingredients_.forget = true;
-      standby_watch_.forget();
-      manager_.forget_absent_hosts();
-      request_view();
-      break;
-    case Command::Verb::rebalance: manager_.rebalance(); break;
-    case Command::Verb::drain:
-    case Command::Verb::restore:
-      if (manager_.drained().contains(command.part) == drains) {
-        manager_.suspect(command.part);  // nothing changes, but a sweep confirms that
-      }
-      manager_.drain(command.part, drains);
-      break;
-  }
-  await_sweep(std::move(done));
-}
-
-void Console::await_sweep(OnOutcome done) {
-  sweep_waiters_.push_back({sweeps_begun_ + 1, std::move(done)});
-}
-
-void Console::release_sweep_waiters(std::uint64_t last) {
-  for (SweepWaiter& waiter : std::exchange(sweep_waiters_, {})) {
-    if (waiter.sweep > last) {
-      sweep_waiters_.push_back(std::move(waiter));
-      continue;
-    }
-    mad::Task finish = lifetime_.guard(
-        [this, done = std::move(waiter.done)] { when_current([done] { done({}); }); });
-    const bool is_programmed = ingredients_.subnet && !ingredients_.has_sweep_failed;
-    is_programmed ? options_.await_multicast(std::move(finish)) : finish();
-  }
 }
 
 void Console::on_phase(sm::Phase phase) {
   if (poller_) poller_->hold(true);
-  if (phase == sm::Phase::discover) ++sweeps_begun_;
+  if (phase == sm::Phase::discover) executor_.note_sweep_begun();
   if (phase != sm::Phase::plan) return;
   if (!ingredients_.first_grants && !manager_.tenancy().history.empty()) {
     ingredients_.first_grants = manager_.tenancy().history.front();
@@ -173,7 +164,7 @@ void Console::on_withdraw() {
   ingredients_.plan = pending_plan_ = nullptr;
   if (poller_) poller_->follow(nullptr);
   request_view();
-  release_sweep_waiters(kAnySweep);
+  executor_.give_up();
 }
 
 void Console::adopt_publication() {
@@ -203,7 +194,7 @@ void Console::on_sweep(const sm::SweepReport& report) {
   ingredients_.has_sweep_failed = report.outcome == SweepOutcome::failed;
   ingredients_.is_whole =
       !ingredients_.has_sweep_failed && report.outcome != SweepOutcome::partly_up;
-  release_sweep_waiters(sweeps_begun_);
+  executor_.note_sweep_ended(ingredients_.subnet && !ingredients_.has_sweep_failed);
 }
 
 void Console::on_trap(Lid sender, const wire::Notice& notice) {
@@ -212,17 +203,31 @@ void Console::on_trap(Lid sender, const wire::Notice& notice) {
     request_view();
 }
 
+std::vector<ManagerEntry> Console::list_managers() const {
+  std::vector<ManagerEntry> managers{
+      {own_guid_, options_.own_name, manager_.settings().priority, manager_.state(), true}};
+  for (const sm::PeerStatus& peer : manager_.peers())
+    managers.push_back(
+        {peer.port_guid, peer.name, peer.priority, peer.state, false, peer.is_trusted});
+  for (const follow::Fellow& fellow : office_.fellows()) {
+    const auto entry = std::ranges::find(managers, fellow.port, &ManagerEntry::port_guid);
+    if (entry != managers.end()) entry->fellow = fellow;
+  }
+  if (manager_.state() == wire::SmState::master) managers.front().fellow = {own_guid_};
+  if (managers.front().fellow) managers.front().fellow->badge = office_.badge();
+  return managers;
+}
+
 void Console::look_at_manager() {
   Standing now{.state = manager_.state(),
+               .managers = list_managers(),
                .faults = manager_.open_faults(),
                .notes = manager_.notes(),
-               .drained = manager_.drained()};
-  now.managers.push_back(
-      {own_guid_, options_.own_name, manager_.settings().priority, now.state, true});
-  for (const sm::PeerStatus& peer : manager_.peers()) {
-    now.managers.push_back(
-        {peer.port_guid, peer.name, peer.priority, peer.state, false, peer.is_trusted});
-  }
+               .drained = manager_.drained(),
+               .orders = office_.orders(),
+               .files = office_.files(),
+               .wanted = office_.wanted(),
+               .is_following = office_.is_following()};
   now.lost_partner = standby_watch_.look(now.managers, scheduler_.now());
   for (const ManagerEntry& entry : now.managers) {
     if (!entry.is_trusted || ingredients_.excuses->managers.contains(entry.port_guid)) continue;
@@ -230,12 +235,12 @@ void Console::look_at_manager() {
     excuses.managers.insert(entry.port_guid);
     ingredients_.excuses = std::make_shared<const diag::Excuses>(std::move(excuses));
   }
-  is_stale_ = is_stale_ || now != ingredients_.standing;
+  is_stale_ = is_stale_ || now != ingredients_.standing || history_.has_masters_events();
   ingredients_.standing = std::move(now);
 }
 
 void Console::keep_looking() {
-  if (!manager_.may_survey()) release_sweep_waiters(kAnySweep);
+  if (!manager_.may_survey()) executor_.give_up();
   look_at_manager();
   if (is_stale_ || scheduler_.now() - ingredients_.now > kOldestView) request_view();
   look_timer_.start(kLookInterval, [this] { keep_looking(); });
@@ -260,14 +265,17 @@ void Console::compose_view() {
 
   const auto for_the_log = std::make_shared<std::vector<Event>>();
   scheduler_.run_in_background(
-      [from = ingredients_, board = board_, composer = composer_, for_the_log,
-       journal = storage_.journal()] {
-        const std::set<Guid> cut_off_before = composer->cut_off_hosts();
-        Composer::Work work = composer->compose(from, *board->view());
-        if (composer->cut_off_hosts() != cut_off_before)
-          save_cut_off_hosts(*journal, composer->cut_off_hosts());
+      [from = ingredients_, board = board_, composer = composer_, for_the_log, history = history_] {
+        const std::shared_ptr<const View> previous = board->view();
+        if (history.has_masters_events()) board->replace_events(history.read_events());
+        if (from.subnet && history.has_masters_past()) composer->inherit(history.read_past());
+        Composer::Work work = composer->compose(from, *previous);
+        stage_history(history, *composer, *previous, work.view);
         *for_the_log = std::move(work.for_the_log);
+        if (from.standing.is_following) work.events.clear();
+        const bool has_events = !work.events.empty();
         board->post(std::make_shared<const View>(std::move(work.view)), std::move(work.events));
+        if (has_events) history.stage(board);
       },
       lifetime_.guard([this, for_the_log] { on_composed(*for_the_log); }));
   ingredients_.remarks.clear();
@@ -277,7 +285,7 @@ void Console::compose_view() {
 
 void Console::on_composed(const std::vector<Event>& for_the_log) {
   composing_ = false;
-  storage_.report();
+  storage_.save_soon(this, [] {});
   const TimePoint now = scheduler_.now();
   rest_until_ = now + kRestPerWork * (now - ingredients_.now);
   for (const Event& event : for_the_log) {

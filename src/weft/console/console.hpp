@@ -7,30 +7,25 @@
 #include <vector>
 
 #include "weft/base/lifetime.hpp"
-#include "weft/console/commands.hpp"
 #include "weft/console/composition.hpp"
+#include "weft/console/executor.hpp"
 #include "weft/diag/counter_poller.hpp"
 #include "weft/sm/manager.hpp"
 
 namespace weft::console {
 
-using OnOutcome = std::function<void(const Result<void>&)>;
-
 struct ConsoleOptions {
   std::string own_name;       // until the fabric gives one
   Duration counter_interval;  // zero for no polling
   std::function<double()> wall_clock;
-  /// Reads the site's files again, and hands what they say to the manager.
-  std::function<void(OnOutcome)> reload;
-  /// Calls its task once the multicast tables have followed the routes.
-  std::function<void(mad::Task)> await_multicast;
 };
 
 /// Keeps a Board in step with a manager, and carries out commands. On the manager's loop it only
 /// passes pointers along; views are made in the background. Destroy it just before the manager.
 class Console final : public sm::Observer {
  public:
-  Console(sm::Manager& manager, const sm::Surroundings& surroundings, ConsoleOptions options);
+  Console(sm::Manager& manager, Office& office, const sm::Surroundings& surroundings,
+          ConsoleOptions options);
 
   const Board& board() const { return *board_; }
 
@@ -48,28 +43,26 @@ class Console final : public sm::Observer {
   /// Calls `task` once the board shows all that has been reported so far.
   void when_current(mad::Task task);
 
-  /// Calls `done` once a sweep has tried the command, and the board shows what has come of it. It
-  /// fails only if the site's files are at fault.
-  void execute(const Command& command, OnOutcome done);
+  /// Calls `done` once a sweep has tried the command, and the board shows what has come of it.
+  void execute(const Command& command, Executor::Done done);
+
+  /// Tells of a decision that gave way to another master's.
+  void note_loss(const orders::Loss& loss);
 
   void on_phase(sm::Phase phase) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
+  void on_recall() override;
   void on_boots(const std::set<Place>& places) override;
   void on_withdraw() override;
   void on_sweep(const sm::SweepReport& report) override;
   void on_trap(Lid sender, const wire::Notice& notice) override;
 
  private:
-  struct SweepWaiter {
-    std::uint64_t sweep = 0;  // the first that knows of the command
-    OnOutcome done;
-  };
-
-  void add_remark(Event event);
-  void await_sweep(OnOutcome done);
-  /// Those that wait for a sweep up to `last`.
-  void release_sweep_waiters(std::uint64_t last);
+  /// It is stored with the next flush, unlike a remark, which waits for the next view.
+  void record(Event event);
+  void take_errors(std::shared_ptr<const diag::Counters> counters);
+  std::vector<ManagerEntry> list_managers() const;
   void adopt_publication();
   void look_at_manager();
   void keep_looking();
@@ -78,6 +71,7 @@ class Console final : public sm::Observer {
   void on_composed(const std::vector<Event>& for_the_log);
 
   sm::Manager& manager_;
+  Office& office_;
   mad::Scheduler& scheduler_;
   Log& log_;
   state::WriteBehind& storage_;
@@ -85,7 +79,10 @@ class Console final : public sm::Observer {
   Guid own_guid_;
   std::optional<diag::CounterPoller> poller_;
 
+  Executor executor_;
+
   // Background work shares these.
+  History history_;
   std::shared_ptr<Board> board_;
   std::shared_ptr<Composer> composer_;
   Lifetime lifetime_;
@@ -99,8 +96,6 @@ class Console final : public sm::Observer {
   std::set<Place> pending_boots_;
   std::set<Place> drained_when_planning_;
   unsigned unfinished_sweeps_ = 0;  // in a row
-  std::uint64_t sweeps_begun_ = 0;
-  std::vector<SweepWaiter> sweep_waiters_;
 
   bool is_stale_ = false;
   bool composing_ = false;

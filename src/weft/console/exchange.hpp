@@ -15,6 +15,7 @@ struct Request {
   std::string method;
   std::string path;
   std::map<std::string, std::string, std::less<>> query;
+  std::string body;
 
   /// Empty if it is missing.
   std::string_view parameter(std::string_view name) const;
@@ -52,9 +53,13 @@ inline constexpr std::string_view kTextType = "text/plain; charset=utf-8";
 enum class Code : unsigned {
   ok = 200,
   bad_request = 400,
+  unauthorized = 401,
+  forbidden = 403,
   not_found = 404,
   wrong_method = 405,
+  too_large = 413,
   wrong_host = 421,
+  too_many_requests = 429,
   unavailable = 503,
 };
 
@@ -66,6 +71,8 @@ struct Answer {
   // For weft's own commands.
   bool shows_fault = false;
   std::uint64_t last_event = 0;
+
+  std::string_view allowed_methods = "GET, HEAD";  // for wrong_method
 };
 
 }  // namespace weft::console

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "weft/console/finding_log.hpp"
 #include "weft/console/formats.hpp"
 #include "weft/console/json_writer.hpp"
 
@@ -44,6 +45,16 @@ void write_counters(JsonWriter& json, const diag::PortCounters* counters) {
   });
 }
 
+void write_error_totals(JsonWriter& json, const diag::PortCounters* counters) {
+  json.object([&] {
+    for (std::size_t i = 0; counters != nullptr && i < diag::kErrorCounters; ++i) {
+      if (counters->total(diag::Counter(i)) == 0) continue;
+      json.value(name_of(diag::Counter(i)));
+      json.value(counters->total(diag::Counter(i)));
+    }
+  });
+}
+
 void write_port(JsonWriter& json, const View& view, PortRef ref) {
   const diag::Chart& chart = *view.chart;
   const fabric::Port& port = chart.topology.port(ref);
@@ -63,7 +74,8 @@ void write_port(JsonWriter& json, const View& view, PortRef ref) {
               "received", rates.received,
               "errors_per_minute", rates.errors_per_minute,
               "waiting", rates.waiting,
-              "counters", [&] { write_counters(json, view.counters_of(ref)); });
+              "counters", [&] { write_counters(json, view.counters_of(ref)); },
+              "error_totals", [&] { write_error_totals(json, view.counters_of(ref)); });
   // clang-format on
 }
 
@@ -89,14 +101,25 @@ std::array<float, 4> load_of(const View& view, PortRef end) {
 Body status_json(const View& view, std::uint64_t last_event) {
   return json_document([&](JsonWriter& json) {
     const auto write_manager = [&](const ManagerEntry& manager) {
+      const bool is_known = manager.fellow.has_value();
+      const follow::Fellow fellow = manager.fellow.value_or(follow::Fellow());
+      const std::string_view journal = !is_known ? "not following"
+                                       : manager.state == wire::SmState::master
+                                           ? "leading"
+                                           : name_of(fellow.progress);
       json.object("guid", manager.port_guid, "name", manager.name, "priority", manager.priority,
                   "state", json_name_of(manager.state), "self", manager.is_self, "trusted",
-                  manager.is_trusted);
+                  manager.is_trusted, "journal", journal, "version",
+                  json.when(is_known, fellow.badge.version), "policy_checksum",
+                  json.when(is_known, fmt::format("{:08x}", fellow.badge.checksum)),
+                  "policy_generation", json.when(is_known, fellow.badge.generation), "lag_seconds",
+                  json.when(is_known, fellow.lag_ms / 1000.0));
     };
     const auto write_finding = [&](const diag::Finding& finding) {
       json.object("kind", name_of(finding.kind), "severity", name_of(finding.gravity), "since",
                   std::floor(finding.since), "place", finding.where, "text", finding.text, "remedy",
-                  finding.remedy);
+                  finding.remedy, "id", name_of_finding(finding.id), "acknowledged",
+                  finding.is_acknowledged);
     };
     const auto write_partition = [&](const policy::Partition& partition) {
       json.object("p_key", partition_of(partition.key), "name", partition.name);
@@ -229,13 +252,9 @@ Body load_json(const View& whole_view) {
 
 Body command_json(const diag::Chart& chart, const CommandReport& report) {
   return json_document([&](JsonWriter& json) {
-    const auto membership = [](policy::Membership level) {
-      if (level == policy::Membership::none) return "none";
-      return level == policy::Membership::full ? "full" : "limited";
-    };
     const auto write_change = [&](const diag::KeyChange& change) {
-      json.object("p_key", change.partition, "before", membership(change.before), "after",
-                  membership(change.after), "ports", json.each(change.ports, [&](PortRef port) {
+      json.object("p_key", change.partition, "before", name_of(change.before), "after",
+                  name_of(change.after), "ports", json.each(change.ports, [&](PortRef port) {
                     json.value(name_place(chart, port));
                   }));
     };

@@ -4,9 +4,11 @@
 #include <array>
 #include <set>
 
+#include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
 #include "weft/console/formats.hpp"
 #include "weft/console/lookup.hpp"
+#include "weft/console/times.hpp"
 
 namespace weft::console {
 namespace {
@@ -17,6 +19,7 @@ struct Question {
   const Board& board;
   const View& view;
   const Request& request;
+  double now = 0;
 
   bool flag(std::string_view name) const { return request.parameter(name) == "1"; }
   Answer answer(Body body, bool shows_fault = false) const {
@@ -36,11 +39,62 @@ Result<Answer> answer_status(const Question& asked) {
                       !asked.view.is_healthy());
 }
 
+/// The nodes that a name stands for, and the far ends of their cables: an event has only one place.
+Result<std::set<Place>> find_places_around(const diag::Chart& chart, std::string_view typed) {
+  const auto named = find_places(chart, typed);
+  if (!named) return fail(named);
+  std::set<Place> places;
+  for (const PortRef place : *named) {
+    for (const PortRef port : chart.topology.sockets(place.node, 0)) {
+      if (place.number != 0 && place != port) continue;
+      places.insert(chart.place_of(port));
+      if (const PortRef far = chart.topology.port(port).peer) places.insert(chart.place_of(far));
+    }
+  }
+  return places;
+}
+
+/// Whether `name` stands in `text` as a whole word, so that node1 is not found in node17.
+bool mentions(std::string_view text, std::string_view name) {
+  const auto is_part = [&](std::size_t at) {
+    return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 ||
+                                text[at] == '-' || text[at] == '_');
+  };
+  for (std::size_t at = text.find(name); at != std::string_view::npos;
+       at = text.find(name, at + 1)) {
+    if (!is_part(at - 1) && !is_part(at + name.size())) return true;
+  }
+  return false;
+}
+
+Result<Board::Filter> read_event_filter(const Question& asked) {
+  const Request& request = asked.request;
+  const std::optional<double> since =
+      request.query.contains("since") ? parse_past_time(request.parameter("since"), asked.now) : 0;
+  if (!since) return fail("since must be like 90m, 12h, 7d, 2024-05-17 or \"2024-05-17 09:30\"");
+  auto least = diag::Gravity::note;
+  while (request.query.contains("severity") &&
+         !equal_ignoring_case(name_of(least), request.parameter("severity"))) {
+    if (least == diag::Gravity::error) return fail("severity must be note, warning or error");
+    least = static_cast<diag::Gravity>(static_cast<unsigned>(least) + 1);
+  }
+  // A node that has been replaced or forgotten is in the events, but not on the chart.
+  const std::string name(trimmed(request.parameter("node")));
+  std::set<Place> places;
+  if (!name.empty()) places = find_places_around(*asked.view.chart, name).value_or(places);
+  return [=](const Event& event) {
+    return event.time >= *since && event.gravity >= least &&
+           (name.empty() || places.contains(event.where.place) || mentions(event.text, name));
+  };
+}
+
 Result<Answer> answer_events(const Question& asked) {
   const auto after = asked.number("after", 0);
   const auto limit = asked.number("limit", Board::kMostEvents);
   if (!after || !limit) return fail(after ? limit : after);
-  EventPage page = asked.board.events(*after, *limit);
+  const Result<Board::Filter> filter = read_event_filter(asked);
+  if (!filter) return fail(filter);
+  EventPage page = asked.board.events(*after, *limit, *filter);
   const std::uint64_t last = page.last;
   Answer answer =
       asked.answer((asked.request.wants_text() ? events_text : events_json)(std::move(page)));
@@ -130,7 +184,7 @@ Answer message(const Request& request, Code code, std::string_view name, std::st
 
 }  // namespace
 
-Answer answer_question(const Board& board, const Request& request) {
+Answer answer_question(const Board& board, const Request& request, double now) {
   const std::shared_ptr<const View> view = board.await_view();
   if (request.path == "/metrics") {
     return {Code::ok, kMetricsType, metrics_text(*view, request.parameter("ports") != "0")};
@@ -142,7 +196,7 @@ Answer answer_question(const Board& board, const Request& request) {
   if (const auto ready = require_fabric(*view); !ready && subject->needs_fabric) {
     return refusal(request, Code::unavailable, ready.error().message);
   }
-  Result<Answer> answer = subject->answer({board, *view, request});
+  Result<Answer> answer = subject->answer({board, *view, request, now});
   return answer ? std::move(*answer) : refusal(request, Code::bad_request, answer.error().message);
 }
 
@@ -152,6 +206,12 @@ Answer refusal(const Request& request, Code code, std::string_view why) {
 
 Answer confirmation(const Request& request, std::string_view what) {
   return message(request, Code::ok, "result", what);
+}
+
+Answer objection(const Request& request, std::string_view why) {
+  Answer answer = confirmation(request, why);
+  answer.shows_fault = true;
+  return answer;
 }
 
 Result<void> require_fabric(const View& view) {

@@ -12,8 +12,8 @@ namespace weft::console {
 inline constexpr std::string_view kApiPath = "/api/v1/";
 
 /// Answers a request that only reads: /metrics and the API, which with format=text speaks as the
-/// commands do. Any thread may call it.
-Answer answer_question(const Board& board, const Request& request);
+/// commands do. Any thread may call it. `now` is in seconds since 1970.
+Answer answer_question(const Board& board, const Request& request, double now);
 
 /// Lists the multicast groups; with group=MGID or group=MLID, only those, and their members.
 /// It leaves out their Q_Keys.
@@ -22,6 +22,8 @@ Answer answer_groups(const View& view, fabric::MulticastGroups groups, const Req
 /// In the format that the request asks for.
 Answer refusal(const Request& request, Code code, std::string_view why);
 Answer confirmation(const Request& request, std::string_view what);
+/// To a command that is understood, and is not carried out.
+Answer objection(const Request& request, std::string_view why);
 
 /// Fails, and says whom to ask, unless the view has a fabric.
 Result<void> require_fabric(const View& view);

@@ -6,6 +6,7 @@
 #include <array>
 #include <ctime>
 
+#include "weft/console/finding_log.hpp"
 #include "weft/console/formats.hpp"
 #include "weft/diag/slow_links.hpp"
 
@@ -42,12 +43,23 @@ std::string describe_findings(const View& view, bool all) {
       ++hidden;
       continue;
     }
-    text += fmt::format("\n{:9}{}\n{:9}{} (since {})\n", name_of(finding.gravity), finding.text, "",
-                        finding.remedy, clock_time(finding.since));
+    text += fmt::format("\n{:9}{}\n{:9}{} ({}, since {})\n", name_of(finding.gravity), finding.text,
+                        "", finding.remedy, name_of_finding(finding.id), clock_time(finding.since));
   }
   if (hidden == 0) return text;
   return fmt::format("{}\nAnd {} like these; --all lists them.\n", text,
                      count_of(hidden, "more", "more"));
+}
+
+std::string describe_journal(const ManagerEntry& manager) {
+  if (!manager.fellow) return "does not follow the journal";
+  const follow::Badge& badge = manager.fellow->badge;
+  const std::string text = fmt::format(
+      "weft {}, policy {:08x} ({})", badge.version, badge.checksum,
+      badge.generation != 0 ? fmt::format("generation {}", badge.generation) : "its own files");
+  if (manager.state == wire::SmState::master) return text;
+  return fmt::format("{}, {}, lag {} ms", text, name_of(manager.fellow->progress),
+                     manager.fellow->lag_ms);
 }
 
 std::string percent(float share) { return fmt::format("{:.0f}%", 100 * share); }
@@ -61,7 +73,10 @@ std::string port_detail(const View& view, PortRef ref) {
   const diag::PortCounters* counters = view.counters_of(ref);
   for (std::size_t i = 0; counters != nullptr && i < diag::kCounters; ++i) {
     const auto counter = diag::Counter(i);
-    text += fmt::format("    {:30}{}\n", name_of(counter), counters->value(counter));
+    const bool has_more =
+        i < diag::kErrorCounters && counters->total(counter) > counters->value(counter);
+    text += fmt::format("    {:30}{}{}\n", name_of(counter), counters->value(counter),
+                        has_more ? fmt::format(" ({} in all)", counters->total(counter)) : "");
   }
   for (const diag::Finding* finding : view.findings_on(ref)) {
     text +=
@@ -131,6 +146,8 @@ Body status_text(const View& view, bool all_findings) {
                         manager.is_self
                             ? fmt::format(" (this one, running since {})", clock_time(view.started))
                             : "");
+    if (manager.fellow || view.managers.size() > 1)
+      text += fmt::format("  {:10}{}\n", "", describe_journal(manager));
   }
   if (view.policy && view.counters->round == 0) text += "  counters  not read yet\n";
   return Body(text + describe_findings(view, all_findings));

@@ -9,7 +9,9 @@
 
 #include "weft/diag/census.hpp"
 #include "weft/diag/findings.hpp"
+#include "weft/follow/party.hpp"
 #include "weft/mad/smp_client.hpp"
+#include "weft/orders/orders.hpp"
 #include "weft/sm/plan/plan.hpp"
 #include "weft/wire/sm_info.hpp"
 
@@ -21,7 +23,8 @@ struct ManagerEntry {
   std::uint8_t priority = 0;
   wire::SmState state{};
   bool is_self = false;
-  bool is_trusted = true;  // to be handed the fabric
+  bool is_trusted = true;                // to be handed the fabric
+  std::optional<follow::Fellow> fellow;  // unless it neither leads nor follows
 
   friend bool operator==(const ManagerEntry&, const ManagerEntry&) = default;
 };
@@ -50,6 +53,10 @@ struct View {
   double started = 0;                  // seconds since 1970
   std::vector<ManagerEntry> managers;  // this one first
   std::set<Place> drained;
+  std::shared_ptr<const orders::Orders> orders = std::make_shared<const orders::Orders>();
+  /// What any master is to program: the files, and the same with the run-time partitions.
+  std::shared_ptr<const policy::Policy> files = std::make_shared<const policy::Policy>();
+  std::shared_ptr<const policy::Policy> wanted = files;
   Totals totals;
   ReloadState reload;
   std::vector<Fault> faults;  // they are among the findings too

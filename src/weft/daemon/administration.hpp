@@ -32,6 +32,7 @@ class Administration final : public sm::Observer, private sa::Devices {
   sa::GroupService& groups() { return *groups_; }
   sm::MulticastProgrammer& multicast() { return *multicast_; }
 
+  void on_recall() override { administrator_->recall(); }
   void on_plan(const sm::Plan& plan, const Inventory& inventory) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;

@@ -3,6 +3,14 @@
 #include "weft/sm/apply/policy_faults.hpp"
 
 namespace weft::daemon {
+namespace {
+
+// How long a master waits for standbys that follow, and are slow.
+constexpr Duration kWaitBeforeWriting = std::chrono::milliseconds(100);
+constexpr Duration kWaitBeforeResigning = std::chrono::seconds(1);
+constexpr Duration kWaitBeforeAnswering = std::chrono::seconds(5);
+
+}  // namespace
 
 Result<std::unique_ptr<Daemon>> Daemon::open(const Surroundings& surroundings,
                                              DaemonOptions options) {
@@ -13,17 +21,38 @@ Result<std::unique_ptr<Daemon>> Daemon::open(const Surroundings& surroundings,
 // What is destroyed later may still write to the log.
 Daemon::~Daemon() { console_.reset(); }
 
+Mandate::Options Daemon::options_of_mandate(DaemonOptions& options) {
+  return {.files = std::move(options.files),
+          .read_files = options.read_files,
+          .wall_clock = options.administration.wall_clock,
+          .on_read =
+              [this](const Result<void>& outcome) {
+                const PolicyKeeper& files = mandate_->files();
+                if (console_ && outcome && files.names()) console_->set_names(*files.names());
+                if (console_) console_->note_reload(outcome, files.awaiting_restart());
+              },
+          .await_standbys =
+              [this](mad::Task done) {
+                when_followed(kWaitBeforeWriting,
+                              [done = std::move(done)](const auto&) { done(); });
+              },
+          .on_loss =
+              [this](const orders::Loss& loss) {
+                if (console_) console_->note_loss(loss);
+              }};
+}
+
 Result<void> Daemon::assemble(DaemonOptions options) {
   auto& [port, scheduler, store, plain_log] = surroundings_;
-  auto keeper =
-      PolicyKeeper::open(std::move(options.files), options.read_files, storage_.journal(), log());
-  if (!keeper) return fail(keeper);
-  keeper_ = std::move(*keeper);
-
   const sm::Surroundings shared{port, scheduler, storage_, log(), faults_};
-  auto manager = sm::Manager::start(shared, options.settings, keeper_->policy());
+  auto mandate = Mandate::open(shared, options_of_mandate(options));
+  if (!mandate) return fail(mandate);
+  mandate_ = std::move(*mandate);
+
+  auto manager = sm::Manager::start(shared, options.settings, mandate_->policy());
   if (!manager) return fail(manager);
   manager_ = std::move(*manager);
+  mandate_->attach(*manager_);
 
   auto administration = Administration::open(*manager_, shared, options.administration);
   if (!administration) return fail(administration);
@@ -31,43 +60,35 @@ Result<void> Daemon::assemble(DaemonOptions options) {
   manager_->add_observer(*this);
   if (!options.has_console) return {};
 
+  if (options.shares_journal) {
+    auto fellowship = Fellowship::open(shared, *manager_, *mandate_);
+    if (fellowship) fellowship_ = std::move(*fellowship);
+    if (!fellowship) warning("This manager shares no journal: {}", fellowship.error().message);
+  }
+  console::Office& office = *this;
   console_ = std::make_unique<console::Console>(
-      *manager_, sm::Surroundings{port, scheduler, storage_, plain_log, faults_},
-      console::ConsoleOptions{
-          .own_name = options.own_name,
-          .counter_interval = options.counter_interval,
-          .wall_clock = options.administration.wall_clock,
-          .reload = [this](console::OnOutcome done) { reload(std::move(done)); },
-          .await_multicast =
-              [this](mad::Task done) {
-                administration_->multicast().when_written(std::move(done));
-              }});
-  if (keeper_->names()) console_->set_names(*keeper_->names());
+      *manager_, office, sm::Surroundings{port, scheduler, storage_, plain_log, faults_},
+      console::ConsoleOptions{options.own_name, options.counter_interval,
+                              options.administration.wall_clock});
+  if (mandate_->files().names()) console_->set_names(*mandate_->files().names());
   if (const auto read = storage_.journal()->check_all_is_read(); !read)
     warning("Starting, although {}", read.error().message);
   return {};
 }
 
-void Daemon::read_files(console::OnOutcome done) {
-  keeper_->reload(surroundings_.scheduler, [this, done = std::move(done)](const auto& outcome) {
-    if (console_ && outcome && keeper_->names()) console_->set_names(*keeper_->names());
-    if (console_) console_->note_reload(outcome, keeper_->awaiting_restart());
-    done(outcome);
-  });
+void Daemon::when_followed(Duration patience, follow::Leader::OnFollowed done) {
+  if (!fellowship_) return done({});
+  fellowship_->when_followed(patience, lifetime_.guard(std::move(done)));
 }
 
-void Daemon::reload(console::OnOutcome done) {
-  read_files([this, done = std::move(done)](const Result<void>& outcome) {
-    if (outcome) manager_->reload(keeper_->policy());
-    done(outcome);
-  });
+void Daemon::await_standbys(follow::Leader::OnFollowed done) {
+  when_followed(kWaitBeforeAnswering, std::move(done));
 }
 
-void Daemon::on_take_over(const mad::Task& done) {
-  read_files([this, done](const Result<void>& outcome) {
-    if (outcome) manager_->reread(keeper_->policy());
-    done();
-  });
+void Daemon::resign(mad::Task done) {
+  if (fellows().size() < 2 || !manager_->may_write()) return manager_->resign(std::move(done));
+  const auto hand_over = [this, done = std::move(done)](const auto&) { manager_->resign(done); };
+  storage_.save_now([this, hand_over] { when_followed(kWaitBeforeResigning, hand_over); });
 }
 
 void Daemon::write(Severity severity, std::string_view line) {

@@ -15,6 +15,8 @@ namespace weft::daemon {
 namespace {
 
 constexpr std::string_view kFileKind = "file in use";
+// One record: when the files were last edited, and then their checksum.
+constexpr std::string_view kEditionKind = "files read";
 constexpr std::array kFiles{&FilesInUse::options, &FilesInUse::partitions, &FilesInUse::qos};
 
 Result<FilesInUse> load_files_in_use(state::Journal& journal) {
@@ -61,7 +63,10 @@ std::string without_line_number(std::string remark) {
 
 Result<std::unique_ptr<PolicyKeeper>> PolicyKeeper::open(LoadedPolicy first, PolicyReader read,
                                                          std::shared_ptr<state::Journal> journal,
-                                                         Log& log) {
+                                                         Log& log, std::uint64_t now) {
+  state::Record last_read;
+  const auto take_edition = [&](const state::Record& each) { return last_read = each, true; };
+  if (const auto loaded = journal->read(kEditionKind, take_edition); !loaded) return fail(loaded);
   const Result<FilesInUse> before = load_files_in_use(*journal);
   if (!before) return fail(before);
   if (*before != first.in_use) {
@@ -72,10 +77,19 @@ Result<std::unique_ptr<PolicyKeeper>> PolicyKeeper::open(LoadedPolicy first, Pol
   std::unique_ptr<PolicyKeeper> keeper(
       new PolicyKeeper(std::move(first), std::move(read), std::move(journal), log));
   keeper->announce({});
+  keeper->edition_ = orders::Edition::of(keeper->policy(), 0);
+  const bool is_edited = !last_read.value.empty() && last_read.value != keeper->edition_.checksum;
+  keeper->edition_.edited = is_edited ? now : last_read.key[0];
   return keeper;
 }
 
-void PolicyKeeper::reload(mad::Scheduler& scheduler, Done done) {
+void PolicyKeeper::set_edited(std::uint64_t time) {
+  edition_.edited = time;
+  journal_->stage(kEditionKind, state::Records{{{time}, edition_.checksum}});
+}
+
+void PolicyKeeper::reload(mad::Scheduler& scheduler, std::uint64_t now, Done done) {
+  last_asked_ = now;
   waiting_.push_back(std::move(done));
   if (!reloading_) read_again(scheduler);
 }
@@ -83,35 +97,42 @@ void PolicyKeeper::reload(mad::Scheduler& scheduler, Done done) {
 void PolicyKeeper::read_again(mad::Scheduler& scheduler) {
   reloading_ = true;
   const auto next = std::make_shared<Result<LoadedPolicy>>();
-  const auto work = [next, read = read_, before = loaded_.in_use, journal = journal_,
+  const auto edition = std::make_shared<orders::Edition>();
+  const auto work = [next, edition, read = read_, before = loaded_.in_use, journal = journal_,
                      running = policy()] {
     *next = read(before);
     if (!*next) return;
-    const auto done =
-        check_route_lanes(reloaded_options(running->options, (*next)->policy->options))
-            .and_then([&] { return save_files_in_use(*journal, (*next)->in_use, before); });
+    auto merged = std::make_shared<policy::Policy>(*(*next)->policy);
+    merged->options = reloaded_options(running->options, merged->options);
+    const auto done = check_route_lanes(merged->options).and_then([&] {
+      return save_files_in_use(*journal, (*next)->in_use, before);
+    });
+    *edition = orders::Edition::of(std::move(merged), 0);
     if (!done) *next = fail(done);
   };
-  scheduler.run_in_background(
-      work, lifetime_.guard([this, next, &scheduler, callers = std::exchange(waiting_, {})] {
-        Result<void> outcome;
-        if (*next) {
-          adopt(std::move(**next));
-        } else {
-          const std::string& why = next->error().message;
-          outcome = fail("{}{} The previous policy stays in force.", why,
-                         why.ends_with('.') || why.ends_with('?') ? "" : ".");
-          log_.error("{}", outcome.error().message);
-        }
-        for (const Done& done : callers) done(outcome);
-        reloading_ = false;
-        if (!waiting_.empty()) read_again(scheduler);
-      }));
+  scheduler.run_in_background(work, lifetime_.guard([this, next, edition, &scheduler,
+                                                     callers = std::exchange(waiting_, {})] {
+    Result<void> outcome;
+    if (*next) {
+      adopt(std::move(**next), std::move(*edition));
+    } else {
+      const std::string& why = next->error().message;
+      outcome = fail("{}{} The previous policy stays in force.", why,
+                     why.ends_with('.') || why.ends_with('?') ? "" : ".");
+      log_.error("{}", outcome.error().message);
+    }
+    for (const Done& done : callers) done(outcome);
+    reloading_ = false;
+    if (!waiting_.empty()) read_again(scheduler);
+  }));
 }
 
-void PolicyKeeper::adopt(LoadedPolicy next) {
-  auto merged = std::make_shared<policy::Policy>(*next.policy);
-  merged->options = reloaded_options(policy()->options, next.policy->options);
+void PolicyKeeper::adopt(LoadedPolicy next, orders::Edition edition) {
+  const std::uint64_t edited =
+      edition.checksum == edition_.checksum ? edition_.edited : last_asked_;
+  edition_ = std::move(edition);
+  set_edited(edited);
+  std::shared_ptr<const policy::Policy> merged = edition_.policy;
   awaiting_restart_ = name_changed_options(merged->options, next.policy->options);
   if (awaiting_restart_.empty()) {
     log_.info("Reloaded the policy{}.", *merged == *policy() ? ", which has not changed" : "");

@@ -11,10 +11,7 @@ namespace {
 constexpr std::string_view kIfRemoved = "If it was removed on purpose, run 'weft forget'.";
 
 void judge_lost_switch(const Chart& chart, NodeIndex node, std::vector<Finding>& found) {
-  std::size_t hosts = 0;
-  for (const fabric::Port& port : chart.topology.ports(node)) {
-    if (port.peer && chart.topology.node(port.peer.node).is_host()) ++hosts;
-  }
+  const std::size_t hosts = count_hosts_on(chart, node);
   const NamedPlace where = name_place(chart, {node, 0});
   found.push_back(
       {FindingKind::switch_down, hosts != 0 ? Gravity::error : Gravity::warning, where,

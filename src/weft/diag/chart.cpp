@@ -244,6 +244,12 @@ std::string_view machine_name(const fabric::Node& node) {
   return first.starts_with("localhost") || (!words.at_end() && !names_adapter) ? "" : first;
 }
 
+std::size_t count_hosts_on(const Chart& chart, NodeIndex node) {
+  return std::ranges::count_if(chart.topology.ports(node), [&](const fabric::Port& port) {
+    return port.peer && chart.topology.node(port.peer.node).is_host();
+  });
+}
+
 std::string_view short_name(const fabric::Node& node) {
   if (!node.is_switch()) return machine_name(node);
   Scanner text(node.description);

@@ -107,6 +107,9 @@ std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous
 /// No link is expected to be wider than 4x.
 std::vector<DegradedLink> find_degraded_links(const Chart& chart, const fabric::Subnet& subnet);
 
+/// The host ports that are, or last were, cabled to a switch.
+std::size_t count_hosts_on(const Chart& chart, NodeIndex node);
+
 /// The computer that an adapter is in: "node17" for "node17 mlx5_0". Empty if the description is
 /// the factory's.
 std::string_view machine_name(const fabric::Node& node);

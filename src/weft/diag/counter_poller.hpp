@@ -23,6 +23,9 @@ class CounterPoller {
   /// The fabric to poll from the next round on. Null ends the polling.
   void follow(std::shared_ptr<const Chart> chart);
 
+  /// The next round goes on from these.
+  void start_from(std::shared_ptr<const Counters> counters) { last_round_ = std::move(counters); }
+
   /// While held, it sends nothing.
   void hold(bool held) { held_ = held; }
 

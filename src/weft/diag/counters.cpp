@@ -78,10 +78,11 @@ void PortCounters::update_history(const CounterValues& reading, const CounterVal
   for (std::size_t i = 0; i < kErrorCounters; ++i) {
     next.values[i] = reading[i];
     if (rise[i] == 0) continue;
+    next.totals[i] += std::min(rise[i], ~next.totals[i]);
     Spell before = spell(static_cast<Counter>(i), now);
     if (before.polls == 0) before = {};
     next.spells[i] = {.count = before.count + std::min(rise[i], ~before.count),
-                      .polls = was_read() ? before.polls + 1 : 0,
+                      .polls = was_read() || has_history() ? before.polls + 1 : 0,
                       .with_link_down = rise.of(Counter::link_downs) != 0,
                       .last = now};
   }

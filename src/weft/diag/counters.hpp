@@ -81,6 +81,18 @@ class PortCounters {
     float errors_per_minute = 0;  // of kCableCounters
   };
 
+  /// What outlasts a restart.
+  struct History {
+    std::array<std::uint64_t, kErrorCounters> values{};
+    std::array<std::uint64_t, kErrorCounters> totals{};  // across resets and clearings
+    std::array<Spell, kErrorCounters> spells;
+    Congestion congestion;
+  };
+
+  PortCounters() = default;
+  explicit PortCounters(const History& history)
+      : history_(std::make_shared<const History>(history)) {}
+
   /// A counter that has gone down was reset, and has counted its present value since.
   void update(const CounterValues& reading, wire::LinkRate rate, TimePoint now);
   /// The device's counter has been cleared.
@@ -93,17 +105,16 @@ class PortCounters {
 
   /// Whether the port has ever shown an error or congestion.
   bool has_history() const { return history_ != nullptr; }
+  const History& history() const { return *history_; }
+  /// Of an error counter: all that it has ever been seen to count.
+  std::uint64_t total(Counter counter) const {
+    return history_ ? history_->totals.at(static_cast<std::size_t>(counter)) : 0;
+  }
   /// Empty if it has ended.
   Spell spell(Counter counter, TimePoint now) const;
   Congestion congestion() const { return history_ ? history_->congestion : Congestion{}; }
 
  private:
-  struct History {
-    std::array<std::uint64_t, kErrorCounters> values{};
-    std::array<Spell, kErrorCounters> spells;
-    Congestion congestion;
-  };
-
   void update_history(const CounterValues& reading, const CounterValues& rise, TimePoint now);
 
   std::array<std::uint64_t, kCounters - kErrorCounters> traffic_{};

@@ -64,7 +64,11 @@ struct Finding {
   NamedPlace where;
   std::string text;
   std::string remedy;
-  double since = 0;  // seconds since 1970; for whoever keeps the findings to fill in
+
+  // For whoever keeps the findings to fill in.
+  double since = 0;      // seconds since 1970
+  std::uint32_t id = 0;  // the same on every manager
+  bool is_acknowledged = false;
 };
 
 /// What is down, left out, drained or slow.
@@ -78,9 +82,11 @@ std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortP
                                          PortRef manager, Talk talk);
 
 /// Hosts whose partitions look like a mistake. `had_company` has the GUIDs of ports that could talk
-/// to some host under an earlier policy.
+/// to some host under an earlier policy. With `has_spare_hosts`, others may be waiting for a
+/// tenant.
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
-                                      PortRef manager, const std::set<Guid>& had_company);
+                                      PortRef manager, const std::set<Guid>& had_company,
+                                      bool has_spare_hosts);
 
 /// What explains counters that would otherwise point to a fault.
 struct Excuses {

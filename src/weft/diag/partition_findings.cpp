@@ -57,8 +57,8 @@ struct Company {
 
 void report_isolated(const Chart& chart, const policy::PortPolicy& policy,
                      std::vector<PortRef> isolated, const std::set<Guid>& had_company,
-                     std::vector<Finding>& found) {
-  if (isolated.size() > kMostMistakes) {
+                     bool has_spare_hosts, std::vector<Finding>& found) {
+  if (has_spare_hosts || isolated.size() > kMostMistakes) {
     const auto others = std::ranges::stable_partition(isolated, [&](PortRef port) {
       return had_company.contains(chart.topology.port(port).guid);
     });
@@ -267,12 +267,13 @@ std::vector<PortRef> find_isolated_hosts(const Chart& chart, const policy::PortP
 }
 
 std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPolicy& policy,
-                                      PortRef manager, const std::set<Guid>& had_company) {
+                                      PortRef manager, const std::set<Guid>& had_company,
+                                      bool has_spare_hosts) {
   std::vector<Finding> found;
   const std::vector<Machine> machines = list_running_machines(chart);
   std::vector<PortRef> isolated = find_isolated_hosts(chart, policy, manager, Talk::at_all);
   std::erase_if(isolated, [&](PortRef port) { return !chart.is_in_use(port); });
-  report_isolated(chart, policy, isolated, had_company, found);
+  report_isolated(chart, policy, isolated, had_company, has_spare_hosts, found);
   std::set<PortRef> excused(isolated.begin(), isolated.end());
   excused.insert(manager);
   if (!had_company.empty()) report_demoted(chart, policy, manager, had_company, excused, found);

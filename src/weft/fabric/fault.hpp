@@ -49,6 +49,8 @@ struct Fault {
     multicast_switches,
     multicast_trees,
     alias_guids,
+    files,
+    followers,
   };
 
   /// What is wrong, with the place in words. The same fault always has the same text.

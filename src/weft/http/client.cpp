@@ -26,7 +26,8 @@ std::string request_text(const console::Request& request) {
     for (const unsigned char byte : value) text += fmt::format("%{:02x}", byte);
     text += '&';
   }
-  return text + " HTTP/1.1\r\nHost: localhost\r\nContent-Length: 0\r\n\r\n";
+  return fmt::format("{} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{}", text,
+                     request.body.size(), request.body);
 }
 
 std::uint64_t number_after(std::string_view head, std::string_view label) {

@@ -25,10 +25,11 @@ using Clock = std::chrono::steady_clock;
 // Together they stay far below descriptor 1024, from which on ibsim's library takes all for its
 // own.
 constexpr unsigned kMostReaders = 128;
-constexpr unsigned kMostOwners = 64;
+constexpr unsigned kMostWriters = 256;      // of the owner's socket, and of the API
 constexpr unsigned kSpareConnections = 32;  // for those that are being closed
 constexpr std::size_t kConnectionBytes = std::size_t{32} << 10U;
-constexpr unsigned kReaderIdleSeconds = 15;
+constexpr unsigned kIdleSeconds = 15;
+constexpr const char* kTlsVersions = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 // Each keeps an old view in memory.
 constexpr long kMostLongAnswers = 16;
 constexpr auto kLongestAnswerTime = std::chrono::minutes(2);
@@ -81,25 +82,46 @@ std::string_view header_of(MHD_Connection* connection, const char* name) {
   return value != nullptr ? value : "";
 }
 
+/// Whom a server is for. With neither member it is for the owner.
+struct Audience {
+  std::optional<HostNames> hosts;          // readers
+  std::unique_ptr<Doorkeeper> doorkeeper;  // clients of the API
+  Tls tls;
+};
+
 class Daemon final : public Server {
  public:
-  /// Without `hosts` it is the owner's.
-  Daemon(std::optional<HostNames> hosts, Handler handler)
-      : hosts_(std::move(hosts)), handler_(std::move(handler)) {}
+  Daemon(Audience audience, Handler handler)
+      : hosts_(std::move(audience.hosts)),
+        doorkeeper_(std::move(audience.doorkeeper)),
+        tls_(std::move(audience.tls)),
+        handler_(std::move(handler)) {}
   ~Daemon() override {
     if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
   }
 
   bool start(Descriptor socket) {
-    const unsigned flags =
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (hosts_ ? 0 : MHD_USE_THREAD_PER_CONNECTION);
+    const unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+                           (hosts_ ? 0 : MHD_USE_THREAD_PER_CONNECTION) |
+                           (tls_.certificate.empty() ? 0 : MHD_USE_TLS);
+    std::vector<MHD_OptionItem> pems;
+    for (const auto& [option, pem] : {std::pair(MHD_OPTION_HTTPS_MEM_CERT, &tls_.certificate),
+                                      {MHD_OPTION_HTTPS_MEM_KEY, &tls_.key},
+                                      {MHD_OPTION_HTTPS_MEM_TRUST, &tls_.client_authority}}) {
+      if (!pem->empty()) pems.push_back({option, 0, pem->data()});
+    }
+    if (!pems.empty())
+      pems.push_back({MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char*>(kTlsVersions)});
+    pems.push_back({MHD_OPTION_END});
     // clang-format off
     daemon_ = MHD_start_daemon(flags, 0, nullptr, nullptr, on_request, this,
         MHD_OPTION_LISTEN_SOCKET, socket.release(),
         MHD_OPTION_CONNECTION_LIMIT, most_clients() + kSpareConnections,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, kConnectionBytes,
-        MHD_OPTION_CONNECTION_TIMEOUT, hosts_ ? kReaderIdleSeconds : 0U,
+        MHD_OPTION_CONNECTION_TIMEOUT, is_for_owner() ? 0U : kIdleSeconds,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, this,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, nullptr,
+        MHD_OPTION_ARRAY, pems.data(),
         MHD_OPTION_END);
     // clang-format on
     return daemon_ != nullptr;
@@ -112,7 +134,8 @@ class Daemon final : public Server {
     bool is_busy = false;  // the handler is at work for it
   };
 
-  unsigned most_clients() const { return hosts_ ? kMostReaders : kMostOwners; }
+  unsigned most_clients() const { return hosts_ ? kMostReaders : kMostWriters; }
+  bool is_for_owner() const { return !hosts_ && !doorkeeper_; }
 
   // Clients that dawdle cannot keep others out: a newcomer displaces one of them.
   static void on_connection(void* self, MHD_Connection* connection, void** /*state*/,
@@ -142,31 +165,78 @@ class Daemon final : public Server {
     clients_.splice(clients_.end(), clients_, client);
   }
 
-  // An answer queued before the request's end closes the connection, so no body is ever read.
+  static void on_completed(void* /*self*/, MHD_Connection* /*connection*/, void** state,
+                           MHD_RequestTerminationCode /*how*/) {
+    delete static_cast<Request*>(std::exchange(*state, nullptr));
+  }
+
+  // It is called for the head, for each piece of the body, and once more. An answer to the head
+  // closes the connection, and the body is never read.
   static MHD_Result on_request(void* self, MHD_Connection* connection, const char* path,
-                               const char* method, const char* /*version*/, const char* /*body*/,
-                               std::size_t* /*body_size*/, void** state) {
-    const bool has_body = !header_of(connection, MHD_HTTP_HEADER_CONTENT_LENGTH).empty() ||
-                          !header_of(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING).empty();
-    if (std::exchange(*state, self) == nullptr && !has_body) return MHD_YES;
+                               const char* method, const char* /*version*/, const char* piece,
+                               std::size_t* piece_size, void** state) {
     auto& daemon = *static_cast<Daemon*>(self);
-    const Request request = read_request(connection, method, path);
+    if (*state == nullptr) {
+      auto* request = new Request(read_request(connection, method, path));
+      *state = request;
+      std::optional<Answer> refused = daemon.check_head(connection, *request);
+      return refused ? daemon.respond(connection, *request, std::move(*refused)) : MHD_YES;
+    }
+    Request& request = *static_cast<Request*>(*state);
+    if (*piece_size != 0) {
+      if (request.body.size() > 2 * kLargestBody) return MHD_NO;
+      request.body.append(piece, std::exchange(*piece_size, 0));
+      return MHD_YES;
+    }
     daemon.set_busy(connection, true);
-    Answer answer = daemon.answer(connection, request);
+    Answer answer =
+        request.body.size() > kLargestBody ? too_large(request) : daemon.handler_(request);
     daemon.set_busy(connection, false);
     return daemon.respond(connection, request, std::move(answer));
   }
 
-  Answer answer(MHD_Connection* connection, const Request& request) const {
-    if (hosts_ && !hosts_->accepts(header_of(connection, MHD_HTTP_HEADER_HOST))) {
-      return refusal(request, Code::wrong_host,
-                     "this server does not go by that name. Use its address, or give the manager "
-                     "--http-host NAME.");
+  static Answer too_large(const Request& request) {
+    return refusal(request, Code::too_large,
+                   fmt::format("a body has at most {} bytes", kLargestBody));
+  }
+
+  /// The answer, if the body is not to be read.
+  std::optional<Answer> check_head(MHD_Connection* connection, Request& request) const {
+    const std::string_view length = header_of(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    if (hosts_) {
+      const bool has_body =
+          !length.empty() || !header_of(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING).empty();
+      if (!hosts_->accepts(header_of(connection, MHD_HTTP_HEADER_HOST))) {
+        return refusal(request, Code::wrong_host,
+                       "this server does not go by that name. Use its address, or give the manager "
+                       "--http-host NAME.");
+      }
+      if (request.method != "GET" && request.method != "HEAD")
+        return refusal(request, Code::wrong_method, "this server is read-only");
+      return has_body ? std::optional(handler_(request)) : std::nullopt;
     }
-    if (hosts_ && request.method != "GET" && request.method != "HEAD") {
-      return refusal(request, Code::wrong_method, "this server is read-only");
-    }
-    return handler_(request);
+    if (auto refused = doorkeeper_ ? admit(connection, request) : std::nullopt) return refused;
+    if (parse_number(length) > kLargestBody) return too_large(request);
+    return std::nullopt;
+  }
+
+  std::optional<Answer> admit(MHD_Connection* connection, Request& request) const {
+    request.query.erase("format");
+    const std::string address = host_in(
+        *MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+    Doorkeeper::Verdict verdict{tls_.client_authority.empty() ? "" : certified_name(connection)};
+    if (verdict.user.empty())
+      verdict = doorkeeper_->admit(header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION), address);
+    if (verdict.must_wait)
+      return refusal(request, Code::too_many_requests,
+                     "too many wrong credentials from this address");
+    if (verdict.user.empty())
+      return refusal(request, Code::unauthorized, "this takes a user and a password, or a token");
+    // A browser that remembers a password would send it on behalf of any page.
+    if (!header_of(connection, "Origin").empty())
+      return refusal(request, Code::forbidden, "this API is not for browsers");
+    request.query["by"] = fmt::format("{} at {}", verdict.user, address);
+    return std::nullopt;
   }
 
   MHD_Response* make_response(const Request& request, Answer& answer) const {
@@ -178,7 +248,8 @@ class Daemon final : public Server {
     if (answer.body.at_end()) {
       return MHD_create_response_from_buffer(piece.size(), piece.data(), MHD_RESPMEM_MUST_COPY);
     }
-    const auto deadline = hosts_ ? Clock::now() + kLongestAnswerTime : Clock::time_point::max();
+    const auto deadline =
+        is_for_owner() ? Clock::time_point::max() : Clock::now() + kLongestAnswerTime;
     return MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, kConnectionBytes, LongAnswer::read,
         new LongAnswer{std::move(answer.body), std::move(piece), 0, deadline, seat_},
@@ -192,8 +263,10 @@ class Daemon final : public Server {
       MHD_add_response_header(response, name, std::string(value).c_str());
     };
     add(MHD_HTTP_HEADER_CONTENT_TYPE, answer.content_type);
-    if (answer.code == Code::wrong_method) add(MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-    if (hosts_) {
+    if (answer.code == Code::wrong_method) add(MHD_HTTP_HEADER_ALLOW, answer.allowed_methods);
+    if (answer.code == Code::unauthorized)
+      add(MHD_HTTP_HEADER_WWW_AUTHENTICATE, R"(Basic realm="weft")");
+    if (!is_for_owner()) {
       for (const auto& [name, value] : kSafetyHeaders) add(name, value);
     } else {
       add(kFaultHeader, answer.shows_fault ? "1" : "0");
@@ -206,16 +279,18 @@ class Daemon final : public Server {
   }
 
   std::optional<HostNames> hosts_;
+  std::unique_ptr<Doorkeeper> doorkeeper_;
+  Tls tls_;
   Handler handler_;
-  std::mutex mutex_;           // the owner's connections have a thread each
+  std::mutex mutex_;           // all connections but the readers' have a thread each
   std::list<Client> clients_;  // the one that has been idle longest first
   std::shared_ptr<const bool> seat_ = std::make_shared<const bool>();  // one copy per long answer
   MHD_Daemon* daemon_ = nullptr;
 };
 
-Result<std::unique_ptr<Server>> start_daemon(Descriptor socket, std::optional<HostNames> hosts,
+Result<std::unique_ptr<Server>> start_daemon(Descriptor socket, Audience audience,
                                              Server::Handler handler) {
-  auto daemon = std::make_unique<Daemon>(std::move(hosts), std::move(handler));
+  auto daemon = std::make_unique<Daemon>(std::move(audience), std::move(handler));
   if (daemon->start(std::move(socket))) return daemon;
   return fail("cannot start an HTTP server: {}", std::strerror(errno));
 }
@@ -224,11 +299,19 @@ Result<std::unique_ptr<Server>> start_daemon(Descriptor socket, std::optional<Ho
 
 Result<std::unique_ptr<Server>> Server::for_readers(Descriptor socket, HostNames hosts,
                                                     Handler handler) {
-  return start_daemon(std::move(socket), std::move(hosts), std::move(handler));
+  return start_daemon(std::move(socket), {.hosts = std::move(hosts)}, std::move(handler));
 }
 
 Result<std::unique_ptr<Server>> Server::for_owner(Descriptor socket, Handler handler) {
-  return start_daemon(std::move(socket), std::nullopt, std::move(handler));
+  return start_daemon(std::move(socket), {}, std::move(handler));
+}
+
+Result<std::unique_ptr<Server>> Server::for_api(Descriptor socket, Tls tls,
+                                                std::unique_ptr<Doorkeeper> doorkeeper,
+                                                Handler handler) {
+  return start_daemon(std::move(socket),
+                      {.doorkeeper = std::move(doorkeeper), .tls = std::move(tls)},
+                      std::move(handler));
 }
 
 }  // namespace weft::http

@@ -4,13 +4,16 @@
 #include <memory>
 
 #include "weft/console/exchange.hpp"
+#include "weft/http/credentials.hpp"
 #include "weft/http/host_names.hpp"
 #include "weft/http/sockets.hpp"
+#include "weft/http/tls.hpp"
 
 namespace weft::http {
 
 inline constexpr const char* kFaultHeader = "Weft-Fault";
 inline constexpr const char* kLastEventHeader = "Weft-Last-Event";
+inline constexpr std::size_t kLargestBody = std::size_t{4} << 20U;
 
 /// Serves HTTP on threads of its own, within fixed limits of connections, size and time.
 class Server {
@@ -23,6 +26,13 @@ class Server {
 
   /// For a socket that only the owner can reach: any method, and a handler that may block.
   static Result<std::unique_ptr<Server>> for_owner(Descriptor socket, Handler handler);
+
+  /// For the clients of the tenant API: the same, but each request must be admitted, by its
+  /// certificate or by `doorkeeper`, before its body is read. The parameter "by" then says who
+  /// asks.
+  static Result<std::unique_ptr<Server>> for_api(Descriptor socket, Tls tls,
+                                                 std::unique_ptr<Doorkeeper> doorkeeper,
+                                                 Handler handler);
 
   /// Waits for the handlers that are running.
   virtual ~Server() = default;

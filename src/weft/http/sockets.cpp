@@ -31,16 +31,20 @@ sockaddr_un address_in(const Descriptor& folder) {
   return address;
 }
 
+std::pair<std::string, std::string> numeric_name_of(const sockaddr* address, socklen_t size) {
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+              NI_NUMERICHOST | NI_NUMERICSERV);
+  return {host.data(), port.data()};
+}
+
 std::pair<std::string, std::string> numeric_name_of(const Descriptor& socket) {
   sockaddr_storage storage{};
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   socklen_t size = sizeof storage;
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
   getsockname(socket.get(), address, &size);
-  getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
-              NI_NUMERICHOST | NI_NUMERICSERV);
-  return {host.data(), port.data()};
+  return numeric_name_of(address, size);
 }
 
 struct Resolved {
@@ -53,8 +57,9 @@ Result<Resolved> resolve(std::string_view address) {
       split_address(parse_number(address) ? fmt::format(":{}", address) : address);
   const auto number = parse_number(port);
   if (!number || *number > UINT16_MAX) {
-    return fail("--http takes a port or HOST:PORT, such as 8080 or 0.0.0.0:8080, not \"{}\"",
-                printable(address));
+    return fail(
+        "--http and --api take a port or HOST:PORT, such as 8080 or 0.0.0.0:8080, not \"{}\"",
+        printable(address));
   }
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
@@ -68,8 +73,15 @@ Result<Resolved> resolve(std::string_view address) {
 
 }  // namespace
 
-Result<void> check_address(std::string_view address) {
-  return resolve(address).map([](const Resolved&) {});
+std::string host_in(const sockaddr& address) {
+  const socklen_t size = address.sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+  return numeric_name_of(&address, size).first;
+}
+
+Result<bool> check_address(std::string_view address) {
+  return resolve(address).map([](const Resolved& resolved) {
+    return is_loopback_address(host_in(*resolved.found->ai_addr));
+  });
 }
 
 Descriptor::~Descriptor() {
@@ -85,7 +97,7 @@ Result<WebSocket> listen_on(std::string_view address) {
   if (!socket || setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
       bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 ||
       listen(socket.get(), SOMAXCONN) != 0) {
-    return fail("cannot serve HTTP on {}: {}. Give --http another address.", printable(address),
+    return fail("cannot serve HTTP on {}: {}. Give another address.", printable(address),
                 std::strerror(errno));
   }
   const auto [bound_host, bound_port] = numeric_name_of(socket);

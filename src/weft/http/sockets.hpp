@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,8 +36,11 @@ struct WebSocket {
 /// `address` is "PORT", "HOST:PORT" or "[IPV6]:PORT". Without a host it is 127.0.0.1, and port 0
 /// takes any that is free.
 Result<WebSocket> listen_on(std::string_view address);
-/// Fails as listen_on() would, short of taking the port.
-Result<void> check_address(std::string_view address);
+/// Fails as listen_on() would, short of taking the port. Returns whether it is on loopback.
+Result<bool> check_address(std::string_view address);
+
+/// Of an IP address, in numbers.
+std::string host_in(const sockaddr& address);
 
 /// The socket in a state folder, which only its owner can use. It replaces any that is there, so
 /// the caller must hold the folder's lock. The folder's path may be of any length.

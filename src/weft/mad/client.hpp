@@ -58,6 +58,8 @@ struct ClientOptions {
   std::size_t max_message_size = 64U << 20U;
   Quota per_peer{.transfers = 8192, .bytes = 128U << 20U};
   Quota overall{.transfers = 65536, .bytes = 512U << 20U};
+  /// If not, and the library does the segmentation, a request that comes by RMPP gets STOP.
+  bool takes_segmented_requests = true;
 };
 
 struct RequestOptions {

@@ -212,7 +212,7 @@ void Engine::on_ending(Transaction* transaction, const wire::RmppPacket& packet)
 void Engine::start_unsolicited(const Address& from, const wire::RmppPacket& packet) {
   if (packet.rmpp_type() != RmppType::data || !packet.first()) return count(Drop::stray_rmpp);
   if (!admit_request(from, packet.bytes)) return;
-  if (!table_.has_room_for_transfer(peer_at(from))) {
+  if (!options_.takes_segmented_requests || !table_.has_room_for_transfer(peer_at(from))) {
     count(Drop::over_limit);
     static_cast<void>(transmit(from, make_refusal(packet.bytes, RmppStatus::no_resources).bytes));
     return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
 namespace weft::policy {
@@ -34,6 +35,7 @@ class NumberSet {
   }
 
   friend bool operator==(const NumberSet&, const NumberSet&) = default;
+  friend auto fields_of(NumberSet& set) { return std::tie(set.ranges_); }
 
  private:
   std::vector<Range> ranges_;  // in order, and apart

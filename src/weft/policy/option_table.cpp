@@ -261,6 +261,7 @@ std::vector<OptionRow> election_rows() {
   return {
       number("sm_priority", &Options::priority, {0, 15}),
       number("master_sm_priority", &Options::master_priority, {0, 15}),
+      flag("sm_preemption", &Options::allows_preemption),
       {"allowed_sm_guids", read_allowed_managers, print_allowed_managers},
       counted(
           "sminfo_polling_timeout", {1, 86'400'000},

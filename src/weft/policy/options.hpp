@@ -41,6 +41,7 @@ struct StartOptions {
 
   std::uint8_t priority = 0;
   std::uint8_t master_priority = 0;  // while it is master, if that is higher
+  bool allows_preemption = true;     // by a standby with a higher priority
   /// If set, the port GUIDs of the only managers that may be handed the fabric.
   std::optional<std::vector<Guid>> allowed_managers;
   std::optional<std::chrono::milliseconds> polling_timeout;  // see patience()

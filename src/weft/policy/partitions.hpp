@@ -48,6 +48,12 @@ struct Partition {
 
 /// No file can say `none`. It takes back what earlier grants gave.
 enum class Membership : std::uint8_t { limited, full, both, none };
+/// "both" counts as "full".
+constexpr std::string_view name_of(Membership level) {
+  if (level == Membership::none) return "none";
+  return level == Membership::limited ? "limited" : "full";
+}
+
 enum class Ports : std::uint8_t { one, all, adapters, switches, routers, manager };
 
 /// Puts ports into a partition. Of the grants that name one port and partition, the last counts.

@@ -4,7 +4,6 @@
 
 #include "weft/sa/records/records.hpp"
 #include "weft/sa/registry/services.hpp"
-#include "weft/sa/registry/stored.hpp"
 #include "weft/sa/registry/subscriptions.hpp"
 
 namespace weft::sa {
@@ -19,7 +18,8 @@ Result<std::unique_ptr<Administrator>> Administrator::open(const Surroundings& s
 
 Administrator::Administrator(const Surroundings& surroundings,
                              std::unique_ptr<Dispatcher> dispatcher)
-    : dispatcher_(std::move(dispatcher)),
+    : surroundings_(surroundings),
+      dispatcher_(std::move(dispatcher)),
       registry_(surroundings.scheduler, surroundings.log),
       reporter_(dispatcher_->client(), registry_, surroundings.scheduler),
       device_reader_(*dispatcher_, surroundings.devices),
@@ -30,17 +30,28 @@ Administrator::Administrator(const Surroundings& surroundings,
   serve_services(*dispatcher_, registry_, surroundings.scheduler);
   serve_subscriptions(*dispatcher_, registry_);
 
-  const auto now = [&scheduler = surroundings.scheduler, wall_clock = surroundings.wall_clock] {
-    return Moment{scheduler.now(), static_cast<std::int64_t>(wall_clock())};
-  };
-  state::WriteBehind& storage = surroundings.storage;
-  for (Registered& entry : load_registrations(*storage.journal(), now(), surroundings.log))
-    registry_.put(std::move(entry));
-  registry_.on_change([this, &storage, now] {
-    storage.save_soon(this, [this, &storage, now] {
-      stage_registrations(*storage.journal(), registry_.all(), now());
+  load_registry();
+  registry_.on_change([this] {
+    surroundings_.storage.save_soon(this, [this] {
+      stage_registrations(*surroundings_.storage.journal(), registry_.all(), now());
     });
   });
+}
+
+Moment Administrator::now() const {
+  return {surroundings_.scheduler.now(), static_cast<std::int64_t>(surroundings_.wall_clock())};
+}
+
+void Administrator::load_registry() {
+  const auto former = registry_.all();
+  for (const auto& entry : *former) registry_.put({entry->port});
+  for (Registered& entry :
+       load_registrations(*surroundings_.storage.journal(), now(), surroundings_.log))
+    registry_.put(std::move(entry));
+}
+
+void Administrator::recall() {
+  if (are_registrations_mirrored(*surroundings_.storage.journal())) load_registry();
 }
 
 void Administrator::publish(std::shared_ptr<const fabric::Subnet> subnet,

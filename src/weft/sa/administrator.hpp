@@ -6,6 +6,7 @@
 #include "weft/sa/paths/records.hpp"
 #include "weft/sa/records/device_reader.hpp"
 #include "weft/sa/registry/alias_guids.hpp"
+#include "weft/sa/registry/stored.hpp"
 #include "weft/state/write_behind.hpp"
 
 namespace weft::sa {
@@ -36,6 +37,8 @@ class Administrator {
   void publish(std::shared_ptr<const fabric::Subnet> subnet,
                std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix);
   void withdraw();
+  /// Takes the registrations that have come from the master's journal in place of its own.
+  void recall();
   void forward_trap(Lid sender, const wire::Notice& notice) { reporter_.forward(sender, notice); }
 
   /// Null while there is no subnet.
@@ -51,7 +54,10 @@ class Administrator {
 
  private:
   Administrator(const Surroundings& surroundings, std::unique_ptr<Dispatcher> dispatcher);
+  Moment now() const;
+  void load_registry();
 
+  Surroundings surroundings_;
   std::unique_ptr<Dispatcher> dispatcher_;
   MulticastSource* multicast_ = nullptr;
   std::shared_ptr<const SubnetView> view_;

@@ -41,6 +41,12 @@ struct Candidate {};
 /// Between two surveys, a standby only polls the master, and watches the keys that it hands out.
 using Standby = KeyWatch;
 
+/// The last master whose journal this manager was in step with, and until when.
+struct Followed {
+  Lid master;
+  TimePoint until;
+};
+
 /// What a manager keeps from one sweep to the next.
 struct Context : Surroundings {
   Context(const Surroundings& surroundings, Settings given, mad::Task begin_sweep)
@@ -52,11 +58,13 @@ struct Context : Surroundings {
   const Master* master() const { return std::get_if<Master>(&role); }
   bool has_published() const { return master() != nullptr && master()->has_published(); }
   bool has_completed_plan() const { return master() != nullptr && master()->completed_plan; }
-  Archivist::State state_to_store() const { return {drained, tenancy->record()}; }
+  /// One that was given no partition file would open a fabric that another has partitioned.
+  bool may_take_office() const { return !tenancy->lacks_partition_file() || has_completed_plan(); }
 
   /// Ends a term as master, if there is one. The next survey starts from nothing.
   void withdraw() {
     const bool has_planned = master() != nullptr && master()->plan;
+    if (master() != nullptr) tenancy->end_term();
     role.emplace<Candidate>();
     base.reset();
     health.forget_failures();
@@ -80,6 +88,7 @@ struct Context : Surroundings {
   /// Background work shares it, and the loop leaves it alone while that runs.
   std::shared_ptr<Archivist> archivist;
   std::set<Place> drained;
+  Followed followed;
   LinkHealth health;
   Admission admission;
   Agenda agenda;

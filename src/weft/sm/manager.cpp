@@ -18,6 +18,9 @@ constexpr Duration kEagerStandbySurveyInterval = std::chrono::seconds(20);
 constexpr Duration kWaitForNeighbors = std::chrono::seconds(1);
 constexpr Duration kWaitForRestOfNeighbors = std::chrono::milliseconds(100);
 
+// From the master's last word until a standby has surveyed the largest subnet, with room to spare.
+constexpr Duration kLongestTakeover = std::chrono::minutes(1);
+
 // All senders that the manager does not know share one allowance.
 constexpr Lid kUnknownSender{};
 
@@ -58,8 +61,7 @@ Manager::Manager(const Surroundings& surroundings, Settings settings)
 Result<void> Manager::load_state(std::shared_ptr<const policy::Policy> policy) {
   context_.archivist = std::make_shared<Archivist>(context_.storage.journal());
   if (auto loaded = context_.archivist->load(); !loaded) return loaded;
-  context_.drained = context_.archivist->stored().drained;
-  context_.tenancy.emplace(std::move(policy), context_.archivist->stored().tenancy);
+  context_.tenancy.emplace(std::move(policy), context_.archivist->stored());
   state::Journal& journal = *context_.storage.journal();
   if (auto loaded = context_.neighbors.load(journal); !loaded) return loaded;
   context_.neighbors.hear(list_cables(context_.settings.imported.neighbors));
@@ -178,6 +180,28 @@ void Manager::reload(std::shared_ptr<const policy::Policy> policy) {
   context_.agenda.request();
 }
 
+void Manager::amend(std::shared_ptr<const policy::Policy> policy, Tenancy::Decided decided) {
+  context_.tenancy->amend(std::move(policy), may_write() ? decided : Tenancy::Decided());
+  if (may_write()) context_.agenda.request();
+}
+
+void Manager::note_following(const Following& following) {
+  Tenancy& tenancy = *context_.tenancy;
+  const bool was_in_step = tenancy.is_in_step();
+  tenancy.set_in_step(static_cast<bool>(following.master));
+  if (following.master) context_.followed = {following.master, context_.scheduler.now()};
+  if (following.master && following.has_enforced) tenancy.note_enforced(tenancy.policy());
+  if (state() != wire::SmState::standby) return;
+  if (was_in_step && !following.master) context_.agenda.request();
+  context_.faults.update(Fault::Topic::takeover,
+                         following.is_expected ? std::vector<Fault>() : tenancy.faults(false));
+}
+
+Lid Manager::lately_followed_master() const {
+  const Followed& followed = context_.followed;
+  return context_.scheduler.now() - followed.until < kLongestTakeover ? followed.master : Lid();
+}
+
 void Manager::forget_absent_hosts() {
   context_.agenda.requests.forget_absent_hosts = true;
   context_.agenda.request();
@@ -188,8 +212,9 @@ void Manager::rebalance() {
   context_.agenda.request();
 }
 
-void Manager::drain(const Place& place, bool drained) {
-  if (drained ? !context_.drained.insert(place).second : context_.drained.erase(place) == 0) return;
+void Manager::set_drained(std::set<Place> drained) {
+  if (std::exchange(context_.drained, std::move(drained)) == context_.drained || !may_write())
+    return;
   context_.agenda.has_news = true;
   context_.agenda.request();
 }
@@ -206,7 +231,7 @@ void Manager::begin_sweep() {
 }
 
 void Manager::end_sweep(SweepReport report) {
-  sweep_.reset();
+  const TimePoint began = std::exchange(sweep_, nullptr)->began();
   if (context_.master()) context_.master()->watch.give_way(false);
   Agenda& agenda = context_.agenda;
   const Outcome outcome = report.outcome;
@@ -221,10 +246,10 @@ void Manager::end_sweep(SweepReport report) {
   agenda.end_sweep(outcome == Outcome::unfinished || outcome == Outcome::failed);
   if (outcome == Outcome::standing_by) agenda.request(standby_interval_after(*context_.history));
 
-  const TimePoint now = context_.scheduler.now();
-  if (const auto when = context_.health.next_change(now)) {
-    health_timer_.start(*when - now,
-                        [&agenda, is_ignoring = !context_.health.ignored(now).empty()] {
+  // The sweep may have missed a change that fell due while it ran.
+  if (const auto when = context_.health.next_change(began)) {
+    health_timer_.start(std::max(*when - context_.scheduler.now(), Duration::zero()),
+                        [&agenda, is_ignoring = !context_.health.ignored(began).empty()] {
                           agenda.orders.scope.everything |= is_ignoring;
                           agenda.request();
                         });

@@ -29,6 +29,7 @@ class Manager final : private Election::Listener {
     add_observer(*context_.reconcilers.emplace_back(&reconciler));
   }
 
+  void sweep_soon() { context_.agenda.request(); }
   void sweep_everything() { context_.agenda.survey_everything(); }
 
   /// The operator's files. They take effect with the next sweep.
@@ -37,6 +38,32 @@ class Manager final : private Election::Listener {
   void reread(std::shared_ptr<const policy::Policy> policy) {
     context_.tenancy->reread(std::move(policy));
   }
+  /// The same, where the last master's journal shows that it had yet to write some of this policy.
+  /// What is found in the fabric is then older, and is not kept.
+  void finish_predecessors_work(std::shared_ptr<const policy::Policy> policy) {
+    context_.tenancy->reload(std::move(policy));
+  }
+  /// The operator's changes at run time; see Tenancy::amend().
+  void amend(std::shared_ptr<const policy::Policy> policy, Tenancy::Decided decided);
+  /// Whether it is master and programs just the policy that it was given; and whether every running
+  /// port has that.
+  bool obeys_policy() const { return context_.has_published() && !context_.tenancy->has_doubts(); }
+  bool has_enforced_policy() const { return context_.tenancy->is_enforced(); }
+
+  /// Until then this manager neither leads nor follows a journal. They must outlive it, or be
+  /// replaced by null.
+  void set_fellows(const Fellows* fellows) { context_.election->set_fellows(fellows); }
+  /// How a standby stands to the master's journal.
+  struct Following {
+    Lid master;  // if it is in step with that one's, which programs just what that says
+    bool has_enforced = false;  // the master has
+    bool is_expected = false;   // it is not in step, but may be in a moment
+  };
+  void note_following(const Following& following);
+  bool is_in_step() const { return context_.tenancy->is_in_step(); }
+  /// The LID of the master that it was in step with a moment ago; or zero.
+  Lid lately_followed_master() const;
+
   /// The partitions that ports were last given.
   const TenancyRecord& tenancy() const { return context_.tenancy->record(); }
   /// From Observer::on_plan() until the sweep ends.
@@ -48,13 +75,16 @@ class Manager final : private Election::Listener {
   /// Routes the fabric afresh, which moves routes that work.
   void rebalance();
 
-  /// Takes a cable, or with port 0 a switch, out of the routes, except as far as it is the only way
-  /// through; or puts it back. It is stored, and takes effect with the next sweep.
-  void drain(const Place& place, bool drained);
+  /// The cables, and with port 0 switches, to keep out of the routes, except as far as they are the
+  /// only way through. It takes effect with the next sweep.
+  void set_drained(std::set<Place> drained);
   const std::set<Place>& drained() const { return context_.drained; }
 
   /// Stops managing. A master hands over to the best standby before `done`.
   void resign(mad::Task done) { context_.election->resign(std::move(done)); }
+
+  /// Hands over to the best standby, and stands by.
+  Result<void> step_down(mad::Task done) { return context_.election->step_down(std::move(done)); }
 
   wire::SmState state() const { return context_.election->state(); }
   bool may_write() const { return context_.election->may_write(); }
@@ -100,6 +130,7 @@ class Manager final : private Election::Listener {
   LongSmInfo poll_data() const override { return exchange_->offer(may_write()); }
   void on_keys_agreed() override;
   bool has_tenants() const override { return context_.tenancy->has_tenants(); }
+  bool may_take_office() const override { return context_.may_take_office(); }
 
   Context context_;
   std::optional<NeighborExchange> exchange_;

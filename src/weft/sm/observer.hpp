@@ -41,6 +41,9 @@ class Observer {
   /// called, so this is the time to read the files again.
   virtual void on_take_over(const mad::Task& done) { done(); }
 
+  /// A term as master begins. What has come from another's journal is to be read again now.
+  virtual void on_recall() {}
+
   /// Another master has been at work unnoticed. No table can be trusted.
   virtual void on_foreign_writes() {}
 

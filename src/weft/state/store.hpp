@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "weft/base/result.hpp"
@@ -20,6 +21,7 @@ struct Record {
 
   friend bool operator==(const Record&, const Record&) = default;
 };
+inline auto fields_of(Record& record) { return std::tie(record.key, record.value); }
 using Records = std::vector<Record>;
 
 struct Change {
@@ -39,7 +41,7 @@ class Store {
   virtual Result<void> commit(std::span<const Change> changes) = 0;
 };
 
-// A value is a wire layout, or a list of big-endian 64-bit numbers.
+// A value is a wire layout, a list of big-endian 64-bit numbers, or packed; see packing.hpp.
 
 template <std::size_t kSize>
 std::string value_of(const wire::Layout<kSize>& layout) {

@@ -19,6 +19,7 @@ void WriteBehind::report() {
   if (!saved) open.push_back({"Changes are not stored yet: " + saved.error().message});
   faults_.update(Fault::Topic::store, open);
   if (!saved || !unstaged_.empty()) save_after(saved ? kSaveDelay : kSaveRetryDelay);
+  if (on_flushed_) on_flushed_();
 }
 
 void WriteBehind::flush() {
@@ -31,17 +32,19 @@ void WriteBehind::stage_all() {
   for (const auto& [owner, stage] : std::exchange(unstaged_, {})) stage();
 }
 
+void WriteBehind::save_now(mad::Task done) {
+  stage_all();
+  ++saves_;
+  scheduler_.run_in_background([journal = journal_] { std::ignore = journal->flush(); },
+                               lifetime_.guard([this, done = std::move(done)] {
+                                 --saves_;
+                                 report();
+                                 done();
+                               }));
+}
+
 void WriteBehind::save_after(Duration delay) {
-  if (is_saving_ || timer_.running()) return;
-  timer_.start(delay, [this] {
-    stage_all();
-    is_saving_ = true;
-    scheduler_.run_in_background([journal = journal_] { std::ignore = journal->flush(); },
-                                 lifetime_.guard([this] {
-                                   is_saving_ = false;
-                                   report();
-                                 }));
-  });
+  if (saves_ == 0 && !timer_.running()) timer_.start(delay, [this] { save_now([] {}); });
 }
 
 }  // namespace weft::state

@@ -26,18 +26,24 @@ class WriteBehind {
   void save_soon(const void* owner, mad::Task stage);
   /// Call it after other background work has flushed the journal.
   void report();
+  /// Calls `listener` after each such report.
+  void on_flushed(mad::Task listener) { on_flushed_ = std::move(listener); }
+  /// Has all owners stage now what they would stage soon.
+  void stage_all();
+  /// Saves all that is unsaved now, in the background.
+  void save_now(mad::Task done);
   /// Saves all that is unsaved before it returns. For a clean stop.
   void flush();
 
  private:
-  void stage_all();
   void save_after(Duration delay);
 
   std::shared_ptr<Journal> journal_;
   mad::Scheduler& scheduler_;
   fabric::FaultLog& faults_;
   std::map<const void*, mad::Task> unstaged_;
-  bool is_saving_ = false;
+  mad::Task on_flushed_;
+  unsigned saves_ = 0;  // under way
   mad::Timer timer_;
   Lifetime lifetime_;
 };

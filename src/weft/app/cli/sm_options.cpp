@@ -25,6 +25,24 @@ void add_ops_flags(CLI::App& command, OpsFlags& flags) {
             "Show nodes by the names in this file");
 }
 
+void add_api_flags(CLI::App& command, ApiFlags& flags) {
+  const auto add = [&](const char* name, const char* type, std::string& value, const char* help) {
+    return add_name(command, name, type, value, help)->group("The tenant API");
+  };
+  CLI::Option* api = add("--api", "[HOST:]PORT", flags.address,
+                         "Serve UFM's requests about P_Keys; a bare port is on loopback")
+                         ->excludes("--once");
+  add("--api-users", "FILE", flags.users, "Who may use it; see 'weft api-user'")->needs(api);
+  CLI::Option* key = add("--api-key", "FILE", flags.key, "The key for TLS, in PEM");
+  CLI::Option* certificate =
+      add("--api-cert", "FILE", flags.certificate, "Its certificate; required off loopback")
+          ->needs(api, key);
+  key->needs(certificate);
+  add("--api-client-ca", "FILE", flags.client_authority,
+      "Also admit the clients whose certificates this authority has signed")
+      ->needs(certificate);
+}
+
 }  // namespace
 
 void add_sm_command(CommandLine& line) {
@@ -48,6 +66,7 @@ void add_sm_command(CommandLine& line) {
   add_value(command, "-c,--create-config", "FILE", options.create_config,
             "Write the options in force to a new file, and exit");
   add_ops_flags(command, options.ops);
+  add_api_flags(command, options.ops.api);
   add_connection_options(command, options.connection);
   add_scenario_option(command, options.scenario);
   add_policy_file_options(command, options.policy, "-F,--config");

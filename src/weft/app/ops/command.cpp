@@ -1,5 +1,8 @@
 #include "weft/app/ops/command.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -39,19 +42,21 @@ std::string option_naming(const KnownManager& manager) {
                       : "--state-dir " + printable(manager.folder);
 }
 
+/// Only the manager's owner can ask, so its word is as good as the socket's.
+std::string name_of_user() {
+  if (const char* before_sudo = std::getenv("SUDO_USER")) return before_sudo;
+  const passwd* user = getpwuid(getuid());
+  return user != nullptr ? user->pw_name : fmt::format("user {}", getuid());
+}
+
 console::Request request_for(const OpsOptions& options) {
   console::Request request{options.is_command ? "POST" : "GET",
-                           fmt::format("{}{}", console::kApiPath, options.topic)};
+                           fmt::format("{}{}", console::kApiPath, options.topic), options.query};
   auto& query = request.query;
   if (!options.json) query["format"] = "text";
-  if (options.node) query["node"] = *options.node;
   if (options.port) query["node"] += fmt::format(":{}", *options.port);
-  if (options.from) query["from"] = *options.from;
-  if (options.to) query["to"] = *options.to;
-  if (options.group) query["group"] = *options.group;
-  if (options.limit) query["limit"] = std::to_string(*options.limit);
-  if (options.all) query["all"] = "1";
-  if (options.problems) query["problems"] = "1";
+  if (options.is_command) query["by"] = name_of_user();
+  for (const std::string& host : options.hosts) request.body += host + '\n';
   return request;
 }
 
@@ -79,7 +84,7 @@ Outcome follow_events(const OpsOptions& options, const std::string& folder) {
         http::ask_manager(folder, request, [&](std::string_view piece) { batch += piece; });
     if (reply && reply->last_event > seen) print_piece(batch);
     if (Outcome outcome = conclude(options, reply); outcome != ExitStatus::fine) return outcome;
-    // The numbers begin again if the manager has restarted.
+    // The numbers go back if the manager has lost its state.
     seen = reply->last_event < seen ? 0 : reply->last_event;
     request.query.erase("limit");
     request.query["after"] = std::to_string(seen);

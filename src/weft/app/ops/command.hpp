@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "weft/app/exit_status.hpp"
 
@@ -15,14 +17,10 @@ struct OpsOptions {
   std::string guid;  // of the manager's port
   bool json = false;
 
-  std::optional<std::string> node;
-  std::optional<unsigned> port;
-  std::optional<std::string> from;
-  std::optional<std::string> to;
-  std::optional<std::string> group;
-  std::optional<unsigned> limit;
-  bool all = false;
-  bool problems = false;
+  /// The manager checks these.
+  std::map<std::string, std::string, std::less<>> query;
+  std::optional<unsigned> port;  // of the node in the query
+  std::vector<std::string> hosts;
   bool follow = false;
 };
 

@@ -5,8 +5,10 @@
 #include <array>
 #include <climits>
 
-#include "weft/console/command_report.hpp"
+#include "weft/app/ops/api.hpp"
 #include "weft/console/questions.hpp"
+#include "weft/console/tenants/questions.hpp"
+#include "weft/console/tenants/ufm_api.hpp"
 #include "weft/host/local_ports.hpp"
 #include "weft/web/assets.hpp"
 
@@ -50,6 +52,7 @@ Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags,
                                                      Connection& connection) {
   std::unique_ptr<OpsService> service(new OpsService(state_folder, daemon, connection));
   if (const auto served = service->serve_readers(flags); !served) return fail(served);
+  if (const auto served = service->serve_api(flags.api); !served) return fail(served);
   service->serve_owner();
   return service;
 }
@@ -68,7 +71,7 @@ Result<void> OpsService::serve_readers(const OpsFlags& flags) {
   const auto answer = [this, &board = console_.board()](const console::Request& request) {
     if (asks_for(request, "status") || request.path == "/metrics") look_at_ports_soon();
     const auto asset = web::find_asset(request.path);
-    if (!asset) return answer_question(board, request);
+    if (!asset) return answer_question(board, request, wall_clock());
     return console::Answer{console::Code::ok, asset->content_type,
                            console::Body(std::string(asset->bytes))};
   };
@@ -95,36 +98,74 @@ void OpsService::serve_owner() {
   }
 }
 
+Result<void> OpsService::serve_api(const ApiFlags& flags) {
+  if (flags.address.empty()) return {};
+  auto api = open_api(flags, [this](const auto& request) { return answer_api(request); });
+  if (!api) return fail(api);
+  api_ = std::move(api->server);
+  daemon_.log().info("The tenant API is at {}", api->url);
+  return {};
+}
+
+// Passing through the loop also shows that it is alive.
+Result<void> OpsService::catch_up(const mad::Task& first) {
+  const auto work = [this, first](const console::Executor::Done& done) {
+    first();
+    console_.when_current([done] { done({}); });
+  };
+  return run_on_loop(work, kPatienceWithQuestions).map([](const auto&) {});
+}
+
+console::CommandOutcome OpsService::execute(const console::Command& command) {
+  return run_on_loop(
+      [this, command](console::Executor::Done done) { console_.execute(command, std::move(done)); },
+      kPatienceWithCommands);
+}
+
 console::Answer OpsService::answer_owner(const console::Request& request) {
-  using console::Code;
-  std::unique_lock turn(command_mutex_, std::defer_lock);
-  if (request.method == "POST") turn.lock();
+  if (request.method == "POST") return answer_command(request);
   const bool wants_groups = asks_for(request, "groups");
   const auto groups = std::make_shared<fabric::MulticastGroups>();
   std::optional<std::vector<console::UnmanagedPort>> unmanaged;
   if (has_local_ports_ && asks_for(request, "status")) unmanaged = find_unmanaged_ports();
-  // Passing through the loop also shows that it is alive.
-  const auto current = run_on_loop(
-      [this, wants_groups, groups, unmanaged](const console::OnOutcome& done) {
-        if (unmanaged) console_.note_unmanaged_ports(*unmanaged);
-        if (wants_groups) *groups = daemon_.administration().groups().snapshot();
-        console_.when_current([done] { done({}); });
-      },
-      kPatienceWithQuestions);
-  if (!current) return refusal(request, Code::unavailable, current.error().message);
-  if (wants_groups) return answer_groups(*console_.board().view(), std::move(*groups), request);
-  if (request.method != "POST") return answer_question(console_.board(), request);
+  const auto current = catch_up([this, wants_groups, groups, unmanaged] {
+    if (unmanaged) console_.note_unmanaged_ports(*unmanaged);
+    if (wants_groups) *groups = daemon_.administration().groups().snapshot();
+  });
+  if (!current) return refusal(request, console::Code::unavailable, current.error().message);
+  const console::Board& board = console_.board();
+  if (wants_groups) return answer_groups(*board.view(), std::move(*groups), request);
+  if (asks_for(request, "partitions")) return answer_partitions(*board.view(), request);
+  if (asks_for(request, "audit")) return answer_audit(*board.view(), request);
+  return answer_question(board, request, wall_clock());
+}
 
+console::Answer OpsService::answer_command(const console::Request& request) {
+  using console::Code;
+  std::unique_lock turn(command_mutex_, std::defer_lock);
+  if (!asks_for(request, "partition")) turn.lock();
+  if (const auto current = catch_up(); !current)
+    return refusal(request, Code::unavailable, current.error().message);
   auto view = console_.board().view();
-  const auto command = parse_command(*view, request);
+  const auto command = parse_command(*view, request, wall_clock());
   if (!command) return refusal(request, Code::bad_request, command.error().message);
-  if (auto objection = object_to_command(*view, *command, request)) return std::move(*objection);
+  if (auto answer = object_to_command(*view, *command, request)) return std::move(*answer);
   view.reset();  // its tables may be large
-  const auto outcome = run_on_loop(
-      [this, command](console::OnOutcome done) { console_.execute(*command, std::move(done)); },
-      kPatienceWithCommands);
-  if (!outcome) return refusal(request, Code::bad_request, outcome.error().message);
-  return report_command(*console_.board().view(), *command, request);
+  const console::CommandOutcome outcome = execute(*command);
+  if (outcome) return report_command(*console_.board().view(), *command, *outcome, request);
+  if (command->verb == console::Command::Verb::reload)
+    return refusal(request, Code::bad_request, outcome.error().message);
+  return objection(request, "Not done: " + outcome.error().message);
+}
+
+console::Answer OpsService::answer_api(const console::Request& request) {
+  if (const auto current = catch_up(); !current)
+    return refusal(request, console::Code::unavailable, current.error().message);
+  auto reading = read_ufm_request(*console_.board().view(), request);
+  if (auto* answer = std::get_if<console::Answer>(&reading)) return std::move(*answer);
+  const auto& command = std::get<console::Command>(reading);
+  const console::CommandOutcome outcome = execute(command);
+  return answer_ufm_command(*console_.board().view(), command, outcome, request);
 }
 
 void OpsService::look_at_ports_soon() {
@@ -138,10 +179,11 @@ void OpsService::look_at_ports_soon() {
   }));
 }
 
-Result<void> OpsService::run_on_loop(const LoopWork& work, std::chrono::seconds patience) {
-  const auto outcome = std::make_shared<std::optional<Result<void>>>();
+console::CommandOutcome OpsService::run_on_loop(const LoopWork& work,
+                                                std::chrono::seconds patience) {
+  const auto outcome = std::make_shared<std::optional<console::CommandOutcome>>();
   loop_.post([this, work, outcome] {
-    work([this, outcome](const Result<void>& result) {
+    work([this, outcome](const console::CommandOutcome& result) {
       const std::scoped_lock lock(mutex_);
       *outcome = result;
       finished_.notify_all();

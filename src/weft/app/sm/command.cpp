@@ -7,6 +7,7 @@
 
 #include "weft/app/config/key_files.hpp"
 #include "weft/app/config/site.hpp"
+#include "weft/app/ops/api.hpp"
 #include "weft/app/ops/service.hpp"
 #include "weft/app/process/daemon_log.hpp"
 #include "weft/app/process/service.hpp"
@@ -83,7 +84,7 @@ class SweepAnnouncer final : public sm::Observer {
 
 void handle_signals(const SmOptions& options, Connection& connection, daemon::Daemon& daemon,
                     DaemonLog& log, SignalNet& signals) {
-  const auto stop = [&] { daemon.manager().resign([&] { connection.stop(); }); };
+  const auto stop = [&] { daemon.resign([&] { connection.stop(); }); };
   for (const int signal_number : {SIGINT, SIGTERM}) connection.on_signal(signal_number, stop);
   if (signals.has_caught_stop()) stop();
   connection.on_signal(SIGHUP, [&] {
@@ -122,13 +123,14 @@ Result<std::unique_ptr<daemon::Daemon>> open_daemon(const SmOptions& options, co
   const daemon::AdministrationOptions administration{
       .generate_key = [&] { return load_or_make_sa_key(options.state_dir, log); },
       .is_on_ibsim = connection.port_name().starts_with("ibsim"),
-      .wall_clock = [] { return seconds(std::chrono::system_clock::now().time_since_epoch()); }};
+      .wall_clock = wall_clock};
   return daemon::Daemon::open(
       {connection.port(), connection.scheduler(), store, log},
       {.settings = *settings,
        .files = site.files(),
        .read_files = site.reader(),
        .administration = administration,
+       .shares_journal = !administration.is_on_ibsim,
        .has_console = !options.once,
        .own_name = connection.port_name(),
        .counter_interval = std::chrono::seconds(options.ops.counter_seconds)});
@@ -250,7 +252,10 @@ Result<void> check_unused_options(const SmOptions& options) {
   }
   if (const int error = options.pid_file.empty() ? 0 : foresee_file_error(options.pid_file))
     return fail("cannot write the PID file {}: {}", options.pid_file, std::strerror(error));
-  return options.ops.http.empty() ? Result<void>() : http::check_address(options.ops.http);
+  if (!options.ops.http.empty()) {
+    if (const auto usable = http::check_address(options.ops.http); !usable) return fail(usable);
+  }
+  return check_api(options.ops.api);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "weft/app/sm/dry_run.hpp"
 
 #include "weft/app/process/daemon_log.hpp"
-#include "weft/daemon/policy_keeper.hpp"
+#include "weft/daemon/mandate.hpp"
 #include "weft/discover/read_lanes.hpp"
 #include "weft/host/local_ports.hpp"
 #include "weft/sa/groups/mlids.hpp"
@@ -121,15 +121,17 @@ Outcome run_dry_run(const SmOptions& options, const Site& site) {
   UnheardLog unheard;
   fabric::FaultLog faults(unheard);
   state::WriteBehind storage(**store, connection.scheduler(), faults);
-  const auto keeper =
-      daemon::PolicyKeeper::open(site.files(), site.reader(), storage.journal(), log);
-  if (!keeper) return fail(keeper);
+  const auto mandate =
+      daemon::Mandate::open({connection.port(), connection.scheduler(), storage, log, faults},
+                            {site.files(), site.reader(), wall_clock});
+  if (!mandate) return fail(mandate);
   DryRun run(connection, *settings);
   Result<std::unique_ptr<sm::Manager>> manager;
   manager = sm::Manager::start(
       {connection.port(), connection.scheduler(), storage, unheard, faults}, *settings,
-      (*keeper)->policy(), [&](const auto&... rehearsed) { run.take(**manager, rehearsed...); });
+      (*mandate)->policy(), [&](const auto&... rehearsed) { run.take(**manager, rehearsed...); });
   if (!manager) return fail(manager);
+  (*manager)->set_drained((*mandate)->orders()->drained);
   (*manager)->add_observer(run);
   log.info("Dry run: reading the fabric through {}, and changing nothing.", connection.port_name());
   connection.run();

@@ -2,7 +2,15 @@
 
 #include <utility>
 
+#include "weft/state/digest.hpp"
+#include "weft/state/store.hpp"
+
 namespace weft::sa {
+
+wire::ServiceKey Service::hash_of(const wire::ServiceKey& key) {
+  return *state::layout_in<wire::ServiceKey>(
+      state::digest_of(state::value_of(key)).substr(0, wire::ServiceKey::kSize));
+}
 
 Registry::Registry(mad::Scheduler& scheduler, Log& log) : log_(log), absence_timer_(scheduler) {}
 

@@ -20,6 +20,13 @@ namespace weft::sa {
 struct Service {
   wire::ServiceRecord record;
   TimePoint expiry = TimePoint::max();
+  /// The record has only a hash of its ServiceKey, which came from a master that could not send it.
+  bool is_key_hashed = false;
+
+  static wire::ServiceKey hash_of(const wire::ServiceKey& key);
+  bool has_key(const wire::ServiceKey& key) const {
+    return record.key() == (is_key_hashed ? hash_of(key) : key);
+  }
 };
 
 struct Subscription {

@@ -21,6 +21,7 @@ auto find_service(std::vector<Service>& services, const ServiceRecord& named) {
 /// With what is left of its lease.
 ServiceRecord as_of(const Service& service, TimePoint now) {
   ServiceRecord record = service.record;
+  if (service.is_key_hashed) record.set_key({});
   if (service.expiry == TimePoint::max()) return record;
   const auto left = std::chrono::ceil<std::chrono::seconds>(service.expiry - now);
   record.set_lease_seconds(static_cast<std::uint32_t>(left.count()));
@@ -86,8 +87,7 @@ Answer enter_service(const Request& request, PortRef owner, Registry& registry, 
   const std::size_t quota =
       request.view->options().quota(&policy::Options::most_services, kServicesPerPort);
   if (earlier != entry.services.end()) {
-    const wire::ServiceKey key = earlier->record.key();
-    if (key != wire::ServiceKey() && key != record.key() && !request.trusted) {
+    if (!earlier->has_key({}) && !earlier->has_key(record.key()) && !request.trusted) {
       return Answer::refuse(wire::sa_status::kDenied);
     }
     *earlier = service;
@@ -108,7 +108,7 @@ Answer remove_service(const Request& request, PortRef owner, Registry& registry,
   Registered entry = live_entry(registry, request.view->guid_of(owner), now);
   const auto found = find_service(entry.services, query.record);
   if (found == entry.services.end()) return Answer::refuse(wire::sa_status::kNoRecords);
-  if (query.has(ServiceRecord::Fields::key) && query.record.key() != found->record.key() &&
+  if (query.has(ServiceRecord::Fields::key) && !found->has_key(query.record.key()) &&
       !request.trusted) {
     return Answer::refuse(wire::sa_status::kDenied);
   }

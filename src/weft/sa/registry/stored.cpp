@@ -6,7 +6,8 @@ namespace weft::sa {
 namespace {
 
 #define WEFT_STORED_SERVICE(F)           \
-  F(expiry_seconds, std::int64_t, 0, 64) \
+  F(is_key_hashed, bool, 0, 1)           \
+  F(expiry_seconds, std::int64_t, 1, 63) \
   F(record, wire::ServiceRecord, 64, 1408)
 
 struct StoredService : wire::Layout<184> {
@@ -47,6 +48,7 @@ struct StoredForgottenAlias : wire::Layout<1> {
 StoredService stored_form(const Service& service, Moment now) {
   StoredService stored;
   stored.set_record(service.record);
+  stored.set_is_key_hashed(service.is_key_hashed);
   if (service.expiry == TimePoint::max()) return stored;
   const auto left = std::chrono::ceil<std::chrono::seconds>(service.expiry - now.steady);
   stored.set_expiry_seconds(now.calendar_seconds + left.count());
@@ -79,7 +81,7 @@ StoredForgottenAlias stored_form(std::uint8_t index, Moment /*now*/) {
 }
 
 void revive(const StoredService& stored, Moment now, Registered& entry) {
-  Service service{stored.record()};
+  Service service{.record = stored.record(), .is_key_hashed = stored.is_key_hashed()};
   const std::int64_t lease = service.record.lease_seconds();
   if (lease != wire::ServiceRecord::kEndlessLease) {
     const std::int64_t today = now.calendar_seconds;
@@ -113,7 +115,7 @@ void revive(const StoredForgottenAlias& stored, Moment /*now*/, Registered& entr
 std::vector<Registered> load_registrations(state::Journal& journal, Moment now, Log& log) {
   std::map<Guid, Registered> ports;
   const auto load = [&]<class Stored>(const Stored&) {
-    const auto read = journal.read(Stored::kKind, [&](const state::Record& each) {
+    const auto read = journal.read_shared(Stored::kKind, [&](const state::Record& each) {
       const auto stored = state::layout_in<Stored>(each.value);
       const Guid port(each.key[0]);
       if (stored && port)
@@ -130,6 +132,28 @@ std::vector<Registered> load_registrations(state::Journal& journal, Moment now, 
   entries.reserve(ports.size());
   for (auto& [port, entry] : ports) entries.push_back(std::move(entry));
   return entries;
+}
+
+bool are_registrations_mirrored(const state::Journal& journal) {
+  return std::ranges::any_of(std::array{StoredService::kKind, StoredSubscription::kKind,
+                                        StoredAlias::kKind, StoredForgottenAlias::kKind},
+                             [&](std::string_view kind) { return journal.is_mirrored(kind); });
+}
+
+void withhold_secrets(std::string_view kind, std::string& value) {
+  if (auto stored = state::layout_in<StoredSubscription>(value);
+      stored && kind == StoredSubscription::kKind) {
+    stored->set_sa_key({});
+    value = state::value_of(*stored);
+  }
+  auto stored = state::layout_in<StoredService>(value);
+  if (!stored || kind != StoredService::kKind || stored->is_key_hashed()) return;
+  wire::ServiceRecord record = stored->record();
+  if (record.key() == wire::ServiceKey()) return;
+  record.set_key(Service::hash_of(record.key()));
+  stored->set_record(record);
+  stored->set_is_key_hashed(true);
+  value = state::value_of(*stored);
 }
 
 void stage_registrations(state::Journal& journal, const std::shared_ptr<const Registrations>& all,

@@ -66,7 +66,7 @@ void Election::decide_as_master() {
   const TimePoint now = scheduler_.now();
   Peer* better = best_peer([&](const Peer& peer) {
     return state_of(peer) >= SmState::standby && is_trusted(peer) && outranks_us(peer) &&
-           now >= peer.refused_until;
+           now >= peer.refused_until && is_path_fresh(peer) && is_ready_for_handover(peer);
   });
   if (better) {
     log_.info("Handing over to the manager on {}, which outranks this one.", better->name);
@@ -95,6 +95,15 @@ void Election::decide_as_master() {
   listener_.on_yielded();
 }
 
+// A standby first takes the journal, or it would program what it knew before it went away.
+bool Election::is_ready_for_handover(const Peer& peer) const {
+  if (state_of(peer) == SmState::master) return true;
+  if (!settings_.allows_preemption || peer.signs.has_stepped_down) return false;
+  return !can_follow(peer) || fellows_->has_caught_up(peer.info->guid()) ||
+         (!listener_.has_begun_writing() && peer.signs.clock >= fellows_->journal_clock()) ||
+         scheduler_.now() - peer.state_since >= settings_.patience();
+}
+
 // Two masters that will not hand over to each other must not both write. The one with the higher
 // rank stands down: if the other is OpenSM, that then hands over to it, as to any better standby.
 // A master whose LID is no port's MasterSMLID has nothing to hand over, and stands down itself. A
@@ -105,22 +114,35 @@ bool Election::gives_way_to(const Peer& rival) const {
   return !has_ports_ || !outranks_us(rival);
 }
 
+// Of two candidates, the one with the later journal goes first. It hands over once the other has
+// caught up, if that has the higher rank.
+bool Election::is_worth_waiting_for(const Peer& candidate) const {
+  const SmState state = state_of(candidate);
+  if (!has_our_key(candidate) || state == SmState::not_active) return false;
+  const std::uint64_t clock = can_follow(candidate) ? fellows_->journal_clock() : 0;
+  const std::uint64_t theirs = can_follow(candidate) ? candidate.signs.clock : 0;
+  if (theirs != clock ? theirs < clock : !outranks_us(candidate)) return false;
+  const Duration waited = scheduler_.now() - *no_master_since_;
+  return waited < kWaitForBetterStandby ||
+         (state == SmState::discovering &&
+          (is_trusted(candidate) || (theirs > clock && waited < settings_.patience())));
+}
+
 void Election::decide_as_candidate(bool view_is_fresh) {
-  if (const Peer* master =
-          best_peer([&](const Peer& peer) { return state_of(peer) == SmState::master; })) {
+  const Peer* master =
+      best_peer([&](const Peer& peer) { return state_of(peer) == SmState::master; });
+  if (!listener_.may_take_office() && !(master && can_follow(*master) && is_trusted(*master))) {
+    if (std::exchange(state_, SmState::discovering) == SmState::standby)
+      listener_.on_survey_needed();
+    return;
+  }
+  if (master) {
     no_master_since_.reset();
     return stand_by_for(*master);
   }
   if (!no_master_since_) no_master_since_ = scheduler_.now();
-  const bool waited = scheduler_.now() - *no_master_since_ >= kWaitForBetterStandby;
-  const Peer* better = best_peer([&](const Peer& peer) {
-    const SmState state = state_of(peer);
-    const bool is_worth_waiting_for =
-        !waited || (state == SmState::discovering && is_trusted(peer));
-    return has_our_key(peer) && outranks_us(peer) && state != SmState::not_active &&
-           is_worth_waiting_for;
-  });
-  if (better) return stand_by_for(*better);
+  if (const Peer* better = best_peer(std::bind_front(&Election::is_worth_waiting_for, this)))
+    return stand_by_for(*better);
   if (!view_is_fresh) {
     state_ = SmState::discovering;
     return listener_.on_survey_needed();
@@ -130,7 +152,7 @@ void Election::decide_as_candidate(bool view_is_fresh) {
 
 void Election::become_master() {
   state_ = SmState::master;
-  awaiting_rival_ = false;
+  awaiting_rival_ = has_stepped_down_ = false;
   no_master_since_.reset();
   leader_.clear();
   log_.info("This manager is master.");
@@ -176,14 +198,36 @@ void Election::abstain() {
   abstaining_ = true;
 }
 
+Election::Peer* Election::choose_heir() {
+  const auto is_standing_by = [&](const Peer& peer) {
+    return is_trusted(peer) && is_path_fresh(peer) && state_of(peer) >= SmState::standby;
+  };
+  Peer* follower = best_peer([&](const Peer& peer) {
+    return is_standing_by(peer) && can_follow(peer) && fellows_->has_caught_up(peer.info->guid());
+  });
+  return follower ? follower : best_peer(is_standing_by);
+}
+
+Result<void> Election::step_down(mad::Task done) {
+  if (!may_write()) return fail("this manager is not the master");
+  Peer* heir = choose_heir();
+  if (!heir) return fail("there is no standby that may be handed the fabric; see 'weft status'");
+  log_.info("Handing over to the manager on {}, as asked.", heir->name);
+  has_stepped_down_ = follows_trusted_master_ = true;
+  state_ = SmState::standby;
+  leader_ = heir->name;
+  hand_over(*heir, std::move(done));
+  return {};
+}
+
 void Election::resign(mad::Task done) {
   resigned_ = true;
   abstaining_ = false;
   const bool was_master = std::exchange(state_, SmState::not_active) == SmState::master;
-  Peer* heir = best_peer(
-      [&](const Peer& peer) { return is_trusted(peer) && state_of(peer) >= SmState::standby; });
+  Peer* heir = choose_heir();
   // One that has just handed over to us may not have been heard since.
-  if (!heir) heir = best_peer([&](const Peer& peer) { return is_trusted(peer); });
+  if (!heir)
+    heir = best_peer([&](const Peer& peer) { return is_trusted(peer) && is_path_fresh(peer); });
   if (!was_master || !heir) {
     listener_.on_yielded();
     return done();
@@ -192,7 +236,13 @@ void Election::resign(mad::Task done) {
   hand_over(*heir, std::move(done));
 }
 
+JournalSigns Election::own_signs() const {
+  return {fellows_ != nullptr, has_stepped_down_,
+          fellows_ != nullptr ? fellows_->journal_clock() : 0};
+}
+
 std::uint8_t Election::own_priority() const {
+  if (has_stepped_down_) return 0;
   return state_ == SmState::master ? std::max(settings_.priority, settings_.master_priority)
                                    : settings_.priority;
 }
@@ -279,12 +329,13 @@ void Election::answer_get(const mad::SmpRequest& request, Secret askers_key) {
   if (is_well_known(askers_key)) info.set_sm_key(askers_key);
   client_.respond(request, LongSmInfo::of(info, ring_.present().fingerprint(),
                                           state_ == SmState::master ? listener_.partition_digest()
-                                                                    : std::nullopt));
+                                                                    : std::nullopt,
+                                          own_signs()));
 }
 
 wire::Status Election::obey(SmControl control, const SmInfo& sender) {
   if (control == SmControl::acknowledge) return wire::Status::ok;
-  if (resigned_ || abstaining_ || sender.state() != SmState::master)
+  if (resigned_ || abstaining_ || !listener_.may_take_office() || sender.state() != SmState::master)
     return wire::Status::invalid_value;
   // The same again, activity count and all, is a retry after a lost answer.
   if (control == SmControl::handover && state_ == SmState::master && sender == last_handover_)

@@ -9,6 +9,7 @@
 #include "weft/discover/courier.hpp"
 #include "weft/discover/snapshot.hpp"
 #include "weft/fabric/fault_log.hpp"
+#include "weft/sm/election/fellows.hpp"
 #include "weft/sm/election/partition_digest.hpp"
 #include "weft/sm/settings.hpp"
 #include "weft/sm/state/key_ring.hpp"
@@ -18,6 +19,9 @@ namespace weft::sm {
 
 using fabric::FaultLog;
 
+/// On what terms the election accepts another manager.
+enum class Acceptance : std::uint8_t { never, on_proof_of_policy, by_its_keys };
+
 /// Another manager on the fabric.
 struct PeerStatus {
   Guid port_guid;
@@ -26,13 +30,19 @@ struct PeerStatus {
   wire::SmState state{};
   std::uint8_t priority = 0;
   bool is_trusted = false;  // to be handed the fabric
+
+  // For following the journal.
+  bool can_follow = false;
+  Acceptance acceptance{};
+  bool has_our_m_keys = false;
+  Lid lid;
 };
 
 /// Decides, with the other managers and by SMInfo, which of them is master: the highest priority,
 /// then the lowest GUID. A master is never displaced; it hands over.
 ///
 /// Anyone can start a manager with the default SM_Key. So where there are partitions or an M_Key to
-/// protect, that key is not enough to be handed the fabric.
+/// protect, that key is not enough to be handed the fabric: it takes a proof of the policy too.
 class Election {
  public:
   class Listener {
@@ -47,6 +57,8 @@ class Election {
     virtual void on_took_over() = 0;
     /// Whether the fabric has partitions that a stray manager could open.
     virtual bool has_tenants() const = 0;
+    /// If not, it lacks the fabric's policy, and may only stand by for a master that gives it that.
+    virtual bool may_take_office() const = 0;
     /// What a master tells its standbys, and what a standby hears.
     virtual std::optional<PartitionDigest> partition_digest() = 0;
     virtual void on_masters_digest(const PartitionDigest& digest) = 0;
@@ -63,6 +75,9 @@ class Election {
 
   Election(mad::SmpClient& client, mad::Scheduler& scheduler, const Settings& settings,
            const KeyRing& ring, Guid own_guid, Log& log, FaultLog& faults, Listener& listener);
+
+  /// Without them this manager neither leads nor follows a journal.
+  void set_fellows(const Fellows* fellows) { fellows_ = fellows; }
 
   wire::SmState state() const { return state_; }
 
@@ -109,6 +124,13 @@ class Election {
   /// Refuses to be master until the next review.
   void abstain();
 
+  /// Hands over to the best standby, and does not ask for the fabric back. It fails if there is
+  /// none. `done` is called once the standby has answered, or has failed to.
+  Result<void> step_down(mad::Task done);
+
+  /// Whether it stands by for a master whose journal it may follow.
+  bool has_master_to_follow() const;
+
   /// Leaves the election for good. A master first hands over to the best standby.
   void resign(mad::Task done);
 
@@ -120,6 +142,8 @@ class Election {
     Secret m_key;
     std::optional<wire::SmInfo> info;
     KeyFingerprint scheme = 0;
+    JournalSigns signs;
+    Lid lid;
     TimePoint heard;          // or first seen
     TimePoint state_since;    // when `info` last changed state
     TimePoint refused_until;  // it turned down a handover
@@ -146,6 +170,7 @@ class Election {
   struct Objection {
     std::string_view why;
     std::string_view remedy;
+    bool yields_to_proof = false;
   };
 
   // Watching the others: peers.cpp
@@ -162,6 +187,9 @@ class Election {
   bool has_our_key(const Peer& peer) const;
   /// Why it may not be handed the fabric, and the remedy. Nothing if it may.
   std::optional<Objection> objection_to(const Peer& peer) const;
+  std::optional<Objection> objection_to_keys(const Peer& peer) const;
+  bool can_follow(const Peer& peer) const { return fellows_ != nullptr && peer.signs.can_follow; }
+  bool may_yet_prove_policy(const Peer& peer) const;
   bool is_trusted(const Peer& peer) const { return peer.info && !objection_to(peer); }
   bool outranks_us(const Peer& peer) const;
   Peer* best_peer(const std::function<bool(const Peer&)>& is_eligible);
@@ -182,6 +210,14 @@ class Election {
   bool gives_way_to(const Peer& rival) const;
   std::uint8_t own_priority() const;
   void decide_as_candidate(bool view_is_fresh);
+  bool is_worth_waiting_for(const Peer& candidate) const;
+  /// If not, a cable on it may have been moved, and a handover could reach any other manager.
+  bool is_path_fresh(const Peer& peer) const {
+    return scheduler_.now() - peer.heard < mad::kQuickestReplug;
+  }
+  bool is_ready_for_handover(const Peer& peer) const;
+  Peer* choose_heir();
+  JournalSigns own_signs() const;
 
   void stand_by_for(const Peer& peer);
   void hand_over(Peer& peer, mad::Task done);
@@ -200,11 +236,15 @@ class Election {
   Log& log_;
   FaultLog& faults_;
   Listener& listener_;
+  const Fellows* fellows_ = nullptr;
 
   wire::SmState state_ = wire::SmState::discovering;
   bool awaiting_rival_ = false;
   bool abstaining_ = false;
   bool resigned_ = false;
+  bool has_stepped_down_ = false;
+  /// When this manager was last seen to be neither master nor standby, or to change between them.
+  std::pair<wire::SmState, TimePoint> last_change_;
   bool has_ports_ = false;
   bool has_surveyed_again_ = false;  // as a candidate, because its first survey was in doubt
   bool follows_trusted_master_ = false;

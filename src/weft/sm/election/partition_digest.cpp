@@ -10,6 +10,9 @@ namespace weft::sm {
 namespace {
 
 constexpr std::array<std::uint8_t, 4> kDigestTag{'w', 'e', 'f', 't'};
+constexpr std::size_t kSteppedDownBit = 23 * 8 + 6;
+constexpr std::size_t kCanFollowBit = 23 * 8 + 7;
+constexpr std::size_t kClockBit = 32 * 8;
 constexpr std::size_t kSchemeBit = 24 * 8;
 constexpr std::size_t kDigestTagOffset = 28;
 constexpr std::size_t kChecksumsOffset = kDigestTagOffset + kDigestTag.size();
@@ -45,9 +48,13 @@ PartitionDigest digest_partitions(std::span<const policy::Grant> grants) {
 }
 
 LongSmInfo LongSmInfo::of(const wire::SmInfo& info, KeyFingerprint scheme,
-                          const std::optional<PartitionDigest>& digest) {
+                          const std::optional<PartitionDigest>& digest, const JournalSigns& signs) {
   auto result = wire::decode<LongSmInfo>(info.bytes);
   wire::write_field<KeyFingerprint>(result.bytes.data(), kSchemeBit, 32, scheme);
+  wire::write_field<bool>(result.bytes.data(), kCanFollowBit, 1, signs.can_follow);
+  wire::write_field<bool>(result.bytes.data(), kSteppedDownBit, 1, signs.has_stepped_down);
+  if (info.state() != wire::SmState::master)
+    wire::write_field<std::uint64_t>(result.bytes.data(), kClockBit, 64, signs.clock);
   if (!digest) return result;
   auto* out = std::ranges::copy(kDigestTag, &result.bytes[kDigestTagOffset]).out;
   for (const std::uint16_t checksum : digest->checksums) {
@@ -59,6 +66,13 @@ LongSmInfo LongSmInfo::of(const wire::SmInfo& info, KeyFingerprint scheme,
 
 KeyFingerprint LongSmInfo::scheme() const {
   return wire::read_field<KeyFingerprint>(bytes.data(), kSchemeBit, 32);
+}
+
+JournalSigns LongSmInfo::signs() const {
+  const bool is_master = info().state() == wire::SmState::master;
+  return {wire::read_field<bool>(bytes.data(), kCanFollowBit, 1),
+          wire::read_field<bool>(bytes.data(), kSteppedDownBit, 1),
+          is_master ? 0 : wire::read_field<std::uint64_t>(bytes.data(), kClockBit, 64)};
 }
 
 std::optional<PartitionDigest> LongSmInfo::digest() const {

@@ -26,20 +26,30 @@ struct PartitionDigest {
 
 PartitionDigest digest_partitions(std::span<const policy::Grant> grants);
 
+/// What a weft says of itself beyond SMInfo.
+struct JournalSigns {
+  bool can_follow = false;        // or lead
+  bool has_stepped_down = false;  // and does not want the fabric back
+  std::uint64_t clock = 0;        // see Fellows; a master does not say
+};
+
 /// The whole data of an SMInfo SMP. Other managers ignore the bytes after the attribute's 21. A
 /// weft master puts "weft" at byte 28, and the checksums of its digest after that, big-endian.
-/// Every weft puts the fingerprint of its M_Keys at byte 24.
+/// Every weft puts the fingerprint of its M_Keys at byte 24, and the flags of its JournalSigns in
+/// byte 23. One that is not master puts their clock at byte 32.
 struct LongSmInfo : wire::Layout<64> {
   static constexpr wire::AttributeId kId = wire::SmInfo::kId;
   static constexpr std::string_view kName = wire::SmInfo::kName;
 
   static LongSmInfo of(const wire::SmInfo& info, KeyFingerprint scheme,
-                       const std::optional<PartitionDigest>& digest);
+                       const std::optional<PartitionDigest>& digest,
+                       const JournalSigns& signs = {});
 
   wire::SmInfo info() const { return wire::decode<wire::SmInfo>(bytes); }
   /// 0 if it does not say.
   KeyFingerprint scheme() const;
   std::optional<PartitionDigest> digest() const;
+  JournalSigns signs() const;
 };
 
 }  // namespace weft::sm

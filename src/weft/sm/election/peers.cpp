@@ -9,6 +9,7 @@ namespace {
 
 constexpr unsigned kMostSurveysForStrangers = 2;
 constexpr Duration kPollInterval = std::chrono::milliseconds(500);
+constexpr Duration kWaitForProof = std::chrono::seconds(3);
 constexpr Duration kWaitForTwin = std::chrono::seconds(1);
 
 /// The port by which a way from the local port takes its last hop, if the snapshot has it.
@@ -85,6 +86,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
         std::exchange(peer.path, *inventory.path_to(ref)) != *inventory.path_to(ref);
     peer.place = fabric::place_of(topology, ref);
     peer.m_key = key_for(port);
+    peer.lid = port.info.lid();
     peer.has_ports = masters.contains(port.info.lid());
     may_have_been_written |=
         peer.has_ports &&
@@ -183,6 +185,10 @@ void Election::check_claim(mad::Task done) {
 
 void Election::poll_all() {
   for (auto& [guid, peer] : peers_) {
+    // Each SMP of a survey would wait behind a poll that times out, and the review asks anyway.
+    if (state_ == wire::SmState::discovering &&
+        scheduler_.now() - peer.heard >= settings_.patience())
+      continue;
     if (!std::exchange(peer.polling, true)) poll(guid, polls_);
   }
   if (!peers_.empty()) poll_timer_.start(kPollInterval, [this] { poll_all(); });
@@ -200,6 +206,7 @@ void Election::poll(Guid guid, discover::Courier& courier, bool is_repeat) {
     return true;
   };
   courier.get<wire::PortInfo>(peer.target(), peer.place.second, [=, this](const auto& reply) {
+    if (reply && peers_.contains(guid)) peers_.at(guid).lid = reply->lid();
     // A master can afford to keep asking, and may yet need that standby.
     if (reply ? !reply->has(wire::capability::kIsSm)
               : !may_write() && !repeats_with(ring_.present()))
@@ -223,6 +230,7 @@ void Election::on_sm_info(Guid guid, const mad::Reply<LongSmInfo>& reply) {
     peer.info = reply->info();
     peer.heard = scheduler_.now();
     peer.scheme = reply->scheme();
+    peer.signs = reply->signs();
     note_scheme(guid, peer);
     peer.has_digest = reply->digest().has_value();
     if (state_ != wire::SmState::master && master_to_hear() == &peer)
@@ -257,18 +265,41 @@ std::vector<PeerStatus> Election::peers() const {
   std::vector<PeerStatus> all;
   all.reserve(peers_.size());
   for (const auto& [guid, peer] : peers_) {
+    const std::optional<Objection> objection =
+        peer.info ? objection_to_keys(peer) : std::optional(Objection());
+    const Acceptance acceptance = !objection                   ? Acceptance::by_its_keys
+                                  : objection->yields_to_proof ? Acceptance::on_proof_of_policy
+                                                               : Acceptance::never;
     all.push_back({guid, peer.place, peer.name, state_of(peer),
-                   peer.info ? peer.info->priority() : std::uint8_t{}, is_trusted(peer)});
+                   peer.info ? peer.info->priority() : std::uint8_t{}, is_trusted(peer),
+                   can_follow(peer), acceptance, peer.scheme == ring_.present().fingerprint(),
+                   peer.lid});
   }
   return all;
 }
 
+bool Election::has_master_to_follow() const {
+  return state_ == wire::SmState::standby && std::ranges::any_of(peers_, [&](const auto& each) {
+           return state_of(each.second) == wire::SmState::master && can_follow(each.second);
+         });
+}
+
+// The proof comes with following, which takes a master and a standby.
+bool Election::may_yet_prove_policy(const Peer& peer) const {
+  const TimePoint since = std::max(peer.state_since, last_change_.second);
+  const Duration wait =
+      state_of(peer) == wire::SmState::discovering ? settings_.patience() : kWaitForProof;
+  return can_follow(peer) && scheduler_.now() - since < wait;
+}
+
 void Election::report_peers() {
+  if (state_ != last_change_.first || state_ < wire::SmState::standby)
+    last_change_ = {state_, scheduler_.now()};
   std::vector<Fault> lines;
   for (const auto& [guid, peer] : peers_) {
     if (state_of(peer) == wire::SmState::not_active) continue;
     const std::optional<Objection> objection = objection_to(peer);
-    if (!objection) continue;
+    if (!objection || (objection->yields_to_proof && may_yet_prove_policy(peer))) continue;
     const bool is_master = state_of(peer) == wire::SmState::master;
     const std::string_view standing = !is_master ? "gets no handover"
                                       : state_ == wire::SmState::master
@@ -292,6 +323,14 @@ bool Election::has_our_key(const Peer& peer) const {
 }
 
 std::optional<Election::Objection> Election::objection_to(const Peer& peer) const {
+  const std::optional<Objection> objection = objection_to_keys(peer);
+  const auto known = peers_.find(peer.info->guid());
+  const bool has_proved = objection && objection->yields_to_proof && known != peers_.end() &&
+                          can_follow(known->second) && fellows_->has_proved_policy(known->first);
+  return has_proved ? std::nullopt : objection;
+}
+
+std::optional<Election::Objection> Election::objection_to_keys(const Peer& peer) const {
   if (!has_our_key(peer) && !peer.info->sm_key() && peer.scheme != 0 &&
       peer.scheme != ring_.present().fingerprint())
     return Objection{"has another M_Key", "Stop it, or give it the same m_key."};
@@ -305,7 +344,8 @@ std::optional<Election::Objection> Election::objection_to(const Peer& peer) cons
   if (is_secret || !(ring_.present().has_keys() || listener_.has_tenants())) return std::nullopt;
   return Objection{"has only the default SM_Key, which anyone can use",
                    "If it is yours, list your managers in allowed_sm_guids, or give them all one "
-                   "secret sm_key; if not, stop it."};
+                   "secret sm_key; if not, stop it.",
+                   true};
 }
 
 bool Election::outranks_us(const Peer& peer) const {

@@ -39,8 +39,8 @@ fabric::MulticastGroups load_groups(state::Journal& journal, Log& log) {
         {Guid(each.key[2]), member->port(), member->join_state(), member->by_proxy()});
     return true;
   };
-  for (const auto& read :
-       {journal.read(kGroupKind, take_group), journal.read(kMemberKind, take_member)}) {
+  for (const auto& read : {journal.read_shared(kGroupKind, take_group),
+                           journal.read_shared(kMemberKind, take_member)}) {
     if (!read)
       log.warning("Hosts must join their multicast groups again: {}", read.error().message);
   }
@@ -63,10 +63,12 @@ fabric::MulticastGroups MulticastMemory::recall(const Plan& plan, const Inventor
   if (remembered_.empty()) return {};
   const Topology& topology = *plan.topology;
   const Lid own_lid = topology.port(found.endport_of(found.local)).lid;
+  const Lid followed = manager_.lately_followed_master();
   tsl::robin_set<Guid> loyal;
   for (const PortRef endport : topology.endports()) {
     const fabric::PortRecord& port = found.port(endport);
-    if (!port.read || port.info.master_sm_lid() == own_lid)
+    const Lid named = port.info.master_sm_lid();
+    if (!port.read || named == own_lid || (named && named == followed))
       loyal.insert(topology.port(endport).guid);
   }
   fabric::MulticastGroups groups;
@@ -76,6 +78,12 @@ fabric::MulticastGroups MulticastMemory::recall(const Plan& plan, const Inventor
     groups.push_back(std::make_shared<const fabric::MulticastGroup>(std::move(group)));
   }
   return groups;
+}
+
+void MulticastMemory::read_journal() {
+  state::Journal& journal = *surroundings_.storage.journal();
+  if (journal.is_mirrored(kGroupKind) || journal.is_mirrored(kMemberKind))
+    remembered_ = load_groups(journal, surroundings_.log);
 }
 
 void MulticastMemory::save_soon() {
@@ -115,10 +123,12 @@ void MulticastMemory::on_withdraw() {
   std::erase_if(remembered_, [](const auto& group) { return !group->record.mgid(); });
 }
 
-// Nothing in the switches says which group an MLID is for, so a standby keeps the master's list.
+// Nothing in the switches says which group an MLID is for, so a standby that cannot follow the
+// journal keeps the list that the master's SA gives.
 void MulticastMemory::ask_master() {
   const auto again = [this] { ask_timer_.start(kAskMasterInterval, [this] { ask_master(); }); };
-  if (manager_.state() != wire::SmState::standby) return again();
+  if (manager_.state() != wire::SmState::standby || manager_.lately_followed_master())
+    return again();
   if (!master_) {
     auto opened = mad::SaClient::open(
         surroundings_.port, surroundings_.scheduler,
@@ -130,6 +140,7 @@ void MulticastMemory::ask_master() {
       wire::Query<wire::McMemberRecord>(), lifetime_.guard([this, again](auto&& records) {
         again();
         if (!records || manager_.state() != wire::SmState::standby) return;
+        read_journal();  // lest what it has replace this newer list later
         remembered_.clear();
         for (const wire::McMemberRecord& record : *records) {
           remembered_.push_back(

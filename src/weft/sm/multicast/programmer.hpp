@@ -29,6 +29,7 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
                   const std::shared_ptr<const Plan>& plan) override;
   void on_phase(Phase phase) override { is_surveying_ = phase != Phase::program; }
   void on_foreign_writes() override { doubt_everything(); }
+  void on_recall() override { memory_.read_journal(); }
   void on_withdraw() override;
   void on_sweep(const SweepReport& report) override;
 

@@ -3,17 +3,13 @@
 #include <tsl/robin_set.h>
 
 namespace weft::sm {
-namespace {
-
-constexpr std::string_view kCablesKind = "cables";
-
-}  // namespace
 
 Result<void> CableLedger::load(state::Journal& journal) {
-  return journal.read(kCablesKind, [this](const state::Record& each) {
+  has_news_ = !switches_.empty();
+  return journal.read_shared(kKind, [this](const state::Record& each) {
     if (each.key[0] == 0 || each.value.empty() || each.value.size() % sizeof(Guid) != 0)
       return false;
-    FarEnds& ends = switches_[Guid(each.key[0])];
+    FarEnds& ends = switches_[Guid(each.key[0])] = {};
     for (std::string_view rest = each.value; !rest.empty();)
       ends.emplace_back(state::take_number(rest));
     return true;
@@ -22,7 +18,7 @@ Result<void> CableLedger::load(state::Journal& journal) {
 
 bool CableLedger::stage(state::Journal& journal) {
   if (!std::exchange(has_news_, false)) return false;
-  journal.stage(kCablesKind, [switches = switches_] {
+  journal.stage(kKind, [switches = switches_] {
     state::Records records;
     for (const auto& [guid, ends] : switches) {
       records.push_back({{guid.value}});

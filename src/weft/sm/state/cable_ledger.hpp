@@ -16,6 +16,9 @@ class CableLedger {
   /// was ever there. Entry 0 is the switch's own port GUID.
   using FarEnds = std::vector<Guid>;
 
+  static constexpr std::string_view kKind = "cables";
+
+  /// What the journal has of a switch replaces what is known of it already.
   Result<void> load(state::Journal& journal);
   /// Returns whether anything has changed since the last call.
   bool stage(state::Journal& journal);

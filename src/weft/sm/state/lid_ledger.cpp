@@ -2,20 +2,20 @@
 
 namespace weft::sm {
 
-constexpr std::string_view kLidKind = "lid";
-
 Result<void> LidLedger::load(state::Journal& journal) {
-  return journal.read(kLidKind, [this](const state::Record& each) {
+  const bool knew_any = !known_.empty();
+  auto read = journal.read_shared(kKind, [this](const state::Record& each) {
     if (each.key[1] == 0 || each.key[1] > kLastUnicastLid.value) return false;
     record(Guid(each.key[0]), Lid(each.key[1]));
-    has_news_ = false;
     return true;
   });
+  has_news_ = knew_any;
+  return read;
 }
 
 bool LidLedger::stage(state::Journal& journal) {
   if (!std::exchange(has_news_, false)) return false;
-  journal.stage(kLidKind, [known = known_] {
+  journal.stage(kKind, [known = known_] {
     state::Records records;
     for (const auto& [port, lid] : known) records.push_back({{port.value, lid.value}});
     return records;

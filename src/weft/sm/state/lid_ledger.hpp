@@ -12,6 +12,9 @@ namespace weft::sm {
 /// The LID of every port ever seen.
 class LidLedger {
  public:
+  static constexpr std::string_view kKind = "lid";
+
+  /// What the journal has overrules what is known already.
   Result<void> load(state::Journal& journal);
   /// Returns whether anything has changed since the last call.
   bool stage(state::Journal& journal);

@@ -138,7 +138,9 @@ std::optional<TimePoint> LinkHealth::next_change(TimePoint now) const {
     consider(record.excluded_until());
     consider(record.remembered_until());
   }
-  for (const auto& [place, record] : failures_) consider(record.excluded_until());
+  for (const auto& [place, record] : failures_) {
+    if (record.quiet_time != Duration::zero()) consider(record.excluded_until());
+  }
   return next;
 }
 

@@ -54,7 +54,8 @@ void Sweep::advance(Step step) {
     case Step::store_neighbors: return store_neighbors(to(Step::guard_partitions));
     case Step::guard_partitions: return guard_partitions(to(Step::elect));
     case Step::elect: return elect(to(Step::take_role));
-    case Step::take_role: return take_role(to(Step::read_keys));
+    case Step::take_role: return take_role(to(Step::recall));
+    case Step::recall: return recall(to(Step::read_keys));
     case Step::read_keys: return read_keys(to(Step::inspect_keys));
     case Step::inspect_keys: return inspect_keys(to(Step::find_adaptive), to(Step::stand_by));
     case Step::stand_by: return stand_by();
@@ -192,7 +193,7 @@ bool Sweep::has_contact() {
   return false;
 }
 
-// A manager that was given no partition file would open a fabric that another has partitioned.
+// The election has to know beforehand whether this manager may take office.
 void Sweep::guard_partitions(mad::Task next) {
   if (context_.master() && context_.election->state() != wire::SmState::master) {
     context_.withdraw();
@@ -200,7 +201,8 @@ void Sweep::guard_partitions(mad::Task next) {
   }
   if (context_.tenancy->has_partition_file() || context_.has_completed_plan()) return next();
   read_keys([this, next = std::move(next)] {
-    if (accept_keys(true)) next();
+    compare_keys(true);
+    if (context_.election->state() != wire::SmState::master || may_stay()) next();
   });
 }
 
@@ -213,7 +215,9 @@ void Sweep::elect(mad::Task next) {
 }
 
 void Sweep::take_role(mad::Task next) {
+  if (!may_stay()) return;
   if (context_.election->may_write()) {
+    context_.tenancy->set_in_step(false);
     if (!context_.master()) context_.role.emplace<Master>(context_);
     if (!master().plan)
       master().m_keys =
@@ -229,6 +233,17 @@ void Sweep::take_role(mad::Task next) {
   next();
 }
 
+void Sweep::recall(mad::Task next) {
+  if (context_.master() && master().plan) return next();
+  for (Observer* observer : context_.observers) {
+    if (context_.master()) observer->on_recall();
+  }
+  const state::Journal& journal = *context_.storage.journal();
+  if (!journal.is_mirrored(LidLedger::kKind) && !journal.is_mirrored(CableLedger::kKind))
+    return next();
+  in_background([archivist = context_.archivist] { archivist->recall(); }, std::move(next));
+}
+
 void Sweep::read_keys(mad::Task next) {
   const auto on_failure = [this](PortRef port, const mad::Failure& failure) {
     unreadable_.try_emplace(port, "read its P_Keys", failure);
@@ -241,11 +256,14 @@ void Sweep::read_keys(mad::Task next) {
   courier_->then(std::move(next));
 }
 
-bool Sweep::accept_keys(bool as_master) {
+void Sweep::compare_keys(bool as_master) {
   context_.tenancy->inspect(*snapshot_, newly_read_,
                             own_lid(*snapshot_, context_.archivist->lids()),
                             {as_master, context_.election->follows_trusted_master()});
-  if (!context_.tenancy->lacks_partition_file() || context_.has_completed_plan()) return true;
+}
+
+bool Sweep::may_stay() {
+  if (context_.may_take_office() || context_.election->has_master_to_follow()) return true;
   context_.election->abstain();
   context_.withdraw();
   context_.faults.update(Fault::Topic::takeover, {});
@@ -260,9 +278,12 @@ bool Sweep::accept_keys(bool as_master) {
 
 void Sweep::inspect_keys(const mad::Task& as_master, const mad::Task& as_standby) {
   const bool is_master = context_.master() != nullptr;
-  if (!accept_keys(is_master)) return;
+  compare_keys(is_master);
+  if (!may_stay()) return;
   context_.tenancy->narrow_to_former_keys(*snapshot_, booting_);
-  context_.faults.update(Fault::Topic::takeover, context_.tenancy->faults(is_master));
+  // One that may be about to follow the journal reports with Manager::note_following().
+  if (!context_.election->has_master_to_follow())
+    context_.faults.update(Fault::Topic::takeover, context_.tenancy->faults(is_master));
   is_master ? as_master() : as_standby();
 }
 
@@ -279,7 +300,9 @@ void Sweep::stand_by() {
   save_in_background(work, [this] {
     context_.role.emplace<Standby>(*context_.client, snapshot_,
                                    kStandbyRestPerSurvey * (context_.scheduler.now() - began_),
-                                   [&agenda = context_.agenda] { agenda.request(); });
+                                   [&context = context_] {
+                                     if (!context.tenancy->is_in_step()) context.agenda.request();
+                                   });
     context_.base.reset();
     end(Outcome::standing_by);
   });
@@ -348,20 +371,12 @@ void Sweep::plan(mad::Task next) {
   if (context_.agenda.requests.rebalance) master().stop_balancing();
   const auto work = [results = results_, exclusions, snapshot = snapshot_,
                      settings = context_.settings, policy = context_.tenancy->policy(),
-                     archivist = context_.archivist, state = context_.state_to_store(),
+                     archivist = context_.archivist, state = context_.tenancy->record(),
                      tables = master().tables, cache = master().cache, previous = master().plan,
                      requests = std::exchange(context_.agenda.requests, {})] {
-    const PlanInput input{*snapshot,
-                          settings,
-                          policy,
-                          exclusions,
-                          archivist->lids(),
-                          archivist->cables(),
-                          state.tenancy.history,
-                          *tables,
-                          previous.get(),
-                          requests,
-                          cache.get()};
+    const PlanInput input{
+        *snapshot,     settings, policy,         exclusions, archivist->lids(), archivist->cables(),
+        state.history, *tables,  previous.get(), requests,   cache.get()};
     // A LID is on disk before it is in a port, and the disk can work while routes are found.
     results->plan = make_plan(input, [&](const Plan& plan) {
       if (!plan.lost_trunks) archivist->lids().record(*plan.topology);
@@ -472,7 +487,7 @@ void Sweep::in_background(mad::Task work, mad::Task done) {
 
 void Sweep::save_in_background(mad::Task work, mad::Task done) {
   in_background(
-      [work = std::move(work), archivist = context_.archivist, state = context_.state_to_store()] {
+      [work = std::move(work), archivist = context_.archivist, state = context_.tenancy->record()] {
         work();
         std::ignore = archivist->save(state);
       },
@@ -507,6 +522,7 @@ void Sweep::lose_contact(const Fault& why) {
   courier_.reset();
   context_.election->step_back();
   context_.tenancy->lose_contact();
+  context_.followed = {};
   context_.withdraw();
   give_up(why);
 }

@@ -16,6 +16,7 @@ class Sweep {
   /// `done` may destroy the sweep.
   Sweep(Context& context, std::function<void(SweepReport)> done);
 
+  TimePoint began() const { return began_; }
   /// From Observer::on_plan() on.
   const Applier& applier() const { return *applier_; }
 
@@ -30,6 +31,7 @@ class Sweep {
     guard_partitions,
     elect,
     take_role,
+    recall,
     read_keys,
     inspect_keys,
     find_adaptive,
@@ -56,6 +58,7 @@ class Sweep {
   void guard_partitions(mad::Task next);
   void elect(mad::Task next);
   void take_role(mad::Task next);
+  void recall(mad::Task next);
   void read_keys(mad::Task next);
   void inspect_keys(const mad::Task& as_master, const mad::Task& as_standby);
   void find_adaptive(mad::Task next);
@@ -72,8 +75,9 @@ class Sweep {
   bool has_contact();
   /// Returns false if this manager lacks the M_Key of its own port, which ends the sweep.
   bool follow_m_keys();
+  void compare_keys(bool as_master);
   /// Returns false if this manager must keep out of the fabric, which ends the sweep.
-  bool accept_keys(bool as_master);
+  bool may_stay();
   bool is_stale() const { return context_.scheduler.now() - began_ > mad::kQuickestReplug; }
 
   void in_background(mad::Task work, mad::Task done);

@@ -6,6 +6,25 @@
 
 namespace weft::sm {
 
+void shorten(KeyHistory& history) {
+  constexpr std::size_t kLongestKeyHistory = 8;
+  if (history.size() <= kLongestKeyHistory) return;
+  std::vector<policy::Grant> all;
+  for (const auto& grants : std::span(history).subspan(1, history.size() - 2)) {
+    std::ranges::copy_if(*grants, std::back_inserter(all), [](const policy::Grant& grant) {
+      return grant.membership != policy::Membership::none;
+    });
+  }
+  // Of the grants for one port and partition the last counts, so full ones go last.
+  const auto order = [](const policy::Grant& grant) {
+    return std::tuple(grant.membership, grant.ports, grant.guid, grant.partition);
+  };
+  std::ranges::sort(all, {}, order);
+  all.erase(std::ranges::unique(all, {}, order).begin(), all.end());
+  history = {history.front(), std::make_shared<const std::vector<policy::Grant>>(std::move(all)),
+             history.back()};
+}
+
 RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy)
     : history_(std::move(history)),
       policy_(std::move(policy)),

@@ -12,6 +12,10 @@ namespace weft::sm {
 /// be read holds no key but those that one of them gives it. Empty if nobody knows.
 using KeyHistory = std::vector<std::shared_ptr<const std::vector<policy::Grant>>>;
 
+/// Keeps it short, however many changes come while some port cannot be read. Policies in the middle
+/// become one, which gives each port at least all that any of them gave it.
+void shorten(KeyHistory& history);
+
 /// Tells which of the ports that cannot be read may hold a key that the policy does not give them.
 class RemovedKeys {
  public:

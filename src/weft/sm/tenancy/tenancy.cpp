@@ -16,8 +16,6 @@ namespace {
 using policy::Grant;
 using policy::Membership;
 
-// Reloads in a row while some port cannot be read. After more, any port may hold any key.
-constexpr std::size_t kLongestKeyHistory = 64;
 constexpr const char* kStandbyRemedy =
     "Copy the newer files to the manager that lacks them, and run 'weft reload' there.";
 constexpr const char* kMasterRemedy = "Bring its files up to date, then run 'weft reload'.";
@@ -69,6 +67,18 @@ void keep_only_narrowing(std::vector<Grant>& grants, std::span<const PKey> given
   });
 }
 
+void drop_what_agrees(KeptPorts& kept, const policy::Partitions& files) {
+  const policy::GrantIndex index(files.grants);
+  for (auto& [guid, port] : kept) {
+    if (port.is_withheld) continue;
+    const policy::PortKeys given = index.keys_of(guid, port.kind);
+    std::erase_if(port.grants, [&](const Grant& grant) {
+      return grant.membership == policy::membership_in(given.all, grant.partition) &&
+             (!grant.at_index_0 || grant.partition == partition_of(given.first));
+    });
+  }
+}
+
 Fault describe_doubt(bool is_master) {
   if (!is_master) return {"The master's partitions differ from this manager's.", kStandbyRemedy};
   return {.text =
@@ -89,6 +99,12 @@ Tenancy::Tenancy(std::shared_ptr<const policy::Policy> files, TenancyRecord reme
 }
 
 void Tenancy::keep(KeptPorts kept) {
+  for (auto& [guid, port] : kept) {
+    std::erase_if(port.grants, [&](const Grant& grant) {
+      return decided_.contains({grant.guid, grant.partition});
+    });
+  }
+  std::erase_if(kept, [](const auto& port) { return port.second.grants.empty(); });
   policy_ = kept.empty() ? files_
                          : std::make_shared<const policy::Policy>(with_kept_ports(*files_, kept));
   policy_digest_.reset();
@@ -128,6 +144,36 @@ void Tenancy::reread(std::shared_ptr<const policy::Policy> files) {
   lose_sight();
 }
 
+void Tenancy::amend(std::shared_ptr<const policy::Policy> files, Decided decided) {
+  take_files(std::move(files));
+  if (is_in_step_) return agree_with_master();
+  if (has_inherited_ || is_first_look_) decided_.insert(decided.begin(), decided.end());
+  KeptPorts kept = *record_.kept;
+  if (!kept.empty()) drop_what_agrees(kept, files_->partitions);
+  keep(std::move(kept));
+  if (doubted_digest_) compare_with_last_master();
+  if (record_.kept->empty() || doubted_digest_ ||
+      !std::ranges::all_of(*record_.kept, [](const auto& port) { return port.second.is_withheld; }))
+    return;
+  // All that was found is accounted for, so nothing has to be withheld on its behalf.
+  cuts_.clear();
+  keep({});
+}
+
+void Tenancy::set_in_step(bool is_in_step) {
+  if (!std::exchange(is_in_step_, is_in_step) && is_in_step) agree_with_master();
+}
+
+void Tenancy::agree_with_master() {
+  keep({});
+  const PartitionDigest digest = digest_partitions(files_->partitions.grants);
+  record_.heard = {digest, digest, true};
+  record_.has_kept_tenants_apart = !is_open_;
+  doubted_digest_.reset();
+  has_heard_master_ = true;
+  add_to_history(files_);
+}
+
 void Tenancy::follow_another() {
   follows_another_ = true;
   vouch_ = Vouch::none;
@@ -137,7 +183,7 @@ void Tenancy::follow_another() {
 
 bool Tenancy::hear_master(const PartitionDigest& digest) {
   has_heard_master_ = true;
-  if (record_.heard && record_.heard->of_master == digest) return false;
+  if (is_in_step_ || (record_.heard && record_.heard->of_master == digest)) return false;
   record_.heard = {digest, digest_partitions(files_->partitions.grants)};
   return true;
 }
@@ -181,7 +227,7 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
   has_inherited_ = !obeys_files &&
                    (has_inherited_ || follows_another_ || std::ranges::any_of(known, is_anothers));
   if (is_first_look_ && !snapshot.faults.empty() && role.is_master) check_history(snapshot, known);
-  if (has_inherited_ || !has_partition_file()) {
+  if (!is_in_step_ && (has_inherited_ || !has_partition_file())) {
     if (!known.empty()) keep_what_differs(snapshot, known, role);
     if (is_first_look_) note_inherited(snapshot, known, has_read_all && snapshot.faults.empty());
   }
@@ -280,8 +326,9 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
     for (const PKey key : given.keys_of(guid, kind).all) {
       const PKey partition = partition_of(key);
       // The SA runs at the local port, which has to stay a full member.
-      if (partition == kDefaultPartition &&
-          (key == kDefaultPartition || endport == snapshot.inventory.local))
+      if (partition == kDefaultPartition
+              ? key == kDefaultPartition || endport == snapshot.inventory.local
+              : decided_.contains({guid, partition}))
         continue;
       KeptPort& port = kept[guid];
       port = {kind, std::move(port.grants), snapshot.topology.name(endport), true};
@@ -361,12 +408,12 @@ void Tenancy::add_to_history(const std::shared_ptr<const policy::Policy>& policy
   };
   if (history.empty() || std::ranges::any_of(history, is_same)) return;
   history.push_back(grants_of(policy));
-  if (history.size() > kLongestKeyHistory) history.clear();
+  shorten(history);
 }
 
 void Tenancy::note_enforced(const std::shared_ptr<const policy::Policy>& policy) {
   record_.has_kept_tenants_apart = !is_open_;
-
+  enforced_ = policy;
   KeyHistory& history = record_.history;
   const bool is_known =
       history.size() == 1 && (history.back().get() == &policy->partitions.grants ||

@@ -38,6 +38,20 @@ class Tenancy {
   /// The files were read again, and nobody has vouched for them.
   void reread(std::shared_ptr<const policy::Policy> files);
 
+  using Decided = std::span<const std::pair<Guid, PKey>>;
+  /// The operator has changed them at run time. That vouches for just the memberships that were
+  /// `decided`: of those, what is found is not kept.
+  void amend(std::shared_ptr<const policy::Policy> files, Decided decided);
+
+  /// Whether a standby knows from the journal that the master programs just these files. It has
+  /// nothing to compare then.
+  void set_in_step(bool is_in_step);
+  bool is_in_step() const { return is_in_step_; }
+  /// Whether it programs anything but the files.
+  bool has_doubts() const { return !record_.kept->empty() || doubted_digest_ || is_first_look_; }
+  /// Whether every running port is known to have the policy.
+  bool is_enforced() const { return enforced_.lock() == policy_; }
+
   /// Another manager has had the fabric.
   void follow_another();
   bool follows_another() const { return follows_another_; }
@@ -78,6 +92,8 @@ class Tenancy {
 
   /// Nobody knows any more which keys a port that cannot be read may hold.
   void forget_history() { record_.history.clear(); }
+  /// Another master may overrule what was decided in this one's term.
+  void end_term() { decided_.clear(); }
 
   /// If anything is kept: a standby's warning, or a master's error.
   std::vector<Fault> faults(bool is_master) const;
@@ -87,6 +103,7 @@ class Tenancy {
   enum class Vouch { none, given, applied };
 
   void keep(KeptPorts kept);
+  void agree_with_master();
   void take_files(std::shared_ptr<const policy::Policy> files);
   void keep_what_differs(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
                          Role role);
@@ -107,6 +124,9 @@ class Tenancy {
   tsl::robin_set<Guid> found_running_;  // since the takeover, while there is doubt
   /// The ports that have been seen with just what these files give them, and where.
   tsl::robin_map<Guid, Place> has_agreed_;
+  std::set<std::pair<Guid, PKey>> decided_;  // in this term; see amend()
+  std::weak_ptr<const policy::Policy> enforced_;
+  bool is_in_step_ = false;
   std::set<Guid> managers_;  // the ports that have been seen to run one
   std::vector<std::string> cuts_;
   std::string narrowed_host_;  // the last, by narrow_to_former_keys()

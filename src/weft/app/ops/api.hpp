@@ -1,0 +1,17 @@
+#pragma once
+
+#include "weft/app/sm/command.hpp"
+#include "weft/http/server.hpp"
+
+namespace weft::app {
+
+/// Fails as open_api() would, short of taking the port.
+Result<void> check_api(const ApiFlags& flags);
+
+struct OpenApi {
+  std::unique_ptr<http::Server> server;
+  std::string url;
+};
+Result<OpenApi> open_api(const ApiFlags& flags, http::Server::Handler handler);
+
+}  // namespace weft::app

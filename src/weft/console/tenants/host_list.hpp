@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/base/result.hpp"
+
+namespace weft::console {
+
+inline constexpr std::size_t kMostListedHosts = 100'000;
+
+/// The names in a list as Slurm writes it, such as "gpu[01-16,20],login[1-2]". Commas and line ends
+/// separate. A range keeps the width of its first number.
+Result<std::vector<std::string>> expand_host_list(std::string_view list);
+
+}  // namespace weft::console

@@ -1,0 +1,137 @@
+#include "weft/console/tenants/questions.hpp"
+
+#include <algorithm>
+
+#include "weft/console/json_writer.hpp"
+#include "weft/console/questions.hpp"
+#include "weft/console/tenants/host_finder.hpp"
+#include "weft/console/tenants/roster.hpp"
+#include "weft/diag/tenant_audit.hpp"
+
+namespace weft::console {
+namespace {
+
+using Company = std::map<PKey, std::vector<PortRef>>;
+
+std::string_view source_of(bool is_from_run_time) { return is_from_run_time ? "run time" : "file"; }
+
+Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
+  HostFinder finder(*view.chart);
+  std::string text;
+  for (const Roster& roster : rosters) {
+    text += fmt::format("{}{}, {}{}\n", text.empty() ? "" : "\n",
+                        view.wanted->partitions.name(roster.partition.key),
+                        roster.is_in_file ? "from the file" : "made at run time",
+                        roster.ipoib != nullptr ? ", with IPoIB" : "");
+    if (roster.others != policy::Membership::none)
+      text += fmt::format("  {:20}{}\n", "any other port", name_of(roster.others));
+    for (const Roster::Member& member : roster.members) {
+      const PortRef port = finder.endport_with(member.port);
+      std::string line =
+          fmt::format("  {}  {:9}{:9}{:10}{}{}", member.port,
+                      member.level == policy::Membership::none ? "removed" : name_of(member.level),
+                      member.at_index_0 ? "index 0" : "", source_of(member.is_from_run_time),
+                      port ? view.chart->topology.name(port) : "",
+                      view.subnet && !(port && view.chart->is_present(port.node))
+                          ? port ? " (down)" : "(absent)"
+                          : "");
+      text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
+    }
+  }
+  return Body(std::move(text));
+}
+
+Body rosters_json(const View& view, const std::vector<Roster>& rosters) {
+  HostFinder finder(*view.chart);
+  return json_document([&](JsonWriter& json) {
+    const auto write_member = [&](const Roster::Member& member) {
+      if (member.level == policy::Membership::none) return;
+      const PortRef port = finder.endport_with(member.port);
+      json.object("guid", member.port, "name",
+                  json.when(static_cast<bool>(port), port ? view.chart->topology.name(port) : ""),
+                  "membership", name_of(member.level), "index0", member.at_index_0, "source",
+                  source_of(member.is_from_run_time), "present",
+                  json.when(view.subnet != nullptr, port && view.chart->is_present(port.node)));
+    };
+    const auto write_removed = [&](const Roster::Member& member) {
+      if (member.level == policy::Membership::none) json.value(member.port);
+    };
+    json.object("partitions", json.each(rosters, [&](const Roster& roster) {
+      json.object("p_key", roster.partition.key, "name", roster.partition.name, "source",
+                  source_of(!roster.is_in_file), "ipoib", roster.ipoib != nullptr, "others",
+                  name_of(roster.others), "members", json.each(roster.members, write_member),
+                  "removed", json.each(roster.members, write_removed));
+    }));
+  });
+}
+
+Body audit_text(const View& view, const std::optional<Company>& company,
+                const std::vector<diag::Bridge>& bridges) {
+  const Topology& topology = view.chart->topology;
+  const policy::Partitions& all = view.policy->policy().partitions;
+  std::string text = company && company->empty() ? "No other host can reach it.\n" : "";
+  for (const auto& [partition, ports] : company.value_or(Company())) {
+    text += fmt::format("{} can reach it in {}:\n", count_of(ports.size(), "port"),
+                        all.name(partition));
+    for (const PortRef port : ports)
+      text += fmt::format("  {}  {}\n", topology.port(port).guid, topology.name(port));
+  }
+  for (const diag::Bridge& bridge : bridges) {
+    text += fmt::format("{} joins {} and {}.\n", topology.name(bridge.port),
+                        all.name(bridge.partitions.first), all.name(bridge.partitions.second));
+  }
+  if (!company && bridges.empty()) text += "No host joins two tenants.\n";
+  if (!company && list_rosters(view, kDefaultPartition).front().others == policy::Membership::full)
+    text += "All hosts are full members of the default partition, and can talk there.\n";
+  return Body(std::move(text));
+}
+
+Body audit_json(const View& view, const std::optional<Company>& company,
+                const std::vector<diag::Bridge>& bridges) {
+  return json_document([&](JsonWriter& json) {
+    const auto write_port = [&](PortRef port) {
+      json.object("guid", view.chart->topology.port(port).guid, "name",
+                  view.chart->topology.name(port));
+    };
+    const auto write_partition = [&](const Company::value_type& each) {
+      json.object("p_key", each.first, "ports", json.each(each.second, write_port));
+    };
+    const auto write_bridge = [&](const diag::Bridge& bridge) {
+      json.object(
+          "port", [&] { write_port(bridge.port); }, "p_keys",
+          [&] { json.row(bridge.partitions.first, bridge.partitions.second); });
+    };
+    const Company none;
+    json.object(
+        "reached_by",
+        json.when(company.has_value(), json.each(company ? *company : none, write_partition)),
+        "bridges", json.each(bridges, write_bridge));
+  });
+}
+
+}  // namespace
+
+Answer answer_partitions(const View& view, const Request& request) {
+  const std::vector<Roster> rosters = list_rosters(view);
+  if (request.wants_text()) return {Code::ok, kTextType, rosters_text(view, rosters)};
+  return {.body = rosters_json(view, rosters)};
+}
+
+Answer answer_audit(const View& view, const Request& request) {
+  if (const auto ready = require_fabric(view); !ready)
+    return refusal(request, Code::unavailable, ready.error().message);
+  std::vector<diag::Bridge> bridges = find_bridges(*view.chart, *view.charted_policy);
+  std::optional<Company> company;
+  if (request.query.contains("node")) {
+    const auto ports = HostFinder(*view.chart).find(request.parameter("node"));
+    if (!ports) return refusal(request, Code::bad_request, ports.error().message);
+    company = find_company(*view.chart, *view.charted_policy, *ports);
+    std::set<PortRef> near(ports->begin(), ports->end());
+    for (const auto& [partition, others] : *company) near.insert(others.begin(), others.end());
+    std::erase_if(bridges, [&](const diag::Bridge& bridge) { return !near.contains(bridge.port); });
+  }
+  if (request.wants_text()) return {Code::ok, kTextType, audit_text(view, company, bridges)};
+  return {.body = audit_json(view, company, bridges)};
+}
+
+}  // namespace weft::console

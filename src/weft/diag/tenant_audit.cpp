@@ -1,0 +1,61 @@
+#include "weft/diag/tenant_audit.hpp"
+
+#include <algorithm>
+
+namespace weft::diag {
+namespace {
+
+std::vector<PKey> tenant_partitions_of(const policy::PortPolicy& policy, const Machine& machine) {
+  std::set<PKey> partitions;
+  for (const PortRef port : machine) {
+    for (const PKey key : policy.p_keys(port)) partitions.insert(partition_of(key));
+  }
+  partitions.erase(kDefaultPartition);
+  return {partitions.begin(), partitions.end()};
+}
+
+}  // namespace
+
+std::map<PKey, std::vector<PortRef>> find_company(const Chart& chart,
+                                                  const policy::PortPolicy& policy,
+                                                  std::span<const PortRef> ports) {
+  std::map<PKey, std::vector<PortRef>> company;
+  for (const PortRef other : chart.topology.endports()) {
+    if (other.number == 0 || std::ranges::count(ports, other) != 0) continue;
+    for (const PortRef port : ports) {
+      for (const PKey key : policy.shared_p_keys(port, other)) {
+        std::vector<PortRef>& listed = company[partition_of(key)];
+        if (listed.empty() || listed.back() != other) listed.push_back(other);
+      }
+    }
+  }
+  return company;
+}
+
+std::vector<Bridge> find_bridges(const Chart& chart, const policy::PortPolicy& policy) {
+  // Computers with the same partitions are judged together.
+  std::map<std::vector<PKey>, std::vector<PortRef>> alike;
+  for (const Machine& machine : *chart.machines)
+    alike[tenant_partitions_of(policy, machine)].push_back(machine.front());
+  std::map<PKey, std::vector<std::size_t>> holders;
+  for (std::size_t number = 0; const auto& [partitions, machines] : alike) {
+    for (const PKey partition : partitions) holders[partition].push_back(number);
+    ++number;
+  }
+
+  std::vector<Bridge> bridges;
+  for (const auto& [partitions, machines] : alike) {
+    // They bridge nothing if their partitions nest, each within the next larger.
+    std::vector<PKey> by_size = partitions;
+    std::ranges::stable_sort(by_size, {}, [&](PKey key) { return holders.at(key).size(); });
+    const auto odd = std::ranges::adjacent_find(by_size, [&](PKey smaller, PKey larger) {
+      return !std::ranges::includes(holders.at(larger), holders.at(smaller));
+    });
+    if (odd == by_size.end()) continue;
+    for (const PortRef port : machines) bridges.push_back({port, std::minmax(*odd, *(odd + 1))});
+  }
+  std::ranges::sort(bridges, {}, &Bridge::port);
+  return bridges;
+}
+
+}  // namespace weft::diag

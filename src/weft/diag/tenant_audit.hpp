@@ -1,0 +1,25 @@
+#pragma once
+
+#include "weft/diag/chart.hpp"
+#include "weft/policy/port_policy.hpp"
+
+namespace weft::diag {
+
+// `policy` is applied to the chart's topology, so hosts that are down count too.
+
+/// The other host ports that can talk to one of `ports`, by partition.
+std::map<PKey, std::vector<PortRef>> find_company(const Chart& chart,
+                                                  const policy::PortPolicy& policy,
+                                                  std::span<const PortRef> ports);
+
+/// A computer in two partitions, each of which has a computer that the other lacks. One that is in
+/// its tenant's and in a storage partition that all of that tenant share is no such thing.
+struct Bridge {
+  PortRef port;  // the computer's first
+  std::pair<PKey, PKey> partitions;
+};
+
+/// The default partition is left aside.
+std::vector<Bridge> find_bridges(const Chart& chart, const policy::PortPolicy& policy);
+
+}  // namespace weft::diag
