@@ -30,6 +30,8 @@ BLOCKS = (
     Block("largest", "largest", tables.largest),
     Block("repair", "repair", tables.repair),
     Block("failover", "failover", tables.failover),
+    Block("tenants", "tenants", tables.tenants),
+    Block("catch-up", "catch-up", tables.catch_up),
     Block("transit", "transit", tables.transit),
     Block("library", "library", tables.library),
     Block("simulator", "simulator", tables.simulator),

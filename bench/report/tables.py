@@ -34,6 +34,8 @@ def both(sitting: Sitting, key: str, show: Callable[[Spread], str]) -> Row:
 
 def compare_costs(sitting: Sitting, key: str, show: Callable[[Spread], str] = duration) -> Row:
     """weft's, OpenSM's, and how many times more OpenSM needs."""
+    if not sitting.opensm:
+        return [show(sitting.weft.spread(key)), ABSENT, ABSENT]
     return [*both(sitting, key, show), ratio(sitting.opensm.spread(key), sitting.weft.spread(key))]
 
 
@@ -127,15 +129,15 @@ def administrator(sittings: list[Sitting]) -> str:
 
 
 def routing(sittings: list[Sitting]) -> str:
-    def times(it: Sitting) -> Row:
-        if it.opensm:
-            return compare_costs(it, "route_s")
-        return [duration(it.weft.spread("route_s")), ABSENT, ABSENT]
-
     return table(
         ["Fabric", "Hosts", "weft", "OpenSM's ftree", "Faster", "weft's memory"],
         (
-            [name(it), whole(it.hosts), *times(it), memory(it.weft.spread("peak_mib"))]
+            [
+                name(it),
+                whole(it.hosts),
+                *compare_costs(it, "route_s"),
+                memory(it.weft.spread("peak_mib")),
+            ]
             for it in sittings
         ),
     )
@@ -263,6 +265,37 @@ def failover(sittings: list[Sitting]) -> str:
             ]
             for it in sittings
             for event, samples in it.samples.groups("event").items()
+        ),
+    )
+
+
+def tenants(sittings: list[Sitting]) -> str:
+    return table(
+        ["Fabric", "weft", "OpenSM", "Faster", "weft's bring-up", "Longer", "100 at once"],
+        (
+            [
+                name(it),
+                *compare_costs(it, "change_s"),
+                duration(it.weft.spread("cold_s")),
+                ratio(it.weft.spread("cold_s"), it.weft.spread("change_s")),
+                duration(it.weft.spread("clients_s")),
+            ]
+            for it in sittings
+        ),
+    )
+
+
+def catch_up(sittings: list[Sitting]) -> str:
+    times = ("surveyed_s", "following_s", "master_s", "standby_s")
+    return table(
+        ["Fabric", "Stands by", "Follows", "Master's SMInfo", "Standby's SMInfo", "State folder"],
+        (
+            [
+                name(it),
+                *(duration(it.samples.spread(key)) for key in times),
+                memory(it.samples.spread("stored_mib")),
+            ]
+            for it in sittings
         ),
     )
 

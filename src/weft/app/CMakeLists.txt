@@ -2,10 +2,11 @@ file(GLOB_RECURSE commands CONFIGURE_DEPENDS *.cpp)
 file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
 list(REMOVE_ITEM commands ${command_line})
 
-# CLI11 is slow to compile, so only cli/ sees it, as one unit and without optimisation.
+# CLI11 is slow to compile, so only cli/ sees it, as one unit and barely optimised. Without any,
+# setting up the options takes most of a short command's time.
 add_library(weft_command_line OBJECT ${command_line})
 set_target_properties(weft_command_line PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(weft_command_line PRIVATE -O0)
+target_compile_options(weft_command_line PRIVATE -O1)
 target_compile_definitions(weft_command_line PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_command_line PRIVATE weft_base CLI11::CLI11)
 

@@ -151,23 +151,28 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
   if (earlier && earlier->shared_policy() != now.shared_policy()) {
     earlier = policy::PortPolicy::reapply(earlier, chart.topology, manager);
     const policy::PortPolicy& before = *earlier;
+    bool is_from_files = false;
     for (const diag::KeyChange& change : diag::list_key_changes(chart.topology, before, now)) {
-      work.events.push_back({change.is_loss() ? Gravity::warning : Gravity::note,
+      const bool was_ordered = std::ranges::all_of(change.ports, [&](PortRef port) {
+        return decided
+            .find(orders::Topic::member,
+                  {chart.topology.port(port).guid.value, change.partition.value})
+            .has_value();
+      });
+      is_from_files = is_from_files || !was_ordered;
+      work.events.push_back({change.is_loss() && !was_ordered ? Gravity::warning : Gravity::note,
                              name_place(chart, change.ports.front()),
                              describe_key_change(chart.topology, change, kMostNamesLogged)});
       work.for_the_log.push_back(work.events.back());
     }
     for (const diag::Talk talk : {diag::Talk::at_all, diag::Talk::as_full_member}) {
+      if (!is_from_files) break;
       const std::vector<PortRef> isolated = find_isolated_hosts(chart, now, manager, talk);
       if (isolated.empty()) continue;
       std::set<PortRef> cut_off(isolated.begin(), isolated.end());
       for (const PortRef port : find_isolated_hosts(chart, before, manager, talk))
         cut_off.erase(port);
-      for (const PortRef port : cut_off) {
-        const Guid guid = chart.topology.port(port).guid;
-        if (decided.records_about(orders::Topic::member, guid.value).empty())
-          had_company_.insert(guid);
-      }
+      for (const PortRef port : cut_off) had_company_.insert(chart.topology.port(port).guid);
     }
   }
   return diag::judge_partitions(chart, now, manager, had_company_,
@@ -189,6 +194,7 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   }
   view.chart = std::make_shared<const Chart>(std::move(chart).value_or(Chart()));
   const auto& changed_links = view.chart->changed_links;
+  if (!changed_links) view.hosts = std::make_shared<const HostFinder>(view.chart);
   if (changed_links ? !changed_links->empty() : !looks_the_same(*view.chart, *previous.chart)) {
     // From the clock, so that a restart does not repeat a version.
     view.topology_version =

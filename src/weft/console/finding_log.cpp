@@ -62,11 +62,13 @@ const orders::Acknowledgement* find_acknowledgement(const Finding& finding,
   const auto& all = moment.view.orders->acknowledgements;
   if (all.empty()) return nullptr;
   const Topology& topology = moment.view.chart->topology;
-  const PortRef near = topology.find(finding.where.place);
-  const PortRef far = near ? topology.port(near).peer : PortRef();
+  const Place place = finding.is_of_many ? Place() : finding.where.place;
+  const PortRef near = topology.find(place);
+  const bool is_of_cable = near && finding.kind != FindingKind::isolated_host;
+  const PortRef far = is_of_cable ? topology.port(near).peer : PortRef();
   for (const orders::Acknowledgement::Subject& subject :
        {orders::Acknowledgement::Subject(Of::finding, finding.id),
-        {Of::node, finding.where.place.first.value},
+        {Of::node, place.first.value},
         {Of::node, far ? topology.node(far.node).guid.value : 0}}) {
     const auto found = all.find(subject);
     if (found != all.end() && static_cast<double>(found->second.until) > moment.wall_time)
@@ -139,7 +141,10 @@ View::Findings FindingLog::follow(View::Findings findings, const Moment& moment,
     inherited_.clear();
   }
   for (Finding& finding : findings) mute_if_acknowledged(finding, moment);
-  std::ranges::stable_sort(findings, std::greater(), &Finding::gravity);
+  // The order in which nodes were found depends on where the manager is.
+  std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
+    return std::tie(b.gravity, a.kind, a.where.place) < std::tie(a.gravity, b.kind, b.where.place);
+  });
   return findings;
 }
 

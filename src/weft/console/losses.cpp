@@ -1,7 +1,5 @@
 #include "weft/console/losses.hpp"
 
-#include <algorithm>
-
 #include "weft/console/formats.hpp"
 #include "weft/diag/drains.hpp"
 
@@ -21,10 +19,7 @@ Event describe_loss(const View& view, const orders::Loss& loss) {
     what = diag::name_part(chart, part);
   }
   if (loss.topic == orders::Topic::member) {
-    const auto ports = chart.topology.endports();
-    const auto port =
-        std::ranges::find(ports, guid, [&](PortRef ref) { return chart.topology.port(ref).guid; });
-    if (port != ports.end()) where = name_place(chart, *port);
+    if (const PortRef port = view.hosts->endport_with(guid)) where = name_place(chart, port);
     what =
         fmt::format("the port {}{} {} {}", guid, where ? " (" + where.name + ")" : "",
                     loss.verb == "added" ? "to" : "from", partitions.name(PKey(loss.subject[1])));

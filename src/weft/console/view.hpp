@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/console/tenants/host_finder.hpp"
 #include "weft/diag/census.hpp"
 #include "weft/diag/findings.hpp"
 #include "weft/follow/party.hpp"
@@ -64,6 +65,7 @@ struct View {
 
   std::uint64_t topology_version = 0;
   std::shared_ptr<const diag::Chart> chart = std::make_shared<const diag::Chart>();
+  std::shared_ptr<const HostFinder> hosts = std::make_shared<const HostFinder>(chart);
   diag::Census census;  // of what is in use
   std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
   std::shared_ptr<const Findings> findings = std::make_shared<const Findings>();  // worst first

@@ -81,6 +81,7 @@ void judge_disabled_ports(const Chart& chart, std::vector<Finding>& found) {
     if (chart.facts(port).disabled && !chart.topology.port(port).peer) ports.push_back(port);
   }
   if (ports.empty()) return;
+  std::ranges::sort(ports, {}, [&](PortRef port) { return chart.place_of(port); });
   found.push_back(
       {FindingKind::port_disabled, Gravity::note, name_place(chart, ports.front()),
        fmt::format("{} disabled: {}{}.", count_of(ports.size(), "port is", "ports are"),
@@ -98,7 +99,9 @@ void judge_rates(const Chart& chart, std::vector<Finding>& found) {
     const std::string rates =
         fmt::format("at {} although both ends support {}",
                     with_gbps(chart.topology.port(link.end).rate), with_gbps(link.supported));
-    ++common.try_emplace(rates, link.end, 0).first->second.second;
+    auto& [example, count] = common.try_emplace(rates, link.end, 0).first->second;
+    if (chart.place_of(link.end) < chart.place_of(example)) example = link.end;
+    ++count;
   }
   for (const auto& [rates, links] : common) {
     found.push_back(

@@ -129,6 +129,10 @@ std::vector<Machine> list_machines(const Topology& topology) {
     if (index == machines.size()) machines.emplace_back();
     machines[index].push_back(port);
   }
+  // Nodes are numbered as they were found, but every manager should name the same examples.
+  const auto guid_of = [&](PortRef port) { return topology.port(port).guid; };
+  for (Machine& machine : machines) std::ranges::sort(machine, {}, guid_of);
+  std::ranges::sort(machines, {}, [&](const Machine& machine) { return guid_of(machine.front()); });
   return machines;
 }
 

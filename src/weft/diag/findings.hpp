@@ -64,6 +64,7 @@ struct Finding {
   NamedPlace where;
   std::string text;
   std::string remedy;
+  bool is_of_many = false;  // its place is only an example
 
   // For whoever keeps the findings to fill in.
   double since = 0;      // seconds since 1970

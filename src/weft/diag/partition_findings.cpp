@@ -67,14 +67,14 @@ void report_isolated(const Chart& chart, const policy::PortPolicy& policy,
       found.push_back({FindingKind::isolated_host, Gravity::warning, where,
                        fmt::format("{} can no longer talk to any other host, such as {}.",
                                    count_of(cut_off, "host port"), where.name),
-                       std::string(kMendOrForget)});
+                       std::string(kMendOrForget), true});
     }
     if (others.empty()) return;
     const NamedPlace where = name_place(chart, others.front());
     found.push_back({FindingKind::isolated_host, Gravity::note, where,
                      fmt::format("{} can talk to no other host, such as {}.",
                                  count_of(others.size(), "host port"), where.name),
-                     "If that is not meant, give them a partition that has a full member."});
+                     "If that is not meant, give them a partition that has a full member.", true});
     return;
   }
   for (const PortRef port : isolated) {
@@ -102,7 +102,7 @@ void report_demoted(const Chart& chart, const policy::PortPolicy& policy, PortRe
       {FindingKind::isolated_host, Gravity::warning, where,
        fmt::format("{} can no longer talk to any other host as a full member, such as {}.",
                    count_of(ports.size(), "host port"), where.name),
-       std::string(kMendOrForget)});
+       std::string(kMendOrForget), true});
 }
 
 /// The one port of a machine whose partitions differ from those that all its others have.

@@ -83,14 +83,13 @@ Result<void> read_ports(const View& view, const Request& request, orders::Partit
   const orders::Membership membership{
       request.parameter("limited") == "1" ? policy::Membership::limited : policy::Membership::full,
       request.parameter("index0") == "1"};
-  HostFinder finder(*view.chart);
   for (const std::string& name : *names) {
     const std::optional<Guid> guid = parse_guid(name);
-    if (guid && !finder.endport_with(*guid) && !view.chart->topology.find(*guid)) {
+    if (guid && !view.hosts->endport_with(*guid) && !view.chart->topology.find(*guid)) {
       change.ports.emplace_back(*guid, membership);
       continue;
     }
-    const auto ports = finder.find(name);
+    const auto ports = view.hosts->find(name);
     if (!ports) return fail(ports);
     if (change.verb == Action::add) {
       if (auto same = check_one_tenant(view, *ports, change.key, name); !same) return same;
@@ -101,12 +100,11 @@ Result<void> read_ports(const View& view, const Request& request, orders::Partit
   return {};
 }
 
-std::string name_ports(HostFinder& finder, const View& view,
-                       const orders::PartitionChange& change) {
+std::string name_ports(const View& view, const orders::PartitionChange& change) {
   std::vector<std::string> names;
   for (const auto& [guid, membership] : change.ports) {
     if (names.size() == kMostPortsNamed) break;
-    const PortRef port = finder.endport_with(guid);
+    const PortRef port = view.hosts->endport_with(guid);
     names.push_back(port ? fmt::format("{} ({})", view.chart->topology.name(port), guid)
                          : fmt::format("{}", guid));
   }
@@ -203,15 +201,14 @@ Result<void> check_partition_change(const View& view, Command& command) {
                 view.files->partitions.name(change.key));
   if (change.ports.size() > kMostListedHosts)
     return fail("one change takes at most {}", count_of(kMostListedHosts, "port"));
-  HostFinder finder(*view.chart);
   for (const auto& [guid, membership] : change.ports) {
     if (!guid || ~guid.value == 0) return fail("no port can have the GUID {}", guid);
-    const PortRef port = finder.endport_with(guid);
+    const PortRef port = view.hosts->endport_with(guid);
     if (port && port.number == 0) return fail("{} is a switch", view.chart->topology.name(port));
     if (port && !command.part.first) command.part = view.chart->place_of(port);
   }
   const std::string partition = view.wanted->partitions.name(change.key);
-  const std::string ports = name_ports(finder, view, change);
+  const std::string ports = name_ports(view, change);
   switch (change.verb) {
     case Action::create: command.part_name = "create " + partition; break;
     case Action::set_qos: command.part_name = "set the QoS of " + partition; break;

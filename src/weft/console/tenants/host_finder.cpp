@@ -22,28 +22,29 @@ std::optional<Guid> parse_guid(std::string_view typed) {
   return Guid(*number);
 }
 
-PortRef HostFinder::endport_with(Guid port) {
-  if (by_guid_.empty()) {
-    by_guid_.reserve(chart_.topology.endports().size());
-    for (const PortRef ref : chart_.topology.endports())
-      by_guid_.emplace(chart_.topology.port(ref).guid, ref);
-  }
+PortRef HostFinder::endport_with(Guid port) const {
+  std::call_once(has_guids_, [this] {
+    by_guid_.reserve(chart_->topology.endports().size());
+    for (const PortRef ref : chart_->topology.endports())
+      by_guid_.emplace(chart_->topology.port(ref).guid, ref);
+  });
   const auto found = by_guid_.find(port);
   return found != by_guid_.end() ? found->second : PortRef();
 }
 
 std::vector<PortRef> HostFinder::ports_of(NodeIndex node) const {
   std::vector<PortRef> ports;
-  for (const PortRef port : chart_.topology.sockets(node)) {
-    if (chart_.topology.is_endport(port) && chart_.topology.port(port).guid) ports.push_back(port);
+  for (const PortRef port : chart_->topology.sockets(node)) {
+    if (chart_->topology.is_endport(port) && chart_->topology.port(port).guid)
+      ports.push_back(port);
   }
   return ports;
 }
 
-void HostFinder::index_names() {
-  by_name_.reserve(2 * chart_.topology.nodes().size());
-  for (NodeIndex index = 0; index < chart_.topology.nodes().size(); ++index) {
-    const fabric::Node& node = chart_.topology.node(index);
+void HostFinder::index_names() const {
+  by_name_.reserve(2 * chart_->topology.nodes().size());
+  for (NodeIndex index = 0; index < chart_->topology.nodes().size(); ++index) {
+    const fabric::Node& node = chart_->topology.node(index);
     if (!node.is_host()) continue;
     for (const std::string_view name :
          {std::string_view(node.description), diag::machine_name(node)}) {
@@ -53,8 +54,8 @@ void HostFinder::index_names() {
   }
 }
 
-Result<std::vector<PortRef>> HostFinder::find(std::string_view typed) {
-  const Topology& topology = chart_.topology;
+Result<std::vector<PortRef>> HostFinder::find(std::string_view typed) const {
+  const Topology& topology = chart_->topology;
   std::vector<PortRef> places;
   // A host can take any name, so it must not be able to pass for a GUID.
   if (const std::optional<Guid> guid = parse_guid(typed)) {
@@ -64,10 +65,10 @@ Result<std::vector<PortRef>> HostFinder::find(std::string_view typed) {
   } else if (parse_number(typed)) {
     return fail("{} may be a LID, and those change. Give a name or a GUID.", printable(typed));
   } else {
-    if (by_name_.empty()) index_names();
+    std::call_once(has_names_, [this] { index_names(); });
     if (const auto named = by_name_.find(policy::lower_case(typed)); named != by_name_.end()) {
       for (const NodeIndex node : named->second) places.push_back({node, 0});
-    } else if (auto found = find_places(chart_, typed)) {
+    } else if (auto found = find_places(*chart_, typed)) {
       places = std::move(*found);
     } else {
       return found;

@@ -16,7 +16,6 @@ using Company = std::map<PKey, std::vector<PortRef>>;
 std::string_view source_of(bool is_from_run_time) { return is_from_run_time ? "run time" : "file"; }
 
 Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
-  HostFinder finder(*view.chart);
   std::string text;
   for (const Roster& roster : rosters) {
     text += fmt::format("{}{}, {}{}\n", text.empty() ? "" : "\n",
@@ -26,7 +25,7 @@ Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
     if (roster.others != policy::Membership::none)
       text += fmt::format("  {:20}{}\n", "any other port", name_of(roster.others));
     for (const Roster::Member& member : roster.members) {
-      const PortRef port = finder.endport_with(member.port);
+      const PortRef port = view.hosts->endport_with(member.port);
       std::string line =
           fmt::format("  {}  {:9}{:9}{:10}{}{}", member.port,
                       member.level == policy::Membership::none ? "removed" : name_of(member.level),
@@ -42,11 +41,10 @@ Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
 }
 
 Body rosters_json(const View& view, const std::vector<Roster>& rosters) {
-  HostFinder finder(*view.chart);
   return json_document([&](JsonWriter& json) {
     const auto write_member = [&](const Roster::Member& member) {
       if (member.level == policy::Membership::none) return;
-      const PortRef port = finder.endport_with(member.port);
+      const PortRef port = view.hosts->endport_with(member.port);
       json.object("guid", member.port, "name",
                   json.when(static_cast<bool>(port), port ? view.chart->topology.name(port) : ""),
                   "membership", name_of(member.level), "index0", member.at_index_0, "source",
@@ -123,7 +121,7 @@ Answer answer_audit(const View& view, const Request& request) {
   std::vector<diag::Bridge> bridges = find_bridges(*view.chart, *view.charted_policy);
   std::optional<Company> company;
   if (request.query.contains("node")) {
-    const auto ports = HostFinder(*view.chart).find(request.parameter("node"));
+    const auto ports = view.hosts->find(request.parameter("node"));
     if (!ports) return refusal(request, Code::bad_request, ports.error().message);
     company = find_company(*view.chart, *view.charted_policy, *ports);
     std::set<PortRef> near(ports->begin(), ports->end());

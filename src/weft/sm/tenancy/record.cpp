@@ -9,6 +9,8 @@ constexpr std::string_view kTenancyKind = "tenancy";
 constexpr std::string_view kHeardKind = "master's digest";
 constexpr std::string_view kPolicyKind = "policy";
 constexpr std::string_view kKeptPortKind = "kept port";
+// A policy is stored in pieces, so that a change of one tenant does not rewrite all the others.
+constexpr std::size_t kGrantsPerPiece = 128;
 
 /// For each grant a port GUID and a code.
 std::string value_of(std::span<const Grant> grants) {
@@ -35,6 +37,28 @@ std::optional<std::vector<Grant>> grants_in(std::string_view value) {
   return grants;
 }
 
+std::span<const Grant> piece_of(std::span<const Grant> grants, std::size_t piece) {
+  grants = grants.subspan(std::min(piece * kGrantsPerPiece, grants.size()));
+  return grants.first(std::min(kGrantsPerPiece, grants.size()));
+}
+
+/// The key is a policy's place in the history, a piece, and for piece 0 the number of grants. Any
+/// other piece is left out if the policy before has the same.
+state::Records records_of_history(const KeyHistory& history) {
+  state::Records records;
+  std::span<const Grant> before;
+  for (std::size_t index = 0; index < history.size(); ++index) {
+    const std::span<const Grant> grants = *history[index];
+    records.push_back({{index, 0, grants.size()}, value_of(piece_of(grants, 0))});
+    for (std::size_t piece = 1; piece * kGrantsPerPiece < grants.size(); ++piece) {
+      if (!std::ranges::equal(piece_of(grants, piece), piece_of(before, piece)))
+        records.push_back({{index, piece}, value_of(piece_of(grants, piece))});
+    }
+    before = grants;
+  }
+  return records;
+}
+
 }  // namespace
 
 Result<void> load_tenancy(state::Journal& journal, TenancyRecord& record) {
@@ -52,11 +76,20 @@ Result<void> load_tenancy(state::Journal& journal, TenancyRecord& record) {
       std::ranges::generate(digest->checksums, [&] { return state::take_number(rest); });
     return true;
   };
+  auto latest = std::make_shared<std::vector<Grant>>();
   const auto take_policy = [&](const state::Record& each) {
-    auto grants = grants_in(each.value);
-    if (grants)
-      record.history.push_back(std::make_shared<const std::vector<Grant>>(std::move(*grants)));
-    return grants.has_value();
+    const auto piece = grants_in(each.value);
+    if (each.key[1] == 0) {
+      const auto kept = std::min<std::size_t>(each.key[2], latest->size());
+      record.history.push_back(
+          latest = std::make_shared<std::vector<Grant>>(
+              latest->begin(), latest->begin() + static_cast<std::ptrdiff_t>(kept)));
+    }
+    if (!piece || each.key[1] > latest->size() / kGrantsPerPiece) return false;
+    const std::size_t first = each.key[1] * kGrantsPerPiece;
+    latest->resize(std::max(latest->size(), first + piece->size()));
+    std::ranges::copy(*piece, std::span(*latest).subspan(first).begin());
+    return true;
   };
   KeptPorts kept;
   const auto take_kept = [&](const state::Record& each) {
@@ -87,11 +120,7 @@ void stage_tenancy(state::Journal& journal, const TenancyRecord& record) {
     }
     return state::Records{digests};
   });
-  kinds.emplace(kPolicyKind, [history = record.history] {
-    state::Records records;
-    for (const auto& grants : history) records.push_back({{records.size()}, value_of(*grants)});
-    return records;
-  });
+  kinds.emplace(kPolicyKind, std::bind_front(records_of_history, record.history));
   kinds.emplace(kKeptPortKind, [kept = record.kept] {
     state::Records records;
     for (const auto& [guid, port] : *kept) {
