@@ -42,3 +42,4 @@ plant 'a fault never cleared' 'untruth, called unhealthy' $sm/sweep/link_health.
 plant 'a bad repair' 'the verifier has rejected' $sm/plan/routes.cpp \
   '/plan.reordered = repair.order_changed/a repair.routes.tables.set_output_port(0, Lid(1), fabric::kNoRoute);'
 plant 'a drained cable forgotten' 'a rebuild disagrees' $sm/plan/follow.cpp '/plan.unplanned_links.insert(/d'
+plant "a standby's news dropped" 'lost' src/weft/orders/merge.cpp '/masters.adopt(topic, theirs);/d'
