@@ -117,7 +117,7 @@ seconds_until() {
 # simulator that ATTACH (on_ibsim or on_weft_sim) joins. It sets $manager and writes manager.log.
 start_manager() {
   rm -rf state guid2lid guid2mkey neighbors
-  head -c 32 /dev/zero >"$WEFT_TALLY"
+  head -c 40 /dev/zero >"$WEFT_TALLY"
   local command=(weft sm --state-dir state --json)
   [[ $1 == weft ]] || command=(opensm -f stdout -d2 --maxsmps 64 -A)
   LD_PRELOAD=$counter launch manager.log "$2" "${command[@]}" -F /dev/null "${@:3}" </dev/null
@@ -135,15 +135,16 @@ on_ibsim() {
   LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}${library[0]} exec "$@"
 }
 
-# tally smps|table_writes|last_table_write|longest_pause: see smp_counter.cpp. Times are in seconds.
+# tally FIELD: see smp_counter.cpp. Times are in seconds.
 tally() {
-  local smps table_writes last_table_write_us longest_pause_us
-  read -r smps table_writes last_table_write_us longest_pause_us \
-    < <(od -An -v -t u8 -w32 "$WEFT_TALLY")
+  local smps table_writes last_table_write_us longest_pause_us last_key_write_us
+  read -r smps table_writes last_table_write_us longest_pause_us last_key_write_us \
+    < <(od -An -v -t u8 -w40 "$WEFT_TALLY")
   case $1 in
     smps) echo "$smps" ;;
     table_writes) echo "$table_writes" ;;
     last_table_write) calculate "$last_table_write_us / 1e6" ;;
+    last_key_write) calculate "$last_key_write_us / 1e6" ;;
     longest_pause) calculate "$longest_pause_us / 1e6" ;;
   esac
 }

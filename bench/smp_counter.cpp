@@ -23,6 +23,7 @@ struct Tally {
   std::uint64_t last_table_write_us;
   /// Before the first table write. A manager sends nothing while it routes.
   std::uint64_t longest_pause_us;
+  std::uint64_t last_key_write_us;
 };
 
 Tally& open_tally() {
@@ -41,6 +42,7 @@ void count(const std::uint8_t* mad) {
   constexpr std::uint8_t kLidRouted = 0x01;
   constexpr std::uint8_t kDirected = 0x81;
   constexpr std::uint8_t kSet = 0x02;
+  constexpr unsigned kPKeyTable = 0x16;
   constexpr unsigned kLinearForwardingTable = 0x19;
   const std::uint8_t mgmt_class = mad[1];
   const std::uint8_t method = mad[3];
@@ -57,6 +59,7 @@ void count(const std::uint8_t* mad) {
     tally.longest_pause_us = std::max(tally.longest_pause_us, now_us - last_smp_us);
   }
   last_smp_us = now_us;
+  if (method == kSet && attribute == kPKeyTable) tally.last_key_write_us = now_us;
   if (method == kSet && attribute == kLinearForwardingTable) {
     tally.last_table_write_us = now_us;
     ++tally.table_writes;

@@ -271,13 +271,14 @@ def failover(sittings: list[Sitting]) -> str:
 
 def tenants(sittings: list[Sitting]) -> str:
     return table(
-        ["Fabric", "weft", "OpenSM", "Faster", "weft's bring-up", "Longer", "100 at once"],
+        ["Fabric", "weft", "OpenSM", "Faster", "weft's bring-up", "Longer", "Command", "100 at once"],
         (
             [
                 name(it),
-                *compare_costs(it, "change_s"),
+                *compare_costs(it, "enforced_s"),
                 duration(it.weft.spread("cold_s")),
-                ratio(it.weft.spread("cold_s"), it.weft.spread("change_s")),
+                ratio(it.weft.spread("cold_s"), it.weft.spread("enforced_s")),
+                duration(it.weft.spread("command_s")),
                 duration(it.weft.spread("clients_s")),
             ]
             for it in sittings

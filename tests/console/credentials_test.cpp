@@ -26,7 +26,7 @@ TEST_F(Credentials, AdmitOnlyTheRightPasswordOrToken) {
   const std::string token = make_token();
   write("\xEF\xBB\xBF# users\r\n\r\n  " + *line_for_password("ada", "sesame") +
         *line_for_token("robot", token));
-  Doorkeeper keeper(path, 1ms);
+  Doorkeeper keeper(path, 1ms, {});
   EXPECT_EQ(keeper.admit(kAda, "a").user, "ada");
   EXPECT_EQ(keeper.admit("Basic " + token, "a").user, "robot");
   for (const std::string& wrong :
@@ -41,7 +41,7 @@ TEST_F(Credentials, AdmitOnlyTheRightPasswordOrToken) {
 // Only a lower bound, which a busy machine cannot break.
 TEST_F(Credentials, SlowWrongGuesses) {
   write(*line_for_token("robot", make_token()));
-  Doorkeeper keeper(path, 20ms);
+  Doorkeeper keeper(path, 20ms, {});
   const auto began = std::chrono::steady_clock::now();
   for (int guess = 0; guess < 5; ++guess) EXPECT_EQ(keeper.admit("Basic guess", "a").user, "");
   EXPECT_GE(std::chrono::steady_clock::now() - began, 100ms);
@@ -49,8 +49,12 @@ TEST_F(Credentials, SlowWrongGuesses) {
 
 TEST_F(Credentials, InPlainTextAreRefusedWithTheirLine) {
   write("\nada sesame\n");
-  EXPECT_TRUE(read_credentials(path).error().message.starts_with(path + ":2: "));
-  EXPECT_EQ(Doorkeeper(path, 1ms).admit(kAda, "a").user, "");
+  std::vector<std::string> faults;
+  Doorkeeper keeper(path, 1ms, [&](const std::string& why) { faults.push_back(why); });
+  EXPECT_EQ(keeper.admit(kAda, "a").user, "");
+  EXPECT_TRUE(keeper.admit(kAda, "a").is_out_of_order);
+  ASSERT_EQ(faults.size(), 1U);
+  EXPECT_TRUE(faults[0].starts_with(path + ":2: "));
 }
 
 }  // namespace

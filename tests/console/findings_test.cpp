@@ -200,8 +200,8 @@ TEST(Findings, AComputerAloneInItsPartitionIsNamed) {
       "old=0x20, defmember=full: 0x8001, 0x9001, 0xa000, 0x777;\n");
   EXPECT_EQ(fabric.findings(),
             "warning isolated_host box2 mlx5_0; warning isolated_host box2 mlx5_1; "
-            "warning isolated_host box2 mlx5_2; note unknown_member box2 mlx5_2; "
-            "note unknown_member ");
+            "warning isolated_host box2 mlx5_2; note unknown_member ; "
+            "note unknown_member box2 mlx5_2");
   const Json route = fabric.ask("explain", {{"from", "box1"}, {"to", "box2"}});
   EXPECT_EQ(route["can_talk"], false);
   EXPECT_THAT(route["problems"][2].get<std::string>(), HasSubstr("\"old\" (0x0020) as a full"));

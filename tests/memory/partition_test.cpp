@@ -157,6 +157,20 @@ TEST_F(Partition, OverrulesTheFileUntilThatAgrees) {
   EXPECT_TRUE(talks(7, 1, kRed));
 }
 
+TEST_F(Partition, OverrulesWhatTheFileGivesToSelf) {
+  start(fmt::format("{}red=0x10 : SELF=full, {}=full ;", kClosed, guid(1)));
+  EXPECT_THAT(change("remove", "red", "node0"), StartsWith("0: "));
+  EXPECT_FALSE(talks(0, 1, kRed));
+}
+
+TEST_F(Partition, AuditNamesATenantThatLiesWithinAnother) {
+  start(kClosed);
+  change("add", "0x30", "node[1-4]");
+  change("add", "0x40", "node[3-4]");
+  EXPECT_EQ(ask_at(host, "audit")["nested"],
+            Json::parse(R"([{"p_key": "0x0030", "holds": ["0x0040"]}])"));
+}
+
 TEST_F(Partition, AuditNamesWhoCanReachAHostAndWhoJoinsTwoTenants) {
   start(kClosed);
   change("add", "0x30", "node[1-2]");

@@ -158,6 +158,61 @@ TEST_F(Standby, ThatCannotProveThePolicyLearnsNothing) {
   EXPECT_THAT(order(host, "step-down"), HasSubstr("no standby that may be handed"));
 }
 
+TEST_F(Standby, CannotProveAFileThatNamesNoPort) {
+  host.settings.sm_key = standby.settings.sm_key = sm::Settings().sm_key;
+  standby.settings.priority = 9;
+  start_both();
+  clock.run_for(1min);
+  EXPECT_TRUE(host.is_master());
+}
+
+TEST_F(Standby, FollowsOnTheSlOfTheManagers) {
+  host.settings.sm_sl = standby.settings.sm_sl = 3;
+  std::set<unsigned> levels;
+  network.observe_mads([&](const mad::Address& to, std::uint32_t, wire::ByteSpan mad) {
+    if (wire::decode<wire::MadHeader>(mad).mgmt_class() == follow::kJournalClass)
+      levels.insert(to.sl);
+  });
+  start_both();
+  EXPECT_EQ(levels, std::set{3U});
+}
+
+TEST_F(Standby, ThatCannotCatchUpIsNotHandedTheFabric) {
+  start(kClosed);
+  const Lid lid = network.port_info(standby.place).lid();
+  const auto lose_its_packets = [&](PortRef, const wire::Smp&) {
+    network.misroute(node("leaf0"), lid, fabric::kNoRoute);
+  };
+  network.observe_sets(lose_its_packets);
+  lose_its_packets({}, {});
+  standby.settings.priority = 9;
+  start_standby(kClosed);
+  clock.run_for(2min);
+  EXPECT_TRUE(host.is_master());
+  EXPECT_THAT(ask("status").dump(), HasSubstr("does not follow the journal"));
+  EXPECT_THAT(order(host, "step-down"), HasSubstr("has not caught up"));
+}
+
+TEST_F(Standby, TellsItsHistoryToAMasterThatHasLostItsOwn) {
+  start_both();
+  ASSERT_THAT(partition(host, "add", "0x30", "node[1-2]"), StartsWith("0: "));
+  network.power_off(node("leaf2"));
+  catch_up(5s);
+  host.kill();
+  standby.kill();
+  host.store = {};
+  network.replace(hosts[5].node, Guid(0xABC0));
+  start(kClosed);
+  start_standby(kClosed);
+  catch_up(5s);
+  EXPECT_THAT(findings(), HasSubstr("switch_down leaf2"));
+  EXPECT_THAT(findings(), Not(HasSubstr("host_down")));
+  const std::string events = events_at(host);
+  EXPECT_THAT(events, HasSubstr("Asked by ada"));
+  EXPECT_EQ(events.find("Asked by ada"), events.rfind("Asked by ada"));
+  EXPECT_EQ(standby.store.kinds["event"], host.store.kinds["event"]);
+}
+
 TEST_F(Standby, ThatIsSilentDelaysNoRepairAndIsNamedByACommand) {
   start_both();
   network.silence(standby.place.node);

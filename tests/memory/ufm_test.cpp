@@ -78,6 +78,24 @@ TEST_F(Ufm, ReplacesTheMembers) {
   EXPECT_FALSE(talks(1, 2, kTenant) || talks(3, 4, kTenant));
 }
 
+TEST_F(Ufm, ReplacesTheMembersThatTheFileNamesToo) {
+  reload(tenants(8));
+  EXPECT_EQ(send("PUT", "/resources/pkeys", {{"pkey", "0x10"}, {"guids", {bare(1), bare(9)}}}),
+            200);
+  EXPECT_EQ(count_talking_pairs(kRed), 2U);
+}
+
+TEST_F(Ufm, ChangesJustTheSettingsThatARequestGives) {
+  send("POST", "/resources/pkeys/add", {{"pkey", "0xa5"}, {"ip_over_ib", false}, {"mtu_limit", 4}});
+  add({bare(1)});
+  send("PUT", "/resources/pkeys/qos_conf", {{"pkey", "0xa5"}, {"rate_limit", 100}});
+  send("PUT", "/resources/pkeys/qos_conf", {{"pkey", "0xa5"}, {"service_level", 0}});
+  send("GET", "/resources/pkeys/0xa5", {}, {{"qos_conf", "true"}});
+  EXPECT_EQ(answer["ip_over_ib"], true);
+  EXPECT_EQ(answer["qos_conf"],
+            Json({{"mtu_limit", 4}, {"service_level", 0}, {"rate_limit", 100}}));
+}
+
 TEST_F(Ufm, CreatesSetsQosAndDeletes) {
   EXPECT_EQ(send("POST", "/resources/pkeys/add",
                  {{"pkey", "0xa5"}, {"partition_name", "blue"}, {"index0", false}}),
@@ -152,6 +170,7 @@ TEST_F(Ufm, MasksTheKeys) {
 TEST_F(Ufm, ChangesNothingForAWrongRequest) {
   const Json good{{"pkey", "0xa5"}, {"guids", {bare(1)}}};
   const std::vector<std::pair<std::string, Json>> flaws{{"guids", {bare(1), "12"}},
+                                                        {"guids", {"0x" + bare(1).substr(0, 15)}},
                                                         {"guids", {bare(1), 12}},
                                                         {"guids", {bare(1), "0000000000000000"}},
                                                         {"guids", bare(1)},

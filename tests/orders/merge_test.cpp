@@ -14,6 +14,7 @@ using Verb = PartitionChange::Verb;
 constexpr PKey kRed{0x10};
 constexpr PKey kBlue{0x20};
 constexpr Guid kHost{0x101};
+constexpr Guid kOther{0x201};
 constexpr Place kSpine{Guid(0xA00), 0};
 
 Decisions no_decisions() {
@@ -36,13 +37,24 @@ struct Replica {
           policy::Policy().partitions));
     });
   }
+  void erase(PKey partition) {
+    edit([&](Draft& draft) {
+      EXPECT_TRUE(change_partition(draft, {Verb::erase, partition}, policy::Policy().partitions));
+    });
+  }
+  void reload(const policy::Policy& files, std::uint64_t edited) {
+    const auto before = Orders::of(decisions)->in_force;
+    const Edition edition = Edition::of(std::make_shared<const policy::Policy>(files), edited);
+    edit([&](Draft& draft) { put_in_force(draft, before.get(), edition); });
+  }
   void drain(const Place& part, bool is_drained) {
     edit([&](Draft& draft) { set_drained(draft, part, is_drained); });
   }
 
   bool has(Guid port, PKey partition) const {
     const auto decision = decisions.find(Topic::member, {port.value, partition.value});
-    return decision && decision->value;
+    const auto membership = membership_in(decision ? decision->value : std::nullopt);
+    return membership && membership->level != policy::Membership::none;
   }
   bool is_drained(const Place& part) const { return Orders::of(decisions)->drained.contains(part); }
 
@@ -116,16 +128,67 @@ TEST_F(Merge, NeverGivesOnePortToTheTenantsOfBothSides) {
   EXPECT_EQ(losses[0].subject, (state::Key{kHost.value, kBlue.value}));
 }
 
+TEST_F(Merge, NeverJoinsTwoTenantsThatWereGivenOnePKey) {
+  a.set_member(kHost, kRed, true);
+  b.set_member(kOther, kRed, true);
+  const std::vector<Loss> losses = a.lead(b);
+  EXPECT_TRUE(a.has(kHost, kRed));
+  EXPECT_FALSE(a.has(kOther, kRed));
+  EXPECT_EQ(losses.back().subject, (state::Key{kOther.value, kRed.value}));
+}
+
+TEST_F(Merge, LeavesNoMemberOfADeletedPartitionToItsSuccessor) {
+  for (const bool is_masters : {true, false}) {
+    a.erase(kRed);
+    a.set_member(Guid(0x301), kRed, true);
+    a.lead(b);
+    (is_masters ? b : a).set_member(kHost, kRed, true);
+    Replica& reuser = is_masters ? a : b;
+    reuser.erase(kRed);
+    reuser.set_member(kOther, kRed, true);
+    const std::vector<Loss> losses = a.lead(b);
+    EXPECT_TRUE(a.has(kOther, kRed));
+    EXPECT_FALSE(a.has(kHost, kRed));
+    ASSERT_EQ(losses.size(), 1U);
+    EXPECT_EQ(losses[0].subject, (state::Key{kHost.value, kRed.value}));
+  }
+}
+
+TEST_F(Merge, KeepsWhatBothHaveAddedToOneTenant) {
+  a.set_member(Guid(0x301), kRed, true);
+  a.lead(b);
+  a.set_member(kHost, kRed, true);
+  b.set_member(kOther, kRed, true);
+  EXPECT_TRUE(a.lead(b).empty());
+  EXPECT_TRUE(a.has(kHost, kRed) && a.has(kOther, kRed));
+}
+
+TEST_F(Merge, KeepsARemovalAgainstTheOtherSidesFile) {
+  for (const bool is_masters : {true, false}) {
+    a.reload({}, a.now);
+    a.set_member(kHost, kRed, true);
+    a.lead(b);
+    policy::Policy files;
+    files.partitions.partitions.insert(files.partitions.partitions.begin(), {kRed});
+    files.partitions.grants.push_back(
+        {kRed, policy::Ports::one, policy::Membership::full, false, kHost});
+    (is_masters ? a : b).reload(files, a.now);
+    (is_masters ? b : a).set_member(kHost, kRed, false);
+    a.lead(b);
+    const Orders orders = Orders::of(a.decisions).value();
+    const auto amended = orders.amend(orders.in_force->policy);
+    const policy::GrantIndex index(amended->partitions.grants);
+    EXPECT_EQ(policy::membership_in(index.keys_of(kHost, policy::PortKind::adapter).all, kRed),
+              policy::Membership::none);
+  }
+}
+
 TEST_F(Merge, KeepsThePolicyThatWasEditedLater) {
-  const auto reload = [](Replica& replica, std::uint8_t rate, std::uint64_t edited) {
-    auto policy = std::make_shared<policy::Policy>();
-    policy->options.max_rate_code = rate;
-    const auto before = Orders::of(replica.decisions)->in_force;
-    replica.edit(
-        [&](Draft& draft) { put_in_force(draft, before.get(), Edition::of(policy, edited)); });
-  };
-  reload(a, 11, 500);
-  reload(b, 12, 900);
+  policy::Policy files;
+  files.options.max_rate_code = 11;
+  a.reload(files, 500);
+  files.options.max_rate_code = 12;
+  b.reload(files, 900);
   const std::vector<Loss> losses = a.lead(b);
   EXPECT_EQ(Orders::of(a.decisions)->in_force->policy->options.max_rate_code, 12);
   ASSERT_EQ(losses.size(), 1U);

@@ -62,7 +62,8 @@ inline std::string find_disagreement(const sm::PlanInput& input, const sm::Plan&
   };
   if (rest(rebuilt) != rest(plan)) return "what the plan manages";
   for (const fabric::PortRef endport : snapshot.topology.endports()) {
-    if (!std::ranges::equal(rebuilt.policy->p_keys(endport), plan.policy->p_keys(endport)))
+    if (!std::ranges::equal(rebuilt.policy->p_keys(endport), plan.policy->p_keys(endport)) ||
+        rebuilt.policy->first_p_key(endport) != plan.policy->first_p_key(endport))
       return "the P_Keys";
   }
   if (!verify::verify_routes(*rebuilt.topology, plan.routes->tables).safe()) return "the verdict";

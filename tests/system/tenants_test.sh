@@ -5,7 +5,7 @@ source "$(dirname "$0")/sim_lib.sh"
 
 # start NAME HOST OPTION...: sets $pid and $api.
 start() {
-  weft sim exec --node "node$2 mlx5_0" -- weft sm --state-dir "$1" -P partitions.conf \
+  weft sim exec --node "node$2 mlx5_0" -- weft sm --state-dir "$1" -F opensm.conf -P partitions.conf \
     --api 0 --api-users users "${@:3}" >"$1.log" 2>&1 &
   pid=$!
   await_text "$1.log" 'SUBNET UP|^STANDBY'
@@ -38,6 +38,7 @@ weft api-user robot --token >>users 2>shown
 token=$(awk '{ print $NF }' shown)
 expect_no_text users "sesame|$token"
 echo 'Default=0x7fff, ipoib : ALL=limited, SELF=full ;' >partitions.conf
+echo 'sm_key 0x7e11' >opensm.conf
 
 expect_status 2 weft sm --sim fat-tree:radix=4 --api 0
 expect_text err 'needs --api-users'
@@ -52,6 +53,14 @@ first=$pid
 master=$api
 start second 127
 await is_followed
+
+# The default key moves about in the tables of both managers.
+for host in node0 node127; do
+  for change in "add 0x60 $host --index0" "add 0x70 $host" "remove 0x60 $host" "remove 0x70 $host"; do
+    read -ra words <<<"$change"
+    expect_status 0 weft partition "${words[@]}" --state-dir first
+  done
+done
 
 expect_status 0 weft partition create 0x10 --name red --state-dir first
 expect_status 0 weft partition add red 'node[1-3]' --index0 --state-dir first
@@ -71,6 +80,7 @@ expect_equal "$(send "${add[@]}" -u 'ada:open sesame' -H 'Origin: http://page.te
 expect_equal "$(send "${add[@]}" -u ada:guess)" 401 "a wrong password"
 head -c 5000000 /dev/zero >huge
 expect_equal "$(send "$master/resources/pkeys" -u 'ada:open sesame' --data-binary @huge)" 413 "a huge body"
+expect_equal "$(cat huge huge | send "$master/resources/pkeys" -u 'ada:open sesame' -X POST -T -)" 413 "in chunks"
 expect_equal "$(send "$master/resources/pkeys" -u 'ada:open sesame' -d '{"pkey"')" 400 "half a body"
 expect_equal "$(send "$api/resources/pkeys" -u 'ada:open sesame' "${add[@]:1}")" 503 "a standby"
 expect_text body 'node0 mlx5_0'
@@ -96,6 +106,10 @@ for host in {21..119}; do talks 20 "$host" 0x20 || die "the change for node$host
 
 sed -i /robot/d users
 expect_equal "$(send "$master/app/ufm_version" -H "Authorization: Basic $token")" 401 "a deleted token"
+echo 'bob in clear' >>users
+expect_equal "$(send "$master/app/ufm_version" -u 'ada:open sesame')" 503 "a broken file"
+await_text first.log 'users:2: '
+sed -i /bob/d users
 
 expect_status 0 weft partition add 0x30 node0 node127 --state-dir first
 expect_status 0 weft drain spine1 --state-dir first

@@ -11,9 +11,12 @@ namespace {
 using fabric::NodeIndex;
 using fabric::PortRef;
 
+/// A link that lags counts as down from the write that takes it down, so that this gets the blame.
 bool carries_packets(const sim::DevicePort& port) {
-  return port.peer && port.info.state() == wire::PortState::active &&
-         port.peer->info.state() == wire::PortState::active;
+  const auto is_active = [](const sim::DevicePort& end) {
+    return end.info.state() == wire::PortState::active && !end.is_going_down;
+  };
+  return port.peer && is_active(port) && is_active(*port.peer);
 }
 
 const sim::DevicePort* exit_for(const sim::Device& device, Lid lid) {

@@ -113,7 +113,10 @@ bool OrderBook::may_gain(Guid port, PKey partition) const {
 bool OrderBook::was_loss_reported(const Subject& subject) const {
   std::set<std::pair<const ManagerHost*, std::size_t>> masters;
   for (const auto& [other, attempts] : attempts_) {
-    if (other.first != subject.first || other.second[0] != subject.second[0]) continue;
+    const bool is_related =
+        other.second[0] == subject.second[0] ||
+        (subject.first == Topic::member && other.second[1] == subject.second[1]);
+    if (other.first != subject.first || !is_related) continue;
     for (const Attempt& attempt : attempts) masters.emplace(attempt.master, attempt.run);
   }
   const std::string named = subject.first == Topic::member

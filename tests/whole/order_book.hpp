@@ -19,8 +19,8 @@ inline bool is_run_time_key(PKey key) {
 /// Gives masters the operator's drains and changes of tenants, and judges what becomes of them.
 ///
 /// A change that is acknowledged is on the master's disk. It is never lost, unless another master
-/// decided on the same port or part while the two were apart, and that is reported. A removal or a
-/// drain is not lost even then.
+/// decided on the same port, partition or part while the two were apart, and that is reported. A
+/// removal or a drain is not lost even then.
 class OrderBook {
  public:
   explicit OrderBook(World& world) : world_(world) {}

@@ -347,6 +347,7 @@ TEST(WholeSystem, StillPassesItsRarestCases) {
       {37001792, "a silent leaf with two multicast branches that goes out of sight"},
       {38013384, "a silent host on a cable that is remembered to lead to a silent switch"},
       {39040297, "a switch that is unplugged while its twin is cabled elsewhere"},
+      {42046783, "two masters whose polls fail on the flapping cable that joins them"},
       {42033391, "a quiet time that ends within a sweep"},
       {42010996, "a trunk that loses all SMPs, beside a silent switch at a restart"}};
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, false).play(), "") << story;

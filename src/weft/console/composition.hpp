@@ -52,6 +52,7 @@ struct Ingredients {
   // These count for one view.
   std::vector<Event> remarks;
   std::set<Place> fresh_boots;
+  std::vector<state::Shelves> told_histories;  // by standbys
   bool redraw = false;
   bool forget = false;
 };
@@ -67,6 +68,9 @@ class Composer {
 
   /// Goes on from where an earlier run or master has left off.
   void inherit(History::Past past);
+  void add_to_chart(const state::Shelves& told) {
+    last_chart_ = History::merge_charts(*last_chart_, told);
+  }
   Work compose(const Ingredients& from, const View& previous);
 
   const std::set<Guid>& cut_off_hosts() const { return had_company_; }

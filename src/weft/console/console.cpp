@@ -112,6 +112,12 @@ void Console::record(Event event) {
 
 void Console::note_loss(const orders::Loss& loss) { record(describe_loss(*board_->view(), loss)); }
 
+void Console::take_history(const state::Shelves& told) {
+  ingredients_.told_histories.push_back(History::worth_telling(told));
+  ingredients_.redraw = true;
+  request_view();
+}
+
 void Console::when_current(mad::Task task) {
   look_at_manager();
   if (!is_stale_ && !composing_) return task();
@@ -269,17 +275,23 @@ void Console::compose_view() {
         const std::shared_ptr<const View> previous = board->view();
         if (history.has_masters_events()) board->replace_events(history.read_events());
         if (from.subnet && history.has_masters_past()) composer->inherit(history.read_past());
+        for (const state::Shelves& told : from.told_histories) {
+          composer->add_to_chart(told);
+          for (Event& event : History::list_unknown_events(*board, told))
+            board->add(std::move(event));
+        }
         Composer::Work work = composer->compose(from, *previous);
         stage_history(history, *composer, *previous, work.view);
         *for_the_log = std::move(work.for_the_log);
         if (from.standing.is_following) work.events.clear();
-        const bool has_events = !work.events.empty();
+        const bool has_events = !work.events.empty() || !from.told_histories.empty();
         board->post(std::make_shared<const View>(std::move(work.view)), std::move(work.events));
         if (has_events) history.stage(board);
       },
       lifetime_.guard([this, for_the_log] { on_composed(*for_the_log); }));
   ingredients_.remarks.clear();
   ingredients_.fresh_boots.clear();
+  ingredients_.told_histories.clear();
   ingredients_.redraw = ingredients_.forget = false;
 }
 

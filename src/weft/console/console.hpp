@@ -48,6 +48,8 @@ class Console final : public sm::Observer {
 
   /// Tells of a decision that gave way to another master's.
   void note_loss(const orders::Loss& loss);
+  /// Takes in a standby's History::worth_telling().
+  void take_history(const state::Shelves& told);
 
   void on_phase(sm::Phase phase) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,

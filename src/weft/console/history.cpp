@@ -132,6 +132,14 @@ class ChartReader {
   diag::Chart chart_;
 };
 
+bool take_event(std::vector<Event>& events, const state::Record& record) {
+  const auto stored = state::unpack<StoredEvent>(record.value);
+  if (!stored || !stored->is_sound()) return false;
+  events.push_back(
+      {stored->gravity, stored->where(), inert_line(stored->text), stored->time, record.key[0]});
+  return true;
+}
+
 }  // namespace
 
 void History::read(std::string_view kind, Log* log, const state::Journal::Taker& take) const {
@@ -161,13 +169,7 @@ History::Past History::read_past(Log* log) const {
 
 std::vector<Event> History::read_events(Log* log) const {
   std::vector<Event> events;
-  read(kEventKind, log, [&](const state::Record& each) {
-    const auto stored = state::unpack<StoredEvent>(each.value);
-    if (!stored || !stored->is_sound()) return false;
-    events.push_back(
-        {stored->gravity, stored->where(), inert_line(stored->text), stored->time, each.key[0]});
-    return true;
-  });
+  read(kEventKind, log, std::bind_front(take_event, std::ref(events)));
   return events;
 }
 
@@ -191,6 +193,35 @@ std::shared_ptr<const diag::Counters> History::read_errors(Log* log) const {
     return true;
   });
   return counters;
+}
+
+state::Shelves History::worth_telling(const state::Shelves& own) {
+  state::Shelves told = own;
+  std::erase_if(told, [](const auto& shelf) {
+    return shelf.first != kNodeKind && shelf.first != kEventKind;
+  });
+  return told;
+}
+
+std::shared_ptr<const diag::Chart> History::merge_charts(const diag::Chart& own,
+                                                         const state::Shelves& told) {
+  ChartReader chart;
+  for (const state::Record& record : records_of_chart(own)) chart.take(record);
+  for (const state::Record& record : records_of(told, kNodeKind)) chart.take(record);
+  return std::make_shared<const diag::Chart>(std::move(chart).finish());
+}
+
+std::vector<Event> History::list_unknown_events(const Board& own, const state::Shelves& told) {
+  const std::vector<Event> known = own.events(0, Board::kMostEvents).events;
+  std::set<std::pair<double, std::string_view>> identities;
+  for (const Event& event : known) identities.emplace(event.time, event.text);
+  const double dropped_before = known.size() == Board::kMostEvents ? known.front().time : 0;
+  std::vector<Event> events;
+  for (const state::Record& record : records_of(told, kEventKind)) take_event(events, record);
+  std::erase_if(events, [&](const Event& event) {
+    return event.time < dropped_before || identities.contains({event.time, event.text});
+  });
+  return events;
 }
 
 bool History::has_masters_past() const {

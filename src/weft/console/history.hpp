@@ -29,6 +29,13 @@ class History {
   std::vector<Event> read_events(Log* log = nullptr) const;
   std::shared_ptr<const diag::Counters> read_errors(Log* log = nullptr) const;
 
+  /// What a master should hear of a standby's own history, if that has been another master's.
+  static state::Shelves worth_telling(const state::Shelves& own);
+  /// `own` with the nodes and cables that only such a standby knew.
+  static std::shared_ptr<const diag::Chart> merge_charts(const diag::Chart& own,
+                                                         const state::Shelves& told);
+  static std::vector<Event> list_unknown_events(const Board& own, const state::Shelves& told);
+
   // Whether the master's have come since the last reading.
   bool has_masters_past() const;
   bool has_masters_events() const;

@@ -36,6 +36,10 @@ Mandate::Options Daemon::options_of_mandate(DaemonOptions& options) {
                 when_followed(kWaitBeforeWriting,
                               [done = std::move(done)](const auto&) { done(); });
               },
+          .on_news =
+              [this](const state::Shelves& news) {
+                if (console_) console_->take_history(news);
+              },
           .on_loss =
               [this](const orders::Loss& loss) {
                 if (console_) console_->note_loss(loss);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/base/text.hpp"
+#include "weft/console/history.hpp"
 #include "weft/sa/registry/stored.hpp"
 #include "weft/state/digest.hpp"
 
@@ -131,7 +132,8 @@ std::vector<follow::Peer> Fellowship::peers() const {
   std::vector<follow::Peer> offering;
   for (const sm::PeerStatus& peer : manager_.peers()) {
     if (peer.can_follow && peer.state != SmState::not_active)
-      offering.push_back({peer.port_guid, peer.lid, peer.state == SmState::master});
+      offering.push_back(
+          {peer.port_guid, peer.lid, peer.state == SmState::master, manager_.settings().sm_sl});
   }
   return offering;
 }
@@ -167,8 +169,14 @@ void Fellowship::take(const state::Shelves& masters, std::function<void(follow::
   if (manager_.state() != SmState::standby) return done({});
   state::Shelves memories = masters;
   for (const auto& [kind, shelf] : mandate_.orders()->decisions.shelves()) memories.erase(kind);
+  if (untold_history_.empty()) untold_history_ = console::History::worth_telling(shelves());
   surroundings_.storage.journal()->mirror(memories);
-  mandate_.follow(masters, std::move(done));
+  mandate_.follow(masters, [this, done = std::move(done)](follow::Receipt receipt) {
+    // Each term of a master is a decision. So with no news, the master has this history too.
+    if (receipt.news.empty()) untold_history_.clear();
+    receipt.news.insert(untold_history_.begin(), untold_history_.end());
+    done(std::move(receipt));
+  });
 }
 
 bool Fellowship::has_proved_policy(Guid manager) const { return proved_.contains(manager); }

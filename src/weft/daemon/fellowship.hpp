@@ -52,6 +52,7 @@ class Fellowship final : private follow::Party, private sm::Fellows, private sm:
   Mandate& mandate_;
   std::unique_ptr<follow::Exchange> exchange_;
   std::map<Guid, TimePoint> proved_;
+  state::Shelves untold_history_;  // its own, from before the master's replaced it
   /// Since when this manager and another have been master and standby without following.
   std::map<Guid, TimePoint> apart_since_;
   TimePoint last_without_doubt_;  // when there was no master to follow, or it was in step

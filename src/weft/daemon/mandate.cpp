@@ -173,6 +173,7 @@ void Mandate::follow(const state::Shelves& masters, std::function<void(follow::R
 }
 
 void Mandate::take_news(state::Shelves news) {
+  options_.on_news(news);
   const auto losses = std::make_shared<std::vector<orders::Loss>>();
   keeper_.note(
       [news = std::move(news), losses](orders::Draft& draft, const orders::Orders&) {

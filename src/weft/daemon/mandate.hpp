@@ -22,6 +22,8 @@ class Mandate final : private sm::Observer {
     Done on_read = [](const Result<void>&) {};
     /// Calls its task once the standbys have the journal as it is now, or a moment has passed.
     std::function<void(mad::Task)> await_standbys = [](const mad::Task& task) { task(); };
+    /// Gets all that a standby has told, which is more than its decisions.
+    std::function<void(const state::Shelves&)> on_news = [](const state::Shelves&) {};
     std::function<void(const orders::Loss&)> on_loss = [](const orders::Loss&) {};
   };
 

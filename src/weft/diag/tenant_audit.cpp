@@ -32,7 +32,7 @@ std::map<PKey, std::vector<PortRef>> find_company(const Chart& chart,
   return company;
 }
 
-std::vector<Bridge> find_bridges(const Chart& chart, const policy::PortPolicy& policy) {
+Overlaps find_overlaps(const Chart& chart, const policy::PortPolicy& policy) {
   // Computers with the same partitions are judged together.
   std::map<std::vector<PKey>, std::vector<PortRef>> alike;
   for (const Machine& machine : *chart.machines)
@@ -43,7 +43,8 @@ std::vector<Bridge> find_bridges(const Chart& chart, const policy::PortPolicy& p
     ++number;
   }
 
-  std::vector<Bridge> bridges;
+  Overlaps found;
+  std::vector<Bridge>& bridges = found.bridges;
   for (const auto& [partitions, machines] : alike) {
     // They bridge nothing if their partitions nest, each within the next larger.
     std::vector<PKey> by_size = partitions;
@@ -51,11 +52,13 @@ std::vector<Bridge> find_bridges(const Chart& chart, const policy::PortPolicy& p
     const auto odd = std::ranges::adjacent_find(by_size, [&](PKey smaller, PKey larger) {
       return !std::ranges::includes(holders.at(larger), holders.at(smaller));
     });
+    for (auto inner = by_size.begin(); inner != odd && inner + 1 != by_size.end(); ++inner)
+      found.nested[*(inner + 1)].insert(*inner);
     if (odd == by_size.end()) continue;
     for (const PortRef port : machines) bridges.push_back({port, std::minmax(*odd, *(odd + 1))});
   }
   std::ranges::sort(bridges, {}, &Bridge::port);
-  return bridges;
+  return found;
 }
 
 }  // namespace weft::diag

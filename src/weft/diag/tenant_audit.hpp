@@ -19,7 +19,14 @@ struct Bridge {
   std::pair<PKey, PKey> partitions;
 };
 
+struct Overlaps {
+  std::vector<Bridge> bridges;
+  /// By the next larger partition, those that lie wholly within it. It is shared, or else a
+  /// mistake.
+  std::map<PKey, std::set<PKey>> nested;
+};
+
 /// The default partition is left aside.
-std::vector<Bridge> find_bridges(const Chart& chart, const policy::PortPolicy& policy);
+Overlaps find_overlaps(const Chart& chart, const policy::PortPolicy& policy);
 
 }  // namespace weft::diag

@@ -28,9 +28,8 @@ void Follower::greet() {
     if (reply) on_welcome(hello, roots, *reply);
     has_ended_ = has_ended_ || !seal_;
   };
-  has_ended_ =
-      roots.empty() || !client_.request(make_request(master_.lid, kHello, state::pack(hello)),
-                                        lifetime_.guard(on_reply), kAskBriefly);
+  has_ended_ = roots.empty() || !client_.request(make_request(master_, kHello, state::pack(hello)),
+                                                 lifetime_.guard(on_reply), kAskBriefly);
 }
 
 void Follower::on_welcome(const Hello& hello, const std::vector<Root>& roots,
@@ -55,7 +54,7 @@ void Follower::poll() {
     has_ended_ = reply->header.status() != wire::Status::ok;
     if (!has_ended_) on_answer(count, std::move(*reply));
   };
-  has_ended_ = !client_.request(make_request(master_.lid, kPoll, state::pack(envelope)),
+  has_ended_ = !client_.request(make_request(master_, kPoll, state::pack(envelope)),
                                 lifetime_.guard(on_reply), kAskOnce);
 }
 

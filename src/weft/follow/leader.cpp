@@ -92,7 +92,7 @@ void Leader::take_poll(Guid standby, const SessionPointer& session) {
   } else if (session->held.number == session->sent.number) {
     session->behind_since = session->held.number != 0 ? session->held.sent : scheduler_.now();
   }
-  if (session->poll.has_news) pull_news(session->waiting->address.remote_lid, session);
+  if (session->poll.has_news) pull_news(session);
   session->heartbeat.start(kHeartbeat,
                            [this, weak = std::weak_ptr(session)] { answer(weak.lock()); });
   notice_changes();
@@ -129,8 +129,10 @@ void Leader::answer(const SessionPointer& session) {
   send();
 }
 
-void Leader::pull_news(Lid standby, const SessionPointer& session) {
+void Leader::pull_news(const SessionPointer& session) {
   if (session->is_pulling) return;
+  const Peer standby{.lid = session->waiting->address.remote_lid,
+                     .sl = session->waiting->address.sl};
   const std::uint64_t count = ++session->pulls;
   const auto on_answer = [this, weak = std::weak_ptr(session), seal = session->seal,
                           count](mad::Reply<mad::Message>&& reply) {

@@ -76,7 +76,7 @@ class Leader {
   void serve_poll(const mad::Message& request);
   void take_poll(Guid standby, const SessionPointer& session);
   void answer(const SessionPointer& session);
-  void pull_news(Lid standby, const SessionPointer& session);
+  void pull_news(const SessionPointer& session);
   bool is_in_touch(const Session& session) const;
   void release_waiters();
 

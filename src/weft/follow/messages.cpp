@@ -80,8 +80,9 @@ std::optional<Update> read_update(std::string_view bytes) {
   return update;
 }
 
-mad::Message make_request(Lid to, wire::AttributeId attribute, std::string_view data) {
-  mad::Message request = mad::make_request({.remote_lid = to}, wire::Method::get, attribute);
+mad::Message make_request(const Peer& to, wire::AttributeId attribute, std::string_view data) {
+  mad::Message request =
+      mad::make_request({.remote_lid = to.lid, .sl = to.sl}, wire::Method::get, attribute);
   request.data.assign(data.begin(), data.end());
   return request;
 }

@@ -83,7 +83,7 @@ std::optional<state::Shelves> apply_changes(state::Shelves before, std::string_v
 std::optional<Poll> read_poll(std::string_view bytes);
 std::optional<Update> read_update(std::string_view bytes);
 
-mad::Message make_request(Lid to, wire::AttributeId attribute, std::string_view data);
+mad::Message make_request(const Peer& to, wire::AttributeId attribute, std::string_view data);
 void respond(mad::Client& client, const mad::Message& request, std::string_view data);
 
 inline std::string_view data_of(const mad::Message& message) {

@@ -55,6 +55,7 @@ struct Peer {
   Guid port;
   Lid lid;
   bool is_master = false;
+  std::uint8_t sl = 0;  // on which to reach it
 };
 
 /// What a standby makes of the master's records.

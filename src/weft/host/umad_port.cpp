@@ -147,7 +147,9 @@ Result<void> OpenUmadPort::send(mad::AgentId agent, const mad::Address& to, wire
   if (to.remote_qp != mad::kSmpQp) note_traffic();
   const auto address =
       to_kernel(tables_, to, wire::is_response(wire::decode<wire::MadHeader>(packet)));
-  if (address) return write(agents_.at(agent), *address, packet, response_wait);
+  // While the tables are in doubt, the index of its P_Key may now be another partition's.
+  if (address && (to.remote_qp == mad::kSmpQp || !tables_.is_in_doubt()))
+    return write(agents_.at(agent), *address, packet, response_wait);
   const bool may_wait = tables_.is_in_doubt() || tables_.age() > kFreshTables;
   tables_.note_miss();
   if (!may_wait || !tables_.is_in_doubt()) return fail(address);
@@ -220,6 +222,12 @@ void OpenUmadPort::on_read(int descriptor, const ib_user_mad_t& header, wire::By
   const auto found = agents_.find(id_of(descriptor, header.agent_id));
   if (found == agents_.end()) return;
   const auto mad = wire::decode<wire::MadHeader>(packet);
+  // Managers talk in the default partition. A standby does not see the master move that key.
+  const bool is_between_managers = issm_ >= 0 && wire::has_oui(mad.mgmt_class());
+  if (is_between_managers &&
+      (header.status != 0 ||
+       partition_of(from_kernel(tables_, header.addr).p_key) != kDefaultPartition))
+    tables_.note_miss();
   if (header.status != 0) {
     // A standby asks the master's SA, and does not see what that master writes here.
     if (mad.mgmt_class() == wire::MgmtClass::sa && mad.method() != wire::Method::report) {

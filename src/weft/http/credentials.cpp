@@ -92,10 +92,10 @@ Result<std::string> line_for_token(std::string_view user, std::string_view token
 std::string make_token() { return hexadecimal(state::random_bytes(state::kDigestBytes)); }
 
 // UFM's clients send a token just as a password's Base64, after "Basic".
-std::string Doorkeeper::find_user(std::string_view secret) {
+std::string Doorkeeper::find_user(std::span<const Credential> users, std::string_view secret) {
   const std::string token = hash_of_token(secret);
   const std::string pair = from_base64(secret);
-  for (const auto& [user, hash] : read_credentials(path_).value_or(std::vector<Credential>())) {
+  for (const auto& [user, hash] : users) {
     if (state::are_same_secret(hash, token)) return user;
     if (hash.starts_with(kTokenPrefix) || !pair.starts_with(user + ':')) continue;
     const std::string_view password = std::string_view(pair).substr(user.size() + 1);
@@ -117,9 +117,13 @@ Doorkeeper::Verdict Doorkeeper::admit(std::string_view authorization, const std:
   const Clock::time_point deadline = Clock::now() + kMostPenaltiesWaited * penalty_;
   for (;;) {
     std::unique_lock lock(mutex_);
+    const auto users = path_.empty() ? std::vector<Credential>() : read_credentials(path_);
+    const std::string fault = users ? "" : users.error().message;
+    if (std::exchange(last_fault_, fault) != fault && !users) on_fault_(fault);
+    if (!users) return {.is_out_of_order = true};
     std::erase_if(barred_until_, [](const auto& each) { return each.second <= Clock::now(); });
     const bool is_its_turn = !barred_until_.contains(address);
-    if (std::string user = is_its_turn ? find_user(words.rest()) : ""; !user.empty())
+    if (std::string user = is_its_turn ? find_user(*users, words.rest()) : ""; !user.empty())
       return {std::move(user)};
     const Clock::time_point until =
         barred_until_.try_emplace(address, Clock::now() + penalty_).first->second;

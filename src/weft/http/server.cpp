@@ -184,8 +184,9 @@ class Daemon final : public Server {
     }
     Request& request = *static_cast<Request*>(*state);
     if (*piece_size != 0) {
-      if (request.body.size() > 2 * kLargestBody) return MHD_NO;
-      request.body.append(piece, std::exchange(*piece_size, 0));
+      // No answer can be given before the end.
+      if (request.body.size() <= kLargestBody) request.body.append(piece, *piece_size);
+      *piece_size = 0;
       return MHD_YES;
     }
     daemon.set_busy(connection, true);
@@ -227,6 +228,9 @@ class Daemon final : public Server {
     Doorkeeper::Verdict verdict{tls_.client_authority.empty() ? "" : certified_name(connection)};
     if (verdict.user.empty())
       verdict = doorkeeper_->admit(header_of(connection, MHD_HTTP_HEADER_AUTHORIZATION), address);
+    if (verdict.is_out_of_order)
+      return refusal(request, Code::unavailable,
+                     "the file of users is at fault; see the manager's log");
     if (verdict.must_wait)
       return refusal(request, Code::too_many_requests,
                      "too many wrong credentials from this address");

@@ -9,10 +9,12 @@ namespace {
 
 using Verb = PartitionChange::Verb;
 
-bool gives(const policy::GrantIndex& file, Guid port, PKey partition) {
+std::string overruling() { return state::pack(Membership{policy::Membership::none}); }
+
+bool gives(const policy::GrantIndex& file, Guid port, PKey partition, bool may_be_manager) {
   return std::ranges::any_of(
       std::array{policy::PortKind::adapter, policy::PortKind::router}, [&](policy::PortKind kind) {
-        return policy::membership_in(file.keys_of(port, kind).all, partition) !=
+        return policy::membership_in(file.keys_of(port, kind, may_be_manager).all, partition) !=
                policy::Membership::none;
       });
 }
@@ -26,17 +28,17 @@ std::vector<Guid> list_members(const Draft& draft, PKey partition) {
 }
 
 // It is a decision even if the port is no member here: it may be one for a manager that is away.
-void remove_members(Draft& draft, PKey partition, const std::vector<Guid>& ports,
+void remove_members(Draft& draft, const PartitionChange& change, const std::vector<Guid>& ports,
                     const policy::Partitions& file) {
   std::vector<policy::Grant> grants;
   std::ranges::copy_if(file.grants, std::back_inserter(grants),
-                       [&](const policy::Grant& grant) { return grant.partition == partition; });
+                       [&](const policy::Grant& grant) { return grant.partition == change.key; });
   const policy::GrantIndex given(grants);
-  const std::string overruling = state::pack(Membership{policy::Membership::none});
   for (const Guid port : ports) {
-    draft.decide(
-        Topic::member, {port.value, partition.value},
-        gives(given, port, partition) ? std::optional<std::string_view>(overruling) : std::nullopt);
+    const bool overrules =
+        gives(given, port, change.key, std::ranges::count(change.managers, port) != 0);
+    draft.decide(Topic::member, {port.value, change.key.value},
+                 overrules ? std::optional<std::string_view>(overruling()) : std::nullopt);
   }
 }
 
@@ -54,12 +56,12 @@ Result<void> change_partition(Draft& draft, const PartitionChange& change,
   if (change.verb == Verb::erase) {
     if (is_in_file)
       return fail("{} is in the partition file. Take it out there first.", file.name(change.key));
-    remove_members(draft, change.key, list_members(draft, change.key), file);
+    remove_members(draft, change, list_members(draft, change.key), file);
     draft.decide(Topic::partition, subject, std::nullopt);
     return {};
   }
   if (change.verb == Verb::remove) {
-    remove_members(draft, change.key, named, file);
+    remove_members(draft, change, named, file);
     return {};
   }
   if (const std::size_t most = kMostMemberships - named.size();
@@ -67,29 +69,44 @@ Result<void> change_partition(Draft& draft, const PartitionChange& change,
       draft.subjects(Topic::member).size() > most)
     return fail("there can be at most {}", count_of(kMostMemberships, "run-time membership"));
 
-  const bool sets_qos =
-      change.settings.qos && (!partition || partition->qos != change.settings.qos);
-  if (sets_qos || (!partition && !is_in_file)) {
-    if (!partition) partition = change.settings;
-    partition->qos = change.settings.qos;
-    draft.decide(Topic::partition, subject, state::pack(*partition));
-  }
+  const bool is_new = !partition && !is_in_file;
+  Partition wanted = partition.value_or(change.settings);
+  if (is_new) wanted.founded = draft.next_stamp();
+  if (change.settings.qos) wanted.qos = change.settings.qos;
+  if (change.sets_ipoib) wanted.has_ipoib = change.settings.has_ipoib;
+  if (const std::string value = state::pack(wanted);
+      (!is_in_file || wanted.qos) && value != draft.value_of(Topic::partition, subject))
+    draft.decide(Topic::partition, subject, value);
   if (change.verb == Verb::replace) {
     std::ranges::sort(named);
     std::vector<Guid> others = list_members(draft, change.key);
+    for (const policy::Grant& grant : file.grants) {
+      if (grant.partition == change.key && grant.ports == policy::Ports::one)
+        others.push_back(grant.guid);
+    }
     std::erase_if(others, [&](Guid port) { return std::ranges::binary_search(named, port); });
-    remove_members(draft, change.key, others, file);
+    remove_members(draft, change, others, file);
   }
   for (const auto& [port, membership] : change.ports)
     draft.decide(Topic::member, {port.value, change.key.value}, state::pack(membership));
   return {};
 }
 
+void uphold_removals(Draft& draft, std::span<const state::Key> subjects,
+                     const policy::Partitions& file) {
+  const policy::GrantIndex given(file.grants);
+  for (const state::Key& subject : subjects) {
+    if (!draft.value_of(Topic::member, subject) &&
+        gives(given, Guid(subject[0]), PKey(subject[1]), true))
+      draft.decide(Topic::member, subject, overruling());
+  }
+}
+
 void drop_needless_removals(Draft& draft, const policy::Partitions& file) {
   const policy::GrantIndex given(file.grants);
   for (const state::Key& subject : draft.subjects(Topic::member)) {
     if (membership_in(draft.value_of(Topic::member, subject))->level == policy::Membership::none &&
-        !gives(given, Guid(subject[0]), PKey(subject[1])))
+        !gives(given, Guid(subject[0]), PKey(subject[1]), true))
       draft.decide(Topic::member, subject, std::nullopt);
   }
 }

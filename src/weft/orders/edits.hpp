@@ -16,7 +16,7 @@ struct PartitionChange {
     set_qos,  // of one that exists
     erase,
     add,      // which creates it if need be
-    replace,  // all run-time members
+    replace,  // all members that are named, in the file too
     remove,
   };
 
@@ -24,10 +24,17 @@ struct PartitionChange {
   PKey key;
   Partition settings;  // for a partition that is new
   std::vector<std::pair<Guid, Membership>> ports;
+  bool sets_ipoib = false;     // also of one that is not new
+  std::vector<Guid> managers;  // the ports that SELF may stand for
 };
 
 Result<void> change_partition(Draft& draft, const PartitionChange& change,
                               const policy::Partitions& file);
+
+/// Turns those removals of a port from a partition that `file` would undo into ones that overrule
+/// it.
+void uphold_removals(Draft& draft, std::span<const state::Key> subjects,
+                     const policy::Partitions& file);
 
 /// A removal that overruled the file ends once the file agrees, so that it can add that port again.
 void drop_needless_removals(Draft& draft, const policy::Partitions& file);

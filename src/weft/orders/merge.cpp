@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/orders/edits.hpp"
+
 namespace weft::orders {
 namespace {
 
@@ -19,13 +21,25 @@ std::string_view verb_for(Topic topic, Value value) {
   if (topic == Topic::member) return access_by(value) > 1 ? "added" : "removed";
   if (topic == Topic::drain) return value ? "drained" : "restored";
   if (topic == Topic::policy) return "reloaded";
+  if (topic == Topic::partition) return value ? "made or changed" : "deleted";
   return value ? "set" : "withdrew";
+}
+
+/// Whether `side` has made or deleted a partition without `other` knowing. What the other has added
+/// to that P_Key meanwhile was then meant for another tenant.
+bool has_refounded(const Decisions& side, const Decisions& other, std::uint64_t partition) {
+  const auto decision = side.find(Topic::partition, {partition});
+  return decision && !other.has_seen(decision->value ? partition_in(decision->value)->founded
+                                                     : decision->stamp);
 }
 
 /// Whether the master has decided something that bears on `theirs`, and that its author had not
 /// seen.
 bool is_contested(const Decisions& own, const Decisions& news, Topic topic,
                   const Decision& theirs) {
+  if (topic == Topic::member && access_by(theirs.value) > 1 &&
+      has_refounded(own, news, theirs.subject[1]))
+    return true;
   return std::ranges::any_of(
       own.records_about(topic, theirs.subject[0]), [&](const state::Record& record) {
         const Decision ours = Decisions::decision_in(record);
@@ -53,12 +67,46 @@ bool have_same_effect(Topic topic, Value a, Value b) {
          (topic == Topic::member && access_by(a) <= 1 && access_by(b) <= 1);
 }
 
+void drop_members_of_former_tenants(Draft& masters, const Decisions& news,
+                                    std::vector<Loss>& losses) {
+  const Decisions& own = masters.base();
+  for (const state::Record& record : own.records(Topic::member)) {
+    const Decision ours = Decisions::decision_in(record);
+    if (access_by(ours.value) <= 1 || news.has_seen(ours.stamp) ||
+        !has_refounded(news, own, ours.subject[1]) || has_refounded(own, news, ours.subject[1]) ||
+        news.find(Topic::member, ours.subject))
+      continue;
+    masters.decide(Topic::member, ours.subject, std::nullopt);
+    losses.push_back(
+        {Topic::member, ours.subject, ours.stamp, verb_for(Topic::member, ours.value)});
+  }
+}
+
+/// The files that stay may give a port which the other side has removed without having seen them.
+void uphold_unseen_removals(Draft& masters, const Decisions& news) {
+  const Value kept = masters.value_of(Topic::policy, {});
+  std::vector<state::Key> unseen;
+  for (const auto& [reloader, remover] :
+       {std::pair(&masters.base(), &news), {&news, &masters.base()}}) {
+    const auto reload = reloader->find(Topic::policy, {});
+    if (!kept || !reload || reload->value != kept || remover->has_seen(reload->stamp)) continue;
+    for (const state::Record& record : remover->records(Topic::member)) {
+      const Decision decision = Decisions::decision_in(record);
+      if (!decision.value && !reloader->has_seen(decision.stamp))
+        unseen.push_back(decision.subject);
+    }
+  }
+  if (!unseen.empty())
+    uphold_removals(masters, unseen, PolicyInForce::unpack(*kept)->policy->partitions);
+}
+
 }  // namespace
 
 std::vector<Loss> merge(Draft& masters, const Orders& news) {
   const Decisions& own = masters.base();
   std::vector<Loss> losses;
   masters.note_seen(news.decisions);
+  drop_members_of_former_tenants(masters, news.decisions, losses);
   for (const Topic topic : kTopics) {
     for (const state::Record& record : news.decisions.records(topic)) {
       const Decision theirs = Decisions::decision_in(record);
@@ -68,7 +116,10 @@ std::vector<Loss> merge(Draft& masters, const Orders& news) {
         continue;
       }
       const Decision ours = own.find(topic, theirs.subject).value_or(Decision{theirs.subject});
-      const bool is_overruled = prevails(topic, theirs.value, ours.value);
+      const bool is_overruled = topic == Topic::partition
+                                    ? has_refounded(news.decisions, own, theirs.subject[0]) &&
+                                          !has_refounded(own, news.decisions, theirs.subject[0])
+                                    : prevails(topic, theirs.value, ours.value);
       // It is decided anew, so that every manager takes it to be later than both.
       masters.decide(topic, theirs.subject, is_overruled ? theirs.value : ours.value);
       const Decision& lost = is_overruled ? ours : theirs;
@@ -77,6 +128,7 @@ std::vector<Loss> merge(Draft& masters, const Orders& news) {
         losses.push_back({topic, lost.subject, lost.stamp, verb_for(topic, lost.value)});
     }
   }
+  uphold_unseen_removals(masters, news.decisions);
   return losses;
 }
 

@@ -17,6 +17,7 @@ struct Loss {
 ///
 /// - of two policies, the one that the operator edited later stays;
 /// - a drain stays, and so does a removal from a partition;
+/// - a partition that one has made or deleted keeps none of the members that the other has added;
 /// - otherwise the master's decision stays. For partitions the subject is the whole port, lest one
 ///   that was given to two tenants join them.
 std::vector<Loss> merge(Draft& masters, const Orders& news);

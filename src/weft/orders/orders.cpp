@@ -47,6 +47,15 @@ void set_qos(const PartitionQos& qos, PKey key, policy::Policy& policy) {
 
 }  // namespace
 
+PartitionQos PartitionQos::of(const policy::Partitions& all, PKey partition) {
+  PartitionQos qos;
+  const auto group = std::ranges::find(all.groups, policy::broadcast_mgid(partition),
+                                       &policy::StandingGroup::mgid);
+  if (group != all.groups.end()) qos = {group->mtu, group->rate};
+  if (const policy::Partition* known = all.find(partition)) qos.sl = known->sl;
+  return qos;
+}
+
 std::optional<Membership> membership_in(std::optional<std::string_view> value) {
   const auto membership = state::unpack<Membership>(value.value_or(""));
   return membership && membership->level <= policy::Membership::none ? membership : std::nullopt;

@@ -16,6 +16,9 @@ struct PartitionQos {
   std::uint8_t rate = policy::StandingGroup().rate;
   std::uint8_t sl = 0;
 
+  /// The defaults, for what `all` lacks.
+  static PartitionQos of(const policy::Partitions& all, PKey partition);
+
   friend bool operator==(const PartitionQos&, const PartitionQos&) = default;
 };
 
@@ -24,6 +27,8 @@ struct Partition {
   std::string name;
   bool has_ipoib = true;
   std::optional<PartitionQos> qos;
+  /// When it was made. It tells this tenant from an earlier one with the same P_Key.
+  Stamp founded;
 };
 
 struct Membership {
@@ -45,7 +50,7 @@ struct Acknowledgement {
 };
 
 inline auto fields_of(PartitionQos& x) { return std::tie(x.mtu, x.rate, x.sl); }
-inline auto fields_of(Partition& x) { return std::tie(x.name, x.has_ipoib, x.qos); }
+inline auto fields_of(Partition& x) { return std::tie(x.name, x.has_ipoib, x.qos, x.founded); }
 inline auto fields_of(Membership& x) { return std::tie(x.level, x.at_index_0); }
 inline auto fields_of(Acknowledgement& x) { return std::tie(x.until, x.by, x.reason); }
 

@@ -121,11 +121,14 @@ Edition Edition::of(std::shared_ptr<const policy::Policy> policy, std::uint64_t 
   policy::QosRules qos = policy->qos;
   for (policy::QosRule& rule : qos.rules) rule.name.clear();
   const std::string partitions = state::pack(policy->partitions);
-  const bool is_open = policy::GrantIndex(policy->partitions.grants).is_open();
+  const std::vector<policy::Grant>& grants = policy->partitions.grants;
+  const bool is_common_knowledge =
+      policy::GrantIndex(grants).is_open() ||
+      std::ranges::count(grants, policy::Ports::one, &policy::Grant::ports) == 0;
   std::string checksum =
       state::digest_of(state::pack(text_of_shared(policy->options), partitions, qos));
-  return {std::move(policy), std::move(checksum), is_open ? "" : state::digest_of(partitions),
-          edited};
+  return {std::move(policy), std::move(checksum),
+          is_common_knowledge ? "" : state::digest_of(partitions), edited};
 }
 
 std::uint32_t Edition::short_checksum() const {

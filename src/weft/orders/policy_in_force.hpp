@@ -13,7 +13,8 @@ namespace weft::orders {
 struct Edition {
   std::shared_ptr<const policy::Policy> policy;
   std::string checksum;
-  /// Only a manager that has these partitions can work it out. Empty if they keep nobody apart.
+  /// Only a manager that has these partitions can work it out. Empty if they keep nobody apart,
+  /// or name no port: anyone can guess such a file.
   std::string proof;
   /// When the operator last changed or reloaded the files, as the time of a Stamp. 0 if they are
   /// the first that their manager has read.

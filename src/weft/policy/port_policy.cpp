@@ -39,6 +39,26 @@ void for_each_tenant_partition(std::span<const PKey> keys, Visit visit) {
   }
 }
 
+/// The ports that the differing grants name, in order. Nothing if one of those is for a kind of
+/// port.
+std::optional<std::vector<Guid>> list_regranted(std::span<const Grant> a,
+                                                std::span<const Grant> b) {
+  const std::size_t front = std::ranges::mismatch(a, b).in1 - a.begin();
+  a = a.subspan(front);
+  b = b.subspan(front);
+  const std::size_t back =
+      std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
+  std::vector<Guid> ports;
+  for (const std::span<const Grant> grants : {a, b}) {
+    for (const Grant& grant : grants.first(grants.size() - back)) {
+      if (grant.ports != Ports::one) return std::nullopt;
+      ports.push_back(grant.guid);
+    }
+  }
+  std::ranges::sort(ports);
+  return ports;
+}
+
 template <class Number>
 bool meets(const NumberSet& condition, const std::optional<Number>& given) {
   return condition.empty() || (given && condition.contains(*given));
@@ -66,9 +86,32 @@ PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const Topology& top
       topology_(topology),
       manager_(manager),
       entries_(topology.port_count()) {
-  assign_keys();
-  for (const PortRef port : topology.endports()) {
-    if (port.number != 0 && port != manager) ++tenant_sizes_[tenant_of(port)];
+  assign_keys(policy_->partitions.grants);
+  derive_from_keys();
+}
+
+PortPolicy::PortPolicy(std::shared_ptr<const Policy> policy, const Topology& topology,
+                       const PortPolicy& before)
+    : policy_(std::move(policy)),
+      topology_(topology),
+      manager_(before.manager_),
+      entries_(topology.port_count()) {
+  const std::vector<Grant>& all = policy_->partitions.grants;
+  if (const auto changed = list_regranted(before.policy_->partitions.grants, all)) {
+    std::vector<Grant> relevant;
+    std::ranges::copy_if(all, std::back_inserter(relevant), [&](const Grant& grant) {
+      return grant.ports != Ports::one || std::ranges::binary_search(*changed, grant.guid);
+    });
+    assign_keys(relevant, &before, *changed);
+  } else {
+    assign_keys(all);
+  }
+  derive_from_keys();
+}
+
+void PortPolicy::derive_from_keys() {
+  for (const PortRef port : topology_.endports()) {
+    if (port.number != 0 && port != manager_) ++tenant_sizes_[tenant_of(port)];
   }
   keep_groups_in_use();
   fill_port_groups();
@@ -86,24 +129,36 @@ std::shared_ptr<const PortPolicy> PortPolicy::reapply(
 }
 
 // Ports that no grant names share one list of keys for each kind of port.
-void PortPolicy::assign_keys() {
-  const GrantIndex index(policy_->partitions.grants);
+void PortPolicy::assign_keys(std::span<const Grant> grants, const PortPolicy* before,
+                             std::span<const Guid> changed) {
+  const GrantIndex index(grants);
+  const auto store = [this](std::span<const PKey> keys, PKey first, PortKind kind) {
+    const Entry entry{static_cast<std::uint32_t>(keys_.size()),
+                      static_cast<std::uint16_t>(keys.size()), first, kind};
+    keys_.insert(keys_.end(), keys.begin(), keys.end());
+    isolates_ = isolates_ || keys.size() != 1 || !is_full_member(keys.front());
+    return entry;
+  };
   std::array<std::optional<Entry>, kPortKinds> common;
   for (const PortRef port : topology_.endports()) {
-    const PortKind kind = kind_of(topology_.node(port.node).type, port.number);
     const Guid guid = topology_.port(port).guid;
-    const auto store_keys = [&] {
-      const PortKeys own = index.keys_of(guid, kind, port == manager_);
-      const Entry entry{static_cast<std::uint32_t>(keys_.size()),
-                        static_cast<std::uint16_t>(own.all.size()), own.first, kind};
-      keys_.insert(keys_.end(), own.all.begin(), own.all.end());
-      isolates_ = isolates_ || own.all.size() != 1 || !is_full_member(own.all.front());
-      return entry;
-    };
-    const bool is_common = !index.names(guid) && port != manager_;
+    Entry& entry = entries_[index_of(port)];
+    const Entry* old = before != nullptr ? &before->entries_[index_of(port)] : nullptr;
+    const bool is_kept = old != nullptr && !std::ranges::binary_search(changed, guid);
+    const PortKind kind =
+        is_kept ? old->kind : kind_of(topology_.node(port.node).type, port.number);
+    const bool is_common = is_kept ? old->is_common : !index.names(guid) && port != manager_;
     std::optional<Entry>& shared = common[static_cast<std::size_t>(kind)];
-    if (is_common && !shared) shared = store_keys();
-    entries_[index_of(port)] = is_common ? *shared : store_keys();
+    if (is_common && shared) {
+      entry = *shared;
+    } else if (is_kept) {
+      entry = store(before->p_keys(port), old->first, kind);
+    } else {
+      const PortKeys own = index.keys_of(guid, kind, port == manager_);
+      entry = store(own.all, own.first, kind);
+    }
+    entry.is_common = is_common;
+    if (is_common) shared = entry;
   }
 }
 

@@ -60,6 +60,10 @@ class PortPolicy {
   /// `manager` is the manager's own endport. The topology need not outlive the call.
   PortPolicy(std::shared_ptr<const Policy> policy, const Topology& topology, PortRef manager);
 
+  /// The same for the endports of `before`, whose keys it takes where no grant has changed.
+  PortPolicy(std::shared_ptr<const Policy> policy, const Topology& topology,
+             const PortPolicy& before);
+
   /// `known` if it was applied to the same endports, or else its policy applied to `topology`.
   static std::shared_ptr<const PortPolicy> reapply(const std::shared_ptr<const PortPolicy>& known,
                                                    const Topology& topology, PortRef manager);
@@ -113,11 +117,15 @@ class PortPolicy {
     std::uint16_t count = 0;
     PKey first;
     PortKind kind = PortKind::adapter;
+    bool is_common = false;  // no grant names its port
   };
 
   fabric::PortIndex index_of(PortRef port) const { return topology_.index_of(port); }
 
-  void assign_keys();
+  /// Without `before`, all ports count as changed.
+  void assign_keys(std::span<const Grant> grants, const PortPolicy* before = nullptr,
+                   std::span<const Guid> changed = {});
+  void derive_from_keys();
   void keep_groups_in_use();
   void fill_port_groups();
   const QosRule* first_match(const PathQuery& query) const;

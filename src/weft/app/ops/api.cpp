@@ -27,7 +27,8 @@ Result<void> check_api(const ApiFlags& flags) {
       .map([](const http::Tls&) {});
 }
 
-Result<OpenApi> open_api(const ApiFlags& flags, http::Server::Handler handler) {
+Result<OpenApi> open_api(const ApiFlags& flags, http::Server::Handler handler,
+                         http::Doorkeeper::OnFault on_fault) {
   auto web = http::listen_on(flags.address);
   if (!web) return fail(web);
   auto tls = check_protections(flags, web->is_loopback);
@@ -35,7 +36,8 @@ Result<OpenApi> open_api(const ApiFlags& flags, http::Server::Handler handler) {
   if (!flags.certificate.empty()) web->url.insert(std::string_view("http").size(), "s");
   auto server = http::Server::for_api(
       std::move(web->socket), std::move(*tls),
-      std::make_unique<http::Doorkeeper>(flags.users, kWrongPasswordPenalty), std::move(handler));
+      std::make_unique<http::Doorkeeper>(flags.users, kWrongPasswordPenalty, std::move(on_fault)),
+      std::move(handler));
   if (!server) return fail(server);
   return OpenApi{std::move(*server), web->url + "ufmRest"};
 }

@@ -12,6 +12,7 @@ struct OpenApi {
   std::unique_ptr<http::Server> server;
   std::string url;
 };
-Result<OpenApi> open_api(const ApiFlags& flags, http::Server::Handler handler);
+Result<OpenApi> open_api(const ApiFlags& flags, http::Server::Handler handler,
+                         http::Doorkeeper::OnFault on_fault);
 
 }  // namespace weft::app

@@ -100,7 +100,12 @@ void OpsService::serve_owner() {
 
 Result<void> OpsService::serve_api(const ApiFlags& flags) {
   if (flags.address.empty()) return {};
-  auto api = open_api(flags, [this](const auto& request) { return answer_api(request); });
+  const auto on_fault = [this](const std::string& why) {
+    loop_.post(lifetime_.guard([this, why] {
+      daemon_.log().error("The tenant API admits no password or token: {}", why);
+    }));
+  };
+  auto api = open_api(flags, [this](const auto& request) { return answer_api(request); }, on_fault);
   if (!api) return fail(api);
   api_ = std::move(api->server);
   daemon_.log().info("The tenant API is at {}", api->url);

@@ -177,6 +177,7 @@ Result<void> read_partition_change(const View& view, const Request& request, Com
   if (!key) return fail(key);
   orders::PartitionChange& change = command.partition = {action->second, *key};
   change.settings = {printable(request.parameter("name")), request.parameter("ipoib") != "0"};
+  change.sets_ipoib = request.query.contains("ipoib");
   if (auto read = read_qos(request, change.settings); !read) return read;
   const bool takes_away = change.verb == Action::erase || change.verb == Action::remove;
   if (takes_away && all.find(*key) == nullptr &&
@@ -201,6 +202,7 @@ Result<void> check_partition_change(const View& view, Command& command) {
                 view.files->partitions.name(change.key));
   if (change.ports.size() > kMostListedHosts)
     return fail("one change takes at most {}", count_of(kMostListedHosts, "port"));
+  for (const ManagerEntry& manager : view.managers) change.managers.push_back(manager.port_guid);
   for (const auto& [guid, membership] : change.ports) {
     if (!guid || ~guid.value == 0) return fail("no port can have the GUID {}", guid);
     const PortRef port = view.hosts->endport_with(guid);

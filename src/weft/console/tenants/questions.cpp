@@ -1,5 +1,7 @@
 #include "weft/console/tenants/questions.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "weft/console/json_writer.hpp"
@@ -64,7 +66,7 @@ Body rosters_json(const View& view, const std::vector<Roster>& rosters) {
 }
 
 Body audit_text(const View& view, const std::optional<Company>& company,
-                const std::vector<diag::Bridge>& bridges) {
+                const diag::Overlaps& overlaps) {
   const Topology& topology = view.chart->topology;
   const policy::Partitions& all = view.policy->policy().partitions;
   std::string text = company && company->empty() ? "No other host can reach it.\n" : "";
@@ -74,18 +76,23 @@ Body audit_text(const View& view, const std::optional<Company>& company,
     for (const PortRef port : ports)
       text += fmt::format("  {}  {}\n", topology.port(port).guid, topology.name(port));
   }
-  for (const diag::Bridge& bridge : bridges) {
+  for (const diag::Bridge& bridge : overlaps.bridges) {
     text += fmt::format("{} joins {} and {}.\n", topology.name(bridge.port),
                         all.name(bridge.partitions.first), all.name(bridge.partitions.second));
   }
-  if (!company && bridges.empty()) text += "No host joins two tenants.\n";
+  for (const auto& [outer, inner] : overlaps.nested) {
+    std::vector<std::string> names;
+    for (const PKey key : inner) names.push_back(all.name(key));
+    text += fmt::format("{} has all hosts of {}.\n", all.name(outer), fmt::join(names, ", "));
+  }
+  if (!company && text.empty()) text += "No host joins two tenants.\n";
   if (!company && list_rosters(view, kDefaultPartition).front().others == policy::Membership::full)
     text += "All hosts are full members of the default partition, and can talk there.\n";
   return Body(std::move(text));
 }
 
 Body audit_json(const View& view, const std::optional<Company>& company,
-                const std::vector<diag::Bridge>& bridges) {
+                const diag::Overlaps& overlaps) {
   return json_document([&](JsonWriter& json) {
     const auto write_port = [&](PortRef port) {
       json.object("guid", view.chart->topology.port(port).guid, "name",
@@ -99,11 +106,16 @@ Body audit_json(const View& view, const std::optional<Company>& company,
           "port", [&] { write_port(bridge.port); }, "p_keys",
           [&] { json.row(bridge.partitions.first, bridge.partitions.second); });
     };
+    const auto write_nest = [&](const std::pair<const PKey, std::set<PKey>>& nest) {
+      json.object("p_key", nest.first, "holds",
+                  json.each(nest.second, [&](PKey key) { json.value(key); }));
+    };
     const Company none;
     json.object(
         "reached_by",
         json.when(company.has_value(), json.each(company ? *company : none, write_partition)),
-        "bridges", json.each(bridges, write_bridge));
+        "bridges", json.each(overlaps.bridges, write_bridge), "nested",
+        json.each(overlaps.nested, write_nest));
   });
 }
 
@@ -118,7 +130,7 @@ Answer answer_partitions(const View& view, const Request& request) {
 Answer answer_audit(const View& view, const Request& request) {
   if (const auto ready = require_fabric(view); !ready)
     return refusal(request, Code::unavailable, ready.error().message);
-  std::vector<diag::Bridge> bridges = find_bridges(*view.chart, *view.charted_policy);
+  diag::Overlaps overlaps = find_overlaps(*view.chart, *view.charted_policy);
   std::optional<Company> company;
   if (request.query.contains("node")) {
     const auto ports = view.hosts->find(request.parameter("node"));
@@ -126,10 +138,13 @@ Answer answer_audit(const View& view, const Request& request) {
     company = find_company(*view.chart, *view.charted_policy, *ports);
     std::set<PortRef> near(ports->begin(), ports->end());
     for (const auto& [partition, others] : *company) near.insert(others.begin(), others.end());
-    std::erase_if(bridges, [&](const diag::Bridge& bridge) { return !near.contains(bridge.port); });
+    std::erase_if(overlaps.nested,
+                  [&](const auto& nest) { return !company->contains(nest.first); });
+    std::erase_if(overlaps.bridges,
+                  [&](const diag::Bridge& bridge) { return !near.contains(bridge.port); });
   }
-  if (request.wants_text()) return {Code::ok, kTextType, audit_text(view, company, bridges)};
-  return {.body = audit_json(view, company, bridges)};
+  if (request.wants_text()) return {Code::ok, kTextType, audit_text(view, company, overlaps)};
+  return {.body = audit_json(view, company, overlaps)};
 }
 
 }  // namespace weft::console

@@ -129,6 +129,10 @@ Reading change(const View& view, const Request& request, Result<orders::Partitio
   return command;
 }
 
+Reading change(const View& view, const Request& request, Action action) {
+  return change(view, request, read_ufm_change(action, request.body, view.wanted->partitions));
+}
+
 Answer wrong_method(const Request& request, std::string_view allowed) {
   Answer answer = refusal(request, Code::wrong_method, fmt::format("this path takes {}", allowed));
   answer.allowed_methods = allowed;
@@ -140,11 +144,11 @@ Reading read_partition_request(const View& view, const Request& request, std::st
   const std::string_view method = request.method;
   if (rest == "add") {
     if (method != "POST") return wrong_method(request, "POST");
-    return change(view, request, read_ufm_change(Action::create, request.body));
+    return change(view, request, Action::create);
   }
   if (rest == "qos_conf") {
     if (method != "PUT") return wrong_method(request, "PUT");
-    return change(view, request, read_ufm_change(Action::set_qos, request.body));
+    return change(view, request, Action::set_qos);
   }
   Scanner parts(rest);
   if (const auto key = parts.until("/guids/")) {
@@ -179,13 +183,12 @@ Reading read_ufm_request(const View& view, const Request& request) {
     return read_partition_request(view, request, path.substr(kPartitionsPath.size() + 1));
   if (path == "/actions/remove_guids_from_pkey") {
     if (method != "POST") return wrong_method(request, "POST");
-    return change(view, request, read_ufm_change(Action::remove, request.body));
+    return change(view, request, Action::remove);
   }
   if (path == kPartitionsPath) {
     if (method == "GET") return Answer{.body = list_partitions(view, Detail(request))};
     if (method != "POST" && method != "PUT") return wrong_method(request, "GET, POST, PUT");
-    return change(view, request,
-                  read_ufm_change(method == "PUT" ? Action::replace : Action::add, request.body));
+    return change(view, request, method == "PUT" ? Action::replace : Action::add);
   }
   if (path != "/app/ufm_version" && path != "/app/smconf" && path != "/resources/ports")
     return refusal(request, Code::not_found, "weft has only the requests about P_Keys");

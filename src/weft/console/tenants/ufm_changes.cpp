@@ -31,7 +31,10 @@ std::string_view text_of(const Json& value) {
 }
 
 Result<Guid> read_guid(std::string_view text) {
-  if (const std::optional<Guid> guid = parse_guid(text)) return *guid;
+  // One that has been cut short is some other port's.
+  const std::optional<Guid> guid =
+      parse_guid(Scanner(text).sees("0x") ? trimmed(text).substr(2) : text);
+  if (guid) return *guid;
   return fail("a GUID is a string of 16 hexadecimal digits, and not {}", policy::quoted_word(text));
 }
 
@@ -67,14 +70,15 @@ Result<void> read_members(const Json& body, orders::PartitionChange& change) {
   return {};
 }
 
-Result<void> read_qos_fields(const Json& body, std::optional<orders::PartitionQos>& qos) {
+Result<void> read_qos_fields(const Json& body, const orders::PartitionQos& present,
+                             std::optional<orders::PartitionQos>& qos) {
   const Json& mtu = field(body, "mtu_limit");
   const Json& sl = field(body, "service_level");
   const Json& rate = field(body, "rate_limit");
   if (mtu.is_null() && sl.is_null() && rate.is_null()) return {};
-  qos.emplace();
+  qos = present;
   if (!mtu.is_null() && mtu != 2 && mtu != 4) return fail("mtu_limit must be 2 or 4");
-  if (mtu == 4) qos->mtu = wire::Mtu::bytes_4096;
+  if (!mtu.is_null()) qos->mtu = mtu == 4 ? wire::Mtu::bytes_4096 : wire::Mtu::bytes_2048;
   if (!sl.is_null() && !(sl.is_number_unsigned() && sl < 16))
     return fail("service_level must be from 0 to 15");
   if (!sl.is_null()) qos->sl = sl.get<std::uint8_t>();
@@ -94,7 +98,8 @@ Result<PKey> read_ufm_key(std::string_view text) {
   return fail("pkey must be a string from 0x1 to 0x7ffe, and not {}", policy::quoted_word(text));
 }
 
-Result<orders::PartitionChange> read_ufm_change(Action verb, std::string_view body) {
+Result<orders::PartitionChange> read_ufm_change(Action verb, std::string_view body,
+                                                const policy::Partitions& present) {
   if (std::ranges::count(body, '[') + std::ranges::count(body, '{') > kMostBrackets)
     return fail("the body has more than {} arrays and objects", kMostBrackets);
   const Json json = Json::parse(body, nullptr, false);
@@ -102,9 +107,12 @@ Result<orders::PartitionChange> read_ufm_change(Action verb, std::string_view bo
   const Result<PKey> key = read_ufm_key(text_of(field(json, "pkey")));
   if (!key) return fail(key);
   orders::PartitionChange change{verb, *key, {printable(text_of(field(json, "partition_name")))}};
+  change.sets_ipoib = !field(json, "ip_over_ib").is_null();
   const bool has_members = verb != Action::create && verb != Action::set_qos;
   return read_flag(json, "ip_over_ib", change.settings.has_ipoib)
-      .and_then([&] { return read_qos_fields(json, change.settings.qos); })
+      .and_then([&] {
+        return read_qos_fields(json, orders::PartitionQos::of(present, *key), change.settings.qos);
+      })
       .and_then([&] { return has_members ? read_members(json, change) : Result<void>(); })
       .map([&] { return std::move(change); });
 }

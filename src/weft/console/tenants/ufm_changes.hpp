@@ -9,9 +9,10 @@ namespace weft::console {
 /// "0x" and hexadecimal digits.
 Result<PKey> read_ufm_key(std::string_view text);
 
-/// From a body in JSON.
+/// From a body in JSON. The QoS fields that it leaves out stay as they are.
 Result<orders::PartitionChange> read_ufm_change(orders::PartitionChange::Verb verb,
-                                                std::string_view body);
+                                                std::string_view body,
+                                                const policy::Partitions& present);
 
 /// From a path, which has commas between the GUIDs.
 Result<orders::PartitionChange> read_ufm_removal(std::string_view key, std::string_view guids);

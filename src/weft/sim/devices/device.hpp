@@ -81,9 +81,10 @@ struct DevicePort {
   PortNumber number = 0;
   bool fdr10_enabled = false;
   bool impaired = false;
-  wire::LinkRate best_rate;   // of the port with a sound cable
-  wire::LinkRate cable_rate;  // the most that its cable carries now
-  wire::LinkRate rate;        // as trained
+  bool is_going_down = false;  // it has been told to, and lags
+  wire::LinkRate best_rate;    // of the port with a sound cable
+  wire::LinkRate cable_rate;   // the most that its cable carries now
+  wire::LinkRate rate;         // as trained
   Traffic sent;
   Traffic received;
   std::unique_ptr<PortExtras> allocated_extras;

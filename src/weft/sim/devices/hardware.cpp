@@ -217,6 +217,7 @@ void Hardware::retrain(DevicePort& port) {
 
 void Hardware::change_after(DevicePort& port, Duration delay, mad::Task change) {
   changes_.erase(&port);
+  port.is_going_down = false;
   if (delay == Duration()) return change();
   changes_.try_emplace(&port, scheduler_)
       .first->second.start(delay, [this, &port, change = std::move(change)] {
@@ -234,6 +235,7 @@ void Hardware::change_state(DevicePort& port, PortState state) {
     // The host was told of the Set before it took effect.
     if (lag != Duration() && !port.device->is_switch()) listener_(port);
   });
+  port.is_going_down = state == PortState::down && port.link_is_up() && lag != Duration();
 }
 
 void Hardware::enter_init_in_time(DevicePort& port) {
@@ -301,6 +303,7 @@ void Hardware::drop_link(DevicePort& port) {
   if (!port.peer || !port.is_trained()) return;
   for (DevicePort* end : {&port, port.peer}) {
     changes_.erase(end);
+    end->is_going_down = false;
     end->info.set_state(PortState::down);
     end->info.set_physical_state(end->info.link_down_default_state());
     end->count(ErrorCounter::link_downs);

@@ -100,8 +100,7 @@ bool Election::is_ready_for_handover(const Peer& peer) const {
   if (state_of(peer) == SmState::master) return true;
   if (!settings_.allows_preemption || peer.signs.has_stepped_down) return false;
   return !can_follow(peer) || fellows_->has_caught_up(peer.info->guid()) ||
-         (!listener_.has_begun_writing() && peer.signs.clock >= fellows_->journal_clock()) ||
-         scheduler_.now() - peer.state_since >= settings_.patience();
+         (!listener_.has_begun_writing() && peer.signs.clock >= fellows_->journal_clock());
 }
 
 // Two masters that will not hand over to each other must not both write. The one with the higher
@@ -212,6 +211,8 @@ Result<void> Election::step_down(mad::Task done) {
   if (!may_write()) return fail("this manager is not the master");
   Peer* heir = choose_heir();
   if (!heir) return fail("there is no standby that may be handed the fabric; see 'weft status'");
+  if (can_follow(*heir) && !fellows_->has_caught_up(heir->info->guid()))
+    return fail("the standby on {} has not caught up; see 'weft status'", heir->name);
   log_.info("Handing over to the manager on {}, as asked.", heir->name);
   has_stepped_down_ = follows_trusted_master_ = true;
   state_ = SmState::standby;

@@ -144,9 +144,10 @@ class Election {
     KeyFingerprint scheme = 0;
     JournalSigns signs;
     Lid lid;
-    TimePoint heard;          // or first seen
-    TimePoint state_since;    // when `info` last changed state
-    TimePoint refused_until;  // it turned down a handover
+    bool is_out_of_reach = false;  // not even its port has answered the last poll
+    TimePoint heard;               // or first seen
+    TimePoint state_since;         // when `info` last changed state
+    TimePoint refused_until;       // it turned down a handover
     bool polling = false;
     bool has_digest = false;
     bool has_ports = false;  // that name it as their master

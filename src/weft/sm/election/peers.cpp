@@ -157,7 +157,11 @@ void Election::look_for_strangers(const discover::Snapshot& snapshot, TimePoint 
   };
   const bool has_stranger = !std::ranges::all_of(std::exchange(askers_, {}), is_explained) &&
                             !listener_.has_begun_writing();
-  surveys_for_strangers_ = has_stranger ? surveys_for_strangers_ + 1 : 0;
+  // A cable on the way has failed since the survey. If it is back in time for this sweep's writes,
+  // they may go to another master's switches.
+  const bool has_missed_newcomer = std::ranges::any_of(
+      peers_, [](const auto& each) { return !each.second.info && each.second.is_out_of_reach; });
+  surveys_for_strangers_ = has_stranger || has_missed_newcomer ? surveys_for_strangers_ + 1 : 0;
 }
 
 // Any tool may ask for SMInfo, and must not keep the fabric from being managed.
@@ -206,7 +210,10 @@ void Election::poll(Guid guid, discover::Courier& courier, bool is_repeat) {
     return true;
   };
   courier.get<wire::PortInfo>(peer.target(), peer.place.second, [=, this](const auto& reply) {
-    if (reply && peers_.contains(guid)) peers_.at(guid).lid = reply->lid();
+    if (const auto asked = peers_.find(guid); asked != peers_.end()) {
+      asked->second.is_out_of_reach = !reply;
+      if (reply) asked->second.lid = reply->lid();
+    }
     // A master can afford to keep asking, and may yet need that standby.
     if (reply ? !reply->has(wire::capability::kIsSm)
               : !may_write() && !repeats_with(ring_.present()))

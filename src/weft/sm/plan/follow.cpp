@@ -77,9 +77,8 @@ std::vector<PortRef> follow_policy(const PlanInput& input, Plan& plan) {
   if (!plan.removed_keys->is_for(input.keys, input.policy))
     plan.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy);
   if (input.policy == plan.policy->shared_policy()) return {};
-  const auto before =
-      std::exchange(plan.policy, std::make_shared<const policy::PortPolicy>(
-                                     input.policy, *plan.topology, input.snapshot.inventory.local));
+  const auto before = std::exchange(plan.policy, std::make_shared<const policy::PortPolicy>(
+                                                     input.policy, *plan.topology, *plan.policy));
   std::vector<PortRef> ports;
   for (const PortRef endport : plan.topology->endports()) {
     if (std::ranges::equal(before->p_keys(endport), plan.policy->p_keys(endport)) &&

@@ -208,10 +208,16 @@ void Sweep::guard_partitions(mad::Task next) {
 
 void Sweep::elect(mad::Task next) {
   if (context_.on_rehearsal) return next();
-  if (!snapshot_->lost_trunks || !context_.election->may_write())
-    return context_.election->review(snapshot_, began_, std::move(next));
-  context_.election->update_paths(*snapshot_);
-  next();
+  if (snapshot_->lost_trunks && context_.election->may_write()) {
+    context_.election->update_paths(*snapshot_);
+    return next();
+  }
+  context_.election->review(
+      snapshot_, began_, courier_->unless_abandoned([this, next = std::move(next)] {
+        context_.election->may_write() && context_.election->suspects_unseen_manager()
+            ? end(Outcome::unfinished)
+            : next();
+      }));
 }
 
 void Sweep::take_role(mad::Task next) {
@@ -267,12 +273,14 @@ bool Sweep::may_stay() {
   context_.election->abstain();
   context_.withdraw();
   context_.faults.update(Fault::Topic::takeover, {});
-  save_in_background([] {},
-                     [this] {
-                       give_up({"it has had partitions, and this manager has no partition file.",
-                                "Name that file with -P. To open the fabric, name one that says "
-                                "\"Default=0x7fff, ipoib : ALL=full ;\"."});
-                     });
+  save_in_background(
+      [] {},
+      [this] {
+        give_up({"it has had partitions, and this manager has no partition file.",
+                 "Name that file with -P, or give all managers one secret sm_key so that "
+                 "this one can follow the master. To open the fabric, name one that says "
+                 "\"Default=0x7fff, ipoib : ALL=full ;\"."});
+      });
   return false;
 }
 
