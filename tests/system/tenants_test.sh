@@ -126,6 +126,7 @@ weft events --state-dir second | sed -n "1,$(wc -l <events)p" | diff events - ||
 
 start first 0 -p 5
 await_text first.log 'SUBNET UP'
+await is_followed
 expect_status 0 weft step-down --state-dir first
 await has_lines second.log 'SUBNET UP' 2
 expect_status 0 weft partition delete red --state-dir second

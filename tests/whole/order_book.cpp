@@ -145,6 +145,7 @@ std::string OrderBook::find_loss(const ManagerHost& master) const {
 }
 
 std::string OrderBook::find_unenforced(const ManagerHost& master) const {
+  if (!master.daemon->console().board().view()->subnet) return "the master shows no fabric";
   const orders::Decisions& decisions = master.daemon->mandate().orders()->decisions;
   for (const sim::DevicePort* port : running_hosts(world_, master)) {
     for (const PKey partition : kRunTimePartitions) {
