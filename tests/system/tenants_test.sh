@@ -90,9 +90,9 @@ talks 1 4 0x10 || die "the new member cannot talk"
 expect_equal "$(send "${add[@]}" --cert ironic.pem --key ironic.key)" 200 "a certificate"
 expect_equal "$(send "${master}V3/app/smconf" -H "Authorization: Basic $token")" 200 "a token"
 expect_no_text body "$(sed 's/^0x0*//' first/sa_key)"
-weft events --state-dir first >events
-expect_text events 'Asked by ada at 127.0.0.1 to add node4'
-expect_text events 'Asked by ironic at 127.0.0.1'
+weft events --state-dir first >told
+expect_text told 'Asked by ada at 127.0.0.1 to add node4'
+expect_text told 'Asked by ironic at 127.0.0.1'
 
 clients=()
 for host in {20..119}; do
@@ -118,11 +118,11 @@ await_text first.log 'leaf15.*went down'
 await act hosts >/dev/null
 expect_status 0 weft acknowledge leaf15 --for 1h --reason 'cable ordered' --state-dir first
 snapshot first >before
-weft events --state-dir first >events
+weft events --state-dir first >told
 kill -9 $first
 await_text second.log 'SUBNET UP'
 snapshot second | diff before - || die "the failover has changed something"
-weft events --state-dir second | sed -n "1,$(wc -l <events)p" | diff events - || die "events are lost"
+weft events --state-dir second | sed -n "1,$(wc -l <told)p" | diff told - || die "events are lost"
 
 start first 0 -p 5
 await_text first.log 'SUBNET UP'

@@ -7,12 +7,24 @@
 namespace weft::orders {
 namespace {
 
+/// Each subject has just one key, or two sound histories could merge into one that is not.
+bool is_subject(Topic topic, const state::Key& key) {
+  if (key[2] != 0) return false;
+  switch (topic) {
+    case Topic::drain: return key[1] <= wire::kMaxPorts;
+    case Topic::partition: return is_tenant_key(key[0]) && key[1] == 0;
+    case Topic::member: return key[0] != 0 && is_tenant_key(key[1]);
+    case Topic::acknowledgement: return key[0] <= static_cast<unsigned>(Acknowledgement::Of::node);
+    default: return key == state::Key();
+  }
+}
+
 /// Calls `take` with the subject and value of each decision that stands, until it refuses one.
 template <class Take>
 bool take_all(const Decisions& decisions, Topic topic, Take take) {
   return std::ranges::all_of(decisions.records(topic), [&](const state::Record& record) {
     const Decision decision = Decisions::decision_in(record);
-    return !decision.value || take(decision);
+    return is_subject(topic, record.key) && (!decision.value || take(decision));
   });
 }
 
@@ -20,7 +32,7 @@ bool take_grants(Orders& orders) {
   std::vector<std::pair<std::uint64_t, policy::Grant>> timed;
   const bool is_sound = take_all(orders.decisions, Topic::member, [&](const Decision& each) {
     const auto membership = membership_in(each.value);
-    if (!membership || each.subject[0] == 0 || !is_tenant_key(each.subject[1])) return false;
+    if (!membership) return false;
     timed.emplace_back(each.stamp.time,
                        policy::Grant{PKey(each.subject[1]), policy::Ports::one, membership->level,
                                      membership->at_index_0, Guid(each.subject[0])});
@@ -81,12 +93,11 @@ std::optional<Orders> Orders::of(Decisions decisions, const Orders* before) {
     } else if (auto unpacked = PolicyInForce::unpack(*each.value)) {
       orders.in_force = std::make_shared<const PolicyInForce>(std::move(*unpacked));
     }
-    return orders.in_force != nullptr && each.subject == state::Key();
+    return orders.in_force != nullptr;
   };
   const auto take_partition = [&](const Decision& each) {
     const auto partition = partition_in(each.value);
-    return partition && is_tenant_key(each.subject[0]) &&
-           orders.partitions.emplace(each.subject[0], *partition).second;
+    return partition && orders.partitions.emplace(each.subject[0], *partition).second;
   };
   const auto take_acknowledgement = [&](const Decision& each) {
     const auto given = state::unpack<Acknowledgement>(*each.value);
