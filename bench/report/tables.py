@@ -271,7 +271,16 @@ def failover(sittings: list[Sitting]) -> str:
 
 def tenants(sittings: list[Sitting]) -> str:
     return table(
-        ["Fabric", "weft", "OpenSM", "Faster", "weft's bring-up", "Longer", "Command", "100 at once"],
+        [
+            "Fabric",
+            "weft",
+            "OpenSM",
+            "Faster",
+            "weft's bring-up",
+            "Longer",
+            "Command",
+            "100 at once",
+        ],
         (
             [
                 name(it),

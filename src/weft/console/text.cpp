@@ -54,7 +54,7 @@ std::string describe_findings(const View& view, bool all) {
 std::string describe_journal(const ManagerEntry& manager) {
   if (!manager.fellow) return "does not follow the journal";
   const follow::Badge& badge = manager.fellow->badge;
-  const std::string text = fmt::format(
+  std::string text = fmt::format(
       "weft {}, policy {:08x} ({})", badge.version, badge.checksum,
       badge.generation != 0 ? fmt::format("generation {}", badge.generation) : "its own files");
   if (manager.state == wire::SmState::master) return text;

@@ -44,7 +44,7 @@ Result<Names> expand_first(std::string_view& list) {
     if (!has_range) return names;
 
     const std::size_t close = list.find(']');
-    const Result<Names> numbers =
+    Result<Names> numbers =
         close != std::string_view::npos ? expand_ranges(list.substr(0, close)) : Names();
     if (!numbers) return numbers;
     if (numbers->empty()) {
@@ -64,7 +64,7 @@ Result<Names> expand_first(std::string_view& list) {
 Result<std::vector<std::string>> expand_host_list(std::string_view list) {
   Names all;
   while (!list.empty()) {
-    const Result<Names> names = expand_first(list);
+    Result<Names> names = expand_first(list);
     if (!names) return names;
     for (const std::string& name : *names) {
       if (!trimmed(name).empty()) all.emplace_back(trimmed(name));
