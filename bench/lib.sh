@@ -151,6 +151,11 @@ tally() {
 
 has_written_more_than() { (($(tally table_writes) > $1)); }
 
+are_hosts_settled() {
+  sleep 1
+  act hosts >hosts.out
+}
+
 # tuning_for MANAGER FABRIC: OpenSM routes a generated fat tree best with ftree.
 tuning_for() { [[ $1 != opensm || $2 != fat-tree:* ]] || echo -R ftree; }
 

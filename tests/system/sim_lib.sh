@@ -124,3 +124,6 @@ build_ask_manager() {
 
 # has_lines FILE PATTERN COUNT: at least that many.
 has_lines() { (($(grep -acE -- "$2" "$1") >= $3)); }
+
+# has_follower STATE_DIR: that manager shows a standby that follows the journal.
+has_follower() { [[ $(weft status --state-dir "$1" --json 2>/dev/null) == *'"following"'* ]]; }

@@ -14,7 +14,6 @@ start() {
 # send URL CURL_OPTION...: prints the status, and leaves the answer in ./body.
 send() { curl -s --noproxy '*' --cacert ca.pem -o body -w '%{http_code}' "$@" || true; }
 talks() { act probe "node$1 mlx5_0" "node$2 mlx5_0" "pkey=$3" >/dev/null; }
-is_followed() { weft status --state-dir first --json | grep -q '"following"'; }
 # certify NAME EXTENSION: with the authority ca.pem.
 certify() {
   openssl req -x509 -newkey rsa:2048 -nodes -subj "/CN=$1" -keyout "$1.key" -out "$1.pem" \
@@ -52,7 +51,7 @@ start first 0 -p 5 --api-cert server.pem --api-key server.key --api-client-ca ca
 first=$pid
 master=$api
 start second 127
-await is_followed
+await has_follower first
 
 # The default key moves about in the tables of both managers.
 for host in node0 node127; do
@@ -126,7 +125,7 @@ weft events --state-dir second | sed -n "1,$(wc -l <told)p" | diff told - || die
 
 start first 0 -p 5
 await_text first.log 'SUBNET UP'
-await is_followed
+await has_follower first
 expect_status 0 weft step-down --state-dir first
 await has_lines second.log 'SUBNET UP' 2
 expect_status 0 weft partition delete red --state-dir second
