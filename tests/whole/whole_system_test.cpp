@@ -385,5 +385,13 @@ TEST(WholeSystem, StillPassesItsRarestHarshCases) {
   for (const auto& [seed, story] : cases) EXPECT_EQ(Trial(seed, true).play(), "") << story;
 }
 
+TEST(WholeSystem, StillPassesItsRarestCasesWithAJournal) {
+  const std::map<std::uint64_t, std::string_view> cases{
+      {44003493, "a cut whose links lag, and go down during the next sweep"},
+      {46008166, "a standby that starts between a poll and a write to its port"}};
+  for (const auto& [seed, story] : cases)
+    EXPECT_EQ(Trial(seed, false, seed % 2 != 0, true).play(), "") << story;
+}
+
 }  // namespace
 }  // namespace weft::test

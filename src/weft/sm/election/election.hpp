@@ -101,6 +101,9 @@ class Election {
   /// Does for a review, if this manager may write and the snapshot follows the last one. It also
   /// takes the M_Keys that a sweep has written.
   void update_paths(const discover::Snapshot& snapshot);
+  /// Whether a node that was just read runs a manager that is no peer. That may be no change, if
+  /// the reply to a Set has shown it before.
+  bool shows_newcomer(const discover::Snapshot& snapshot) const;
 
   /// Whether the last review found signs of a manager that its snapshot does not show.
   bool suspects_unseen_manager() const;

@@ -36,6 +36,12 @@ std::set<Lid> list_named_masters(const discover::Snapshot& snapshot) {
   return masters;
 }
 
+/// Another one, that can be asked.
+bool runs_manager(const Inventory& inventory, PortRef endport) {
+  return endport != inventory.local && inventory.port(endport).info.has(wire::capability::kIsSm) &&
+         inventory.answers(endport);
+}
+
 bool has_waiting_link(const discover::Snapshot& snapshot) {
   return std::ranges::any_of(snapshot.topology.switch_sockets(), [&](PortRef end) {
     return snapshot.inventory.port(end).is_up() && !snapshot.inventory.port(end).is_active();
@@ -53,6 +59,13 @@ void Election::update_paths(const discover::Snapshot& snapshot) {
       peer.m_key = key_for(snapshot.inventory.port(port));
     }
   }
+}
+
+bool Election::shows_newcomer(const discover::Snapshot& snapshot) const {
+  return std::ranges::any_of(snapshot.changed.endports, [&](PortRef ref) {
+    return runs_manager(snapshot.inventory, ref) &&
+           !peers_.contains(snapshot.inventory.port(ref).guid);
+  });
 }
 
 void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
@@ -75,9 +88,7 @@ void Election::review(const std::shared_ptr<const discover::Snapshot>& snapshot,
                                has_waiting_link(*snapshot);
   for (const PortRef ref : topology.endports()) {
     const fabric::PortRecord& port = inventory.port(ref);
-    if (ref == inventory.local || !port.info.has(wire::capability::kIsSm) ||
-        !inventory.answers(ref))
-      continue;
+    if (!runs_manager(inventory, ref)) continue;
     const auto old = known.find(port.guid);
     Peer& peer = peers_[port.guid] =
         old != known.end() ? old->second : Peer{.heard = scheduler_.now()};

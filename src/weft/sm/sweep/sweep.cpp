@@ -208,7 +208,8 @@ void Sweep::guard_partitions(mad::Task next) {
 
 void Sweep::elect(mad::Task next) {
   if (context_.on_rehearsal) return next();
-  if (snapshot_->lost_trunks && context_.election->may_write()) {
+  if (snapshot_->lost_trunks && context_.election->may_write() &&
+      !context_.election->shows_newcomer(*snapshot_)) {
     context_.election->update_paths(*snapshot_);
     return next();
   }
