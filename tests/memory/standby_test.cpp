@@ -85,6 +85,18 @@ TEST_F(Standby, ProgramsThePolicyInForceAndNotItsOlderFiles) {
   EXPECT_THAT(ask_at(standby, "status").dump(), HasSubstr("older than the policy in force"));
 }
 
+TEST_F(Standby, GoesByItsFileIfThatWasWrittenAgainWhileItWasStopped) {
+  start_both(tenants(8));
+  ASSERT_THAT(reload(revised()), StartsWith("0: "));
+  host.kill();
+  standby.kill();
+  ++standby.file_writes;
+  network.power_cycle();
+  standby.start();
+  await_master(standby);
+  EXPECT_TRUE(talks(5, 1, kRed));
+}
+
 TEST_F(Standby, WithoutAPartitionFileTakesThePartitionsInForce) {
   start(tenants(8));
   start_standby();

@@ -82,6 +82,7 @@ class ManagerHost : public sm::Observer {
   sm::Settings settings;
   /// What its files say.
   std::shared_ptr<const policy::Policy> policy = std::make_shared<const policy::Policy>();
+  std::uint64_t file_writes = 0;
   std::vector<std::string> remarks;
   Duration counter_interval{};
   bool shares_journal = true;
@@ -96,7 +97,9 @@ class ManagerHost : public sm::Observer {
   sm::Manager* manager = nullptr;
 
  private:
-  daemon::LoadedPolicy read_files() const { return {.policy = policy, .remarks = remarks}; }
+  daemon::LoadedPolicy read_files() const {
+    return {.policy = policy, .remarks = remarks, .partitions_written = file_writes};
+  }
 
   sim::Network& network_;
   mad::Scheduler& scheduler_;

@@ -138,6 +138,7 @@ void World::deploy_policy(const std::vector<ManagerHost*>& to) {
   const auto running = std::make_shared<std::size_t>(0);
   for (ManagerHost* host : to) {
     host->policy = tenants.policy();
+    ++host->file_writes;
     if (!host->daemon) continue;
     ++*running;
     host->daemon->console().execute(

@@ -36,6 +36,8 @@ struct LoadedPolicy {
   std::vector<std::string> remarks;
   /// None if the node name map could not be read.
   std::optional<diag::NodeNames> names;
+  /// The partition file's time of last change. Putting an earlier text back is an edit too.
+  std::uint64_t partitions_written = 0;
 };
 
 /// Reads the files again. It is called in the background.

@@ -15,7 +15,8 @@ namespace weft::daemon {
 namespace {
 
 constexpr std::string_view kFileKind = "file in use";
-// One record: when the files were last edited, and then their checksum.
+// One record: when the files were last edited, LoadedPolicy::partitions_written, and their
+// checksum.
 constexpr std::string_view kEditionKind = "files read";
 constexpr std::array kFiles{&FilesInUse::options, &FilesInUse::partitions, &FilesInUse::qos};
 
@@ -78,14 +79,17 @@ Result<std::unique_ptr<PolicyKeeper>> PolicyKeeper::open(LoadedPolicy first, Pol
       new PolicyKeeper(std::move(first), std::move(read), std::move(journal), log));
   keeper->announce({});
   keeper->edition_ = orders::Edition::of(keeper->policy(), 0);
-  const bool is_edited = !last_read.value.empty() && last_read.value != keeper->edition_.checksum;
+  const bool is_edited =
+      !last_read.value.empty() && (last_read.value != keeper->edition_.checksum ||
+                                   last_read.key[1] != keeper->loaded_.partitions_written);
   keeper->edition_.edited = is_edited ? now : last_read.key[0];
   return keeper;
 }
 
 void PolicyKeeper::set_edited(std::uint64_t time) {
   edition_.edited = time;
-  journal_->stage(kEditionKind, state::Records{{{time}, edition_.checksum}});
+  journal_->stage(kEditionKind,
+                  state::Records{{{time, loaded_.partitions_written}, edition_.checksum}});
 }
 
 void PolicyKeeper::reload(mad::Scheduler& scheduler, std::uint64_t now, Done done) {
@@ -128,10 +132,10 @@ void PolicyKeeper::read_again(mad::Scheduler& scheduler) {
 }
 
 void PolicyKeeper::adopt(LoadedPolicy next, orders::Edition edition) {
-  const std::uint64_t edited =
-      edition.checksum == edition_.checksum ? edition_.edited : last_asked_;
+  const bool is_edited = edition.checksum != edition_.checksum ||
+                         next.partitions_written != loaded_.partitions_written;
+  edition.edited = is_edited ? last_asked_ : edition_.edited;
   edition_ = std::move(edition);
-  set_edited(edited);
   std::shared_ptr<const policy::Policy> merged = edition_.policy;
   awaiting_restart_ = name_changed_options(merged->options, next.policy->options);
   if (awaiting_restart_.empty()) {
@@ -142,6 +146,7 @@ void PolicyKeeper::adopt(LoadedPolicy next, orders::Edition edition) {
   }
   next.policy = std::move(merged);
   announce(std::exchange(loaded_, std::move(next)).remarks);
+  set_edited(edition_.edited);
 }
 
 void PolicyKeeper::announce(const std::vector<std::string>& earlier_remarks) const {

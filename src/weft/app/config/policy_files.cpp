@@ -104,6 +104,9 @@ Result<void> load_partitions(const PolicyRequest& request, LoadedPolicy& loaded,
   }
   policy.partitions = std::move(**partitions);
   loaded.partition_file = found->path;
+  std::error_code ignored;
+  loaded.partitions_written =
+      std::filesystem::last_write_time(found->path, ignored).time_since_epoch().count();
   loaded.in_use.partitions = true;
   if (policy.partitions.groups.empty()) {
     loaded.remarks.push_back(
