@@ -84,10 +84,11 @@ void OrderBook::judge_acknowledged(const Subject& subject, Attempt& attempt) {
   const ManagerHost& master = *attempt.master;
   // Another master's decision may have come in meanwhile.
   if (is_set_in(master.daemon->mandate().orders()->decisions, topic, key) != attempt.is_set) return;
-  if (is_set_in(decisions_on_disk(master), topic, key) != attempt.is_set)
-    world_.complain("lost: an acknowledged change is not on the master's disk");
   const std::uint64_t clock =
       master.daemon->mandate().orders()->decisions.find(topic, key)->stamp.time;
+  // Or it may be coming in now, and reaches the disk first.
+  if (decisions_on_disk(master).find(topic, key).value_or(orders::Decision()).stamp.time < clock)
+    world_.complain("lost: an acknowledged change is not on the master's disk");
   attempt.is_known_to_all = std::ranges::all_of(world_.managers, [&](const ManagerHost& host) {
     const auto stored = decisions_on_disk(host).find(topic, key);
     return stored && stored->stamp.time == clock;
