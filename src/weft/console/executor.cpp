@@ -36,13 +36,13 @@ void Executor::hand_to_manager(const Command& command, const OnOutcome& done) {
   if (!decision) return done({});
   if (!manager.may_write()) return done(fail("this manager is not the master"));
   // Even if nothing changes, a sweep confirms that.
-  const Place part = command.verb == Command::Verb::acknowledge ? Place() : command.part;
-  const bool changes_nothing =
-      command.verb != Command::Verb::partition &&
-      manager.drained().contains(part) == (command.verb == Command::Verb::drain);
+  const Place part = command.part;
+  const Command::Verb repeat =
+      manager.drained().contains(part) ? Command::Verb::drain : Command::Verb::restore;
+  const bool changes_nothing = command.verb == repeat;
   links_.office.decide(std::move(decision), [=, &manager](const Result<void>& outcome) {
     if (outcome && manager.may_write())
-      changes_nothing&& part.first ? manager.suspect(part) : manager.sweep_soon();
+      changes_nothing ? manager.suspect(part) : manager.sweep_soon();
     done(outcome);
   });
 }

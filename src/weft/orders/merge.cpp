@@ -33,6 +33,10 @@ bool has_refounded(const Decisions& side, const Decisions& other, std::uint64_t 
                                                      : decision->stamp);
 }
 
+bool has_alone_refounded(const Decisions& side, const Decisions& other, std::uint64_t partition) {
+  return has_refounded(side, other, partition) && !has_refounded(other, side, partition);
+}
+
 /// Whether the master has decided something that bears on `theirs`, and that its author had not
 /// seen.
 bool is_contested(const Decisions& own, const Decisions& news, Topic topic,
@@ -73,8 +77,7 @@ void drop_members_of_former_tenants(Draft& masters, const Decisions& news,
   for (const state::Record& record : own.records(Topic::member)) {
     const Decision ours = Decisions::decision_in(record);
     if (access_by(ours.value) <= 1 || news.has_seen(ours.stamp) ||
-        !has_refounded(news, own, ours.subject[1]) || has_refounded(own, news, ours.subject[1]) ||
-        news.find(Topic::member, ours.subject))
+        !has_alone_refounded(news, own, ours.subject[1]) || news.find(Topic::member, ours.subject))
       continue;
     masters.decide(Topic::member, ours.subject, std::nullopt);
     losses.push_back(
@@ -117,8 +120,7 @@ std::vector<Loss> merge(Draft& masters, const Orders& news) {
       }
       const Decision ours = own.find(topic, theirs.subject).value_or(Decision{theirs.subject});
       const bool is_overruled = topic == Topic::partition
-                                    ? has_refounded(news.decisions, own, theirs.subject[0]) &&
-                                          !has_refounded(own, news.decisions, theirs.subject[0])
+                                    ? has_alone_refounded(news.decisions, own, theirs.subject[0])
                                     : prevails(topic, theirs.value, ours.value);
       // It is decided anew, so that every manager takes it to be later than both.
       masters.decide(topic, theirs.subject, is_overruled ? theirs.value : ours.value);
