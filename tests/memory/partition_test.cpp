@@ -51,6 +51,19 @@ TEST_F(Partition, LeavesTheFabricHealthyWithHostsInNoTenant) {
   EXPECT_EQ(findings(), "note isolated_host node1 mlx5_0");
 }
 
+TEST_F(Partition, LeavesALaterReloadItsWarning) {
+  const auto with_green = [&](const std::string& more) {
+    return fmt::format("{}green=0x30 : {}=full, {}=full{} ;", kClosed, guid(1), guid(2), more);
+  };
+  start(with_green(""));
+  change("add", "0x30", "node3");
+  change("remove", "0x30", "node3");
+  reload(with_green(fmt::format(", {}=full", guid(3))));
+  catch_up(1s);
+  reload(with_green(""));
+  EXPECT_THAT(findings(), HasSubstr("warning isolated_host node3"));
+}
+
 TEST_F(Partition, WritesOnlyThePortsThatChange) {
   start(kClosed);
   change("add", "0x30", "node1");

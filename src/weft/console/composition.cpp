@@ -112,6 +112,20 @@ void drop_explained_links(std::vector<Finding>& findings, const Chart& chart,
   });
 }
 
+std::set<Guid> find_newly_isolated(const Chart& chart, const policy::PortPolicy& before,
+                                   const policy::PortPolicy& now, PortRef manager) {
+  std::set<Guid> found;
+  for (const diag::Talk talk : {diag::Talk::at_all, diag::Talk::as_full_member}) {
+    const std::vector<PortRef> isolated = find_isolated_hosts(chart, now, manager, talk);
+    if (isolated.empty()) continue;
+    std::set<PortRef> cut_off(isolated.begin(), isolated.end());
+    for (const PortRef port : find_isolated_hosts(chart, before, manager, talk))
+      cut_off.erase(port);
+    for (const PortRef port : cut_off) found.insert(chart.topology.port(port).guid);
+  }
+  return found;
+}
+
 std::vector<Finding> judge_reload(const ReloadState& reload) {
   std::vector<Finding> found;
   if (!reload.failure.empty()) {
@@ -137,8 +151,7 @@ std::vector<Finding> judge_reload(const ReloadState& reload) {
 std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Chart& chart,
                                              Work& work) {
   const PortRef manager = from.subnet->inventory.local;
-  // Where hosts are moved between tenants at run time, it is no mistake that some are in none.
-  const orders::Decisions& decided = from.standing.orders->decisions;
+  const orders::Orders& orders = *from.standing.orders;
   auto earlier =
       std::exchange(work.view.charted_policy,
                     policy::PortPolicy::reapply(from.plan->policy, chart.topology, manager));
@@ -154,10 +167,7 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
     bool is_from_files = false;
     for (const diag::KeyChange& change : diag::list_key_changes(chart.topology, before, now)) {
       const bool was_ordered = std::ranges::all_of(change.ports, [&](PortRef port) {
-        return decided
-            .find(orders::Topic::member,
-                  {chart.topology.port(port).guid.value, change.partition.value})
-            .has_value();
+        return orders.has_last_word_on(chart.topology.port(port).guid, change.partition);
       });
       is_from_files = is_from_files || !was_ordered;
       work.events.push_back({change.is_loss() && !was_ordered ? Gravity::warning : Gravity::note,
@@ -165,18 +175,11 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
                              describe_key_change(chart.topology, change, kMostNamesLogged)});
       work.for_the_log.push_back(work.events.back());
     }
-    for (const diag::Talk talk : {diag::Talk::at_all, diag::Talk::as_full_member}) {
-      if (!is_from_files) break;
-      const std::vector<PortRef> isolated = find_isolated_hosts(chart, now, manager, talk);
-      if (isolated.empty()) continue;
-      std::set<PortRef> cut_off(isolated.begin(), isolated.end());
-      for (const PortRef port : find_isolated_hosts(chart, before, manager, talk))
-        cut_off.erase(port);
-      for (const PortRef port : cut_off) had_company_.insert(chart.topology.port(port).guid);
-    }
+    if (is_from_files) had_company_.merge(find_newly_isolated(chart, before, now, manager));
   }
+  // Where hosts are moved between tenants at run time, it is no mistake that some are in none.
   return diag::judge_partitions(chart, now, manager, had_company_,
-                                !decided.records(orders::Topic::member).empty());
+                                !orders.decisions.records(orders::Topic::member).empty());
 }
 
 void Composer::redraw(const Ingredients& from, const View& previous, Work& work) {

@@ -150,6 +150,13 @@ std::vector<std::pair<Guid, PKey>> Orders::memberships_decided_since(const Order
   return decided;
 }
 
+// A decision that has been withdrawn leaves the matter to the files, which may have changed since.
+bool Orders::has_last_word_on(Guid port, PKey partition) const {
+  const auto member = decisions.find(Topic::member, {port.value, partition.value});
+  const auto files = decisions.find(Topic::policy, {});
+  return member && (member->value || !files || member->stamp.time > files->stamp.time);
+}
+
 std::vector<std::pair<Guid, PKey>> Orders::removals() const {
   std::vector<std::pair<Guid, PKey>> removed;
   for (const state::Record& record : decisions.records(Topic::member)) {

@@ -89,6 +89,8 @@ struct Orders {
 
   /// The ports and partitions on which there has been a decision since `before`.
   std::vector<std::pair<Guid, PKey>> memberships_decided_since(const Orders& before) const;
+  /// Whether a command, and not the files, has last decided on this port and partition.
+  bool has_last_word_on(Guid port, PKey partition) const;
   /// Those on which the last decision was a removal.
   std::vector<std::pair<Guid, PKey>> removals() const;
 };

@@ -84,8 +84,11 @@ void Election::decide_as_master() {
     stand_by_for(*stronger);
     return listener_.on_yielded();
   }
+  // A weft that has raised no trap on its side notices this manager only at its next light sweep.
+  const Duration light_sweep = std::min(settings_.sweep_interval, settings_.patience());
   const Peer* rival = best_peer([&](const Peer& peer) {
-    return is_rival(peer) && (is_trusted(peer) || now - peer.state_since < kWaitForUntrustedRival);
+    const Duration wait = kWaitForUntrustedRival + (peer.is_weft() ? light_sweep : Duration());
+    return is_rival(peer) && (is_trusted(peer) || now - peer.state_since < wait);
   });
   if (awaiting_rival_ == (rival != nullptr)) return;
   awaiting_rival_ = rival != nullptr;

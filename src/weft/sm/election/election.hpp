@@ -156,6 +156,7 @@ class Election {
     bool has_ports = false;  // that name it as their master
 
     mad::SmpTarget target() const { return {path, m_key}; }
+    bool is_weft() const { return scheme != 0; }
   };
 
   /// A trusted manager with other M_Keys. It is remembered while it restarts.
