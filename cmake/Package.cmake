@@ -5,7 +5,10 @@ include(GNUInstallDirs)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/manual/man1 TYPE MAN COMPONENT program)
 install(FILES ${PROJECT_BINARY_DIR}/manual/weft.bash RENAME weft COMPONENT program
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES packaging/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/weft COMPONENT program)
+install(FILES packaging/alerts.yml packaging/grafana.json COMPONENT program
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)
+install(FILES packaging/logrotate RENAME weft COMPONENT program
+        DESTINATION ${CMAKE_INSTALL_SYSCONFDIR}/logrotate.d)
 install(DIRECTORY docs/ TYPE DOC COMPONENT program)
 
 # One archive, made of the objects that the layers have already compiled.
