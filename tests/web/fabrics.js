@@ -19,7 +19,9 @@ export class Builder {
   node(type, name = `${type}-${Math.floor(this.random() * 1e6)}`) {
     const guid = `0x${(this.nodes.length + 0xabc00000).toString(16).padStart(16, "0")}`;
     this.#ports.push(0);
-    return this.nodes.push([guid, name, type, this.nodes.length + 1, "up"]) - 1;
+    const lid = this.nodes.length + 1;
+    const endport = [type === "switch" ? 0 : 1, guid, lid, 0];
+    return this.nodes.push([guid, name, type, lid, "up", [endport]]) - 1;
   }
 
   cable(a, b) {

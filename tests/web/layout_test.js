@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Fabric, shortName } from "../../src/weft/web/page/fabric.js";
+import { search } from "../../src/weft/web/page/search.js";
 import { CELL, contains, pointOn } from "../../src/weft/web/page/layout/geometry.js";
 import { Scene } from "../../src/weft/web/page/layout/scene.js";
 import { findTiers } from "../../src/weft/web/page/layout/tiers.js";
@@ -140,7 +141,10 @@ test("load and errors fall on the levels that the legend names", () => {
     label("load", { sent: 0, received }),
   );
   assert.deepEqual(loads, ["idle", "under 25%", "25–50%", "50–75%", "75–90%", "over 90%"]);
-  const errors = [0, 0.5, 1, 99, 1e6].map((count) => label("errors", { errors: count }));
+  assert.equal(label("errors", { errors: 0, recentErrors: 500 }), "lately");
+  const errors = [0, 0.5, 1, 99, 1e6].map((rate) =>
+    label("errors", { errors: rate, recentErrors: 0 }),
+  );
   assert.deepEqual(errors, ["none", "under 1 a minute", "1–10", "10–100", "over 100"]);
 });
 
@@ -149,12 +153,16 @@ test("search puts the closest name first, and knows GUIDs and LIDs", () => {
   ["node10 mlx5_0", "gpunode1", "node1 mlx5_1", "Node1 mlx5_0"].forEach((name) =>
     builder.node("host", name),
   );
+  builder.nodes[2][5].push([2, "0x0002c90300a1b2c3", 16, 2]);
   const fabric = new Fabric(builder);
-  assert.deepEqual(fabric.search(" NODE1 "), [3, 2, 0, 1]);
-  assert.deepEqual(fabric.search("mlx5_1 node"), [2]);
-  assert.deepEqual(fabric.search("0xabc00001"), [1]);
-  assert.deepEqual(fabric.search("lid 4"), [3]);
-  assert.deepEqual(fabric.search(".*"), []);
+  const found = (query) => search(fabric, query).map(({ node }) => node);
+  assert.deepEqual(found(" NODE1 "), [3, 2, 0, 1]);
+  assert.deepEqual(found("mlx5_1 node"), [2]);
+  assert.deepEqual(found("0xabc00001"), [1]);
+  assert.deepEqual(found("lid 4"), [3]);
+  assert.deepEqual(["15", "16", "0x13", "20"].map(found), [[], [2], [2], []], "an LMC of 2");
+  assert.deepEqual(found("fe80::2:c903:a1:b2c3"), [2]);
+  assert.deepEqual(found(".*"), []);
 });
 
 test("a managed switch is labelled with the name that its site gave it", () => {

@@ -1,55 +1,27 @@
-// Run by tests/system/page_test.sh, on fat-tree:radix=8,pods=3. The tests share one page and one
-// fabric, in order.
+// The map, its keys and its lists, on a fat tree.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { after, before, describe, it } from "node:test";
-import { launch, pixelsOf } from "./browser.js";
+import { pixelsOf } from "./browser.js";
+import { until } from "./site.js";
+import { suite } from "./suite.js";
 
-const address = process.env.WEFT_PAGE;
-const sim = (...action) => execFileSync("weft", ["sim", "do", ...action], { encoding: "utf8" });
-
-let browser;
-let page;
-/** Script errors, breaches of the content security policy, dialogs and requests to elsewhere. */
-const mishaps = [];
-
-const see = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const press = async (...keys) => {
-  for (const key of keys) await page.keyboard.press(key);
-};
-const enter = async (text) => {
-  await page.keyboard.insertText(text);
-  await press("Enter");
-};
 const span = (pixels, axis) => {
   const values = pixels.map((pixel) => pixel[axis]).sort((a, b) => a - b);
   return values.at(-1) - values[0];
 };
 
-async function open() {
-  browser = await launch();
-  const viewport = { width: 1100, height: 640 };
-  page = await browser.newPage({ viewport, colorScheme: "dark", reducedMotion: "reduce" });
-  page.setDefaultTimeout(60_000);
-  page.on("pageerror", (error) => mishaps.push(error.stack));
-  page.on("dialog", (dialog) => mishaps.push(dialog.message()) && dialog.dismiss());
-  page.on("request", (request) => request.url().startsWith(address) || mishaps.push(request.url()));
-  page.on("console", (line) => /Content.Security/i.test(line.text()) && mishaps.push(line.text()));
-}
-
-async function loads() {
-  const response = await page.goto(address);
+async function loads({ open }) {
+  const { page, response, see } = await open();
   assert.match(response.headers()["content-security-policy"], /default-src/);
   await see("#health", "Healthy");
   await see("#census", "48 hosts");
   assert.ok((await pixelsOf(page, "switch")).length > 1000);
   assert.ok((await pixelsOf(page, "up")).length > 48 * 9);
   assert.deepEqual(await pixelsOf(page, "down"), []);
-  assert.deepEqual(mishaps, []);
 }
 
-async function searches() {
+async function searches({ open }) {
+  const { page, press, see } = await open();
   await press("/");
   await page.keyboard.insertText("LEAF1");
   assert.deepEqual(await page.locator("[role=option] .name").allTextContents(), [
@@ -71,7 +43,8 @@ async function searches() {
   assert.deepEqual(await pixelsOf(page, "focus", 1), []);
 }
 
-async function zooms() {
+async function zooms({ open }) {
+  const { page, press } = await open();
   const hosts = async () => span(await pixelsOf(page, "up"), "x");
   await press("0");
   const whole = await hosts();
@@ -89,7 +62,8 @@ async function zooms() {
   assert.equal(await hosts(), whole);
 }
 
-async function tracesRoute() {
+async function tracesRoute({ site, open }) {
+  const { page, press, enter, see } = await open();
   await press("r");
   await enter("node1");
   await enter("node47");
@@ -100,20 +74,20 @@ async function tracesRoute() {
   assert.ok(span(line, "x") > span(hosts, "x") * 0.9, "from the first leaf to the last");
 
   const [, core, port] = /^(\S+) port (\d+)/.exec(hops[3]);
-  sim("unlink", core, port);
+  site.sim("unlink", core, port);
   await page.locator(".hops", { hasText: hops[3] }).waitFor({ state: "detached" });
   await see(".verdict", "They can talk");
-  sim("relink", core, port);
+  site.sim("relink", core, port);
   await see("#health", "Healthy");
 
   await page.fill("#route-to", "nobody");
   await press("Enter");
   await see("#route .problem", "nobody");
-  await press("Escape", "Escape", "f", "0");
 }
 
-async function showsPulledCable() {
-  sim("unlink", "leaf5", "6");
+async function showsPulledCable({ site, open }) {
+  const { page, press, see } = await open();
+  site.sim("unlink", "leaf5", "6");
   await see("#legend li", /down\s*1/);
   const red = await pixelsOf(page, "down");
   assert.ok(span(red, "y") > 40, "a line from a leaf to a spine");
@@ -129,31 +103,35 @@ async function showsPulledCable() {
     await see("#details h2", "leaf5 port 6");
   }
   await press("Escape", "0");
-  sim("relink", "leaf5", "6");
+  site.sim("relink", "leaf5", "6");
   await see("#legend li", /^down$/);
   assert.deepEqual(await pixelsOf(page, "down"), []);
 }
 
-async function showsErrors() {
+async function showsErrors({ site, open }) {
+  const { page, press, see } = await open();
   await press("3");
   assert.deepEqual(await pixelsOf(page, "heat5"), []);
-  const raise = setInterval(() => sim("errors", "leaf2", "5", "symbol_error", "500"), 400);
+  const raise = setInterval(() => site.sim("errors", "leaf2", "5", "symbol_error", "500"), 400);
   try {
     await see("#legend li", /over 100\s*1$/);
-    const hot = await pixelsOf(page, "heat5");
-    await page.click("#map", { position: hot[Math.floor(hot.length / 5)] });
+    const position = await until(async () => {
+      const hot = await pixelsOf(page, "heat5");
+      return hot[Math.floor(hot.length / 5)];
+    });
+    await page.click("#map", { position });
   } finally {
     clearInterval(raise);
   }
   await see("#details h2", "leaf2 port 5");
   await see("#details dt", "SymbolErrorCounter");
-  await press("Escape", "1");
 }
 
-async function keepsNamesInert() {
+async function keepsNamesInert({ site, open }) {
+  const { page, press, enter, see } = await open();
   const markup = `"'><img src=x onerror=alert(1)><script>alert(2)</script>`;
-  sim("rename", "leaf7", `${markup}\u001b[2J\n`);
-  sim("unlink", "leaf7", "5");
+  site.sim("rename", "leaf7", `${markup}\u001b[2J\n`);
+  site.sim("unlink", "leaf7", "5");
   const shown = /<img src=x onerror=alert\(1\)><script>alert\(2\)<\/script>/;
   await press("f");
   await see("#findings", shown);
@@ -172,10 +150,10 @@ async function keepsNamesInert() {
   await enter("node1");
   await see(".hops", shown);
   assert.equal(await page.locator("body script, img:not(h1 img)").count(), 0);
-  await press("Escape", "0");
 }
 
-async function changesTheme() {
+async function changesTheme({ open }) {
+  const { page, press } = await open();
   const ground = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const dark = await ground();
   await press("t");
@@ -185,7 +163,8 @@ async function changesTheme() {
   assert.equal(await ground(), dark);
 }
 
-async function admitsLostContact() {
+async function admitsLostContact({ open }) {
+  const { page, see } = await open();
   await page.context().setOffline(true);
   await see("#health", "No contact");
   await see("#banner", "No answer from the manager");
@@ -193,17 +172,14 @@ async function admitsLostContact() {
   await page.locator("#banner").waitFor({ state: "hidden" });
 }
 
-describe("the page", () => {
-  before(open);
-  after(() => browser?.close());
-  it("loads, and draws a healthy fabric", loads);
-  it("finds a switch, walks to its neighbours and keeps the place in its address", searches);
-  it("zooms and pans", zooms);
-  it("traces a route, and follows it when it moves", tracesRoute);
-  it("turns a pulled cable red, and leads there from its finding and event", showsPulledCable);
-  it("colours a cable by its errors", showsErrors);
-  it("shows a hostile description as text", keepsNamesInert);
-  it("is light or dark", changesTheme);
-  it("says when the manager is out of reach", admitsLostContact);
-  it("met no error and asked no other server", () => assert.deepEqual(mishaps, []));
+suite("the page", "fat-tree:radix=8,pods=3", {
+  "loads, and draws a healthy fabric": loads,
+  "finds a switch, walks to its neighbours and keeps the place in its address": searches,
+  "zooms and pans": zooms,
+  "traces a route, and follows it when it moves": tracesRoute,
+  "turns a pulled cable red, and leads there from its finding and event": showsPulledCable,
+  "colours a cable by its errors": showsErrors,
+  "shows a hostile description as text": keepsNamesInert,
+  "is light or dark": changesTheme,
+  "says when the manager is out of reach": admitsLostContact,
 });

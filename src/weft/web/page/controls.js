@@ -8,6 +8,7 @@ const ZOOM_STEP = 1.5;
 
 /** @param {string} name */
 export function openTab(name) {
+  if (!TABS.includes(name)) return;
   for (const each of TABS) {
     byId(each).hidden = each !== name;
     Object.assign(byId(`${each}-tab`), {
@@ -17,21 +18,39 @@ export function openTab(name) {
   }
 }
 
+export const currentTab = () => TABS.find((name) => !byId(name).hidden) ?? TABS[0];
+
+/** On a narrow screen, the selection and the tab share one scrolling panel. */
+export const revealTab = () => byId(currentTab()).scrollIntoView({ block: "nearest" });
+
+export const isPanelShown = () => !byId("panel").hidden;
+
 /** @param {boolean} shown */
 export function showPanel(shown) {
   byId("panel").hidden = !shown;
   byId("toggle-panel").ariaPressed = `${shown}`;
 }
 
-/** @param {MapView} map */
-export function watchControls(map) {
+/**
+ * @param {MapView} map
+ * @param {() => void} onPanel It was hidden or shown, or has another tab.
+ */
+export function watchControls(map, onPanel) {
   TABS.forEach((name, index) => {
-    byId(`${name}-tab`).addEventListener("click", () => openTab(name));
+    byId(`${name}-tab`).addEventListener("click", () => {
+      openTab(name);
+      revealTab();
+      onPanel();
+    });
     byId(`${name}-tab`).addEventListener("keydown", ({ key }) => {
       const step = { ArrowRight: 1, ArrowLeft: TABS.length - 1 }[key];
       if (step) press(`${TABS[(index + step) % TABS.length]}-tab`);
     });
   });
+  byId("toggle-panel").onclick = () => {
+    showPanel(!isPanelShown());
+    onPanel();
+  };
   byId("zoom-in").onclick = () => map.zoom(ZOOM_STEP);
   byId("zoom-out").onclick = () => map.zoom(1 / ZOOM_STEP);
   byId("zoom-fit").onclick = () => map.fit();

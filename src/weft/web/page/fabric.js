@@ -1,16 +1,18 @@
 /** @import { Load, Place, Topology } from "./api.js" */
 
 /**
+ * @typedef {{port: number, guid: string, lid: number, lmc: number}} Endport
  * @typedef {{guid: string, name: string, type: string, lid: number, state: string,
- *   links: number[]}} FabricNode
+ *   endports: Endport[], links: number[]}} FabricNode
  * @typedef {{a: number, aPort: number, b: number, bPort: number, rate: string, gbps: number,
  *   state: string}} Link `a` is a switch, if either end is.
- * @typedef {{sent: number, received: number, errors: number, waiting: number}} Traffic
+ * @typedef {{sent: number, received: number, errors: number, waiting: number,
+ *   recentErrors: number}} Traffic `errors` is a rate a minute, and `recentErrors` a count.
  * @typedef {{nodes: number[], links: number[]}} Parts
  */
 
 /** @type {Traffic} */
-const IDLE = { sent: 0, received: 0, errors: 0, waiting: 0 };
+const IDLE = { sent: 0, received: 0, errors: 0, waiting: 0, recentErrors: 0 };
 
 export const compareNames = new Intl.Collator("en", { numeric: true }).compare;
 
@@ -28,8 +30,14 @@ export class Fabric {
   constructor(topology) {
     this.version = topology.version;
     /** @type {FabricNode[]} */
-    this.nodes = topology.nodes.map(([guid, name, type, lid, state]) => {
-      return { guid, name: name || guid, type, lid, state, links: [] };
+    this.nodes = topology.nodes.map(([guid, name, type, lid, state, ports]) => {
+      const endports = ports.map((row) => ({
+        port: row[0],
+        guid: row[1],
+        lid: row[2],
+        lmc: row[3],
+      }));
+      return { guid, name: name || guid, type, lid, state, endports, links: [] };
     });
     /** @type {Link[]} */
     this.links = topology.links.map(([a, aPort, b, bPort, rate, gbps, state], index) => {
@@ -47,8 +55,8 @@ export class Fabric {
   /** @param {Load} load */
   setLoad(load) {
     this.traffic.fill(IDLE);
-    for (const [link, sent, received, errors, waiting] of load.links) {
-      this.traffic[link] = { sent, received, errors, waiting };
+    for (const [link, sent, received, errors, waiting, recentErrors] of load.links) {
+      this.traffic[link] = { sent, received, errors, waiting, recentErrors };
     }
   }
 
@@ -73,6 +81,14 @@ export class Fabric {
     return parts;
   }
 
+  /** @param {Parts} parts */
+  placesOf({ nodes, links }) {
+    return [
+      ...nodes.map((node) => this.placeOfNode(node)),
+      ...links.map((link) => this.placeOfLink(link)),
+    ];
+  }
+
   /** @param {number} node */
   placeOfNode(node) {
     return { guid: this.nodes[node].guid, port: 0 };
@@ -93,31 +109,5 @@ export class Fabric {
     return a === node
       ? { port: aPort, peer: b, peerPort: bPort }
       : { port: bPort, peer: a, peerPort: aPort };
-  }
-
-  /**
-   * Nodes with that LID, or with every word in their name or GUID, best first.
-   * @param {string} query
-   */
-  search(query) {
-    const wanted = query.trim().toLowerCase();
-    if (!wanted) return [];
-    const words = wanted.split(/\s+/);
-    const lid = Number(wanted.replace(/^lid\s*/, "")) || NaN;
-    // A few digits occur in most GUIDs, and would bury the names that hold them.
-    const digits = /^(?:0x|[sh]-)?([0-9a-f]{6,16})$/.exec(wanted)?.[1];
-    /** @type {number[][]} */
-    const [exact, first, wordStart, inside] = [[], [], [], []];
-    this.nodes.forEach((node, index) => {
-      const name = node.name.toLowerCase();
-      if (name === wanted || node.lid === lid) exact.push(index);
-      else if (name.startsWith(`${wanted} `)) first.push(index);
-      else if (name.startsWith(wanted)) wordStart.push(index);
-      else if (words.every((word) => name.includes(word))) inside.push(index);
-      else if (digits && node.guid.includes(digits)) inside.push(index);
-    });
-    return [exact, first, wordStart, inside].flatMap((rank) =>
-      rank.sort((a, b) => compareNames(this.nodes[a].name, this.nodes[b].name)),
-    );
   }
 }

@@ -4,18 +4,29 @@
 /** @import { Finding, Place } from "./api.js" */
 /** @import { Parts } from "./fabric.js" */
 /** @import { Point } from "./layout/geometry.js" */
-import { messageOf } from "./api.js";
-import { openTab, showPanel, watchControls } from "./controls.js";
+import { readAddress, writeAddress } from "./address.js";
+import {
+  currentTab,
+  isPanelShown,
+  openTab,
+  revealTab,
+  showPanel,
+  watchControls,
+} from "./controls.js";
 import { Fabric } from "./fabric.js";
 import { follow } from "./feed.js";
 import { MODES } from "./map/colouring.js";
 import { watchGestures } from "./map/gestures.js";
 import { MapView } from "./map/map_view.js";
-import { Details, titleOf } from "./panel/details.js";
-import { byId, dot, make, number, refill } from "./panel/dom.js";
+import { titleOf } from "./panel/about.js";
+import { Details } from "./panel/details.js";
+import { byId, dot, make, number } from "./panel/dom.js";
 import { Finder } from "./panel/finder.js";
-import { showEvents, showFindings, showHealth, showLost } from "./panel/notices.js";
+import { absencesOf, showAbsences, showHealth, showLost } from "./panel/health.js";
+import { showEvents, showFindings } from "./panel/notices.js";
+import { refill } from "./panel/refill.js";
 import { RoutePanel } from "./panel/route.js";
+import { search } from "./search.js";
 
 const MOST_MATCHES_SHOWN = 3000;
 
@@ -27,7 +38,7 @@ let selection = [];
 /** @type {Place[]} */
 let matches = [];
 let mode = "state";
-let addressRead = false;
+let hasHadFabric = false;
 /** Tells when the findings need to be drawn again. */
 let findingsShown = "";
 
@@ -35,11 +46,13 @@ const map = new MapView(byId("map"), fabric);
 const route = new RoutePanel({
   fabric: () => fabric,
   visit,
-  onRoute(asked) {
-    if (!asked) return refocus();
-    if (route.places.length > 0) selection = [];
-    select(selection);
-    map.show(fabric.resolve(route.places));
+  onAsked() {
+    if (route.ends.from && route.ends.to) select([]);
+    record("pushState");
+  },
+  onRoute(isFirst) {
+    refocus();
+    if (isFirst && selection.length === 0) map.show(fabric.resolve(route.places));
   },
 });
 const details = new Details({
@@ -47,36 +60,45 @@ const details = new Details({
   close: clear,
   setRouteEnd(end, node) {
     openTab("route");
-    route.setEnd(end, node);
+    route.choose(end, { node });
+    revealTab();
   },
 });
 
+/** Brings out what is searched for, selected or traced, or says that it is not there. */
 function refocus() {
   map.setFocus(
     fabric.resolve([matches, selection].find((places) => places.length > 0) ?? route.places),
   );
+  const unseenRefusal = route.refusal && !isPanelShown() ? [route.refusal] : [];
+  showAbsences([...absencesOf(fabric, selection), ...unseenRefusal], clear);
+}
+
+function showDetails() {
+  details.show(fabric, fabric.resolve(selection), findings);
 }
 
 /** @param {Place[]} places */
 function select(places) {
   selection = places;
   refocus();
-  details.show(fabric, fabric.resolve(selection), findings);
-  byId("details").scrollTop = 0;
-  writeAddress();
+  showDetails();
+  for (const scroller of ["details", "panel"]) byId(scroller).scrollTop = 0;
 }
 
 /** @param {Place} place */
 function visit(place) {
   showPanel(true);
   select([place]);
+  record("pushState");
   map.show(fabric.resolve(selection));
 }
 
 /** Drops the selection, or else the route. */
 function clear() {
   if (selection.length > 0) select([]);
-  else route.setEnds({ from: "", to: "" });
+  else route.clear();
+  record("pushState");
   byId("map").focus();
 }
 
@@ -100,32 +122,24 @@ function showLegend() {
       counts[level] > 0 && make("b", "", number(counts[level])),
     ),
   );
-  refill(byId("legend"), ...keys);
+  refill(byId("legend"), ...(fabric.links.length > 0 ? keys : []));
 }
 
-function writeAddress() {
-  if (!addressRead) return;
-  const at = selection.length === 1 ? `${selection[0].guid}:${selection[0].port}` : "";
-  const members = {
-    at,
-    ...route.ends,
-    colour: mode === "state" ? "" : mode,
-    panel: byId("panel").hidden ? "off" : "",
-  };
-  const query = new URLSearchParams(Object.entries(members).filter(([, value]) => value));
-  history.replaceState(null, "", `${query}` ? `#${query}` : location.pathname);
+/** @param {Parameters<typeof writeAddress>[1]} how */
+function record(how) {
+  const view = { selection, ends: route.ends, colour: mode };
+  writeAddress({ ...view, tab: currentTab(), panel: isPanelShown() }, how);
 }
 
-function readAddress() {
-  const query = new URLSearchParams(location.hash.slice(1));
-  const [guid, port] = (query.get("at") ?? "").split(":");
-  const ends = { from: query.get("from") ?? "", to: query.get("to") ?? "" };
-  addressRead = true;
-  setMode(Object.keys(MODES).find((name) => name === query.get("colour")) ?? "state");
-  showPanel(query.get("panel") !== "off");
-  if (guid) return visit({ guid, port: Number(port) || 0 });
-  if (ends.from && ends.to) openTab("route");
-  route.setEnds(ends);
+function restore() {
+  const view = readAddress();
+  setMode(Object.hasOwn(MODES, view.colour) ? view.colour : "state");
+  showPanel(view.panel);
+  openTab(view.tab);
+  route.setEnds(view.ends);
+  select(view.selection);
+  if (selection.length > 0) map.show(fabric.resolve(selection));
+  else map.fit();
 }
 
 /**
@@ -143,47 +157,52 @@ function hover(parts, { x, y }) {
   tip.style.transform = `translate(${left}px, ${y < 60 ? y + 22 : y - 36}px)`;
 }
 
-/** @param {Parts | undefined} parts */
-function pick(parts) {
-  if (!parts) return select([]);
-  showPanel(true);
-  select([
-    ...parts.nodes.map((node) => fabric.placeOfNode(node)),
-    ...parts.links.map((link) => fabric.placeOfLink(link)),
-  ]);
+/**
+ * @param {Parts | undefined} parts
+ * @param {Parameters<typeof writeAddress>[1]} how
+ */
+function pick(parts, how) {
+  if (parts) showPanel(true);
+  select(parts ? fabric.placesOf(parts) : []);
+  record(how);
 }
 
 new Finder(byId("search"), {
   fabric: () => fabric,
-  onChoose(node) {
+  search,
+  onChoose({ node }) {
     visit(fabric.placeOfNode(node));
     byId("map").focus();
   },
-  onMatches(nodes) {
+  onMatches(found) {
     matches =
-      nodes.length > MOST_MATCHES_SHOWN ? [] : nodes.map((node) => fabric.placeOfNode(node));
+      found.length > MOST_MATCHES_SHOWN ? [] : found.map(({ node }) => fabric.placeOfNode(node));
     refocus();
   },
 }).input.addEventListener("focus", ({ target }) =>
   /** @type {HTMLInputElement} */ (target).select(),
 );
 
-watchControls(map);
-watchGestures(map, { onPick: pick, onHover: hover });
+watchControls(map, () => {
+  refocus();
+  record("replaceState");
+});
+watchGestures(map, {
+  onPick: (parts) => pick(parts, "pushState"),
+  onWalk: (parts) => pick(parts, "replaceState"), // a held key would flood the history
+  onHover: hover,
+});
 for (const name of Object.keys(MODES)) {
   byId(`colour-${name}`).onchange = () => {
     setMode(name);
-    writeAddress();
+    record("replaceState");
   };
 }
-byId("toggle-panel").onclick = () => {
-  showPanel(byId("panel").hidden);
-  writeAddress();
-};
 document.addEventListener("keydown", ({ key }) => {
   if (key === "Escape" && !document.querySelector("dialog[open]")) clear();
 });
-addEventListener("hashchange", readAddress);
+addEventListener("hashchange", restore);
+restore();
 
 follow({
   onFabric(next) {
@@ -191,26 +210,27 @@ follow({
     findingsShown = "";
     map.setFabric(fabric);
     showLegend();
-    if (!addressRead && fabric.nodes.length > 0) readAddress();
     refocus();
+    if (!hasHadFabric) map.show(fabric.resolve(selection));
+    hasHadFabric ||= fabric.nodes.length > 0;
   },
   onLoad() {
     setMode(mode);
-    details.show(fabric, fabric.resolve(selection), findings);
+    showDetails();
   },
   onStatus(status) {
     showHealth(status);
     const latest = JSON.stringify([status.findings, status.findings_omitted]);
-    if (latest === findingsShown) return;
+    if (latest === findingsShown) return route.retry();
     [findings, findingsShown] = [status.findings, latest];
     showFindings(status, visit);
     map.setFindings(findings);
-    details.show(fabric, fabric.resolve(selection), findings);
+    showDetails();
     route.renew();
   },
   onEvents(events) {
     showEvents(events, visit);
     route.renew();
   },
-  onLost: (error) => showLost(messageOf(error)),
+  onLost: showLost,
 });

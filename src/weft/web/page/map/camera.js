@@ -2,7 +2,7 @@
 
 const CLOSEST = 110; // pixels to a unit of the map
 const CLOSEST_FIT = 76;
-const MARGIN = { left: 64, top: 28, right: 28, bottom: 64 }; // clear of the captions and the legend
+const MARGIN = { left: 64, top: 28, right: 28, bottom: 28 }; // the captions are on the left
 
 /** An immutable view of the map: the point at its centre, and its size in CSS pixels. */
 export class Camera {
@@ -91,7 +91,7 @@ export class Camera {
   filledBy({ left, top, right, bottom }) {
     /** @type {(at: number, low: number, high: number, side: number) => number} */
     const shift = (at, low, high, side) => {
-      const half = Math.min((side / 2 - MARGIN.bottom) / this.scale, (high - low) / 2);
+      const half = Math.min((side / 2 - MARGIN.left) / this.scale, (high - low) / 2);
       return Math.min(high - half, Math.max(low + half, at));
     };
     return this.at({

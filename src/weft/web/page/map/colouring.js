@@ -36,12 +36,14 @@ export const MODES = {
   errors: {
     levels: [
       level("none", "quiet"),
+      level("lately", "drained"),
       ...["under 1 a minute", "1–10", "10–100", "over 100"].map((label, i) =>
         level(label, `heat${i + 2}`),
       ),
       level("down"),
     ],
-    levelOf: (_, { errors }) => step(errors, [1, 10, 100]),
+    levelOf: (_, { errors, recentErrors }) =>
+      errors > 0 ? 1 + step(errors, [1, 10, 100]) : Math.sign(recentErrors),
   },
 };
 

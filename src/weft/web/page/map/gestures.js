@@ -16,6 +16,7 @@ const ARROWS = {
 /**
  * @typedef {object} Reactions
  * @property {(parts: Parts | undefined) => void} onPick
+ * @property {(parts: Parts) => void} onWalk An arrow key has led to a switch.
  * @property {(parts: Parts | undefined, pixel: Point) => void} onHover
  */
 
@@ -24,7 +25,7 @@ const ARROWS = {
  * @param {MapView} map
  * @param {Reactions} reactions
  */
-export function watchGestures(map, { onPick, onHover }) {
+export function watchGestures(map, { onPick, onWalk, onHover }) {
   const { element } = map;
   /** @type {Map<number, Point>} */
   const pressed = new Map();
@@ -81,7 +82,7 @@ export function watchGestures(map, { onPick, onHover }) {
     const node = map.switchToward(direction);
     if (node === undefined) return;
     const parts = { nodes: [node], links: [] };
-    onPick(parts);
+    onWalk(parts);
     map.follow(parts);
   });
 }

@@ -147,6 +147,7 @@ export class MapView {
   }
 
   fit() {
+    if (this.#empty()) return;
     this.#reshape();
     this.#fly(this.#whole());
     this.#fitted = true;
@@ -156,6 +157,7 @@ export class MapView {
   show(parts) {
     const points = this.scene.pointsOf(parts);
     if (points.length === 0) return;
+    this.#measure(); // the panel may have just opened
     const whole = this.#whole();
     const goal = this.#camera.fitting(boundsOf(points, 2), READABLE_SCALE);
     if (goal.scale < whole.scale * 1.3) this.fit();

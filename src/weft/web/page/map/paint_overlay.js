@@ -82,12 +82,13 @@ export function paintTags(pen, scene, parts) {
     const clear = ((box?.w ?? CELL) * camera.scale) / 2 + 12;
     const left = x + clear + width < camera.width ? x + clear : x - clear - width;
     let top = y - 11;
+    const aside = y > camera.height - 60 ? -8 : 8; // away from the lower edge
     while (
       taken.some(
         (r) => left < r.right && left + width > r.left && top < r.bottom && top + 22 > r.top,
       )
     )
-      top += 8;
+      top += aside;
     taken.push({ left, top, right: left + width, bottom: top + 24 });
     pen.use("text", 0.94);
     context.beginPath();

@@ -30,28 +30,37 @@ export function button(className, action, ...children) {
   return element;
 }
 
+/** @param {() => void} close */
+export function closeButton(close) {
+  return Object.assign(button("icon", close, "×"), { ariaLabel: "Close" });
+}
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
 /**
- * Replaces the content, without disturbing one who is reading it, selecting it or tabbing in it.
- * @param {HTMLElement} parent
- * @param {Child[]} children
+ * Tells an element from its siblings, so that `refill` keeps it when they come and go.
+ * @param {string} key
+ * @param {HTMLElement} element
  */
-export function refill(parent, ...children) {
-  const fresh = make("div", "", ...children);
-  const [before, after] = [parent, fresh].map((each) => [...each.querySelectorAll("button")]);
-  const same =
-    parent.childNodes.length === fresh.childNodes.length &&
-    [...fresh.childNodes].every((node, index) => node.isEqualNode(parent.childNodes[index]));
-  if (same) return before.forEach((old, index) => (old.onclick = after[index].onclick));
-  const focused = before.findIndex((each) => each === document.activeElement);
-  parent.replaceChildren(...fresh.childNodes);
-  if (focused < 0) return;
-  const twin = after.find((each) => each.textContent === before[focused].textContent);
-  (twin ?? after[Math.min(focused, after.length - 1)])?.focus({ preventScroll: true });
+export function keyed(key, element) {
+  element.dataset.key = key;
+  return element;
+}
+
+/**
+ * An element of SVG.
+ * @param {"svg" | "path"} tag
+ * @param {Record<string, string>} attributes
+ * @param {Node[]} children
+ */
+export function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
 }
 
 /** @param {string} colour A property of theme.css. */
@@ -64,7 +73,7 @@ export function dot(colour) {
 /** @param {[string, Child][]} rows Those without a value are left out. */
 export function facts(rows) {
   const pairs = rows.flatMap(([term, value]) =>
-    value ? [make("dt", "", term), make("dd", "", value)] : [],
+    value ? [keyed(term, make("dt", "", term)), keyed(term, make("dd", "", value))] : [],
   );
   return make("dl", "facts", ...pairs);
 }

@@ -1,4 +1,5 @@
 /** @import { Fabric } from "../fabric.js" */
+/** @import { Match } from "../search.js" */
 import { dot, make, number } from "./dom.js";
 
 const MOST_LISTED = 10;
@@ -6,13 +7,14 @@ const MOST_LISTED = 10;
 /**
  * @typedef {object} Client
  * @property {() => Fabric} fabric
- * @property {(node: number) => void} onChoose
- * @property {(nodes: number[]) => void} [onMatches]
+ * @property {(fabric: Fabric, query: string) => Match[]} search
+ * @property {(match: Match) => void} onChoose
+ * @property {(matches: Match[]) => void} [onMatches]
  */
 
 /** A text field that suggests nodes. */
 export class Finder {
-  /** @type {number[]} */
+  /** @type {Match[]} */
   #matches = [];
   #active = 0;
   /** @type {Fabric | undefined} */
@@ -42,7 +44,7 @@ export class Finder {
   #search() {
     if (!this.input.value.trim()) return this.#close();
     this.#searched = this.client.fabric();
-    this.#matches = this.#searched.search(this.input.value);
+    this.#matches = this.client.search(this.#searched, this.input.value);
     this.#active = 0;
     this.#render(this.#searched);
     this.client.onMatches?.(this.#matches);
@@ -50,14 +52,16 @@ export class Finder {
 
   /** @param {Fabric} fabric */
   #render({ nodes }) {
-    const options = this.#matches.slice(0, MOST_LISTED).map((node, index) => {
-      const { name, type, lid, state } = nodes[node];
-      const note = make("span", "when", lid > 0 ? `${type} · LID ${lid}` : type);
+    const options = this.#matches.slice(0, MOST_LISTED).map((match, index) => {
+      const { name, type, state } = nodes[match.node];
+      const { lid } = match.endport ?? nodes[match.node];
+      const notes = [type, match.endport && `port ${match.endport.port}`, lid > 0 && `LID ${lid}`];
+      const note = make("span", "when", notes.filter(Boolean).join(" · "));
       return Object.assign(make("li", "row", dot(state), make("span", "name", name), note), {
         id: `${this.list.id}-${index}`,
         role: "option",
         ariaSelected: `${index === this.#active}`,
-        onclick: () => this.#choose(node),
+        onclick: () => this.#choose(match),
       });
     });
     const more = this.#matches.length - options.length;
@@ -84,12 +88,12 @@ export class Finder {
     event.stopPropagation();
   }
 
-  /** @param {number} match */
+  /** @param {Match} match */
   #choose(match) {
     // The fabric may have changed while the list was open.
-    const node = this.client.fabric().byGuid.get(this.#searched?.nodes[match].guid ?? "");
+    const node = this.client.fabric().byGuid.get(this.#searched?.nodes[match.node].guid ?? "");
     this.#close();
-    if (node !== undefined) this.client.onChoose(node);
+    if (node !== undefined) this.client.onChoose({ ...match, node });
   }
 
   #close() {

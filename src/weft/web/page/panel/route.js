@@ -1,24 +1,42 @@
-/** @import { Explanation, Hop, Place } from "../api.js" */
+/** @import { Ends } from "../address.js" */
+/** @import { Explanation, Hop, Place, SharedPartition } from "../api.js" */
 /** @import { Fabric } from "../fabric.js" */
-import { ask, messageOf } from "../api.js";
-import { button, byId, countOf, dot, facts, make, number, refill } from "./dom.js";
+/** @import { Match } from "../search.js" */
+import { Refusal, ask, formatPlace, parsePlace } from "../api.js";
+import { searchRouteEnds } from "../search.js";
+import { button, byId, countOf, dot, facts, make, number } from "./dom.js";
 import { Finder } from "./finder.js";
+import { refill } from "./refill.js";
 
 /**
  * @typedef {object} Client
  * @property {() => Fabric} fabric
  * @property {(place: Place) => void} visit
- * @property {(asked: boolean) => void} onRoute `asked` is false if the route was only renewed.
+ * @property {() => void} onAsked The user has changed the ends.
+ * @property {(isFirst: boolean) => void} onRoute `isFirst` is false if the route was only renewed.
+ *
+ * @typedef {object} Answer
+ * @property {HTMLElement} content
+ * @property {Place[]} [places]
+ * @property {string} [refusal]
+ * @property {boolean} [isPending] The manager cannot tell yet.
  */
+
+const ENDS = /** @type {const} */ (["from", "to"]);
 
 /** Asks the manager how two hosts talk. */
 export class RoutePanel {
-  /** What the manager is asked: the GUID of a chosen node, or whatever was typed. */
+  /** What the manager is asked: the place of a chosen node, or whatever was typed. */
   ends = { from: "", to: "" };
   /** @type {Place[]} */
   places = [];
+  /** Why the manager does not accept the ends. */
+  refusal = "";
+  /** @type {Partial<Ends>} What has been typed since. */
+  #draft = {};
   #turn = 0;
-  #asked = false;
+  #isAnswered = false;
+  #isPending = false;
 
   /** @param {Client} client */
   constructor(client) {
@@ -26,79 +44,114 @@ export class RoutePanel {
     this.inputs = { from: this.#field("from"), to: this.#field("to") };
     byId("route-form").addEventListener("submit", (event) => {
       event.preventDefault();
-      this.trace();
+      this.#change({});
     });
-    byId("route-swap").onclick = () => this.setEnds({ from: this.ends.to, to: this.ends.from });
+    byId("route-swap").onclick = () => {
+      const { from, to } = { ...this.ends, ...this.#draft };
+      this.#change({ from: to, to: from });
+    };
   }
 
-  /** @param {"from" | "to"} end */
+  /** @param {keyof Ends} end */
   #field(end) {
-    const { fabric } = this.client;
     const { input } = new Finder(byId(`route-${end}`), {
-      fabric,
-      onChoose: (node) => this.setEnd(end, node),
+      fabric: this.client.fabric,
+      search: searchRouteEnds,
+      onChoose: (match) => this.choose(end, match),
     });
-    input.addEventListener("input", () => (this.ends[end] = input.value.trim()));
+    input.addEventListener("input", () => (this.#draft[end] = input.value.trim()));
     return input;
   }
 
   /**
-   * @param {"from" | "to"} end
-   * @param {number} node
+   * @param {keyof Ends} end
+   * @param {Match} match
    */
-  setEnd(end, node) {
-    this.setEnds({ ...this.ends, [end]: this.client.fabric().nodes[node].guid });
+  choose(end, { node, endport }) {
+    const { guid } = this.client.fabric().nodes[node];
+    this.#change({ [end]: formatPlace({ guid, port: endport?.port ?? 0 }) });
     const other = end === "from" ? "to" : "from";
     if (!this.ends[other]) this.inputs[other].focus();
   }
 
-  /** @param {{from: string, to: string}} ends */
+  clear() {
+    this.#change({ from: "", to: "" });
+  }
+
+  /** @param {Partial<Ends>} ends */
+  #change(ends) {
+    this.setEnds({ ...this.ends, ...this.#draft, ...ends });
+    this.client.onAsked();
+  }
+
+  /** @param {Ends} ends */
   setEnds(ends) {
-    const { nodes, byGuid } = this.client.fabric();
-    this.ends = ends;
-    this.inputs.from.value = nodes[byGuid.get(ends.from) ?? -1]?.name ?? ends.from;
-    this.inputs.to.value = nodes[byGuid.get(ends.to) ?? -1]?.name ?? ends.to;
-    this.trace();
+    [this.ends, this.#draft, this.#isAnswered] = [ends, {}, false];
+    for (const end of ENDS) this.inputs[end].value = ends[end];
+    this.renew();
+  }
+
+  /** Asks again, if the manager could not tell the last time. */
+  retry() {
+    if (this.#isPending) this.renew();
   }
 
   /** The route may have moved. */
-  renew() {
-    if (this.places.length > 0 && !byId("route-form").querySelector("[aria-expanded=true]"))
-      this.trace(false);
+  async renew() {
+    const turn = ++this.#turn;
+    this.#isPending = false;
+    this.#nameEnds();
+    const { content, places = [], refusal = "", isPending = false } = await this.#trace();
+    if (turn !== this.#turn) return;
+    [this.places, this.refusal, this.#isPending] = [places, refusal, isPending];
+    refill(byId("route-answer"), content);
+    this.client.onRoute(!this.#isAnswered);
+    this.#isAnswered ||= !isPending;
   }
 
-  async trace(asked = true) {
-    const turn = ++this.#turn;
-    this.#asked ||= asked;
-    let content = [make("p", "aside", "Choose two hosts to see the way between them.")];
-    /** @type {Place[]} */
-    let places = [];
-    try {
-      if (this.ends.from && this.ends.to) {
-        const route = await ask("explain", this.ends);
-        const ends = [route.from, route.to].map(({ place }) => ({ guid: place.guid, port: 0 }));
-        places = [
-          ...route.hops.map((hop) => hop.from),
-          ...(route.can_talk && route.hops.length > 0 ? [] : ends),
-        ];
-        content = [describe(route, this.client.visit)];
-      }
-    } catch (error) {
-      content = [make("p", "problem", messageOf(error))];
+  #nameEnds() {
+    const { nodes, byGuid } = this.client.fabric();
+    for (const end of ENDS) {
+      const { guid, port } = parsePlace(this.ends[end]);
+      const node = nodes[byGuid.get(guid) ?? -1];
+      if (!node || end in this.#draft) continue;
+      this.inputs[end].value = port === 0 ? node.name : `${node.name} port ${port}`;
     }
-    if (turn !== this.#turn) return;
-    this.places = places;
-    refill(byId("route-answer"), ...content);
-    this.client.onRoute(this.#asked);
-    this.#asked = false;
   }
+
+  /** @returns {Promise<Answer>} */
+  async #trace() {
+    if (!this.ends.from || !this.ends.to) {
+      return { content: make("p", "aside", "Choose two hosts to see the way between them.") };
+    }
+    const content = make("p", "aside", "Waiting for the manager's routes.");
+    if (this.client.fabric().nodes.length === 0) return { content, isPending: true };
+    try {
+      const route = await ask("explain", this.ends);
+      return { content: describe(route, this.client.visit), places: placesOn(route) };
+    } catch (error) {
+      if (!(error instanceof Refusal)) return { content, isPending: true };
+      return { content: make("p", "problem", error.message), refusal: error.message };
+    }
+  }
+}
+
+/**
+ * The cables of a route, and its ends if the cables do not join them.
+ * @param {Explanation} route
+ */
+function placesOn({ can_talk, from, to, hops }) {
+  const ends = [from, to].map(({ place }) => ({ guid: place.guid, port: 0 }));
+  return [...hops.map((hop) => hop.from), ...(can_talk && hops.length > 0 ? [] : ends)];
 }
 
 /**
  * @param {Explanation} route
  * @param {(place: Place) => void} visit
  */
-function describe({ can_talk, problems, partition, sl, sl_rule, mtu, gbps, hops }, visit) {
+function describe(route, visit) {
+  const { can_talk, problems, partition, sl, sl_rule, mtu, gbps, hops } = route;
+  const others = route.shared_partitions.filter(({ p_key }) => p_key !== partition?.p_key);
   const verdict = can_talk
     ? `They can talk, over ${countOf(hops.length, "cable")}.`
     : "They cannot talk.";
@@ -112,9 +165,17 @@ function describe({ can_talk, problems, partition, sl, sl_rule, mtu, gbps, hops 
       ["SL", sl !== null && `${sl} (${sl_rule})`],
       ["MTU", mtu !== null && `${number(mtu)} bytes`],
       ["Rate", gbps !== null && `${number(gbps)} Gb/s`],
+      ["Also share", others.length > 0 && make("ul", "", ...others.map(sharedEntry))],
     ]),
     make("ol", "hops", ...hops.map((hop) => make("li", "", hopEntry(hop, visit)))),
   );
+}
+
+/** @param {SharedPartition} partition */
+function sharedEntry({ name, p_key, sl, sl_rule, lane, refusal }) {
+  const terms = [sl !== null && `SL ${sl} (${sl_rule})`, lane !== null && `VL ${lane}`];
+  const note = refusal ?? terms.filter(Boolean).join(", ");
+  return make("li", "", `${name} ${p_key}`, note && `: ${note}`);
 }
 
 /**
