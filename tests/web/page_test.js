@@ -85,6 +85,17 @@ async function tracesRoute({ site, open }) {
   await see("#route .problem", "nobody");
 }
 
+async function listsPartitions({ site, open }) {
+  site.write("partitions.conf", "Default=0x7fff : ALL=full;\nbulk=0x0002, sl=2 : ALL=full;\n");
+  await site.manager.stop();
+  await site.startManager("-P", "partitions.conf");
+  const { page, see } = await open("#from=node1&to=node47");
+  await see("#route dt", "Also share");
+  const facts = await page.textContent("#route .facts");
+  assert.match(facts, /Default 0x7fff/);
+  assert.match(facts, /bulk 0x0002/);
+}
+
 async function showsPulledCable({ site, open }) {
   const { page, press, see } = await open();
   site.sim("unlink", "leaf5", "6");
@@ -177,6 +188,7 @@ suite("the page", "fat-tree:radix=8,pods=3", {
   "finds a switch, walks to its neighbours and keeps the place in its address": searches,
   "zooms and pans": zooms,
   "traces a route, and follows it when it moves": tracesRoute,
+  "lists every partition that the ends of a route share": listsPartitions,
   "turns a pulled cable red, and leads there from its finding and event": showsPulledCable,
   "colours a cable by its errors": showsErrors,
   "shows a hostile description as text": keepsNamesInert,

@@ -62,18 +62,22 @@ export class Site {
   /** `fabric` is a shape, or the text of a file. */
   async start(fabric) {
     const isText = fabric.includes("\n");
-    if (isText) writeFileSync(join(this.#folder, "site.net"), fabric);
+    if (isText) this.write("site.net", fabric);
     const socket = this.#options.env.WEFT_SIM_SOCKET;
     const words = ["sim", "serve", isText ? "site.net" : fabric, "--socket", socket];
     await this.#launch(words).printed(/ready/);
     await this.startManager();
   }
 
+  write(file, text) {
+    writeFileSync(join(this.#folder, file), text);
+  }
+
   /** After a restart, it has the same address. */
-  async startManager() {
+  async startManager(...more) {
     const port = this.address ? new URL(this.address).port : "0";
     const often = ["--sweep", "1", "--counter-interval", "1"];
-    const options = ["--state-dir", "state", "--http", port, ...often];
+    const options = ["--state-dir", "state", "--http", port, ...often, ...more];
     this.manager = this.#launch(["sim", "exec", "--", "weft", "sm", ...options]);
     this.address = await this.manager.address();
     await this.manager.printed(/SUBNET UP/);
