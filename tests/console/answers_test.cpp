@@ -78,12 +78,12 @@ fabric::Topology oddly_named_fabric() {
 TEST(Lookup, TakesNamesGuidsAndLids) {
   WatchedFabric fabric(oddly_named_fabric());
   fabric.start();
-  fabric.console().set_names({{Guid(0x4000), "disk1"}});
+  fabric.console().publisher().set_files(diag::NodeNames{{Guid(0x4000), "disk1"}}, nullptr);
   fabric.catch_up();
   const auto chart = fabric.console().board().view()->chart;
   const auto endport = [&](const char* typed) {
-    const auto port = find_endport(*chart, typed);
-    return port ? chart->topology.name(*port) : port.error().message;
+    const auto ports = find_endports(*chart, typed);
+    return ports ? chart->topology.name(ports->front()) : ports.error().message;
   };
   for (const char* typed : {"gpu1", " GPU1 ", "gpu1 mlx5_0", "20", "0x14", "0x0000000000003001",
                             "H-0000000000003000", "gpu1 mlx5_0:1", "20 port 1"}) {
@@ -91,7 +91,7 @@ TEST(Lookup, TakesNamesGuidsAndLids) {
   }
   for (const char* typed :
        {"leaf-7", "leaf-7:3", "MF0;leaf-7:MQM8700/U1", "MF0;leaf-7:MQM8700/U1:3"}) {
-    EXPECT_EQ(endport(typed), "MF0;leaf-7:MQM8700/U1") << typed;
+    EXPECT_EQ(endport(typed), "leaf-7") << typed;
   }
   EXPECT_EQ(endport("30"), "disk1");
   EXPECT_EQ(endport("999"), "no port has LID 999");
@@ -148,7 +148,7 @@ TEST(Answers, HoldNoKeyAndNoLiveByteOfADescription) {
     fabric.network.set_description(fabric.port(name).node, "<b>\"}\\\n\x1b[2J\xff\xfe{} x=1");
   }
   fabric.network.degrade(fabric.port("node1 mlx5_0"), {.width = wire::LinkWidth::x1});
-  fabric.console().remark(Severity::error, "a file called \x1b[2J\xff\n is missing");
+  fabric.console().publisher().remark(Severity::error, "a file called \x1b[2J\xff\n is missing");
   fabric.catch_up(20s);
   for (const char* topic :
        {"status", "events", "topology", "ports", "explain", "slurm", "metrics"}) {

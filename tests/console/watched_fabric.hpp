@@ -59,9 +59,10 @@ struct WatchedFabric : test::ManagedFabric {
   }
 
   /// "warning slow_link leaf0 port 3" for each, with "; " between.
-  std::string findings() const {
+  std::string findings() const { return describe_findings(*console().board().view()); }
+  static std::string describe_findings(const View& view) {
     std::string text;
-    for (const diag::Finding& finding : *console().board().view()->findings) {
+    for (const diag::Finding& finding : *view.findings) {
       text += fmt::format("{}{} {} {}", text.empty() ? "" : "; ", name_of(finding.gravity),
                           name_of(finding.kind), finding.where.name);
     }

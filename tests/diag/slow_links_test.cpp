@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "weft/diag/census.hpp"
+#include "weft/diag/degraded_links.hpp"
 #include "weft/fabric/load.hpp"
 
 namespace weft::diag {
@@ -33,7 +34,7 @@ class Cabling : public testing::Test {
   std::vector<std::string> findings() const {
     const fabric::Topology topology = fabric::TopologyBuilder(builder).build();
     std::vector<std::string> lines;
-    for (const SlowLink& link : find_slow_links(topology))
+    for (const DegradedLink& link : find_degraded_links(topology, nullptr))
       lines.push_back(describe(link, topology));
     return lines;
   }
@@ -56,9 +57,9 @@ TEST_F(Cabling, SeesFromTheSpinesThatAllUplinksOfALeafAreSlow) {
   EXPECT_THAT(findings(), testing::SizeIs(4));
 }
 
-TEST_F(Cabling, AcceptsALeafOfSplitCables) {
+TEST_F(Cabling, SeesFromTheOtherLeavesThatAllHostsOfALeafAreSlow) {
   for (PortNumber number = 1; number <= 4; ++number) slow_down(leaf0(number), "2xHDR");
-  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_THAT(findings(), testing::SizeIs(4));
 }
 
 TEST_F(Cabling, BlamesAnOlderAdapterForLostLanesButNotForItsSpeed) {
@@ -80,7 +81,7 @@ std::vector<int> slow_ports(PortNumber port_count,
     builder.connect({0, number}, {host, 1}, wire::parse_link_rate(rate).value());
   }
   std::vector<int> ports;
-  for (const SlowLink& link : find_slow_links(std::move(builder).build()))
+  for (const DegradedLink& link : find_degraded_links(std::move(builder).build(), nullptr))
     ports.push_back(link.end.number);
   return ports;
 }

@@ -61,7 +61,7 @@ TEST_F(History, KeepsErrorTotalsThroughAResetOfTheDeviceAndAFailover) {
 TEST_F(History, StoresNoMoreEventsThanItsBound) {
   start();
   for (std::size_t count = 0; count < console::Board::kMostEvents + 500; ++count) {
-    console().remark(Severity::warning, fmt::format("remark {}", count));
+    console().publisher().remark(Severity::warning, fmt::format("remark {}", count));
     if (count % 100 == 99) clock.run_for(100ms);
   }
   catch_up(5s);

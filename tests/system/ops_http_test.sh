@@ -4,14 +4,7 @@
 # shellcheck source=tests/system/ops_lib.sh
 source "$(dirname "$0")/ops_lib.sh"
 
-# Installing Prometheus would start a service, so it is only unpacked.
 promtool=$project/build/peers/usr/bin/promtool
-if [[ ! -x $promtool ]]; then
-  apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus
-  dpkg -x prom*.deb unpacked
-  mkdir -p "${promtool%/*}"
-  mv unpacked/usr/bin/promtool "$promtool"
-fi
 
 export IBSIM_SOCKNAME=weft-test-$$
 export ASAN_OPTIONS=verify_asan_link_order=0:replace_intrin=0:detect_leaks=0
@@ -71,7 +64,7 @@ expect_text out '77 symbol errors'
 expect_text out '65,535 receive errors'
 
 get /metrics >scraped
-expect_text scraped '^weft_port_errors_total.*node="leaf1",port="2",counter="SymbolErrorCounter"} 77$'
+expect_text scraped '^weft_port_errors_total.*node="leaf1",port="2",peer=.*,counter="SymbolErrorCounter"} 77$'
 expect_text scraped '^weft_port_receive_bytes_total.*node="<i>\{a=b\}'
 "$promtool" check metrics <scraped
 "$promtool" check rules "$project/packaging/alerts.yml" >/dev/null

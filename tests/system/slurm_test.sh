@@ -112,12 +112,9 @@ expect_text topology.conf '^#.*storage'
 under_both_spines <adapters | expect_understood "all adapters"
 slurm_reads tree --adapters 'mlx5_[0-3]'
 expect_text err 'Multiple leaf switches contain nodes: gpu\[1-6\]'
-# A leaf with no adapter that counts is listed above the spines, where it changes no placement.
-sed -i '/ 2 storage$/d' understood
 grep -v storage adapters | under_both_spines | expect_understood "the rails"
 slurm_reads tree --adapters mlx5_0
 expect_no_text err .
-sed -Ei '/ 2 (storage|group.-rail1)$/d' understood
 grep mlx5_0 adapters | under_both_spines | expect_understood "one rail"
 slurm_reads block --block
 grep mlx5_0 adapters | in_blocks | expect_understood "the blocks of the first adapters"

@@ -10,6 +10,7 @@
 #include "weft/base/random.hpp"
 #include "weft/wire/catalog.hpp"
 #include "weft/wire/class_port_info.hpp"
+#include "weft/wire/hardware_info.hpp"
 #include "weft/wire/mad_class.hpp"
 #include "weft/wire/performance.hpp"
 #include "weft/wire/rmpp.hpp"
@@ -87,6 +88,12 @@ void expect_ranges(std::span<const Field> fields, const std::vector<std::pair<in
   std::erase_if(ours, [&](const Field& field) { return unknown.contains(field.name); });
   ASSERT_EQ(ours.size(), theirs.size());
   for (std::size_t i = 0; i < ours.size(); ++i) expect_same_field(ours[i], theirs[i].second);
+}
+
+TEST(Libibmad, PortInfoExtended) {
+  expect_ranges(PortInfoExtended::kFields,
+                {{IB_PORT_EXT_CAPMASK_F, IB_PORT_EXT_FEC_MODE_ACTIVE_F}});
+  EXPECT_EQ(PortInfoExtended::kId, IB_ATTR_PORT_INFO_EXT);
 }
 
 TEST(Libibmad, Headers) {

@@ -12,8 +12,8 @@ target_link_libraries(weft_command_line PRIVATE weft_base CLI11::CLI11)
 
 add_executable(weft ${commands})
 target_compile_options(weft PRIVATE -O1)
-target_link_libraries(weft PRIVATE weft_command_line weft_daemon weft_store weft_serve weft_http
-                                   weft_web weft_report nlohmann_json::nlohmann_json
+target_link_libraries(weft PRIVATE weft_command_line weft_daemon weft_monitor weft_store weft_serve
+                                   weft_http weft_web weft_report nlohmann_json::nlohmann_json
                                    PkgConfig::libarchive)
 set_target_properties(weft PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS weft RUNTIME COMPONENT program)
@@ -28,6 +28,7 @@ if(libsystemd_FOUND)
   # Without libsystemd the unit would wait in vain for the program to say that it is ready.
   install(FILES ${PROJECT_SOURCE_DIR}/packaging/weft.service
                 ${PROJECT_SOURCE_DIR}/packaging/weft@.service
+                ${PROJECT_SOURCE_DIR}/packaging/weft-monitor.service
           DESTINATION lib/systemd/system COMPONENT program)
 endif()
 

@@ -88,7 +88,7 @@ std::optional<std::string_view> LineReader::next() {
   const bool is_decorated = line.find(kEscape) != std::string_view::npos ||
                             line.find(kNoBreakSpace) != std::string_view::npos;
   if (is_decorated) line = cleaned_ = undecorated(line);
-  return trimmed(line);
+  return trimmed(untrimmed_ = line);
 }
 
 Result<void> LineReader::status() const { return status_; }

@@ -32,6 +32,9 @@ class LineReader {
   /// Valid until the next call. Nothing at the end, and when reading fails: see status().
   std::optional<std::string_view> next();
 
+  /// The line last handed out with the blanks around it, for a format in which tabs separate.
+  std::string_view untrimmed() const { return untrimmed_; }
+
   /// Fails if the file could not be read to its end, is not text, or is past a limit.
   Result<void> status() const;
 
@@ -62,6 +65,7 @@ class LineReader {
   std::unique_ptr<std::FILE, Closer> file_;  // null once it is used up
   std::string buffer_;
   std::string cleaned_;
+  std::string_view untrimmed_;
   std::size_t position_ = 0;
   std::size_t line_number_ = 0;
   std::uint64_t bytes_read_ = 0;

@@ -142,6 +142,7 @@ void list_lacking_standbys(const View& view, std::span<const Guid> standbys,
 
 CommandReport make_report(const View& view, const Command& command, std::span<const Guid> lacking) {
   if (command.verb == Verb::step_down) return report_step_down(view);
+  if (command.verb == Verb::reload && view.is_watched) return {.result = "Reloaded."};
   CommandReport report{.left = faults_in_the_way(view, command.verb)};
   list_lacking_standbys(view, lacking, report.left);
   const bool may_stand_by = command.verb == Verb::reload && !command.policy_before;

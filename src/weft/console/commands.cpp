@@ -123,6 +123,9 @@ Result<Command> parse_command(const View& view, const Request& request, double n
   command.policy_before = view.charted_policy;
   command.by = printable(request.parameter("by").substr(0, kLongestRemark));
   if (command.verb == Command::Verb::reload) return command;
+  if (view.is_watched && command.verb != Command::Verb::acknowledge &&
+      command.verb != Command::Verb::forget)
+    return fail("a monitor changes nothing in the fabric. Ask its subnet manager.");
   if (const auto ready = require_fabric(view); !ready) return fail(ready);
   if (command.verb == Command::Verb::acknowledge)
     return read_acknowledgement(view, request, now, command).map([&] { return command; });

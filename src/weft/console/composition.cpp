@@ -98,9 +98,9 @@ void add_faults(std::vector<Finding>& findings, const Chart& chart, const Ingred
 
 /// A fault of the manager says why a link is not used.
 void drop_explained_links(std::vector<Finding>& findings, const Chart& chart,
-                          const std::vector<Fault>& faults) {
-  std::set<Place> explained;
-  for (const Fault& fault : faults) explained.insert(fault.place);
+                          const Ingredients& from) {
+  std::set<Place> explained = from.young_links;
+  for (const Fault& fault : from.standing.faults) explained.insert(fault.place);
   const auto is_explained = [&](PortRef end) {
     return explained.contains(chart.place_of(end)) ||
            explained.contains(chart.place_of({end.node, 0}));
@@ -124,6 +124,22 @@ std::set<Guid> find_newly_isolated(const Chart& chart, const policy::PortPolicy&
     for (const PortRef port : cut_off) found.insert(chart.topology.port(port).guid);
   }
   return found;
+}
+
+/// Nothing tells what the other manager's operator has meant.
+std::vector<Finding> judge_watched_partitions(const Chart& chart,
+                                              const policy::PortPolicy& policy) {
+  std::vector<Finding> found = diag::judge_partitions(chart, policy, policy.manager(), {}, true);
+  std::erase_if(found,
+                [](const Finding& each) { return each.kind == FindingKind::unknown_member; });
+  for (Finding& finding : found)
+    finding.remedy = "If that is not meant, correct the partitions at the master.";
+  return found;
+}
+
+std::vector<Finding> judge_plan(const Chart& chart, const Ingredients& from) {
+  if (from.cabling_plan) return judge_against_plan(chart, *from.cabling_plan);
+  return from.notes_odd_cabling ? judge_without_plan(chart) : std::vector<Finding>();
 }
 
 std::vector<Finding> judge_reload(const ReloadState& reload) {
@@ -150,11 +166,10 @@ std::vector<Finding> judge_reload(const ReloadState& reload) {
 
 std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Chart& chart,
                                              Work& work) {
-  const PortRef manager = from.subnet->inventory.local;
+  const PortRef manager = from.policy->manager();
   const orders::Orders& orders = *from.standing.orders;
-  auto earlier =
-      std::exchange(work.view.charted_policy,
-                    policy::PortPolicy::reapply(from.plan->policy, chart.topology, manager));
+  auto earlier = std::exchange(work.view.charted_policy,
+                               policy::PortPolicy::reapply(from.policy, chart.topology, manager));
   const policy::PortPolicy& now = *work.view.charted_policy;
   if (!earlier && from.first_grants && *from.first_grants != now.policy().partitions.grants) {
     auto found = std::make_shared<policy::Policy>(now.policy());
@@ -166,9 +181,10 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
     const policy::PortPolicy& before = *earlier;
     bool is_from_files = false;
     for (const diag::KeyChange& change : diag::list_key_changes(chart.topology, before, now)) {
-      const bool was_ordered = std::ranges::all_of(change.ports, [&](PortRef port) {
-        return orders.has_last_word_on(chart.topology.port(port).guid, change.partition);
-      });
+      const bool was_ordered =
+          work.view.is_watched || std::ranges::all_of(change.ports, [&](PortRef port) {
+            return orders.has_last_word_on(chart.topology.port(port).guid, change.partition);
+          });
       is_from_files = is_from_files || !was_ordered;
       work.events.push_back({change.is_loss() && !was_ordered ? Gravity::warning : Gravity::note,
                              name_place(chart, change.ports.front()),
@@ -177,6 +193,7 @@ std::vector<Finding> Composer::follow_policy(const Ingredients& from, const Char
     }
     if (is_from_files) had_company_.merge(find_newly_isolated(chart, before, now, manager));
   }
+  if (work.view.is_watched) return judge_watched_partitions(chart, now);
   // Where hosts are moved between tenants at run time, it is no mistake that some are in none.
   return diag::judge_partitions(chart, now, manager, had_company_,
                                 !orders.decisions.records(orders::Topic::member).empty());
@@ -187,12 +204,10 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   if (from.forget) last_chart_ = std::make_shared<const Chart>();
   std::optional<Chart> chart;
   if (from.subnet) {
-    const diag::ChartInput input{*from.subnet, from.plan->managed, from.drained_in_plan,
-                                 *from.names};
+    const diag::ChartInput input{*from.subnet, *from.reachable, from.drained_in_plan, *from.names};
     if (previous.subnet && !from.forget && !from.redraw)
-      chart =
-          follow_chart(input, *last_chart_,
-                       {*previous.subnet, previous.plan->managed, charted_drains_, *from.names});
+      chart = follow_chart(input, *last_chart_,
+                           {*previous.subnet, *previous.reachable, charted_drains_, *from.names});
     if (!chart) chart = draw_chart(input, *last_chart_);
   }
   view.chart = std::make_shared<const Chart>(std::move(chart).value_or(Chart()));
@@ -215,9 +230,12 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
     view.census.cables -=
         lost_trunks(*previous.subnet->topology, *from.subnet->topology)->size() / 2;
   chart_findings_ = diag::judge_cabling(*view.chart);
-  if (!changed_links || from.plan->policy->shared_policy() != view.charted_policy->shared_policy())
+  if (!changed_links || from.policy->shared_policy() != view.charted_policy->shared_policy())
     policy_findings_ = follow_policy(from, *view.chart, work);
   append(chart_findings_, policy_findings_);
+  if (!changed_links || (!changed_links->empty() && !plan_findings_.empty()))
+    plan_findings_ = judge_plan(*view.chart, from);
+  append(chart_findings_, plan_findings_);
   if (!changed_links) {
     const std::vector<Event> replaced = list_replacements(*earlier, view);
     append(work.events, replaced);
@@ -225,15 +243,19 @@ void Composer::redraw(const Ingredients& from, const View& previous, Work& work)
   }
   for (const Place& part : view.drained) {
     chart_findings_.push_back(diag::describe_drained(
-        *view.chart, part, from.subnet->inventory.local, from.plan->is_held(part)));
+        *view.chart, part, from.subnet->inventory.local, from.plan && from.plan->is_held(part)));
   }
   if (previous.subnet) {
-    return append(work.events, list_cabling_events(*previous.chart, *view.chart,
-                                                   {from.fresh_boots, *from.excuses, from.now}));
+    const std::vector<Event> changes = list_cabling_events(
+        *previous.chart, *view.chart, {from.fresh_boots, *from.excuses, from.now});
+    // A manager logs them as it sweeps.
+    if (view.is_watched) append(work.for_the_log, changes);
+    return append(work.events, changes);
   }
-  work.events.push_back({.text = fmt::format("Managing {} and {}.",
-                                             count_of(view.census.switches, "switch", "switches"),
-                                             count_of(view.census.hosts, "host port"))});
+  work.events.push_back(
+      {.text = fmt::format("{} {} and {}.", view.is_watched ? "Watching" : "Managing",
+                           count_of(view.census.switches, "switch", "switches"),
+                           count_of(view.census.hosts, "host port"))});
 }
 
 void Composer::inherit(History::Past past) {
@@ -259,7 +281,9 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   view.has_sweep_failed = from.has_sweep_failed;
   view.subnet = from.subnet;
   view.plan = from.plan;
-  view.policy = from.subnet ? from.plan->policy : nullptr;
+  view.policy = from.policy;
+  view.reachable = from.reachable;
+  view.now = from.now;
   if (view.state != previous.state) {
     work.events.push_back({.text = fmt::format("This manager is now {}.", name_of(view.state))});
   }
@@ -273,9 +297,17 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   }
 
   const Chart& chart = *view.chart;
-  if (view.subnet) view.managers.front().name = chart.topology.name(view.subnet->inventory.local);
+  if (view.plan) view.managers.front().name = chart.topology.name(view.subnet->inventory.local);
+  if (view.counters->round > previous.counters->round) {
+    view.load_history = std::make_shared<const LoadHistory>(
+        previous.load_history->with_poll(view, previous, from.wall_time));
+  }
   std::vector<Finding> findings = chart_findings_;
-  drop_explained_links(findings, chart, standing.faults);
+  drop_explained_links(findings, chart, from);
+  for (Finding finding : from.watched_findings) {
+    finding.where = name_place(chart, finding.where.place);
+    findings.push_back(std::move(finding));
+  }
   add_faults(findings, chart, from);
   if (standing.lost_partner) findings.push_back(describe_loss(*standing.lost_partner));
   append(findings, diag::judge_counters(chart, *view.counters, from.now, *from.excuses));

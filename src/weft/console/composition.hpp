@@ -37,8 +37,11 @@ struct Ingredients {
   bool is_whole = true;  // the last sweep left nothing out
   bool has_sweep_failed = false;
   std::shared_ptr<const fabric::Subnet> subnet;
-  std::shared_ptr<const sm::Plan> plan;
-  std::set<Place> drained_in_plan;  // the standing may be ahead of it
+  std::shared_ptr<const sm::Plan> plan;  // only a master has one
+  std::shared_ptr<const policy::PortPolicy> policy;
+  std::shared_ptr<const std::vector<bool>> reachable;
+  std::shared_ptr<const diag::CablingPlan> cabling_plan;  // may be null
+  std::set<Place> drained_in_plan;                        // the standing may be ahead of it
   std::shared_ptr<const diag::Counters> counters = std::make_shared<const diag::Counters>();
   std::shared_ptr<const diag::NodeNames> names = std::make_shared<const diag::NodeNames>();
   /// What the ports had been given when this manager became master, if it knows.
@@ -46,6 +49,11 @@ struct Ingredients {
   std::shared_ptr<const diag::Excuses> excuses = std::make_shared<const diag::Excuses>();
   KeyViolations violations;
   std::vector<UnmanagedPort> unmanaged_ports;
+  /// A monitor's findings about the routes and the managers.
+  std::vector<diag::Finding> watched_findings;
+  /// Both ends of the links that have just come up, and that another manager has yet to activate.
+  std::set<Place> young_links;
+  bool notes_odd_cabling = false;  // unless there is a plan for it
   TimePoint now;
   double wall_time = 0;
 
@@ -88,6 +96,7 @@ class Composer {
   std::set<Place> charted_drains_;
   std::vector<diag::Finding> chart_findings_;
   std::vector<diag::Finding> policy_findings_;  // among those
+  std::vector<diag::Finding> plan_findings_;    // the same
 
   std::set<Guid> had_company_;  // ports that a change of policy has left alone
   FindingLog findings_;

@@ -19,7 +19,8 @@ struct Request {
 
   /// Empty if it is missing.
   std::string_view parameter(std::string_view name) const;
-  bool wants_text() const { return parameter("format") == "text"; }
+  bool wants_text() const { return parameter("format") == "text" || is_for_nagios(); }
+  bool is_for_nagios() const { return parameter("format") == "nagios"; }
 };
 
 /// Text that is made while it is read, so that little of it is ever in memory.
@@ -74,5 +75,10 @@ struct Answer {
 
   std::string_view allowed_methods = "GET, HEAD";  // for wrong_method
 };
+
+/// `body` is in the format that the request asks for.
+inline Answer answer_with(const Request& request, Body body, bool shows_fault = false) {
+  return {Code::ok, request.wants_text() ? kTextType : kJsonType, std::move(body), shows_fault};
+}
 
 }  // namespace weft::console

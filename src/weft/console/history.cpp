@@ -30,7 +30,7 @@ struct StoredNode {
   std::uint16_t device_id = 0;
   std::uint32_t vendor_id = 0;
   std::string name;
-  std::optional<std::string> own_description;  // if the node name map has replaced it
+  std::optional<std::string> own_description;  // if it is shown by another name
   std::vector<StoredPort> ports;               // from number 0
 };
 

@@ -19,20 +19,8 @@ std::string_view json_type_of(const fabric::Node& node) {
 
 /// A node without a description goes by its GUID. Unlike a place's name, this need not be unique.
 std::string json_name_of(const diag::Chart& chart, NodeIndex node) {
-  const std::string& description = chart.topology.node(node).description;
-  return description.empty() ? chart.topology.name(node) : description;
-}
-
-std::string_view partition_name(const View& view, PKey key) {
-  const policy::Partition* partition = view.policy->policy().partitions.find(partition_of(key));
-  return partition != nullptr ? partition->name : std::string_view();
-}
-
-void write_partitions(JsonWriter& json, const View& view, PortRef port) {
-  json.value(json.each(view.p_keys(port), [&](PKey key) {
-    json.object("p_key", partition_of(key), "name", partition_name(view, key), "full",
-                is_full_member(key));
-  }));
+  const std::string_view label = chart.topology.label(node);
+  return label.empty() ? chart.topology.name(node) : std::string(label);
 }
 
 void write_counters(JsonWriter& json, const diag::PortCounters* counters) {
@@ -73,30 +61,38 @@ void write_port(JsonWriter& json, const View& view, PortRef ref) {
               "sent", rates.sent,
               "received", rates.received,
               "errors_per_minute", rates.errors_per_minute,
+              "recent_errors", view.recent_errors_of(ref),
               "waiting", rates.waiting,
               "counters", [&] { write_counters(json, view.counters_of(ref)); },
               "error_totals", [&] { write_error_totals(json, view.counters_of(ref)); });
   // clang-format on
 }
 
-void write_hops(JsonWriter& json, const View& view, const std::vector<PortRef>& hops) {
-  json.value(json.each(hops, [&](PortRef hop) {
-    const fabric::Port& port = view.chart->topology.port(hop);
-    const auto findings = view.findings_on(hop);
-    json.object("from", name_place(*view.chart, hop), "to", name_place(*view.chart, port.peer),
-                "rate", to_string(port.rate), "gbps", port.rate.nominal_gbps(), "findings",
-                json.each(findings, [&](const auto* finding) { json.value(finding->text); }));
-  }));
-}
-
-std::array<float, 4> load_of(const View& view, PortRef end) {
-  const auto near = view.rates_of(end);
-  const auto far = view.rates_of(view.chart->topology.port(end).peer);
-  return {std::max(near.sent, far.received), std::max(far.sent, near.received),
-          near.errors_per_minute + far.errors_per_minute, std::max(near.waiting, far.waiting)};
+std::uint64_t recent_errors_on(const View& view, PortRef end) {
+  const std::uint64_t near = view.recent_errors_of(end);
+  return near + std::min(view.recent_errors_of(view.chart->topology.port(end).peer), ~near);
 }
 
 }  // namespace
+
+std::string_view partition_name(const View& view, PKey key) {
+  const policy::Partition* partition = view.policy->policy().partitions.find(partition_of(key));
+  return partition != nullptr ? partition->name : std::string_view();
+}
+
+void write_partitions(JsonWriter& json, const View& view, PortRef port) {
+  json.value(json.each(view.p_keys(port), [&](PKey key) {
+    json.object("p_key", partition_of(key), "name", partition_name(view, key), "full",
+                is_full_member(key));
+  }));
+}
+
+void write_finding(JsonWriter& json, const diag::Finding& finding) {
+  json.object("kind", name_of(finding.kind), "severity", name_of(finding.gravity), "since",
+              std::floor(finding.since), "place", finding.where, "text", finding.text, "remedy",
+              finding.remedy, "id", name_of_finding(finding.id), "acknowledged",
+              finding.is_acknowledged);
+}
 
 Body status_json(const View& view, std::uint64_t last_event) {
   return json_document([&](JsonWriter& json) {
@@ -115,12 +111,7 @@ Body status_json(const View& view, std::uint64_t last_event) {
                   "policy_generation", json.when(is_known, fellow.badge.generation), "lag_seconds",
                   json.when(is_known, fellow.lag_ms / 1000.0));
     };
-    const auto write_finding = [&](const diag::Finding& finding) {
-      json.object("kind", name_of(finding.kind), "severity", name_of(finding.gravity), "since",
-                  std::floor(finding.since), "place", finding.where, "text", finding.text, "remedy",
-                  finding.remedy, "id", name_of_finding(finding.id), "acknowledged",
-                  finding.is_acknowledged);
-    };
+    const auto write_one = [&](const diag::Finding& finding) { write_finding(json, finding); };
     const auto write_partition = [&](const policy::Partition& partition) {
       json.object("p_key", partition_of(partition.key), "name", partition.name);
     };
@@ -129,7 +120,7 @@ Body status_json(const View& view, std::uint64_t last_event) {
     const auto listed = view.listed_findings();
     // clang-format off
     json.object("healthy", view.is_healthy(),
-                "state", json_name_of(view.state),
+                "state", view.role(),
                 "started", std::floor(view.started),
                 "topology_version", view.topology_version,
                 "counters_version", view.counters->round,
@@ -139,7 +130,7 @@ Body status_json(const View& view, std::uint64_t last_event) {
                 "cables", view.census.cables,
                 "managers", json.each(view.managers, write_manager),
                 "partitions", json.each(partitions, write_partition),
-                "findings", json.each(listed, write_finding),
+                "findings", json.each(listed, write_one),
                 "findings_omitted", view.findings->size() - listed.size());
     // clang-format on
   });
@@ -180,35 +171,6 @@ Body ports_json(const View& whole_view, PortList ports) {
   return body;
 }
 
-Body explanation_json(const View& view, const diag::Explanation& route) {
-  return json_document([&](JsonWriter& json) {
-    const auto write_end = [&](PortRef end) {
-      json.object("place", name_place(*view.chart, end), "lid",
-                  view.chart->topology.port(end).lid.value, "partitions",
-                  [&] { write_partitions(json, view, end); });
-    };
-    const bool has_terms = route.terms.has_value();
-    const auto terms = route.terms.value_or(diag::Explanation::Terms{});
-    const auto write_partition = [&] {
-      json.object("p_key", terms.partition, "name", partition_name(view, terms.partition));
-    };
-    // clang-format off
-    json.object("can_talk", route.problems.empty(),
-                "problems", json.each(route.problems, [&](const auto& text) { json.value(text); }),
-                "from", [&] { write_end(route.from); },
-                "to", [&] { write_end(route.to); },
-                "partition", json.when(has_terms, write_partition),
-                "sl", json.when(has_terms, terms.sl),
-                "sl_rule", json.when(has_terms, terms.sl_rule),
-                "lanes", json.each(route.lanes, [&](unsigned lane) { json.value(lane); }),
-                "mtu", json.when(route.mtu != 0, route.mtu),
-                "gbps", json.when(route.gbps != 0, route.gbps),
-                "hops", [&] { write_hops(json, view, route.hops); },
-                "return_hops", [&] { write_hops(json, view, route.return_hops); });
-    // clang-format on
-  });
-}
-
 Body topology_json(const View& view) {
   const auto& chart = view.chart;
   Body body(fmt::format(R"({{"version":{},"nodes":)", view.topology_version));
@@ -216,9 +178,15 @@ Body topology_json(const View& view) {
     const fabric::Node& node = chart->topology.node(index);
     const auto ports = chart->topology.ports(index);
     const auto addressed = std::ranges::find_if(ports, [](const auto& port) { return !!port.lid; });
+    const auto sockets = chart->topology.sockets(index, 0);
+    const auto write_endport = [&](PortRef ref) {
+      const fabric::Port& port = chart->topology.port(ref);
+      if (chart->topology.is_endport(ref))
+        json.row(ref.number, port.guid, port.lid.value, port.lmc);
+    };
     json.row(node.guid, json_name_of(*chart, index), json_type_of(node),
              addressed != ports.end() ? addressed->lid.value : 0U,
-             name_of(chart->nodes[index].condition));
+             name_of(chart->nodes[index].condition), json.each(sockets, write_endport));
   });
   body.append(R"(,"links":)");
   append_json_array(body, chart->links.size(), [chart](JsonWriter& json, std::size_t index) {
@@ -236,18 +204,32 @@ Body load_json(const View& whole_view) {
   const auto view = whole_view.without_routes();
   std::vector<std::uint32_t> busy;
   for (std::uint32_t link = 0; link < view->chart->links.size(); ++link) {
-    if (std::ranges::max(load_of(*view, view->chart->links[link])) >= kSmallestFigure) {
+    const PortRef end = view->chart->links[link];
+    const auto [out, back, waiting, errors] = view->rates_of_cable(end);
+    if (std::max({out, back, waiting, errors}) >= kSmallestFigure ||
+        recent_errors_on(*view, end) != 0)
       busy.push_back(link);
-    }
   }
   Body body(fmt::format(R"({{"topology_version":{},"counters_version":{},"links":)",
                         view->topology_version, view->counters->round));
   append_json_array(body, busy.size(), [view, busy](JsonWriter& json, std::size_t i) {
-    const auto [out, back, errors, waiting] = load_of(*view, view->chart->links[busy[i]]);
-    json.row(busy[i], out, back, errors, waiting);
+    const PortRef end = view->chart->links[busy[i]];
+    const auto [out, back, waiting, errors] = view->rates_of_cable(end);
+    json.row(busy[i], out, back, errors, waiting, recent_errors_on(*view, end));
   });
   body.append("}\n");
   return body;
+}
+
+Body history_json(const View& view, PortRef end) {
+  const PortRef first = view.chart->first_end(end);
+  const auto samples = view.load_history->of_cable(view.chart->place_of(first));
+  return json_document([&](JsonWriter& json) {
+    json.object("samples", json.each(samples, [&](LoadHistory::Sample sample) {
+      if (first != end) std::swap(sample.sent, sample.received);
+      json.row(sample.time, sample.sent, sample.received, sample.errors, sample.waiting);
+    }));
+  });
 }
 
 Body command_json(const diag::Chart& chart, const CommandReport& report) {

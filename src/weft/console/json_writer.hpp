@@ -62,6 +62,12 @@ class JsonWriter {
     enclose('{', '}', [&] { (value(items), ...); });
   }
 
+  /// The same, within an object that is being written.
+  template <class... Items>
+  void members(const Items&... items) {
+    (value(items), ...);
+  }
+
   template <class... Items>
   void row(const Items&... items) {
     enclose('[', ']', [&] { (value(items), ...); });

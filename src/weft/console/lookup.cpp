@@ -4,6 +4,7 @@
 
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
+#include "weft/console/tenants/host_finder.hpp"
 #include "weft/fabric/load.hpp"
 
 namespace weft::console {
@@ -82,6 +83,9 @@ Result<Places> find_places(const Chart& chart, std::string_view typed) {
   if (typed.size() > kLongestTypedName)
     return fail("a name has at most {} bytes", kLongestTypedName);
   if (Places named = find_by_name(chart, typed); !named.empty()) return named;
+  // A GUID may have colons between its digits.
+  if (const auto guid = typed.find(':') != typed.rfind(':') ? parse_guid(typed) : std::nullopt)
+    return find_whole(chart, fmt::format("{}", *guid));
   // Messages write "leaf3 port 12".
   for (const std::string_view separator : {":", " port "}) {
     const std::size_t at = typed.rfind(separator);
@@ -114,14 +118,14 @@ Result<Places> find_node_or_computer(const Chart& chart, std::string_view typed)
   return places;
 }
 
-Result<PortRef> find_endport(const Chart& chart, std::string_view typed) {
+Result<Places> find_endports(const Chart& chart, std::string_view typed) {
   const auto places = find_node_or_computer(chart, typed);
   if (!places) return fail(places);
   if (chart.topology.node(places->front().node).is_switch())
-    return PortRef{places->front().node, 0};
-  const Places ports = cabled_ports(chart, *places);
+    return Places{{places->front().node, 0}};
+  Places ports = cabled_ports(chart, *places);
   if (ports.empty()) return fail("{} has no cable", chart.topology.name(places->front()));
-  return std::ranges::min(ports, {}, [&](PortRef port) { return !chart.is_in_use(port); });
+  return ports;
 }
 
 Result<PortRef> find_switch_or_cable(const Chart& chart, std::string_view typed) {

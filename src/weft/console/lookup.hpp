@@ -19,8 +19,8 @@ Result<std::vector<PortRef>> find_places(const diag::Chart& chart, std::string_v
 Result<std::vector<PortRef>> find_node_or_computer(const diag::Chart& chart,
                                                    std::string_view typed);
 
-/// One end of a route: of several ports, the first that works.
-Result<PortRef> find_endport(const diag::Chart& chart, std::string_view typed);
+/// One end of a route: a switch's port 0, or all cabled ports of a computer. At least one.
+Result<std::vector<PortRef>> find_endports(const diag::Chart& chart, std::string_view typed);
 
 /// A switch, or the first end of a cable.
 Result<PortRef> find_switch_or_cable(const diag::Chart& chart, std::string_view typed);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -10,9 +12,10 @@
 namespace weft::console {
 namespace {
 
-std::string metric_header(std::string_view name, std::string_view help) {
+std::string metric_header(std::string_view name, std::string_view help,
+                          std::string_view type = "gauge") {
   return fmt::format("# HELP weft_{0} {1}\n# TYPE weft_{0} {2}\n", name, help,
-                     name.ends_with("_total") ? "counter" : "gauge");
+                     name.ends_with("_total") ? "counter" : type);
 }
 
 std::string plain_metric(std::string_view name, std::string_view help, std::uint64_t value) {
@@ -27,6 +30,7 @@ std::string manager_metrics(const View& view) {
   return plain_metric("healthy", "Whether weft status finds nothing wrong.", view.is_healthy()) +
          plain_metric("master", "Whether this manager is the master.",
                       view.state == wire::SmState::master) +
+         plain_metric("watching", "Whether this is a monitor.", view.is_monitor()) +
          plain_metric("standby_managers", "Managers that stand by.", standbys) +
          plain_metric("start_time_seconds", "When the manager started.",
                       static_cast<std::uint64_t>(view.started)) +
@@ -41,6 +45,46 @@ std::string manager_metrics(const View& view) {
          plain_metric("smp_retries_total", "SMPs sent again.", totals.smps.retries) +
          plain_metric("smp_timeouts_total", "SMPs never answered.", totals.smps.timeouts) +
          plain_metric("polling_rounds_total", "Rounds of polling all ports.", view.counters->round);
+}
+
+std::string administrator_metrics(const sa::Counters& sa) {
+  return plain_metric("sa_requests_total", "Requests that reached the SA.", sa.received) +
+         plain_metric("sa_refusals_total", "Those answered with an error.", sa.refused) +
+         plain_metric("sa_dropped_total", "Those dropped: under load, or as not allowed.",
+                      sa.shed + sa.ignored) +
+         plain_metric("sa_waiting", "Requests in the SA's queue.", sa.waiting);
+}
+
+std::string version_metrics(const View& view) {
+  std::string text = metric_header("build_info", "The version of this program.") +
+                     "weft_build_info{version=\"" WEFT_VERSION "\"} 1\n" +
+                     metric_header("manager_info", "Each subnet manager on the fabric.");
+  for (const ManagerEntry& manager : view.managers) {
+    const std::string_view own = manager.is_self ? WEFT_VERSION : "";
+    text +=
+        fmt::format("weft_manager_info{{name=\"{}\",guid=\"{}\",state=\"{}\",version=\"{}\"}} 1\n",
+                    manager.name, manager.port_guid, name_of(manager.state),
+                    manager.fellow ? printable(manager.fellow->badge.version) : own);
+  }
+  return text;
+}
+
+std::string sweep_metrics(const Totals& totals) {
+  std::string text =
+      metric_header("sweep_duration_seconds", "Of the sweeps that wrote something.", "histogram");
+  for (const auto& [kind, times] :
+       {std::pair("repair", &totals.repair_times), {"full", &totals.full_sweep_times}}) {
+    const auto add = [&, label = kind](std::string_view part, const std::string& more, auto value) {
+      text += fmt::format("weft_sweep_duration_seconds_{}{{kind=\"{}\"{}}} {}\n", part, label, more,
+                          value);
+    };
+    for (std::size_t i = 0; i < Histogram::kBounds.size(); ++i)
+      add("bucket", fmt::format(R"(,le="{:g}")", Histogram::kBounds.at(i)), times->up_to.at(i));
+    add("bucket", R"(,le="+Inf")", times->count);
+    add("sum", "", times->sum);
+    add("count", "", times->count);
+  }
+  return text;
 }
 
 std::string link_metrics(const diag::Chart& chart) {
@@ -80,12 +124,16 @@ void append_port_metric(Body& body, const std::shared_ptr<const View>& view, std
                         std::string_view help, const WriteSamples& write) {
   body.append(metric_header(name, help));
   body.append(view->chart->nodes.size(), [=](NodeIndex index, std::string& out) {
-    const fabric::Node& node = view->chart->topology.node(index);
-    const std::string start =
-        fmt::format(R"(weft_{}{{guid="{}",node="{}",port=")", name, node.guid, node.description);
-    for (const PortRef port : view->chart->topology.sockets(index)) {
-      if (!view->chart->topology.port(port).peer) continue;
-      write(*view, port, start + std::to_string(port.number) + '"', out);
+    const Topology& topology = view->chart->topology;
+    const std::string start = fmt::format(R"(weft_{}{{guid="{}",node="{}")", name,
+                                          topology.node(index).guid, topology.label(index));
+    for (const PortRef port : topology.sockets(index)) {
+      const PortRef far = topology.port(port).peer;
+      if (!far) continue;
+      write(*view, port,
+            fmt::format(R"({},port="{}",peer="{}",peer_port="{}")", start, port.number,
+                        topology.label(far.node), far.number),
+            out);
     }
   });
 }
@@ -98,14 +146,17 @@ WriteSamples counter_samples(diag::Counter counter, unsigned scale = 1) {
   };
 }
 
-void write_error_samples(const View& view, PortRef port, std::string_view start, std::string& out) {
-  const diag::PortCounters* counters = view.counters_of(port);
-  if (counters == nullptr || !counters->has_history()) return;
-  for (std::size_t i = 0; i < diag::kErrorCounters; ++i) {
-    const std::uint64_t value = counters->value(diag::Counter(i));
-    if (value == 0) continue;
-    out += fmt::format("{},counter=\"{}\"}} {}\n", start, name_of(diag::Counter(i)), value);
-  }
+// Prometheus sees no increase in a series that begins with its first errors.
+WriteSamples error_samples(bool with_zeros) {
+  return [=](const View& view, PortRef port, std::string_view start, std::string& out) {
+    const diag::PortCounters* counters = view.counters_of(port);
+    for (std::size_t i = 0; counters != nullptr && i < diag::kErrorCounters; ++i) {
+      const std::uint64_t value = counters->value(diag::Counter(i));
+      if (value == 0 && !with_zeros) continue;
+      out.append(start).append(",counter=\"").append(name_of(diag::Counter(i))).append("\"} ");
+      out.append(fmt::format_int(value).c_str()).push_back('\n');
+    }
+  };
 }
 
 void write_capacity_sample(const View& view, PortRef port, std::string_view start,
@@ -117,11 +168,13 @@ void write_capacity_sample(const View& view, PortRef port, std::string_view star
 
 }  // namespace
 
-Body metrics_text(const View& whole_view, bool with_ports) {
+Body metrics_text(const View& whole_view, PortSeries ports) {
   using diag::Counter;
   const auto view = whole_view.without_routes();
-  Body body(manager_metrics(*view) + link_metrics(*view->chart) + finding_metrics(*view));
-  if (!with_ports) return body;
+  Body body(manager_metrics(*view) + version_metrics(*view) +
+            administrator_metrics(view->totals.sa) + sweep_metrics(view->totals) +
+            link_metrics(*view->chart) + finding_metrics(*view));
+  if (ports == PortSeries::none) return body;
   append_port_metric(body, view, "port_capacity_bytes_per_second",
                      "What the link carries each way; 0 unless it is in use.",
                      write_capacity_sample);
@@ -135,8 +188,8 @@ Body metrics_text(const View& whole_view, bool with_ports) {
                      counter_samples(Counter::receive_packets));
   append_port_metric(body, view, "port_transmit_wait_ticks_total", "PortXmitWait.",
                      counter_samples(Counter::transmit_waits));
-  append_port_metric(body, view, "port_errors_total", "The error counters that are not zero.",
-                     write_error_samples);
+  append_port_metric(body, view, "port_errors_total", "The error counters.",
+                     error_samples(ports == PortSeries::all));
   return body;
 }
 

@@ -4,6 +4,7 @@
 
 #include "weft/follow/party.hpp"
 #include "weft/orders/keeper.hpp"
+#include "weft/sa/core/counters.hpp"
 
 namespace weft::console {
 
@@ -29,6 +30,7 @@ class Office {
   virtual follow::Badge badge() const = 0;
   virtual std::vector<follow::Fellow> fellows() const = 0;
   virtual bool is_following() const = 0;
+  virtual sa::Counters sa_counters() const = 0;
 
  protected:
   ~Office() = default;

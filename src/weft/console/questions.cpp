@@ -6,8 +6,11 @@
 
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
+#include "weft/console/explain.hpp"
 #include "weft/console/formats.hpp"
 #include "weft/console/lookup.hpp"
+#include "weft/console/slurm.hpp"
+#include "weft/console/tenants/host_list.hpp"
 #include "weft/console/times.hpp"
 
 namespace weft::console {
@@ -23,7 +26,7 @@ struct Question {
 
   bool flag(std::string_view name) const { return request.parameter(name) == "1"; }
   Answer answer(Body body, bool shows_fault = false) const {
-    return {Code::ok, request.wants_text() ? kTextType : kJsonType, std::move(body), shows_fault};
+    return answer_with(request, std::move(body), shows_fault);
   }
   Result<std::uint64_t> number(std::string_view name, std::uint64_t otherwise) const {
     if (!request.query.contains(name)) return otherwise;
@@ -33,6 +36,7 @@ struct Question {
 };
 
 Result<Answer> answer_status(const Question& asked) {
+  if (asked.request.is_for_nagios()) return asked.answer(status_for_nagios(asked.view));
   return asked.answer(asked.request.wants_text()
                           ? status_text(asked.view, asked.flag("all"))
                           : status_json(asked.view, asked.board.events(0, 0).last),
@@ -113,6 +117,26 @@ void keep_ports_with_problems(const View& view, PortList& ports) {
   });
 }
 
+/// Leaves those that send most, or that wait most, highest first.
+Result<void> keep_top_ports(const Question& asked, PortList& ports) {
+  constexpr std::size_t kUsualCount = 20;
+  constexpr float kLeastShare = 0.005F;
+  const std::string_view top = asked.request.parameter("top");
+  const auto limit = asked.number("limit", kUsualCount);
+  if (!limit) return fail(limit);
+  if (top != "busiest" && top != "congested") return fail("top must be busiest or congested");
+  std::vector<std::pair<float, PortRef>> ranked;
+  for (const PortRef port : std::exchange(ports, {})) {
+    const auto rates = asked.view.rates_of(port);
+    const float share = top == "busiest" ? rates.sent : rates.waiting;
+    if (share >= kLeastShare) ranked.emplace_back(-share, port);
+  }
+  std::ranges::sort(ranked);
+  ranked.resize(std::min<std::uint64_t>(ranked.size(), *limit));
+  std::ranges::copy(ranked | std::views::values, std::back_inserter(ports));
+  return {};
+}
+
 Result<Answer> answer_ports(const Question& asked) {
   const diag::Chart& chart = *asked.view.chart;
   const bool is_named = asked.request.query.contains("node");
@@ -131,25 +155,28 @@ Result<Answer> answer_ports(const Question& asked) {
   }
   const bool in_detail = is_named && places->size() == 1 && ports.size() <= 2;
   if (asked.flag("problems")) keep_ports_with_problems(asked.view, ports);
+  if (asked.request.query.contains("top")) {
+    if (const auto kept = keep_top_ports(asked, ports); !kept) return fail(kept);
+  }
   return asked.answer(asked.request.wants_text()
                           ? ports_text(asked.view, std::move(ports), in_detail)
                           : ports_json(asked.view, std::move(ports)));
 }
 
-Result<Answer> answer_explain(const Question& asked) {
-  const View& view = asked.view;
-  if (!asked.request.query.contains("from") || !asked.request.query.contains("to")) {
-    return fail("give both ends, as from=NODE&to=NODE");
-  }
-  const auto from = find_endport(*view.chart, asked.request.parameter("from"));
-  if (!from) return fail(from);
-  const auto to = find_endport(*view.chart, asked.request.parameter("to"));
-  if (!to) return fail(to);
-  const diag::Explanation route =
-      diag::explain(*view.chart, *view.subnet, *view.policy, *from, *to);
-  return asked.answer(
-      (asked.request.wants_text() ? explanation_text : explanation_json)(view, route),
-      !route.problems.empty());
+template <Result<Answer> (*kAnswer)(const View&, const Request&)>
+Result<Answer> answer_from_routes(const Question& asked) {
+  if (asked.view.is_watched && !asked.view.subnet->tables)
+    return refusal(asked.request, Code::unavailable,
+                   "the routes have not been read yet; try again");
+  return kAnswer(asked.view, asked.request);
+}
+
+Result<Answer> answer_history(const Question& asked) {
+  const diag::Chart& chart = *asked.view.chart;
+  const auto places = find_places(chart, asked.request.parameter("node"));
+  if (!places) return fail(places);
+  if (!chart.topology.port(places->front()).peer) return fail("name a port that has a cable");
+  return Answer{.body = history_json(asked.view, places->front())};
 }
 
 Result<Answer> answer_topology(const Question& asked) {
@@ -159,7 +186,12 @@ Result<Answer> answer_topology(const Question& asked) {
 Result<Answer> answer_load(const Question& asked) { return Answer{.body = load_json(asked.view)}; }
 
 Result<Answer> answer_slurm(const Question& asked) {
-  return Answer{.content_type = kTextType, .body = slurm_topology(*asked.view.chart)};
+  const auto adapters = expand_host_list(asked.request.parameter("adapters"));
+  if (!adapters) return fail(adapters);
+  return slurm_topology(asked.view.chart->topology, {asked.flag("block"), *adapters})
+      .map([](std::string text) {
+        return Answer{.content_type = kTextType, .body = Body(std::move(text))};
+      });
 }
 
 struct Subject {
@@ -168,13 +200,16 @@ struct Subject {
   bool needs_fabric = false;
 };
 
-constexpr auto kSubjects = std::to_array<Subject>({{"status", answer_status},
-                                                   {"events", answer_events},
-                                                   {"topology", answer_topology},
-                                                   {"load", answer_load},
-                                                   {"ports", answer_ports, true},
-                                                   {"explain", answer_explain, true},
-                                                   {"slurm", answer_slurm, true}});
+constexpr auto kSubjects =
+    std::to_array<Subject>({{"status", answer_status},
+                            {"events", answer_events},
+                            {"topology", answer_topology},
+                            {"load", answer_load},
+                            {"ports", answer_ports, true},
+                            {"explain", answer_from_routes<answer_explain>, true},
+                            {"job", answer_from_routes<answer_job>, true},
+                            {"history", answer_history, true},
+                            {"slurm", answer_slurm, true}});
 
 Answer message(const Request& request, Code code, std::string_view name, std::string_view text) {
   const std::string line = inert_line(text);
@@ -184,11 +219,17 @@ Answer message(const Request& request, Code code, std::string_view name, std::st
 
 }  // namespace
 
-Answer answer_question(const Board& board, const Request& request, double now) {
-  const std::shared_ptr<const View> view = board.await_view();
+Answer answer_question(const Board& board, const Request& request, double now, const Board* map) {
+  std::shared_ptr<const View> view = board.await_view();
   if (request.path == "/metrics") {
-    return {Code::ok, kMetricsType, metrics_text(*view, request.parameter("ports") != "0")};
+    const PortSeries ports = request.parameter("ports") == "0"   ? PortSeries::none
+                             : request.parameter("zeros") == "0" ? PortSeries::without_zeros
+                                                                 : PortSeries::all;
+    return {Code::ok, kMetricsType, metrics_text(*view, ports)};
   }
+  // What is wrong with the fabric is for the master to raise an alarm about.
+  if (map != nullptr && view->state == wire::SmState::standby && !request.is_for_nagios())
+    view = std::make_shared<const View>(with_fabric(*view, *map->view()));
   const std::string_view path = request.path;
   const auto* subject = std::ranges::find(
       kSubjects, path.starts_with(kApiPath) ? path.substr(kApiPath.size()) : "", &Subject::name);
@@ -216,6 +257,7 @@ Answer objection(const Request& request, std::string_view why) {
 
 Result<void> require_fabric(const View& view) {
   if (view.subnet) return {};
+  if (view.is_watched) return fail("the fabric has not been read yet; see 'weft status'");
   const auto master = std::ranges::find(view.managers, wire::SmState::master, &ManagerEntry::state);
   if (master == view.managers.end() || master->is_self) {
     return fail("the manager has not brought the fabric up yet; see 'weft status'");

@@ -12,8 +12,10 @@ namespace weft::console {
 inline constexpr std::string_view kApiPath = "/api/v1/";
 
 /// Answers a request that only reads: /metrics and the API, which with format=text speaks as the
-/// commands do. Any thread may call it. `now` is in seconds since 1970.
-Answer answer_question(const Board& board, const Request& request, double now);
+/// commands do. Any thread may call it. `now` is in seconds since 1970. A standby shows the
+/// fabric that is on `map`, if it has one.
+Answer answer_question(const Board& board, const Request& request, double now,
+                       const Board* map = nullptr);
 
 /// Lists the multicast groups; with group=MGID or group=MLID, only those, and their members.
 /// It leaves out their Q_Keys.

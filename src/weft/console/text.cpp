@@ -8,7 +8,6 @@
 
 #include "weft/console/finding_log.hpp"
 #include "weft/console/formats.hpp"
-#include "weft/diag/slow_links.hpp"
 
 namespace weft::console {
 namespace {
@@ -27,8 +26,10 @@ std::string headline(const View& view) {
 }
 
 std::string describe_fabric(const View& view) {
-  if (view.state == wire::SmState::standby) return "managed by another; ask the master about it";
-  if (!view.policy) return "not brought up yet";
+  if (!view.policy) {
+    if (view.state == wire::SmState::standby) return "managed by another; ask the master about it";
+    return view.is_watched ? "not read yet" : "not brought up yet";
+  }
   return fmt::format("{}, {}, {}", count_of(view.census.switches, "switch", "switches"),
                      count_of(view.census.hosts, "host port"),
                      count_of(view.census.cables, "cable"));
@@ -105,26 +106,6 @@ std::string port_row(const View& view, PortRef ref, std::size_t width) {
                      figure(std::to_string(errors)), chart.topology.name(port.peer));
 }
 
-std::string describe_hops(const View& view, const std::vector<PortRef>& hops) {
-  const Topology& topology = view.chart->topology;
-  std::size_t near_width = 0;
-  std::size_t far_width = 0;
-  for (const PortRef hop : hops) {
-    near_width = std::max(near_width, topology.name(hop).size());
-    far_width = std::max(far_width, topology.name(topology.port(hop).peer).size());
-  }
-  std::string text;
-  for (const PortRef hop : hops) {
-    const fabric::Port& port = topology.port(hop);
-    text += fmt::format("  {:{}} -> {:{}}  {}\n", topology.name(hop), near_width,
-                        topology.name(port.peer), far_width, diag::with_gbps(port.rate));
-    for (const diag::Finding* finding : view.findings_on(hop)) {
-      text += fmt::format("    {}: {}\n", name_of(finding->gravity), finding->text);
-    }
-  }
-  return text;
-}
-
 }  // namespace
 
 std::string clock_time(double seconds_since_1970) {
@@ -137,6 +118,9 @@ std::string clock_time(double seconds_since_1970) {
 
 Body status_text(const View& view, bool all_findings) {
   std::string text = fmt::format("{}\n  fabric    {}\n", headline(view), describe_fabric(view));
+  if (view.is_monitor())
+    text +=
+        fmt::format("  monitor   changes nothing; running since {}\n", clock_time(view.started));
   for (const ManagerEntry& manager : view.managers) {
     text += fmt::format("  {:10}{}, priority {}{}\n",
                         manager.state == wire::SmState::master    ? "master"
@@ -146,11 +130,30 @@ Body status_text(const View& view, bool all_findings) {
                         manager.is_self
                             ? fmt::format(" (this one, running since {})", clock_time(view.started))
                             : "");
-    if (manager.fellow || view.managers.size() > 1)
+    if (!view.is_monitor() && (manager.fellow || view.managers.size() > 1))
       text += fmt::format("  {:10}{}\n", "", describe_journal(manager));
   }
   if (view.policy && view.counters->round == 0) text += "  counters  not read yet\n";
   return Body(text + describe_findings(view, all_findings));
+}
+
+Body status_for_nagios(const View& view) {
+  const auto count = [&](diag::Gravity gravity) {
+    return std::ranges::count(*view.findings, gravity, &diag::Finding::gravity);
+  };
+  const auto errors = count(diag::Gravity::error);
+  const auto warnings = count(diag::Gravity::warning);
+  const std::string_view verdict = errors != 0         ? "CRITICAL"
+                                   : warnings != 0     ? "WARNING"
+                                   : view.is_healthy() ? "OK"
+                                                       : "UNKNOWN";
+  std::string text = errors + warnings != 0 ? view.findings->front().text : describe_fabric(view);
+  if (errors + warnings > 1) text += fmt::format(" And {} more.", errors + warnings - 1);
+  // A bar would begin the figures.
+  std::ranges::replace(text, '|', '/');
+  return Body(fmt::format("WEFT {} - {} | errors={} warnings={} notes={} switches={} hosts={}\n",
+                          verdict, text, errors, warnings, count(diag::Gravity::note),
+                          view.census.switches, view.census.hosts));
 }
 
 Body events_text(EventPage page) {
@@ -179,31 +182,6 @@ Body ports_text(const View& view, PortList ports, bool in_detail) {
     if (in_detail) out += port_detail(*view, ports[i]);
   });
   return body;
-}
-
-Body explanation_text(const View& view, const diag::Explanation& route) {
-  const Topology& topology = view.chart->topology;
-  const auto with_lid = [&](PortRef end) {
-    return fmt::format("{} (LID {})", topology.name(end), topology.port(end).lid);
-  };
-  std::string text = fmt::format("{} {} talk to {}.\n", with_lid(route.from),
-                                 route.problems.empty() ? "can" : "CANNOT", with_lid(route.to));
-  for (const std::string& problem : route.problems) text += fmt::format("  {}\n", problem);
-  if (route.terms) {
-    text += fmt::format("  partition  {}\n  SL         {}, by {}\n",
-                        view.policy->policy().partitions.name(route.terms->partition),
-                        route.terms->sl, route.terms->sl_rule);
-  }
-  if (!route.lanes.empty()) {
-    text +=
-        fmt::format("  lanes      {} between switches, on any SL\n", fmt::join(route.lanes, ", "));
-  }
-  if (route.problems.empty() && route.gbps != 0) {
-    text += fmt::format("  limits     {:g} Gb/s, MTU {}\n", route.gbps, route.mtu);
-  }
-  if (!route.hops.empty()) text += "\nThere:\n" + describe_hops(view, route.hops);
-  if (!route.return_hops.empty()) text += "\nBack:\n" + describe_hops(view, route.return_hops);
-  return Body(text);
 }
 
 }  // namespace weft::console

@@ -4,6 +4,17 @@
 
 namespace weft::console {
 
+void Histogram::add(double value) {
+  for (std::size_t i = 0; i < kBounds.size(); ++i) up_to.at(i) += value <= kBounds.at(i) ? 1 : 0;
+  ++count;
+  sum += value;
+}
+
+std::string_view View::role() const {
+  if (is_monitor()) return "watching";
+  return state == wire::SmState::not_active ? "inactive" : name_of(state);
+}
+
 bool View::is_healthy() const {
   const bool is_at_work = state == wire::SmState::standby || policy != nullptr;
   return is_at_work && (findings->empty() || findings->front().gravity == diag::Gravity::note);
@@ -21,6 +32,18 @@ diag::PortCounters::Rates View::rates_of(PortRef port) const {
   const diag::PortCounters* read = counters_of(port);
   const bool is_down = chart->facts(port).link == diag::Condition::down;
   return read != nullptr && !is_down ? read->rates() : diag::PortCounters::Rates{};
+}
+
+std::uint64_t View::recent_errors_of(PortRef port) const {
+  const diag::PortCounters* read = counters_of(port);
+  return read != nullptr ? read->recent_errors(now) : 0;
+}
+
+diag::PortCounters::Rates View::rates_of_cable(PortRef end) const {
+  const auto near = rates_of(end);
+  const auto far = rates_of(chart->topology.port(end).peer);
+  return {std::max(near.sent, far.received), std::max(far.sent, near.received),
+          std::max(near.waiting, far.waiting), near.errors_per_minute + far.errors_per_minute};
 }
 
 std::span<const PKey> View::p_keys(PortRef port) const {
@@ -44,6 +67,18 @@ std::shared_ptr<const View> View::without_routes() const {
   copy->subnet.reset();
   copy->plan.reset();
   return copy;
+}
+
+View with_fabric(const View& standby, const View& watched) {
+  View view = watched;
+  view.state = standby.state;
+  view.started = standby.started;
+  view.managers = standby.managers;
+  View::Findings findings;
+  std::ranges::merge(*standby.findings, *watched.findings, std::back_inserter(findings),
+                     std::greater(), &diag::Finding::gravity, &diag::Finding::gravity);
+  view.findings = std::make_shared<const View::Findings>(std::move(findings));
+  return view;
 }
 
 }  // namespace weft::console

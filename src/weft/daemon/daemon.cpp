@@ -28,8 +28,9 @@ Mandate::Options Daemon::options_of_mandate(DaemonOptions& options) {
           .on_read =
               [this](const Result<void>& outcome) {
                 const PolicyKeeper& files = mandate_->files();
-                if (console_ && outcome && files.names()) console_->set_names(*files.names());
-                if (console_) console_->note_reload(outcome, files.awaiting_restart());
+                if (!console_) return;
+                if (outcome) console_->publisher().set_files(files.names(), files.cabling_plan());
+                console_->publisher().note_reload(outcome, files.awaiting_restart());
               },
           .await_standbys =
               [this](mad::Task done) {
@@ -38,7 +39,7 @@ Mandate::Options Daemon::options_of_mandate(DaemonOptions& options) {
               },
           .on_news =
               [this](const state::Shelves& news) {
-                if (console_) console_->take_history(news);
+                if (console_) console_->publisher().take_history(news);
               },
           .on_loss =
               [this](const orders::Loss& loss) {
@@ -74,7 +75,7 @@ Result<void> Daemon::assemble(DaemonOptions options) {
       *manager_, office, sm::Surroundings{port, scheduler, storage_, plain_log, faults_},
       console::ConsoleOptions{options.own_name, options.counter_interval,
                               options.administration.wall_clock});
-  if (mandate_->files().names()) console_->set_names(*mandate_->files().names());
+  console_->publisher().set_files(mandate_->files().names(), mandate_->files().cabling_plan());
   if (const auto read = storage_.journal()->check_all_is_read(); !read)
     warning("Starting, although {}", read.error().message);
   return {};
@@ -97,7 +98,7 @@ void Daemon::resign(mad::Task done) {
 
 void Daemon::write(Severity severity, std::string_view line) {
   surroundings_.log.write(severity, line);
-  if (console_) console_->remark(severity, line);
+  if (console_) console_->publisher().remark(severity, line);
 }
 
 void Daemon::on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,

@@ -86,6 +86,7 @@ class Daemon final : private sm::Observer, private console::Office, private Log 
     return fellowship_ ? fellowship_->fellows() : std::vector<follow::Fellow>();
   }
   bool is_following() const override { return fellowship_ && fellowship_->is_following(); }
+  sa::Counters sa_counters() const override { return administration_->administrator().counters(); }
 
   void write(Severity severity, std::string_view line) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/base/result.hpp"
+#include "weft/diag/cabling_plan.hpp"
 #include "weft/diag/chart.hpp"
 #include "weft/policy/policy.hpp"
 
@@ -36,6 +37,7 @@ struct LoadedPolicy {
   std::vector<std::string> remarks;
   /// None if the node name map could not be read.
   std::optional<diag::NodeNames> names;
+  std::shared_ptr<const diag::CablingPlan> cabling_plan;  // null if none is given
   /// The partition file's time of last change. Putting an earlier text back is an edit too.
   std::uint64_t partitions_written = 0;
 };

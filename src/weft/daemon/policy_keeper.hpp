@@ -32,6 +32,7 @@ class PolicyKeeper {
 
   const std::shared_ptr<const policy::Policy>& policy() const { return loaded_.policy; }
   const std::optional<diag::NodeNames>& names() const { return loaded_.names; }
+  std::shared_ptr<const diag::CablingPlan> cabling_plan() const { return loaded_.cabling_plan; }
 
   /// Reads the files again in the background. If they are at fault, nothing changes. `done` gets
   /// the outcome of a reading that began after this call.

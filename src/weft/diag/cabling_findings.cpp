@@ -1,9 +1,7 @@
-#include <array>
-#include <map>
+#include <algorithm>
 
 #include "weft/base/text.hpp"
 #include "weft/diag/findings.hpp"
-#include "weft/diag/slow_links.hpp"
 
 namespace weft::diag {
 namespace {
@@ -53,27 +51,6 @@ void judge_link(const Chart& chart, PortRef end, std::vector<Finding>& found) {
                                kIfRemoved)});
 }
 
-Finding describe_slow_link(const Chart& chart, const DegradedLink& link) {
-  const wire::LinkRate rate = chart.topology.port(link.end).rate;
-  if (link.limited_end) {
-    constexpr auto kMasks = std::to_array<std::string_view>(
-        {"", "LinkWidthEnabled", "LinkSpeedEnabled", "LinkSpeedExtEnabled"});
-    return {FindingKind::slow_link, Gravity::warning, name_place(chart, link.end),
-            fmt::format("The link {} runs at {}, because {} of {} allowed no more when it trained.",
-                        chart.cable_name(link.end), with_gbps(rate),
-                        kMasks.at(static_cast<std::size_t>(link.limit)),
-                        chart.topology.name(link.limited_end)),
-            "Reset the link with ibportstate. It then trains as the force_link options allow."};
-  }
-  const bool is_able = link.supported.data_gbps() > rate.data_gbps();
-  return {FindingKind::slow_link, Gravity::warning, name_place(chart, link.end),
-          fmt::format("The link {} runs at {}; {} {}.", chart.cable_name(link.end), with_gbps(rate),
-                      is_able ? "both ends support" : "links like it run at",
-                      with_gbps(is_able ? link.supported : link.usual)),
-          is_able ? "Reseat or replace the cable."
-                  : "Check the cable, and the firmware and port settings at both ends."};
-}
-
 /// Those that have had a cable are named with it.
 void judge_disabled_ports(const Chart& chart, std::vector<Finding>& found) {
   std::vector<PortRef> ports;
@@ -90,25 +67,16 @@ void judge_disabled_ports(const Chart& chart, std::vector<Finding>& found) {
 }
 
 void judge_rates(const Chart& chart, std::vector<Finding>& found) {
-  std::map<std::string, std::pair<PortRef, std::size_t>> common;
   for (const DegradedLink& link : chart.degraded) {
-    if (!link.is_common) {
-      found.push_back(describe_slow_link(chart, link));
-      continue;
-    }
-    const std::string rates =
-        fmt::format("at {} although both ends support {}",
-                    with_gbps(chart.topology.port(link.end).rate), with_gbps(link.supported));
-    auto& [example, count] = common.try_emplace(rates, link.end, 0).first->second;
-    if (chart.place_of(link.end) < chart.place_of(example)) example = link.end;
-    ++count;
+    if (link.is_common) continue;
+    found.push_back({FindingKind::slow_link, Gravity::warning, name_place(chart, link.end),
+                     fmt::format("The link from {}.", describe(link, chart.topology)),
+                     remedy_for(link, chart.topology)});
   }
-  for (const auto& [rates, links] : common) {
-    found.push_back(
-        {FindingKind::slow_link, Gravity::note, name_place(chart, links.first),
-         fmt::format("{} {}, such as the one {}.", count_of(links.second, "link runs", "links run"),
-                     rates, chart.cable_name(links.first)),
-         "If that is not meant, check the type of the cables and force_link_speed."});
+  for (auto& [example, text] : describe_common(chart.degraded, chart.topology)) {
+    found.push_back({FindingKind::slow_link, Gravity::note, name_place(chart, example),
+                     std::move(text),
+                     "If that is not meant, check the type of the cables and force_link_speed."});
   }
 }
 

@@ -78,6 +78,23 @@ NodeNames apply_names(TopologyBuilder& builder, const NodeNames& names) {
   return replaced;
 }
 
+/// Until its system has started, an adapter has the description that the factory gave it.
+void keep_names_of_booting_hosts(TopologyBuilder& builder, const Chart& previous, Chart& chart) {
+  for (NodeIndex index = 0; index < chart.present_nodes; ++index) {
+    const fabric::Node& node = builder.draft().node(index);
+    if (node.is_switch() || !machine_name(node).empty() || chart.mapped.contains(node.guid))
+      continue;
+    const auto was = previous.topology.find(node.guid);
+    if (!was) continue;
+    const std::string& name = previous.mapped.contains(node.guid)
+                                  ? previous.own_description(*was)
+                                  : previous.topology.node(*was).description;
+    if (machine_name({.description = name}).empty()) continue;
+    chart.own_descriptions.emplace(node.guid, node.description);
+    builder.set_description(index, name);
+  }
+}
+
 Chart::PortFacts judge_port(const Chart& chart, const ChartInput& input, PortRef near) {
   const Inventory& inventory = input.subnet.inventory;
   const PortRef far = chart.topology.port(near).peer;
@@ -140,7 +157,9 @@ void mark_slow_links(Chart& chart, const fabric::Subnet& subnet) {
   for (Chart::PortFacts& port : chart.ports) {
     if (port.link == Condition::slow) port.link = Condition::up;
   }
-  chart.degraded = find_degraded_links(chart, subnet);
+  chart.degraded = find_degraded_links(*subnet.topology, &subnet.inventory);
+  std::erase_if(chart.degraded,
+                [&](const DegradedLink& link) { return !chart.is_in_use(link.end); });
   for (const DegradedLink& link : chart.degraded) {
     if (link.is_common) continue;
     for (const PortRef end : {link.end, chart.topology.port(link.end).peer})
@@ -165,6 +184,8 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
   Chart chart{.present_nodes = input.subnet.topology->nodes().size()};
   TopologyBuilder builder(*input.subnet.topology);
   chart.own_descriptions = apply_names(builder, input.names);
+  for (const auto& [guid, description] : chart.own_descriptions) chart.mapped.insert(guid);
+  keep_names_of_booting_hosts(builder, previous, chart);
   add_left_out_cables(builder, input.subnet.inventory);
   add_lost_switches(builder, previous.topology);
   add_lost_cables(builder, previous.topology);
@@ -178,12 +199,11 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
 
   chart.ports.reserve(chart.topology.port_count());
   for (NodeIndex node = 0; node < chart.topology.nodes().size(); ++node) {
-    for (const PortRef ref : chart.topology.sockets(node, 0)) {
+    for (const PortRef ref : chart.topology.sockets(node, 0))
       chart.ports.push_back(judge_port(chart, input, ref));
-      if (chart.topology.port(ref).peer && chart.first_end(ref) == ref) chart.links.push_back(ref);
-    }
     chart.nodes.push_back(judge_node(chart, input, node));
   }
+  chart.links = fabric::list_cables(chart.topology);
   std::set<double> trunk_rates;
   for (const PortRef end : chart.links) {
     if (chart.topology.is_trunk(end)) trunk_rates.insert(chart.topology.port(end).rate.data_gbps());
@@ -255,9 +275,12 @@ std::size_t count_hosts_on(const Chart& chart, NodeIndex node) {
 }
 
 std::string_view short_name(const fabric::Node& node) {
-  if (!node.is_switch()) return machine_name(node);
-  Scanner text(node.description);
-  return text.take("MF0;") ? text.until(":").value_or(text.rest()) : text.rest();
+  return node.is_switch() ? without_model(node) : machine_name(node);
+}
+
+std::string_view adapter_name(const fabric::Node& node) {
+  const std::string_view machine = machine_name(node);
+  return machine.empty() ? "" : trimmed(std::string_view(node.description).substr(machine.size()));
 }
 
 }  // namespace weft::diag

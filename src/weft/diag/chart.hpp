@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
 
 #include <cstdint>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/diag/degraded_links.hpp"
 #include "weft/fabric/fault.hpp"
 #include "weft/fabric/subnet.hpp"
 
@@ -21,18 +23,6 @@ enum class Condition : std::uint8_t { up, slow, drained, unused, down };
 inline constexpr std::size_t kConditions = 5;
 
 std::string_view name_of(Condition condition);
-
-/// A link that is in use below the rate that it should have.
-struct DegradedLink {
-  PortRef end;
-  wire::LinkRate supported;  // by both ends
-  wire::LinkRate usual;      // among links like it, if they are faster
-  /// Most links that could run at `supported` are as slow, so the cause is not this cable.
-  bool is_common = false;
-  /// The end at which the link was told not to train any faster, if it was.
-  PortRef limited_end;
-  fabric::RateLimit limit = fabric::RateLimit::none;
-};
 
 using Machine = std::vector<PortRef>;
 
@@ -65,7 +55,8 @@ struct Chart {
   /// The host ports of each computer.
   std::shared_ptr<const std::vector<Machine>> machines = std::make_shared<std::vector<Machine>>();
   std::optional<std::vector<PortRef>> changed_links;  // if it follows the previous chart
-  NodeNames own_descriptions;                         // of the nodes that were given another name
+  NodeNames own_descriptions;                         // of the nodes that are shown by another name
+  tsl::robin_set<Guid> mapped;                        // those that have it from the node name map
 
   const PortFacts& facts(PortRef ref) const { return ports[topology.index_of(ref)]; }
   /// Whether the link at a port carries traffic, at whatever rate.
@@ -103,16 +94,15 @@ Chart draw_chart(const ChartInput& input, const Chart& previous);
 std::optional<Chart> follow_chart(const ChartInput& input, const Chart& previous,
                                   const ChartInput& before);
 
-/// The links in use that run below what both their ends support, or below links like them.
-/// No link is expected to be wider than 4x.
-std::vector<DegradedLink> find_degraded_links(const Chart& chart, const fabric::Subnet& subnet);
-
 /// The host ports that are, or last were, cabled to a switch.
 std::size_t count_hosts_on(const Chart& chart, NodeIndex node);
 
 /// The computer that an adapter is in: "node17" for "node17 mlx5_0". Empty if the description is
 /// the factory's.
 std::string_view machine_name(const fabric::Node& node);
+
+/// What follows that: "mlx5_0".
+std::string_view adapter_name(const fabric::Node& node);
 
 /// What people call a node: machine_name(), or "leaf3" for "MF0;leaf3:MQM8700/U1".
 std::string_view short_name(const fabric::Node& node);

@@ -71,8 +71,9 @@ void judge_errors(const PortUnderReview& port, std::vector<Finding>& found) {
   const NamedPlace where = name_place(port.chart, port.ref);
   if (!rising.empty()) {
     found.push_back({FindingKind::link_errors, gravity, where,
-                     fmt::format("Errors are rising on the cable {}: {} lately.",
-                                 port.chart.cable_name(port.ref), fmt::join(rising, ", ")),
+                     fmt::format("Errors are rising on the cable {}: {} lately, counted by {}.",
+                                 port.chart.cable_name(port.ref), fmt::join(rising, ", "),
+                                 port.chart.topology.name(port.ref.node)),
                      gravity == Gravity::note ? "If they go on, reseat or replace the cable."
                                               : "Drain the cable, then reseat or replace it."});
   } else if (!old.empty()) {
@@ -81,6 +82,20 @@ void judge_errors(const PortUnderReview& port, std::vector<Finding>& found) {
                                  port.chart.cable_name(port.ref), fmt::join(old, ", ")),
                      "If they rise, reseat or replace the cable."});
   }
+}
+
+void judge_stuck_counters(const PortUnderReview& port, std::vector<Finding>& found) {
+  std::vector<std::string_view> stuck;
+  for (const Counter counter : kCableCounters) {
+    if (port.counters.is_stuck(counter)) stuck.push_back(name_of(counter));
+  }
+  if (stuck.empty()) return;
+  const NamedPlace where = name_place(port.chart, port.ref);
+  found.push_back(
+      {FindingKind::stuck_counters, Gravity::warning, where,
+       fmt::format("{} has had more errors than it can count, and shows no new ones: {}.",
+                   where.name, fmt::join(stuck, ", ")),
+       "Check that cable, and clear the counters with 'perfquery -R'."});
 }
 
 void judge_congestion(const PortUnderReview& port, std::vector<Finding>& found) {
@@ -134,6 +149,7 @@ std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters
       const Chart::PortFacts& facts = chart.facts(port.ref);
       if (!port.counters.has_history() || facts.link == Condition::down || facts.drained) continue;
       judge_errors(port, found);
+      judge_stuck_counters(port, found);
       judge_congestion(port, found);
       judge_constraints(port, found);
     }

@@ -8,11 +8,7 @@
 namespace weft::diag {
 namespace {
 
-// Hosts all call on the manager just after a bring-up.
-constexpr Duration kFirstRoundDelay = std::chrono::seconds(5);
-constexpr Duration kTick = std::chrono::milliseconds(5);
-constexpr unsigned kQueriesPerTick = 50;
-constexpr std::size_t kMostVisits = 16;
+constexpr unsigned kTicksPerSecond = 200;
 constexpr mad::Patience kPollPatience{.timeout = std::chrono::milliseconds(300), .retries = 2};
 constexpr std::uint32_t kMostPollsSkipped = 30;
 
@@ -81,11 +77,11 @@ void read_wide(const wire::PortCountersExtended& attribute,
 
 }  // namespace
 
-CounterPoller::CounterPoller(mad::Port& port, mad::Scheduler& scheduler, Duration interval,
+CounterPoller::CounterPoller(mad::Port& port, mad::Scheduler& scheduler, const PollOptions& options,
                              OnRound on_round)
     : port_(port),
       scheduler_(scheduler),
-      interval_(interval),
+      options_(options),
       on_round_(std::move(on_round)),
       timer_(scheduler) {}
 
@@ -96,7 +92,7 @@ void CounterPoller::follow(std::shared_ptr<const Chart> chart) {
   if (!latest_chart_) {
     abandon_round();
   } else if (!timer_.running()) {
-    timer_.start(std::min(kFirstRoundDelay, 2 * interval_), [this] { begin_round(); });
+    timer_.start(std::min(options_.first_delay, 2 * options_.interval), [this] { begin_round(); });
   }
 }
 
@@ -126,14 +122,15 @@ void CounterPoller::begin_round() {
 }
 
 void CounterPoller::tick() {
-  timer_.start(kTick, [this] { tick(); });
-  allowance_ = kQueriesPerTick;
+  const unsigned ticks = std::min(kTicksPerSecond, options_.most_per_second);
+  timer_.start(Duration(std::chrono::seconds(1)) / ticks, [this] { tick(); });
+  allowance_ = options_.most_per_second / ticks;
   pump();
 }
 
 void CounterPoller::pump() {
   if (held_) return;
-  while (visits_.size() < kMostVisits && next_node_ < chart_->nodes.size()) {
+  while (visits_.size() < options_.most_devices && next_node_ < chart_->nodes.size()) {
     begin_visit(next_node_++);
   }
   for (auto next = visits_.begin(); next != visits_.end() && allowance_ != 0;) {
@@ -246,10 +243,11 @@ bool CounterPoller::take_reply(Visit& visit, const mad::Message& reply) {
 }
 
 bool CounterPoller::finish_reading(Visit& visit) {
-  visit.counters.ports[visit.port.number].update(
-      visit.reading, chart_->topology.port(visit.port).rate, scheduler_.now());
+  PortCounters& counters = visit.counters.ports[visit.port.number];
+  counters.update(visit.reading, chart_->topology.port(visit.port).rate, scheduler_.now());
+  counters.note_stuck(options_.may_clear ? 0 : visit.stuck);
   visit.step = Step::clear;
-  return visit.stuck != 0 || advance_port(visit);
+  return (options_.may_clear && visit.stuck != 0) || advance_port(visit);
 }
 
 void CounterPoller::end_visit(Visits::iterator visit, bool failed) {
@@ -266,7 +264,7 @@ void CounterPoller::end_visit(Visits::iterator visit, bool failed) {
 
 void CounterPoller::end_round() {
   const Duration worked = scheduler_.now() - round_start_;
-  timer_.start(std::max(interval_ - worked, worked), [this] { begin_round(); });
+  timer_.start(std::max(options_.interval - worked, worked), [this] { begin_round(); });
   chart_.reset();
   last_round_ = std::make_shared<const Counters>(std::exchange(round_, {}));
   on_round_(last_round_);

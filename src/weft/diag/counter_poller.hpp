@@ -10,14 +10,25 @@
 
 namespace weft::diag {
 
+struct PollOptions {
+  /// A round begins this often, but the poller rests for at least as long as it works.
+  Duration interval{};
+  /// Hosts all call on a manager just after a bring-up.
+  Duration first_delay = std::chrono::seconds(5);
+  unsigned most_per_second = 10'000;
+  std::size_t most_devices = 16;  // that are asked at once
+  /// It then clears a counter once that has stuck at its highest value, and no other.
+  bool may_clear = true;
+};
+
 /// Reads the counters of every cabled port, round after round, at a bounded rate and with one query
-/// to a device at a time. It clears a counter only once that has stuck at its highest value.
+/// to a device at a time.
 class CounterPoller {
  public:
   using OnRound = std::function<void(std::shared_ptr<const Counters>)>;
 
-  /// A round begins every `interval`, but the poller rests for at least as long as it works.
-  CounterPoller(mad::Port& port, mad::Scheduler& scheduler, Duration interval, OnRound on_round);
+  CounterPoller(mad::Port& port, mad::Scheduler& scheduler, const PollOptions& options,
+                OnRound on_round);
   ~CounterPoller();
 
   /// The fabric to poll from the next round on. Null ends the polling.
@@ -59,7 +70,7 @@ class CounterPoller {
 
   mad::Port& port_;
   mad::Scheduler& scheduler_;
-  Duration interval_;
+  PollOptions options_;
   OnRound on_round_;
   std::unique_ptr<mad::Client> client_;
   std::shared_ptr<const Chart> latest_chart_;

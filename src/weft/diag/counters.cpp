@@ -58,6 +58,15 @@ PortCounters::Spell PortCounters::spell(Counter counter, TimePoint now) const {
   return now - spell.last < kErrorSpellGap ? spell : Spell{};
 }
 
+std::uint64_t PortCounters::recent_errors(TimePoint now) const {
+  std::uint64_t errors = 0;
+  for (const Counter counter : kCableCounters) {
+    const Spell rise = spell(counter, now);
+    if (rise.polls != 0) errors += std::min(rise.count, ~errors);
+  }
+  return errors;
+}
+
 void PortCounters::update(const CounterValues& reading, wire::LinkRate rate, TimePoint now) {
   CounterValues rise{};
   bool errors_changed = false;

@@ -97,6 +97,11 @@ class PortCounters {
   void update(const CounterValues& reading, wire::LinkRate rate, TimePoint now);
   /// The device's counter has been cleared.
   void note_cleared(Counter counter);
+  /// `counters` has a bit for each that is left at its highest value, and so counts no more.
+  void note_stuck(std::uint32_t counters) { stuck_ = counters; }
+  bool is_stuck(Counter counter) const {
+    return (stuck_ >> static_cast<unsigned>(counter) & 1U) != 0;
+  }
   void forget_rates() { rates_ = {}; }
 
   bool was_read() const { return read_at_.has_value(); }
@@ -112,6 +117,8 @@ class PortCounters {
   }
   /// Empty if it has ended.
   Spell spell(Counter counter, TimePoint now) const;
+  /// How far kCableCounters have been seen to rise, in the spells that have not ended.
+  std::uint64_t recent_errors(TimePoint now) const;
   Congestion congestion() const { return history_ ? history_->congestion : Congestion{}; }
 
  private:
@@ -119,6 +126,7 @@ class PortCounters {
 
   std::array<std::uint64_t, kCounters - kErrorCounters> traffic_{};
   Rates rates_;
+  std::uint32_t stuck_ = 0;
   std::optional<TimePoint> read_at_;
   std::shared_ptr<const History> history_;  // few ports need one
 };

@@ -9,26 +9,10 @@
 namespace weft::diag {
 namespace {
 
-/// Why an endport can talk to nothing at all, or empty.
-std::string describe_outage(const Chart& chart, PortRef endport) {
-  const std::string name = chart.topology.name(endport);
-  const PortRef far = chart.topology.port(endport).peer;
-  if (endport.number == 0) {
-    return chart.is_present(endport.node) ? "" : fmt::format("The switch {} is gone.", name);
-  }
-  if (!far) return fmt::format("{} has no cable.", name);
-  if (!chart.is_present(far.node)) {
-    return fmt::format("{} is cabled to {}, which is gone.", name, chart.topology.name(far.node));
-  }
-  const Condition link = chart.facts(endport).link;
-  if (link <= Condition::slow) return {};
-  return fmt::format("The link {} is {}.", chart.cable_name(endport),
-                     link == Condition::unused ? "up, but not in use" : name_of(link));
-}
-
 /// Follows the forwarding tables. Returns why the route ends early, or nothing.
-std::string trace_route(const Chart& chart, const fabric::Subnet& subnet, PortRef from, PortRef to,
+std::string trace_route(const KnownFabric& known, PortRef from, PortRef to,
                         std::vector<PortRef>& hops) {
+  const auto& [chart, subnet, policy, is_watched] = known;
   const Topology& topology = *subnet.topology;
   PortRef at = from;
   if (from.number != 0 && from != to) at = topology.port(hops.emplace_back(from)).peer;
@@ -41,8 +25,9 @@ std::string trace_route(const Chart& chart, const fabric::Subnet& subnet, PortRe
     at = topology.port(hops.emplace_back(PortRef{at.node, out})).peer;
   }
   if (at == to) return {};
-  return fmt::format("{} has no route to {}: no working cables join them.",
-                     chart.topology.name(at.node), chart.topology.name(to));
+  return fmt::format(
+      "{} has no route to {}: {}.", chart.topology.name(at.node), chart.topology.name(to),
+      is_watched ? "its table, as last read, does not lead there" : "no working cables join them");
 }
 
 void measure_route(const fabric::Subnet& subnet, Explanation& route) {
@@ -78,26 +63,58 @@ void note_lanes(const fabric::Subnet& subnet, Explanation& route) {
   }
 }
 
-void apply_policy(const Chart& chart, const policy::PortPolicy& policy, Explanation& route) {
+std::string describe_refusal(const policy::PathRefusal& refusal) {
+  const bool is_by_rule = refusal.cause != policy::PathRefusal::Cause::no_shared_partition;
+  return fmt::format("{}{}", name_of(refusal.cause),
+                     is_by_rule && !refusal.rule.empty() ? fmt::format(" ({})", refusal.rule) : "");
+}
+
+/// The lane of an SL as packets leave the first switch.
+std::optional<unsigned> lane_of(const KnownFabric& known, const Explanation& route, unsigned sl) {
+  const auto exit = std::ranges::find_if(
+      route.hops, [&](PortRef hop) { return known.chart.topology.node(hop.node).is_switch(); });
+  if (exit == route.hops.end() || !route.lanes.empty()) return std::nullopt;
+  const policy::Options& options = known.policy.policy().options;
+  if (!options.qos) return 0;
+  return policy::sl_to_vl_table(options.lanes_of(policy::PortKind::switch_external),
+                                known.subnet.inventory.port(*exit).info)
+      .entry(sl);
+}
+
+Explanation::Terms terms_from(const KnownFabric& known, const Explanation& route,
+                              const policy::PathTerms& path) {
+  if (known.is_watched) return {partition_of(path.p_key)};
+  return {.partition = partition_of(path.p_key),
+          .sl = path.sl,
+          .sl_rule = !path.rule.empty() ? std::string(path.rule)
+                     : path.sl != 0     ? "the partition's sl="
+                                        : "the default",
+          .lane = lane_of(known, route, path.sl)};
+}
+
+void list_shared_partitions(const KnownFabric& known, Explanation& route) {
+  for (const PKey key : known.policy.shared_p_keys(route.from, route.to)) {
+    const auto path = known.policy.path({route.from, route.to, key});
+    route.shared.push_back(path ? terms_from(known, route, *path)
+                                : Explanation::Terms{.partition = partition_of(key),
+                                                     .refusal = describe_refusal(path.error())});
+  }
+}
+
+void apply_policy(const KnownFabric& known, Explanation& route) {
+  const auto& [chart, subnet, policy, is_watched] = known;
   const auto terms = policy.path({.source = route.from, .destination = route.to});
   if (!terms) {
-    const std::string_view rule = terms.error().rule;
-    const bool is_by_rule = terms.error().cause != policy::PathRefusal::Cause::no_shared_partition;
-    route.problems.push_back(
-        fmt::format("{} cannot reach {}: {}{}.", chart.topology.name(route.from),
-                    chart.topology.name(route.to), name_of(terms.error().cause),
-                    is_by_rule && !rule.empty() ? fmt::format(" ({})", rule) : ""));
+    route.problems.push_back(fmt::format("{} cannot reach {}: {}.", chart.topology.name(route.from),
+                                         chart.topology.name(route.to),
+                                         describe_refusal(terms.error())));
     for (const PortRef end : {route.from, route.to}) {
       route.problems.push_back(
           fmt::format("{} is in {}.", chart.topology.name(end), describe_partitions(policy, end)));
     }
     return;
   }
-  route.terms = {.partition = partition_of(terms->p_key),
-                 .sl = terms->sl,
-                 .sl_rule = !terms->rule.empty() ? std::string(terms->rule)
-                            : terms->sl != 0     ? "the partition's sl="
-                                                 : "the default"};
+  route.terms = terms_from(known, route, *terms);
   if (terms->mtu_limit) route.mtu = std::min(route.mtu, bytes_in(*terms->mtu_limit));
   if (const auto limit = terms->rate_limit ? mbps_of(wire::Rate{*terms->rate_limit}) : 0) {
     route.gbps = std::min(route.gbps, limit / 1000.0);
@@ -106,21 +123,37 @@ void apply_policy(const Chart& chart, const policy::PortPolicy& policy, Explanat
 
 }  // namespace
 
-Explanation explain(const Chart& chart, const fabric::Subnet& subnet,
-                    const policy::PortPolicy& policy, PortRef from, PortRef to) {
+std::string describe_outage(const Chart& chart, PortRef endport) {
+  const std::string name = chart.topology.name(endport);
+  const PortRef far = chart.topology.port(endport).peer;
+  if (endport.number == 0) {
+    return chart.is_present(endport.node) ? "" : fmt::format("The switch {} is gone.", name);
+  }
+  if (!far) return fmt::format("{} has no cable.", name);
+  if (!chart.is_present(far.node)) {
+    return fmt::format("{} is cabled to {}, which is gone.", name, chart.topology.name(far.node));
+  }
+  const Condition link = chart.facts(endport).link;
+  if (link <= Condition::slow) return {};
+  return fmt::format("The link {} is {}.", chart.cable_name(endport),
+                     link == Condition::unused ? "up, but not in use" : name_of(link));
+}
+
+Explanation explain(const KnownFabric& known, PortRef from, PortRef to) {
   Explanation route{from, to};
   const auto note = [&](std::string problem) {
     if (!problem.empty()) route.problems.push_back(std::move(problem));
   };
-  note(describe_outage(chart, from));
-  if (to != from) note(describe_outage(chart, to));
+  note(describe_outage(known.chart, from));
+  if (to != from) note(describe_outage(known.chart, to));
   if (!route.problems.empty()) return route;
 
-  note(trace_route(chart, subnet, from, to, route.hops));
-  if (route.problems.empty()) note(trace_route(chart, subnet, to, from, route.return_hops));
-  if (route.problems.empty()) measure_route(subnet, route);
-  note_lanes(subnet, route);
-  apply_policy(chart, policy, route);
+  note(trace_route(known, from, to, route.hops));
+  if (route.problems.empty()) note(trace_route(known, to, from, route.return_hops));
+  if (route.problems.empty()) measure_route(known.subnet, route);
+  note_lanes(known.subnet, route);
+  apply_policy(known, route);
+  list_shared_partitions(known, route);
   return route;
 }
 

@@ -14,13 +14,16 @@ struct Explanation {
   struct Terms {
     PKey partition;
     std::uint8_t sl = 0;
-    std::string sl_rule;  // to follow "by"
+    std::string sl_rule;           // to follow "by"; empty if another manager decides the SL
+    std::optional<unsigned> lane;  // unless it changes on the way, or is not known
+    std::string refusal;           // why the policy gives no path in this partition, or empty
   };
 
   PortRef from;
   PortRef to;
   std::vector<std::string> problems;  // sentences; none if they can talk
-  std::optional<Terms> terms;
+  std::optional<Terms> terms;         // for a host that names no partition
+  std::vector<Terms> shared;          // in each partition that the two share
   /// The port by which each cable is entered, as far as the route goes.
   std::vector<PortRef> hops;
   std::vector<PortRef> return_hops;
@@ -32,7 +35,17 @@ struct Explanation {
 };
 
 /// `chart` and `policy` are those of `subnet`.
-Explanation explain(const Chart& chart, const fabric::Subnet& subnet,
-                    const policy::PortPolicy& policy, PortRef from, PortRef to);
+struct KnownFabric {
+  const Chart& chart;
+  const fabric::Subnet& subnet;
+  const policy::PortPolicy& policy;
+  /// Its routes and P_Keys were read from the devices, and its QoS rules are not known.
+  bool is_watched = false;
+};
+
+Explanation explain(const KnownFabric& known, PortRef from, PortRef to);
+
+/// Why an endport can talk to nothing at all, or empty.
+std::string describe_outage(const Chart& chart, PortRef endport);
 
 }  // namespace weft::diag

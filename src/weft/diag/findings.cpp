@@ -17,7 +17,9 @@ std::string_view name_of(FindingKind kind) {
        "drained",       "drained_in_use", "slow_link",     "link_errors",   "old_errors",
        "congestion",    "no_counters",    "isolated_host", "odd_partition", "unknown_member",
        "key_violation", "restart_needed", "reload_failed", "no_standby",    "unmanaged_port",
-       "port_disabled"});
+       "port_disabled", "stuck_counters", "missing_cable", "extra_cable",   "miscabled",
+       "plan_name",     "odd_cabling",    "lost_routes",   "credit_loop",   "lid_fault",
+       "no_master",     "two_masters",    "no_reports"});
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/base/time.hpp"
+#include "weft/diag/cabling_plan.hpp"
 #include "weft/diag/chart.hpp"
 #include "weft/diag/counters.hpp"
 #include "weft/policy/port_policy.hpp"
@@ -41,6 +42,18 @@ enum class FindingKind : std::uint8_t {
   no_standby,
   unmanaged_port,
   port_disabled,
+  stuck_counters,
+  missing_cable,
+  extra_cable,
+  miscabled,
+  plan_name,
+  odd_cabling,
+  lost_routes,
+  credit_loop,
+  lid_fault,
+  no_master,
+  two_masters,
+  no_reports,
 };
 
 std::string_view name_of(FindingKind kind);
@@ -74,6 +87,12 @@ struct Finding {
 
 /// What is down, left out, drained or slow.
 std::vector<Finding> judge_cabling(const Chart& chart);
+
+/// Where the cabling departs from a plan. What has been seen and is down is left to
+/// judge_cabling().
+std::vector<Finding> judge_against_plan(const Chart& chart, const CablingPlan& plan);
+/// What find_odd_cabling() finds, as notes.
+std::vector<Finding> judge_without_plan(const Chart& chart);
 
 enum class Talk : std::uint8_t { at_all, as_full_member };
 

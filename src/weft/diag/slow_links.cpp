@@ -73,7 +73,11 @@ class PeerGroups {
     const fabric::Port& port = topology_.port(end);
     const Node& far = topology_.node(port.peer.node);
     const RateTally* peers = &on_switch_.at({end.node, model_of(far)});
-    if (peers->links() == 1) peers = &by_models_.at(models_of(end));
+    const RateTally& all = by_models_.at(models_of(end));
+    // A whole switch may have the wrong cables. Some files name no models, and so cannot show that.
+    const bool is_outvoted = far.device_id != 0 && 3 * all.usual().second >= 2 * all.links() &&
+                             all.usual().first.data_gbps() > peers->usual().first.data_gbps();
+    if (peers->links() == 1 || is_outvoted) peers = &all;
     const bool is_unique = peers->links() == 1;
     if (is_unique) peers = &by_role_.at(role_of(far));
 
@@ -117,22 +121,11 @@ std::vector<SlowLink> find_slow_links(const Topology& topology) {
     if (!link || (peers.is_second_end(end) && peers.judge(topology.port(end).peer))) continue;
     slow.push_back(*link);
   }
-  std::ranges::sort(slow, {}, [&](const SlowLink& link) {
-    return std::pair(topology.port(link.end).rate.data_gbps() / link.usual.data_gbps(), link.end);
-  });
   return slow;
 }
 
 std::string with_gbps(wire::LinkRate rate) {
   return fmt::format("{} ({:g} Gb/s)", to_string(rate), rate.nominal_gbps());
-}
-
-std::string describe(const SlowLink& link, const Topology& topology) {
-  const fabric::Port& port = topology.port(link.end);
-  return fmt::format("{} to {} runs at {}; {} at {}", topology.name(link.end),
-                     topology.name(port.peer), with_gbps(port.rate),
-                     count_of(link.peers, "link like it runs", "links like it run"),
-                     with_gbps(link.usual));
 }
 
 }  // namespace weft::diag

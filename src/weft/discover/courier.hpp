@@ -58,8 +58,8 @@ class Courier {
 
   /// A Get that carries data.
   template <class Attribute, std::same_as<mad::SmpTarget> To, class OnReply>
-  void ask(const To& to, const Attribute& question, OnReply on_reply) {
-    client_.submit(target(to), wire::Method::get, Attribute::kId, 0, question.bytes,
+  void ask(const To& to, const Attribute& question, OnReply on_reply, std::uint32_t modifier = 0) {
+    client_.submit(target(to), wire::Method::get, Attribute::kId, modifier, question.bytes,
                    [take = tracked<Attribute>(std::move(on_reply))](const auto& raw) {
                      take(raw.map(wire::decode<Attribute>));
                    });

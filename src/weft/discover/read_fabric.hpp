@@ -9,6 +9,17 @@
 
 namespace weft::discover {
 
+struct FoundTables {
+  ForwardingTables tables;
+  /// The switches that do not answer, or whose table could not be read to its end.
+  std::set<SwitchIndex> unread;
+  std::vector<Fault> faults;
+};
+
+/// Queues the reading of every switch's unicast table. `done` is as for Courier::then().
+void read_unicast_tables(Courier& courier, const Snapshot& snapshot,
+                         std::function<void(FoundTables)> done);
+
 struct LiveFabric {
   /// Its faults include the tables that could not be read.
   Snapshot snapshot;
@@ -25,11 +36,9 @@ class FabricReader {
 
  private:
   void read_tables();
-  void read_block(SwitchIndex index, std::size_t block);
 
   Done done_;
-  LiveFabric fabric_;
-  std::vector<bool> unreadable_;  // by switch
+  Snapshot snapshot_;
   Courier courier_;
   Survey survey_;
 };

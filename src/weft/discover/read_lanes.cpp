@@ -1,7 +1,6 @@
 #include "weft/discover/read_lanes.hpp"
 
 #include <memory>
-#include <set>
 
 namespace weft::discover {
 namespace {
@@ -28,20 +27,21 @@ void read_lanes_to(Courier& courier, const Snapshot& snapshot, PortRef exit, Lan
 }  // namespace
 
 void read_lane_tables(Courier& courier, const Snapshot& snapshot,
-                      std::function<void(fabric::LaneMap)> done) {
+                      std::function<void(fabric::LaneMap)> done, std::set<PortRef> only) {
   const Topology& topology = snapshot.topology;
   const auto reading = std::make_shared<LaneReading>(LaneReading{fabric::LaneMap(topology)});
-  courier.for_each(topology.switches().size(), [&, reading](std::size_t index) {
-    const NodeIndex node = topology.switches()[index];
-    if (!snapshot.inventory.answers({node, 0})) return;
-    for (const PortRef exit : topology.sockets(node)) {
-      const PortRef far = topology.port(exit).peer;
-      if (far && topology.node(far.node).is_switch() &&
-          snapshot.inventory.port(exit).info.operational_vls() > wire::DataLanes::one) {
-        read_lanes_to(courier, snapshot, exit, *reading);
-      }
-    }
-  });
+  courier.for_each(
+      topology.switches().size(), [&, reading, only = std::move(only)](std::size_t index) {
+        const NodeIndex node = topology.switches()[index];
+        if (!snapshot.inventory.answers({node, 0})) return;
+        for (const PortRef exit : topology.sockets(node)) {
+          const PortRef far = topology.port(exit).peer;
+          if (far && topology.node(far.node).is_switch() && (only.empty() || only.contains(exit)) &&
+              snapshot.inventory.port(exit).info.operational_vls() > wire::DataLanes::one) {
+            read_lanes_to(courier, snapshot, exit, *reading);
+          }
+        }
+      });
   courier.then([&topology, reading, done = std::move(done)] {
     for (const PortRef exit : reading->unread) {
       const fabric::Node& node = topology.node(exit.node);

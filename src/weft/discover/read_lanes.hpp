@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "weft/discover/courier.hpp"
 #include "weft/discover/snapshot.hpp"
@@ -8,9 +9,10 @@
 
 namespace weft::discover {
 
-/// Queues the reading of the SL-to-VL tables for the links between switches. A link with a table
-/// that cannot be read, or with one lane, has all on lane 0. `done` is as for Courier::then().
+/// Queues the reading of the SL-to-VL tables for the links between switches, or for `only` these
+/// exits. A link with a table that is not read, or with one lane, has all on lane 0. `done` is as
+/// for Courier::then().
 void read_lane_tables(Courier& courier, const Snapshot& snapshot,
-                      std::function<void(fabric::LaneMap)> done);
+                      std::function<void(fabric::LaneMap)> done, std::set<PortRef> only = {});
 
 }  // namespace weft::discover

@@ -25,11 +25,25 @@ inline PortRef first_end(const Topology& topology, PortRef near, PortRef far) {
   return far && rank(far) < rank(near) ? far : near;
 }
 
+/// The first end of every cable, in order.
+inline std::vector<PortRef> list_cables(const Topology& topology) {
+  std::vector<PortRef> ends;
+  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
+    for (const PortRef end : topology.sockets(node)) {
+      const PortRef far = topology.port(end).peer;
+      if (far && first_end(topology, end, far) == end) ends.push_back(end);
+    }
+  }
+  return ends;
+}
+
 inline Place cable_of(const Topology& topology, PortRef near, PortRef far) {
   return place_of(topology, first_end(topology, near, far));
 }
 
+/// The same from either end: "from leaf3 port 12 to node17".
 inline std::string cable_name(const Topology& topology, PortRef near, PortRef far) {
+  if (first_end(topology, near, far) != near) std::swap(near, far);
   return "from " + topology.name(near) + " to " + topology.name(far);
 }
 

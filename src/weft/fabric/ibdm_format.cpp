@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,13 +32,79 @@ std::string ibdm_cable_end(const Topology& topology, PortRef end) {
       end.number);
 }
 
+/// By LinkSpeed.
+constexpr std::array<std::string_view, 10> kLaneGbps{"??", "2.5", "5",  "10",  "FDR10",
+                                                     "14", "25",  "50", "100", "200"};
+
 std::string_view ibdm_speed(wire::LinkSpeed speed) {
-  constexpr std::array<std::string_view, 10> kLaneGbps{"??", "2.5", "5",  "10",  "FDR10",
-                                                       "14", "25",  "50", "100", "200"};
   return kLaneGbps.at(static_cast<std::size_t>(speed));
 }
 
+/// `{leaf3}`, in which there may be braces too.
+std::optional<std::string_view> take_braced_description(Scanner& line) {
+  if (!line.take("{")) return std::nullopt;
+  const char* start = line.rest().data();
+  while (const auto part = line.until("}")) {
+    if (line.sees("LID:")) return std::string_view(start, part->data() + part->size());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool SubnetListFormat::recognises(std::string_view text) const {
+  Scanner line(text);
+  return line.take("{") && !line.word().empty() && line.sees("Ports:");
+}
+
+Result<LinkList::End> SubnetListFormat::read_end(Scanner& line) {
+  bool is_whole = line.take("{");
+  const auto field = [&](std::string_view label, std::uint64_t least, std::uint64_t most) {
+    const auto value = line.take(label) ? line.hexadecimal() : std::nullopt;
+    is_whole = is_whole && value && *value >= least && *value <= most;
+    return value.value_or(0);
+  };
+  Node node{.type = line.sees("SW")   ? wire::NodeType::switch_node
+                    : line.sees("RT") ? wire::NodeType::router
+                                      : wire::NodeType::adapter};
+  line.word();
+  node.port_count = static_cast<PortNumber>(field("Ports:", 1, wire::kMaxPorts));
+  node.system_guid = Guid(field("SystemGUID:", 0, UINT64_MAX));
+  node.guid = Guid(field("NodeGUID:", 1, UINT64_MAX));
+  LinkList::End end{.port = {.guid = Guid(field("PortGUID:", 0, UINT64_MAX))}};
+  node.vendor_id = static_cast<std::uint32_t>(field("VenID:", 0, 0xFF'FFFF));
+  // For the second end OpenSM writes the device's ID with four zeros after it.
+  const std::uint64_t device = field("DevID:", 0, UINT32_MAX);
+  node.device_id = static_cast<std::uint16_t>(device > UINT16_MAX ? device >> 16U : device);
+  field("Rev:", 0, UINT32_MAX);
+  node.description = take_braced_description(line).value_or("");
+  end.port.lid = unicast_or_none(field("LID:", 0, UINT16_MAX));
+  end.number = static_cast<PortNumber>(field("PN:", 1, wire::kMaxPorts));
+  if (!is_whole || !line.take("}"))
+    return file_.fail("expected two ports in braces, each from Ports: to PN:. Is the line cut?");
+  return links_.add_node(std::move(node), file_.line_number()).map([&](NodeIndex index) {
+    end.node = index;
+    return end;
+  });
+}
+
+Result<void> SubnetListFormat::read(std::string_view text) {
+  Scanner line(text);
+  const Result<LinkList::End> near = read_end(line);
+  const Result<LinkList::End> far = near ? read_end(line) : near;
+  if (!far) return fail(far);
+  const std::string_view width = line.take("PHY=") ? line.word() : "";
+  if (line.take("LOG=")) line.word();
+  const std::string_view lane = line.take("SPD=") ? line.word() : "";
+  if (lane.empty()) return file_.fail("expected PHY=, LOG= and SPD= after the two ports");
+  const auto speed = static_cast<std::size_t>(
+      std::ranges::find_if(kLaneGbps, std::bind_front(equal_ignoring_case, lane)) -
+      kLaneGbps.begin());
+  const auto rate = wire::parse_link_rate(
+      fmt::format("{}{}", width, name_of(static_cast<wire::LinkSpeed>(speed % kLaneGbps.size()))));
+  links_.add_cable(*near, *far, rate.value_or(wire::LinkRate()), file_.line_number());
+  return {};
+}
 
 void write_ibdm_links(const Topology& topology, const TextSink& sink) {
   for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {

@@ -8,14 +8,15 @@
 #include "weft/base/scanner.hpp"
 #include "weft/base/suggestion.hpp"
 #include "weft/base/text.hpp"
+#include "weft/fabric/db_csv_format.hpp"
+#include "weft/fabric/ibdm_format.hpp"
+#include "weft/fabric/link_info_format.hpp"
 #include "weft/fabric/net_format.hpp"
 #include "weft/fabric/port_list_format.hpp"
 #include "weft/fabric/shapes.hpp"
 
 namespace weft::fabric {
 namespace {
-
-constexpr std::uint64_t kMaxFabricFileBytes = std::uint64_t{256} << 20U;
 
 std::optional<NodeIndex> find_by_guid(const Topology& topology, std::string_view name) {
   Scanner text(name);
@@ -33,37 +34,58 @@ std::optional<NodeIndex> find_by_guid(const Topology& topology, std::string_view
 
 }  // namespace
 
+bool is_shape(const std::string& file_or_shape) {
+  return looks_like_shape(file_or_shape) && access(file_or_shape.c_str(), F_OK) != 0;
+}
+
 Result<Topology> load_fabric(const std::string& file_or_shape) {
-  if (looks_like_shape(file_or_shape) && access(file_or_shape.c_str(), F_OK) != 0) {
-    return generate_fabric(file_or_shape);
+  if (is_shape(file_or_shape)) return generate_fabric(file_or_shape);
+  return LineReader::open(file_or_shape, kMaxFabricFileBytes).and_then(read_topology);
+}
+
+// The first that recognises a line gets it.
+TopologyReader::TopologyReader(const LineReader& file)
+    : file_(file),
+      formats_{std::make_unique<DbCsvFormat>(file), std::make_unique<PortListFormat>(file),
+               std::make_unique<SubnetListFormat>(file), std::make_unique<LinkInfoFormat>(file),
+               std::make_unique<NetFormat>(file)} {}
+
+Result<void> TopologyReader::read(std::string_view line) {
+  const auto recognises = [&](const auto& format) { return format->recognises(line); };
+  return (*std::ranges::find_if(formats_, recognises))->read(line);
+}
+
+Result<std::optional<Topology>> TopologyReader::finish() {
+  if (const auto whole = file_.status(); !whole) return fail(whole);
+  const Records* found = nullptr;
+  std::string_view found_name;
+  for (const auto& format : formats_) {
+    const Result<const Records*> records = format->finish();
+    if (!records) return fail(records);
+    if ((*records)->nodes.empty()) continue;
+    if (found != nullptr) {
+      return file_.fail_at(std::max(found->nodes.front().line, (*records)->nodes.front().line),
+                           "the file mixes {} with {}. Keep one.", found_name, format->name());
+    }
+    found = *records;
+    found_name = format->name();
   }
-  Result<LineReader> file = LineReader::open(file_or_shape, kMaxFabricFileBytes);
-  if (!file) return fail(file);
-  return read_topology(std::move(*file));
+  if (found == nullptr) return std::nullopt;
+  return assemble(*found, file_);
 }
 
 Result<Topology> read_topology(LineReader file) {
-  NetFormat net(file);
-  PortListFormat port_list(file);
+  TopologyReader reader(file);
   while (const auto line = file.next()) {
-    const auto read = PortListFormat::recognises(*line) ? port_list.read(*line) : net.read(*line);
-    if (!read) return fail(read);
+    if (const auto read = reader.read(*line); !read) return fail(read);
   }
-  if (const auto whole = file.status(); !whole) return fail(whole);
-
-  const Records& nodes = net.records();
-  const Records& ports = port_list.finish();
-  if (!nodes.nodes.empty() && !ports.nodes.empty()) {
-    return file.fail_at(
-        std::max(nodes.nodes.front().line, ports.nodes.front().line),
-        "the file mixes the outputs of ibnetdiscover with and without -p. Keep one.");
-  }
-  if (nodes.nodes.empty() && ports.nodes.empty()) {
-    return file.fail_at(std::max<std::size_t>(file.line_number(), 1),
-                        "the file ends without describing a switch or an adapter. Expected the "
-                        "output of ibnetdiscover, or an ibsim net file.");
-  }
-  return assemble(ports.nodes.empty() ? nodes : ports, file);
+  Result<std::optional<Topology>> topology = reader.finish();
+  if (!topology) return fail(topology);
+  if (*topology) return std::move(**topology);
+  return file.fail_at(std::max<std::size_t>(file.line_number(), 1),
+                      "the file ends without describing a switch or an adapter. Expected the "
+                      "output of ibnetdiscover or iblinkinfo, an ibsim net file, a .lst or a "
+                      ".db_csv.");
 }
 
 Result<NodeIndex> find_node(const Topology& topology, std::string_view name) {
@@ -73,8 +95,8 @@ Result<NodeIndex> find_node(const Topology& topology, std::string_view name) {
   for (NodeIndex index = 0; !name.empty() && index < topology.nodes().size(); ++index) {
     const Node& node = topology.node(index);
     if (node.file_name == name) return index;
-    if (node.description == name) described.push_back(index);
-    names.push_back(node.description);
+    if (node.description == name || topology.label(index) == name) described.push_back(index);
+    names.push_back(topology.label(index));
     if (!node.file_name.empty()) names.push_back(node.file_name);
   }
   if (const auto node = find_by_guid(topology, name)) return *node;

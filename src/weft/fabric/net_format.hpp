@@ -6,20 +6,21 @@
 
 #include "weft/base/line_reader.hpp"
 #include "weft/base/scanner.hpp"
-#include "weft/fabric/records.hpp"
+#include "weft/fabric/format.hpp"
 
 namespace weft::fabric {
 
 /// Reads the output of ibnetdiscover (plain, -g, --full) and ibsim's net files, which extend it.
-class NetFormat {
+class NetFormat final : public Format {
  public:
   explicit NetFormat(const LineReader& file) : file_(file) {}
 
-  /// Passes over lines that are no part of the format, such as banners and prompts. Both ends of
+  std::string_view name() const override { return "the output of ibnetdiscover"; }
+  /// It passes over lines that are no part of the format, such as banners and prompts. Both ends of
   /// every cable are listed, so a line that was damaged past recognition is missed later.
-  Result<void> read(std::string_view line);
-
-  const Records& records() const { return records_; }
+  bool recognises(std::string_view /*line*/) const override { return true; }
+  Result<void> read(std::string_view line) override;
+  Result<const Records*> finish() override { return &records_; }
 
  private:
   /// ibsim's masks of enabled widths and speeds, for cables that state no rate.

@@ -36,7 +36,7 @@ struct PortListFormat::ListedPort {
   }
 };
 
-bool PortListFormat::recognises(std::string_view text) {
+bool PortListFormat::recognises(std::string_view text) const {
   Scanner line(text);
   return take_type_code(line) && line.decimal() && line.decimal();
 }
@@ -107,12 +107,12 @@ Result<NodeIndex> PortListFormat::node_of(const ListedPort& port, std::string_vi
   return by_port_guid_[port.guid] = static_cast<NodeIndex>(records_.nodes.size() - 1);
 }
 
-const Records& PortListFormat::finish() {
+Result<const Records*> PortListFormat::finish() {
   for (Records::CableEnd& end : records_.cable_ends) {
     const auto far = by_port_guid_.find(end.far_guid);
     if (far != by_port_guid_.end()) end.far_name = records_.nodes[far->second].name;
   }
-  return records_;
+  return &records_;
 }
 
 }  // namespace weft::fabric

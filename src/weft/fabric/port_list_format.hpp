@@ -5,23 +5,20 @@
 #include <string_view>
 
 #include "weft/base/line_reader.hpp"
-#include "weft/fabric/records.hpp"
+#include "weft/fabric/format.hpp"
 
 namespace weft::fabric {
 
 /// Reads the output of `ibnetdiscover -p`: a line for each port. It has no node GUIDs, so a node
 /// goes by the GUID of a port.
-class PortListFormat {
+class PortListFormat final : public Format {
  public:
   explicit PortListFormat(const LineReader& file) : file_(file) {}
 
-  static bool recognises(std::string_view line);
-
-  /// The line must be one that recognises() accepts.
-  Result<void> read(std::string_view line);
-
-  /// Call once, after the last line.
-  const Records& finish();
+  std::string_view name() const override { return "the output of ibnetdiscover -p"; }
+  bool recognises(std::string_view line) const override;
+  Result<void> read(std::string_view line) override;
+  Result<const Records*> finish() override;
 
  private:
   struct ListedPort;

@@ -14,6 +14,7 @@ namespace weft::fabric {
 struct Subnet {
   /// The cables in use, and the LIDs. Nodes that are left out lack a cable to the rest.
   std::shared_ptr<const Topology> topology;
+  /// Null only in a monitor that has yet to read them.
   std::shared_ptr<const ForwardingTables> tables;
   Inventory inventory;
   /// Null or empty unless the routes rely on lanes.

@@ -30,10 +30,17 @@ class TableReader {
 
   Result<void> read(std::string_view text) {
     Scanner line(text);
-    if (line.sees("0x")) return is_multicast_ ? Result<void>() : read_entry(line);
+    if (line.sees("0x")) return is_passed_over_ ? Result<void>() : read_entry(line);
+    if (line.take("dump_ucast_routes:") || line.take("osm_ucast_mgr_dump_ucast_routes:"))
+      return begin_fdb(line);
+    // Of a switch's private tables, only the first is judged.
+    if (line.take("PLFT_NUM:")) {
+      is_passed_over_ = line.decimal() != 0;
+      return {};
+    }
     if (line.take("Unicast") && line.take("lids")) return begin_table(line);
     if (line.take("Multicast") && line.take("mlids")) {
-      is_multicast_ = true;
+      is_passed_over_ = true;
       end_table();
       return {};
     }
@@ -73,13 +80,11 @@ class TableReader {
     std::size_t entries = 0;
     Lid highest_whole_entry;
     std::size_t end_line = 0;
+    bool has_range = true;
   };
 
   /// `[0x0-0x132] of switch Lid 1 guid 0x00066a02e8001310 (leaf1):`
   Result<void> begin_table(Scanner line) {
-    end_table();
-    ++table_count_;
-    is_multicast_ = false;
     const bool has_start = line.take("[") && line.number() && line.take("-");
     may_omit_top_ = line.sees("0x");  // OpenSM writes the range in decimal, and omits nothing
     const std::uint64_t top = line.number().value_or(UINT64_MAX);
@@ -92,8 +97,23 @@ class TableReader {
     const Guid guid(line.hexadecimal().value_or(0));
     if (!guid || line.at_end())
       return file_.fail("expected 'guid', the switch's GUID and its name");
+    return open_table({.line = file_.line_number(), .top = Lid(top)}, guid, lid);
+  }
 
-    table_ = {.line = file_.line_number(), .top = Lid(top)};
+  /// `Switch 0x00066a02e8001310`, in opensm.fdbs. That gives no range, and names no owner of a LID.
+  Result<void> begin_fdb(Scanner line) {
+    const Guid guid(line.take("Switch") ? line.hexadecimal().value_or(0) : 0);
+    if (!guid) return file_.fail("expected 'Switch' and its GUID");
+    if (!fabric_top_) fabric_top_ = topology_.top_lid();
+    return open_table({.line = file_.line_number(), .top = *fabric_top_, .has_range = false}, guid,
+                      0);
+  }
+
+  Result<void> open_table(const Table& table, Guid guid, std::uint64_t lid) {
+    end_table();
+    ++table_count_;
+    is_passed_over_ = false;
+    table_ = table;
     const std::optional<NodeIndex> node = find_switch(guid);
     if (!node) {
       strangers_.insert(guid);
@@ -102,7 +122,7 @@ class TableReader {
     top_ = std::max(top_, table_->top);
     table_->row = &rows_[topology_.node(*node).switch_index];
     const std::size_t padded =
-        (top / ForwardingTables::kBlockSize + 1) * ForwardingTables::kBlockSize;
+        (table.top.value / ForwardingTables::kBlockSize + 1) * ForwardingTables::kBlockSize;
     table_->row->resize(std::max(table_->row->size(), padded), kNoRoute);
     return lid <= kLastUnicastLid.value && lid != 0 ? claim({*node, 0}, Lid(lid)) : Result<void>();
   }
@@ -114,14 +134,16 @@ class TableReader {
     return node && topology_.node(*node).is_switch() ? node : std::nullopt;
   }
 
-  /// `0x0002 019 : (Switch portguid 0x00066a00eb002cb2: 'spine1')`
+  /// `0x0002 019 : (Switch portguid 0x00066a00eb002cb2: 'spine1')`, or `0x0002 : 019 : 02 : yes`
   Result<void> read_entry(Scanner line) {
     constexpr std::size_t kWholeEntryChars = 10;
     // The tools pad their numbers, so a shorter entry has been cut, unless it is not the first.
     const bool is_whole =
         line.rest().size() >= kWholeEntryChars || std::exchange(is_unpadded_, true);
     const std::uint64_t lid = line.hexadecimal().value_or(UINT64_MAX);
-    const std::uint64_t port = line.decimal().value_or(UINT64_MAX);
+    const bool is_fdb = table_ && !table_->has_range && line.take(":");
+    const std::uint64_t port =
+        is_fdb && line.take("UNREACHABLE") ? kNoRoute : line.decimal().value_or(UINT64_MAX);
     if (!table_) {
       if (port == UINT64_MAX) return {};
       return file_.fail("this entry is in no table. Is a 'Unicast lids' line missing above it?");
@@ -130,6 +152,7 @@ class TableReader {
       return file_.fail("expected a LID and a port from 0 to 255, such as 0x0002 019");
     }
     if (lid > table_->top.value) {
+      if (is_fdb) return {};
       return file_.fail("LID {:#06x} is above the range that line {} gives", lid, table_->line);
     }
     ++table_->entries;
@@ -216,7 +239,7 @@ class TableReader {
     if (missing == rows_.size() && strangers_.empty()) {
       return file_.fail_at(line,
                            "the file ends without a forwarding table. Expected the output of "
-                           "dump_fts or ibroute, or an opensm-lfts.dump.");
+                           "dump_fts or ibroute, an opensm-lfts.dump or an opensm.fdbs.");
     }
     const NodeIndex first =
         topology_.switches()[std::ranges::find_if(rows_, is_empty) - rows_.begin()];
@@ -238,8 +261,9 @@ class TableReader {
   std::size_t table_count_ = 0;
   Lid top_;
   Lid highest_entry_;
+  std::optional<Lid> fabric_top_;
   bool is_unpadded_ = false;
-  bool is_multicast_ = false;
+  bool is_passed_over_ = false;
   bool may_omit_top_ = false;
 };
 

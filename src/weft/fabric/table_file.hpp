@@ -22,7 +22,7 @@ struct SavedTables {
 };
 
 /// Reads the unicast tables of `topology` from the output of dump_fts, the outputs of ibroute one
-/// after another, or an opensm-lfts.dump. Every switch must have its table.
+/// after another, an opensm-lfts.dump or an opensm.fdbs. Every switch must have its table.
 Result<SavedTables> load_tables(const std::string& path, const Topology& topology);
 Result<SavedTables> read_tables(LineReader file, const Topology& topology);
 

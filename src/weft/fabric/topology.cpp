@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
 
 namespace weft::fabric {
@@ -77,13 +78,22 @@ std::string Topology::file_name(NodeIndex index) const {
   return named.file_name.empty() ? standard_name(named.type, named.guid) : named.file_name;
 }
 
+std::string_view without_model(const Node& node) {
+  Scanner text(node.description);
+  const auto name = node.is_switch() && text.take("MF0;") ? text.until(":").value_or(text.rest())
+                                                          : std::string_view();
+  return name.empty() ? node.description : name;
+}
+
+std::string_view Topology::label(NodeIndex index) const {
+  return naming_of(index) == Naming::without_model ? without_model(node(index))
+                                                   : node(index).description;
+}
+
 std::string Topology::name(NodeIndex index) const {
   const Node& named = node(index);
   if (named.description.empty()) return file_name(index);
-  if (index < directory_->description_is_unique.size() &&
-      directory_->description_is_unique[index]) {
-    return named.description;
-  }
+  if (naming_of(index) != Naming::with_guid) return std::string(label(index));
   return fmt::format("{} ({})", named.description, named.guid);
 }
 
@@ -161,12 +171,20 @@ Topology TopologyBuilder::build() && {
   if (!directory_) return std::move(topology_);
 
   tsl::robin_map<std::string_view, std::uint32_t> uses(2 * directory_->nodes.size());
-  for (const Node& node : directory_->nodes) ++uses[node.description];
+  for (const Node& node : directory_->nodes) {
+    ++uses[node.description];
+    if (without_model(node).size() != node.description.size()) ++uses[without_model(node)];
+  }
+  const auto naming_of = [&](const Node& node) {
+    using enum Topology::Naming;
+    if (node.is_switch() && uses[fabric::without_model(node)] == 1) return without_model;
+    return uses[node.description] == 1 ? by_description : with_guid;
+  };
   directory_->endports.clear();
-  directory_->description_is_unique.clear();
+  directory_->namings.clear();
   for (NodeIndex index = 0; Node & node : directory_->nodes) {
     node.is_built_in = is_built_in(topology_, index);
-    directory_->description_is_unique.push_back(uses[node.description] == 1);
+    directory_->namings.push_back(naming_of(node));
     for (const PortRef port : topology_.sockets(index++, 0)) {
       if (topology_.is_endport(port)) directory_->endports.push_back(port);
     }

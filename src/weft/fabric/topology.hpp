@@ -91,6 +91,9 @@ struct Endpoint {
 /// What ibnetdiscover calls a node: "S-0002c903007b78b0"
 std::string standard_name(wire::NodeType type, Guid guid);
 
+/// "leaf3" for a switch that calls itself "MF0;leaf3:MQM8700/U1". Of any other, its description.
+std::string_view without_model(const Node& node);
+
 /// The nodes of a fabric and the cables between them. Immutable; made by TopologyBuilder. One that
 /// is built from another keeps its numbering, and shares with it all that was not changed.
 class Topology {
@@ -147,7 +150,10 @@ class Topology {
   /// "S-0002c903007b78b0", or the name that the fabric's file used.
   std::string file_name(NodeIndex index) const;
 
-  /// For messages: the description, with the GUID if that alone would be ambiguous.
+  /// without_model() if no other node goes by that, as the chips of one chassis do; or else the
+  /// description.
+  std::string_view label(NodeIndex index) const;
+  /// For messages: the label, with the GUID if that alone would be ambiguous.
   std::string name(NodeIndex index) const;
   /// "leaf3 port 12"; just the node for port 0 and for an adapter's only port.
   std::string name(PortRef ref) const;
@@ -166,12 +172,18 @@ class Topology {
  private:
   friend class TopologyBuilder;
 
+  enum class Naming : std::uint8_t { with_guid, by_description, without_model };
+
+  Naming naming_of(NodeIndex index) const {
+    return index < directory_->namings.size() ? directory_->namings[index] : Naming::with_guid;
+  }
+
   /// All that no trunk and no LID changes.
   struct Directory {
     std::vector<Node> nodes;
     std::vector<NodeIndex> switches;
     std::vector<PortRef> endports;
-    std::vector<bool> description_is_unique;
+    std::vector<Naming> namings;
     tsl::robin_map<Guid, NodeIndex> by_guid;
     std::size_t port_count = 0;
   };

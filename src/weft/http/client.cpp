@@ -2,7 +2,9 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -23,7 +25,9 @@ std::string request_text(const console::Request& request) {
   std::string text = fmt::format("{} {}?", request.method, request.path);
   for (const auto& [name, value] : request.query) {
     text += name + '=';
-    for (const unsigned char byte : value) text += fmt::format("%{:02x}", byte);
+    for (const unsigned char byte : value)
+      text += std::isalnum(byte) != 0 ? std::string(1, static_cast<char>(byte))
+                                      : fmt::format("%{:02x}", byte);
     text += '&';
   }
   return fmt::format("{} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{}", text,
@@ -44,10 +48,14 @@ std::string read_line(std::FILE* stream) {
 /// Returns whether there were that many bytes.
 bool read_bytes(std::FILE* stream, std::size_t count,
                 const std::function<void(std::string_view)>& take) {
-  std::string bytes(count, 0);
-  bytes.resize(std::fread(bytes.data(), 1, count, stream));
-  take(bytes);
-  return bytes.size() == count;
+  constexpr std::size_t kMostAtOnce = std::size_t{1} << 16U;
+  for (std::string bytes; count != 0; count -= bytes.size()) {
+    bytes.resize(std::min(count, kMostAtOnce));
+    bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream));
+    if (bytes.empty()) return false;
+    take(bytes);
+  }
+  return true;
 }
 
 bool read_chunks(std::FILE* stream, const std::function<void(std::string_view)>& take) {
@@ -58,11 +66,10 @@ bool read_chunks(std::FILE* stream, const std::function<void(std::string_view)>&
   return false;
 }
 
-}  // namespace
-
-Result<Reply> ask_manager(const std::string& state_folder, const console::Request& request,
+/// `whom` is the subject of an error.
+Result<Reply> ask_through(Result<Descriptor> socket, const std::string& whom,
+                          const console::Request& request,
                           const std::function<void(std::string_view)>& on_body) {
-  auto socket = connect_in(state_folder);
   if (!socket) return fail(socket);
   const timeval patience = request.method == "GET" ? kQuestionPatience : kCommandPatience;
   setsockopt(socket->get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
@@ -74,7 +81,7 @@ Result<Reply> ask_manager(const std::string& state_folder, const console::Reques
   std::string head;
   for (std::string line; line != "\r\n"; head += line) {
     line = stream ? read_line(stream.get()) : "";
-    if (line.empty()) return fail("the manager of {} does not answer", state_folder);
+    if (line.empty()) return fail("{} does not answer", whom);
   }
   Reply reply{number_after(head, " ") == static_cast<unsigned>(console::Code::ok),
               number_after(head, fmt::format("{}:", kFaultHeader)) != 0,
@@ -85,8 +92,20 @@ Result<Reply> ask_manager(const std::string& state_folder, const console::Reques
   const bool is_whole = head.find("Transfer-Encoding: chunked") != std::string::npos
                             ? read_chunks(stream.get(), take)
                             : read_bytes(stream.get(), number_after(head, "Content-Length:"), take);
-  if (!is_whole) return fail("the manager of {} broke off its answer. Ask again.", state_folder);
+  if (!is_whole) return fail("{} broke off its answer. Ask again.", whom);
   return reply;
+}
+
+}  // namespace
+
+Result<Reply> ask_manager(const std::string& state_folder, const console::Request& request,
+                          const std::function<void(std::string_view)>& on_body) {
+  return ask_through(connect_in(state_folder), "the manager of " + state_folder, request, on_body);
+}
+
+Result<Reply> ask_at(const std::string& address, const console::Request& request,
+                     const std::function<void(std::string_view)>& on_body) {
+  return ask_through(connect_to(address), "weft at " + printable(address), request, on_body);
 }
 
 }  // namespace weft::http

@@ -22,4 +22,8 @@ struct Reply {
 Result<Reply> ask_manager(const std::string& state_folder, const console::Request& request,
                           const std::function<void(std::string_view)>& on_body);
 
+/// The same at a daemon's --http address, which anyone may ask and nobody may command.
+Result<Reply> ask_at(const std::string& address, const console::Request& request,
+                     const std::function<void(std::string_view)>& on_body);
+
 }  // namespace weft::http

@@ -272,7 +272,8 @@ class Daemon final : public Server {
       add(MHD_HTTP_HEADER_WWW_AUTHENTICATE, R"(Basic realm="weft")");
     if (!is_for_owner()) {
       for (const auto& [name, value] : kSafetyHeaders) add(name, value);
-    } else {
+    }
+    if (!doorkeeper_) {
       add(kFaultHeader, answer.shows_fault ? "1" : "0");
       add(kLastEventHeader, std::to_string(answer.last_event));
     }

@@ -66,7 +66,7 @@ Result<Resolved> resolve(std::string_view address) {
   if (const int error =
           getaddrinfo(host.empty() || host == "localhost" ? "127.0.0.1" : host.c_str(),
                       std::to_string(*number).c_str(), &hints, &found)) {
-    return fail("cannot serve HTTP on {}: {}", printable(address), gai_strerror(error));
+    return fail("cannot find the address {}: {}", printable(address), gai_strerror(error));
   }
   return Resolved{host, {found, freeaddrinfo}};
 }
@@ -105,6 +105,20 @@ Result<WebSocket> listen_on(std::string_view address) {
                    found->ai_family == AF_INET6
                        ? fmt::format("http://[{}]:{}/", bound_host, bound_port)
                        : fmt::format("http://{}:{}/", bound_host, bound_port)};
+}
+
+Result<Descriptor> connect_to(std::string_view address) {
+  constexpr timeval kPatience{.tv_sec = 5};
+  const auto resolved = resolve(address);
+  if (!resolved) return fail(resolved);
+  const addrinfo& found = *resolved->found;
+  Descriptor socket(::socket(found.ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (socket &&
+      setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &kPatience, sizeof kPatience) == 0 &&
+      connect(socket.get(), found.ai_addr, found.ai_addrlen) == 0)
+    return socket;
+  return fail("cannot reach weft at {}: {}. Was it started with that --http?", printable(address),
+              std::strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
 }
 
 Result<Descriptor> listen_in(const std::string& folder) {

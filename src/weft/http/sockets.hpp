@@ -38,6 +38,7 @@ struct WebSocket {
 Result<WebSocket> listen_on(std::string_view address);
 /// Fails as listen_on() would, short of taking the port. Returns whether it is on loopback.
 Result<bool> check_address(std::string_view address);
+Result<Descriptor> connect_to(std::string_view address);
 
 /// Of an IP address, in numbers.
 std::string host_in(const sockaddr& address);

@@ -48,6 +48,8 @@ struct SmpOptions {
   unsigned retries = 8;
   /// For a Set that makes a switch change many ports at once.
   Duration long_timeout = std::chrono::seconds(1);
+  /// Requests that begin in a second, at most. Zero is no limit.
+  unsigned most_per_second = 0;
 
   friend bool operator==(const SmpOptions&, const SmpOptions&) = default;
 };

@@ -17,6 +17,8 @@ constexpr unsigned kMostQuickTries = 48;
 constexpr Duration kSlowestSet = std::chrono::milliseconds(2500);
 constexpr std::size_t kMostSlowSets = 65536;
 constexpr Duration kFirstBusyPause = std::chrono::milliseconds(2);
+// Under a limit on the rate, what was not used in this time is lost.
+constexpr Duration kBurst = std::chrono::milliseconds(4);
 
 // Newer kernels let an agent await 128 responses, and hold further requests back with no timer
 // running. Those that were cancelled here still count there, until they time out.
@@ -91,7 +93,8 @@ SmpDispatcher::SmpDispatcher(Scheduler& scheduler, const SmpOptions& options, Ha
       handler_(std::move(handler)),
       window_(std::min(options.window, kMostAwaited), options.timeout),
       overdue_timer_(scheduler),
-      failure_timer_(scheduler) {}
+      failure_timer_(scheduler),
+      pace_timer_(scheduler) {}
 
 Result<void> SmpDispatcher::open(Port& port) {
   Client::Handler serve;
@@ -121,6 +124,7 @@ void SmpDispatcher::discard() {
   discarded_ = true;
   overdue_timer_.stop();
   failure_timer_.stop();
+  pace_timer_.stop();
   for (auto& [key, device] : devices_) device.pause.reset();
   by_lid_.reset();
   directed_.reset();
@@ -209,8 +213,21 @@ bool SmpDispatcher::is_window_full() const {
   return in_window_.size() >= window_.size() || in_window_.size() + overdue_.size() >= kMostAwaited;
 }
 
+bool SmpDispatcher::take_allowance() {
+  if (options_.most_per_second == 0) return true;
+  const TimePoint now = scheduler_.now();
+  if (next_allowance_ > now) {
+    if (!pace_timer_.running())
+      pace_timer_.start(std::max(next_allowance_ - now, kBurst / 4), [this] { fill_window(); });
+    return false;
+  }
+  next_allowance_ = std::max(next_allowance_, now - kBurst) +
+                    Duration(std::chrono::seconds(1)) / options_.most_per_second;
+  return true;
+}
+
 void SmpDispatcher::fill_window() {
-  while (!is_window_full() && !turns_.empty()) {
+  while (!is_window_full() && !turns_.empty() && take_allowance()) {
     Device& device = *turns_.front();
     turns_.pop_front();
     device.has_turn = false;

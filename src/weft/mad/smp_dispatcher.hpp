@@ -90,6 +90,7 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   void on_request(const Message& message);
   void offer_turn(Device& device);
   void fill_window();
+  bool take_allowance();
   void send_next(Device& device);
   void on_response(Requests::iterator sent, const Reply<Message>& response);
   void on_answer(Device& device, const Request& request, const Message& response);
@@ -128,6 +129,8 @@ class SmpDispatcher : public std::enable_shared_from_this<SmpDispatcher> {
   Timer overdue_timer_;
   TimePoint overdue_timer_due_;
   Timer failure_timer_;
+  TimePoint next_allowance_;
+  Timer pace_timer_;
 };
 
 }  // namespace weft::mad

@@ -68,6 +68,7 @@ class PortPolicy {
   static std::shared_ptr<const PortPolicy> reapply(const std::shared_ptr<const PortPolicy>& known,
                                                    const Topology& topology, PortRef manager);
 
+  PortRef manager() const { return manager_; }
   const Policy& policy() const { return *policy_; }
   const std::shared_ptr<const Policy>& shared_policy() const { return policy_; }
 

@@ -9,6 +9,7 @@
 #include "weft/fabric/fault_log.hpp"
 #include "weft/sm/apply/reconciler.hpp"
 #include "weft/sm/election/election.hpp"
+#include "weft/sm/keys/key_guide.hpp"
 #include "weft/sm/keys/neighbor_ledger.hpp"
 #include "weft/sm/master.hpp"
 #include "weft/sm/plan/transition.hpp"
@@ -60,6 +61,10 @@ struct Context : Surroundings {
   bool has_completed_plan() const { return master() != nullptr && master()->completed_plan; }
   /// One that was given no partition file would open a fabric that another has partitioned.
   bool may_take_office() const { return !tenancy->lacks_partition_file() || has_completed_plan(); }
+
+  std::unique_ptr<discover::KeySource> survey_keys() const {
+    return std::make_unique<KeyGuide>(ring, neighbors, election->own_guid());
+  }
 
   /// Ends a term as master, if there is one. The next survey starts from nothing.
   void withdraw() {

@@ -103,6 +103,9 @@ class Manager final : private Election::Listener {
   /// For the reconcilers and the SA, which send within the same windows.
   mad::SmpClient& smp_client() { return *context_.client; }
 
+  /// The M_Keys for one survey. They are valid while the manager lives.
+  std::unique_ptr<discover::KeySource> survey_keys() const { return context_.survey_keys(); }
+
   /// Has a node surveyed again, because a write to it failed.
   void suspect(const Place& place) { context_.agenda.suspect(place); }
 

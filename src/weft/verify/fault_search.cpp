@@ -32,6 +32,7 @@ class FaultSearch {
     if (destination.lid_count == 0) {
       for (const SwitchIndex index : graph_.islands()[graph_.island_of(destination.home)]) {
         ++totals_.lost_switch_routes;
+        totals_.lost_idle_routes += is_idle(index, destination) ? 1 : 0;
         totals_.lost_host_pairs += senders(index, destination);
       }
     }
@@ -47,6 +48,7 @@ class FaultSearch {
     host_turns_.add_all(other.host_turns_);
     totals_.lost_host_pairs += other.totals_.lost_host_pairs;
     totals_.lost_switch_routes += other.totals_.lost_switch_routes;
+    totals_.lost_idle_routes += other.totals_.lost_idle_routes;
     for (const auto& [place, broken] : other.breaks_) record(broken);
   }
 
@@ -55,8 +57,8 @@ class FaultSearch {
     verdict.break_count = breaks_.size();
     for (const auto& [place, broken] : breaks_) verdict.worst_breaks.push_back(broken);
     std::ranges::sort(verdict.worst_breaks, [](const RouteBreak& a, const RouteBreak& b) {
-      return std::tie(b.host_pairs, b.switch_routes, a.at, a.why) <
-             std::tie(a.host_pairs, a.switch_routes, b.at, b.why);
+      return std::tuple(b.host_pairs, b.switch_routes - b.idle_routes, a.at, a.why) <
+             std::tuple(a.host_pairs, a.switch_routes - a.idle_routes, b.at, b.why);
     });
     verdict.worst_breaks.resize(std::min(breaks_.size(), kMaxExamples));
 
@@ -74,7 +76,12 @@ class FaultSearch {
   struct Lost {
     std::uint64_t host_pairs = 0;
     std::uint64_t switch_routes = 0;
+    std::uint64_t idle_routes = 0;
   };
+
+  bool is_idle(SwitchIndex index, const Destination& to) const {
+    return graph_.hosts_on(index) == 0 && graph_.hosts_on(to.home) == 0;
+  }
 
   std::uint32_t senders(SwitchIndex index, const Destination& to) const {
     return to.is_host ? graph_.hosts_on(index) - (index == to.home ? 1 : 0) : 0;
@@ -102,12 +109,16 @@ class FaultSearch {
     const SwitchIndex end = tree_.from(index).end;
     losses_[end].host_pairs += is_new_pair ? senders(index, destination) : 0;
     ++losses_[end].switch_routes;
+    losses_[end].idle_routes += is_idle(index, destination) ? 1 : 0;
     if (index != end) return;
 
     const Lost lost = std::exchange(losses_[end], {});
     totals_.lost_host_pairs += lost.host_pairs;
     totals_.lost_switch_routes += lost.switch_routes;
     const Loss why = why_lost_at(end);
+    // One packet that goes round is harm enough.
+    const std::uint64_t idle_routes = why == Loss::forwarding_loop ? 0 : lost.idle_routes;
+    totals_.lost_idle_routes += idle_routes;
     record({.why = why,
             .at = {topology_.switches()[end],
                    why == Loss::no_entry ? PortNumber{0} : tree_.port_of(end)},
@@ -115,7 +126,8 @@ class FaultSearch {
             .first_lid = lid,
             .first_destination = destination.endport,
             .host_pairs = lost.host_pairs,
-            .switch_routes = lost.switch_routes});
+            .switch_routes = lost.switch_routes,
+            .idle_routes = idle_routes});
   }
 
   Loss why_lost_at(SwitchIndex end) const {
@@ -136,6 +148,7 @@ class FaultSearch {
     sum.lids += broken.lids;
     sum.host_pairs += broken.host_pairs;
     sum.switch_routes += broken.switch_routes;
+    sum.idle_routes += broken.idle_routes;
     if (std::tie(broken.first_lid, broken.first_destination) <
         std::tie(sum.first_lid, sum.first_destination)) {
       sum.first_lid = broken.first_lid;

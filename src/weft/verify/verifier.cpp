@@ -67,13 +67,15 @@ LidFaults find_lid_faults(const Topology& topology) {
   return faults;
 }
 
-std::string summary(const Verdict& verdict) {
+std::string summary(const Verdict& verdict, bool excuses_idle_routes) {
   const LidFaults& lids = verdict.lid_faults;
   std::string text;
   if (lids.missing > 0) text += count_of(lids.missing, "port") + " without a LID, ";
   if (lids.duplicates > 0) text += count_of(lids.duplicates, "duplicate LID") + ", ";
   if (verdict.lost_switch_routes == 0) {
     text += "every route arrives, ";
+  } else if (excuses_idle_routes && !verdict.loses_routes_in_use()) {
+    text += "every route that hosts use arrives, ";
   } else {
     text += fmt::format("{} and {} lost, ", count_of(verdict.lost_host_pairs, "host pair"),
                         count_of(verdict.lost_switch_routes, "switch route"));

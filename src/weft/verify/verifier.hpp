@@ -29,6 +29,7 @@ struct RouteBreak {
   PortRef first_destination;
   std::uint64_t host_pairs = 0;
   std::uint64_t switch_routes = 0;
+  std::uint64_t idle_routes = 0;  // among those; see Verdict
 
   friend bool operator==(const RouteBreak&, const RouteBreak&) = default;
 };
@@ -66,6 +67,8 @@ struct Verdict {
   std::uint64_t lost_host_pairs = 0;
   /// Pairs of a switch and a LID, those of switches included.
   std::uint64_t lost_switch_routes = 0;
+  /// Those among them between two switches that have no hosts, which no job's traffic takes.
+  std::uint64_t lost_idle_routes = 0;
   std::uint64_t break_count = 0;
   std::vector<RouteBreak> worst_breaks;
 
@@ -80,6 +83,8 @@ struct Verdict {
   std::vector<LoopHop> credit_loop;
 
   bool safe() const { return lost_switch_routes == 0 && lid_faults.none() && !any_credit_loop; }
+  /// For another manager's routes: OpenSM's ftree and updn leave the idle ones out on purpose.
+  bool loses_routes_in_use() const { return lost_switch_routes != lost_idle_routes; }
   friend bool operator==(const Verdict&, const Verdict&) = default;
 };
 
@@ -95,7 +100,7 @@ Verdict verify_routes(const Topology& topology, const ForwardingTables& tables,
 LidFaults find_lid_faults(const Topology& topology);
 
 /// "every route arrives, no credit loop", or what is wrong in as few words.
-std::string summary(const Verdict& verdict);
+std::string summary(const Verdict& verdict, bool excuses_idle_routes = false);
 
 /// "leaf3 has no entry for node7 (LID 12) and 4 other LIDs: 90 host pairs and 5 switch routes lost"
 std::string describe(const RouteBreak& broken, const Topology& topology);

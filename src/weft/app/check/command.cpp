@@ -1,10 +1,8 @@
 #include "weft/app/check/command.hpp"
 
 #include "weft/app/check/report.hpp"
-#include "weft/app/config/key_import.hpp"
 #include "weft/base/text.hpp"
-#include "weft/discover/read_fabric.hpp"
-#include "weft/discover/read_lanes.hpp"
+#include "weft/diag/route_reader.hpp"
 #include "weft/fabric/lane_file.hpp"
 #include "weft/fabric/load.hpp"
 #include "weft/fabric/table_file.hpp"
@@ -12,13 +10,23 @@
 namespace weft::app {
 namespace {
 
-CheckReport judge_routes(const Topology& topology, const ForwardingTables& tables,
-                         const fabric::LaneMap& lanes = {}, Lid unjudged = {}) {
-  announce_step(topology, "Judging the routes of");
-  CheckReport report(topology);
-  report.verdict = verify::verify_routes(topology, tables, lanes, unjudged);
-  report.quality = verify::measure_quality(topology, tables, unjudged);
-  return report;
+Outcome conclude_check(CheckReport& report, const CheckOptions& options,
+                       const diag::CablingPlan* plan) {
+  report.is_inspection = true;
+  report.is_strict = options.is_strict;
+  report.plan = plan;
+  if (plan != nullptr) {
+    report.comparison = compare_with_plan(report.topology, *plan, report.slow_links);
+  } else {
+    report.odd_cabling = diag::find_odd_cabling(report.topology);
+  }
+  if (report.verdict && report.verdict->lost_idle_routes != 0) {
+    report.notes.push_back(fmt::format(
+        "{} missing between switches that have no hosts. No job's traffic takes them, and OpenSM's "
+        "ftree and updn leave them out on purpose.",
+        count_of(report.verdict->lost_idle_routes, "route is", "routes are")));
+  }
+  return print_report(report, options.format);
 }
 
 Result<fabric::LaneMap> load_lanes(const std::string& path, const Topology& topology) {
@@ -29,7 +37,8 @@ Result<fabric::LaneMap> load_lanes(const std::string& path, const Topology& topo
   return read_lanes(*lines, topology);
 }
 
-Outcome check_saved_tables(const Topology& topology, const CheckOptions& options) {
+Outcome check_saved_tables(const Topology& topology, const CheckOptions& options,
+                           const diag::CablingPlan* plan) {
   announce_step(topology, "Reading the tables of");
   const Result<fabric::SavedTables> saved = fabric::load_tables(options.tables, topology);
   if (!saved) return fail(saved);
@@ -45,7 +54,11 @@ Outcome check_saved_tables(const Topology& topology, const CheckOptions& options
   const Result<fabric::LaneMap> lanes = load_lanes(options.lanes, saved->topology);
   if (!lanes) return fail(lanes);
 
-  CheckReport report = judge_routes(saved->topology, saved->tables, *lanes, saved->omitted_lid);
+  announce_step(topology, "Judging the routes of");
+  CheckReport report(saved->topology);
+  report.verdict =
+      verify::verify_routes(saved->topology, saved->tables, *lanes, saved->omitted_lid);
+  report.quality = verify::measure_quality(saved->topology, saved->tables, saved->omitted_lid);
   if (saved->omitted_lid) {
     report.notes.push_back(fmt::format(
         "Routes to LID {} were not judged: dump_fts and ibroute leave out the top LID when it is a "
@@ -57,35 +70,7 @@ Outcome check_saved_tables(const Topology& topology, const CheckOptions& options
         "{} ignored, such as that of {}: the fabric has no such switch.",
         count_of(saved->strangers.size(), "table was", "tables were"), saved->strangers.front()));
   }
-  return print_report(report, options.json);
-}
-
-Result<discover::LiveFabric> read_live_fabric(Connection& connection, mad::SmpClient& client,
-                                              const SurveyKeys& keys) {
-  fmt::print(stderr, "Reading the fabric through {}...\n", connection.port_name());
-  Result<discover::LiveFabric> live = fail("the fabric was not read to its end");
-  auto source = keys.source(connection.port().status().gid.guid);
-  const discover::FabricReader reader(client, std::move(source),
-                                      [&](Result<discover::LiveFabric> read) {
-                                        live = std::move(read);
-                                        connection.stop();
-                                      });
-  connection.run();
-  return live;
-}
-
-fabric::LaneMap read_live_lanes(Connection& connection, mad::SmpClient& client,
-                                const discover::Snapshot& snapshot) {
-  std::optional<fabric::LaneMap> lanes;
-  discover::Courier courier(client);
-  bool is_running = false;
-  read_lane_tables(courier, snapshot, [&](fabric::LaneMap read) {
-    lanes = std::move(read);
-    if (is_running) connection.stop();
-  });
-  is_running = !lanes;
-  if (is_running) connection.run();
-  return std::move(lanes).value_or(fabric::LaneMap());
+  return conclude_check(report, options, plan);
 }
 
 /// Adds a line for each cable that has a link and yet carries no traffic, because one of its ports
@@ -110,51 +95,49 @@ void describe_inactive_links(const Topology& topology, const Inventory& inventor
   }
 }
 
-Outcome check_live_fabric(const CheckOptions& options) {
-  const Result<SurveyKeys> keys = SurveyKeys::read(options.key_file);
-  if (!keys) return fail(keys);
-  const auto connection = Connection::open(options.connection, Pace::one_shot);
-  if (!connection) return fail(connection);
-  const auto client = mad::SmpClient::open((*connection)->port(), (*connection)->scheduler());
-  if (!client) return fail(client);
-  const Result<discover::LiveFabric> live = read_live_fabric(**connection, **client, *keys);
+Outcome check_live_fabric(const CheckOptions& options, const diag::CablingPlan* plan) {
+  Result<SurveyedFabric> live = SurveyedFabric::survey(options.live);
   if (!live) return fail(live);
-  const discover::Snapshot& snapshot = live->snapshot;
-  if (snapshot.topology.endports().empty()) {
-    return fail("{}",
-                snapshot.faults.empty()
-                    ? "the local port has no link. Check its cable, or choose another with -g."
-                    : snapshot.faults.front().line());
-  }
-  CheckReport report = judge_routes(snapshot.topology, live->tables);
-  if (report.verdict && report.verdict->any_credit_loop) {
-    verify::Verdict on_lanes = verify::verify_routes(
-        snapshot.topology, live->tables, read_live_lanes(**connection, **client, snapshot));
-    // Tables that do not help are most likely the switches' defaults, which nobody asked about.
-    if (!on_lanes.any_credit_loop) report.verdict = std::move(on_lanes);
-  }
+  const discover::Snapshot& snapshot = *live->snapshot();
+  CheckReport report(snapshot.topology, &snapshot.inventory);
   for (const Fault& fault : snapshot.faults) report.faults.push_back(fault.line());
+  if (options.skips_routes) return conclude_check(report, options, plan);
+
+  Result<diag::RouteReading> routes = live->await<diag::RouteReading>([&](auto done) {
+    return diag::RouteReader(live->client(), live->snapshot(),
+                             {live->snapshot(), &snapshot.topology}, done);
+  });
+  if (!routes) return fail(routes);
+  report.verdict = std::move(routes->verdict);
+  report.quality = verify::measure_quality(snapshot.topology, routes->tables);
+  for (const Fault& fault : routes->faults) report.faults.push_back(fault.line());
   describe_inactive_links(snapshot.topology, snapshot.inventory, report.faults);
   if (report.lid_faults.missing == snapshot.topology.endports().size()) {
     report.notes.emplace_back(
-        "No subnet manager has brought this fabric up. Start one: 'weft sm'.");
+        "No subnet manager has brought this fabric up. Start one with 'weft sm', or judge the "
+        "cables alone with --cabling.");
   }
-  return print_report(report, options.json);
+  return conclude_check(report, options, plan);
 }
 
 }  // namespace
 
 Outcome run_check(const CheckOptions& options) {
-  if (options.fabric.empty()) return check_live_fabric(options);
-  if (const ConnectionOptions& live = options.connection;
+  const Result<diag::CablingPlan> read =
+      options.plan.empty() ? diag::CablingPlan() : diag::load_cabling_plan(options.plan);
+  if (!read) return fail(read);
+  const diag::CablingPlan* plan = options.plan.empty() ? nullptr : &*read;
+  if (options.fabric.empty()) return check_live_fabric(options, plan);
+  if (const ConnectionOptions& live = options.live.connection;
       live.port ||
-      !(live.guid + live.device + live.sim + live.capture + options.key_file).empty()) {
+      !(live.guid + live.device + live.sim + live.capture + options.live.key_file).empty()) {
     return fail("give either a saved fabric or the options for a live one, not both");
   }
   const Result<Topology> topology = fabric::load_fabric(options.fabric);
   if (!topology) return fail(topology);
-  if (options.tables.empty()) return print_report(CheckReport(*topology), options.json);
-  return check_saved_tables(*topology, options);
+  if (!options.tables.empty()) return check_saved_tables(*topology, options, plan);
+  CheckReport report(*topology);
+  return conclude_check(report, options, plan);
 }
 
 }  // namespace weft::app

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "weft/app/connection.hpp"
-#include "weft/app/exit_status.hpp"
+#include "weft/app/live/surveyed_fabric.hpp"
+#include "weft/app/output.hpp"
 #include "weft/fabric/topology.hpp"
 
 namespace weft::app {
@@ -13,9 +13,11 @@ struct CheckOptions {
   std::string fabric;  // empty: the live fabric
   std::string tables;  // empty: judge the cabling alone
   std::string lanes;   // empty: all on one lane
-  std::string key_file;
-  ConnectionOptions connection;
-  bool json = false;
+  std::string plan;
+  LiveOptions live;
+  OutputFormat format = OutputFormat::text;
+  bool is_strict = false;
+  bool skips_routes = false;
 };
 
 struct RouteOptions {

@@ -51,6 +51,7 @@ void add_route_fields(const CheckReport& report, const verify::Verdict& verdict,
   const Topology& topology = report.topology;
   json["lost_host_pairs"] = verdict.lost_host_pairs;
   json["lost_switch_routes"] = verdict.lost_switch_routes;
+  json["lost_idle_routes"] = verdict.lost_idle_routes;
   json["lost_examples"] = ReportJson::array();
   for (const verify::RouteBreak& broken : verdict.worst_breaks) {
     json["lost_examples"].push_back(
@@ -80,12 +81,44 @@ void add_route_fields(const CheckReport& report, const verify::Verdict& verdict,
   json["busiest_port"] = port_as_json(topology, report.quality.busiest_exit);
 }
 
+ReportJson comparison_as_json(const CheckReport& report, const diag::CablingPlan& plan) {
+  const Topology& topology = report.topology;
+  const auto line_of = [](const diag::CablingPlan::Cable* cable) {
+    return cable != nullptr && cable->line != 0 ? ReportJson(cable->line) : ReportJson();
+  };
+  const auto end_as_json = [&](PortRef port, const diag::CablingPlan::End& planned) {
+    if (port) return port_as_json(topology, port);
+    return ReportJson{{"node", planned.name}, {"guid", nullptr}, {"port", planned.port}};
+  };
+  ReportJson json{{"file", plan.file}, {"cables", plan.cables.size()}};
+  for (const auto kind : diag::kDepartureKinds)
+    json[std::string(name_of(kind))] = ReportJson::array();
+  for (const diag::Departure& departure : report.comparison.departures) {
+    const auto planned =
+        departure.planned != nullptr ? *departure.planned : diag::CablingPlan::Cable();
+    json[std::string(name_of(departure.kind))].push_back(
+        {{"from", end_as_json(departure.from, planned.from)},
+         {"to", end_as_json(departure.to, planned.to)},
+         {"line", line_of(departure.planned)},
+         {"text", describe(departure, topology, plan)}});
+  }
+  for (const char* kind : {"unknown", "ambiguous"}) json[kind] = ReportJson::array();
+  for (const diag::Doubt& doubt : report.comparison.doubts) {
+    json[doubt.is_ambiguous() ? "ambiguous" : "unknown"].push_back(
+        {{"name", doubt.end->name},
+         {"line", line_of(doubt.cable)},
+         {"text", describe(doubt, plan)}});
+  }
+  return json;
+}
+
 }  // namespace
 
 std::string report_as_json(const CheckReport& report) {
   const Topology& topology = report.topology;
   const diag::Census census = diag::take_census(topology);
-  ReportJson json{{"ok", report.is_sound()},
+  ReportJson json{{"ok", report.passes()},
+                  {"verdict", report.grade()},
                   {"switches", census.switches},
                   {"hosts", census.hosts},
                   {"aggregation_nodes", census.aggregation_nodes},
@@ -99,13 +132,17 @@ std::string report_as_json(const CheckReport& report) {
   if (report.verdict) add_route_fields(report, *report.verdict, json);
   add_lid_fields(report, json);
   json["slow_links"] = ReportJson::array();
-  for (const diag::SlowLink& link : report.slow_links) {
+  for (const diag::DegradedLink& link : report.slow_links) {
     const fabric::Port& port = topology.port(link.end);
     json["slow_links"].push_back({{"from", port_as_json(topology, link.end)},
                                   {"to", port_as_json(topology, port.peer)},
                                   {"rate", to_string(port.rate)},
-                                  {"usual_rate", to_string(link.usual)}});
+                                  {"usual_rate", to_string(link.expected())}});
   }
+  if (report.plan != nullptr) json["plan"] = comparison_as_json(report, *report.plan);
+  json["odd_cabling"] = ReportJson::array();
+  for (const diag::Oddity& odd : report.odd_cabling)
+    json["odd_cabling"].push_back({{"at", port_as_json(topology, odd.where)}, {"text", odd.text}});
   json["faults"] = report.faults;
   json["notes"] = report.notes;
   return json.dump(2, ' ', false, ReportJson::error_handler_t::replace) + '\n';

@@ -1,9 +1,6 @@
 #include "weft/app/check/report.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
@@ -25,9 +22,11 @@ class ReportText {
       write_credit_loop(*report_.verdict);
       write_quality(report_.quality);
     } else {
-      heading("Routes", "not judged: no tables were given, so this is the cabling alone");
+      heading("Routes", "not judged: this is the cabling alone");
     }
     write_links();
+    if (report_.plan != nullptr) write_plan(*report_.plan);
+    write_odd_cabling();
     if (!report_.faults.empty()) {
       heading("Faults", count_of(report_.faults.size(), "fault"));
       details(report_.faults, report_.faults.size(), [](const std::string& line) { return line; });
@@ -86,6 +85,8 @@ class ReportText {
 
   void write_routes(const verify::Verdict& verdict) {
     if (verdict.lost_switch_routes == 0) return heading("Routes", "every one arrives");
+    if (report_.is_inspection && !verdict.loses_routes_in_use())
+      return heading("Routes", "every one that is in use arrives");
     heading("Routes",
             fmt::format("{} and {} are lost", count_of(verdict.lost_host_pairs, "host pair"),
                         count_of(verdict.lost_switch_routes, "switch route")));
@@ -123,23 +124,57 @@ class ReportText {
   }
 
   void write_links() {
-    const std::vector<diag::SlowLink>& slow = report_.slow_links;
+    const std::vector<diag::DegradedLink>& slow = report_.slow_links;
     if (slow.empty()) return heading("Slow links", "none runs below its peers");
     heading("Slow links", count_of(slow.size(), "runs below its peers", "run below their peers"));
     details(slow, slow.size(),
-            [&](const diag::SlowLink& link) { return describe(link, topology_); });
+            [&](const diag::DegradedLink& link) { return describe(link, topology_); });
+  }
+
+  void write_plan(const diag::CablingPlan& plan) {
+    constexpr std::array kHeadings{"Missing", "Extra", "Miscabled", "Too slow"};
+    const auto& [departures, doubts] = report_.comparison;
+    heading("Plan",
+            fmt::format("{} in {}", count_of(plan.cables.size(), "cable"), printable(plan.file)));
+    for (const diag::Departure::Kind kind : diag::kDepartureKinds) {
+      std::vector<diag::Departure> listed;
+      std::ranges::copy_if(departures, std::back_inserter(listed),
+                           [&](const diag::Departure& one) { return one.kind == kind; });
+      if (listed.empty()) continue;
+      heading(kHeadings.at(static_cast<std::size_t>(kind)), count_of(listed.size(), "cable"));
+      for (const diag::Departure& departure : listed) detail(describe(departure, topology_, plan));
+    }
+    if (doubts.empty()) return;
+    heading("Names", count_of(doubts.size(), "does not fit one port", "do not fit one port"));
+    for (const diag::Doubt& doubt : doubts) detail(describe(doubt, plan));
+  }
+
+  void write_odd_cabling() {
+    const std::vector<diag::Oddity>& odd = report_.odd_cabling;
+    if (odd.empty()) return;
+    heading("Odd cabling", "--plan tells whether it is meant");
+    details(odd, odd.size(), [](const diag::Oddity& oddity) { return oddity.text; });
   }
 
   std::string verdict_line() const {
-    std::string line = "no fault in the cabling";
+    std::vector<std::string> causes;
+    const auto add = [&](std::size_t count, std::string_view one, std::string_view many) {
+      if (count != 0) causes.push_back(count_of(count, one, many));
+    };
+    add(report_.faults.size(), "fault listed above", "faults listed above");
+    add(report_.comparison.departures.size(), "cable is not as planned",
+        "cables are not as planned");
+    add(report_.comparison.doubts.size(), "name is in doubt", "names are in doubt");
+    if (report_.is_inspection && report_.plan == nullptr)
+      add(report_.slow_links.size(), "slow link", "slow links");
+    if (report_.is_strict) add(report_.odd_cabling.size(), "oddity", "oddities");
     if (report_.verdict) {
-      line = summary(*report_.verdict);
-    } else if (!report_.is_sound()) {
-      line = count_of(report_.lid_faults.duplicates, "duplicate LID");
+      causes.push_back(summary(*report_.verdict, report_.is_inspection));
+    } else {
+      add(report_.lid_faults.duplicates, "duplicate LID", "duplicate LIDs");
     }
-    if (!report_.faults.empty())
-      line = count_of(report_.faults.size(), "fault") + " listed above, " + line;
-    return (report_.is_sound() ? "OK: " : "FAULTY: ") + line;
+    if (causes.empty()) causes.emplace_back("no fault in the cabling");
+    return fmt::format("{}: {}", report_.grade(), fmt::join(causes, ", "));
   }
 
   const CheckReport& report_;
@@ -149,10 +184,13 @@ class ReportText {
 
 }  // namespace
 
-CheckReport::CheckReport(const Topology& fabric)
+CheckReport::CheckReport(const Topology& fabric, const Inventory* inventory)
     : topology(fabric),
       lid_faults(verify::find_lid_faults(fabric)),
-      slow_links(diag::find_slow_links(fabric)) {
+      slow_links(diag::find_degraded_links(fabric, inventory)) {
+  for (auto& [example, text] : describe_common(slow_links, fabric))
+    notes.push_back(std::move(text));
+  std::erase_if(slow_links, [](const diag::DegradedLink& link) { return link.is_common; });
   if (diag::is_within_directed_reach(fabric)) return;
   notes.emplace_back(
       "No manager can bring up all of this fabric: from every switch, something is more than 63 "
@@ -160,20 +198,25 @@ CheckReport::CheckReport(const Topology& fabric)
 }
 
 bool CheckReport::is_sound() const {
+  if (!faults.empty() || !comparison.departures.empty() || !comparison.doubts.empty()) return false;
   // Cabling that no manager has addressed yet is not at fault for lacking LIDs.
-  return faults.empty() && (verdict ? verdict->safe() : lid_faults.duplicates == 0);
+  if (!verdict) return lid_faults.duplicates == 0;
+  if (!is_inspection) return verdict->safe();
+  return !verdict->loses_routes_in_use() && verdict->lid_faults.none() && !verdict->any_credit_loop;
 }
 
-Outcome print_report(const CheckReport& report, bool as_json) {
-  return print_report_text(as_json ? report_as_json(report) : ReportText(report).write(),
-                           report.is_sound());
+std::string_view CheckReport::grade() const {
+  if (!is_sound()) return "FAULTY";
+  // A plan has the last word on the rate of each cable.
+  const bool has_slow_links = is_inspection && plan == nullptr && !slow_links.empty();
+  return has_slow_links || (is_strict && !odd_cabling.empty()) ? "DEGRADED" : "OK";
 }
 
-Outcome print_report_text(const std::string& text, bool is_fine) {
-  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
-    return fail("cannot write the report: {}", std::strerror(errno));
-  }
-  return is_fine ? ExitStatus::fine : ExitStatus::fabric_fault;
+Outcome print_report(const CheckReport& report, OutputFormat format) {
+  return print_report_text(format == OutputFormat::json  ? report_as_json(report)
+                           : format == OutputFormat::csv ? report_as_csv(report)
+                                                         : ReportText(report).write(),
+                           report.passes());
 }
 
 void announce_step(const Topology& topology, std::string_view doing) {

@@ -74,7 +74,7 @@ Outcome run_route(const RouteOptions& options) {
   }
   announce_step(*topology, "Measuring the routes of");
   report.quality = verify::measure_quality(*topology, routes.tables);
-  return print_report(report, options.json);
+  return print_report(report, options.json ? OutputFormat::json : OutputFormat::text);
 }
 
 }  // namespace weft::app

@@ -9,8 +9,9 @@
 #include <string>
 
 #include "weft/app/config/policy_flags.hpp"
-#include "weft/app/connection.hpp"
-#include "weft/app/exit_status.hpp"
+#include "weft/app/live/surveyed_fabric.hpp"
+#include "weft/app/ops/flags.hpp"
+#include "weft/app/output.hpp"
 
 namespace weft::app {
 
@@ -36,7 +37,9 @@ class CommandLine {
   std::function<Outcome()> chosen_;
 };
 
-inline constexpr const char* kFabricHelp = "Output of ibnetdiscover, an ibsim net file, or a shape";
+inline constexpr const char* kFabricHelp =
+    "Output of ibnetdiscover or iblinkinfo; a .net, .lst or .db_csv file; or a shape";
+inline constexpr const char* kPlanHelp = "Compare the cables with this CSV or fabric file";
 
 /// An unset shell variable must not quietly turn one job into another, or drop a policy.
 inline std::string refuse_empty_value(const std::string& value) {
@@ -77,10 +80,19 @@ CLI::Option* add_loss_option(CLI::App& command, double& loss);
 /// Takes -g, --guid, --device, --port, --sim, --node, --loss, --seed and --capture.
 void add_connection_options(CLI::App& command, ConnectionOptions& options);
 
+/// The same, and --key-file.
+void add_live_options(CLI::App& command, LiveOptions& options);
+/// Takes --json and --csv.
+void add_format_flags(CLI::App& command, OutputFormat& format);
+/// Takes --http, --http-host, --counter-interval, --node-name-map and --plan.
+void add_ops_flags(CLI::App& command, OpsFlags& flags);
+
 /// The file of options under `names`, and the flags that override it. Add these last.
 void add_policy_file_options(CLI::App& command, PolicyFlags& flags, const std::string& names);
 
 void add_sm_command(CommandLine& line);
+void add_monitor_command(CommandLine& line);
+void add_live_commands(CommandLine& line);
 void add_ops_commands(CommandLine& line);
 void add_route_and_check_commands(CommandLine& line);
 void add_report_command(CommandLine& line);

@@ -7,7 +7,7 @@
 namespace weft::app {
 namespace {
 
-constexpr const char* kOpsGroup = "Asking the running manager";
+constexpr const char* kOpsGroup = "Asking the running manager or monitor";
 constexpr const char* kAnyNameHelp = "A name, GUID or LID";
 
 struct OpsCommand {
@@ -27,6 +27,10 @@ struct OpsCommand {
                          const char* value = "1") const {
     return app.add_flag_callback(
         name, [&query = options.query, key, value] { query[key] = value; }, help);
+  }
+  void allow_asking_the_page() const {
+    add_name(app, "--http", "[HOST:]PORT", options.address, "Ask at its page, which needs no root")
+        ->excludes("--state-dir", "--guid");
   }
   void add_node_and_port() const {
     pass("NODE", "", "node", kAnyNameHelp);
@@ -58,18 +62,22 @@ void add_ops_questions(CommandLine& line) {
                       "Exit status: 0 healthy, 1 not healthy, 2 no manager answers.\n"
                       "Examples:\n"
                       "  sudo weft status\n"
-                      "  sudo weft status --json | jq '.findings[].place.name'");
+                      "  sudo weft status --json | jq '.findings[].place.name'\n"
+                      "  weft status --nagios --http 8080");
   status.pass_flag("--all", "all", "List every finding, not ten of each kind");
+  status.app.add_flag("--nagios", status.options.for_nagios, "One line, and Nagios's exit status")
+      ->excludes("--json", "--all");
 
-  const OpsCommand explain = add_ops_command(
-      line, "explain", "Show how two nodes talk, or why they cannot",
-      "Exit status: 0 they can talk, 1 they cannot.\n"
-      "Examples:\n"
-      "  sudo weft explain node17 node42                    the first adapter of each\n"
-      "  sudo weft explain 'node17 mlx5_2' 0x0002c903007b78b1\n"
-      "  sudo weft explain 12 305                           by LID");
-  explain.pass("FROM", "", "from", kAnyNameHelp)->required();
-  explain.pass("TO", "", "to", kAnyNameHelp)->required();
+  const OpsCommand explain =
+      add_ops_command(line, "explain", "Show how two nodes talk, or what slows a job down",
+                      "Exit status: 0 they can talk, 1 they cannot.\n"
+                      "Examples:\n"
+                      "  sudo weft explain node17 node42                    every rail\n"
+                      "  sudo weft explain 'gpu[01-64]'                     a job's hosts\n"
+                      "  sudo weft explain 'node17 mlx5_2' 0x0002c903007b78b1\n"
+                      "  sudo weft explain 12 305                           by LID");
+  explain.pass("FROM", "", "from", "A name, GUID or LID; without TO, a list of hosts")->required();
+  explain.pass("TO", "", "to", kAnyNameHelp);
 
   const OpsCommand events =
       add_ops_command(line, "events", "List what has happened",
@@ -92,6 +100,10 @@ void add_ops_questions(CommandLine& line) {
                       "  sudo weft ports leaf3 12      one port, with all its counters");
   ports.add_node_and_port();
   ports.pass_flag("--problems", "problems", "Only ports with errors or findings");
+  ports.pass_flag("--busiest", "top", "The ports that send most", "busiest");
+  ports.pass_flag("--congested", "top", "The ports that wait most", "congested")
+      ->excludes("--busiest");
+  ports.pass<unsigned>("-n,--limit", "N", "limit", "How many of the busiest or most congested");
 
   const OpsCommand groups = add_ops_command(line, "groups", "List the multicast groups",
                                             "Examples:\n"
@@ -99,8 +111,15 @@ void add_ops_questions(CommandLine& line) {
                                             "  sudo weft groups 0xc000    with its members");
   groups.pass("GROUP", "", "group", "An MGID or MLID");
 
-  add_ops_command(line, "slurm", "Print the fabric as Slurm's topology.conf",
-                  "Example:\n  sudo weft slurm > topology.conf");
+  const OpsCommand slurm =
+      add_ops_command(line, "slurm", "Print the fabric as Slurm's topology.conf",
+                      "Example:\n  sudo weft slurm --adapters mlx5_0 > topology.conf");
+  slurm.pass_flag("--block", "block", "For topology/block, not topology/tree");
+  slurm.pass("--adapters", "LIST", "adapters",
+             "Only these adapters of each host, such as mlx5_[0-3]");
+
+  for (const OpsCommand& command : {status, explain, events, ports, slurm})
+    command.allow_asking_the_page();
 }
 
 void add_ops_changes(CommandLine& line) {
@@ -109,7 +128,7 @@ void add_ops_changes(CommandLine& line) {
     command.options.is_command = true;
     return command;
   };
-  add_change("reload", "Read the partitions, QoS policy and node names again",
+  add_change("reload", "Read the partitions, QoS policy, node names and cabling plan again",
              "If a file is at fault, nothing changes.\nExample:\n  sudo weft reload");
   add_change("rebalance", "Route the whole fabric afresh",
              "Repairs move as few routes as they can. This moves any, for the best balance.\n"

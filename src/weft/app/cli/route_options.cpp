@@ -33,23 +33,29 @@ void add_route_command(CommandLine& line) {
 
 void add_check_command(CommandLine& line) {
   CLI::App& command = *line.program().add_subcommand(
-      "check", "Find lost routes, credit loops and slow links, in saved files or the live fabric");
+      "check",
+      "Find lost routes, credit loops and wrong cables, in saved files or the live fabric");
   CheckOptions& options = line.bind(command, run_check);
   command.add_option("FABRIC", options.fabric, kFabricHelp)->check(refuse_empty_value);
-  CLI::Option* tables = command
-                            .add_option("TABLES", options.tables,
-                                        "Output of dump_fts or ibroute, or an opensm-lfts.dump")
-                            ->check(refuse_empty_value);
+  CLI::Option* tables =
+      command
+          .add_option("TABLES", options.tables,
+                      "Output of dump_fts or ibroute, an opensm-lfts.dump or an opensm.fdbs")
+          ->check(refuse_empty_value);
   add_name(command, "--sl2vl", "FILE", options.lanes, "Judge each lane, by these SL-to-VL tables")
       ->needs(tables);
-  command.add_flag("--json", options.json, "Report as JSON");
-  add_name(command, "--key-file", "PATH", options.key_file,
-           "A file with the live fabric's M_Key, or a folder with guid2mkey and neighbors");
-  add_connection_options(command, options.connection);
+  add_name(command, "--plan", "FILE", options.plan, kPlanHelp);
+  command
+      .add_flag("--cabling", options.skips_routes, "Judge the cables alone; it needs no manager")
+      ->excludes(tables);
+  command.add_flag("--strict", options.is_strict, "Let slow links and odd cabling fail the check");
+  add_format_flags(command, options.format);
+  add_live_options(command, options.live);
   command.footer(
       "Examples:\n"
       "  weft check                      the live fabric, whoever manages it; changes nothing\n"
       "  weft check site.net             the cabling alone\n"
+      "  weft check --cabling --plan cables.csv --csv > for-the-installer.csv\n"
       "  ibnetdiscover > site.net; dump_fts > site.fts; weft check site.net site.fts\n"
       "\n"
       "Exit status: 0 fine, 1 the fabric has a fault, 2 bad usage or input.");

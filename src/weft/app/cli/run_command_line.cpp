@@ -7,7 +7,7 @@
 namespace weft::app {
 
 int run_command_line(int argc, char** argv) {
-  CLI::App program("The InfiniBand management plane: subnet manager, route checker, simulator.",
+  CLI::App program("The InfiniBand management plane: monitor, subnet manager, checker, simulator.",
                    "weft");
   program.set_version_flag("--version", "weft " WEFT_VERSION);
   program.require_subcommand(1);
@@ -17,7 +17,9 @@ int run_command_line(int argc, char** argv) {
 
   CommandLine line(program);
   add_sm_command(line);
+  add_monitor_command(line);
   add_route_and_check_commands(line);
+  add_live_commands(line);
   add_report_command(line);
   add_query_command(line);
   add_config_commands(line);

@@ -12,19 +12,6 @@ void add_scenario_option(CLI::App& command, std::string& path) {
       ->group(command.get_option("--sim")->get_group());
 }
 
-void add_ops_flags(CLI::App& command, OpsFlags& flags) {
-  CLI::Option* http = add_value(command, "--http", "[HOST:]PORT", flags.http,
-                                "Serve the map, /metrics and the API; a bare port is on loopback")
-                          ->excludes("--once");
-  add_value(command, "--http-host", "NAME", flags.http_hosts,
-            "Another name by which browsers may call it")
-      ->needs(http);
-  add_value(command, "--counter-interval", "SECONDS", flags.counter_seconds,
-            "Between polls of the port counters; 0 for none (default: 10)");
-  add_value(command, "--node-name-map", "FILE", flags.node_name_map,
-            "Show nodes by the names in this file");
-}
-
 void add_api_flags(CLI::App& command, ApiFlags& flags) {
   const auto add = [&](const char* name, const char* type, std::string& value, const char* help) {
     return add_name(command, name, type, value, help)->group("The tenant API");
@@ -66,6 +53,7 @@ void add_sm_command(CommandLine& line) {
   add_value(command, "-c,--create-config", "FILE", options.create_config,
             "Write the options in force to a new file, and exit");
   add_ops_flags(command, options.ops);
+  for (const char* name : {"--http", "--plan"}) command.get_option(name)->excludes("--once");
   add_api_flags(command, options.ops.api);
   add_connection_options(command, options.connection);
   add_scenario_option(command, options.scenario);

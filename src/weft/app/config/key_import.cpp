@@ -75,6 +75,11 @@ Result<SurveyKeys> SurveyKeys::read(const std::string& path) {
   auto keys = read_listing(path + "/guid2mkey", policy::read_guid_to_m_key);
   if (!keys) return fail(keys);
   if (keys->empty()) return fail("{}/guid2mkey lists no port", path);
+  // A key that all have is also the one of a port that the list does not know yet.
+  if (const Secret first = keys->begin()->second;
+      std::ranges::all_of(*keys, [&](const auto& port) { return port.second == first; }) &&
+      (keys->size() > 1 || !first))
+    return SurveyKeys{.shared = first};
   auto cables = read_listing(path + "/neighbors", policy::read_neighbors);
   if (!cables) return fail(cables);
   return SurveyKeys{.by_port = std::move(*keys), .neighbors = std::move(*cables)};

@@ -240,6 +240,13 @@ Result<LoadedPolicy> load_policy(const PolicyRequest& request) {
   return loaded;
 }
 
+Result<void> load_plan(const std::string& path, LoadedPolicy& loaded) {
+  if (path.empty()) return {};
+  return diag::load_cabling_plan(path).map([&](diag::CablingPlan&& plan) {
+    loaded.cabling_plan = std::make_shared<const diag::CablingPlan>(std::move(plan));
+  });
+}
+
 Result<void> load_node_names(const std::string& path, bool required, LoadedPolicy& loaded) {
   if (path.empty()) return {};
   auto names = LineReader::open(path, policy::kMaxFileBytes).and_then([&](LineReader lines) {

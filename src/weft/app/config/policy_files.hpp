@@ -33,6 +33,9 @@ Result<LoadedPolicy> inspect_policy(const PolicyRequest& request);
 /// fault in it is a remark.
 Result<void> load_node_names(const std::string& path, bool required, LoadedPolicy& loaded);
 
+/// Adds the cabling plan, if `path` is not empty.
+Result<void> load_plan(const std::string& path, LoadedPolicy& loaded);
+
 /// Only a file that is known not to exist is absent: one that cannot be reached must fail to open.
 bool is_absent(const std::string& path);
 

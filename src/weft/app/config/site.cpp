@@ -15,15 +15,16 @@
 namespace weft::app {
 
 Result<Site> Site::load(const PolicyFlags& flags, const std::string& node_name_map,
-                        bool built_in_simulator) {
+                        const std::string& plan, bool built_in_simulator) {
   Site site;
   site.request_ = {.flags = flags, .simulated = built_in_simulator || has_preloaded_simulator()};
   auto files = load_policy(site.request_);
   if (!files) return fail(files);
   site.files_ = std::move(*files);
+  site.plan_ = plan;
   site.needs_name_map_ = !node_name_map.empty();
   site.name_map_ = site.needs_name_map_ ? node_name_map : site.options().node_name_map_name;
-  return site.add_names(site.files_).map([&] { return std::move(site); });
+  return site.add_names_and_plan(site.files_).map([&] { return std::move(site); });
 }
 
 daemon::PolicyReader Site::reader() const {
@@ -37,7 +38,7 @@ daemon::PolicyReader Site::reader() const {
     Result<LoadedPolicy> read;
     const auto work = [&] {
       read = load_policy(request).and_then([&](LoadedPolicy files) {
-        return site.add_names(files).map([&] { return std::move(files); });
+        return site.add_names_and_plan(files).map([&] { return std::move(files); });
       });
       // Once the policy is taken on there is no way back, so the room to apply it is tried first.
       if (read)
@@ -51,8 +52,10 @@ daemon::PolicyReader Site::reader() const {
   };
 }
 
-Result<void> Site::add_names(LoadedPolicy& files) const {
-  return load_node_names(name_map_, needs_name_map_, files);
+Result<void> Site::add_names_and_plan(LoadedPolicy& files) const {
+  return load_node_names(name_map_, needs_name_map_, files).and_then([&] {
+    return load_plan(plan_, files);
+  });
 }
 
 std::string Site::unless_simulated_into_var_log(const std::string& path) const {

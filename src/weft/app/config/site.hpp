@@ -13,10 +13,10 @@ namespace weft::app {
 /// dry run all read them here, and so refuse the same.
 class Site {
  public:
-  /// `node_name_map` is the flag, or empty. `built_in_simulator` is for --sim; a preloaded
+  /// `node_name_map` and `plan` are flags, or empty. `built_in_simulator` is for --sim; a preloaded
   /// simulator is recognised here.
   static Result<Site> load(const PolicyFlags& flags, const std::string& node_name_map,
-                           bool built_in_simulator);
+                           const std::string& plan, bool built_in_simulator);
 
   const LoadedPolicy& files() const { return files_; }
   const policy::Options& options() const { return files_.policy->options; }
@@ -37,10 +37,11 @@ class Site {
  private:
   Site() = default;
 
-  Result<void> add_names(LoadedPolicy& files) const;
+  Result<void> add_names_and_plan(LoadedPolicy& files) const;
   std::string unless_simulated_into_var_log(const std::string& path) const;
 
   PolicyRequest request_;
+  std::string plan_;
   std::string name_map_;
   bool needs_name_map_ = false;  // a fault in one that only opensm.conf names is a remark
   LoadedPolicy files_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weft/app/sm/command.hpp"
+#include "weft/app/ops/flags.hpp"
 #include "weft/http/server.hpp"
 
 namespace weft::app {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <ranges>
 #include <thread>
 
 #include "weft/app/connection.hpp"
@@ -24,7 +25,8 @@ namespace {
 constexpr std::chrono::milliseconds kFollowInterval{250};
 
 Result<std::vector<KnownManager>> managers_to_ask(const OpsOptions& options) {
-  if (!options.state_dir.empty()) return std::vector{KnownManager{options.state_dir}};
+  if (!options.state_dir.empty() || !options.address.empty())
+    return std::vector{KnownManager{options.state_dir}};
   const std::string usual = default_state_folder();
   if (usual.empty()) {
     return fail(
@@ -53,7 +55,11 @@ console::Request request_for(const OpsOptions& options) {
   console::Request request{options.is_command ? "POST" : "GET",
                            fmt::format("{}{}", console::kApiPath, options.topic), options.query};
   auto& query = request.query;
-  if (!options.json) query["format"] = "text";
+  if (!options.json) query["format"] = options.for_nagios ? "nagios" : "text";
+  if (options.topic == "explain" && !query.contains("to")) {
+    request.path = fmt::format("{}job", console::kApiPath);
+    query["hosts"] = query.extract("from").mapped();
+  }
   if (options.port) query["node"] += fmt::format(":{}", *options.port);
   if (options.is_command) query["by"] = name_of_user();
   for (const std::string& host : options.hosts) request.body += host + '\n';
@@ -61,6 +67,13 @@ console::Request request_for(const OpsOptions& options) {
 }
 
 void print_piece(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+Result<http::Reply> ask_daemon(const OpsOptions& options, const std::string& folder,
+                               const console::Request& request,
+                               const std::function<void(std::string_view)>& on_body) {
+  return options.address.empty() ? http::ask_manager(folder, request, on_body)
+                                 : http::ask_at(options.address, request, on_body);
+}
 
 /// With --json a refusal is a result, and goes where results go.
 Outcome conclude(const OpsOptions& options, const Result<http::Reply>& reply) {
@@ -81,7 +94,7 @@ Outcome follow_events(const OpsOptions& options, const std::string& folder) {
   for (std::uint64_t seen = 0;; std::this_thread::sleep_for(kFollowInterval)) {
     std::string batch;
     const auto reply =
-        http::ask_manager(folder, request, [&](std::string_view piece) { batch += piece; });
+        ask_daemon(options, folder, request, [&](std::string_view piece) { batch += piece; });
     if (reply && reply->last_event > seen) print_piece(batch);
     if (Outcome outcome = conclude(options, reply); outcome != ExitStatus::fine) return outcome;
     // The numbers go back if the manager has lost its state.
@@ -98,7 +111,7 @@ Outcome ask_one(const OpsOptions& options, const std::string& folder) {
                 folder, note->guid);
   }
   if (options.follow) return follow_events(options, folder);
-  return conclude(options, http::ask_manager(folder, request_for(options), print_piece));
+  return conclude(options, ask_daemon(options, folder, request_for(options), print_piece));
 }
 
 ExitStatus show_each(const OpsOptions& options, const std::vector<KnownManager>& managers) {
@@ -112,10 +125,42 @@ ExitStatus show_each(const OpsOptions& options, const std::vector<KnownManager>&
   return worst;
 }
 
+/// Of several managers, the one that has the worst to say.
+ExitStatus tell_nagios(const OpsOptions& options,
+                       const Result<std::vector<KnownManager>>& managers) {
+  // From best to worst.
+  constexpr std::array<std::pair<std::string_view, ExitStatus>, 4> kVerdicts{
+      {{"WEFT OK", ExitStatus::fine},
+       {"WEFT WARNING", ExitStatus::fabric_fault},
+       {"WEFT UNKNOWN", ExitStatus::unknown},
+       {"WEFT CRITICAL", ExitStatus::bad_input}}};
+  const auto unknown = [](std::string_view why) {
+    return fmt::format("WEFT UNKNOWN - {}\n", why.substr(0, why.find('\n')));
+  };
+  std::vector<std::string> lines;
+  if (!managers) lines.push_back(unknown(managers.error().message));
+  for (const KnownManager& manager : managers.value_or(std::vector<KnownManager>())) {
+    std::string& line = lines.emplace_back();
+    const auto reply = ask_daemon(options, manager.folder, request_for(options),
+                                  [&](std::string_view piece) { line += piece; });
+    if (!reply || !reply->is_ok) line = unknown(reply ? reply->refusal : reply.error().message);
+  }
+  for (const auto& [start, status] : kVerdicts | std::views::reverse) {
+    for (const std::string& line : lines) {
+      if (!line.starts_with(start)) continue;
+      print_piece(line);
+      return status;
+    }
+  }
+  print_piece(unknown("what answers there is not a weft that knows this form"));
+  return ExitStatus::unknown;
+}
+
 }  // namespace
 
 Outcome run_ops(const OpsOptions& options) {
   const auto managers = managers_to_ask(options);
+  if (options.for_nagios) return tell_nagios(options, managers);
   if (!managers) return fail(managers);
   if (managers->size() == 1) return ask_one(options, managers->front().folder);
   if (options.topic == "status" && !options.json) return show_each(options, *managers);

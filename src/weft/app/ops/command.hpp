@@ -14,8 +14,10 @@ struct OpsOptions {
   std::string topic;  // the last part of its path in the API
   bool is_command = false;
   std::string state_dir;
-  std::string guid;  // of the manager's port
+  std::string guid;     // of the manager's port
+  std::string address;  // of its page, to ask there instead
   bool json = false;
+  bool for_nagios = false;
 
   /// The manager checks these.
   std::map<std::string, std::string, std::less<>> query;

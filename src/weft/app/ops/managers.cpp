@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "weft/app/connection.hpp"
+#include "weft/app/ops/flags.hpp"
 #include "weft/app/sm/port_note.hpp"
 #include "weft/base/text.hpp"
 #include "weft/http/sockets.hpp"
@@ -50,7 +51,9 @@ std::vector<KnownManager> find_managers(const std::string& usual_folder) {
     const PortNote note = read_port_note(folder).value_or(PortNote{});
     if (note.is_awaited || http::has_socket_in(folder)) managers.push_back({folder, note.guid});
   }
-  if (managers.empty()) managers.push_back({to_try});
+  if (!managers.empty()) return managers;
+  const std::string monitor = usual_folder + kMonitorSuffix;
+  managers.push_back({http::has_socket_in(monitor) || is_closed_to_us(monitor) ? monitor : to_try});
   return managers;
 }
 

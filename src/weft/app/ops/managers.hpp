@@ -15,7 +15,8 @@ struct KnownManager {
 
 /// The managers that keep their state in `usual_folder`, or as weft@.service does in that path with
 /// "-GUID" added. One that was stopped is left out, but not one that has crashed or lost
-/// its port. With none it is `usual_folder`, so that asking there tells what is wrong.
+/// its port. With none it is the monitor's folder, or else `usual_folder`, so that asking there
+/// tells what is wrong.
 std::vector<KnownManager> find_managers(const std::string& usual_folder);
 
 /// The one of them that is on this port.

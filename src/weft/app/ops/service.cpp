@@ -48,9 +48,8 @@ http::HostNames host_names_for(const http::WebSocket& web, const OpsFlags& flags
 
 Result<std::unique_ptr<OpsService>> OpsService::open(const OpsFlags& flags,
                                                      const std::string& state_folder,
-                                                     daemon::Daemon& daemon,
-                                                     Connection& connection) {
-  std::unique_ptr<OpsService> service(new OpsService(state_folder, daemon, connection));
+                                                     Subject subject, Connection& connection) {
+  std::unique_ptr<OpsService> service(new OpsService(state_folder, std::move(subject), connection));
   if (const auto served = service->serve_readers(flags); !served) return fail(served);
   if (const auto served = service->serve_api(flags.api); !served) return fail(served);
   service->serve_owner();
@@ -68,10 +67,10 @@ Result<void> OpsService::serve_readers(const OpsFlags& flags) {
   if (flags.http.empty()) return {};
   auto web = http::listen_on(flags.http);
   if (!web) return fail(web);
-  const auto answer = [this, &board = console_.board()](const console::Request& request) {
+  const auto answer = [this](const console::Request& request) {
     if (asks_for(request, "status") || request.path == "/metrics") look_at_ports_soon();
     const auto asset = web::find_asset(request.path);
-    if (!asset) return answer_question(board, request, wall_clock());
+    if (!asset) return answer_reader(request);
     return console::Answer{console::Code::ok, asset->content_type,
                            console::Body(std::string(asset->bytes))};
   };
@@ -79,8 +78,8 @@ Result<void> OpsService::serve_readers(const OpsFlags& flags) {
       http::Server::for_readers(std::move(web->socket), host_names_for(*web, flags), answer);
   if (!server) return fail(server);
   readers_ = std::move(*server);
-  daemon_.log().info("The map is at {}{}", web->url,
-                     web->is_loopback ? "" : " for anyone who can reach that address");
+  subject_.log.info("The map is at {}{}", web->url,
+                    web->is_loopback ? "" : " for anyone who can reach that address");
   return {};
 }
 
@@ -94,7 +93,7 @@ void OpsService::serve_owner() {
   if (server) {
     owner_ = std::move(*server);
   } else {
-    daemon_.log().warning("'weft status' will not work: {}", server.error().message);
+    subject_.log.warning("'weft status' will not work: {}", server.error().message);
   }
 }
 
@@ -102,13 +101,13 @@ Result<void> OpsService::serve_api(const ApiFlags& flags) {
   if (flags.address.empty()) return {};
   const auto on_fault = [this](const std::string& why) {
     loop_.post(lifetime_.guard([this, why] {
-      daemon_.log().error("The tenant API admits no password or token: {}", why);
+      subject_.log.error("The tenant API admits no password or token: {}", why);
     }));
   };
   auto api = open_api(flags, [this](const auto& request) { return answer_api(request); }, on_fault);
   if (!api) return fail(api);
   api_ = std::move(api->server);
-  daemon_.log().info("The tenant API is at {}", api->url);
+  subject_.log.info("The tenant API is at {}", api->url);
   return {};
 }
 
@@ -116,33 +115,49 @@ Result<void> OpsService::serve_api(const ApiFlags& flags) {
 Result<void> OpsService::catch_up(const mad::Task& first) {
   const auto work = [this, first](const console::Executor::Done& done) {
     first();
-    console_.when_current([done] { done({}); });
+    publisher_.when_current([done] { done({}); });
   };
   return run_on_loop(work, kPatienceWithQuestions).map([](const auto&) {});
 }
 
 console::CommandOutcome OpsService::execute(const console::Command& command) {
   return run_on_loop(
-      [this, command](console::Executor::Done done) { console_.execute(command, std::move(done)); },
+      [this, command](console::Executor::Done done) { subject_.execute(command, std::move(done)); },
       kPatienceWithCommands);
+}
+
+void OpsService::show_map(std::shared_ptr<const console::Board> map) {
+  const std::scoped_lock lock(mutex_);
+  map_ = std::move(map);
+}
+
+console::Answer OpsService::answer_reader(const console::Request& request) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const console::Board> map = map_;
+  lock.unlock();
+  return answer_question(publisher_.board(), request, wall_clock(), map.get());
 }
 
 console::Answer OpsService::answer_owner(const console::Request& request) {
   if (request.method == "POST") return answer_command(request);
   const bool wants_groups = asks_for(request, "groups");
+  if (wants_groups && !subject_.groups) {
+    return refusal(request, console::Code::not_found,
+                   "a monitor does not know the multicast groups; 'weft query' asks the SA");
+  }
   const auto groups = std::make_shared<fabric::MulticastGroups>();
   std::optional<std::vector<console::UnmanagedPort>> unmanaged;
   if (has_local_ports_ && asks_for(request, "status")) unmanaged = find_unmanaged_ports();
   const auto current = catch_up([this, wants_groups, groups, unmanaged] {
-    if (unmanaged) console_.note_unmanaged_ports(*unmanaged);
-    if (wants_groups) *groups = daemon_.administration().groups().snapshot();
+    if (unmanaged) publisher_.note_unmanaged_ports(*unmanaged);
+    if (wants_groups) *groups = subject_.groups();
   });
   if (!current) return refusal(request, console::Code::unavailable, current.error().message);
-  const console::Board& board = console_.board();
+  const console::Board& board = publisher_.board();
   if (wants_groups) return answer_groups(*board.view(), std::move(*groups), request);
   if (asks_for(request, "partitions")) return answer_partitions(*board.view(), request);
   if (asks_for(request, "audit")) return answer_audit(*board.view(), request);
-  return answer_question(board, request, wall_clock());
+  return answer_reader(request);
 }
 
 console::Answer OpsService::answer_command(const console::Request& request) {
@@ -151,13 +166,13 @@ console::Answer OpsService::answer_command(const console::Request& request) {
   if (!asks_for(request, "partition")) turn.lock();
   if (const auto current = catch_up(); !current)
     return refusal(request, Code::unavailable, current.error().message);
-  auto view = console_.board().view();
+  auto view = publisher_.board().view();
   const auto command = parse_command(*view, request, wall_clock());
   if (!command) return refusal(request, Code::bad_request, command.error().message);
   if (auto answer = object_to_command(*view, *command, request)) return std::move(*answer);
   view.reset();  // its tables may be large
   const console::CommandOutcome outcome = execute(*command);
-  if (outcome) return report_command(*console_.board().view(), *command, *outcome, request);
+  if (outcome) return report_command(*publisher_.board().view(), *command, *outcome, request);
   if (command->verb == console::Command::Verb::reload)
     return refusal(request, Code::bad_request, outcome.error().message);
   return objection(request, "Not done: " + outcome.error().message);
@@ -166,11 +181,11 @@ console::Answer OpsService::answer_command(const console::Request& request) {
 console::Answer OpsService::answer_api(const console::Request& request) {
   if (const auto current = catch_up(); !current)
     return refusal(request, console::Code::unavailable, current.error().message);
-  auto reading = read_ufm_request(*console_.board().view(), request);
+  auto reading = read_ufm_request(*publisher_.board().view(), request);
   if (auto* answer = std::get_if<console::Answer>(&reading)) return std::move(*answer);
   const auto& command = std::get<console::Command>(reading);
   const console::CommandOutcome outcome = execute(command);
-  return answer_ufm_command(*console_.board().view(), command, outcome, request);
+  return answer_ufm_command(*publisher_.board().view(), command, outcome, request);
 }
 
 void OpsService::look_at_ports_soon() {
@@ -180,7 +195,7 @@ void OpsService::look_at_ports_soon() {
     const auto found = std::make_shared<std::vector<console::UnmanagedPort>>();
     loop_.run_in_background(
         [found] { *found = find_unmanaged_ports(); },
-        lifetime_.guard([this, found] { console_.note_unmanaged_ports(*found); }));
+        lifetime_.guard([this, found] { publisher_.note_unmanaged_ports(*found); }));
   }));
 }
 

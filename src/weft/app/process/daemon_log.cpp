@@ -1,6 +1,10 @@
 #include "weft/app/process/daemon_log.hpp"
 
+#include <sys/stat.h>
+
 #include <cerrno>
+#include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 
@@ -14,6 +18,14 @@ bool is_standard_output(const std::string& path) { return path == "stdout" || pa
 
 bool is_standard_stream(const std::string& path) {
   return path.empty() || path == "stderr" || is_standard_output(path);
+}
+
+/// systemd names the stream that it reads, so that one redirected elsewhere can be told from it.
+bool leads_to_journal(FILE* stream) {
+  const char* named = std::getenv("JOURNAL_STREAM");
+  struct stat file{};
+  return named != nullptr && fstat(fileno(stream), &file) == 0 &&
+         fmt::format("{}:{}", file.st_dev, file.st_ino) == named;
 }
 
 }  // namespace
@@ -35,6 +47,12 @@ Result<void> DaemonLog::open(const std::string& path) {
   return {};
 }
 
+void DaemonLog::reopen_on_signal(Connection& connection, const std::string& path) {
+  connection.on_signal(SIGUSR1, [this, path] {
+    if (const auto opened = open(path); !opened) warning("{}", opened.error().message);
+  });
+}
+
 void DaemonLog::write(Severity severity, std::string_view line) {
   if (severity == Severity::progress) {
     // A simulated second can pass in an instant.
@@ -46,9 +64,13 @@ void DaemonLog::write(Severity severity, std::string_view line) {
                       : severity == Severity::error ? "error: "
                                                     : "";
   FILE* stream = severity == Severity::progress ? stderr : stream_;
-  const std::string time = console::clock_time(std::time(nullptr));
+  const char* priority = severity == Severity::warning ? "<4>"
+                         : severity == Severity::error ? "<3>"
+                                                       : "<6>";
+  const std::string start =
+      leads_to_journal(stream) ? priority : console::clock_time(std::time(nullptr)) + ' ';
   // Not fmt::print, which throws: a full disk must not stop the manager.
-  std::fputs(fmt::format("{} {}{}\n", time, label, line).c_str(), stream);
+  std::fputs(fmt::format("{}{}{}\n", start, label, line).c_str(), stream);
   std::fflush(stream);
 }
 

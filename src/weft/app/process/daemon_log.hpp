@@ -5,16 +5,21 @@
 #include <memory>
 #include <string>
 
+#include "weft/app/connection.hpp"
 #include "weft/base/log.hpp"
 
 namespace weft::app {
 
 /// Timestamped lines on standard error, or where -f says. Progress stays on standard error.
+/// systemd's journal has a clock of its own, and gets each line's priority instead.
 class DaemonLog final : public Log {
  public:
   /// `path` is a file to append to, "stdout" or "-", "stderr", or empty for standard error.
   /// Call it again to follow a rotated file. On failure the log stays where it was.
   Result<void> open(const std::string& path);
+
+  /// Opens that path again on SIGUSR1, as logrotate asks.
+  void reopen_on_signal(Connection& connection, const std::string& path);
 
   /// The error number with which open() would fail, or 0. It creates nothing.
   static int foresee_error(const std::string& path);

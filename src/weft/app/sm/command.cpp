@@ -19,6 +19,7 @@
 #include "weft/app/sm/key_export.hpp"
 #include "weft/app/sm/own_port.hpp"
 #include "weft/app/sm/port_note.hpp"
+#include "weft/app/sm/standby_map.hpp"
 #include "weft/app/sm/summary.hpp"
 #include "weft/daemon/daemon.hpp"
 #include "weft/store/sqlite_store.hpp"
@@ -90,10 +91,7 @@ void handle_signals(const SmOptions& options, Connection& connection, daemon::Da
   connection.on_signal(SIGHUP, [&] {
     daemon.reload([&](const Result<void>&) { daemon.manager().sweep_everything(); });
   });
-  connection.on_signal(SIGUSR1, [&] {
-    if (const auto opened = log.open(options.log_file); !opened)
-      log.warning("{}", opened.error().message);
-  });
+  log.reopen_on_signal(connection, options.log_file);
   std::signal(SIGPIPE, SIG_IGN);
 }
 
@@ -134,6 +132,12 @@ Result<std::unique_ptr<daemon::Daemon>> open_daemon(const SmOptions& options, co
        .has_console = !options.once,
        .own_name = connection.port_name(),
        .counter_interval = std::chrono::seconds(options.ops.counter_seconds)});
+}
+
+OpsService::Subject subject_of(daemon::Daemon& daemon) {
+  return {daemon.console().publisher(), daemon.log(),
+          std::bind_front(&console::Console::execute, &daemon.console()),
+          [&daemon] { return daemon.administration().groups().snapshot(); }};
 }
 
 void note_port(const SmOptions& options, const PortNote& note, Log& log) {
@@ -177,8 +181,11 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
   const auto scenario = load_scenario(options, connection, daemon.manager(), log);
   if (!scenario) return fail(scenario);
   Result<std::unique_ptr<OpsService>> ops;
-  if (!options.once) ops = OpsService::open(options.ops, options.state_dir, daemon, connection);
+  if (!options.once)
+    ops = OpsService::open(options.ops, options.state_dir, subject_of(daemon), connection);
   if (!ops) return fail(ops);
+  std::optional<StandbyMap> map;
+  if (*ops && !options.ops.http.empty()) map.emplace(daemon, connection, **ops, options.ops);
   handle_signals(options, connection, daemon, log, signals);
 
   const Guid own_port = connection.port().last_status().gid.guid;
@@ -200,7 +207,8 @@ Result<Ending> manage(const SmOptions& options, const Site& site, Service& servi
 }
 
 Result<Site> load_site(const SmOptions& flags) {
-  return Site::load(flags.policy, flags.ops.node_name_map, !flags.connection.sim.empty());
+  return Site::load(flags.policy, flags.ops.node_name_map, flags.ops.plan,
+                    !flags.connection.sim.empty());
 }
 
 /// As a restart would. The files are read again, lest a reload since the start be undone.

@@ -1,5 +1,9 @@
 #include "weft/console/tenants/host_list.hpp"
 
+#include <fmt/format.h>
+
+#include <map>
+
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
 
@@ -59,7 +63,45 @@ Result<Names> expand_first(std::string_view& list) {
   }
 }
 
+/// By their width, and then their value.
+using Numbers = std::set<std::pair<std::size_t, std::uint64_t>>;
+
+std::string compress_numbers(const Numbers& numbers) {
+  std::vector<std::string> ranges;
+  for (auto next = numbers.begin(); next != numbers.end();) {
+    const auto [width, first] = *next++;
+    const auto digits = [width = width](std::uint64_t number) {
+      return fmt::format("{:0{}}", number, width);
+    };
+    std::uint64_t last = first;
+    while (next != numbers.end() && *next == std::pair(digits(last + 1).size(), last + 1))
+      last = next++->second;
+    ranges.push_back(last == first ? digits(first) : digits(first) + '-' + digits(last));
+  }
+  return numbers.size() == 1 ? ranges.front() : fmt::format("[{}]", fmt::join(ranges, ","));
+}
+
 }  // namespace
+
+std::string compress_host_list(const std::set<std::string_view>& names) {
+  constexpr std::size_t kMostDigits = 9;
+  std::vector<std::string> parts;
+  std::map<std::string_view, Numbers> by_stem;
+  for (const std::string_view name : names) {
+    const std::size_t stem = name.find_last_not_of("0123456789") + 1;
+    const std::size_t width = name.size() - stem;
+    if (stem == 0 || width == 0 || width > kMostDigits) {
+      parts.emplace_back(name);
+    } else {
+      by_stem[name.substr(0, stem)].emplace(width,
+                                            Scanner(name.substr(stem)).decimal().value_or(0));
+    }
+  }
+  for (const auto& [stem, numbers] : by_stem)
+    parts.push_back(std::string(stem) + compress_numbers(numbers));
+  std::ranges::sort(parts);
+  return fmt::format("{}", fmt::join(parts, ","));
+}
 
 Result<std::vector<std::string>> expand_host_list(std::string_view list) {
   Names all;

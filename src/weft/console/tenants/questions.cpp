@@ -15,14 +15,19 @@ namespace {
 
 using Company = std::map<PKey, std::vector<PortRef>>;
 
-std::string_view source_of(bool is_from_run_time) { return is_from_run_time ? "run time" : "file"; }
+std::string_view source_of(const View& view, bool is_from_run_time) {
+  if (view.is_watched) return "fabric";
+  return is_from_run_time ? "run time" : "file";
+}
 
 Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
   std::string text;
   for (const Roster& roster : rosters) {
     text += fmt::format("{}{}, {}{}\n", text.empty() ? "" : "\n",
                         view.wanted->partitions.name(roster.partition.key),
-                        roster.is_in_file ? "from the file" : "made at run time",
+                        view.is_watched     ? "as read from the ports"
+                        : roster.is_in_file ? "from the file"
+                                            : "made at run time",
                         roster.ipoib != nullptr ? ", with IPoIB" : "");
     if (roster.others != policy::Membership::none)
       text += fmt::format("  {:20}{}\n", "any other port", name_of(roster.others));
@@ -31,7 +36,7 @@ Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
       std::string line =
           fmt::format("  {}  {:9}{:9}{:10}{}{}", member.port,
                       member.level == policy::Membership::none ? "removed" : name_of(member.level),
-                      member.at_index_0 ? "index 0" : "", source_of(member.is_from_run_time),
+                      member.at_index_0 ? "index 0" : "", source_of(view, member.is_from_run_time),
                       port ? view.chart->topology.name(port) : "",
                       view.subnet && !(port && view.chart->is_present(port.node))
                           ? port ? " (down)" : "(absent)"
@@ -50,7 +55,7 @@ Body rosters_json(const View& view, const std::vector<Roster>& rosters) {
       json.object("guid", member.port, "name",
                   json.when(static_cast<bool>(port), port ? view.chart->topology.name(port) : ""),
                   "membership", name_of(member.level), "index0", member.at_index_0, "source",
-                  source_of(member.is_from_run_time), "present",
+                  source_of(view, member.is_from_run_time), "present",
                   json.when(view.subnet != nullptr, port && view.chart->is_present(port.node)));
     };
     const auto write_removed = [&](const Roster::Member& member) {
@@ -58,7 +63,8 @@ Body rosters_json(const View& view, const std::vector<Roster>& rosters) {
     };
     json.object("partitions", json.each(rosters, [&](const Roster& roster) {
       json.object("p_key", roster.partition.key, "name", roster.partition.name, "source",
-                  source_of(!roster.is_in_file), "ipoib", roster.ipoib != nullptr, "others",
+                  source_of(view, !roster.is_in_file), "ipoib",
+                  json.when(!view.is_watched, roster.ipoib != nullptr), "others",
                   name_of(roster.others), "members", json.each(roster.members, write_member),
                   "removed", json.each(roster.members, write_removed));
     }));

@@ -11,22 +11,13 @@
 
 #include "weft/base/log.hpp"
 #include "weft/mad/client.hpp"
+#include "weft/sa/core/counters.hpp"
 #include "weft/sa/core/gate.hpp"
 #include "weft/sa/core/request.hpp"
 #include "weft/sa/core/request_queue.hpp"
 #include "weft/sa/core/table_scan.hpp"
 
 namespace weft::sa {
-
-struct Counters {
-  std::uint64_t received = 0;
-  std::uint64_t answered = 0;
-  std::uint64_t refused = 0;  // of those answered, with a status other than "no records"
-  std::uint64_t duplicates = 0;
-  std::uint64_t shed = 0;
-  std::uint64_t ignored = 0;  // dropped at the gate, an unknown sender, or no subnet yet
-  std::size_t waiting = 0;    // now
-};
 
 /// One port's Sets and Deletes arrive in the order sent, and before any query that it sent after
 /// them. What a handler refers to must stay alive while it can be called.

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +15,7 @@
 #include "weft/sim/devices/adaptive.hpp"
 #include "weft/sim/devices/habits.hpp"
 #include "weft/sim/network/options.hpp"
+#include "weft/wire/hardware_info.hpp"
 #include "weft/wire/node_info.hpp"
 #include "weft/wire/port_info.hpp"
 #include "weft/wire/tables.hpp"
@@ -123,12 +126,20 @@ struct DevicePort {
   void count(ErrorCounter counter, std::uint64_t more = 1);
 };
 
+/// What an inventory reads of a device. It outlasts a reboot.
+struct Fittings {
+  std::array<std::uint32_t, 3> firmware{1, 0, 0};
+  std::map<PortNumber, std::string> cable_vendors;  // where it is not the usual one
+  std::map<PortNumber, wire::Fec> error_correction;
+};
+
 struct Device {
   NodeIndex index = 0;
   wire::NodeInfo info;  // without the fields that depend on the port asked
   wire::NodeDescription description;
   DeviceCaps caps;
   Habits habits;
+  Fittings fittings;
   wire::LinkSpeed top_speed = wire::LinkSpeed::sdr;
   bool has_mlnx_port_info = false;
   bool powered = true;

@@ -14,7 +14,6 @@ using wire::PortState;
 
 constexpr std::uint16_t kConnectX3 = 0x1003;
 constexpr std::uint16_t kSwitchX = 0xC738;
-constexpr std::uint16_t kPortInfoExtendedCapability = 1U << 1U;
 constexpr std::uint8_t kArbitrationEntries = 8;
 
 wire::LinkRate rate_or(wire::LinkRate rate, wire::LinkRate fallback) {
@@ -38,7 +37,7 @@ void advertise_capabilities(DevicePort& port) {
   }
   if (device.top_speed >= wire::LinkSpeed::fdr) mask |= bit::kExtendedSpeeds;
 
-  std::uint16_t mask2 = has_port_info_extended(device) ? kPortInfoExtendedCapability : 0;
+  std::uint16_t mask2 = has_port_info_extended(device) ? wire::PortInfoExtended::kCapability2 : 0;
   const auto is_2x = [](const DevicePort& any) {
     return any.best_rate.width == wire::LinkWidth::x2;
   };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "weft/sim/devices/hardware_info.hpp"
 #include "weft/sim/devices/subnet_agents.hpp"
 #include "weft/sim/network/link_training.hpp"
 
@@ -10,18 +11,6 @@ using wire::Status;
 
 constexpr wire::AttributeId kVendorInfoId = 0x0030;
 constexpr wire::AttributeId kLedInfoId = 0x0031;
-
-#define WEFT_PORT_INFO_EXTENDED(F)         \
-  F(capability_mask, std::uint32_t, 0, 32) \
-  F(fec_mode_active, std::uint16_t, 32, 16)
-
-/// The part of it that tells which error correction a link uses.
-struct PortInfoExtended : wire::Layout<wire::kSmpDataSize> {
-  static constexpr wire::AttributeId kId = 0x0033;
-  static constexpr std::uint32_t kHasFecMode = 1;
-  static constexpr std::uint16_t kReedSolomon = 2;
-  WEFT_FIELDS(PortInfoExtended, WEFT_PORT_INFO_EXTENDED)
-};
 
 template <class Entry>
 void grow(std::vector<Entry>& table, std::size_t size, Entry filler = {}) {
@@ -76,7 +65,8 @@ class AttributeAccess {
       case wire::SlToVlTable::kId: return sl_to_vl_table();
       case wire::VlArbitrationTable::kId: return arbitration_table();
       case wire::MlnxPortInfo::kId: return mlnx_port_info();
-      case PortInfoExtended::kId: return port_info_extended();
+      case wire::PortInfoExtended::kId: return port_info_extended();
+      case wire::CableInfo::kId: return cable_info();
       case kVendorInfoId: return read_only(wire::Layout<wire::kSmpDataSize>{});
       case kLedInfoId: return led_info();
       default: break;
@@ -147,12 +137,14 @@ class AttributeAccess {
     if (!has_port_info_extended(device_)) return Status::unsupported_attribute;
     const DevicePort* port = numbered_port(modifier_);
     if (!port) return Status::invalid_value;
-    PortInfoExtended info;
-    info.set_capability_mask(PortInfoExtended::kHasFecMode);
-    if (port->link_is_up() && port->rate.speed >= wire::LinkSpeed::edr) {
-      info.set_fec_mode_active(PortInfoExtended::kReedSolomon);
-    }
-    return read_only(info);
+    return read_only(describe_error_correction(*port));
+  }
+
+  Status cable_info() {
+    if (!is_mellanox(device_)) return Status::unsupported_attribute;
+    const DevicePort* port = numbered_port(modifier_);
+    const auto piece = port ? read_plug(*port, wanted<wire::CableInfo>()) : std::nullopt;
+    return piece ? read_only(*piece) : Status::invalid_value;
   }
 
   Status mlnx_port_info() {

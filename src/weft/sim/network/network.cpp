@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "weft/sim/devices/hardware_info.hpp"
 #include "weft/sim/devices/performance_agent.hpp"
 
 namespace weft::sim {
@@ -62,6 +63,8 @@ void Network::on_arrival(DevicePort& entry, const Packet& packet) {
     transport_.transmit(endport, answer_performance_request(endport, packet));
     return;
   }
+  if (const std::optional<Packet> response = answer_vendor_request(endport, packet))
+    return transport_.transmit(endport, *response);
   const auto layer = mad_layers_.find(endport.ref());
   const bool is_claimed = layer != mad_layers_.end() && layer->second.receive(packet);
   if (!is_claimed && wants_answer) {

@@ -65,6 +65,7 @@ class Network final : private Transport::Listener {
 
   // The state of the devices, read without sending anything.
   const Device& device(NodeIndex node) const { return hardware_.device(node); }
+  Fittings& fittings(NodeIndex node) { return hardware_.device(node).fittings; }
   const DevicePort& port(PortRef ref) const { return hardware_.port(ref); }
   const wire::PortInfo& port_info(PortRef ref) const { return port(ref).info; }
   const wire::SwitchInfo& switch_info(NodeIndex node) const { return device(node).switch_info; }

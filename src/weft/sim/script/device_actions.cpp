@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
 #include "weft/sim/script/habit_text.hpp"
 
@@ -20,7 +21,53 @@ bool is_in_use(const Network& network, Guid first, std::size_t count) {
   return false;
 }
 
+template <class Value>
+Action fit_cable(Stage& stage, PortChoice port, std::map<PortNumber, Value> Fittings::* kind,
+                 Value value) {
+  return [&network = stage.network, port, kind, value] {
+    return port.cable_end(network).map([&](PortRef end) {
+      if (const DevicePort* far = network.port(end).peer)
+        (network.fittings(far->device->index).*kind).erase(far->number);
+      (network.fittings(end.node).*kind)[end.number] = value;
+      return Report{};
+    });
+  };
+}
+
 }  // namespace
+
+Action firmware_action(Stage& stage, Arguments& words) {
+  const NodeIndex node = words.node();
+  const std::string typed = words.word("the version");
+  Scanner text(typed);
+  decltype(Fittings::firmware) version{};
+  bool is_sound = true;
+  for (std::uint32_t& part : version) {
+    const std::uint64_t number = text.decimal().value_or(UINT64_MAX);
+    is_sound = is_sound && number <= UINT16_MAX && (&part == &version.back() || text.take("."));
+    part = static_cast<std::uint32_t>(number);
+  }
+  if (!is_sound || !text.at_end()) words.reject({"a version is like 20.31.1014"});
+  return [&stage, node, version]() -> Result<Report> {
+    stage.network.fittings(node).firmware = version;
+    return Report{};
+  };
+}
+
+Action cable_action(Stage& stage, Arguments& words) {
+  const PortChoice port = words.port();
+  return fit_cable(stage, port, &Fittings::cable_vendors, words.word("the vendor"));
+}
+
+Action fec_action(Stage& stage, Arguments& words) {
+  using enum wire::Fec;
+  const PortChoice port = words.port();
+  for (const wire::Fec fec : {none, fire_code, reed_solomon, low_latency_reed_solomon}) {
+    if (words.take(name_of(fec))) return fit_cable(stage, port, &Fittings::error_correction, fec);
+  }
+  words.reject({"the mode is none, FireCode, RS or LL-RS"});
+  return {};
+}
 
 Action replace_action(Stage& stage, Arguments& words) {
   const NodeIndex node = words.node();

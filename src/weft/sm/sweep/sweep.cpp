@@ -7,7 +7,6 @@
 #include "weft/sm/apply/policy_faults.hpp"
 #include "weft/sm/apply/stages.hpp"
 #include "weft/sm/keys/key_choice.hpp"
-#include "weft/sm/keys/key_guide.hpp"
 #include "weft/sm/plan/silent_regions.hpp"
 #include "weft/sm/sweep/notes.hpp"
 #include "weft/sm/tenancy/found_keys.hpp"
@@ -97,9 +96,7 @@ void Sweep::survey(mad::Task next) {
     snapshot_->inventory = std::move(*found);
     next();
   };
-  auto keys =
-      std::make_unique<KeyGuide>(context_.ring, context_.neighbors, context_.election->own_guid());
-  survey_.emplace(*context_.client, std::move(keys), base.get(), orders.scope, on_found,
+  survey_.emplace(*context_.client, context_.survey_keys(), base.get(), orders.scope, on_found,
                   [this](const Place& port) { return context_.archivist->cables().far_end(port); });
 }
 
