@@ -392,7 +392,8 @@ TEST(WholeSystem, StillPassesItsRarestCasesWithAJournal) {
       {47022734, "files that are put back on a stopped manager, which then starts alone"},
       {46008166, "a standby that starts between a poll and a write to its port"},
       {48044330, "two masters with the default key meet, and one has yet to notice"},
-      {48049514, "a removal from the other side of a split, as an add is acknowledged"}};
+      {48049514, "a removal from the other side of a split, as an add is acknowledged"},
+      {49022842, "a hidden switch passes multicast on, which only the last master knew"}};
   for (const auto& [seed, story] : cases)
     EXPECT_EQ(Trial(seed, false, seed % 2 != 0, true).play(), "") << story;
 }

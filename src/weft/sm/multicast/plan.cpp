@@ -76,13 +76,21 @@ fabric::Audiences audiences_of(const fabric::MulticastGroups& groups, const Plan
   return audiences;
 }
 
+bool is_inlet(const Plan& plan, const Place& place) {
+  return std::ranges::binary_search(plan.inlets, plan.topology->find(place));
+}
+
+void keep_passages_at_inlets(const Plan& plan, Passages& passages) {
+  std::erase_if(passages, [&](const auto& passage) { return !is_inlet(plan, passage.second); });
+}
+
 /// A hidden leaf keeps its branch, unless it has another that leads back into sight. Any other
 /// hidden switch might pass packets on unseen. Returns an inlet to hosts that go without, if any.
 /// `forks` are branches that have had another beside them, which may since have been cleared.
 PortRef add_hidden_receivers(const MulticastInput& input, const MulticastTrees& present,
                              Passages& forks, fabric::Audiences& audiences) {
   const Plan& plan = *input.plan;
-  keep_only_inlets(plan, forks);
+  keep_passages_at_inlets(plan, forks);
   for (const std::vector<PortRef>& inlets : plan.hidden_leaves) {
     for (auto& [mlid, audience] : audiences) {
       const auto tree = present.find(mlid);
@@ -91,7 +99,7 @@ PortRef add_hidden_receivers(const MulticastInput& input, const MulticastTrees& 
       std::ranges::set_intersection(inlets, tree->second, std::back_inserter(branches));
       for (const PortRef branch : branches) {
         const Passages::value_type passage{mlid, place_of(*plan.topology, branch)};
-        if (branches.size() > 1 || input.passages.contains(passage)) forks.insert(passage);
+        if (branches.size() > 1 || input.hidden.passages.contains(passage)) forks.insert(passage);
         if (forks.contains(passage)) continue;
         audience.receivers.push_back(branch);
         sort_ports(audience.receivers);
@@ -99,6 +107,34 @@ PortRef add_hidden_receivers(const MulticastInput& input, const MulticastTrees& 
     }
   }
   return forks.empty() ? plan.inlet_without_multicast : plan.topology->find(forks.begin()->second);
+}
+
+/// An earlier master may have cleared one of two branches, so a leaf whose table was never read may
+/// pass packets on by any cable. That closes a loop if the tree grows, and has the switch there.
+/// Returns whether it has found a new fork.
+bool add_possible_forks(const MulticastInput& input, const MulticastTrees& present,
+                        const MulticastTrees& trees, Passages& forks) {
+  const Topology& topology = *input.plan->topology;
+  const std::size_t known = forks.size();
+  for (const std::vector<PortRef>& inlets : input.plan->hidden_leaves) {
+    for (const auto& [mlid, ports] : trees) {
+      const auto branch = std::ranges::find_first_of(inlets, ports);
+      const auto old = present.find(mlid);
+      if (branch == inlets.end() || old == present.end() ||
+          input.hidden.known_inlets.contains(place_of(topology, *branch)))
+        continue;
+      const auto is_new_branch = [&](PortRef port) {
+        return topology.is_trunk(port) && !std::ranges::binary_search(old->second, port);
+      };
+      const auto is_way_back = [&](PortRef inlet) {
+        return inlet.node != branch->node &&
+               std::ranges::binary_search(ports, inlet.node, {}, &PortRef::node);
+      };
+      if (std::ranges::any_of(inlets, is_way_back) && std::ranges::any_of(ports, is_new_branch))
+        forks.emplace(mlid, place_of(topology, *branch));
+    }
+  }
+  return forks.size() != known;
 }
 
 /// `cabling` is what the trees may use.
@@ -199,14 +235,16 @@ Fault describe_hidden_cut(const Topology& topology, PortRef inlet) {
 
 }  // namespace
 
-void keep_only_inlets(const Plan& plan, Passages& passages) {
-  std::erase_if(passages, [&](const auto& passage) {
-    return !std::ranges::binary_search(plan.inlets, plan.topology->find(passage.second));
-  });
+void HiddenTables::keep_only_inlets(const Plan& plan) {
+  keep_passages_at_inlets(plan, passages);
+  std::erase_if(known_inlets, [&](const Place& place) { return !is_inlet(plan, place); });
 }
 
-void add_passages(const Topology& topology, NodeIndex node, const MulticastView& view,
-                  Passages& passages) {
+void HiddenTables::add(const Topology& topology, NodeIndex node, const MulticastView& view) {
+  for (const PortRef port : topology.sockets(node)) {
+    if (view.is_read && topology.is_trunk(port))
+      known_inlets.insert(place_of(topology, topology.port(port).peer));
+  }
   MulticastTrees trees;
   view.possible().add_to(trees, node);
   for (auto& [mlid, ports] : trees) {
@@ -254,6 +292,7 @@ MulticastChange MulticastPlanner::plan(const MulticastInput& input,
   const Topology& cabling = backbone ? *backbone : *plan.topology;
   MulticastTrees trees = routing::route_multicast(cabling, plan.routes->order, audiences, present,
                                                   multicast_limits(input, cabling));
+  if (add_possible_forks(input, present, trees, forks_)) return this->plan(input, groups);
   if (!input.subnet) {
     for (auto& [mlid, ports] : trees) {
       std::erase_if(ports, [&](PortRef port) {

@@ -16,6 +16,17 @@ namespace weft::sm {
 /// lead there.
 using Passages = std::set<std::pair<Lid, Place>>;
 
+/// What was read of the switches that have gone out of sight.
+struct HiddenTables {
+  /// Takes in one of them, from the topology in which it was last seen.
+  void add(const Topology& topology, NodeIndex node, const MulticastView& view);
+  /// Forgets those that are in sight again.
+  void keep_only_inlets(const Plan& plan);
+
+  Passages passages;
+  std::set<Place> known_inlets;  // they lead to a table that was read whole
+};
+
 struct MulticastInput {
   std::shared_ptr<const Plan> plan;
   /// Null while the plan's routes are not in the switches. Bits may then only be cleared.
@@ -26,7 +37,7 @@ struct MulticastInput {
   /// Sorted. They lose their bits before they are activated: the old routes were never verified
   /// beside branches that cross them.
   std::vector<PortRef> idle_trunks;
-  Passages passages;
+  HiddenTables hidden;
 };
 
 struct MulticastWrite {
@@ -47,18 +58,11 @@ struct MulticastChange {
   std::optional<Guid> obstacle;
 };
 
-/// Adds those of a switch that has gone out of sight, from the topology in which it was last seen.
-void add_passages(const Topology& topology, NodeIndex node, const MulticastView& view,
-                  Passages& passages);
-
-/// Drops those of switches that are in sight again.
-void keep_only_inlets(const Plan& plan, Passages& passages);
-
 /// The trees in the switches, as groups without an MGID. Switches where a branch ends are senders.
 fabric::MulticastGroups running_groups(const MulticastInput& input);
 
 /// Plans and verifies. It remembers only what it has read of the last unicast routes, and which
-/// hidden leaves have had two branches of one tree.
+/// hidden leaves may pass a tree on.
 class MulticastPlanner {
  public:
   MulticastChange plan(const MulticastInput& input, const fabric::MulticastGroups& groups);

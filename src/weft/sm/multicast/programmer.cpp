@@ -144,7 +144,7 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
   const Topology& topology = *plan->topology;
   Scene scene{plan, std::move(subnet)};
   if (plan->lost_trunks) scene.targets = scene_->targets;
-  if (scene_ && !plan->inlets.empty()) scene.passages = passages_for(*plan);
+  if (scene_ && !plan->inlets.empty()) scene.hidden = hidden_tables_for(*plan);
   scene.targets.resize(topology.switches().size());
   for (const NodeIndex node : plan->changed.switches) {
     Target& target = scene.targets[topology.node(node).switch_index];
@@ -162,16 +162,16 @@ std::shared_ptr<const MulticastProgrammer::Scene> MulticastProgrammer::make_scen
   return std::make_shared<const Scene>(std::move(scene));
 }
 
-Passages MulticastProgrammer::passages_for(const Plan& plan) const {
-  Passages passages = scene_->passages;
+HiddenTables MulticastProgrammer::hidden_tables_for(const Plan& plan) const {
+  HiddenTables hidden = scene_->hidden;
   const Topology& before = *scene_->plan->cabling;
   for (const NodeIndex node : before.switches()) {
     const auto& state = scene_->targets[before.node(node).switch_index].state;
     if (state && !plan.topology->find(before.node(node).guid))
-      add_passages(before, node, *state->view, passages);
+      hidden.add(before, node, *state->view);
   }
-  keep_only_inlets(plan, passages);
-  return passages;
+  hidden.keep_only_inlets(plan);
+  return hidden;
 }
 
 // Its hosts may send to any group by any cable, so it must not keep its place among the others.

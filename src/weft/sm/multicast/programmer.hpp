@@ -68,7 +68,7 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
     std::shared_ptr<const fabric::Subnet> subnet;  // null until the plan is published
     std::vector<Target> targets;                   // by SwitchIndex
     std::vector<PortRef> idle_trunks;              // that the plan is about to activate
-    Passages passages;
+    HiddenTables hidden;
   };
 
   struct Round {
@@ -94,7 +94,7 @@ class MulticastProgrammer final : public Reconciler, private fabric::MulticastFo
   std::shared_ptr<const Scene> make_scene(const std::shared_ptr<const Plan>& plan,
                                           std::shared_ptr<const fabric::Subnet> subnet,
                                           const Inventory& inventory) const;
-  Passages passages_for(const Plan& plan) const;
+  HiddenTables hidden_tables_for(const Plan& plan) const;
   std::optional<Guid> find_unread_silent_switch(const Inventory& inventory) const;
   bool must_prepare(const Scene* before) const;
   void doubt_everything();

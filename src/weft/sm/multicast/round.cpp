@@ -255,7 +255,7 @@ MulticastInput MulticastProgrammer::input() const {
                        .subnet = scene.subnet,
                        .writable = round_->writable,
                        .idle_trunks = scene.idle_trunks,
-                       .passages = scene.passages};
+                       .hidden = scene.hidden};
   for (const Target& target : scene.targets) {
     input.views.push_back(target.state ? target.state->view : nullptr);
   }
