@@ -36,6 +36,7 @@ BLOCKS = (
     Block("library", "library", tables.library),
     Block("simulator", "simulator", tables.simulator),
     Block("map", "map", tables.map_page),
+    Block("reading", "reading", tables.reading),
 )
 
 

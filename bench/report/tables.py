@@ -384,6 +384,25 @@ def simulator(sittings: list[Sitting]) -> str:
     )
 
 
+def reading(sittings: list[Sitting]) -> str:
+    def cell(samples: Samples) -> str:
+        if not samples:
+            return ABSENT
+        own = samples.spread("seconds")
+        if not samples.having("stock_s"):
+            return duration(own)
+        return f"{duration(own)}, {ratio(samples.spread('stock_s'), own)}"
+
+    actions = dict.fromkeys(action for it in sittings for action in it.samples.groups("action"))
+    return table(
+        ["", *map(name, sittings)],
+        (
+            [str(action), *(cell(it.samples.where(action=action)) for it in sittings)]
+            for action in actions
+        ),
+    )
+
+
 def map_page(sittings: list[Sitting]) -> str:
     def row(action: str) -> Row:
         times = (it.samples.where(action=action).spread("seconds") for it in sittings)
