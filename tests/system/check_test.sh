@@ -74,7 +74,7 @@ expect_text out 'Verdict: +OK: every route arrives, no credit loop'
 
 sed -E '/"node9 mlx5_0" lid/s/4xQDR/1xSDR/' plain.net >slow.net
 expect_status 0 weft check slow.net
-expect_text out 'not judged: no tables were given'
+expect_text out 'not judged: this is the cabling alone'
 expect_text out 'switch1 port 3 to node9 mlx5_0 runs at 1xSDR'
 
 # Two hosts on the halves of one socket are not slow, to the check or to a running manager.

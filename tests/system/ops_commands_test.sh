@@ -70,7 +70,7 @@ echo '0x0200000200000080 "top-b"' >names
 expect_status 0 ask reload
 expect_status 0 ask explain node2 node5
 expect_status 0 ask slurm
-expect_text out '^SwitchName=top-b Switches=spine0,spine2$'
+expect_text out '^SwitchName=top-b Switches=spine\[0,2\]$'
 
 expect_status 0 ask drain leaf0 3
 expect_status 1 ask drain leaf0 4

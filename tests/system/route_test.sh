@@ -8,9 +8,9 @@ for shape in fat-tree:radix=8,pods=4,fail=5 torus:dims=4x5 dragonfly:switches=4 
   jq -e '.ok and .lost_switch_routes == 0 and .any_credit_loop == false
          and .route_seconds > .verify_seconds and .bandwidth > 0.1' out >/dev/null ||
     die "$shape: $(cat out)"
-  judged=$(jq -c 'del(.route_seconds, .verify_seconds, .notes)' out)
+  judged=$(jq -c 'del(.route_seconds, .verify_seconds, .notes, .odd_cabling)' out)
   expect_status 0 weft check a/b/fabric.net a/b/opensm-lfts.dump --json
-  expect_equal "$(jq -c 'del(.notes)' out)" "$judged" "the report on the written files"
+  expect_equal "$(jq -c 'del(.notes, .odd_cabling)' out)" "$judged" "the report on the written files"
   expect_equal "$(cd a/b && LC_ALL=C && echo *)" \
     "fabric.net host-order.txt opensm-lfts.dump opensm-subnet.lst opensm.fdbs" "the files"
 done
