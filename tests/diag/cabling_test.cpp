@@ -120,11 +120,11 @@ TEST_F(SmallPlan, ListsDoubtfulNamesWithTheirLines) {
   EXPECT_THAT(lines, Contains(HasSubstr("plan:5: \"leaf\" has no port 9")));
 }
 
-TEST_F(SmallPlan, HasTheLastWordOnRates) {
+TEST_F(SmallPlan, MayGiveEachCableItsRate) {
   sketch.builder.disconnect({0, 3});
   sketch.builder.connect({0, 3}, {3, 1}, wire::parse_link_rate("2xHDR").value());
   EXPECT_THAT(result_of("from,from_port,to,to_port,rate\nleaf,1,a,1,400G\nleaf,2,b mlx5_0,1,\n"
-                        "leaf,3,b mlx5_1,1,100\n"),
+                        "leaf,3,b mlx5_1,1,100.0\n"),
               ElementsAre("slow leaf port 1"));
 }
 

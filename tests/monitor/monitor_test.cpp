@@ -99,6 +99,76 @@ TEST(Monitor, WarnsOfALostRouteUntilItIsMended) {
   EXPECT_EQ(site.seen_findings(), "");
 }
 
+TEST(Monitor, TakesAHostWithANewHighestLidForNoFault) {
+  MonitoredFabric site(kTwoSpines);
+  site.network.unlink(site.port("node13 mlx5_0"));
+  site.start();
+  site.options.sweep_interval = 1h;
+  site.watch();
+  site.network.relink(site.port("node13 mlx5_0"));
+  site.clock.run_for(1min);
+  EXPECT_EQ(site.seen()->census.hosts, 16U);
+  EXPECT_EQ(site.log.count("The tables lose"), 0U);
+}
+
+TEST(Monitor, LooksAtTheCablesAgainBeforeItBlamesTheRoutes) {
+  MonitoredFabric site(kTwoSpines);
+  site.start();
+  site.network.unlink(site.port("leaf3", 6));
+  site.catch_up(1s);
+  site.options.sweep_interval = 1h;
+  site.watch();
+  site.clock.run_for(5s);
+  // Its driver drops the Report.
+  site.network.impair(site.port("node5 mlx5_0"), {.loss = 1});
+  site.network.relink(site.port("leaf3", 6));
+  site.clock.run_for(40s);
+  site.network.impair(site.port("node5 mlx5_0"), {});
+  site.network.unlink(site.port("leaf0", 4));
+  site.clock.run_for(3min);
+  EXPECT_EQ(site.log.count("The tables lose"), 0U);
+}
+
+TEST(Monitor, BlamesNoCableForTheLackOfAManager) {
+  MonitoredFabric site(kTwoSpines);
+  site.watch();
+  EXPECT_EQ(site.seen_findings(), "error no_master ");
+}
+
+TEST(Monitor, TakesASilenceForNoReboot) {
+  MonitoredFabric site(kTwoSpines);
+  site.start();
+  site.network.silence(site.port("leaf2").node);
+  site.watch();
+  site.network.silence(site.port("leaf2").node, false);
+  site.clock.run_for(2min);
+  EXPECT_EQ(site.seen()->census.hosts, 16U);
+  EXPECT_EQ(site.log.count("rebooted"), 0U);
+}
+
+TEST(Monitor, WarnsIfItsPartitionsKeepTheCountersFromIt) {
+  MonitoredFabric site(kTwoSpines);
+  site.start("Default=0x7fff: ALL=limited, SELF=full;\nall=0x10: ALL=full;");
+  site.watch();
+  site.clock.run_for(2min);
+  EXPECT_EQ(site.seen_findings(), "warning no_counters ");
+  EXPECT_THAT(site.seen()->findings->front().remedy, HasSubstr("full member"));
+}
+
+TEST(Monitor, StartsAfreshWithNewKeys) {
+  MonitoredFabric site(kTwoSpines);
+  site.start();
+  site.watch();
+  site.host.kill();
+  site.key = site.host.settings.m_key = Secret(0x5ec2e7);
+  site.host.settings.m_key_protect_bits = 2;
+  site.start();
+  site.clock.run_for(1min);
+  EXPECT_EQ(site.seen_findings(), "");
+  EXPECT_THAT(site.log.lines,
+              Not(testing::Contains(testing::ContainsRegex("went down|not answer"))));
+}
+
 TEST(Monitor, ExplainsByThePartitionsThatItReads) {
   MonitoredFabric site(kTwoSpines);
   const auto guid = [&](const char* host) { return site.topology.port(site.port(host)).guid; };

@@ -98,6 +98,9 @@ explains_as() {
   [[ $(get /api/v1/status | jq -r .state) == "$1" && $(get '/api/v1/explain?from=node1&to=node9' | jq .can_talk) == true ]]
 }
 await explains_as standby
+act degrade leaf3 1 1x
+await shows slow_link
+expect_status 0 ask status
 kill "$master"
 wait "$master"
 await explains_as master

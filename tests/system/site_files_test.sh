@@ -42,6 +42,9 @@ await on "$host" sh -c 'iblinkinfo | grep -q "1X.*Active"'
 expect_status 0 on "$host" weft check --cabling
 expect_text out '^Verdict: +DEGRADED: 1 slow link$'
 expect_status 1 on "$host" weft check --cabling --strict
+on "$host" weft survey >slow.net
+expect_status 1 weft check slow.net --plan slow.net --strict
+expect_text out '^Verdict: +DEGRADED: 1 slow link$'
 
 act unlink leaf2 5
 act move 'node9 mlx5_0' 1 leaf2 5

@@ -105,10 +105,12 @@ void drop_explained_links(std::vector<Finding>& findings, const Chart& chart,
     return explained.contains(chart.place_of(end)) ||
            explained.contains(chart.place_of({end.node, 0}));
   };
+  const bool lacks_master =
+      std::ranges::count(from.watched_findings, FindingKind::no_master, &Finding::kind) != 0;
   std::erase_if(findings, [&](const Finding& finding) {
     if (finding.kind != FindingKind::link_unused) return false;
     const PortRef end = chart.find(finding.where.place);
-    return is_explained(end) || is_explained(chart.topology.port(end).peer);
+    return lacks_master || is_explained(end) || is_explained(chart.topology.port(end).peer);
   });
 }
 
@@ -135,6 +137,17 @@ std::vector<Finding> judge_watched_partitions(const Chart& chart,
   for (Finding& finding : found)
     finding.remedy = "If that is not meant, correct the partitions at the master.";
   return found;
+}
+
+/// Counters are read in the default partition, whose limited members do not answer each other.
+void blame_own_membership(std::vector<Finding>& findings, const View& view) {
+  const auto mute = std::ranges::find(findings, FindingKind::no_counters, &Finding::kind);
+  if (mute == findings.end()) return;
+  const Inventory& inventory = view.subnet->inventory;
+  const auto keys = view.p_keys(inventory.endport_of(inventory.local));
+  if (std::ranges::count(keys, as_full_member(kDefaultPartition)) != 0) return;
+  mute->gravity = Gravity::warning;
+  mute->remedy = "Make this port a full member of the default partition, so that it may ask them.";
 }
 
 std::vector<Finding> judge_plan(const Chart& chart, const Ingredients& from) {
@@ -278,6 +291,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   view.wanted = standing.wanted;
   view.counters = from.counters;
   view.faults = standing.faults;
+  view.is_reading_routes = standing.is_reading_routes;
   view.has_sweep_failed = from.has_sweep_failed;
   view.subnet = from.subnet;
   view.plan = from.plan;
@@ -311,6 +325,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   add_faults(findings, chart, from);
   if (standing.lost_partner) findings.push_back(describe_loss(*standing.lost_partner));
   append(findings, diag::judge_counters(chart, *view.counters, from.now, *from.excuses));
+  if (view.is_watched) blame_own_membership(findings, view);
   append(findings, from.violations.judge(chart, from.now, from.excuses->managers));
   append(findings, judge_reload(view.reload));
   append(findings, judge_unmanaged_ports(from.unmanaged_ports, view));

@@ -25,6 +25,7 @@ struct Standing {
   std::shared_ptr<const policy::Policy> wanted;
   bool is_following = false;  // and so shows the master's events
   std::optional<LostPartner> lost_partner;
+  bool is_reading_routes = false;  // see View
 
   friend bool operator==(const Standing&, const Standing&) = default;
 };

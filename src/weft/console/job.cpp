@@ -98,7 +98,8 @@ Body job_text(const View& view, const JobReport& report) {
 }  // namespace
 
 Result<Answer> answer_job(const View& view, const Request& request) {
-  const auto machines = find_machines(view, request.parameter("hosts"));
+  const auto machines =
+      find_machines(view, request.body.empty() ? request.parameter("hosts") : request.body);
   if (!machines) return fail(machines);
   JobReport report{survey_job(view.known_fabric(), *machines)};
   for (const diag::Finding& finding : *view.findings) {

@@ -168,7 +168,10 @@ Result<Answer> answer_from_routes(const Question& asked) {
   if (asked.view.is_watched && !asked.view.subnet->tables)
     return refusal(asked.request, Code::unavailable,
                    "the routes have not been read yet; try again");
-  return kAnswer(asked.view, asked.request);
+  Result<Answer> answer = kAnswer(asked.view, asked.request);
+  if (answer && asked.view.is_reading_routes && asked.request.wants_text())
+    answer->body.append("\nThe routes are being read again, so this may be out of date.\n");
+  return answer;
 }
 
 Result<Answer> answer_history(const Question& asked) {
@@ -227,8 +230,7 @@ Answer answer_question(const Board& board, const Request& request, double now, c
                                                                  : PortSeries::all;
     return {Code::ok, kMetricsType, metrics_text(*view, ports)};
   }
-  // What is wrong with the fabric is for the master to raise an alarm about.
-  if (map != nullptr && view->state == wire::SmState::standby && !request.is_for_nagios())
+  if (map != nullptr && view->state == wire::SmState::standby)
     view = std::make_shared<const View>(with_fabric(*view, *map->view()));
   const std::string_view path = request.path;
   const auto* subject = std::ranges::find(

@@ -153,7 +153,12 @@ std::string write_slurm_blocks(std::vector<SlurmSwitch> switches) {
     sizes.insert(leaf.hosts.size());
   }
   // Slurm 24 refuses a block below the base size, and 23.11 does not know this key.
-  return sizes.size() > 1 ? text + fmt::format("BlockSizes={}\n", *sizes.begin()) : text;
+  if (sizes.size() < 2) return text;
+  return text + fmt::format(
+                    "# The smallest block sets this; the largest has {} hosts. If you remove the "
+                    "blocks that\n"
+                    "# jobs do not use, raise it.\nBlockSizes={}\n",
+                    *sizes.rbegin(), *sizes.begin());
 }
 
 std::string write_slurm_tree(const Topology& topology, std::vector<SlurmSwitch> switches,
@@ -204,6 +209,12 @@ Result<std::string> slurm_topology(const Topology& topology, const SlurmChoice& 
   if (unnamed != 0) {
     text += fmt::format("# Left out: {} whose description does not begin with a host name.\n",
                         count_of(unnamed, "host port"));
+  }
+  if (SlurmHosts all; !choice.adapters.empty()) {
+    list_slurm_hosts(topology, {}, all);
+    if (all.size() > hosts.size())
+      text += fmt::format("# Left out: {} none of those adapters.\n",
+                          count_of(all.size() - hosts.size(), "host that has", "hosts that have"));
   }
   if (choice.has_blocks) return text + write_slurm_blocks(std::move(switches));
   text += warn_of_spanning_leaf(switches, hosts);

@@ -30,9 +30,10 @@ std::string describe_fabric(const View& view) {
     if (view.state == wire::SmState::standby) return "managed by another; ask the master about it";
     return view.is_watched ? "not read yet" : "not brought up yet";
   }
-  return fmt::format("{}, {}, {}", count_of(view.census.switches, "switch", "switches"),
+  return fmt::format("{}, {}, {}{}", count_of(view.census.switches, "switch", "switches"),
                      count_of(view.census.hosts, "host port"),
-                     count_of(view.census.cables, "cable"));
+                     count_of(view.census.cables, "cable"),
+                     view.is_reading_routes ? "; reading their routes" : "");
 }
 
 std::string describe_findings(const View& view, bool all) {
@@ -167,7 +168,7 @@ Body events_text(EventPage page) {
 }
 
 Body ports_text(const View& view, PortList ports, bool in_detail) {
-  if (ports.empty()) return Body("No such ports.\n");
+  if (ports.empty()) return Body("No port fits.\n");
   std::size_t width = std::string_view("NODE").size();
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (i != 0 && ports[i].node == ports[i - 1].node) continue;

@@ -9,7 +9,7 @@ namespace weft::console {
 std::vector<diag::Finding> judge_unmanaged_ports(std::span<const UnmanagedPort> ports,
                                                  const View& view) {
   std::vector<diag::Finding> findings;
-  if (!view.subnet && view.state != wire::SmState::standby) return findings;
+  if (view.is_watched || (!view.subnet && view.state != wire::SmState::standby)) return findings;
   for (const UnmanagedPort& port : ports) {
     const auto is_it = [&](PortRef endport) {
       return view.subnet->topology->port(endport).guid == port.guid;

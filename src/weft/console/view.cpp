@@ -74,9 +74,10 @@ View with_fabric(const View& standby, const View& watched) {
   view.state = standby.state;
   view.started = standby.started;
   view.managers = standby.managers;
-  View::Findings findings;
-  std::ranges::merge(*standby.findings, *watched.findings, std::back_inserter(findings),
-                     std::greater(), &diag::Finding::gravity, &diag::Finding::gravity);
+  View::Findings findings = *standby.findings;
+  // What is wrong with the fabric is for the master to raise an alarm about.
+  for (const diag::Finding& finding : *watched.findings)
+    findings.emplace_back(finding).gravity = diag::Gravity::note;
   view.findings = std::make_shared<const View::Findings>(std::move(findings));
   return view;
 }

@@ -105,6 +105,9 @@ struct View {
   bool is_monitor() const { return is_watched && state != wire::SmState::standby; }
   /// "master", "standby", "watching" and so on.
   std::string_view role() const;
+  /// A monitor's routes may be out of date meanwhile.
+  bool is_reading_routes = false;
+
   bool is_healthy() const;
   /// There must be a subnet.
   diag::KnownFabric known_fabric() const { return {*chart, *subnet, *policy, is_watched}; }

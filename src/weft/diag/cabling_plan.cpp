@@ -39,8 +39,10 @@ CablingPlan plan_like(const Topology& topology, const std::string& file) {
 Result<CablingPlan::End> read_planned_end(const LineReader& file, std::string_view name,
                                           std::string_view port) {
   if (name.starts_with('\'')) name.remove_prefix(1);  // which keeps it text in a spreadsheet
-  if (name.empty() || name.size() > kLongestPlannedName)
-    return file.fail("expected a name of up to {} bytes at both ends", kLongestPlannedName);
+  if (name.empty())
+    return file.fail("this row lacks a name in from or to. Remove it if it is no cable.");
+  if (name.size() > kLongestPlannedName)
+    return file.fail("a name has at most {} bytes", kLongestPlannedName);
   Scanner text(port.empty() ? "1" : port);
   if (!text.take("port")) text.take("p");
   const std::uint64_t number = text.decimal().value_or(0);
@@ -53,8 +55,9 @@ Result<CablingPlan::End> read_planned_end(const LineReader& file, std::string_vi
   return CablingPlan::End{printable(name), static_cast<PortNumber>(number)};
 }
 
-Result<double> read_planned_rate(const LineReader& file, const std::string& cell) {
+Result<double> read_planned_rate(const LineReader& file, std::string cell) {
   if (cell.empty()) return 0;
+  if (cell.ends_with(".0")) cell.resize(cell.size() - 2);
   const auto code = policy::read_rate(parse_number(cell) ? cell + "G" : cell, "the rate");
   if (!code) return file.fail("expected a rate such as 400, 400G or 4xNDR");
   return mbps_of(wire::Rate{*code}) / 1000.0;

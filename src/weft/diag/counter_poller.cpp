@@ -146,7 +146,11 @@ void CounterPoller::begin_visit(NodeIndex node) {
   const auto known = last_round_->nodes.find(device.guid);
   if (known != last_round_->nodes.end()) visit.counters = known->second;
   visit.counters.ports.resize(device.port_count + std::size_t{1});
-  for (PortCounters& port : visit.counters.ports) port.forget_rates();
+  for (const PortRef port : chart_->topology.sockets(node)) {
+    PortCounters& counters = visit.counters.ports[port.number];
+    counters.forget_rates();
+    if (chart_->facts(port).link == Condition::down) counters.note_link_down();
+  }
 
   if (visit.counters.polls_to_skip != 0) {
     --visit.counters.polls_to_skip;

@@ -79,6 +79,7 @@ void PortCounters::update(const CounterValues& reading, wire::LinkRate rate, Tim
   if (errors_changed || rates_.waiting >= kCongestedShare) update_history(reading, rise, now);
   std::copy(reading.begin() + kErrorCounters, reading.end(), traffic_.begin());
   read_at_ = now;
+  was_down_ = false;
 }
 
 void PortCounters::update_history(const CounterValues& reading, const CounterValues& rise,
@@ -92,7 +93,7 @@ void PortCounters::update_history(const CounterValues& reading, const CounterVal
     if (before.polls == 0) before = {};
     next.spells[i] = {.count = before.count + std::min(rise[i], ~before.count),
                       .polls = was_read() || has_history() ? before.polls + 1 : 0,
-                      .with_link_down = rise.of(Counter::link_downs) != 0,
+                      .with_link_down = was_down_ || rise.of(Counter::link_downs) != 0,
                       .last = now};
   }
   if (rates_.waiting >= kCongestedShare) next.congestion = {rates_.waiting, now};

@@ -102,6 +102,8 @@ class PortCounters {
   bool is_stuck(Counter counter) const {
     return (stuck_ >> static_cast<unsigned>(counter) & 1U) != 0;
   }
+  /// What the next reading shows belongs to that loss of the link, even if it was counted before.
+  void note_link_down() { was_down_ = true; }
   void forget_rates() { rates_ = {}; }
 
   bool was_read() const { return read_at_.has_value(); }
@@ -127,6 +129,7 @@ class PortCounters {
   std::array<std::uint64_t, kCounters - kErrorCounters> traffic_{};
   Rates rates_;
   std::uint32_t stuck_ = 0;
+  bool was_down_ = false;  // since the last reading
   std::optional<TimePoint> read_at_;
   std::shared_ptr<const History> history_;  // few ports need one
 };

@@ -74,8 +74,11 @@ class PeerGroups {
     const Node& far = topology_.node(port.peer.node);
     const RateTally* peers = &on_switch_.at({end.node, model_of(far)});
     const RateTally& all = by_models_.at(models_of(end));
-    // A whole switch may have the wrong cables. Some files name no models, and so cannot show that.
-    const bool is_outvoted = far.device_id != 0 && 3 * all.usual().second >= 2 * all.links() &&
+    // A whole switch may have the wrong cables. If a file names no models, it may as well have
+    // older adapters; but those would not be narrower.
+    const bool is_comparable =
+        far.device_id != 0 || lanes_in(port.rate.width) < lanes_in(all.usual().first.width);
+    const bool is_outvoted = is_comparable && 3 * all.usual().second >= 2 * all.links() &&
                              all.usual().first.data_gbps() > peers->usual().first.data_gbps();
     if (peers->links() == 1 || is_outvoted) peers = &all;
     const bool is_unique = peers->links() == 1;

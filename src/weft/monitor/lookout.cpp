@@ -48,13 +48,28 @@ std::vector<bool> find_reachable(const Topology& in_use, PortRef local) {
   return reached;
 }
 
-/// A device that was gone and is back has most likely been off.
-std::set<Place> list_returned(const Topology& before, const Topology& now) {
+/// A device that was gone and is back has most likely been off, unless it had kept a link.
+std::set<Place> list_returned(const Snapshot& before, const Topology& now) {
+  const auto had_link = [&](const fabric::Port& port) {
+    const PortRef far = port.peer ? before.topology.find(place_of(now, port.peer)) : PortRef();
+    return far && before.inventory.port(far).is_active();
+  };
   std::set<Place> places;
   for (const PortRef endport : now.endports()) {
-    if (!before.find(now.node(endport.node).guid)) places.insert(place_of(now, endport));
+    if (!before.topology.find(now.node(endport.node).guid) &&
+        std::ranges::none_of(now.ports(endport.node), had_link))
+      places.insert(place_of(now, endport));
   }
   return places;
+}
+
+PortRef find_master(const Snapshot& snapshot) {
+  const Lid lid = snapshot.inventory.port(snapshot.inventory.endport_of(snapshot.inventory.local))
+                      .info.master_sm_lid();
+  for (const PortRef endport : snapshot.topology.endports()) {
+    if (lid && snapshot.topology.port(endport).lid == lid) return endport;
+  }
+  return {};
 }
 
 }  // namespace
@@ -62,6 +77,8 @@ std::set<Place> list_returned(const Topology& before, const Topology& now) {
 struct Lookout::Work {
   bool is_whole = false;
   std::uint64_t gets_before = 0;
+  std::shared_ptr<const Snapshot> previous;  // that it starts from, if any
+  bool has_new_master = false;
   std::shared_ptr<Snapshot> snapshot = std::make_shared<Snapshot>();
   std::vector<PortRef> waiting_links;
   Sighting sighting;
@@ -100,11 +117,10 @@ void Lookout::survey_within(Duration delay) {
 // No Report tells that a manager has stopped, or that a link has been activated.
 void Lookout::add_usual_suspects(discover::Scope& scope) const {
   const auto& [topology, inventory] = std::tie(last_.snapshot->topology, last_.snapshot->inventory);
-  const Lid master = inventory.port(inventory.local).info.master_sm_lid();
+  const PortRef master = find_master(*last_.snapshot);
   for (const PortRef endport : topology.endports()) {
     const wire::PortInfo& info = inventory.port(endport).info;
-    if (endport == inventory.local || info.has(wire::capability::kIsSm) ||
-        (master && info.lid() == master))
+    if (endport == inventory.local || info.has(wire::capability::kIsSm) || endport == master)
       scope.places.insert(place_of(topology, endport));
   }
   for (const Place& end : last_.young_links) scope.places.emplace(end.first, 0);
@@ -112,24 +128,29 @@ void Lookout::add_usual_suspects(discover::Scope& scope) const {
 
 void Lookout::begin() {
   discover::Scope scope = std::exchange(scope_, {});
-  scope.everything = scope.everything || !last_.snapshot || scheduler_.now() >= next_whole_survey_;
+  std::unique_ptr<discover::KeySource> keys = options_.keys();
+  const discover::Keys own = keys->own_keys();
+  // A snapshot has the keys with which it was read.
+  const std::set<Secret> old_keys = std::exchange(own_keys_, {own.begin(), own.end()});
+  const auto previous = old_keys == own_keys_ ? last_.snapshot : nullptr;
+  scope.everything = scope.everything || !previous || scheduler_.now() >= next_whole_survey_;
   if (!scope.everything) add_usual_suspects(scope);
-  work_ = std::make_shared<Work>(Work{scope.everything, client_.counters().gets});
-  survey_.emplace(
-      client_, options_.keys(), last_.snapshot.get(), scope, [this](Result<Inventory> found) {
-        survey_.reset();
-        if (!found) return end(fail(found));
-        if (found->nodes[found->local.node].is_switch() || found->port(found->local).is_up())
-          return assemble(std::move(*found));
-        end(fail("the local port has no link. Check its cable."));
-      });
+  work_ = std::make_shared<Work>(Work{scope.everything, client_.counters().gets, previous});
+  survey_.emplace(client_, std::move(keys), previous.get(), scope, [this](Result<Inventory> found) {
+    survey_.reset();
+    if (!found) return end(fail(found));
+    if (found->nodes[found->local.node].is_switch() || found->port(found->local).is_up())
+      return assemble(std::move(*found));
+    end(fail("the local port has no link. Check its cable."));
+  });
 }
 
 void Lookout::assemble(Inventory inventory) {
   work_->snapshot->inventory = std::move(inventory);
   scheduler_.run_in_background(
-      [work = work_, before = last_.snapshot] {
-        *work->snapshot = assemble_snapshot(std::move(work->snapshot->inventory), before.get());
+      [work = work_] {
+        *work->snapshot =
+            assemble_snapshot(std::move(work->snapshot->inventory), work->previous.get());
       },
       courier_.unless_abandoned([this] { read_keys_and_managers(); }));
 }
@@ -147,7 +168,7 @@ void Lookout::read_keys_and_managers() {
     mad::SmpTarget target = discover::agent_of(inventory, endport);
     target.is_hasty = true;
     courier_.get<wire::SmInfo>(target, 0, [this, guid = target.port](const auto& reply) {
-      if (reply) heard_[guid] = {*reply, scheduler_.now()};
+      if (reply) hear(guid, *reply);
     });
   });
   courier_.then([this] {
@@ -160,14 +181,22 @@ void Lookout::read_keys_and_managers() {
             fabric::without_cables(snapshot.topology, work->waiting_links));
         next.reachable = std::make_shared<const std::vector<bool>>(
             find_reachable(*next.in_use, snapshot.inventory.local));
-        if (last.snapshot) next.boots = list_returned(last.snapshot->topology, snapshot.topology);
+        if (last.snapshot) next.boots = list_returned(*last.snapshot, snapshot.topology);
       }
       const auto& keys = found->update(snapshot);
       if (next.in_use != last.in_use || keys != last.policy->shared_policy())
-        next.policy = std::make_shared<const policy::PortPolicy>(keys, *next.in_use, PortRef());
+        next.policy =
+            std::make_shared<const policy::PortPolicy>(keys, *next.in_use, find_master(snapshot));
     };
     scheduler_.run_in_background(derive, courier_.unless_abandoned([this] { conclude(); }));
   });
+}
+
+void Lookout::hear(Guid manager, const wire::SmInfo& info) {
+  const wire::SmInfo before = std::exchange(heard_[manager], {info, scheduler_.now()}).info;
+  if (info.state() == wire::SmState::master && last_.snapshot &&
+      (before.state() != info.state() || info.activity_count() < before.activity_count()))
+    work_->has_new_master = true;
 }
 
 std::vector<console::ManagerEntry> Lookout::list_managers() {
@@ -191,6 +220,8 @@ void Lookout::conclude() {
   Sighting& next = work_->sighting;
   const TimePoint now = scheduler_.now();
   next.managers = list_managers();
+  next.is_whole = work_->is_whole;
+  next.has_new_master = work_->has_new_master;
 
   std::map<Place, TimePoint> waiting;
   for (const PortRef first : work_->waiting_links) {

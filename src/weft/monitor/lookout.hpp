@@ -22,6 +22,8 @@ struct Sighting {
   std::vector<console::ManagerEntry> managers;
   std::set<Place> young_links;  // see console::Ingredients
   std::set<Place> boots;        // since the sighting before
+  bool is_whole = false;
+  bool has_new_master = false;  // or one that has restarted
 };
 
 /// Surveys the places that are suspected, and now and then everything: cables, P_Keys and managers.
@@ -56,6 +58,7 @@ class Lookout {
   void add_usual_suspects(discover::Scope& scope) const;
   void assemble(Inventory inventory);
   void read_keys_and_managers();
+  void hear(Guid manager, const wire::SmInfo& info);
   void conclude();
   std::vector<console::ManagerEntry> list_managers();
   void end(const Result<Sighting>& outcome);
@@ -67,6 +70,7 @@ class Lookout {
   std::shared_ptr<FoundPolicy> found_policy_ = std::make_shared<FoundPolicy>();
   std::map<Place, TimePoint> waiting_since_;  // both ends of the links that are not Active
   std::map<Guid, Heard> heard_;
+  std::set<Secret> own_keys_;  // as of the last survey
 
   discover::Scope scope_;
   TimePoint next_survey_;

@@ -69,7 +69,9 @@ Result<void> Monitor::assemble() {
   publisher_->ingredients().notes_odd_cabling = !options_.is_for_standby;
   publisher_->set_files(options_.files.names, options_.files.cabling_plan);
 
-  routes_.emplace(*client_, !options_.is_for_standby, [this] { publish(); });
+  routes_.emplace(
+      *client_, !options_.is_for_standby, [this] { publish(); },
+      [this] { lookout_->suspect_everything(); });
   lookout_.emplace(*client_, Lookout::Options{[this] { return options_.files.keys(); },
                                               options_.sweep_interval, !options_.is_for_standby,
                                               std::bind_front(&Monitor::on_sighting, this)});
@@ -89,6 +91,7 @@ Result<void> Monitor::assemble() {
 }
 
 void Monitor::subscribe() {
+  subscription_.reset();
   mad::SaOptions options;
   options.on_notice = std::bind_front(&Monitor::on_notice, this);
   options.on_subscribed = [this](std::span<const wire::Producer> producers) {
@@ -131,6 +134,8 @@ void Monitor::on_sighting(const Result<Sighting>& outcome) {
   sighting_ = outcome.value_or(Sighting());
   routes_->follow(sighting_);
   if (outcome) {
+    // OpenSM forgets subscriptions when it restarts.
+    if (sighting_.has_new_master) subscribe();
     publisher_->note_boots(sighting_.boots);
     return publish();
   }
@@ -148,6 +153,8 @@ void Monitor::publish() {
   if (!ingredients.subnet) publisher_->expect_first_view();
   ingredients.subnet = std::make_shared<const fabric::Subnet>(fabric::Subnet{
       sighting_.in_use, routes_->tables_for(*sighting_.in_use), sighting_.snapshot->inventory});
+  // A standby would not hear of 'weft forget'.
+  ingredients.forget = ingredients.forget || options_.is_for_standby;
   ingredients.policy = sighting_.policy;
   ingredients.reachable = sighting_.reachable;
   ingredients.young_links = sighting_.young_links;
@@ -200,7 +207,8 @@ bool Monitor::refresh_standing() {
                               .drained = orders->drained,
                               .orders = orders,
                               .files = found,
-                              .wanted = found};
+                              .wanted = found,
+                              .is_reading_routes = !routes_->is_current()};
   ingredients.drained_in_plan = now.drained;
   ingredients.totals.smps = client_->counters();
   return std::exchange(ingredients.standing, now) != now;

@@ -79,19 +79,23 @@ std::vector<Finding> judge_reading(const Topology& topology, const diag::RouteRe
 
 }  // namespace
 
-RouteWatch::RouteWatch(mad::SmpClient& client, bool judges, mad::Task on_news)
+RouteWatch::RouteWatch(mad::SmpClient& client, bool judges, mad::Task on_news, mad::Task survey)
     : client_(client),
       scheduler_(client.scheduler()),
       judges_(judges),
       on_news_(std::move(on_news)),
+      survey_(std::move(survey)),
       timer_(scheduler_) {}
 
 void RouteWatch::follow(const Sighting& sighting) {
   snapshot_ = sighting.snapshot;
+  if (sighting.is_whole && std::exchange(awaits_survey_, false)) read_after(kTimeToSecondReading);
   if (std::exchange(in_use_, sighting.in_use) == in_use_) return;
   if (in_use_) return doubt();
   reader_.reset();
   timer_.stop();
+  awaits_survey_ = false;
+  last_seen_.clear();
   findings_.clear();
   faults_.clear();
 }
@@ -136,7 +140,8 @@ void RouteWatch::take(const Topology& topology, diag::RouteReading reading, Dura
   has_verdict_ = has_verdict_ || !has_doubts;
   rest_until_ = scheduler_.now() + kRestPerReading * taken;
   if (has_doubts) {
-    read_after(kTimeToSecondReading);
+    awaits_survey_ = true;
+    survey_();
   } else if (is_outdated_) {
     doubt();
   }

@@ -85,13 +85,11 @@ void describe_inactive_links(const Topology& topology, const Inventory& inventor
     return fmt::format("{} ({})", topology.name(end),
                        port.read ? name_of(port.info.state()) : "unread");
   };
-  for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
-    for (const PortRef near : topology.sockets(node)) {
-      const PortRef far = topology.port(near).peer;
-      if (!far || far < near || !(is_inactive(near) || is_inactive(far))) continue;
-      lines.push_back(fmt::format("The link from {} to {} is not Active, and carries no traffic.",
-                                  with_state(near), with_state(far)));
-    }
+  for (const PortRef near : fabric::list_cables(topology)) {
+    const PortRef far = topology.port(near).peer;
+    if (!is_inactive(near) && !is_inactive(far)) continue;
+    lines.push_back(fmt::format("The link from {} to {} is not Active, and carries no traffic.",
+                                with_state(near), with_state(far)));
   }
 }
 

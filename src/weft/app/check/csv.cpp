@@ -30,10 +30,8 @@ std::string report_as_csv(const CheckReport& report) {
   for (const diag::Doubt& doubt : report.comparison.doubts)
     add(doubt.is_ambiguous() ? "ambiguous" : "unknown", {}, doubt.cable,
         describe(doubt, *report.plan));
-  if (report.plan == nullptr) {
-    for (const diag::DegradedLink& link : report.slow_links)
-      add("slow", cable_at(link.end), nullptr, describe(link, topology));
-  }
+  for (const diag::DegradedLink& link : report.other_slow_links())
+    add("slow", cable_at(link.end), nullptr, describe(link, topology));
   for (const diag::Oddity& odd : report.odd_cabling)
     add("odd", cable_at(odd.where), nullptr, odd.text);
   for (const std::string& fault : report.faults) add("fault", {}, nullptr, fault);

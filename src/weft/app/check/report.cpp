@@ -165,8 +165,7 @@ class ReportText {
     add(report_.comparison.departures.size(), "cable is not as planned",
         "cables are not as planned");
     add(report_.comparison.doubts.size(), "name is in doubt", "names are in doubt");
-    if (report_.is_inspection && report_.plan == nullptr)
-      add(report_.slow_links.size(), "slow link", "slow links");
+    if (report_.is_inspection) add(report_.other_slow_links().size(), "slow link", "slow links");
     if (report_.is_strict) add(report_.odd_cabling.size(), "oddity", "oddities");
     if (report_.verdict) {
       causes.push_back(summary(*report_.verdict, report_.is_inspection));
@@ -197,6 +196,17 @@ CheckReport::CheckReport(const Topology& fabric, const Inventory* inventory)
       "hops away, where directed routes end.");
 }
 
+std::vector<diag::DegradedLink> CheckReport::other_slow_links() const {
+  std::set<PortRef> listed;
+  for (const diag::Departure& departure : comparison.departures) {
+    if (departure.kind == diag::Departure::Kind::slow)
+      listed.insert({departure.from, departure.to});
+  }
+  std::vector<diag::DegradedLink> links = slow_links;
+  std::erase_if(links, [&](const diag::DegradedLink& link) { return listed.contains(link.end); });
+  return links;
+}
+
 bool CheckReport::is_sound() const {
   if (!faults.empty() || !comparison.departures.empty() || !comparison.doubts.empty()) return false;
   // Cabling that no manager has addressed yet is not at fault for lacking LIDs.
@@ -207,8 +217,7 @@ bool CheckReport::is_sound() const {
 
 std::string_view CheckReport::grade() const {
   if (!is_sound()) return "FAULTY";
-  // A plan has the last word on the rate of each cable.
-  const bool has_slow_links = is_inspection && plan == nullptr && !slow_links.empty();
+  const bool has_slow_links = is_inspection && !slow_links.empty();
   return has_slow_links || (is_strict && !odd_cabling.empty()) ? "DEGRADED" : "OK";
 }
 

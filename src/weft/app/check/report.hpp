@@ -42,6 +42,8 @@ struct CheckReport {
   /// Worth knowing, but no fault.
   std::vector<std::string> notes;
 
+  /// Without those that the comparison with the plan lists.
+  std::vector<diag::DegradedLink> other_slow_links() const;
   bool is_sound() const;
   /// "OK", "DEGRADED" or "FAULTY"
   std::string_view grade() const;

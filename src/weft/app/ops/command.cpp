@@ -58,7 +58,8 @@ console::Request request_for(const OpsOptions& options) {
   if (!options.json) query["format"] = options.for_nagios ? "nagios" : "text";
   if (options.topic == "explain" && !query.contains("to")) {
     request.path = fmt::format("{}job", console::kApiPath);
-    query["hosts"] = query.extract("from").mapped();
+    // Only the owner's socket takes a body, which has room for any list.
+    (options.address.empty() ? request.body : query["hosts"]) = query.extract("from").mapped();
   }
   if (options.port) query["node"] += fmt::format(":{}", *options.port);
   if (options.is_command) query["by"] = name_of_user();
