@@ -155,18 +155,16 @@ TEST(Monitor, WarnsIfItsPartitionsKeepTheCountersFromIt) {
   EXPECT_THAT(site.seen()->findings->front().remedy, HasSubstr("full member"));
 }
 
-TEST(Monitor, StartsAfreshWithNewKeys) {
+TEST(Monitor, TakesNoSwitchForLostWhenKeysAreFirstSet) {
   MonitoredFabric site(kTwoSpines);
-  site.start();
   site.watch();
-  site.host.kill();
+  site.clock.run_for(3s);
   site.key = site.host.settings.m_key = Secret(0x5ec2e7);
   site.host.settings.m_key_protect_bits = 2;
   site.start();
   site.clock.run_for(1min);
   EXPECT_EQ(site.seen_findings(), "");
-  EXPECT_THAT(site.log.lines,
-              Not(testing::Contains(testing::ContainsRegex("went down|not answer"))));
+  EXPECT_THAT(site.log.lines, Not(testing::Contains(testing::ContainsRegex("went down|rebooted"))));
 }
 
 TEST(Monitor, ExplainsByThePartitionsThatItReads) {

@@ -139,9 +139,11 @@ void Lookout::begin() {
   survey_.emplace(client_, std::move(keys), previous.get(), scope, [this](Result<Inventory> found) {
     survey_.reset();
     if (!found) return end(fail(found));
-    if (found->nodes[found->local.node].is_switch() || found->port(found->local).is_up())
+    if (found->nodes[found->local.node].is_switch() || found->peer(found->local))
       return assemble(std::move(*found));
-    end(fail("the local port has no link. Check its cable."));
+    end(found->port(found->local).is_up()
+            ? fail("the node on the local cable does not answer. Check it, and the M_Key.")
+            : fail("the local port has no link. Check its cable."));
   });
 }
 
