@@ -40,6 +40,7 @@ std::vector<std::string> compare(const Topology& topology, const std::string& pl
   const auto [departures, doubts] =
       compare_with_plan(topology, *plan, find_degraded_links(topology, nullptr));
   std::vector<std::string> lines;
+  lines.reserve(departures.size() + doubts.size());
   for (const Departure& departure : departures) {
     lines.push_back(fmt::format("{} {}", name_of(departure.kind),
                                 topology.name(departure.from ? departure.from : departure.to)));

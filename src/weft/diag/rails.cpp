@@ -43,6 +43,7 @@ std::vector<Rail> group_rails(const Topology& topology, std::span<const Machine>
       });
 
   std::vector<Rail> rails;
+  rails.reserve(fullest.size());
   for (const RailPort& port : fullest)
     rails.push_back({goes_by_name ? port.first : fmt::format("adapter {}", rails.size() + 1)});
   for (const std::vector<RailPort>& ports : named) {
