@@ -23,6 +23,10 @@ agrees_with_the_stock_tools() {
   expect_equal "$(ours .text NodeDescription --lid "$leaf")" leaf0 "the leaf's name"
   expect_equal "$(ours .state PortInfo --lid "$leaf" -m 3)" Active "a port's state"
   expect_equal "$(ours .port_select PortCounters --lid "$leaf" port_select=3)" 3 "the counters' port"
+  expect_equal "$(ours .port_select PortCounters --lid "$leaf" -m 3)" 3 "the counters' port, by -m"
+  expect_equal "$(ours 'del(.counter_select2) | length' PortCountersExtended --lid "$leaf" -m 3)" \
+    "$("${on[@]}" perfquery -x "$leaf" 3 | grep -vcE '^#|CounterSelect2|QP1Dropped')" "extended counters"
+  expect_text <("${on[@]}" weft query LinearForwardingTable --lid "$leaf" -m 1) '^  entries 64-71 '
   expect_equal "$(ours '.[].lid' NodeRecord description=leaf0)" "$leaf" "the leaf's record"
   expect_equal "$(ours '.[].dgid' PathRecord slid="$leaf" dlid="$leaf")" \
     "$(stock dgid saquery PR --slid "$leaf" --dlid "$leaf")" "the path's GID"

@@ -37,7 +37,8 @@ nlohmann::ordered_json layout_as_json(std::span<const Field> fields, wire::ByteS
   return object;
 }
 
-void print_layout(std::span<const Field> fields, wire::ByteSpan bytes, std::size_t indent) {
+void print_layout(std::span<const Field> fields, wire::ByteSpan bytes, std::size_t indent,
+                  std::size_t first_entry = 0) {
   constexpr std::size_t kValueColumn = 38;
   for (const Field& field : fields) {
     if (field.format == Format::nested) {
@@ -49,7 +50,8 @@ void print_layout(std::span<const Field> fields, wire::ByteSpan bytes, std::size
     for (std::size_t first = 0; first < field.count; first += per_line) {
       const std::size_t end = std::min<std::size_t>(first + per_line, field.count);
       std::string label(field.name);
-      if (field.count > 1) label += fmt::format(" {}-{}", first, end - 1);
+      if (field.count > 1)
+        label += fmt::format(" {}-{}", first_entry + first, first_entry + end - 1);
       fmt::print("{:{}}{:<{}}", "", indent, label, kValueColumn - indent);
       for (std::size_t i = first; i < end; ++i) {
         fmt::print(" {:>{}}", wire::format_field(field, bytes, i), field.count > 1 ? 3 : 1);
@@ -76,7 +78,7 @@ void collect_field_names(std::span<const Field> fields, const std::string& prefi
 }  // namespace
 
 void print_records(const wire::AttributeType& type, const mad::SaRecords& records, bool is_table,
-                   bool json) {
+                   std::size_t first_entry, bool json) {
   if (json && is_table) fmt::print("[");
   for (std::size_t i = 0; i < records.size(); ++i) {
     // An SMP holds only the start of a Notice.
@@ -86,7 +88,7 @@ void print_records(const wire::AttributeType& type, const mad::SaRecords& record
       fmt::print("{}{}", i == 0 ? "" : ",\n", layout_as_json(type.fields, bytes).dump(2));
     } else {
       fmt::print("{}{}\n", i == 0 ? "" : "\n", type.name);
-      print_layout(type.fields, bytes, 2);
+      print_layout(type.fields, bytes, 2, first_entry);
     }
   }
   if (json) fmt::print("{}\n", is_table ? "]" : "");

@@ -7,6 +7,7 @@
 #include "weft/wire/field_text.hpp"
 #include "weft/wire/sa_paths.hpp"
 #include "weft/wire/sa_services.hpp"
+#include "weft/wire/tables.hpp"
 
 namespace weft::app {
 namespace {
@@ -137,6 +138,24 @@ void choose_method(QueryPlan& plan) {
   }
 }
 
+/// Forwarding tables are numbered by LID.
+std::size_t first_entry_of(const QueryPlan& plan) {
+  using Multicast = wire::MulticastForwardingTable;
+  const std::size_t block = plan.modifier & 0xFFFFU;
+  if (plan.asked->mgmt_class != MgmtClass::smp) return 0;
+  switch (plan.asked->id) {
+    case wire::GuidInfo::kId: return block * wire::GuidInfo::kEntries;
+    case wire::PKeyTable::kId: return block * wire::PKeyTable::kEntries;
+    case wire::LinearForwardingTable::kId: return block * wire::LinearForwardingTable::kEntries;
+    case Multicast::kId:
+      return kLastUnicastLid.value + 1 + Multicast::block_of(plan.modifier) * Multicast::kEntries;
+    // Blocks 2 and 4 are the upper halves of the two tables.
+    case wire::VlArbitrationTable::kId:
+      return plan.modifier >> 16U & 1U ? 0 : wire::VlArbitrationTable::kEntries;
+    default: return 0;
+  }
+}
+
 }  // namespace
 
 std::vector<const wire::AttributeType*> fetchable_attributes() {
@@ -180,6 +199,15 @@ Result<QueryPlan> plan_query(const QueryOptions& options) {
         std::chrono::ceil<Duration>(std::chrono::duration<double>(options.timeout_seconds));
   }
   plan.data.resize(plan.asked->size);
+  plan.first_entry = first_entry_of(plan);
+  // Counters have their port in the attribute, and devices ignore the modifier.
+  if (plan.asked->mgmt_class == MgmtClass::performance && plan.modifier != 0) {
+    if (!options.conditions.empty())
+      return fail("give the port with -m or as port_select=N, not both");
+    const auto added =
+        add_condition(fmt::format("port_select={}", std::exchange(plan.modifier, 0)), plan);
+    if (!added) return fail(added);
+  }
   for (const std::string& condition : options.conditions) {
     if (const auto added = add_condition(condition, plan); !added) return fail(added);
   }

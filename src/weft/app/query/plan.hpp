@@ -20,6 +20,7 @@ struct QueryPlan {
   std::optional<Lid> lid;
   wire::DirectedPath path;
   std::uint32_t modifier = 0;
+  std::size_t first_entry = 0;  // of the block that the modifier names
   Secret key;
   std::optional<Duration> timeout;  // of each attempt
   std::uint64_t mask = 0;

@@ -1,11 +1,15 @@
 #include "weft/app/query/query.hpp"
 
+#include <algorithm>
+
 #include "weft/app/query/output.hpp"
 #include "weft/app/query/plan.hpp"
 #include "weft/base/text.hpp"
 #include "weft/mad/blocking.hpp"
 #include "weft/mad/sa_client.hpp"
 #include "weft/mad/smp_client.hpp"
+#include "weft/wire/class_port_info.hpp"
+#include "weft/wire/performance.hpp"
 
 namespace weft::app {
 namespace {
@@ -55,6 +59,27 @@ Fetched fetch_counters(Connection& connection, const QueryPlan& plan) {
         }
         return one_record(response.data);
       });
+}
+
+/// Without the counters that the device lacks, whose bytes may hold anything.
+wire::AttributeType with_known_counters(Connection& connection, QueryPlan plan) {
+  using Fields = wire::PortCountersExtended::Fields;
+  namespace bit = wire::performance_capability;
+  wire::AttributeType type = *plan.answer;
+  if (type.mgmt_class != wire::MgmtClass::performance || type.id != wire::PortCountersExtended::kId)
+    return type;
+  plan.asked = wire::find_attribute(type.mgmt_class, wire::ClassPortInfo::kId);
+  plan.data.assign(plan.asked->size, 0);
+  const Fetched fetched = fetch_counters(connection, plan);
+  const auto info = fetched && *fetched ? wire::decode<wire::ClassPortInfo>((**fetched)[0])
+                                        : wire::ClassPortInfo();
+  if ((info.capability_mask2() & bit::kExtendedErrorCounters) != 0) return type;
+  const wire::Field first_lacking = (info.capability_mask() & bit::kExtendedCounters) != 0
+                                        ? Fields::symbol_errors
+                                        : Fields::unicast_transmit_packets;
+  type.fields = {type.fields.begin(),
+                 std::ranges::find(type.fields, first_lacking.name, &wire::Field::name)};
+  return type;
 }
 
 Fetched fetch_from_sa(Connection& connection, const QueryPlan& plan, bool library_rmpp) {
@@ -126,7 +151,8 @@ Outcome run_query(const QueryOptions& options) {
                advice_on(*plan, records.error(), connection.port().status()));
     return ExitStatus::fabric_fault;
   }
-  print_records(*plan->answer, *records, wire::asks_for_table(plan->method), options.json);
+  print_records(with_known_counters(connection, *plan), *records,
+                wire::asks_for_table(plan->method), plan->first_entry, options.json);
   return ExitStatus::fine;
 }
 
