@@ -2,7 +2,7 @@
 
 #include "support/memory_store.hpp"
 #include "weft/base/random.hpp"
-#include "weft/sm/tenancy/record.hpp"
+#include "weft/sm/tenancy/tenancy.hpp"
 
 namespace weft::sm {
 namespace {
@@ -58,6 +58,17 @@ TEST(TenancyRecord, WritesLittleForOneMoreMember) {
   store.records_written = 0;
   store_and_load(store, record);
   EXPECT_EQ(store.records_written, 2U);
+}
+
+TEST(Tenancy, DoubtsNoHostForAChangeThatItHasMadeItself) {
+  Random random(1);
+  policy::Policy files;
+  files.partitions.grants.push_back(draw_grant(random));
+  Tenancy tenancy(std::make_shared<const policy::Policy>(files), {});
+  tenancy.hear_master(digest_partitions(files.partitions.grants));
+  files.partitions.grants.push_back(draw_grant(random));
+  tenancy.amend(std::make_shared<const policy::Policy>(files), {});
+  EXPECT_EQ(tenancy.record().heard.value().of_master, tenancy.record().heard.value().of_files);
 }
 
 }  // namespace

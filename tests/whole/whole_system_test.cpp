@@ -393,7 +393,8 @@ TEST(WholeSystem, StillPassesItsRarestCasesWithAJournal) {
       {46008166, "a standby that starts between a poll and a write to its port"},
       {48044330, "two masters with the default key meet, and one has yet to notice"},
       {48049514, "a removal from the other side of a split, as an add is acknowledged"},
-      {49022842, "a hidden switch passes multicast on, which only the last master knew"}};
+      {49022842, "a hidden switch passes multicast on, which only the last master knew"},
+      {49080728, "a change of tenants during a takeover, and another for a host that is silent"}};
   for (const auto& [seed, story] : cases)
     EXPECT_EQ(Trial(seed, false, seed % 2 != 0, true).play(), "") << story;
 }

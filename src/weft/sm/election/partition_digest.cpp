@@ -30,6 +30,12 @@ bool PartitionDigest::agrees_on(Guid port, const PartitionDigest& other) const {
   return checksums[digest_group_of(port)] == other.checksums[digest_group_of(port)];
 }
 
+void PartitionDigest::follow(const PartitionDigest& before, const PartitionDigest& after) {
+  for (std::size_t group = 0; group < kGroups; ++group) {
+    if (checksums[group] == before.checksums[group]) checksums[group] = after.checksums[group];
+  }
+}
+
 // It depends on what ports get, and not on how or in which order a file says so.
 PartitionDigest digest_partitions(std::span<const policy::Grant> grants) {
   const policy::GrantIndex index(grants);

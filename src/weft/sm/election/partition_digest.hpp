@@ -21,6 +21,9 @@ struct PartitionDigest {
   /// If so, both policies give this port the same keys, but for one chance in 65,536.
   bool agrees_on(Guid port, const PartitionDigest& other) const;
 
+  /// Takes the checksums of `after` for the groups in which it agrees with `before`.
+  void follow(const PartitionDigest& before, const PartitionDigest& after);
+
   friend bool operator==(const PartitionDigest&, const PartitionDigest&) = default;
 };
 

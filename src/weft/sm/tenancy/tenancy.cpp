@@ -145,8 +145,14 @@ void Tenancy::reread(std::shared_ptr<const policy::Policy> files) {
 }
 
 void Tenancy::amend(std::shared_ptr<const policy::Policy> files, Decided decided) {
+  const std::optional<HeardDigest> before = record_.heard;
   take_files(std::move(files));
   if (is_in_step_) return agree_with_master();
+  // The last master could not know of this change, so it casts no doubt where there was none.
+  if (before) {
+    record_.heard->of_master.follow(before->of_files, record_.heard->of_files);
+    record_.heard->is_explained = before->is_explained;
+  }
   if (has_inherited_ || is_first_look_) decided_.insert(decided.begin(), decided.end());
   KeptPorts kept = *record_.kept;
   if (!kept.empty()) drop_what_agrees(kept, files_->partitions);
@@ -319,9 +325,10 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
   bool has_changed = false;
   for (const PortRef endport : snapshot.topology.endports()) {
     const Guid guid = snapshot.topology.port(endport).guid;
-    if (endport.number == 0 || doubted_digest_->agrees_on(guid, record_.heard->of_master)) continue;
     if (snapshot.inventory.carries_traffic(endport)) found_running_.insert(guid);
-    if (found_running_.contains(guid)) continue;
+    if (endport.number == 0 || found_running_.contains(guid) ||
+        doubted_digest_->agrees_on(guid, record_.heard->of_master))
+      continue;
     const policy::PortKind kind = kind_of(snapshot.topology, endport);
     for (const PKey key : given.keys_of(guid, kind).all) {
       const PKey partition = partition_of(key);
