@@ -57,13 +57,22 @@ inline std::string find_multicast_loop(const sim::Network& network) {
 }
 
 /// The ports that a packet reaches, sorted, once for each copy.
+inline std::vector<sim::HostPort> copies_from(sim::Network& network, sim::HostPort from, Lid mlid, PKey partition) {
+  std::vector<sim::HostPort> reached;
+  for (const auto& end : network.probe({.from = from, .to = mlid, .partition = partition, .from_vport = from.vport}).ends) {
+    if (end.fate == sim::Fate::delivered) reached.emplace_back(end.port, end.vport);
+  }
+  std::ranges::sort(reached);
+  return reached;
+}
+
+/// The physical ones among them.
 inline std::vector<fabric::PortRef> reached_by(sim::Network& network, fabric::PortRef from,
                                                Lid mlid, PKey partition = kDefaultPartition) {
   std::vector<fabric::PortRef> reached;
-  for (const auto& end : network.probe({from, mlid, partition}).ends) {
-    if (end.fate == sim::Fate::delivered) reached.push_back(end.port);
+  for (const sim::HostPort& port : copies_from(network, from, mlid, partition)) {
+    if (port.vport == 0) reached.push_back(port);
   }
-  std::ranges::sort(reached);
   return reached;
 }
 
@@ -73,8 +82,8 @@ inline std::vector<fabric::PortRef> reached_by(sim::Network& network, fabric::Po
 inline std::string find_misdelivery(sim::Network& network, const sim::LinuxHosts& hosts,
                                     bool exactly = true) {
   std::map<Gid, Lid> mlids;
-  std::map<Lid, std::set<fabric::PortRef>> receivers;
-  std::map<std::pair<Lid, fabric::PortRef>, PKey> senders;
+  std::map<Lid, std::set<sim::HostPort>> receivers;
+  std::map<std::pair<Lid, sim::HostPort>, PKey> senders;
   for (const auto& [port, host] : hosts.running()) {
     for (const auto& [mgid, group] : host.groups()) {
       if (!group.membership) continue;
@@ -89,9 +98,9 @@ inline std::string find_misdelivery(sim::Network& network, const sim::LinuxHosts
   }
   for (const auto& [sender, partition] : senders) {
     const auto [mlid, from] = sender;
-    std::vector<fabric::PortRef> wanted(receivers[mlid].begin(), receivers[mlid].end());
+    std::vector<sim::HostPort> wanted(receivers[mlid].begin(), receivers[mlid].end());
     std::erase(wanted, from);
-    const std::vector<fabric::PortRef> reached = reached_by(network, from, mlid, partition);
+    const std::vector<sim::HostPort> reached = copies_from(network, from, mlid, partition);
     if (exactly ? reached == wanted : std::ranges::includes(reached, wanted)) continue;
     std::erase_if(wanted, [&](auto port) { return std::ranges::count(reached, port) != 0; });
     const fabric::Topology& topology = network.initial_topology();

@@ -48,6 +48,7 @@ class HarmJudge {
     std::set<fabric::PortRef> surprises;  // ports whose links are not as it believes
 
    private:
+    void note_lost_virtual_lids(const sm::Plan& plan);
     void note_renumbered_ports(const fabric::Topology& planned);
 
     World& world_;

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include "weft/sim/script/reports.hpp"
+#include "whole/guests.hpp"
+
 namespace weft::test {
 namespace {
 
 bool is_running(const sim::DevicePort& port) {
+  if (port.function != nullptr) return port.function->is_active() && is_running(*port.function->host);
   return port.peer && port.info.state() == wire::PortState::active &&
          port.peer->info.state() == wire::PortState::active;
 }
@@ -20,7 +24,7 @@ bool reports_cut_from_partition(const ManagerHost& host, Guid port) {
 }  // namespace
 
 std::set<PKey> usable_keys(const sim::DevicePort& port) {
-  const sim::DevicePort& gate = *port.peer;
+  const sim::DevicePort& gate = *(port.function != nullptr ? *port.function->host : port).peer;
   const bool enforces =
       gate.info.partition_enforcement_inbound() && gate.info.partition_enforcement_outbound();
   std::set<PKey> keys;
@@ -35,33 +39,34 @@ std::set<PKey> usable_keys(const sim::DevicePort& port) {
 void KeyJudge::judge(fabric::PortRef entry) {
   for (const sim::DevicePort& port : world_.network.device(entry.node).ports) {
     const sim::DevicePort* host = port.device->is_switch() ? port.peer : &port;
-    if (host != nullptr && !host->device->is_switch()) judge_port(*host);
+    if (host == nullptr || host->device->is_switch()) continue;
+    judge_port(*host);
+    for (const sim::Function* guest : guests_of(*host)) judge_port(guest->port);
   }
   if (world_.tenants.latest() != 0) judge_pairs();
 }
 
 void KeyJudge::judge_pairs() {
-  const auto were_ever_together = [&](fabric::PortRef a, fabric::PortRef b) {
+  const auto were_ever_together = [&](const Holder& a, const Holder& b) {
     for (std::size_t version = 0; version <= world_.tenants.latest(); ++version) {
-      const auto key_of = [&](fabric::PortRef port) {
-        return world_.tenants.key_of(world_.network.port(port).guid, version);
+      const auto key_of = [&](const Holder& holder) {
+        return world_.tenants.key_of(guid_of(holder), version);
       };
       if (key_of(a) == key_of(b)) return true;
     }
     return false;
   };
   for (const PKey key : {PKey(0x8001), PKey(0x8002)}) {
-    std::vector<fabric::PortRef> holders;
+    std::vector<Holder> holders;
     for (const auto& [port, holding] : held_) {
-      if (holding.is_running && holding.keys.contains(key) && !world_.is_impostor(port.node))
+      if (holding.is_running && holding.keys.contains(key) && !world_.is_impostor(port.first.node))
         holders.push_back(port);
     }
-    for (const fabric::PortRef a : holders) {
-      for (const fabric::PortRef b : holders) {
+    for (const Holder& a : holders) {
+      for (const Holder& b : holders) {
         if (a < b && !were_ever_together(a, b) &&
-            endports_joined_to(active_topology(world_.network), a).contains(b)) {
-          return world_.complain(fmt::format("widening: {} can talk to {}", world_.topology.name(a),
-                                             world_.topology.name(b)));
+            endports_joined_to(active_topology(world_.network), a.first).contains(b.first)) {
+          return world_.complain(fmt::format("widening: {} can talk to {}", sim::name_of_port(world_.network, a.first), sim::name_of_port(world_.network, b.first)));
         }
       }
     }
@@ -70,7 +75,7 @@ void KeyJudge::judge_pairs() {
 
 void KeyJudge::note_links_down() {
   for (auto& [port, holding] : held_)
-    holding.is_running = holding.is_running && is_running(world_.network.port(port));
+    holding.is_running = holding.is_running && is_running(port_of(port)) && port_of(port).guid == guid_of(port);
 }
 
 std::size_t KeyJudge::count_grants(const sim::DevicePort& port, PKey key) const {
@@ -83,7 +88,8 @@ std::size_t KeyJudge::count_grants(const sim::DevicePort& port, PKey key) const 
 }
 
 void KeyJudge::judge_port(const sim::DevicePort& port) {
-  Holding& holding = held_[port.ref()];
+  const Holder holder = port.function != nullptr ? Holder({port.ref(), port.function->index}, port.guid) : Holder(port.ref(), Guid());
+  Holding& holding = held_[holder];
   const bool was_running = std::exchange(holding.is_running, is_running(port));
   if (!holding.is_running) return;
   std::set<PKey> keys = usable_keys(port);
@@ -95,10 +101,10 @@ void KeyJudge::judge_port(const sim::DevicePort& port) {
       keys.erase(as_full_member(kDefaultPartition)) != 0)
     keys.insert(kDefaultPartition);
 
-  const std::string name = world_.topology.name(port.ref());
+  const std::string name = sim::name_of_port(world_.network, holder.first);
   for (const PKey key : keys) {
     const auto had_it = [&](const auto& other) {
-      return world_.network.port(other.first).guid == port.guid && other.second.keys.contains(key);
+      return guid_of(other.first) == port.guid && other.second.keys.contains(key);
     };
     const bool is_given = is_run_time_key(key)
                               ? world_.orders.may_gain(port.guid, partition_of(key))
@@ -109,7 +115,7 @@ void KeyJudge::judge_port(const sim::DevicePort& port) {
   }
   const std::size_t in_play = world_.tenants.latest() - world_.tenants.oldest_in_play + 1;
   for (const PKey key : holding.keys) {
-    if (was_running && !keys.contains(key) && count_grants(port, key) == in_play &&
+    if (was_running && !keys.contains(key) && count_grants(port, key) == in_play && !(port.function != nullptr && has_twin(world_, *port.function)) &&
         std::ranges::none_of(world_.managers, [&](const ManagerHost& host) {
           return reports_cut_from_partition(host, port.guid);
         })) {

@@ -22,6 +22,9 @@ class KeyJudge {
   void note_links_down();
 
  private:
+  /// A virtual port that gets another GUID is another holder.
+  using Holder = std::pair<sim::HostPort, Guid>;
+
   struct Holding {
     std::set<PKey> keys;
     bool is_running = false;
@@ -29,11 +32,13 @@ class KeyJudge {
 
   void judge_port(const sim::DevicePort& port);
   void judge_pairs();
+  const sim::DevicePort& port_of(const Holder& holder) const { return world_.network.port(holder.first, holder.first.vport); }
+  Guid guid_of(const Holder& holder) const { return holder.second ? holder.second : port_of(holder).guid; }
   /// How many of the policies in play give the key.
   std::size_t count_grants(const sim::DevicePort& port, PKey key) const;
 
   World& world_;
-  std::map<fabric::PortRef, Holding> held_;
+  std::map<Holder, Holding> held_;
 };
 
 }  // namespace weft::test

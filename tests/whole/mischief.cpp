@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "whole/guests.hpp"
+
 namespace weft::test {
 namespace {
 
@@ -299,6 +301,9 @@ void change_tenants(World& world) {
     return port.number != 0 && !world.is_impostor(port.node);
   });
   if (hosts.empty()) return;
+  if (!world.hypervisors.empty() && world.guests_random.chance(0.4)) {
+    return world.orders.set_member(master, kGuestGuids[random.below(2)], kRunTimePartitions[random.below(kRunTimePartitions.size())], random.chance(0.6));
+  }
   const PortRef host = hosts[random.below(kPortsInPlay) * hosts.size() / kPortsInPlay];
   world.orders.set_member(master, world.topology.port(host).guid,
                           kRunTimePartitions[random.below(kRunTimePartitions.size())],
@@ -315,6 +320,7 @@ void end_losses(World& world) {
 void heal(World& world) {
   world.note("heal");
   stop_stray(world);
+  end_duplicate_guests(world);
   if (world.drawn.has_impostor) world.network.power_off(world.real_nodes());
   for (NodeIndex node = 0; node < world.real_nodes(); ++node) {
     world.network.silence(node, false);

@@ -35,7 +35,7 @@ plant 'a forgotten member' 'no convergence: multicast' $sm/multicast/plan.cpp \
   's/if (found == attachments.end())/if (found == attachments.end() || \&member == \&group->members[2])/'
 plant 'hidden hosts dropped' 'harm: packets' $sm/plan/hidden_lids.cpp 's/if (!sure) continue;/if (sure) continue;\n    sure.emplace();/'
 # A standby that follows the journal is never stale.
-WEFT_JOURNAL=0 plant 'a stale standby obeyed' 'widening: .* has gained' $sm/tenancy/tenancy.cpp 's/if (!known.empty()) keep_what_differs/if (false) keep_what_differs/'
+WEFT_JOURNAL=0 plant 'a stale standby obeyed' 'widening: .* has gained' $sm/tenancy/tenancy.cpp 's/if (!known.empty() || !virtual_ports.empty())/if (false)/'
 plant 'a stray manager trusted' 'widening: a stray' $sm/election/peers.cpp '/^std::optional<Election::Objection> Election::objection_to/a return {};'
 plant 'a lost cable hushed up' 'untruth, called healthy' src/weft/diag/cabling_findings.cpp \
   's/if (facts.link != Condition::down) return;/return;/'

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/soundness.hpp"
+#include "whole/guests.hpp"
 #include "whole/key_judge.hpp"
 
 namespace weft::test {
@@ -106,7 +107,7 @@ std::string find_malfunction(World& world, const ManagerHost& master) {
   for (const PortRef host : hosts) {
     if (std::string wrong = check_reach(world, host, hosts); !wrong.empty()) return wrong;
   }
-  return {};
+  return find_guest_malfunction(world, hosts);
 }
 
 std::string find_trouble(World& world, const ManagerHost& master, bool has_seen_all,

@@ -6,13 +6,14 @@
 // WEFT_HARSH=1 draws more often the faults that combine worst, and only small fabrics.
 // Odd seeds give the devices short queues and the habits of real ones. WEFT_ROUGH=1 does so for all
 // seeds, and WEFT_ROUGH=0 for none. Managers share a journal, but for every seventh seed or with
-// WEFT_JOURNAL=0.
+// WEFT_JOURNAL=0. Two seeds in four have virtual ports, and with WEFT_GUESTS=1 all do.
 
 #include <gtest/gtest.h>
 
 #include "support/loop_finder.hpp"
 #include "support/soundness.hpp"
 #include "whole/environment.hpp"
+#include "whole/guests.hpp"
 #include "whole/harm_judge.hpp"
 #include "whole/key_judge.hpp"
 #include "whole/mischief.hpp"
@@ -31,8 +32,8 @@ constexpr Duration kLightSweepAndMore = 10'300ms;
 
 class Trial {
  public:
-  Trial(std::uint64_t seed, bool is_harsh, bool is_rough = false, bool shares_journal = false)
-      : world_(seed, is_harsh, is_rough, shares_journal) {
+  Trial(std::uint64_t seed, bool is_harsh, bool is_rough = false, bool shares_journal = false, bool has_guests = false)
+      : world_(seed, is_harsh, is_rough, shares_journal, has_guests) {
     world_.network.observe_sets(
         [this](PortRef entry, const wire::Smp& request) { judge_write(entry, request); });
     world_.before_running = [this] {
@@ -41,11 +42,9 @@ class Trial {
     };
     world_.after_running = [this] {
       harm_.remember_links();
-      // A rough port may become Active well after the last write to it.
-      for (fabric::NodeIndex node = 0; world_.is_rough && node < world_.real_nodes(); ++node) {
-        if (!world_.topology.node(node).is_switch()) keys_.judge({node, 1});
-      }
+      judge_lagging_ports();
     };
+    world_.before_policy_lapses = [this] { judge_lagging_ports(); };
   }
 
   /// What went wrong first, with the story of the run; or nothing.
@@ -69,6 +68,10 @@ class Trial {
         change_tenants(world_);
         pause(world_.operators_random);
       }
+      while (!world_.hypervisors.empty() && world_.guests_random.chance(0.45)) {
+        upset_a_guest(world_);
+        pause(world_.guests_random);
+      }
     }
     end_losses(world_);
     demand_warning(first_lines, 3min);
@@ -86,6 +89,13 @@ class Trial {
   }
 
  private:
+  /// A rough port may become Active well after the last write to it.
+  void judge_lagging_ports() {
+    for (fabric::NodeIndex node = 0; world_.is_rough && node < world_.real_nodes(); ++node) {
+      if (!world_.topology.node(node).is_switch()) keys_.judge({node, 1});
+    }
+  }
+
   /// From microseconds, which land the next fault inside a sweep, to several light sweeps.
   void pause(Random& random) {
     const std::uint64_t longest = std::uint64_t{1} << random.between(6, 25);
@@ -216,7 +226,7 @@ class Trial {
       }
     }
     if (is_port_info || moves_routes) harm_.judge_write();
-    if (is_port_info || attribute == wire::PKeyTable::kId) keys_.judge(entry);
+    if (is_port_info || attribute == wire::PKeyTable::kId || attribute >= wire::VirtualizationInfo::kId) keys_.judge(entry);
     if (was_content && !world_.complaint.empty()) {
       world_.complaint +=
           fmt::format("; after a write of {:#x}, modifier {:#x}, to {}", attribute,
@@ -317,7 +327,7 @@ TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const std::string failure = Trial(seed, from_environment("WEFT_HARSH", 0) != 0,
                                       from_environment("WEFT_ROUGH", seed % 2) != 0,
-                                      from_environment("WEFT_JOURNAL", seed % 7) != 0)
+                                      from_environment("WEFT_JOURNAL", seed % 7) != 0, from_environment("WEFT_GUESTS", seed / 2 % 2) != 0)
                                     .play();
     EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
                                  << " WEFT_SEEDS=1";
@@ -394,7 +404,11 @@ TEST(WholeSystem, StillPassesItsRarestCasesWithAJournal) {
       {48044330, "two masters with the default key meet, and one has yet to notice"},
       {48049514, "a removal from the other side of a split, as an add is acknowledged"},
       {49022842, "a hidden switch passes multicast on, which only the last master knew"},
-      {49080728, "a change of tenants during a takeover, and another for a host that is silent"}};
+      {49080728, "a change of tenants during a takeover, and another for a host that is silent"},
+      {49127117, "a host that turns Active late, and a handover in the middle of a reload"},
+      {49133495, "a standby that reloads while the master has yet to enforce the same files"},
+      {49134592, "two reloads in a row, of which the master puts only the first in force"},
+      {49140220, "a trunk that another master activates while the first plan is prepared"}};
   for (const auto& [seed, story] : cases)
     EXPECT_EQ(Trial(seed, false, seed % 2 != 0, true).play(), "") << story;
 }

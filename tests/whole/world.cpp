@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/delta_oracle.hpp"
+#include "whole/guests.hpp"
 #include "whole/trace.hpp"
 
 namespace weft::test {
@@ -14,8 +15,9 @@ using fabric::PortRef;
 
 constexpr std::size_t kMostSweeps = 3000;
 
-policy::Options draw_options(Random& random) {
+policy::Options draw_options(Random& random, bool has_guests) {
   policy::Options options;
+  if (has_guests) options.virtualization = policy::Virtualization::manage;
   options.qos = random.chance(0.25);
   if (!options.qos && random.chance(0.25)) options.route_lanes = random.between(2, 8);
   return options;
@@ -43,14 +45,15 @@ sim::NetworkOptions draw_devices(std::uint64_t seed, bool is_rough) {
 
 }  // namespace
 
-World::World(std::uint64_t seed, bool harsh, bool rough, bool journal)
+World::World(std::uint64_t seed, bool harsh, bool rough, bool journal, bool guests)
     : is_harsh(harsh),
       is_rough(rough),
       shares_journal(journal),
       random(seed),
       operators_random(mix_bits(seed)),
+      guests_random(mix_bits(~seed)),
       drawn(draw_fabric(random, !harsh)),
-      tenants(topology, draw_options(random), rough),
+      tenants(topology, draw_options(random, guests), rough),
       network(topology, clock, draw_devices(seed, rough)) {
   if (drawn.has_impostor) network.power_off(real_nodes());
   clock.set_background_delay(std::chrono::microseconds(random.below(20'000)));
@@ -61,6 +64,7 @@ World::World(std::uint64_t seed, bool harsh, bool rough, bool journal)
   note(fmt::format("{} of {} switches; QoS {}, {} lanes, LMC {}, journal {}", drawn.name,
                    topology.switches().size(), options.qos, options.route_lanes,
                    managers.front().settings.lmc, journal));
+  if (guests) add_guests(*this);
   if (!rough) return;
   const sim::Habits& habits = network.device(0).habits;
   note(fmt::format("rough: {} SMPs of {} us", habits.smp_queue, habits.smp_time / 1us));
@@ -144,7 +148,9 @@ void World::deploy_policy(const std::vector<ManagerHost*>& to) {
     host->daemon->console().execute(
         {console::Command::Verb::reload},
         [this, running, version = tenants.latest()](const console::CommandOutcome&) {
-          if (--*running == 0) tenants.oldest_in_play = std::max(tenants.oldest_in_play, version);
+          if (--*running != 0) return;
+          before_policy_lapses();
+          tenants.oldest_in_play = std::max(tenants.oldest_in_play, version);
         });
   }
 }

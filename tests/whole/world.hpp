@@ -21,7 +21,7 @@ struct World {
   /// A harsh one is small, and meets the faults that combine worst more often.
   /// In a rough one, devices have small queues and the habits of real ones.
   /// Managers that share no journal are as 0.1.0 and OpenSM are to each other.
-  World(std::uint64_t seed, bool harsh, bool rough, bool journal);
+  World(std::uint64_t seed, bool harsh, bool rough, bool journal, bool guests);
 
   /// Lets time pass, until the first complaint at the latest. Nothing else may run the clock: the
   /// judges take what changes between two calls to be the work of hands, not of a manager.
@@ -29,6 +29,8 @@ struct World {
   void run_for(Duration duration);
   std::function<void()> before_running = [] {};
   std::function<void()> after_running = [] {};
+  /// Runs just before a policy stops counting as in play.
+  std::function<void()> before_policy_lapses = [] {};
 
   /// Writes the latest policy into these managers' files, and reloads those that run.
   void deploy_policy(const std::vector<ManagerHost*>& to);
@@ -60,6 +62,7 @@ struct World {
   const bool shares_journal;
   Random random;
   Random operators_random;  // for what only goes with a journal
+  Random guests_random;
   const DrawnFabric drawn;
   const fabric::Topology& topology = drawn.topology;
   Tenants tenants;
@@ -68,6 +71,7 @@ struct World {
   std::deque<ManagerHost> managers;
   std::optional<StrayManager> stray;
   sim::LinuxHosts hosts{network};
+  std::vector<fabric::PortRef> hypervisors;
   OrderBook orders{*this};
   std::string complaint;
   bool is_traced = from_environment("WEFT_TRACE", 0) != 0;

@@ -36,6 +36,9 @@ class Administration final : public sm::Observer, private sa::Devices {
   void on_plan(const sm::Plan& plan, const Inventory& inventory) override;
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override;
+  void on_virtual_port(const VirtualHandle& before, const VirtualHandle& after) override {
+    administrator_->note_virtual_port(before, after);
+  }
   void on_withdraw() override;
   void on_trap(Lid sender, const wire::Notice& notice) override;
 

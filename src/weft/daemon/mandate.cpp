@@ -119,7 +119,7 @@ void Mandate::put_files_in_force(mad::Task done) {
 }
 
 void Mandate::reload(Done done) {
-  read_files([this, done = std::move(done)](const Result<void>& outcome) {
+  read_files([this, asked = keeper_.now(), done = std::move(done)](const Result<void>& outcome) {
     if (!outcome) return done(outcome);
     was_reloaded_ = true;
     const auto conclude = [this, done](const OrdersPointer& orders) {
@@ -129,7 +129,8 @@ void Mandate::reload(Done done) {
       done({});
     };
     if (!manager_->may_write()) return conclude(keeper_.orders());
-    files_->set_edited(keeper_.now());
+    // Files that were edited while these were being read must count as newer.
+    files_->set_edited(std::max(asked, applied_->in_force ? applied_->in_force->edited : 0));
     put_files_in_force([this, conclude] { share(conclude); });
   });
 }

@@ -7,6 +7,7 @@
 #include "weft/fabric/delta.hpp"
 #include "weft/fabric/fault.hpp"
 #include "weft/fabric/inventory.hpp"
+#include "weft/fabric/virtual_ports.hpp"
 
 namespace weft::discover {
 
@@ -24,6 +25,9 @@ struct Snapshot {
   std::optional<std::vector<PortRef>> lost_trunks;
   /// The nodes that were read again if it follows, and otherwise all.
   fabric::Extent changed;
+
+  /// Whoever reads them fills this in. It may have adapters that are not in the topology.
+  std::shared_ptr<const fabric::VirtualAdapters> virtual_adapters = fabric::no_virtual_adapters();
 };
 
 /// Keeps the nodes that believed cables join to the local port, and describes what is wrong. It

@@ -65,6 +65,8 @@ struct Fault {
     alias_guids,
     files,
     followers,
+    virtual_ports,
+    virtual_keys,
   };
 
   /// What is wrong, with the place in words. The same fault always has the same text.

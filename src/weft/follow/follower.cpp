@@ -87,6 +87,8 @@ void Follower::on_answer(std::uint64_t count, mad::Message answer) {
 
 void Follower::on_update(Update update, std::optional<state::Shelves> shelves) {
   failures_ = 0;
+  // What the master said of its last orders does not hold for those that are about to be taken.
+  if (update.enforcement != Enforcement::complete) enforcement_ = update.enforcement;
   const auto conclude = [this, update = std::move(update)] {
     heard_ = scheduler_.now();
     edition_ = update.edition;

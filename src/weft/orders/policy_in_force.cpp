@@ -77,7 +77,7 @@ bool is_sound(const policy::Partitions& all) {
     return each.key && !is_full_member(each.key) && each.sl <= kLastSl && is_inert(each.name);
   };
   const auto is_sound_grant = [&](const policy::Grant& grant) {
-    return grant.ports <= policy::Ports::manager && grant.membership < policy::Membership::none &&
+    return grant.ports <= policy::Ports::virtual_ports && grant.membership < policy::Membership::none &&
            !is_full_member(grant.partition) && all.find(grant.partition) != nullptr;
   };
   const auto is_sound_group = [&](const policy::StandingGroup& group) {

@@ -19,7 +19,8 @@ void keep_last(std::vector<std::uint32_t>& chosen, std::span<const Grant> grants
 bool covers(Ports ports, PortKind kind) {
   return ports == Ports::all || (ports == Ports::adapters && kind == PortKind::adapter) ||
          (ports == Ports::switches && kind == PortKind::switch_port0) ||
-         (ports == Ports::routers && kind == PortKind::router);
+         (ports == Ports::routers && kind == PortKind::router) ||
+(ports == Ports::virtual_ports && kind == PortKind::virtual_port);
 }
 
 GrantIndex::GrantIndex(std::span<const Grant> grants) : grants_(grants), earlier_(grants.size()) {
@@ -30,7 +31,7 @@ GrantIndex::GrantIndex(std::span<const Grant> grants) : grants_(grants), earlier
       continue;
     }
     if (grants[i].ports == Ports::manager) of_manager_.push_back(i);
-    for (std::size_t kind = 0; kind < kPortKinds; ++kind) {
+    for (std::size_t kind = 0; kind < kMemberKinds; ++kind) {
       if (covers(grants[i].ports, static_cast<PortKind>(kind))) of_kind_[kind].push_back(i);
     }
   }
@@ -77,6 +78,24 @@ bool GrantIndex::is_open() const {
          std::ranges::all_of(of_guid_, [&](const auto& named) {
            return is_open_for(named.first, PortKind::adapter);
          });
+}
+
+std::optional<std::vector<Guid>> list_regranted(std::span<const Grant> a,
+                                                std::span<const Grant> b) {
+  const std::size_t front = std::ranges::mismatch(a, b).in1 - a.begin();
+  a = a.subspan(front);
+  b = b.subspan(front);
+  const std::size_t back =
+      std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
+  std::vector<Guid> ports;
+  for (const std::span<const Grant> grants : {a, b}) {
+    for (const Grant& grant : grants.first(grants.size() - back)) {
+      if (grant.ports != Ports::one) return std::nullopt;
+      ports.push_back(grant.guid);
+    }
+  }
+  std::ranges::sort(ports);
+  return ports;
 }
 
 Membership membership_in(std::span<const PKey> keys, PKey partition) {

@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,11 +39,15 @@ class GrantIndex {
 
  private:
   std::span<const Grant> grants_;
-  std::array<std::vector<std::uint32_t>, kPortKinds> of_kind_;
+  std::array<std::vector<std::uint32_t>, kMemberKinds> of_kind_;
   std::vector<std::uint32_t> of_manager_;
   tsl::robin_map<Guid, std::uint32_t> of_guid_;  // the last grant that names it
   std::vector<std::uint32_t> earlier_;  // by grant: the one before it for that GUID, or itself
 };
+
+/// The ports that the differing grants name, in order. Nothing if one of those is for a kind of
+/// port.
+std::optional<std::vector<Guid>> list_regranted(std::span<const Grant> a, std::span<const Grant> b);
 
 /// The most that `keys` allow in a partition: none, limited or full.
 Membership membership_in(std::span<const PKey> keys, PKey partition);

@@ -48,6 +48,13 @@ void add_missing_keys(std::span<const PKey> present, std::span<const PKey> keys,
 
 }  // namespace
 
+void KeyTableChange::hold_back(const std::set<PKey>& partitions) {
+  const auto is_held = [&](PKey key) { return partitions.contains(partition_of(key)) && !allows(narrowed, key); };
+  for (PKey& key : wanted) {
+    if (is_held(key)) key = is_held(partition_of(key)) ? PKey() : partition_of(key);
+  }
+}
+
 bool allows(std::span<const PKey> keys, PKey key) {
   return std::ranges::any_of(keys,
                              [&](PKey own) { return own == key || own == as_full_member(key); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct KeyTableChange {
   /// What both allow.
   std::vector<PKey> narrowed;
   std::vector<PKey> wanted;
+
+  /// The port is to gain nothing in these partitions.
+  void hold_back(const std::set<PKey>& partitions);
 };
 
 /// A key that stays keeps its index, unless it must leave or enter index 0, which `first` gets if

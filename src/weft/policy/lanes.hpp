@@ -11,9 +11,10 @@
 
 namespace weft::policy {
 
-/// Each has its own use of virtual lanes.
-enum class PortKind : std::uint8_t { adapter, router, switch_port0, switch_external };
+enum class PortKind : std::uint8_t { adapter, router, switch_port0, switch_external, virtual_port };
+/// The physical kinds, each of which has its own use of virtual lanes.
 inline constexpr std::size_t kPortKinds = 4;
+inline constexpr std::size_t kMemberKinds = 5;
 
 constexpr PortKind kind_of(wire::NodeType type, PortNumber port) {
   if (type == wire::NodeType::switch_node)

@@ -21,8 +21,8 @@ FeatureText text_of(Feature feature) {
     case Feature::sharp: return {"SHARP", "collectives would run on the hosts, not in switches"};
     case Feature::congestion_control:
       return {"Congestion control", "devices would get no settings for it"};
-    case Feature::virtual_ports:
-      return {"Virtual ports", "SR-IOV functions of ConnectX-4 and later would not come up"};
+    case Feature::virtual_port_rates:
+      return {"Rate limits of virtual ports", "any function could fill its adapter's link"};
     case Feature::routers: return {"Routers", "hosts would get no paths to other subnets"};
     case Feature::none: break;
   }

@@ -14,7 +14,7 @@ enum class Feature : std::uint8_t {
   fast_recovery,
   sharp,
   congestion_control,
-  virtual_ports,
+  virtual_port_rates,
   routers,
 };
 

@@ -336,6 +336,16 @@ std::vector<OptionRow> administrator_rows() {
           number("sa_etm_max_num_event_subs", &Options::most_subscriptions, kCounts)};
 }
 
+std::vector<OptionRow> virtual_port_rows() {
+  OptionRow mode = number("virt_enabled", &Options::virtualization, {0, 2});
+  mode.print = [print = mode.print](const Options& options) {
+    return options.virtualization == Virtualization::observe ? "" : print(options);
+  };
+  return {mode, number("virt_max_ports_in_process", &Options::most_adapters_in_process, {0, 0xFFFF'FFFF}),
+          number("virt_default_hop_limit", &Options::virtual_hop_limit, {0, 255}),
+          flag("enable_virt_rec_ext", &Options::lists_virtual_ports)};
+}
+
 std::vector<OptionRow> file_rows() {
   return {path("log_file", &Options::log_file),
           number("log_flags", &Options::log_flags, {0, 255}, "{:#04x}"),
@@ -354,6 +364,7 @@ const std::vector<OptionSection>& option_table() {
       {"Election and pace", election_rows()},
       {"Links", link_rows()},
       {"Partitions", partition_rows()},
+      {"Virtual ports", virtual_port_rows()},
       {"Quality of service", with_lane_rows({flag("qos", &Options::qos),
                                              path("qos_policy_file", &Options::qos_policy_file)})},
       {"Subnet administrator", administrator_rows()},

@@ -87,6 +87,9 @@ struct StartOptions {
   friend bool operator==(const StartOptions&, const StartOptions&) = default;
 };
 
+/// The first three are the values of virt_enabled.
+enum class Virtualization : std::uint8_t { ignore, disable, manage, observe };
+
 /// All that opensm.conf sets. A reload changes those that are declared here.
 struct Options : StartOptions {
   std::string partition_config_file;
@@ -96,6 +99,11 @@ struct Options : StartOptions {
   bool qos = false;
   std::string qos_policy_file;
   std::array<Lanes, kPortKinds> lanes;
+
+  Virtualization virtualization = Virtualization::observe;
+  std::uint32_t most_adapters_in_process = 64;  // 0 means all
+  std::uint8_t virtual_hop_limit = 2;
+  bool lists_virtual_ports = true;  // in NodeRecords and PortInfoRecords
 
   bool original_rates_only = false;
   std::uint8_t max_rate_code = 63;

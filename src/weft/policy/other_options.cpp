@@ -89,8 +89,8 @@ constexpr std::array kFamilies{
         "hm_num_set_err_sweeps_window hm_ca_flapping_action hm_sw_flapping_action "
         "hm_num_flapping_sweeps hm_num_flapping_sweeps_window hm_ca_illegal_action "
         "hm_sw_illegal_action hm_num_illegal hm_ca_manual_action hm_sw_manual_action "
-        "mlnx_enhanced_link_enable virt_max_ports_in_process virt_default_hop_limit "
-        "enable_virt_rec_ext virt_dump_file rtr_pr_flow_label rtr_pr_tclass rtr_pr_sl "
+        "mlnx_enhanced_link_enable "
+        "virt_dump_file rtr_pr_flow_label rtr_pr_tclass rtr_pr_sl "
         "rtr_pr_mtu rtr_pr_rate rtr_selection_function rtr_selection_seed "
         "rtr_selection_algo_parameters subnet_lst_file sa_db_dump_file enable_ar_by_device_cap "
         "ar_mode ar_tree_asymmetric_flow adv_routing_engine ar_transport_mask dump_ar "
@@ -102,8 +102,8 @@ constexpr std::array kFamilies{
            "ar_sl_mask hbf_sl_mask adaptive_timeout_sl_mask", Feature::adaptive_routing},
     Family{kNotSupported, "Only weft itself routes around a failed link.",
            "shield_mode fast_recovery_enabled", Feature::fast_recovery},
-    Family{kNotSupported, "weft does not manage virtual ports.",
-           "virt_enabled=0|1 enhanced_qos_policy_file", Feature::virtual_ports},
+    Family{kNotSupported, "weft sets no rate limits for virtual ports.",
+           "enhanced_qos_policy_file", Feature::virtual_port_rates},
     Family{kNotSupported, "weft does not set up SHARP.", "sharp_enabled=0|1", Feature::sharp},
     Family{kNotSupported, "weft does not set up congestion control.",
            "congestion_control mlnx_congestion_control=0|1", Feature::congestion_control},

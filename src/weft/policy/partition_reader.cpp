@@ -21,10 +21,10 @@ constexpr std::size_t kMaxGroups = kPermissiveLid.value - kFirstMulticastLid.val
 
 constexpr std::array<std::string_view, 10> kFlagNames{
     "mtu", "rate", "sl", "scope", "Q_Key", "TClass", "FlowLabel", "ipoib", "indx0", "defmember"};
-constexpr std::array<std::string_view, 5> kPortWords{"ALL", "ALL_CAS", "ALL_SWITCHES",
-                                                     "ALL_ROUTERS", "SELF"};
+constexpr std::array<std::string_view, 6> kPortWords{"ALL", "ALL_CAS", "ALL_SWITCHES",
+                                                     "ALL_ROUTERS", "SELF", "ALL_VCAS"};
 constexpr std::array kPortsOfWord{Ports::all, Ports::adapters, Ports::switches, Ports::routers,
-                                  Ports::manager};
+                                  Ports::manager, Ports::virtual_ports};
 
 struct GroupFlags {
   StandingGroup group;
@@ -265,10 +265,6 @@ class PartitionReader {
       grant.membership = *given;
     }
     if (equal_ignoring_case(name, "NONE")) return {};
-    if (equal_ignoring_case(name, "ALL_VCAS")) {
-      remark("ALL_VCAS names no port, as weft does not support virtual ports.");
-      return {};
-    }
 
     const auto* word = std::ranges::find_if(
         kPortWords, [&](std::string_view known) { return equal_ignoring_case(name, known); });

@@ -54,7 +54,7 @@ constexpr std::string_view name_of(Membership level) {
   return level == Membership::limited ? "limited" : "full";
 }
 
-enum class Ports : std::uint8_t { one, all, adapters, switches, routers, manager };
+enum class Ports : std::uint8_t { one, all, adapters, switches, routers, manager, virtual_ports };
 
 /// Puts ports into a partition. Of the grants that name one port and partition, the last counts.
 struct Grant {

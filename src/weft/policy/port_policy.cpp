@@ -39,24 +39,16 @@ void for_each_tenant_partition(std::span<const PKey> keys, Visit visit) {
   }
 }
 
-/// The ports that the differing grants name, in order. Nothing if one of those is for a kind of
-/// port.
-std::optional<std::vector<Guid>> list_regranted(std::span<const Grant> a,
-                                                std::span<const Grant> b) {
-  const std::size_t front = std::ranges::mismatch(a, b).in1 - a.begin();
-  a = a.subspan(front);
-  b = b.subspan(front);
-  const std::size_t back =
-      std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
-  std::vector<Guid> ports;
-  for (const std::span<const Grant> grants : {a, b}) {
-    for (const Grant& grant : grants.first(grants.size() - back)) {
-      if (grant.ports != Ports::one) return std::nullopt;
-      ports.push_back(grant.guid);
-    }
-  }
-  std::ranges::sort(ports);
-  return ports;
+bool has_partition_of(const PortGroup& group, std::span<const PKey> keys) {
+  return !group.partitions.empty() && std::ranges::any_of(keys, [&](PKey key) {
+    return group.partitions.contains(partition_of(key).value);
+  });
+}
+
+/// A guest chooses its own description, so that does not count.
+bool is_in_port_group(const PortGroup& group, const VirtualPort& port) {
+  return group.guids.contains(port.guid.value) || has_partition_of(group, port.keys) ||
+         std::ranges::any_of(group.kinds, [](Ports kind) { return kind == Ports::all || kind == Ports::adapters; });
 }
 
 template <class Number>
@@ -162,13 +154,13 @@ void PortPolicy::assign_keys(std::span<const Grant> grants, const PortPolicy* be
   }
 }
 
-Tenant PortPolicy::tenant_of(PortRef port) const {
+Tenant tenant_with(std::span<const PKey> keys) {
   std::uint64_t hash = 0;
-  for_each_tenant_partition(p_keys(port), [&](PKey each) { hash = mix_bits(hash + each.value); });
+  for_each_tenant_partition(keys, [&](PKey each) { hash = mix_bits(hash + each.value); });
   return Tenant{hash | 1U};
 }
 
-std::string PortPolicy::name_tenant_of(PortRef port) const {
+std::string PortPolicy::name_tenant_of(const Party& port) const {
   constexpr std::size_t kMostNamed = 3;
   std::vector<std::string> names;
   std::size_t count = 0;
@@ -202,24 +194,21 @@ void PortPolicy::fill_port_groups() {
     };
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const PortGroup& group = groups[i];
-      const auto is_listed = [&](PKey key) {
-        return group.partitions.contains(partition_of(key).value);
-      };
       in_port_group_[i][index_of(port)] =
           group.guids.contains(guid.value) || std::ranges::any_of(group.kinds, is_of_kind) ||
           std::ranges::binary_search(group.port_names, name) ||
-          (!group.partitions.empty() && std::ranges::any_of(p_keys(port), is_listed));
+          has_partition_of(group, p_keys(port));
     }
   }
 }
 
-PKey PortPolicy::p_key_in(PortRef port, PKey partition) const {
+PKey PortPolicy::p_key_in(const Party& port, PKey partition) const {
   const std::span<const PKey> keys = p_keys(port);
   const auto found = std::ranges::lower_bound(keys, preference(partition), {}, preference);
   return found != keys.end() && partition_of(*found) == partition_of(partition) ? *found : PKey{};
 }
 
-std::vector<PKey> PortPolicy::shared_p_keys(PortRef a, PortRef b) const {
+std::vector<PKey> PortPolicy::shared_p_keys(const Party& a, const Party& b) const {
   std::vector<PKey> shared;
   find_shared(p_keys(a), p_keys(b), [&](PKey key) {
     shared.push_back(key);
@@ -228,14 +217,15 @@ std::vector<PKey> PortPolicy::shared_p_keys(PortRef a, PortRef b) const {
   return shared;
 }
 
-bool PortPolicy::may_see(PortRef a, PortRef b) const {
+bool PortPolicy::may_see(const Party& a, const Party& b) const {
   return a == b || find_shared(p_keys(a), p_keys(b), [](PKey) { return true; });
 }
 
 const QosRule* PortPolicy::first_match(const PathQuery& query) const {
-  const auto holds = [&](const std::vector<std::size_t>& groups, PortRef port) {
+  const auto holds = [&](const std::vector<std::size_t>& groups, const Party& party) {
     return groups.empty() || std::ranges::any_of(groups, [&](std::size_t group) -> bool {
-             return in_port_group_[group][index_of(port)];
+             return party.guest ? is_in_port_group(policy_->qos.groups[group], *party.guest)
+                                : in_port_group_[group][index_of(party.port)];
            });
   };
   std::optional<std::uint16_t> partition;
@@ -268,7 +258,7 @@ bool PortPolicy::drops(const PathQuery& query, std::uint8_t sl) const {
   const auto at = [&](PortKind kind) {
     return options.lanes_of(kind).lane_of_sl[sl & 0xFU] == kDropLane;
   };
-  return at(entries_[index_of(query.source)].kind) || at(PortKind::switch_external);
+  return at(entries_[index_of(query.source.port)].kind) || at(PortKind::switch_external);
 }
 
 tl::expected<PathTerms, PathRefusal> PortPolicy::path(const PathQuery& query) const {
@@ -287,7 +277,10 @@ tl::expected<PathTerms, PathRefusal> PortPolicy::path(const PathQuery& query) co
     return refuse(only_the_level ? Cause::partition_not_in_level : Cause::no_shared_partition);
   }
   if (query.sl && level.sl && query.sl != level.sl) return refuse(Cause::sl_not_in_level);
-  terms.sl = query.sl.value_or(level.sl.value_or(policy_->partitions.find(terms.p_key)->sl));
+  // A virtual port may still have the keys of another policy.
+  const Partition* partition = policy_->partitions.find(terms.p_key);
+  if (partition == nullptr) return refuse(Cause::no_shared_partition);
+  terms.sl = query.sl.value_or(level.sl.value_or(partition->sl));
   if (drops(query, terms.sl)) return refuse(Cause::sl_is_dropped);
   if (query.source != query.destination) {
     terms.packet_life = level.packet_life.value_or(policy_->options.subnet_timeout);

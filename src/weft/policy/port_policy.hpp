@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "weft/base/ids.hpp"
-#include "weft/fabric/topology.hpp"
+#include "weft/fabric/virtual_ports.hpp"
 #include "weft/policy/policy.hpp"
 
 namespace weft::policy {
@@ -20,9 +20,24 @@ namespace weft::policy {
 /// only share a storage partition are not. The value is a hash of those partitions, and never zero.
 enum class Tenant : std::uint64_t {};
 
+/// Whoever holds P_Keys: an endport, or a virtual port of one.
+struct Party {
+  Party(PortRef endport = {}, VirtualHandle virtual_one = {}) : port(endport), guest(std::move(virtual_one)) {}
+
+  PortRef port;
+  VirtualHandle guest;
+
+  explicit operator bool() const { return static_cast<bool>(port); }
+  friend bool operator==(const Party& a, const Party& b) {
+    return a.port == b.port && (a.guest ? b.guest && a.guest->guid == b.guest->guid : !b.guest);
+  }
+};
+
+Tenant tenant_with(std::span<const PKey> keys);
+
 struct PathQuery {
-  PortRef source;
-  PortRef destination;
+  Party source;
+  Party destination;
   std::optional<PKey> p_key;
   std::optional<std::uint64_t> service_id;
   std::optional<std::uint16_t> qos_class;
@@ -73,8 +88,9 @@ class PortPolicy {
   const std::shared_ptr<const Policy>& shared_policy() const { return policy_; }
 
   /// With their membership bits, in the order in which partitions are preferred for a path.
-  std::span<const PKey> p_keys(PortRef port) const {
-    const Entry& entry = entries_[index_of(port)];
+  std::span<const PKey> p_keys(const Party& party) const {
+    if (party.guest) return party.guest->keys;
+    const Entry& entry = entries_[index_of(party.port)];
     return {keys_.data() + entry.start, entry.count};
   }
 
@@ -83,12 +99,12 @@ class PortPolicy {
 
   /// The port's key for a partition, the full one if it has both; 0 if it is not a member.
   /// The membership bit of `partition` does not matter, here or below.
-  PKey p_key_in(PortRef port, PKey partition) const;
+  PKey p_key_in(const Party& port, PKey partition) const;
 
   /// Whose quotas a port uses.
-  Tenant tenant_of(PortRef port) const;
+  Tenant tenant_of(const Party& port) const { return tenant_with(p_keys(port)); }
   /// Such as: "red" (0x0010) and "storage" (0x0030)
-  std::string name_tenant_of(PortRef port) const;
+  std::string name_tenant_of(const Party& port) const;
   /// How many host ports each tenant has, apart from the manager's.
   const std::map<Tenant, std::size_t>& tenant_sizes() const { return tenant_sizes_; }
 
@@ -97,15 +113,15 @@ class PortPolicy {
   bool isolates() const { return isolates_; }
 
   /// Whether both ports are members, and at least one is a full member.
-  bool share(PortRef a, PortRef b, PKey partition) const {
+  bool share(const Party& a, const Party& b, PKey partition) const {
     return can_talk(p_key_in(a, partition), p_key_in(b, partition));
   }
 
   /// The keys of `a` with which it can talk to `b`, one for each partition.
-  std::vector<PKey> shared_p_keys(PortRef a, PortRef b) const;
+  std::vector<PKey> shared_p_keys(const Party& a, const Party& b) const;
 
   /// Whether `a` may learn about `b`: they share a partition, or are one port.
-  bool may_see(PortRef a, PortRef b) const;
+  bool may_see(const Party& a, const Party& b) const;
 
   tl::expected<PathTerms, PathRefusal> path(const PathQuery& query) const;
 

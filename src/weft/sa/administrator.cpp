@@ -56,15 +56,37 @@ void Administrator::recall() {
 
 void Administrator::publish(std::shared_ptr<const fabric::Subnet> subnet,
                             std::shared_ptr<const policy::PortPolicy> policy,
-                            std::uint64_t prefix) {
+                            std::uint64_t prefix, std::shared_ptr<const fabric::VirtualDirectory> virtual_ports) {
   view_ = std::make_shared<const SubnetView>(std::move(subnet), std::move(policy), prefix,
-                                             registry_.alias_owners(), view_.get());
+                                             registry_.alias_owners(), view_.get(), std::move(virtual_ports));
   dispatcher_->set_view(view_);
   registry_.set_view(view_);
   reporter_.set_view(view_);
   path_records_.forget_routes();
   alias_guids_.set_view(view_);
   if (multicast_ != nullptr) multicast_->on_publish(view_);
+}
+
+void Administrator::note_virtual_port(VirtualHandle before, VirtualHandle after) {
+  if (before && !before->is_served) before.reset();
+  if (after && !after->is_served) after.reset();
+  if (!before && !after) return;
+  if (multicast_ != nullptr) multicast_->on_virtual_port(before, after);
+  if (!view_) return;
+  const bool stays = before && after && before->guid == after->guid;
+  const auto announce = [&](wire::TrapNumber trap, const VirtualHandle& port, const VirtualHandle& other) {
+    const Party party = view_->party(port);
+    if (party && port->is_active() && !(stays && other->is_active())) reporter_.announce_guid(trap, *view_, party, port->guid);
+  };
+  announce(wire::TrapNumber::gid_out_of_service, before, after);
+  announce(wire::TrapNumber::gid_in_service, after, before);
+  if (stays) return;
+  // One that comes up afresh may have gone down while no manager was there to see it.
+  for (const VirtualHandle& port : {before, after && !after->is_active() ? after : nullptr}) {
+    if (port && !registry_.of(port->guid).empty()) registry_.put({port->guid});
+  }
+  if (before) dispatcher_->forget({.guest = before->guid});
+  if (after) alias_guids_.yield_to(after->guid);
 }
 
 void Administrator::withdraw() {

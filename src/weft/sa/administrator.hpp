@@ -35,7 +35,10 @@ class Administrator {
   }
 
   void publish(std::shared_ptr<const fabric::Subnet> subnet,
-               std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix);
+               std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
+ std::shared_ptr<const fabric::VirtualDirectory> virtual_ports);
+  /// Call it for each change in that directory, from the start of a term.
+  void note_virtual_port(VirtualHandle before, VirtualHandle after);
   void withdraw();
   /// Takes the registrations that have come from the master's journal in place of its own.
   void recall();

@@ -24,6 +24,14 @@ Topology other_cards_beside(NodeIndex node) {
 
 }  // namespace
 
+Machine Machines::with(Guid guid) {
+  if (const auto node = network_.initial_topology().find(guid)) return around(*node);
+  const sim::Function* function = network_.function_with(guid);
+  if (function == nullptr) return {};
+  const PortRef host = function->host->ref();
+  return {{{.name = "weftsim0", .network = &network_, .node = host.node, .queue_pairs = kNoSmps, .vport = function->index, .host_port = host.number}}};
+}
+
 Machine Machines::around(NodeIndex node) {
   const sim::Driver driver = network_.driver(node);
   const sim::HostDevices& wanted = driver.devices;

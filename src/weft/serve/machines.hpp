@@ -21,9 +21,14 @@ struct ShownDevice {
   QueuePairs queue_pairs;
   bool is_ethernet = false;
   unsigned function = 0;  // from 1 for a virtual function, which shares the node's first port
+  wire::VPortIndex vport = 0;  // as its guest sees it, with the physical port in `host_port`
+  PortNumber host_port = 0;
 
+  const sim::Function* guest() const { return vport != 0 ? network->function({node, host_port}, vport) : nullptr; }
+  sim::MadLayer& mad_layer(PortNumber port) const { return network->mad_layer({node, port}, vport); }
   const sim::Device& hardware() const { return network->device(node); }
   std::span<const sim::DevicePort> ports() const {
+    if (guest()) return {&guest()->port, 1};
     return function != 0 ? hardware().endports().first(1) : hardware().endports();
   }
   /// A virtual function has GUIDs of its own.
@@ -41,9 +46,11 @@ class Machines {
  public:
   explicit Machines(sim::Network& network) : network_(network) {}
 
-  Machine around(NodeIndex node);
+  /// That of a node, or the guest of a virtual port. It has no devices if nothing has the GUID.
+  Machine with(Guid guid);
 
  private:
+  Machine around(NodeIndex node);
   sim::Network& other_cards_of(NodeIndex node);
 
   sim::Network& network_;

@@ -11,7 +11,7 @@
 namespace weft::serve {
 
 inline constexpr const char* kSocketVariable = "WEFT_SIM_SOCKET";
-inline constexpr const char* kNodeVariable = "WEFT_SIM_NODE";  // a node GUID
+inline constexpr const char* kNodeVariable = "WEFT_SIM_NODE";  // a node's or a virtual port's GUID
 
 /// Changes with the protocol.
 inline constexpr std::uint32_t kProtocol = 0x7765'6602;

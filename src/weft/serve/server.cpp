@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <vector>
 
+#include "weft/base/scanner.hpp"
 #include "weft/fabric/load.hpp"
 #include "weft/serve/sysfs.hpp"
 
@@ -103,7 +104,9 @@ Answer Server::attach(std::string_view name) const {
     return {.subject = topology.node(first ? first.node : 0).guid.value};
   }
   const Result<NodeIndex> node = fabric::find_node(topology, name);
-  return node ? Answer{.subject = topology.node(*node).guid.value} : refusal(node.error());
+  if (node) return {.subject = topology.node(*node).guid.value};
+  const Guid vport(parse_number(name).value_or(0));
+  return network_.function_with(vport) ? Answer{.subject = vport.value} : refusal(node.error());
 }
 
 Answer Server::act(std::string_view words) {
@@ -124,11 +127,10 @@ Answer Server::play(std::string_view name_and_text) {
 }
 
 std::optional<Answer> Server::read_sysfs(Client& client, Guid node, std::string_view path) {
-  const auto index = network_.initial_topology().find(node);
-  std::optional<Entry> entry = index ? look_up(machines_.around(*index), path) : std::nullopt;
+  std::optional<Entry> entry = look_up(machines_.with(node), path);
   if (!entry) return Answer{.error = ENOENT};
   const std::int64_t reads = sysfs_reads_in(path, *entry);
-  sysfs_reads_[*index] += reads;
+  if (const auto index = network_.initial_topology().find(node)) sysfs_reads_[*index] += reads;
   Answer answer{.subject = static_cast<std::uint64_t>(entry->type),
                 .payload = std::move(entry->content)};
   const Duration delay = reads * network_.options().sysfs_time;
@@ -140,11 +142,10 @@ std::optional<Answer> Server::read_sysfs(Client& client, Guid node, std::string_
 
 std::optional<Answer> Server::open_device(ClientId id, const FrameHeader& request,
                                           std::string_view path) {
-  const auto index = network_.initial_topology().find(Guid(request.subject));
-  const Machine machine = index ? machines_.around(*index) : Machine{};
+  const Machine machine = machines_.with(Guid(request.subject));
   const std::optional<Entry> entry = look_up(machine, path);
   if (!entry || !entry->device) return Answer{.error = ENOENT};
-  sim::MadLayer& layer = entry->device->network->mad_layer({entry->device->node, entry->port});
+  sim::MadLayer& layer = entry->device->mad_layer(entry->port);
   Client& client = clients_.at(id);
   client.device.emplace(layer, [this, id, &client] {
     close_device(id, client);

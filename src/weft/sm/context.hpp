@@ -53,6 +53,7 @@ struct Context : Surroundings {
   Context(const Surroundings& surroundings, Settings given, mad::Task begin_sweep)
       : Surroundings(surroundings),
         settings(std::move(given)),
+        virtual_ports(surroundings.storage),
         agenda(surroundings.scheduler, std::move(begin_sweep)) {}
 
   Master* master() { return std::get_if<Master>(&role); }
@@ -74,8 +75,9 @@ struct Context : Surroundings {
     base.reset();
     health.forget_failures();
     agenda.requests.balanced.reset();
-    faults.update(Fault::Topic::policy, {});
-    faults.update(Fault::Topic::refusals, {});
+    virtual_ports.end_term();
+    for (const Fault::Topic topic : {Fault::Topic::policy, Fault::Topic::refusals, Fault::Topic::virtual_ports, Fault::Topic::virtual_keys})
+      faults.update(topic, {});
     if (!has_planned) return;
     for (Observer* observer : observers) observer->on_withdraw();
     client->cancel_writes();
@@ -96,6 +98,7 @@ struct Context : Surroundings {
   Followed followed;
   LinkHealth health;
   Admission admission;
+  VirtualLedger virtual_ports;
   Agenda agenda;
   /// What the next survey starts from, or null for nothing.
   std::shared_ptr<const discover::Snapshot> base;

@@ -63,6 +63,7 @@ Result<void> Manager::load_state(std::shared_ptr<const policy::Policy> policy) {
   if (auto loaded = context_.archivist->load(); !loaded) return loaded;
   context_.tenancy.emplace(std::move(policy), context_.archivist->stored());
   state::Journal& journal = *context_.storage.journal();
+  if (auto loaded = context_.virtual_ports.load(); !loaded) return loaded;
   if (auto loaded = context_.neighbors.load(journal); !loaded) return loaded;
   context_.neighbors.hear(list_cables(context_.settings.imported.neighbors));
   return KeyRing::open(journal, context_.settings).map([this](KeyRing ring) {
@@ -126,9 +127,12 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
         trap,
         is_for_owner ? context_.master()->published().inventory.port(endport).m_key : Secret());
   }
-  if (trap.smp.attribute_id() != wire::Notice::kId || !notice.is_generic() ||
-      state() != wire::SmState::master)
+  if (trap.smp.attribute_id() != wire::Notice::kId || state() != wire::SmState::master) return;
+  if (const auto number = wire::vport_trap_in(notice)) {
+    if (endport && endport.number != 0) on_vport_trap(sender, *number, notice);
     return;
+  }
+  if (!notice.is_generic()) return;
   for (Observer* observer : context_.observers) observer->on_trap(sender, notice);
   switch (notice.trap_number()) {
     case wire::TrapNumber::link_state_changed:
@@ -147,6 +151,17 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
       return;
     default: return;
   }
+}
+
+void Manager::on_vport_trap(Lid sender, wire::VPortTrap number, wire::Notice notice) {
+  if (number < wire::VPortTrap::bad_p_key)
+    return context_.master()->virtual_ports.on_trap(sender, number, wire::decode<wire::VPortDetails>(notice.details()));
+  // These say all that the physical port's traps do.
+  notice.set_is_generic(true);
+  notice.set_type(wire::NoticeType::security);
+  notice.set_producer(wire::Producer::adapter);
+  notice.set_trap_number(number == wire::VPortTrap::bad_p_key ? wire::TrapNumber::bad_p_key : wire::TrapNumber::bad_q_key);
+  for (Observer* observer : context_.observers) observer->on_trap(sender, notice);
 }
 
 void Manager::note_error_trap(PortRef sender, const wire::Notice& notice) {
@@ -203,6 +218,8 @@ Lid Manager::lately_followed_master() const {
 }
 
 void Manager::forget_absent_hosts() {
+  if (context_.has_published() && context_.master()->plan->inlets.empty())
+    context_.virtual_ports.forget_absent(*context_.master()->published().topology);
   context_.agenda.requests.forget_absent_hosts = true;
   context_.agenda.request();
 }
@@ -225,14 +242,20 @@ void Manager::begin_sweep() {
   if (!context_.master() && exchange_->is_fetching())
     return context_.agenda.request(kWaitForRestOfNeighbors);
   context_.agenda.hold();
-  if (context_.master()) context_.master()->watch.give_way(true);
+  if (Master* master = context_.master()) {
+    master->watch.give_way(true);
+    master->virtual_ports.on_sweep_begun();
+  }
   sweep_ = std::make_unique<Sweep>(context_,
                                    [this](SweepReport report) { end_sweep(std::move(report)); });
 }
 
 void Manager::end_sweep(SweepReport report) {
   const TimePoint began = std::exchange(sweep_, nullptr)->began();
-  if (context_.master()) context_.master()->watch.give_way(false);
+  if (Master* master = context_.master()) {
+    master->watch.give_way(false);
+    master->virtual_ports.on_sweep_ended();
+  }
   Agenda& agenda = context_.agenda;
   const Outcome outcome = report.outcome;
   context_.faults.update(Fault::Topic::links, context_.health.faults());

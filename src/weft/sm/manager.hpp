@@ -64,6 +64,11 @@ class Manager final : private Election::Listener {
   /// The LID of the master that it was in step with a moment ago; or zero.
   Lid lately_followed_master() const;
 
+  /// It changes on the scheduler's thread; see Observer::on_virtual_port().
+  std::shared_ptr<const fabric::VirtualDirectory> virtual_ports() const { return context_.virtual_ports.directory(); }
+  /// Whether a master has yet to look at some virtual ports, or to bring them up.
+  bool is_busy_with_virtual_ports() const { return context_.master() && context_.master()->virtual_ports.is_busy(); }
+
   /// The partitions that ports were last given.
   const TenancyRecord& tenancy() const { return context_.tenancy->record(); }
   /// From Observer::on_plan() until the sweep ends.
@@ -116,6 +121,7 @@ class Manager final : private Election::Listener {
 
   void serve(const mad::SmpRequest& request);
   void on_trap(const mad::SmpRequest& trap);
+  void on_vport_trap(Lid sender, wire::VPortTrap number, wire::Notice notice);
   void note_error_trap(PortRef sender, const wire::Notice& notice);
   void on_hint(Lid sender);
   void on_new_neighbors();

@@ -27,6 +27,7 @@ Master::Master(Context& context)
              [&context](const Place& place, Secret key) {
                context.agenda.orders.scope.found_keys[place] = key;
              }}),
+      virtual_ports(context),
       context_(context),
       courier_(*context.client),
       own_link_timer_(context.scheduler),
@@ -37,7 +38,7 @@ Master::Master(Context& context)
 void Master::publish(const Inventory& inventory) {
   auto outdated = std::exchange(published_, std::make_shared<const fabric::Subnet>(fabric::Subnet{
                                                 plan->topology,
-                                                {plan->routes, &plan->routes->tables},
+                                                {plan->written, &plan->written->tables},
                                                 inventory,
                                                 {plan->routes, &plan->routes->lanes}}));
   if (!plan->lost_trunks) endport_by_lid_.assign(plan->routes->tables.top_lid().value + 1, {});

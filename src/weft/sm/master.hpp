@@ -6,6 +6,7 @@
 
 #include "weft/sm/plan/plan.hpp"
 #include "weft/sm/sweep/watch.hpp"
+#include "weft/sm/virtual/keeper.hpp"
 
 namespace weft::sm {
 
@@ -30,7 +31,7 @@ class Master {
   /// and a later one takes the result.
   void balance();
   void stop_balancing() { balancing_.reset(); }
-  bool is_busy() const { return watch.is_busy() || balancing_ != nullptr; }
+  bool is_busy() const { return watch.is_busy() || virtual_ports.is_busy() || balancing_ != nullptr; }
 
   // Background work shares these two, and the loop leaves them alone while it runs.
   const std::shared_ptr<TableState> tables = std::make_shared<TableState>();
@@ -45,6 +46,7 @@ class Master {
   std::set<Place> out_of_touch;  // see Programming
   std::set<Place> taken_down;
   Watch watch;
+  VirtualKeeper virtual_ports;
 
  private:
   void check_own_link();

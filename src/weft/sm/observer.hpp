@@ -58,6 +58,9 @@ class Observer {
   virtual void on_publish(const std::shared_ptr<const fabric::Subnet>& /*subnet*/,
                           const std::shared_ptr<const Plan>& /*plan*/) {}
 
+  /// The record of a virtual port has changed, at any time in a term. Either may be null.
+  virtual void on_virtual_port(const VirtualHandle& /*before*/, const VirtualHandle& /*after*/) {}
+
   /// The manager has stopped being the only master. What it planned no longer holds.
   virtual void on_withdraw() {}
 

@@ -11,6 +11,7 @@ namespace weft::wire {
 inline constexpr std::uint32_t kMellanoxVendorId = 0x0002C9;
 
 #define WEFT_VENDOR_CAPABILITIES(F)  \
+  F(virtual_ports, bool, 16, 1)      \
   F(adaptive_routing_1, bool, 29, 1) \
   F(adaptive_routing, bool, 30, 1)   \
   F(private_lfts, bool, 31, 1)

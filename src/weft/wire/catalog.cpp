@@ -7,6 +7,7 @@
 #include "weft/wire/sa_paths.hpp"
 #include "weft/wire/sa_records.hpp"
 #include "weft/wire/sa_services.hpp"
+#include "weft/wire/virtual_ports.hpp"
 
 namespace weft::wire {
 namespace {
@@ -23,6 +24,8 @@ std::vector<AttributeType> make_catalog() {
   add_types<Notice, NodeDescription, NodeInfo, SwitchInfo, GuidInfo, PortInfo, PKeyTable,
             SlToVlTable, VlArbitrationTable, LinearForwardingTable, MulticastForwardingTable,
             SmInfo, MlnxPortInfo>(types, MgmtClass::smp);
+  add_types<VirtualizationInfo, VPortInfo, VNodeInfo, VPortState, VNodeDescription, VPortGuidInfo,
+            VPortPKeyTable>(types, MgmtClass::smp);
   add_types<ClassPortInfo, PortCounters, PortCountersExtended>(types, MgmtClass::performance);
   add_types<ClassPortInfo, Notice, InformInfo, NodeRecord, PortInfoRecord, SlToVlTableRecord,
             SwitchInfoRecord, LinearForwardingTableRecord, MulticastForwardingTableRecord,

@@ -60,6 +60,7 @@ inline constexpr std::uint32_t kMulticastFdbTop = 1U << 30U;
 
 /// Bits of capability_mask2, which counts only with capability::kMask2.
 namespace capability2 {
+inline constexpr std::uint16_t kVirtualPorts = 1U << 2U;
 inline constexpr std::uint16_t kWidth2x = 1U << 4U;
 inline constexpr std::uint16_t kHdr = 1U << 5U;
 inline constexpr std::uint16_t kNdr = 1U << 10U;

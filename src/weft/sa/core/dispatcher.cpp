@@ -94,15 +94,15 @@ Counters Dispatcher::counters() const {
 
 void Dispatcher::take_in(mad::Message&& message) {
   ++counters_.received;
-  const Endport sender = view_ ? view_->locate(message.address.remote_lid) : Endport{};
+  const Party sender = view_ ? identify_sender(message.address, *view_) : Party();
   const TimePoint now = scheduler_.now();
   const Admission admission =
-      sender.lid ? gate_.admit(message, sender, *view_, now) : Admission::dropped;
+      sender ? gate_.admit(message, sender, *view_, now) : Admission::dropped;
   if (admission == Admission::dropped) {
     ++counters_.ignored;
     return;
   }
-  Held held{std::move(message), sender.lid, admission == Admission::trusted, now};
+  Held held{std::move(message), sender_for(sender, *view_), admission == Admission::trusted, now};
   if (held.message.data.size() > kLargestRequest) {
     return reply(held, Answer::refuse(wire::sa_status::kInvalidRequest));
   }
@@ -141,7 +141,7 @@ void Dispatcher::watch_load() {
 }
 
 void Dispatcher::dispatch(Held&& held) {
-  const PortRef requester = view_->find(held.port);
+  const Party requester = held.port.guest ? view_->own_party(held.port.guest) : view_->find(held.port.lid);
   if (!requester) {
     ++counters_.ignored;
     return queue_.release(held);

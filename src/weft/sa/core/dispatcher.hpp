@@ -51,6 +51,9 @@ class Dispatcher {
   /// are dropped, and the port's later requests go on. Does nothing if the request is forgotten.
   void complete(RequestId id, Answer answer);
 
+  /// It has gone, and its last change must not be taken for a repeat if it comes back.
+  void forget(const Sender& sender) { last_changes_.erase(sender); }
+
   Counters counters() const;
 
  private:
@@ -87,10 +90,10 @@ class Dispatcher {
   std::map<std::pair<wire::AttributeId, wire::Method>, Handler> handlers_;
 
   RequestQueue queue_;
-  std::map<Lid, std::list<Scan>> scans_;
-  Lid last_scanned_;
+  std::map<Sender, std::list<Scan>> scans_;
+  Sender last_scanned_;
   std::map<RequestId, Held> deferred_;
-  tsl::robin_map<Lid, std::unique_ptr<LastChange>> last_changes_;
+  tsl::robin_map<Sender, std::unique_ptr<LastChange>, SenderHash> last_changes_;
   RequestId last_id_;
 
   Counters counters_;

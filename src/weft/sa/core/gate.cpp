@@ -37,7 +37,7 @@ constexpr std::string_view kAliasFromFunction =
     "forbids. Such requests get no answer.";
 
 /// A virtual function shares the LID of its port, and differs by the GUID in its GRH.
-Guid source_guid(const mad::Message& request, PortRef sender, const SubnetView& view) {
+Guid source_guid(const mad::Message& request, const Party& sender, const SubnetView& view) {
   return request.address.global ? request.address.global->remote_gid.guid : view.guid_of(sender);
 }
 
@@ -69,12 +69,12 @@ bool is_open_to_all(const mad::Message& request, const policy::Options& options)
   }
 }
 
-bool changes_another_port(const mad::Message& request, PortRef sender, const SubnetView& view) {
+bool changes_another_port(const mad::Message& request, const Party& sender, const SubnetView& view) {
   if (!is_change(request.header.method())) return false;
   const Guid source = source_guid(request, sender, view);
   // A port speaks for its aliases too, and a virtual function for itself alone.
   const auto is_other = [&](Guid guid) {
-    return source == view.guid_of(sender) ? view.find(guid) != sender : guid != source;
+    return source == view.guid_of(sender) ? view.party(guid) != sender : guid != source;
   };
   switch (request.header.attribute_id()) {
     case wire::McMemberRecord::kId:
@@ -96,7 +96,7 @@ bool lists_groups(const mad::Message& request) {
 }
 
 /// Empty if the trust model lets the request pass.
-std::string_view objection_to(const mad::Message& request, bool trusted, PortRef sender,
+std::string_view objection_to(const mad::Message& request, bool trusted, const Party& sender,
                               const SubnetView& view) {
   const policy::Options& options = view.options();
   if (!options.restricts_untrusted) return {};
@@ -113,11 +113,19 @@ std::string_view objection_to(const mad::Message& request, bool trusted, PortRef
 
 }  // namespace
 
-Admission Gate::admit(const mad::Message& request, Endport sender, const SubnetView& view,
+Party identify_sender(const mad::Address& from, const SubnetView& view) {
+  Party by_lid = view.party(from.remote_lid);
+  if (!by_lid || !from.global) return by_lid;
+  Party by_gid = view.party(view.virtual_ports().find(from.global->remote_gid.guid));
+  return by_gid && view.lid_of(by_gid) == view.lid_of(by_lid) ? by_gid : by_lid;
+}
+
+Admission Gate::admit(const mad::Message& request, const Party& sender, const SubnetView& view,
                       TimePoint now) {
   const auto drop = [&](std::string_view why) {
-    if (logged_.emplace(sender.lid, why).second)
-      log_.warning("{} {}", view.name(sender.ref()), why);
+    // The guests of one host share a line, as their GUIDs come and go.
+    if (logged_.emplace(view.guid_of(sender.port), why).second)
+      log_.warning("{} {}", view.name(sender), why);
     return Admission::dropped;
   };
   const policy::Options& options = view.options();
@@ -125,18 +133,19 @@ Admission Gate::admit(const mad::Message& request, Endport sender, const SubnetV
   const bool trusted = key && key == key_;
   if (key && !trusted && !is_well_known(key)) return drop(kWrongKey);
   const auto& global = request.address.global;
-  if (options.checks_source_gid && global && view.find(global->remote_gid.guid) != sender.ref())
+  // Nothing else keeps a guest from passing for its host.
+  if (global && (options.checks_source_gid || view.has_virtual_ports(sender.port)) && view.party(global->remote_gid.guid) != sender)
     return drop(kForeignGid);
-  if (!trusted && is_over_rate(sender.lid, options.sa_requests_per_100_ms, now))
+  if (!trusted && is_over_rate(sender_for(sender, view), options.sa_requests_per_100_ms, now))
     return drop(kTooFast);
-  const std::string_view why = objection_to(request, trusted, sender.ref(), view);
+  const std::string_view why = objection_to(request, trusted, sender, view);
   if (!why.empty() && !(lists_groups(request) &&
-                        devices_.is_trusted_manager(source_guid(request, sender.ref(), view))))
+                        devices_.is_trusted_manager(source_guid(request, sender, view))))
     return drop(why);
   return trusted ? Admission::trusted : Admission::untrusted;
 }
 
-bool Gate::is_over_rate(Lid port, std::uint32_t most, TimePoint now) {
+bool Gate::is_over_rate(const Sender& port, std::uint32_t most, TimePoint now) {
   if (most == 0) return false;
   if (now >= window_end_) {
     requests_in_window_.clear();

@@ -15,6 +15,8 @@ class MulticastSource {
  public:
   /// Comes before any request that is answered from `view`, and in every repair: be quick.
   virtual void on_publish(const std::shared_ptr<const SubnetView>& view) = 0;
+  /// At any time, even without a subnet. Either is null unless it is served.
+  virtual void on_virtual_port(const VirtualHandle& before, const VirtualHandle& after) = 0;
   /// Another manager has the subnet.
   virtual void on_withdraw() = 0;
 

@@ -16,10 +16,10 @@ using RequestId = Id<struct RequestTag, std::uint64_t>;
 /// Who asked, and about which subnet: what a table keeps of its request.
 struct Viewer {
   std::shared_ptr<const SubnetView> view;
-  PortRef port;
+  Party port;
   bool trusted = false;
 
-  bool may_see(PortRef endport) const { return trusted || view->policy().may_see(port, endport); }
+  bool may_see(const Party& other) const { return trusted || view->policy().may_see(port, other); }
   bool is_in(PKey partition) const { return trusted || view->policy().p_key_in(port, partition); }
 
   /// The endport with this LID, GUID or GID. One that is hidden looks just like one that is absent.
@@ -28,6 +28,19 @@ struct Viewer {
     const PortRef found = view->find(name);
     return found && may_see(found) ? found : PortRef{};
   }
+  /// The same, or a virtual port.
+  template <class Name>
+  Party find_party(const Name& name) const {
+    Party found = view->party(name);
+    return found && may_see(found) ? found : Party();
+  }
+
+  /// Visits those of an adapter's virtual ports that it may see.
+  void for_each_guest(const VirtualAdapter& adapter, const auto& visit) const {
+    for (const VirtualHandle& each : adapter.ports) {
+      if (const Party guest = view->party(each); guest && may_see(guest)) visit(guest);
+    }
+  }
 };
 
 /// A request from a port of the subnet. It is valid only while its handler runs, and all of
@@ -35,7 +48,7 @@ struct Viewer {
 struct Request {
   const mad::Message& message;
   const std::shared_ptr<const SubnetView>& view;
-  PortRef requester;     // the endport that it came from
+  Party requester;
   bool trusted = false;  // it carries the SA key
   RequestId id;
   const MulticastSource* multicast = nullptr;  // null if nothing keeps groups

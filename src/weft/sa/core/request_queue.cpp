@@ -20,7 +20,7 @@ RequestQueue::Identity RequestQueue::identity_of(const Held& request) {
   const mad::Message& message = request.message;
   const auto method = static_cast<std::uint64_t>(message.header.method());
   return {message.header.transaction_id(),
-          method << 48U | std::uint64_t{request.port.value} << 32U | message.address.remote_qp};
+          mix_bits(request.port.hash()) ^ (method << 32U | message.address.remote_qp)};
 }
 
 bool RequestQueue::has_room(const Line& line, std::size_t size) const {

@@ -13,10 +13,23 @@
 
 namespace weft::sa {
 
+/// Who has sent a request. Each has its own share of the SA.
+struct Sender {
+  Lid lid;     // the base LID of a physical port
+  Guid guest;  // or else a virtual one
+
+  std::uint64_t hash() const { return mix_bits(guest.value) + lid.value; }
+  friend auto operator<=>(const Sender&, const Sender&) = default;
+};
+
+struct SenderHash {
+  std::size_t operator()(const Sender& sender) const { return mix_bits(sender.hash()); }
+};
+
 /// A request that has been taken in and not yet answered.
 struct Held {
   mad::Message message;
-  Lid port;  // the requester's base LID
+  Sender port;
   bool trusted = false;
   TimePoint arrived;
 };
@@ -75,7 +88,7 @@ class RequestQueue {
   };
 
   struct Lane {
-    Lid port;
+    Sender port;
     Line changes;
     Line queries;
   };
@@ -87,7 +100,7 @@ class RequestQueue {
   std::optional<Held> pop_from(Lane& lane, TimePoint now);
 
   std::list<Lane> turns_;  // of the ports that have requests waiting
-  tsl::robin_map<Lid, Lane*> lanes_;
+  tsl::robin_map<Sender, Lane*, SenderHash> lanes_;
   tsl::robin_set<Identity, IdentityHash> known_;
   std::size_t size_ = 0;
   Counters counters_;

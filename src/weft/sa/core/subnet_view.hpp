@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "weft/fabric/subnet.hpp"
+#include "weft/fabric/virtual_directory.hpp"
 #include "weft/policy/port_policy.hpp"
 
 namespace weft::sa {
+
+using policy::Party;
 
 constexpr bool names_group(const Gid& gid) { return gid.prefix >> 56U == 0xFF; }
 
@@ -31,10 +34,11 @@ struct Endport {
 /// The next view may number the nodes differently: remember GUIDs, not PortRefs.
 class SubnetView {
  public:
-  /// `aliases` may go on changing on the scheduler's thread; all else is immutable.
+  /// `aliases` and `virtual_ports` may go on changing on the scheduler's thread; all else is immutable.
   SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
              std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
-             std::shared_ptr<const AliasOwners> aliases = {}, const SubnetView* previous = nullptr);
+             std::shared_ptr<const AliasOwners> aliases = {}, const SubnetView* previous = nullptr,
+ std::shared_ptr<const fabric::VirtualDirectory> virtual_ports = std::make_shared<const fabric::VirtualDirectory>());
 
   /// Whether it has the endports of the previous view, in the same states.
   bool follows() const { return follows_; }
@@ -73,20 +77,41 @@ class SubnetView {
     return found == index_->by_guid.end() ? PortRef{} : found->second.ref();
   }
 
+  // The same, or a virtual port that is served.
+  Party party(Lid lid) const;
+  Party party(Guid guid) const;
+  Party party(const Gid& gid) const { return is_local(gid) ? party(gid.guid) : Party(); }
+  Party own_party(Guid guid) const;
+  /// None unless it is served, and its host is in this view.
+  Party party(const VirtualHandle& port) const;
+
+  const fabric::VirtualDirectory& virtual_ports() const { return *virtual_ports_; }
+  bool has_virtual_ports(PortRef endport) const;
+  /// Whether an endport or one of its virtual ports is a member.
+  bool has_member(PortRef endport, PKey partition) const;
+  /// The groups that must exist. A virtual port may come up in any partition at any time.
+  std::span<const policy::StandingGroup> standing_groups() const {
+    const bool expects_virtual_ports = has_virtual_ports_ || options().virtualization == policy::Virtualization::manage;
+    return expects_virtual_ports ? policy_->policy().partitions.groups : policy_->groups();
+  }
+
   bool is_local(const Gid& gid) const {
     return gid.prefix == prefix_ || gid.prefix == kDefaultSubnetPrefix;
   }
 
-  Lid lid_of(PortRef endport) const { return topology().port(endport).lid; }
-  Guid guid_of(PortRef endport) const { return topology().port(endport).guid; }
-  Gid gid_of(PortRef endport) const { return {prefix_, guid_of(endport)}; }
-  std::string name(PortRef port) const { return topology().name(port); }
+  Lid lid_of(const Party& party) const {
+    return party.guest && party.guest->served_lid ? party.guest->served_lid : topology().port(party.port).lid;
+  }
+  Guid guid_of(const Party& party) const { return party.guest ? party.guest->guid : topology().port(party.port).guid; }
+  Gid gid_of(const Party& party) const { return {prefix_, guid_of(party)}; }
+  std::string name(const Party& party) const;
 
  private:
   std::shared_ptr<const fabric::Subnet> subnet_;
   std::shared_ptr<const policy::PortPolicy> policy_;
   std::uint64_t prefix_;
   std::shared_ptr<const AliasOwners> aliases_;
+  std::shared_ptr<const fabric::VirtualDirectory> virtual_ports_;
 
   struct Index {
     explicit Index(const Topology& topology);
@@ -98,6 +123,7 @@ class SubnetView {
   };
 
   bool follows_;
+  bool has_virtual_ports_ = false;
   std::shared_ptr<const Index> index_;
 };
 

@@ -137,7 +137,7 @@ bool MlidChooser::runs_within(Lid mlid, PKey partition, const SubnetView& view) 
   const auto found = running_.find(mlid);
   return found == running_.end() ||
          std::ranges::all_of(found->second->members, [&](const fabric::GroupMember& member) {
-           return !member.receives() || view.policy().p_key_in(view.find(member.port), partition);
+           return !member.receives() || view.has_member(view.find(member.port), partition);
          });
 }
 

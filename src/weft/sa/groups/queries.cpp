@@ -72,7 +72,7 @@ Answer find_members(const GroupBook& book, const Request& request) {
 
   Answer answer = Answer::none<wire::McMemberRecord>();
   const Gid port_gid = query.record.port_gid();
-  if (names_port && !request.viewer().find(port_gid)) return answer;
+  if (names_port && !request.viewer().find_party(port_gid)) return answer;
   const wire::RecordMatcher matcher(query);
   for_each_visible_group(book, request, [&](const GroupBook::Group& group) {
     wire::McMemberRecord record = group.record();

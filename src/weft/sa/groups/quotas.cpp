@@ -18,7 +18,7 @@ constexpr std::size_t kAddressesPerPartition = 4;
 constexpr std::size_t kFurtherAddressesPerPort = 256;
 constexpr std::size_t kAverageFurtherAddresses = 64;
 
-std::size_t own_addresses(PortRef port, const SubnetView& view) {
+std::size_t own_addresses(const Party& port, const SubnetView& view) {
   return kAddressesPerPartition * view.policy().p_keys(port).size();
 }
 
@@ -46,7 +46,7 @@ policy::Tenant tenant_in(const GroupBook::Group& group, policy::Tenant preferred
                          const SubnetView& view) {
   policy::Tenant tenant{};
   for (const auto& [guid, member] : group.members()) {
-    const PortRef port = view.find(member.port);
+    const Party port = view.party(guid);
     if (!port || !member.is_full()) continue;
     tenant = view.policy().tenant_of(port);
     if (tenant == preferred) break;
@@ -56,13 +56,16 @@ policy::Tenant tenant_in(const GroupBook::Group& group, policy::Tenant preferred
 
 }  // namespace
 
-JoinResult<> GroupQuotas::check_membership(Guid port, const policy::Options& options) const {
-  const std::size_t groups = value_or_empty(book_.ports(), port).size();
-  if (groups < options.quota(&policy::Options::most_groups, kMostGroupsPerPort)) return {};
+JoinResult<> GroupQuotas::check_membership(const Party& port, const SubnetView& view) const {
+  const std::size_t most = view.options().quota(&policy::Options::most_groups, kMostGroupsPerPort);
+  const auto& of_adapter = value_or_empty(book_.ports(), view.guid_of(port.port));
+  if (of_adapter.size() < most) return {};
+  const std::size_t groups = std::ranges::count_if(of_adapter, [&](const GroupBook::Membership& each) { return view.party(each.guid) == port; });
+  if (groups < most) return {};
   return over_quota("it is in", count_of(groups, "group"));
 }
 
-JoinResult<> GroupQuotas::check_creation(PortRef creator, const wire::McMemberRecord& group,
+JoinResult<> GroupQuotas::check_creation(const Party& creator, const wire::McMemberRecord& group,
                                          std::size_t capacity, const SubnetView& view) const {
   const policy::Tenant tenant = view.policy().tenant_of(creator);
   const Account& own = value_or_empty(ports_, view.guid_of(creator));
@@ -76,7 +79,7 @@ JoinResult<> GroupQuotas::check_creation(PortRef creator, const wire::McMemberRe
       return over_quota("it has created",
                         count_of(own.solicited_node_groups, "solicited-node group"));
     }
-    if (shared.solicited_node_groups >= value_or_empty(solicited_node_allowance_, tenant)) {
+    if (shared.solicited_node_groups >= std::max(value_or_empty(solicited_node_allowance_, tenant), kFurtherAddressesPerPort) + value_or_empty(guests_, tenant).addresses) {
       return over_quota(tenant_has(), "as many solicited-node groups as its ports need");
     }
   }
@@ -84,7 +87,9 @@ JoinResult<> GroupQuotas::check_creation(PortRef creator, const wire::McMemberRe
   if (own.mlids.size() * kMlidShareDivisor >= capacity) {
     return over_quota("it has created", count_of(own.mlids.size(), "group"));
   }
-  if (has_room_for(tenant, capacity, view.policy().tenant_sizes())) return {};
+  std::map<policy::Tenant, std::size_t> sizes = view.policy().tenant_sizes();
+  for (const auto& [each, guests] : guests_) sizes[each] += guests.count;
+  if (has_room_for(tenant, capacity, sizes)) return {};
   return over_quota(tenant_has(), count_of(shared.mlids.size(), "multicast LID"));
 }
 
@@ -120,7 +125,7 @@ void GroupQuotas::enter(const wire::McMemberRecord& group, const Payer& payer) {
   }
 }
 
-void GroupQuotas::charge(const GroupBook::Group& group, PortRef creator, const SubnetView& view) {
+void GroupQuotas::charge(const GroupBook::Group& group, const Party& creator, const SubnetView& view) {
   enter(group.record(), {view.guid_of(creator), view.policy().tenant_of(creator)});
 }
 
@@ -146,6 +151,17 @@ void GroupQuotas::note_leave(const GroupBook::Group& group, const SubnetView& vi
   if (tenant == payer->second.tenant) return;
   release(group);
   enter(group.record(), {.tenant = tenant});
+}
+
+void GroupQuotas::count_virtual_port(const VirtualHandle& before, const VirtualHandle& after) {
+  for (const auto& [port, change] : {std::pair(after.get(), 1), std::pair(before.get(), -1)}) {
+    if (port == nullptr) continue;
+    const policy::Tenant tenant = policy::tenant_with(port->keys);
+    Guests& guests = guests_[tenant];
+    guests.count += change;
+    guests.addresses += change * (kAddressesPerPartition * port->keys.size() + kAverageFurtherAddresses);
+    if (guests.count == 0) guests_.erase(tenant);
+  }
 }
 
 void GroupQuotas::follow(const SubnetView& view, bool afresh) {

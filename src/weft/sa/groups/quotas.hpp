@@ -20,17 +20,20 @@ class GroupQuotas {
  public:
   explicit GroupQuotas(const GroupBook& book) : book_(book) {}
 
-  JoinResult<> check_membership(Guid port, const policy::Options& options) const;
+  JoinResult<> check_membership(const Party& port, const SubnetView& view) const;
   /// `group` has the MLID that it would get, out of `capacity`.
-  JoinResult<> check_creation(PortRef creator, const wire::McMemberRecord& group,
+  JoinResult<> check_creation(const Party& creator, const wire::McMemberRecord& group,
                               std::size_t capacity, const SubnetView& view) const;
 
-  void charge(const GroupBook::Group& group, PortRef creator, const SubnetView& view);
+  void charge(const GroupBook::Group& group, const Party& creator, const SubnetView& view);
   void note_leave(const GroupBook::Group& group, const SubnetView& view);
   void release(const GroupBook::Group& group);
 
   /// For a new view. `afresh` if the tenants or the groups may have changed unseen.
   void follow(const SubnetView& view, bool afresh);
+  /// Virtual ports count as hosts of their tenants. Either may be null.
+  void count_virtual_port(const VirtualHandle& before, const VirtualHandle& after);
+  void forget_virtual_ports() { guests_.clear(); }
 
  private:
   struct Payer {
@@ -43,6 +46,11 @@ class GroupQuotas {
     std::size_t solicited_node_groups = 0;
   };
 
+  struct Guests {
+    std::size_t count = 0;
+    std::size_t addresses = 0;
+  };
+
   void enter(const wire::McMemberRecord& group, const Payer& payer);
   bool has_room_for(policy::Tenant tenant, std::size_t capacity,
                     const std::map<policy::Tenant, std::size_t>& sizes) const;
@@ -53,6 +61,7 @@ class GroupQuotas {
   std::map<policy::Tenant, Account> tenants_;
   std::map<Lid, std::size_t> charged_mlids_;
   std::map<policy::Tenant, std::size_t> solicited_node_allowance_;  // by tenant
+  std::map<policy::Tenant, Guests> guests_;
 };
 
 }  // namespace weft::sa

@@ -11,7 +11,7 @@ constexpr std::size_t kMostRefusalLinesPerMinute = 60;
 
 }  // namespace
 
-void RefusalLog::note_refusal(PortRef endport, const Gid& mgid, const JoinRefusal& refusal,
+void RefusalLog::note_refusal(const Party& endport, const Gid& mgid, const JoinRefusal& refusal,
                               const SubnetView& view) {
   if (refusal.why.empty() || expects_new_policy_) return;
   const policy::Tenant tenant = view.policy().tenant_of(endport);
@@ -25,7 +25,7 @@ void RefusalLog::note_refusal(PortRef endport, const Gid& mgid, const JoinRefusa
                group_name(mgid, view.policy().policy().partitions), refusal.why);
 }
 
-void RefusalLog::note_join(PortRef endport, const Gid& mgid, const SubnetView& view) {
+void RefusalLog::note_join(const Party& endport, const Gid& mgid, const SubnetView& view) {
   const policy::Tenant tenant = view.policy().tenant_of(endport);
   const auto clear = [&](auto& all, auto key) {
     const auto told = all.find(key);
@@ -41,7 +41,7 @@ void RefusalLog::note_join(PortRef endport, const Gid& mgid, const SubnetView& v
 }
 
 void RefusalLog::follow(const SubnetView& view) {
-  std::erase_if(told_, [&](const auto& entry) { return !view.find(entry.first); });
+  std::erase_if(told_, [&](const auto& entry) { return !view.party(entry.first); });
   expects_new_policy_ = false;
   if (told_of_all_.empty()) return;
   std::set<policy::Tenant> tenants;
@@ -50,7 +50,7 @@ void RefusalLog::follow(const SubnetView& view) {
   std::erase_if(told_of_all_, [&](const auto& entry) { return !tenants.contains(entry.first); });
 }
 
-bool RefusalLog::may_write(PortRef endport, const SubnetView& view) {
+bool RefusalLog::may_write(const Party& endport, const SubnetView& view) {
   if (!quiet_timer_.running()) {
     quiet_timer_.start(std::chrono::minutes(1), [this] { recent_lines_.clear(); });
   }

@@ -18,20 +18,21 @@ class RefusalLog {
  public:
   RefusalLog(mad::Scheduler& scheduler, Log& log) : log_(log), quiet_timer_(scheduler) {}
 
-  void note_refusal(PortRef endport, const Gid& mgid, const JoinRefusal& refusal,
+  void note_refusal(const Party& endport, const Gid& mgid, const JoinRefusal& refusal,
                     const SubnetView& view);
-  void note_join(PortRef endport, const Gid& mgid, const SubnetView& view);
+  void note_join(const Party& endport, const Gid& mgid, const SubnetView& view);
 
   /// A host may join with a new key before the SA knows of it, so nothing is logged until follow().
   void expect_new_policy() { expects_new_policy_ = true; }
 
+  void forget(Guid port) { told_.erase(port); }
   /// Forgets the ports and the tenants that are gone.
   void follow(const SubnetView& view);
 
  private:
   using Told = std::set<std::pair<Gid, std::string>>;
 
-  bool may_write(PortRef endport, const SubnetView& view);
+  bool may_write(const Party& endport, const SubnetView& view);
 
   Log& log_;
   bool expects_new_policy_ = false;

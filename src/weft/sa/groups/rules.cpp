@@ -123,7 +123,7 @@ void choose_limits(McMemberRecord& group, const GroupQuery& query, LinkLimits us
   group.set_lifetime(std::clamp<int>(lifetime, 0, kLongestGroupLifetime));
 }
 
-JoinResult<> check_partition(PKey p_key, PortRef endport, const SubnetView& view) {
+JoinResult<> check_partition(PKey p_key, const Party& endport, const SubnetView& view) {
   if (view.policy().p_key_in(endport, p_key)) return {};
   if (!partition_of(p_key))
     return refuse_join("it asks for P_Key {}, which is not a valid one.", p_key);
@@ -141,7 +141,7 @@ tl::unexpected<JoinRefusal> refuse_without_ipoib(wire::Status status) {
 
 }  // namespace
 
-JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator,
+JoinResult<McMemberRecord> design_group(const GroupQuery& query, const Party& creator,
                                         const McMemberRecord* broadcast, const SubnetView& view) {
   const McMemberRecord& asked = query.record;
   const Gid mgid = asked.mgid();
@@ -186,11 +186,11 @@ JoinResult<McMemberRecord> design_group(const GroupQuery& query, PortRef creator
       query.has(GroupFields::scope) ? asked.scope() : policy::kLinkLocalScope;
   group.set_scope(mgid ? scope_of(mgid) : scope);
   group.set_lifetime(view.options().subnet_timeout);
-  choose_limits(group, query, limits_of(creator, view), view.options().newest_rate());
+  choose_limits(group, query, limits_of(creator.port, view), view.options().newest_rate());
   return group;
 }
 
-JoinResult<> check_join(const GroupQuery& query, const McMemberRecord& group, PortRef endport,
+JoinResult<> check_join(const GroupQuery& query, const McMemberRecord& group, const Party& endport,
                         const SubnetView& view) {
   if (query.has(GroupFields::p_key) &&
       partition_of(query.record.p_key()) != partition_of(group.p_key())) {
@@ -198,17 +198,17 @@ JoinResult<> check_join(const GroupQuery& query, const McMemberRecord& group, Po
                        query.record.p_key(), partition_of(group.p_key()));
   }
   if (auto in = check_partition(group.p_key(), endport, view); !in) return in;
-  const LinkLimits link = limits_of(endport, view);
+  const LinkLimits link = limits_of(endport.port, view);
   if (link.mtu < group.mtu()) {
     return refuse_join(
         "{} carries packets of {} bytes, and the group needs {} bytes. Give the group a smaller "
         "MTU, or check what limits that link.",
-        link_of(endport, view), bytes_in(link.mtu), bytes_in(group.mtu()));
+        link_of(endport.port, view), bytes_in(link.mtu), bytes_in(group.mtu()));
   }
   if (mbps_of(link.rate) < mbps_of(group.rate())) {
-    const wire::LinkRate rate = view.topology().port(endport).rate;
+    const wire::LinkRate rate = view.topology().port(endport.port).rate;
     return refuse_join("{} runs at {} ({} {}), and the group needs {}. Check that cable.",
-                       link_of(endport, view), name_of(link.rate), name_of(rate.width),
+                       link_of(endport.port, view), name_of(link.rate), name_of(rate.width),
                        name_of(rate.speed), name_of(group.rate()));
   }
   return check_parameters(query, group, "the group");

@@ -27,12 +27,12 @@ using JoinResult = tl::expected<T, JoinRefusal>;
 
 /// The parameters, but for the MLID and an MGID still to be assigned, of the group that `query`
 /// would create. `broadcast` is the group named by broadcast_for(), or null.
-JoinResult<wire::McMemberRecord> design_group(const GroupQuery& query, PortRef creator,
+JoinResult<wire::McMemberRecord> design_group(const GroupQuery& query, const Party& creator,
                                               const wire::McMemberRecord* broadcast,
                                               const SubnetView& view);
 
 /// Whether `endport` is in the group's partition, asks for what the group is, and can carry it.
-JoinResult<> check_join(const GroupQuery& query, const wire::McMemberRecord& group, PortRef endport,
+JoinResult<> check_join(const GroupQuery& query, const wire::McMemberRecord& group, const Party& endport,
                         const SubnetView& view);
 
 wire::McMemberRecord record_of(const policy::StandingGroup& group, std::uint8_t lifetime);

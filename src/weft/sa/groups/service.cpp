@@ -19,8 +19,8 @@ bool names_a_membership(const GroupQuery& query) {
 }
 
 /// Whoever can send from the manager's own port could manage the subnet as well. A virtual
-/// function, which names itself by an alias GID, speaks for that alias alone.
-bool may_act_for(const Request& request, Guid guid, PortRef endport) {
+/// function that names itself by an alias GID, speaks for that alias alone.
+bool may_act_for(const Request& request, Guid guid, const Party& endport) {
   if (request.trusted) return true;
   const auto& global = request.message.address.global;
   if (global && global->remote_gid.guid != request.view->guid_of(request.requester)) {
@@ -59,11 +59,11 @@ Answer GroupService::answer(const Request& request) {
   }
   if (!changes) return find_members(book_, request);
 
-  const JoinResult<PortRef> endport = find_member_port(request);
+  const JoinResult<Party> endport = find_member_port(request);
   if (request.method() == wire::Method::remove) {
     return endport ? leave(request) : Answer::refuse(endport.error().status);
   }
-  const auto joined = endport.and_then([&](PortRef port) { return join(request, port); });
+  const auto joined = endport.and_then([&](const Party& port) { return join(request, port); });
   if (!joined) {
     refusals_.note_refusal(endport.value_or(request.requester), query.record.mgid(), joined.error(),
                            *view_);
@@ -73,7 +73,7 @@ Answer GroupService::answer(const Request& request) {
   return Answer::of(*joined);
 }
 
-JoinResult<PortRef> GroupService::find_member_port(const Request& request) const {
+JoinResult<Party> GroupService::find_member_port(const Request& request) const {
   const Gid gid = request.query<wire::McMemberRecord>().record.port_gid();
   if (!view_->is_local(gid)) {
     return tl::unexpected(
@@ -81,7 +81,7 @@ JoinResult<PortRef> GroupService::find_member_port(const Request& request) const
                     fmt::format("the port's GID {} is not of this subnet.", to_string(gid))});
   }
   // An unknown port is refused like another's, or a stranger could tell which ports exist.
-  const PortRef endport = view_->find(gid);
+  Party endport = view_->party(gid);
   if (!may_act_for(request, gid.guid, endport)) {
     return tl::unexpected(JoinRefusal{
         wire::sa_status::kDenied, "it asks on behalf of another port, which takes the SA key."});
@@ -92,11 +92,11 @@ JoinResult<PortRef> GroupService::find_member_port(const Request& request) const
   return endport;
 }
 
-JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, PortRef endport) {
+JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, const Party& endport) {
   const auto query = request.query<wire::McMemberRecord>();
   const Gid port_gid = query.record.port_gid();
   fabric::GroupMember member{.guid = port_gid.guid,
-                             .port = view_->guid_of(endport),
+                             .port = view_->guid_of(endport.port),
                              .join_state = query.record.join_state(),
                              .by_proxy = endport != request.requester};
   Group* group = book_.find(query.record.mgid() ? query.record.mgid() : assigned_before(request));
@@ -110,7 +110,7 @@ JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, Port
     const auto old = group->members().find(member.guid);
     const bool is_new = old == group->members().end() || old->second.port != member.port;
     JoinResult<> allowed = check_join(query, group->record(), endport, *view_);
-    if (allowed && is_new) allowed = quotas_.check_membership(member.port, view_->options());
+    if (allowed && is_new) allowed = quotas_.check_membership(endport, *view_);
     if (!allowed) return tl::unexpected(allowed.error());
     if (!is_new) {
       member.join_state |= old->second.join_state;
@@ -122,9 +122,9 @@ JoinResult<wire::McMemberRecord> GroupService::join(const Request& request, Port
   return member_record(group->record(), member, port_gid.prefix);
 }
 
-JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortRef endport) {
+JoinResult<GroupBook::Group*> GroupService::create(const Request& request, const Party& endport) {
   const auto query = request.query<wire::McMemberRecord>();
-  const Guid port = view_->guid_of(endport);
+  const Guid port = view_->guid_of(endport.port);
   const Gid& mgid = query.record.mgid();
   if (std::ranges::count(unplaced_, mgid, &wire::McMemberRecord::mgid) != 0)
     return tl::unexpected(no_mlid_left(mlids_.capacity()));
@@ -132,7 +132,7 @@ JoinResult<GroupBook::Group*> GroupService::create(const Request& request, PortR
   auto record = design_group(query, endport, broadcast ? &broadcast->record() : nullptr, *view_);
   if (!record) return tl::unexpected(record.error());
   JoinResult<> allowed = check_join(query, *record, endport, *view_);
-  if (allowed) allowed = quotas_.check_membership(port, view_->options());
+  if (allowed) allowed = quotas_.check_membership(endport, *view_);
   if (!allowed) return tl::unexpected(allowed.error());
 
   // A group whose name is yet to be made up cannot have been running.

@@ -23,6 +23,7 @@ class GroupService final : public MulticastSource, public fabric::GroupRegistry 
                fabric::FaultLog& faults);
 
   void on_publish(const std::shared_ptr<const SubnetView>& view) override;
+  void on_virtual_port(const VirtualHandle& before, const VirtualHandle& after) override;
   void on_withdraw() override;
 
   std::optional<wire::McMemberRecord> find_group(const Gid& mgid) const override;
@@ -55,15 +56,16 @@ class GroupService final : public MulticastSource, public fabric::GroupRegistry 
 
   // Requests: service.cpp
   Answer answer(const Request& request);
-  JoinResult<PortRef> find_member_port(const Request& request) const;
-  JoinResult<wire::McMemberRecord> join(const Request& request, PortRef endport);
-  JoinResult<Group*> create(const Request& request, PortRef endport);
+  JoinResult<Party> find_member_port(const Request& request) const;
+  JoinResult<wire::McMemberRecord> join(const Request& request, const Party& endport);
+  JoinResult<Group*> create(const Request& request, const Party& endport);
   Gid assigned_before(const Request& request);
   Gid assign_mgid(std::uint8_t scope);
   Answer leave(const Request& request);
 
   // Following the subnet: upkeep.cpp
   void drop_lapsed_members(const SubnetView* old, bool policy_changed);
+  void drop_members(const std::vector<std::pair<Gid, Guid>>& lapsed);
   void keep_standing_groups(bool is_new_master);
   void keep_standing(wire::McMemberRecord wanted, bool is_new_master);
   Group& open_group(const wire::McMemberRecord& record);

@@ -44,7 +44,7 @@ void GroupService::on_publish(const std::shared_ptr<const SubnetView>& view) {
   mlids_.follow(*view);
   refusals_.follow(*view);
   const bool must_review =
-      policy_changed || !std::ranges::equal(old->policy().groups(), view->policy().groups());
+      policy_changed || !std::ranges::equal(old->standing_groups(), view->standing_groups());
   if (must_review) keep_standing_groups(!old);
   drop_lapsed_members(old.get(), policy_changed);
   quotas_.follow(*view, must_review);
@@ -57,6 +57,7 @@ void GroupService::on_publish(const std::shared_ptr<const SubnetView>& view) {
 
 void GroupService::on_withdraw() {
   view_.reset();
+  quotas_.forget_virtual_ports();
   rejoin_timer_.stop();
   faults_.update(Fault::Topic::standing_groups, {});
 }
@@ -69,14 +70,33 @@ void GroupService::drop_lapsed_members(const SubnetView* old, bool policy_change
     const bool is_there =
         may_hold_groups(endport, *view_) || (old && is_armed(port, *old) && is_armed(port, *view_));
     for (const GroupBook::Membership& each : memberships) {
-      const bool holds =
-          is_there && (each.guid == port || view_->find(each.guid) == endport) &&
-          (!policy_changed || view_->policy().p_key_in(endport, each.group->record().p_key()));
+      const Party member = each.guid == port ? endport : view_->party(each.guid);
+      const bool holds = is_there && member.port == endport &&
+                         (!policy_changed || view_->policy().p_key_in(member, each.group->record().p_key()));
       if (holds) continue;
       lapsed.emplace_back(each.group->record().mgid(), each.guid);
       if (is_there) mlids_.note_leave(each.group->record().mlid(), port);
     }
   }
+  drop_members(lapsed);
+}
+
+void GroupService::on_virtual_port(const VirtualHandle& before, const VirtualHandle& after) {
+  const bool stays = before && after && before->guid == after->guid;
+  if (stays && before->keys == after->keys) return;
+  quotas_.count_virtual_port(before, after);
+  if (before && !stays) refusals_.forget(before->guid);
+  const auto memberships = before && view_ ? book_.ports().find(before->host) : book_.ports().end();
+  if (memberships == book_.ports().end()) return;
+  std::vector<std::pair<Gid, Guid>> lapsed;
+  for (const auto& [group, guid] : memberships->second) {
+    if (guid == before->guid && !(stays && view_->policy().p_key_in({{}, after}, group->record().p_key())))
+      lapsed.emplace_back(group->record().mgid(), guid);
+  }
+  drop_members(lapsed);
+}
+
+void GroupService::drop_members(const std::vector<std::pair<Gid, Guid>>& lapsed) {
   for (const auto& [mgid, guid] : lapsed) {
     Group* group = book_.find(mgid);
     if (group == nullptr) continue;
@@ -92,7 +112,7 @@ void GroupService::keep_standing_groups(bool is_new_master) {
   std::vector<Gid> all;
   for (const auto& [mgid, group] : book_.groups()) all.push_back(mgid);
   for (const Gid& mgid : all) book_.find(mgid)->is_standing = false;
-  for (const policy::StandingGroup& group : view_->policy().groups()) {
+  for (const policy::StandingGroup& group : view_->standing_groups()) {
     keep_standing(record_of(group, view_->options().subnet_timeout), is_new_master);
   }
   for (const Gid& mgid : all) {

@@ -64,13 +64,14 @@ void echo_choices(const PathQuery& query, PathRecord& path) {
 }
 
 PathEnd end_at(const Terminal& terminal, unsigned offset) {
-  return {terminal.port, Lid(terminal.first_lid.value + offset)};
+  return {terminal.port.port, Lid(terminal.first_lid.value + offset)};
 }
 
 }  // namespace
 
-Terminal Terminal::whole(const SubnetView& view, PortRef port) {
-  const fabric::Port& known = view.topology().port(port);
+Terminal Terminal::whole(const SubnetView& view, const Party& port) {
+  if (port.guest) return {port, view.gid_of(port), view.lid_of(port)};
+  const fabric::Port& known = view.topology().port(port.port);
   return {port, {view.prefix(), known.guid}, known.lid, 1U << known.lmc};
 }
 
@@ -85,7 +86,7 @@ PathFinder::PathFinder(Viewer viewer, std::shared_ptr<const RouteGauge> gauge,
                        const PathQuery& query)
     : viewer_(std::move(viewer)), gauge_(std::move(gauge)), query_(query) {}
 
-std::optional<policy::PathTerms> PathFinder::terms_between(PortRef from, PortRef to) const {
+std::optional<policy::PathTerms> PathFinder::terms_between(const Party& from, const Party& to) const {
   const PathRecord& asked = query_.record;
   // Raw packets have no P_Key, so a raw path would lead out of every partition.
   if (query_.has(PathFields::raw_traffic) && asked.raw_traffic()) return std::nullopt;
@@ -124,7 +125,11 @@ Rate PathFinder::understood_rate(Rate rate, PortRef from, PortRef to) const {
 std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal& to, PathEnd source,
                                            PathEnd destination,
                                            const policy::PathTerms& terms) const {
-  const auto route = gauge_->measure(source, destination);
+  // A virtual port has the routes of its physical one.
+  const auto routed = [this](const Terminal& terminal, PathEnd end) {
+    return terminal.port.guest ? PathEnd{end.port, viewer_.view->lid_of(end.port)} : end;
+  };
+  const auto route = gauge_->measure(routed(from, source), routed(to, destination));
   if (!route) return std::nullopt;
   const bool is_reversible = route->back && is_fast_enough(query_, *route->back);
   if (query_.has(PathFields::reversible) && query_.record.reversible() && !is_reversible) {
@@ -142,9 +147,11 @@ std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal&
   path.set_p_key(terms.p_key);
   path.set_sl(terms.sl);
   path.set_mtu(std::min(route->capacity.mtu, terms.mtu_limit.value_or(route->capacity.mtu)));
-  path.set_rate(understood_rate(rate, from.port, to.port));
+  path.set_rate(understood_rate(rate, source.port, destination.port));
   path.set_lifetime(terms.packet_life);
   echo_choices(query_, path);
+  // It makes Linux send a GRH, by which the adapter finds the virtual port.
+  if (from.port.guest || to.port.guest) path.set_hop_limit(viewer_.view->options().virtual_hop_limit);
   if (!negotiate(query_, path)) return std::nullopt;
   const Rate newest = viewer_.view->options().newest_rate();
   if (path.rate() > newest) path.set_rate(wire::rate_at_most(mbps_of(path.rate()), newest));

@@ -15,13 +15,13 @@ using PathQuery = wire::Query<wire::PathRecord>;
 
 /// One end of the paths that a query asks for.
 struct Terminal {
-  PortRef port;
+  Party port;
   Gid gid;
   Lid first_lid;
   unsigned lid_count = 1;
 
   /// With all its LIDs, under its own GUID.
-  static Terminal whole(const SubnetView& view, PortRef port);
+  static Terminal whole(const SubnetView& view, const Party& port);
 };
 
 /// What is wrong with the selectors or the mask of a query, or ok.
@@ -44,7 +44,7 @@ class PathFinder {
                                        unsigned offset) const;
 
  private:
-  std::optional<policy::PathTerms> terms_between(PortRef from, PortRef to) const;
+  std::optional<policy::PathTerms> terms_between(const Party& from, const Party& to) const;
   std::optional<wire::PathRecord> make(const Terminal& from, const Terminal& to, PathEnd source,
                                        PathEnd destination, const policy::PathTerms& terms) const;
   wire::Rate understood_rate(wire::Rate rate, PortRef from, PortRef to) const;

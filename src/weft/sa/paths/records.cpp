@@ -27,13 +27,14 @@ struct Side {
 Side resolve(const Viewer& viewer, std::optional<Gid> gid, std::optional<Lid> lid) {
   if (!gid && !lid) return {};
   const SubnetView& view = *viewer.view;
-  const Endport port = gid ? view.locate(*gid) : view.locate(*lid);
-  if (!port.lid || !viewer.may_see(port.ref())) return {.is_unknown = true};
-  if (!lid) return {Terminal{port.ref(), *gid, port.lid, 1U << port.lmc}};
-  const PortRef by_lid = viewer.find(*lid);
-  if (!by_lid) return {.is_unknown = true};
-  if (by_lid != port.ref()) return {.is_contradictory = true};
-  return {Terminal{by_lid, gid ? *gid : view.gid_of(by_lid), *lid, 1}};
+  const Party port = gid ? viewer.find_party(*gid) : viewer.find_party(*lid);
+  if (!port) return {.is_unknown = true};
+  Terminal terminal = Terminal::whole(view, port);
+  if (gid) terminal.gid = *gid;
+  if (!lid) return {std::move(terminal)};
+  if (static_cast<unsigned>(lid->value - terminal.first_lid.value) >= terminal.lid_count)
+    return viewer.find_party(*lid) ? Side{.is_contradictory = true} : Side{.is_unknown = true};
+  return {Terminal{port, terminal.gid, *lid, 1}};
 }
 
 template <class T>
@@ -52,22 +53,28 @@ Answer fan_table(PathFinder finder, const Terminal& hub, bool hub_is_source, std
   const SubnetView& subnet = *finder.viewer().view;
   const std::size_t chunk = ports_per_step(subnet);
   const std::size_t steps = steps_for(subnet.endports().size(), chunk);
+  const auto adapters = subnet.virtual_ports().all();
   auto step = [=, finder = std::move(finder)](std::size_t index, RecordBytes& records) {
     const SubnetView& view = *finder.viewer().view;
-    for (const PortRef port : chunk_of(view.endports(), index, chunk)) {
-      if (!finder.viewer().may_see(port)) continue;
+    const auto add = [&](const Party& port) {
       const Terminal other = Terminal::whole(view, port);
       finder.append_paths(hub_is_source ? hub : other, hub_is_source ? other : hub, most, records);
+    };
+    if (index >= steps) return finder.viewer().for_each_guest(*(*adapters)[index - steps], add);
+    for (const PortRef port : chunk_of(view.endports(), index, chunk)) {
+      if (finder.viewer().may_see(port)) add(port);
     }
   };
-  return Answer::table<PathRecord>(steps, std::move(step));
+  return Answer::table<PathRecord>(steps + adapters->size(), std::move(step));
 }
 
 Answer all_pairs_table(PathFinder finder, std::size_t most) {
   const SubnetView& subnet = *finder.viewer().view;
-  std::vector<PortRef> ports;
+  std::vector<Party> ports;
   std::ranges::copy_if(subnet.endports(), std::back_inserter(ports),
                        [&](PortRef port) { return finder.viewer().may_see(port); });
+  for (const auto& adapter : *subnet.virtual_ports().all())
+    finder.viewer().for_each_guest(*adapter, [&](const Party& guest) { ports.push_back(guest); });
   const std::size_t chunk = ports_per_step(subnet);
   const std::size_t per_source = steps_for(ports.size(), chunk);
   const std::size_t steps = ports.size() * per_source;
@@ -75,7 +82,7 @@ Answer all_pairs_table(PathFinder finder, std::size_t most) {
                                                                         RecordBytes& records) {
     const SubnetView& view = *finder.viewer().view;
     const Terminal source = Terminal::whole(view, ports[index / per_source]);
-    for (const PortRef port : chunk_of(ports, index % per_source, chunk)) {
+    for (const Party& port : chunk_of(ports, index % per_source, chunk)) {
       finder.append_paths(source, Terminal::whole(view, port), most, records);
     }
   };

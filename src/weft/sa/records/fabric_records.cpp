@@ -62,26 +62,53 @@ Answer class_port_info(const Request& request) {
   return Answer::of(info);
 }
 
-void describe_node(const Viewer& viewer, PortRef port, const Sieve<NodeRecord>& sieve) {
-  const fabric::NodeRecord& node = viewer.view->inventory().nodes[port.node];
+/// Adds to a table the virtual ports that have a LID of their own: that of `named`, or else all.
+template <class Record, class Describe>
+Answer with_guests(Answer table, const Request& request, const std::optional<Party>& named, RecordMatcher matcher, Describe describe) {
+  const SubnetView& view = *request.view;
+  if (!view.options().lists_virtual_ports || view.virtual_ports().empty() || (named && !named->guest)) return table;
+  const auto adapters = named ? std::make_shared<const fabric::VirtualAdapters>(1, std::make_shared<const VirtualAdapter>(VirtualAdapter{.ports = {named->guest}}))
+                              : view.virtual_ports().all();
+  auto step = [=, physical = std::move(table.step), first = table.step_count, viewer = request.viewer(),
+               matcher = std::move(matcher)](std::size_t index, RecordBytes& records) {
+    if (index < first) return physical(index, records);
+    viewer.for_each_guest(*(*adapters)[index - first], [&](const Party& each) {
+      if (each.guest->needs_lid) describe(viewer, each, Sieve<Record>{matcher, records});
+    });
+  };
+  return Answer::table<Record>(table.step_count + adapters->size(), std::move(step));
+}
+
+void describe_node(const Viewer& viewer, const Party& port, const Sieve<NodeRecord>& sieve) {
+  const fabric::NodeRecord& node = viewer.view->inventory().nodes[port.port.node];
   wire::NodeInfo info = node.info;
   info.set_port_guid(viewer.view->guid_of(port));
-  info.set_local_port(port.number);
+  info.set_local_port(port.port.number);
+  wire::NodeDescription description = node.description;
+  if (port.guest) {
+    info.set_node_guid(port.guest->node_guid);
+    info.set_partition_cap(port.guest->key_capacity);
+    description.set_text(port.guest->description);
+  }
   NodeRecord record;
   record.set_lid(viewer.view->lid_of(port));
   record.set_node_info(info);
-  record.set_description(node.description);
+  record.set_description(description);
   sieve.offer(record);
 }
 
 Answer node_records(const Request& request) {
   auto query = request.query<NodeRecord>();
   Selection selection(request);
+  std::optional<Party> named;
   if (query.has(wire::NodeInfo::Fields::port_guid)) {
     selection.by(query.record.node_info().port_guid());
+    named = request.view->party(query.record.node_info().port_guid());
   }
+  if (query.has(NodeRecord::Fields::lid)) named = request.view->party(query.record.lid());
   selection.by_lid(query, NodeRecord::Fields::lid);
-  return endport_table<NodeRecord>(selection, RecordMatcher(query), kNodesPerStep, describe_node);
+  const RecordMatcher matcher(query);
+  return with_guests<NodeRecord>(endport_table<NodeRecord>(selection, matcher, kNodesPerStep, describe_node), request, named, matcher, describe_node);
 }
 
 /// Software that knows no speed above QDR is told that, rather than whatever the old fields hold.
@@ -91,14 +118,24 @@ void show_as_qdr(wire::PortInfo& info) {
   info.set_link_speed_active(kQdrSpeedBit);
 }
 
+void show_as_guest(wire::PortInfo& info, const VirtualPort& guest) {
+  info.set_lid(guest.served_lid);
+  info.set_lmc(0);
+  info.set_state(guest.state);
+  info.set_m_key({});
+  info.set_guid_cap(1);
+  info.set_capability_mask(info.capability_mask() & ~wire::capability::kIsSm);
+}
+
 Answer port_info_records(const Request& request) {
   auto query = request.query<PortInfoRecord>();
   Selection selection(request);
   selection.by_lid(query, PortInfoRecord::Fields::endport_lid);
   const std::uint8_t options =
       query.has(PortInfoRecord::Fields::options) ? query.record.options() : 0;
-  const auto describe = [options](const Viewer& viewer, PortRef endport,
+  const auto describe = [options](const Viewer& viewer, const Party& party,
                                   const Sieve<PortInfoRecord>& sieve) {
+    const PortRef endport = party.port;
     const Inventory& inventory = viewer.view->inventory();
     const bool hides_speeds = (options & kKnowsExtendedSpeeds) == 0 &&
                               inventory.port(endport).info.has(wire::capability::kExtendedSpeeds);
@@ -109,16 +146,19 @@ Answer port_info_records(const Request& request) {
       if (!viewer.trusted) info.set_m_key({});
       info.set_client_reregister(false);  // an order that the port echoed, not a state
       if (hides_speeds && info.link_speed_ext_active() != 0) show_as_qdr(info);
+      if (party.guest) show_as_guest(info, *party.guest);
       PortInfoRecord record;
-      record.set_endport_lid(viewer.view->lid_of(endport));
+      record.set_endport_lid(viewer.view->lid_of(party));
       record.set_port(port.number);
       record.set_options(options);
       record.set_port_info(info);
       sieve.offer(record);
     });
   };
-  return endport_table<PortInfoRecord>(selection, RecordMatcher(query, request.modifier()),
-                                       kSwitchesPerStep, describe);
+  std::optional<Party> named;
+  if (query.has(PortInfoRecord::Fields::endport_lid)) named = request.view->party(query.record.endport_lid());
+  const RecordMatcher matcher(query, request.modifier());
+  return with_guests<PortInfoRecord>(endport_table<PortInfoRecord>(selection, matcher, kSwitchesPerStep, describe), request, named, matcher, describe);
 }
 
 void describe_switch(const Viewer& viewer, PortRef port, const Sieve<SwitchInfoRecord>& sieve) {
@@ -195,7 +235,7 @@ void describe_unicast_block(const Viewer& viewer, PortRef port, std::size_t bloc
   auto table = wire::decode<wire::LinearForwardingTable>(
       view.tables().block(view.topology().node(port.node).switch_index, block));
   for (std::size_t i = 0; i < table.kEntries; ++i) {
-    if (!viewer.find(Lid(block * table.kEntries + i))) table.set_entry(i, wire::kNoRoute);
+    if (!viewer.find_party(Lid(block * table.kEntries + i))) table.set_entry(i, wire::kNoRoute);
   }
   LinearForwardingTableRecord record;
   record.set_lid(view.lid_of(port));

@@ -120,7 +120,7 @@ bool AliasGuids::set_alias(PortRef port, std::uint8_t index, Guid alias, Blocks&
   registry_.put(std::move(entry));
   changed.emplace(port, index / GuidInfo::kEntries);
   // An alias that yields to a real port leaves a GID that is still in service.
-  if (before && !view_->find_own(before)) {
+  if (before && !view_->own_party(before)) {
     reporter_.announce_guid(wire::TrapNumber::gid_out_of_service, *view_, port, before);
   }
   if (alias) reporter_.announce_guid(wire::TrapNumber::gid_in_service, *view_, port, alias);
@@ -138,7 +138,7 @@ Guid AliasGuids::choose_alias(Guid port, std::uint8_t index) const {
 }
 
 bool AliasGuids::is_taken(Guid guid) const {
-  return view_->find_own(guid) || departed_.count(guid) != 0 ||
+  return view_->find_own(guid) || view_->virtual_ports().find(guid) || departed_.count(guid) != 0 ||
          registry_.alias_owners()->count(guid) != 0;
 }
 
@@ -170,13 +170,25 @@ void AliasGuids::set_view(const std::shared_ptr<const SubnetView>& view) {
         !before || !before->find_own(entry->port) || !view->inventory().port(port).is_active();
     for (const auto& [index, alias] : entry->aliases) {
       if (is_fresh) changed.emplace(port, index / GuidInfo::kEntries);
-      const PortRef rightful = view->find_own(alias);
-      if (!rightful) continue;
-      log_.warning("{} loses its alias GUID {}, which is the GUID of {}. Give it another.",
-                   view->name(port), alias, view->name(rightful));
-      set_alias(port, index, {}, changed);
+      yield_alias(port, index, alias, changed);
     }
   }
+  announce_changed_blocks(changed);
+}
+
+void AliasGuids::yield_alias(PortRef port, std::uint8_t index, Guid alias, Blocks& changed) {
+  const Party rightful = view_->own_party(alias);
+  if (!rightful) return;
+  log_.warning("{} loses its alias GUID {}, which is the GUID of {}. Give it another.", view_->name(port), alias, view_->name(rightful));
+  set_alias(port, index, {}, changed);
+}
+
+void AliasGuids::yield_to(Guid virtual_port) {
+  const auto owner = registry_.alias_owners()->find(virtual_port);
+  const PortRef port = owner != registry_.alias_owners()->end() ? view_->find_own(owner->second) : PortRef();
+  if (!port) return;
+  Blocks changed;
+  for (const auto& [index, alias] : registry_.copy_of(owner->second).aliases) yield_alias(port, index, alias, changed);
   announce_changed_blocks(changed);
 }
 

@@ -23,12 +23,15 @@ class AliasGuids {
 
   /// Null while there is no subnet.
   void set_view(const std::shared_ptr<const SubnetView>& view);
+  /// A port loses an alias that turns out to be the GUID of a virtual port.
+  void yield_to(Guid virtual_port);
 
  private:
   using Blocks = std::set<std::pair<PortRef, std::uint8_t>>;  // of GUID tables
 
   Answer list(const Request& request) const;
   Answer change(const Request& request);
+  void yield_alias(PortRef port, std::uint8_t index, Guid alias, Blocks& changed);
   bool set_alias(PortRef port, std::uint8_t index, Guid alias, Blocks& changed);
   Guid choose_alias(Guid port, std::uint8_t index) const;
   bool is_taken(Guid guid) const;

@@ -57,7 +57,7 @@ std::shared_ptr<const Registrations> Registry::all() const {
 
 void Registry::set_view(std::shared_ptr<const SubnetView> view) {
   view_ = std::move(view);
-  std::erase_if(absent_at_last_check_, [&](Guid port) { return !view_ || view_->find_own(port); });
+  std::erase_if(absent_at_last_check_, [&](Guid port) { return !view_ || view_->own_party(port); });
 }
 
 void Registry::forget_the_absent() {
@@ -67,12 +67,12 @@ void Registry::forget_the_absent() {
     put(std::move(rest));
   }
   for (const auto& [port, entry] : ports_) {
-    if (view_ && !view_->find_own(port)) absent_at_last_check_.insert(port);
+    if (view_ && !view_->own_party(port)) absent_at_last_check_.insert(port);
   }
   if (!ports_.empty()) absence_timer_.start(kAbsenceCheckInterval, [this] { forget_the_absent(); });
 }
 
-void Registry::note_quota(PortRef port, std::size_t quota, std::string_view things) {
+void Registry::note_quota(const Party& port, std::size_t quota, std::string_view things) {
   if (!quotas_noted_.emplace(view_->lid_of(port), things).second) return;
   log_.warning("{} has {} {}, which is all that one port may have. Delete some to make room.",
                view_->name(port), quota, things);

@@ -80,7 +80,7 @@ class Registry {
   void set_view(std::shared_ptr<const SubnetView> view);
 
   /// Logs, once for each port and kind, that a quota refused something.
-  void note_quota(PortRef port, std::size_t quota, std::string_view things);
+  void note_quota(const Party& port, std::size_t quota, std::string_view things);
 
  private:
   void forget_the_absent();

@@ -45,7 +45,7 @@ bool covers_kind(const InformInfo& info, bool trusted, const wire::Notice& notic
          (info.producer() == InformInfo::kAnyProducer || info.producer() == notice.producer());
 }
 
-std::vector<PKey> keys_of(const SubnetView& view, PortRef port) {
+std::vector<PKey> keys_of(const SubnetView& view, const Party& port) {
   const std::span<const PKey> keys = view.policy().p_keys(port);
   return {keys.begin(), keys.end()};
 }
@@ -84,7 +84,7 @@ void Reporter::announce_missing(const SubnetView& view, const SubnetView& other,
   }
 }
 
-void Reporter::announce_guid(TrapNumber trap, const SubnetView& view, PortRef port, Guid guid) {
+void Reporter::announce_guid(TrapNumber trap, const SubnetView& view, const Party& port, Guid guid) {
   const Gid gid{view.prefix(), guid};
   record({own_notice(trap, gid), gid, view.lid_of(port), keys_of(view, port)});
 }
@@ -163,7 +163,7 @@ void Reporter::pump() {
 void Reporter::read_next(Guid subscriber) {
   Reader& reader = readers_.at(subscriber);
   reader.next = std::max(reader.next, first_);
-  const PortRef port = view_->find_own(subscriber);
+  const Party port = view_->own_party(subscriber);
   if (!port || reader.next >= enlisted_) {
     readers_.erase(subscriber);
     return;

@@ -30,7 +30,7 @@ class Reporter {
   void set_key(Secret key) { key_ = key; }
 
   /// Trap 64 or 65, for a GUID of `port`.
-  void announce_guid(wire::TrapNumber trap, const SubnetView& view, PortRef port, Guid guid);
+  void announce_guid(wire::TrapNumber trap, const SubnetView& view, const Party& port, Guid guid);
   /// Trap 66 or 67.
   void announce_group(wire::TrapNumber trap, const Gid& mgid, PKey partition);
   /// A device's trap, which is untrusted.

@@ -34,7 +34,7 @@ ServiceRecord as_shown(ServiceRecord record, bool trusted) {
 }
 
 /// A service without a partition is offered in all those of its port.
-bool is_offered_to(const Viewer& viewer, PortRef owner, PKey partition) {
+bool is_offered_to(const Viewer& viewer, const Party& owner, PKey partition) {
   if (viewer.trusted || owner == viewer.port) return true;
   if (!partition_of(partition)) return viewer.may_see(owner);
   return viewer.view->policy().share(viewer.port, owner, partition);
@@ -52,7 +52,7 @@ Answer list_services(const Request& request, const Registry& registry, TimePoint
                matcher = wire::RecordMatcher(request.query<ServiceRecord>())](
                   std::size_t index, RecordBytes& records) {
     for (const auto& entry : chunk_of(*all, index, kServiceOwnersPerStep)) {
-      const PortRef owner = viewer.view->find_own(entry->port);
+      const Party owner = viewer.view->own_party(entry->port);
       if (!owner) continue;
       for (const Service& service : entry->services) {
         if (service.expiry <= now) continue;
@@ -67,7 +67,7 @@ Answer list_services(const Request& request, const Registry& registry, TimePoint
                                       std::move(step));
 }
 
-Answer enter_service(const Request& request, PortRef owner, Registry& registry, TimePoint now) {
+Answer enter_service(const Request& request, const Party& owner, Registry& registry, TimePoint now) {
   using Fields = ServiceRecord::Fields;
   const auto query = request.query<ServiceRecord>();
   Service service{query.record};
@@ -103,7 +103,7 @@ Answer enter_service(const Request& request, PortRef owner, Registry& registry, 
 
 // Stock tools delete by sending back a record that they were shown, with hardly any mask and, of
 // necessity, without its key.
-Answer remove_service(const Request& request, PortRef owner, Registry& registry, TimePoint now) {
+Answer remove_service(const Request& request, const Party& owner, Registry& registry, TimePoint now) {
   const auto query = request.query<ServiceRecord>();
   Registered entry = live_entry(registry, request.view->guid_of(owner), now);
   const auto found = find_service(entry.services, query.record);
@@ -127,7 +127,7 @@ Answer change_service(const Request& request, Registry& registry, TimePoint now)
   }
   const Gid gid = query.record.gid();
   // By the GUID alone: osmtest, for one, leaves the prefix at zero.
-  const PortRef owner = names_group(gid) ? request.requester : request.viewer().find(gid.guid);
+  const Party owner = names_group(gid) ? request.requester : request.viewer().find_party(gid.guid);
   if (!owner) {
     return Answer::refuse(is_set ? wire::sa_status::kInvalidGid : wire::sa_status::kNoRecords);
   }

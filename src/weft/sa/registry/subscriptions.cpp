@@ -34,8 +34,8 @@ std::uint16_t unused_enumeration(const std::vector<Subscription>& subscriptions)
 /// Whether what a subscription is about is no secret from the viewer.
 bool may_know_subject(const Viewer& viewer, const InformInfo& info) {
   if (viewer.trusted || !info.gid()) return true;
-  const PortRef subject =
-      viewer.view->is_local(info.gid()) ? viewer.view->find_own(info.gid().guid) : PortRef{};
+  const Party subject =
+      viewer.view->is_local(info.gid()) ? viewer.view->own_party(info.gid().guid) : Party();
   return subject && viewer.may_see(subject);
 }
 
@@ -45,7 +45,7 @@ Answer list_subscriptions(const Request& request, const Registry& registry) {
                matcher = wire::RecordMatcher(request.query<InformInfoRecord>())](
                   std::size_t index, RecordBytes& records) {
     for (const auto& entry : chunk_of(*all, index, kSubscribersPerStep)) {
-      const PortRef port = viewer.view->find_own(entry->port);
+      const Party port = viewer.view->own_party(entry->port);
       if (!port || !viewer.may_see(port)) continue;
       for (const Subscription& subscription : entry->subscriptions) {
         InformInfo info = subscription.info;
@@ -67,7 +67,7 @@ Answer subscribe(const Request& request, InformInfo info, Registry& registry) {
   const InformInfo asked = info;
   const bool is_secret = info.is_generic() && is_security_trap(info.trap_number());
   const bool is_unknown =
-      info.gid() && !names_group(info.gid()) && !request.viewer().find(info.gid());
+      info.gid() && !names_group(info.gid()) && !request.viewer().find_party(info.gid());
   if ((is_secret && !request.trusted) || is_unknown) {
     return Answer::refuse(wire::sa_status::kInvalidRequest);
   }

@@ -24,6 +24,22 @@ std::size_t DevicePort::p_key_capacity() const {
   return number == 0 ? device->caps.switch_p_keys : device->caps.enforced_p_keys;
 }
 
+std::optional<wire::PKeyTable> DevicePort::access_p_keys(std::size_t block, const wire::PKeyTable* wanted) {
+  const std::size_t first = block * wire::PKeyTable::kEntries;
+  if (first >= p_key_capacity()) return std::nullopt;
+  const std::size_t count = std::min(wire::PKeyTable::kEntries, p_key_capacity() - first);
+  if (wanted != nullptr) {
+    std::vector<PKey> table(p_keys().begin(), p_keys().end());
+    table.resize(std::max(table.size(), first + count));
+    for (std::size_t i = 0; i < count; ++i) table[first + i] = wanted->entry(i);
+    while (table.size() > 1 && !table.back()) table.pop_back();
+    if (!std::ranges::equal(table, p_keys())) extras().p_keys = table;
+  }
+  wire::PKeyTable held;
+  for (std::size_t i = 0; i < count; ++i) held.set_entry(i, p_key_at(first + i));
+  return held;
+}
+
 std::optional<PKey> DevicePort::p_key_admitting(PKey key) const {
   std::optional<PKey> found;
   for (const PKey entry : p_keys()) {

@@ -19,6 +19,7 @@
 #include "weft/wire/node_info.hpp"
 #include "weft/wire/port_info.hpp"
 #include "weft/wire/tables.hpp"
+#include "weft/wire/virtual_ports.hpp"
 
 namespace weft::sim {
 
@@ -74,7 +75,10 @@ struct PortExtras {
 };
 
 struct Device;
+struct Function;
+struct Functions;
 
+/// A port of a device, or a virtual port as its guest sees it.
 struct DevicePort {
   wire::PortInfo info;
   Device* device = nullptr;
@@ -91,6 +95,8 @@ struct DevicePort {
   Traffic sent;
   Traffic received;
   std::unique_ptr<PortExtras> allocated_extras;
+  Functions* functions = nullptr;  // of a physical port that can have virtual ones
+  Function* function = nullptr;    // of a virtual port
 
   PortRef ref() const;
   bool is_endport() const;
@@ -102,6 +108,8 @@ struct DevicePort {
   /// The port that holds this one's LID and M_Key: port 0 on a switch, otherwise itself.
   DevicePort& endport();
   bool owns(Lid lid) const;
+  /// The port that has the cable.
+  DevicePort& physical();
 
   PortExtras& extras();
 
@@ -111,6 +119,8 @@ struct DevicePort {
     return index < p_keys().size() ? p_keys()[index] : PKey{};
   }
   std::size_t p_key_capacity() const;
+  /// Reads a block of the table, after writing `wanted` if given. Nothing if it has no such block.
+  std::optional<wire::PKeyTable> access_p_keys(std::size_t block, const wire::PKeyTable* wanted);
   /// The entry that admits a packet with `key`, a full membership for choice.
   std::optional<PKey> p_key_admitting(PKey key) const;
 
@@ -124,6 +134,34 @@ struct DevicePort {
 
   std::uint64_t errors(ErrorCounter counter) const;
   void count(ErrorCounter counter, std::uint64_t more = 1);
+};
+
+/// What a hypervisor makes of a virtual function.
+struct FunctionSetup {
+  Guid guid;
+  /// The virtual port whose LID it uses, unless it needs one of its own.
+  std::optional<wire::VPortIndex> shares_lid_of;
+};
+
+struct Function {
+  DevicePort port;
+  DevicePort* host = nullptr;
+  wire::VPortIndex index = 0;
+  FunctionSetup setup;
+  bool is_up = false;  // as far as the hypervisor goes
+  Lid own_lid;
+  wire::VNodeDescription description;
+
+  bool is_active() const { return port.info.state() == wire::PortState::active; }
+  bool needs_grh() const;
+};
+
+/// The virtual ports of one physical port. An entry is never removed, so that programs can hold on to
+/// it. Entry 0 matters only with Habits::has_separate_vport0.
+struct Functions {
+  std::map<wire::VPortIndex, Function> by_index;
+  bool is_enabled = false;
+  bool has_changed = false;
 };
 
 /// What an inventory reads of a device. It outlasts a reboot.
@@ -185,6 +223,10 @@ inline PortRef DevicePort::ref() const { return {device->index, number}; }
 inline bool DevicePort::is_endport() const { return number == 0 || !device->is_switch(); }
 inline bool DevicePort::is_base_port0() const {
   return number == 0 && !device->switch_info.enhanced_port0();
+}
+inline DevicePort& DevicePort::physical() { return function ? *function->host : *this; }
+inline bool Function::needs_grh() const {
+  return setup.shares_lid_of || host->device->habits.always_needs_grh;
 }
 inline DevicePort& DevicePort::endport() { return is_endport() ? *this : device->ports[0]; }
 

@@ -22,6 +22,14 @@ Duration Habits::time_for(const wire::Smp& smp) const {
   return smp_time;
 }
 
+Habits draw_vport_habits(Habits plain, Random& random) {
+  if (random.chance(0.4)) plain.vport_traps = static_cast<Habits::VPortTraps>(random.between(1, 3));
+  for (bool* habit : {&plain.clears_vport_change_by_zero, &plain.loses_vport_enable,
+                      &plain.has_separate_vport0, &plain.resets_vport_keys, &plain.always_needs_grh})
+    *habit = random.chance(0.3);
+  return plain;
+}
+
 Habits draw_rough_habits(Habits plain, Random& random) {
   using std::chrono::microseconds;
   using std::chrono::milliseconds;

@@ -27,6 +27,15 @@ struct Habits {
     refused_for_groups,  // it takes only the values that mean "no group" and "no limit"
   };
 
+  /// Where firmware finds the index of a virtual port in a modifier.
+  enum class VPortModifier : std::uint8_t {
+    upper_half,
+    lower_half,    // with the block in the upper
+    by_function,   // in the upper half, but 0 is the first function
+    only_zero,     // it refuses any other modifier
+  };
+  enum class VPortTraps : std::uint8_t { vendor, generic, once_until_cleared, none };
+
   /// How long it works on one SMP, and how many it holds before it drops the next.
   Duration smp_time = std::chrono::microseconds(10);
   std::uint32_t smp_queue = 16;
@@ -58,10 +67,25 @@ struct Habits {
   /// LinkSpeedActive is 0 while an extended speed is.
   bool blanks_basic_speed = false;
 
+  // What is not known of adapters with virtual ports.
+  VPortModifier vport_modifier = VPortModifier::upper_half;
+  VPortTraps vport_traps = VPortTraps::vendor;
+  bool clears_vport_change_by_zero = false;
+  bool loses_vport_enable = false;  // when its link goes down
+  /// Virtual port 0 has a state and a P_Key table of its own, which confine the physical port too.
+  bool has_separate_vport0 = false;
+  bool resets_vport_keys = false;   // when a function goes down
+  bool needs_union_of_keys = false; // it refuses a virtual port the keys that its own table lacks
+  bool hides_vport_capability = false;  // from PortInfo; only GeneralInfo shows it
+  bool always_needs_grh = false;        // also from a virtual port with a LID of its own
+
   Duration time_for(const wire::Smp& smp) const;
 };
 
 /// `plain` with queues in transit, and with some of every other habit.
 Habits draw_rough_habits(Habits plain, Random& random);
+
+/// `plain` with some of the habits under which virtual ports can still be managed.
+Habits draw_vport_habits(Habits plain, Random& random);
 
 }  // namespace weft::sim

@@ -38,6 +38,7 @@ void advertise_capabilities(DevicePort& port) {
   if (device.top_speed >= wire::LinkSpeed::fdr) mask |= bit::kExtendedSpeeds;
 
   std::uint16_t mask2 = has_port_info_extended(device) ? wire::PortInfoExtended::kCapability2 : 0;
+  if (port.functions && !device.habits.hides_vport_capability) mask2 |= bit2::kVirtualPorts;
   const auto is_2x = [](const DevicePort& any) {
     return any.best_rate.width == wire::LinkWidth::x2;
   };
@@ -180,6 +181,7 @@ Hardware::Hardware(const Topology& topology, mad::Scheduler& scheduler,
 
 void Hardware::set_habits(Device& device, Habits habits) {
   device.habits = std::move(habits);
+  for (DevicePort& port : device.endports()) advertise_capabilities(port);
   if (device.habits.keeps_port0_lanes)
     device.ports[0].info.set_operational_vls(wire::DataLanes::one);
 }

@@ -8,9 +8,9 @@
 
 namespace weft::sim {
 
-SubnetAgents::SubnetAgents(Hardware& hardware, Transport& transport, Traps& traps,
+SubnetAgents::SubnetAgents(Hardware& hardware, Hypervisors& hypervisors, Transport& transport, Traps& traps,
                            const NetworkOptions& options)
-    : hardware_(hardware), transport_(transport), traps_(traps), random_(~options.seed) {}
+    : hardware_(hardware), hypervisors_(hypervisors), transport_(transport), traps_(traps), random_(~options.seed) {}
 
 bool SubnetAgents::take(DevicePort& entry, const Packet& packet) {
   const wire::Method method = packet.mad.method();
@@ -74,7 +74,8 @@ void SubnetAgents::answer(DevicePort& entry, const Packet& request, TimePoint do
   } else if (request.mad.class_version() != wire::kSmpClassVersion) {
     status = Status::bad_version;
   } else if (is_set || request.mad.method() == wire::Method::get) {
-    status = access_attribute(hardware_, entry, is_set, response.mad);
+    const std::optional<Status> of_vports = hypervisors_.access(entry, is_set, response.mad);
+    status = of_vports ? *of_vports : access_attribute(hardware_, entry, is_set, response.mad);
   }
   response.mad.set_smp_status(status);
 
@@ -89,6 +90,7 @@ void SubnetAgents::answer(DevicePort& entry, const Packet& request, TimePoint do
     ++statistics_.sets_refused;
   } else {
     ++statistics_.sets_applied;
+    if (const wire::AttributeId id = request.mad.attribute_id(); id == wire::VPortInfo::kId || id == wire::VPortPKeyTable::kId) ++statistics_.vport_sets;
     for (const SetObserver& observer : observers_) observer(entry.ref(), request.mad);
   }
 

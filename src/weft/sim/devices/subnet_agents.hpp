@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "weft/sim/devices/hardware.hpp"
+#include "weft/sim/devices/hypervisors.hpp"
 #include "weft/sim/devices/traps.hpp"
 #include "weft/sim/network/observation.hpp"
 #include "weft/sim/network/transport.hpp"
@@ -13,7 +14,7 @@ namespace weft::sim {
 /// The subnet-management agent of every device: its queue, its M_Key check and its replies.
 class SubnetAgents {
  public:
-  SubnetAgents(Hardware& hardware, Transport& transport, Traps& traps,
+  SubnetAgents(Hardware& hardware, Hypervisors& hypervisors, Transport& transport, Traps& traps,
                const NetworkOptions& options);
 
   /// Returns false for an SMP that is meant for the software on the node.
@@ -29,6 +30,7 @@ class SubnetAgents {
   void answer(DevicePort& entry, const Packet& request, TimePoint done);
 
   Hardware& hardware_;
+  Hypervisors& hypervisors_;
   Transport& transport_;
   Traps& traps_;
   Random random_;

@@ -187,22 +187,11 @@ class AttributeAccess {
 
   Status p_key_table() {
     DevicePort* port = switch_port_or_entry(modifier_ >> 16U);
-    const std::size_t first = (modifier_ & 0xFFFFU) * wire::PKeyTable::kEntries;
-    if (!port || first >= port->p_key_capacity()) return Status::invalid_value;
-    if (is_set_ && port->number == 0 && device_.habits.refuses_port0_keys)
+    if (!port || (is_set_ && port->number == 0 && device_.habits.refuses_port0_keys))
       return Status::invalid_value;
-    const std::size_t count = std::min(wire::PKeyTable::kEntries, port->p_key_capacity() - first);
-    if (is_set_) {
-      const auto block = wanted<wire::PKeyTable>();
-      std::vector<PKey> table(port->p_keys().begin(), port->p_keys().end());
-      table.resize(std::max(table.size(), first + count));
-      for (std::size_t i = 0; i < count; ++i) table[first + i] = block.entry(i);
-      while (table.size() > 1 && !table.back()) table.pop_back();
-      if (!std::ranges::equal(table, port->p_keys())) port->extras().p_keys = table;
-    }
-    wire::PKeyTable block;
-    for (std::size_t i = 0; i < count; ++i) block.set_entry(i, port->p_key_at(first + i));
-    return answer(block);
+    const auto sent = wanted<wire::PKeyTable>();
+    const auto held = port->access_p_keys(modifier_ & 0xFFFFU, is_set_ ? &sent : nullptr);
+    return held ? answer(*held) : Status::invalid_value;
   }
 
   Status sl_to_vl_table() {

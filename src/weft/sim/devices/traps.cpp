@@ -8,6 +8,8 @@ namespace {
 using wire::TrapNumber;
 
 wire::NoticeType type_of(TrapNumber number) {
+  if (number == TrapNumber(wire::VPortTrap::state_changed) || number == TrapNumber(wire::VPortTrap::local_changes))
+    return wire::NoticeType::informational;
   if (number >= TrapNumber::bad_m_key) return wire::NoticeType::security;
   return number >= TrapNumber::local_changes ? wire::NoticeType::informational
                                              : wire::NoticeType::urgent;
@@ -87,8 +89,7 @@ void Traps::bad_p_key(DevicePort& port, const Envelope& packet) {
   if (port.is_endport()) {
     auto details = details_of<wire::BadKeyDetails>(packet);
     details.set_key(packet.p_key.value);
-    raise(port, TrapNumber::bad_p_key, details);
-    return;
+    return raise_bad_key(port, TrapNumber::bad_p_key, details);
   }
   // One bit for each field, from the top: the LIDs, P_Key, SL and QPs, then the GIDs.
   auto details = details_of<wire::SwitchPKeyDetails>(packet);
@@ -103,7 +104,21 @@ void Traps::bad_q_key(DevicePort& endport, const Envelope& packet) {
   endport.info.set_q_key_violations(one_more_violation(endport.info.q_key_violations()));
   auto details = details_of<wire::BadKeyDetails>(packet);
   details.set_key(packet.q_key);
-  raise(endport, TrapNumber::bad_q_key, details);
+  raise_bad_key(endport, TrapNumber::bad_q_key, details);
+}
+
+void Traps::raise_bad_key(DevicePort& endport, TrapNumber number, const wire::BadKeyDetails& details) {
+  if (!endport.function) return raise(endport, number, details);
+  auto of_vport = wire::decode<wire::VPortDetails>(details.bytes);
+  of_vport.set_violated_index(endport.function->index);
+  about_vports(endport.physical(), number == TrapNumber::bad_p_key ? wire::VPortTrap::bad_p_key : wire::VPortTrap::bad_q_key, of_vport);
+}
+
+void Traps::about_vports(DevicePort& host, wire::VPortTrap number, wire::VPortDetails details) {
+  if (host.device->habits.vport_traps == Habits::VPortTraps::none) return;
+  if (number < wire::VPortTrap::bad_p_key) details.set_lid(host.info.lid());
+  details.set_trap_number(number);
+  raise(host, static_cast<TrapNumber>(number), details);
 }
 
 void Traps::repress(const DevicePort& endport, std::uint64_t transaction_id) {
@@ -132,6 +147,12 @@ void Traps::raise(DevicePort& endport, TrapNumber number, const wire::NoticeDeta
   trap.notice.set_type(type_of(number));
   trap.notice.set_producer(static_cast<wire::Producer>(endport.device->info.node_type()));
   trap.notice.set_trap_number(number);
+  if (number >= TrapNumber(wire::VPortTrap::local_changes) && endport.device->habits.vport_traps != Habits::VPortTraps::generic) {
+    // A vendor's notice has the vendor and the model in place of the producer and the number.
+    trap.notice.set_is_generic(false);
+    trap.notice.set_producer(static_cast<wire::Producer>(endport.device->info.vendor_id()));
+    trap.notice.set_trap_number(static_cast<TrapNumber>(endport.device->info.device_id()));
+  }
   trap.notice.set_details(details.bytes);
   trap.raised_again = trap.sent;
   if (is_new) start(trap);

@@ -28,6 +28,9 @@ class Traps {
   void bad_p_key(DevicePort& port, const Envelope& packet);
   void bad_q_key(DevicePort& endport, const Envelope& packet);
 
+  /// `details` needs neither the LID nor the number.
+  void about_vports(DevicePort& host, wire::VPortTrap number, wire::VPortDetails details);
+
   void repress(const DevicePort& endport, std::uint64_t transaction_id);
   void forget(const Device& device);
 
@@ -46,6 +49,7 @@ class Traps {
   };
 
   void raise(DevicePort& endport, wire::TrapNumber number, const wire::NoticeDetails& details);
+  void raise_bad_key(DevicePort& endport, wire::TrapNumber number, const wire::BadKeyDetails& details);
   void start(Pending& trap);
   void send(Pending& trap);
 

@@ -276,6 +276,8 @@ void LinuxHost::ask(wire::Method method, wire::AttributeId attribute, std::uint6
   mad::Message query = mad::make_request(
       {.remote_lid = port.info.master_sm_lid(), .p_key = p_key, .sl = port.info.master_sm_sl()},
       method, attribute);
+  if (port.function && port.function->needs_grh())
+    query.address.global = {.remote_gid = {port.info.gid_prefix(), wire::kSaGuid}};
   query.header.set_base_version(wire::kBaseVersion);
   query.header.set_mgmt_class(wire::MgmtClass::sa);
   query.header.set_class_version(wire::kSaClassVersion);

@@ -32,17 +32,37 @@ void LinuxHosts::start(const HostOptions& options, std::optional<NodeIndex> only
     for (std::size_t i = 0; i < neighbours.size(); ++i) {
       neighbours[i] = guids[(index + 1 + ((offset + i) % others)) % ports.size()];
     }
-    stopped_.erase(ports[index]);
-    hosts_.erase(ports[index]);
-    to_boot_.push_back({ports[index], options.ipv6, std::move(neighbours)});
+    queue({ports[index], options.ipv6, std::move(neighbours)});
+    if (const Functions* functions = network_.port(ports[index]).functions) {
+      for (const auto& [vport, function] : functions->by_index) {
+        if (vport != 0) queue({{ports[index], vport}, options.ipv6});
+      }
+    }
   }
   boot(kFirstBoots);
+}
+
+void LinuxHosts::start_guest(HostPort port, const HostOptions& options) {
+  queue({port, options.ipv6});
+  boot(kLaterBoots);
+}
+
+void LinuxHosts::stop_guest(HostPort port) {
+  if (!hosts_.contains(port)) return;
+  hosts_.at(port).shut_down();
+  stopped_.insert(hosts_.extract(port));
+}
+
+void LinuxHosts::queue(Boot next) {
+  stopped_.erase(next.port);
+  hosts_.erase(next.port);
+  to_boot_.push_back(std::move(next));
 }
 
 void LinuxHosts::boot(std::size_t most) {
   for (; most > 0 && !to_boot_.empty(); --most, to_boot_.pop_front()) {
     const auto& [port, ipv6, neighbours] = to_boot_.front();
-    hosts_.try_emplace(port, network_.mad_layer(port), network_.host_scheduler(), ipv6, neighbours);
+    hosts_.try_emplace(port, network_.mad_layer(port, port.vport), network_.host_scheduler(), ipv6, neighbours);
   }
   if (!to_boot_.empty()) start_timer_.start({}, [this] { boot(kLaterBoots); });
 }
@@ -58,8 +78,10 @@ void LinuxHosts::stop(std::optional<NodeIndex> only) {
 }
 
 LinuxHosts::Summary LinuxHosts::summary() const {
-  Summary sum{.ports = hosts_.size() + to_boot_.size()};
+  Summary sum{.ports = to_boot_.size()};
   for (const auto& [port, host] : hosts_) {
+    if (port.vport != 0 && !network_.function(port, port.vport)->is_up) continue;
+    ++sum.ports;
     sum.ports_up += host.is_up() ? 1 : 0;
     sum.groups_wanted += host.groups().size();
     bool is_troubled = !host.is_up();

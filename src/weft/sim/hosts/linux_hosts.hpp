@@ -19,6 +19,15 @@ struct HostOptions {
   std::uint64_t seed = 1;
 };
 
+/// A physical port, and the index of a virtual one or 0.
+struct HostPort : PortRef {
+  HostPort(PortRef port, wire::VPortIndex index = 0) : PortRef(port), vport(index) {}
+
+  wire::VPortIndex vport;
+
+  friend auto operator<=>(const HostPort&, const HostPort&) = default;
+};
+
 /// The ports of a network that behave like Linux. It must not outlive the network.
 class LinuxHosts {
  public:
@@ -29,7 +38,7 @@ class LinuxHosts {
     std::size_t groups_joined = 0;
     std::size_t paths_wanted = 0;
     std::size_t paths_resolved = 0;
-    std::vector<PortRef> troubled;  // down, or failing to join
+    std::vector<HostPort> troubled;  // down, or failing to join
 
     /// Every port is up, and has all that it wants.
     bool is_settled() const {
@@ -40,31 +49,35 @@ class LinuxHosts {
   explicit LinuxHosts(Network& network)
       : network_(network), start_timer_(network.host_scheduler()) {}
 
-  /// On the cabled ports of every host, or of one node. A port that is running starts again.
+  /// On the cabled ports of every host, or of one node, and on their virtual ports. A port that is running starts again.
   /// All but the first thousand start from the scheduler, as soon as it gets to them.
   void start(const HostOptions& options = {}, std::optional<NodeIndex> only = {});
+  /// On one virtual port. One that its hypervisor has taken down is not counted.
+  void start_guest(HostPort port, const HostOptions& options = {});
+  void stop_guest(HostPort port);
   /// The hosts leave their groups, and are no longer counted.
   void stop(std::optional<NodeIndex> only = {});
 
   /// The port must have been started.
-  LinuxHost& at(PortRef port) { return hosts_.at(port); }
-  const std::map<PortRef, LinuxHost>& running() const { return hosts_; }
+  LinuxHost& at(HostPort port) { return hosts_.at(port); }
+  const std::map<HostPort, LinuxHost>& running() const { return hosts_; }
   Summary summary() const;
 
  private:
   struct Boot {
-    PortRef port;
+    HostPort port;
     bool ipv6 = false;
     std::vector<Guid> neighbours;
   };
 
+  void queue(Boot next);
   void boot(std::size_t most);
 
   Network& network_;
   mad::Timer start_timer_;
   std::deque<Boot> to_boot_;
-  std::map<PortRef, LinuxHost> hosts_;
-  std::map<PortRef, LinuxHost> stopped_;
+  std::map<HostPort, LinuxHost> hosts_;
+  std::map<HostPort, LinuxHost> stopped_;
 };
 
 }  // namespace weft::sim

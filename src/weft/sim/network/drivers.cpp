@@ -2,9 +2,9 @@
 
 namespace weft::sim {
 
-std::unique_ptr<mad::Port> Network::open_port(PortRef endport) {
-  std::unique_ptr<mad::Port> opened = open_port_on(mad_layer(endport));
-  if (!driver(endport.node).is_loaded) mad_layer(endport).remove_device();
+std::unique_ptr<mad::Port> Network::open_port(PortRef endport, wire::VPortIndex vport) {
+  std::unique_ptr<mad::Port> opened = open_port_on(mad_layer(endport, vport));
+  if (!driver(endport.node).is_loaded) mad_layer(endport, vport).remove_device();
   return opened;
 }
 

@@ -65,6 +65,7 @@ void Network::expire_flow_control_watchdog(PortRef ref) {
 void Network::power_off(NodeIndex node) {
   Device& off = hardware_.device(node);
   hardware_.power_off(off);
+  for (DevicePort& port : off.endports()) hypervisors_.reset(port);
   traps_.forget(off);
   off.silent = false;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "weft/sim/devices/hypervisors.hpp"
+
 namespace weft::sim {
 namespace {
 
@@ -75,20 +77,71 @@ Outcome cross_link(DevicePort& out, PortNumber input, const Envelope& packet, Tr
   return packet.is_smp() ? Outcome{Fate::delivered, out.peer} : check_data_input(*out.peer, packet);
 }
 
+/// An adapter's virtual ports that are not Down.
+auto functions_of(const DevicePort& host) {
+  static std::map<wire::VPortIndex, Function> none;
+  return std::views::values(host.functions ? host.functions->by_index : none) |
+         std::views::filter([](const Function& each) { return each.index != 0 && each.port.link_is_up(); });
+}
+
+/// The virtual port of an adapter that a unicast packet is for, or else the physical one.
+DevicePort& addressee(DevicePort& host, const Envelope& packet) {
+  if (!host.functions || packet.is_smp()) return host;
+  DevicePort* chosen = &host;
+  for (Function& each : functions_of(host)) {
+    const bool is_named = packet.global ? each.port.guid == packet.global->remote_gid.guid : !each.setup.shares_lid_of;
+    if (!is_named || !each.port.owns(packet.destination)) continue;
+    if (each.is_active()) return each.port;
+    if (!packet.global || !host.index_of(packet.global->remote_gid)) chosen = &each.port;
+  }
+  return *chosen;
+}
+
+bool is_known_as(const DevicePort& endport, const Gid& gid) {
+  return endport.index_of(gid) || (gid.guid == wire::kSaGuid && endport.info.has(wire::capability::kIsSm));
+}
+
+/// What an adapter's firmware says to a data packet from or to one of its ports.
+Fate check_function(const DevicePort& endport, PKey key) {
+  const Function* function = endport.function ? endport.function : separate_vport0(endport);
+  if (function == nullptr) return Fate::delivered;
+  if (!function->is_active()) return Fate::link_not_active;
+  return function->port.p_key_admitting(key) ? Fate::delivered : Fate::partition_at_endport;
+}
+
+Outcome check_sender(DevicePort& from, const Envelope& packet) {
+  if (packet.is_smp()) return {from.function ? Fate::link_not_active : Fate::delivered, &from};
+  if (from.function && from.function->needs_grh() && !packet.global) return {Fate::wrong_gid, &from};
+  const Fate fate = check_function(from, as_full_member(packet.p_key));
+  return {fate == Fate::partition_at_endport ? Fate::sender_not_in_partition : fate, &from};
+}
+
 Outcome accept(DevicePort& in, const Envelope& packet) {
   DevicePort& endport = in.endport();
   const bool to_group = is_multicast(packet.destination);
   if (!to_group && !endport.owns(packet.destination)) return {Fate::wrong_lid, &in};
   if (packet.is_smp()) return {Fate::delivered, &in};
   if (endport.info.state() < PortState::armed) return {Fate::link_not_active, &endport};
-  if (!to_group && packet.global && !endport.index_of(packet.global->remote_gid)) {
+  if (!to_group && packet.global && !is_known_as(endport, packet.global->remote_gid)) {
     return {Fate::wrong_gid, &endport};
   }
+  if (const Fate fate = check_function(endport, packet.p_key); fate != Fate::delivered) return {fate, &endport};
   if (!endport.p_key_admitting(packet.p_key)) return {Fate::partition_at_endport, &endport};
   if (packet.destination_qp == mad::kGeneralQp && packet.q_key != mad::kGeneralQKey) {
     return {Fate::wrong_q_key, &endport};
   }
   return {Fate::delivered, &in};
+}
+
+/// A copy for each port of an adapter that takes it, but for the sender. Returns whether any does.
+bool spread_within(DevicePort& host, const DevicePort& sender, const Envelope& packet, std::vector<Outcome>& outcomes) {
+  const std::size_t before = outcomes.size();
+  const auto offer = [&](DevicePort& port) {
+    if (&port != &sender && accept(port, packet).fate == Fate::delivered) outcomes.push_back({Fate::delivered, &port});
+  };
+  offer(host);
+  for (Function& each : functions_of(host)) offer(each.port);
+  return outcomes.size() != before;
 }
 
 Outcome enter_fabric(DevicePort& from, const Envelope& packet, Trail& trail) {
@@ -120,15 +173,17 @@ Outcome follow_path(DevicePort& start, Packet& packet, Trail& trail, Trail& rela
 
 }  // namespace
 
-Outcome forward_unicast(DevicePort& from, const Envelope& packet, Trail& trail) {
-  if (from.owns(packet.destination)) return accept(from, packet);
+Outcome forward_unicast(DevicePort& sender, const Envelope& packet, Trail& trail) {
+  if (const Outcome sent = check_sender(sender, packet); sent.fate != Fate::delivered) return sent;
+  DevicePort& from = sender.physical();
+  if (DevicePort& near = addressee(from, packet); near.owns(packet.destination)) return accept(near, packet);
 
   Outcome at = enter_fabric(from, packet, trail);
   // Brent's cycle search: the landmark moves up at each power of two.
   const Device* landmark = nullptr;
   for (std::size_t hop = 1; at.fate == Fate::delivered; ++hop) {
     Device& device = *at.port->device;
-    if (!device.is_switch()) return accept(*at.port, packet);
+    if (!device.is_switch()) return accept(addressee(*at.port, packet), packet);
     if (&device == landmark) return {Fate::loop, at.port};
     if (std::has_single_bit(hop)) landmark = &device;
 
@@ -168,7 +223,8 @@ Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail, Trail& 
   return forward_unicast(last, packet, trail);
 }
 
-std::vector<Outcome> forward_multicast(DevicePort& from, const Envelope& packet, Trail& trail) {
+std::vector<Outcome> forward_multicast(DevicePort& sender, const Envelope& packet, Trail& trail) {
+  if (const Outcome sent = check_sender(sender, packet); sent.fate != Fate::delivered) return {sent};
   std::vector<Outcome> outcomes;
   tsl::robin_set<const DevicePort*> entered;
   std::vector<DevicePort*> waiting;
@@ -176,7 +232,7 @@ std::vector<Outcome> forward_multicast(DevicePort& from, const Envelope& packet,
     if (at.fate != Fate::delivered) {
       outcomes.push_back(at);
     } else if (!at.port->device->is_switch()) {
-      outcomes.push_back(accept(*at.port, packet));
+      if (!spread_within(*at.port, sender, packet, outcomes)) outcomes.push_back(accept(*at.port, packet));
     } else if (entered.insert(at.port).second) {
       waiting.push_back(at.port);
     } else {
@@ -184,7 +240,8 @@ std::vector<Outcome> forward_multicast(DevicePort& from, const Envelope& packet,
     }
   };
 
-  arrive(enter_fabric(from, packet, trail));
+  if (sender.physical().functions) spread_within(sender.physical(), sender, packet, outcomes);
+  arrive(enter_fabric(sender.physical(), packet, trail));
   while (!waiting.empty()) {
     DevicePort& in = *waiting.back();
     waiting.pop_back();

@@ -20,7 +20,7 @@ struct Outcome {
 using Trail = std::vector<DevicePort*>;
 
 /// Routes by LID from an endport. A trail that ends in a loop goes round it at least once.
-Outcome forward_unicast(DevicePort& from, const Envelope& packet, Trail& trail);
+Outcome forward_unicast(DevicePort& sender, const Envelope& packet, Trail& trail);
 
 /// Routes a directed SMP or its response, with any parts routed by LID before and after, and
 /// updates its hop pointer, return path and LIDs on the way. `relays` gets the port by which it
@@ -28,6 +28,6 @@ Outcome forward_unicast(DevicePort& from, const Envelope& packet, Trail& trail);
 Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail, Trail& relays);
 
 /// Returns the outcome of every copy.
-std::vector<Outcome> forward_multicast(DevicePort& from, const Envelope& packet, Trail& trail);
+std::vector<Outcome> forward_multicast(DevicePort& sender, const Envelope& packet, Trail& trail);
 
 }  // namespace weft::sim

@@ -18,7 +18,8 @@ Network::Network(const Topology& topology, mad::Scheduler& scheduler, const Netw
       transport_(scheduler, options, *this),
       traps_(scheduler, transport_),
       hardware_(topology, scheduler, options, [this](DevicePort& port) { on_link_change(port); }),
-      subnet_agents_(hardware_, transport_, traps_, options) {
+      hypervisors_(traps_, std::bind_front(&Network::announce_port_event, this)),
+      subnet_agents_(hardware_, hypervisors_, transport_, traps_, options) {
   observe_sets([this](PortRef entry, const wire::Smp& request) { on_set(entry, request); });
 }
 
@@ -26,6 +27,7 @@ void Network::on_link_change(DevicePort& port) {
   if (port.device->is_switch()) {
     traps_.link_state_changed(*port.device);
   } else {
+    hypervisors_.follow(port);
     announce_port_event(port, false);
   }
 }
@@ -38,13 +40,15 @@ void Network::on_set(PortRef entry, const wire::Smp& request) {
     return;
   }
   const auto number = static_cast<PortNumber>(request.attribute_modifier());
-  announce_port_event(device.ports[number != 0 ? number : entry.number],
+  DevicePort& written = device.ports[number != 0 ? number : entry.number];
+  hypervisors_.follow(written);
+  announce_port_event(written,
                       device.caps.client_reregistration &&
                           wire::decode<wire::PortInfo>(request.data()).client_reregister());
 }
 
 void Network::announce_port_event(const DevicePort& endport, bool reregister) {
-  const auto layer = mad_layers_.find(endport.ref());
+  const auto layer = mad_layers_.find(&endport);
   if (layer != mad_layers_.end()) layer->second.announce_port_event(reregister);
 }
 
@@ -59,13 +63,13 @@ void Network::on_arrival(DevicePort& entry, const Packet& packet) {
 
   DevicePort& endport = entry.endport();
   const bool wants_answer = mad.method() == wire::Method::get || mad.method() == wire::Method::set;
-  if (wants_answer && mad.mgmt_class() == wire::MgmtClass::performance) {
+  if (wants_answer && mad.mgmt_class() == wire::MgmtClass::performance && !endport.function) {
     transport_.transmit(endport, answer_performance_request(endport, packet));
     return;
   }
   if (const std::optional<Packet> response = answer_vendor_request(endport, packet))
     return transport_.transmit(endport, *response);
-  const auto layer = mad_layers_.find(endport.ref());
+  const auto layer = mad_layers_.find(&endport);
   const bool is_claimed = layer != mad_layers_.end() && layer->second.receive(packet);
   if (!is_claimed && wants_answer) {
     transport_.transmit(endport, response_to(endport, packet, wire::Status::unsupported_attribute));
@@ -82,12 +86,25 @@ void Network::on_drop(const Outcome& outcome, const Envelope& packet) {
   }
 }
 
-MadLayer& Network::mad_layer(PortRef endport) {
+MadLayer& Network::mad_layer(PortRef endport, wire::VPortIndex vport) {
   assert(device(endport.node).has_port(endport.number) && port(endport).is_endport());
+  DevicePort& opened = mutable_port(endport, vport);
   return mad_layers_
-      .try_emplace(endport, hardware_.port(endport), host_scheduler_, transport_, traps_,
+      .try_emplace(&opened, opened, host_scheduler_, transport_, traps_,
                    options_.limits_requests)
       .first->second;
+}
+
+const Function* Network::function_with(Guid guid) const {
+  const auto rank = [](const Function& each) { return std::pair(each.is_active(), each.is_up); };
+  const Function* best = nullptr;
+  for (const PortRef endport : initial_topology_.endports()) {
+    if (!port(endport).functions) continue;
+    for (const auto& [index, each] : port(endport).functions->by_index) {
+      if (guid && each.setup.guid == guid && (!best || rank(each) > rank(*best))) best = &each;
+    }
+  }
+  return best;
 }
 
 void Network::set_port_caps(PortRef ref, wire::Mtu mtu, wire::DataLanes lanes) {
@@ -161,10 +178,10 @@ void Network::tamper_with(NodeIndex node, Tamperer tamperer) {
 }
 
 ProbeResult Network::probe(const Probe& probe) {
-  DevicePort& from = hardware_.port(probe.from);
+  DevicePort& from = mutable_port(probe.from, probe.from_vport);
   const std::optional<PKey> p_key = from.p_key_admitting(as_full_member(probe.partition));
-  if (!p_key) return {.ends = {{Fate::sender_not_in_partition, probe.from}}};
-  const Envelope packet{.source = from.info.lid(),
+  if (!p_key) return {.ends = {{Fate::sender_not_in_partition, probe.from, probe.from_vport}}};
+  Envelope packet{.source = from.info.lid(),
                         .destination = probe.to,
                         .p_key = *p_key,
                         .sl = probe.sl,
@@ -172,6 +189,8 @@ ProbeResult Network::probe(const Probe& probe) {
                         .source_qp = mad::kGeneralQp,
                         .destination_qp = is_multicast(probe.to) ? kMulticastQp : mad::kGeneralQp,
                         .q_key = probe.q_key};
+  if (probe.to_guid || (from.function && is_multicast(probe.to)))
+    packet.global = {.remote_gid = {from.info.gid_prefix(), probe.to_guid}, .local_gid = from.gid()};
   Trail trail;
   std::vector<Outcome> outcomes = is_multicast(probe.to)
                                       ? forward_multicast(from, packet, trail)
@@ -185,7 +204,8 @@ ProbeResult Network::probe(const Probe& probe) {
   }
   for (const Outcome& outcome : outcomes) {
     on_drop(outcome, packet);
-    result.ends.push_back({outcome.fate, outcome.port->ref()});
+    const Function* function = outcome.port->function;
+    result.ends.push_back({outcome.fate, outcome.port->ref(), function ? function->index : wire::VPortIndex()});
   }
   return result;
 }

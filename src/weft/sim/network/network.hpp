@@ -39,9 +39,9 @@ class Network final : private Transport::Listener {
   Network& operator=(const Network&) = delete;
 
   /// On an adapter's port or a switch's port 0. Each call stands for another process.
-  std::unique_ptr<mad::Port> open_port(PortRef endport);
+  std::unique_ptr<mad::Port> open_port(PortRef endport, wire::VPortIndex vport = 0);
   /// For those who need more of the kernel than mad::Port shows.
-  MadLayer& mad_layer(PortRef endport);
+  MadLayer& mad_layer(PortRef endport, wire::VPortIndex vport = 0);
   /// For what runs on hosts. In real time it gives way to the fabric.
   mad::Scheduler& host_scheduler() { return host_scheduler_; }
   const NetworkOptions& options() const { return options_; }
@@ -53,6 +53,24 @@ class Network final : private Transport::Listener {
   void reload_driver(NodeIndex node, Duration away = {});
   /// This reloads the driver.
   void set_host_devices(NodeIndex node, const HostDevices& devices);
+
+  // What hypervisors do, on an adapter's port. Functions come back after a reboot.
+  /// Lets the port have virtual ports. Bringing one up does so too.
+  void equip_for_vports(PortRef host) { hypervisors_.equip(hardware_.port(host)); }
+  void bring_up_vport(PortRef host, wire::VPortIndex index, const FunctionSetup& setup) {
+    hypervisors_.bring_up(hardware_.port(host), index, setup);
+  }
+  // That virtual port must exist.
+  void take_down_vport(PortRef host, wire::VPortIndex index) { hypervisors_.take_down(*Hypervisors::find(port(host), index)); }
+  void rename_vport(PortRef host, wire::VPortIndex index, std::string_view description) {
+    hypervisors_.rename(*Hypervisors::find(port(host), index), description);
+  }
+  /// Null if there is none.
+  const Function* function(PortRef host, wire::VPortIndex index) const { return Hypervisors::find(port(host), index); }
+  /// Of several, one that is Active, or else one that is up.
+  const Function* function_with(Guid guid) const;
+  /// The physical port for index 0.
+  const DevicePort& port(PortRef ref, wire::VPortIndex vport) const { return vport == 0 ? port(ref) : function(ref, vport)->port; }
 
   // What the devices can do. These outlast a reboot.
   void set_caps(NodeIndex node, const DeviceCaps& caps) {
@@ -139,6 +157,9 @@ class Network final : private Transport::Listener {
   void on_link_change(DevicePort& port);
   void on_set(PortRef entry, const wire::Smp& request);
   void announce_port_event(const DevicePort& endport, bool reregister);
+  DevicePort& mutable_port(PortRef ref, wire::VPortIndex vport) {
+    return vport == 0 ? hardware_.port(ref) : Hypervisors::find(port(ref), vport)->port;
+  }
 
   Topology initial_topology_;
   NetworkOptions options_;
@@ -147,8 +168,9 @@ class Network final : private Transport::Listener {
   Transport transport_;
   Traps traps_;
   Hardware hardware_;
+  Hypervisors hypervisors_;
   SubnetAgents subnet_agents_;
-  std::map<PortRef, MadLayer> mad_layers_;
+  std::map<const DevicePort*, MadLayer> mad_layers_;
   std::map<NodeIndex, Driver> drivers_;  // those that have been reloaded
   std::map<NodeIndex, mad::Timer> driver_returns_;
 };

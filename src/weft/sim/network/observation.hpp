@@ -12,6 +12,7 @@ namespace weft::sim {
 struct Statistics {
   std::uint64_t gets = 0;  // SMPs that devices answered
   std::uint64_t sets_applied = 0;
+  std::uint64_t vport_sets = 0;  // among those
   std::uint64_t sets_refused = 0;
   std::uint64_t unsupported = 0;  // Gets and Sets of attributes that the device lacks
   std::uint64_t m_key_violations = 0;

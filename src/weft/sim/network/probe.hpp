@@ -5,6 +5,7 @@
 
 #include "weft/fabric/topology.hpp"
 #include "weft/mad/address.hpp"
+#include "weft/wire/virtual_ports.hpp"
 
 namespace weft::sim {
 
@@ -34,12 +35,15 @@ struct Probe {
   std::uint8_t sl = 0;
   std::uint16_t payload_bytes = 256;
   std::uint32_t q_key = mad::kGeneralQKey;  // a unicast probe goes to QP1
+  wire::VPortIndex from_vport = 0;
+  Guid to_guid;  // for its GRH, which tells apart the ports that share a LID
 };
 
 struct ProbeResult {
   struct End {
     Fate fate = Fate::delivered;
     PortRef port;  // by which the packet came in, or could not go out
+    wire::VPortIndex vport = 0;
 
     friend bool operator==(const End&, const End&) = default;
   };

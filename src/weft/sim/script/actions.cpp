@@ -9,6 +9,7 @@
 #include "weft/sim/script/device_actions.hpp"
 #include "weft/sim/script/host_actions.hpp"
 #include "weft/sim/script/reports.hpp"
+#include "weft/sim/script/vport_actions.hpp"
 
 namespace weft::sim {
 namespace {
@@ -266,9 +267,9 @@ Action misroute_action(Stage& stage, Arguments& words) {
 
 Action probe_action(Stage& stage, Arguments& words) {
   Probe probe;
-  const PortChoice sender = words.endport();
+  const PortChoice sender = words.endport_or_vport();
   const std::optional<Lid> lid = words.lid();
-  const PortChoice receiver = lid ? PortChoice{} : words.endport();
+  const PortChoice receiver = lid ? PortChoice{} : words.endport_or_vport();
   for (bool more = true; more;) {
     const auto p_key = words.setting("pkey", 0xFFFF);
     const auto sl = words.setting("sl", 15);
@@ -281,10 +282,15 @@ Action probe_action(Stage& stage, Arguments& words) {
     more = p_key || sl || bytes || q_key;
   }
   return [&stage, probe, sender, lid, receiver]() mutable -> Result<Report> {
-    const PortRef to = receiver.endport(stage.network);
-    probe.from = sender.endport(stage.network);
-    probe.to = lid ? *lid : stage.network.port_info(to).lid();
-    if (!probe.to) return Report{name_on(stage, to) + " has no LID.\n", true};
+    const Result<HostPort> from = sender.host_port(stage.network);
+    const Result<HostPort> to = from ? receiver.host_port(stage.network) : from;
+    if (!to) return fail(to);
+    const DevicePort& addressee = stage.network.port(*to, to->vport);
+    probe.from = *from;
+    probe.from_vport = from->vport;
+    probe.to = lid ? *lid : addressee.info.lid();
+    if (!lid && (from->vport != 0 || to->vport != 0)) probe.to_guid = addressee.guid;
+    if (!probe.to) return Report{name_of_port(stage.network, *to) + " has no LID.\n", true};
     return report_probe(stage.network, probe, stage.network.probe(probe));
   };
 }
@@ -296,18 +302,27 @@ Action hosts_action(Stage& stage, Arguments& words) {
     return [&stage]() -> Result<Report> { return report_hosts(stage.network, stage.hosts); };
   }
   HostOptions options;
-  std::optional<NodeIndex> only;
+  std::optional<PortChoice> chosen;
   while (!words.at_end()) {
     if (starts && words.take("ipv6")) {
       options.ipv6 = true;
     } else if (const auto paths = starts ? words.setting("paths", kMostNeighbours) : std::nullopt) {
       options.paths = static_cast<unsigned>(*paths);
-    } else if (!only) {
-      only = words.node();
+    } else if (!chosen) {
+      chosen = words.endport_or_vport();
     } else {
       break;
     }
   }
+  if (chosen && chosen->vport) {
+    return [&stage, guest = *chosen, options, starts] {
+      return guest.host_port(stage.network).map([&](HostPort port) {
+        starts ? stage.hosts.start_guest(port, options) : stage.hosts.stop_guest(port);
+        return Report{};
+      });
+    };
+  }
+  const std::optional<NodeIndex> only = chosen ? std::optional(chosen->node) : std::nullopt;
   if (only && !stage.network.initial_topology().node(*only).is_host()) {
     words.reject({stage.network.initial_topology().name(*only) + " is not a host"});
   }
@@ -372,6 +387,10 @@ constexpr std::array kActionKinds = std::to_array<ActionKind>({
      reload_driver_action},
     {"devices", "NODE [ethernet] [init] [functions=N] [split]",
      "give a host more devices, or the plain one", devices_action},
+    {"vport", "NODE INDEX GUID [shared[=INDEX]] | down | rename TEXT",
+     "bring a virtual port up, or take it down", vport_action},
+    {"vports", "NODE|all COUNT [shared] | socket-direct",
+     "bring up that many, with GUIDs made up", vports_action},
     {"stats", "", "count MADs, Sets, clients and sysfs reads", stats_action},
 });
 

@@ -75,6 +75,13 @@ PortRef PortChoice::endport(const Network& network) const {
   return ends.empty() ? PortRef{node, 1} : ends[0];
 }
 
+Result<HostPort> PortChoice::host_port(const Network& network) const {
+  if (!vport) return endport(network);
+  const Function* function = network.function_with(vport);
+  if (function == nullptr) return fail("no node, port or virtual port has the GUID {}", vport);
+  return HostPort(function->host->ref(), function->index);
+}
+
 std::optional<Duration> parse_duration(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, double>, 7> kUnits{
       {{"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 3.6e12}}};
@@ -195,7 +202,7 @@ PortChoice Arguments::port() {
 
 std::vector<PortRef> Arguments::ports() {
   const std::optional<std::uint64_t> guid = at_end() ? std::nullopt : parse_number(words_[0]);
-  const auto [owner, with_guid] = endport();
+  const auto [owner, with_guid, no_vport] = endport();
   if (const std::optional<PortRef> numbered = port_of(owner)) return {*numbered};
   // Some adapters give their first port the GUID of the node.
   if (with_guid && guid != topology_.node(owner).guid.value) return {{owner, *with_guid}};
@@ -218,6 +225,21 @@ PortChoice Arguments::endport() {
   }
   reject(found.error());
   return {};
+}
+
+PortChoice Arguments::host() {
+  const PortChoice choice = endport();
+  if (!topology_.node(choice.node).is_host()) reject({topology_.name(choice.node) + " is not a host"});
+  return choice;
+}
+
+// A scenario is read before its virtual ports come up.
+PortChoice Arguments::endport_or_vport() {
+  const Guid guid(at_end() ? 0 : parse_number(words_[0]).value_or(0));
+  const PortChoice physical = endport();
+  if (status_ || guid.value <= kPermissiveLid.value) return physical;
+  status_ = {};
+  return {.vport = guid};
 }
 
 std::optional<Lid> Arguments::lid() {

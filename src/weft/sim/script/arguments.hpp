@@ -8,7 +8,7 @@
 
 #include "weft/base/result.hpp"
 #include "weft/base/time.hpp"
-#include "weft/sim/network/network.hpp"
+#include "weft/sim/hosts/linux_hosts.hpp"
 
 namespace weft::sim {
 
@@ -25,11 +25,14 @@ struct Volume {
 struct PortChoice {
   NodeIndex node = 0;
   std::optional<PortNumber> number;
+  Guid vport;  // if one is named, in place of the node
 
   /// An adapter's only cable, or else where that was pulled from.
   Result<PortRef> cable_end(const Network& network) const;
   /// Port 0 of a switch, or an adapter's first port with a link.
   PortRef endport(const Network& network) const;
+  /// The same, or the virtual port.
+  Result<HostPort> host_port(const Network& network) const;
 };
 
 /// Takes the words of an action from the left. After the first mistake, which finish() reports,
@@ -62,6 +65,10 @@ class Arguments {
   std::vector<PortRef> ports();
   /// NODE, which a port's GUID narrows to that port.
   PortChoice endport();
+  /// The same, but not of a switch.
+  PortChoice host();
+  /// NODE, or any GUID that no physical port has, which is then that of a virtual port.
+  PortChoice endport_or_vport();
   /// Takes the next word if it is a number that a LID can be.
   std::optional<Lid> lid();
 

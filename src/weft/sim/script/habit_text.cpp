@@ -81,6 +81,19 @@ constexpr std::array kHabitKinds = std::to_array<HabitKind>({
     {"withholds-extended-speeds", read_flag<&Habits::withholds_extended_speeds>},
     {"refuses-extended-modifier", read_flag<&Habits::refuses_extended_modifier>},
     {"blanks-basic-speed", read_flag<&Habits::blanks_basic_speed>},
+    {"vport-index-low", read_flag<&Habits::vport_modifier, Habits::VPortModifier::lower_half>},
+    {"vport-index-by-function", read_flag<&Habits::vport_modifier, Habits::VPortModifier::by_function>},
+    {"vport-index-refused", read_flag<&Habits::vport_modifier, Habits::VPortModifier::only_zero>},
+    {"vport-traps-generic", read_flag<&Habits::vport_traps, Habits::VPortTraps::generic>},
+    {"vport-traps-once", read_flag<&Habits::vport_traps, Habits::VPortTraps::once_until_cleared>},
+    {"vport-traps-none", read_flag<&Habits::vport_traps, Habits::VPortTraps::none>},
+    {"vport-clears-by-zero", read_flag<&Habits::clears_vport_change_by_zero>},
+    {"vport-loses-enable", read_flag<&Habits::loses_vport_enable>},
+    {"vport0-separate", read_flag<&Habits::has_separate_vport0>},
+    {"vport-resets-keys", read_flag<&Habits::resets_vport_keys>},
+    {"vport-needs-union", read_flag<&Habits::needs_union_of_keys>},
+    {"vport-hides-capability", read_flag<&Habits::hides_vport_capability>},
+    {"vport-needs-grh", read_flag<&Habits::always_needs_grh>},
 });
 
 /// `name` is "get:ATTRIBUTE" or "set:ATTRIBUTE".

@@ -8,15 +8,6 @@ namespace {
 
 constexpr std::uint64_t kMostFunctions = 200;
 
-PortChoice take_host(const Stage& stage, Arguments& words) {
-  const Topology& topology = stage.network.initial_topology();
-  const PortChoice host = words.endport();
-  if (!topology.node(host.node).is_host()) {
-    words.reject({topology.name(host.node) + " is not a host"});
-  }
-  return host;
-}
-
 Report report_stalled(Stage& stage, const std::vector<Flows::Pair>& stalled, std::size_t of) {
   if (stalled.empty()) return {};
   const Topology& names = stage.network.initial_topology();
@@ -42,7 +33,7 @@ Report start_flows(Stage& stage, const std::vector<Flows::Pair>& pairs, Volume v
 }  // namespace
 
 Action reload_driver_action(Stage& stage, Arguments& words) {
-  const NodeIndex node = take_host(stage, words).node;
+  const NodeIndex node = words.host().node;
   const Duration away = words.at_end() ? Duration{} : words.duration();
   return [&stage, node, away]() -> Result<Report> {
     stage.network.reload_driver(node, away);
@@ -51,7 +42,7 @@ Action reload_driver_action(Stage& stage, Arguments& words) {
 }
 
 Action devices_action(Stage& stage, Arguments& words) {
-  const NodeIndex node = take_host(stage, words).node;
+  const NodeIndex node = words.host().node;
   HostDevices devices;
   while (!words.at_end()) {
     if (words.take("ethernet")) {
@@ -86,8 +77,8 @@ Action traffic_action(Stage& stage, Arguments& words) {
       return start_flows(stage, pairs, volume);
     };
   }
-  const PortChoice sender = take_host(stage, words);
-  const PortChoice receiver = take_host(stage, words);
+  const PortChoice sender = words.host();
+  const PortChoice receiver = words.host();
   return [&stage, sender, receiver, volume = words.volume()]() -> Result<Report> {
     const Flows::Pair pair{sender.endport(stage.network), receiver.endport(stage.network)};
     if (pair.first == pair.second) return fail("traffic needs two ports");

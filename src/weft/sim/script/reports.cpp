@@ -16,7 +16,7 @@ void add_line(Report& report, fmt::format_string<Args...> format, Args&&... args
 }
 
 std::string why_dropped(const Network& network, const Probe& probe, const ProbeResult::End& end) {
-  const DevicePort& port = network.port(end.port);
+  const DevicePort& port = network.port(end.port, end.vport);
   const PKey partition = partition_of(probe.partition);
   switch (end.fate) {
     case Fate::link_down: return "the link is down";
@@ -48,6 +48,11 @@ std::string why_dropped(const Network& network, const Probe& probe, const ProbeR
 
 }  // namespace
 
+std::string name_of_port(const Network& network, HostPort port) {
+  const std::string name = network.initial_topology().name(port);
+  return port.vport == 0 ? name : fmt::format("virtual port {} of {}", port.vport, name);
+}
+
 Report report_probe(const Network& network, const Probe& probe, const ProbeResult& result) {
   const Topology& names = network.initial_topology();
   Report report;
@@ -63,10 +68,10 @@ Report report_probe(const Network& network, const Probe& probe, const ProbeResul
     if (end.fate == Fate::delivered) {
       const bool is_switch = names.node(end.port.node).is_switch();
       add_line(report, "Delivered to {}.",
-               is_switch ? names.name(end.port.node) : names.name(end.port));
+               is_switch ? names.name(end.port.node) : name_of_port(network, {end.port, end.vport}));
       ++delivered;
     } else {
-      add_line(report, "Dropped at {}: {}.", names.name(end.port),
+      add_line(report, "Dropped at {}: {}.", name_of_port(network, {end.port, end.vport}),
                why_dropped(network, probe, end));
     }
   }
@@ -85,17 +90,17 @@ Report report_hosts(const Network& network, const LinuxHosts& hosts) {
            sum.ports_up, sum.ports, sum.groups_joined, sum.groups_wanted, sum.paths_resolved,
            sum.paths_wanted);
   const std::size_t named = std::min(sum.troubled.size(), kMostHostsNamed);
-  for (const PortRef port : std::span(sum.troubled).first(named)) {
+  for (const HostPort port : std::span(sum.troubled).first(named)) {
     const LinuxHost& host = hosts.running().at(port);
     const auto failed = std::ranges::find_if(
         host.groups(), [](const auto& entry) { return entry.second.failure.has_value(); });
-    const std::string name = network.initial_topology().name(port);
+    const std::string name = name_of_port(network, port);
     if (host.is_up()) {
       add_line(report, "{} cannot join {}: {}.", name, failed->first,
                failed->second.failure->message);
     } else {
       add_line(report, "{} waits for a manager; its port is {}.", name,
-               name_of(network.port_info(port).state()));
+               name_of(network.port(port, port.vport).info.state()));
     }
   }
   if (sum.troubled.size() > named) add_line(report, "And {} more.", sum.troubled.size() - named);
@@ -109,7 +114,8 @@ Report report_statistics(const Network& network) {
                                     {"MADs lost", now.mads_lost},
                                     {"Gets answered", now.gets},
                                     {"Sets applied", now.sets_applied},
-                                    {"Sets refused", now.sets_refused},
+                                    {"Sets of virtual ports", now.vport_sets},
+{"Sets refused", now.sets_refused},
                                     {"unsupported attributes", now.unsupported},
                                     {"M_Key violations", now.m_key_violations},
                                     {"Busy answers", now.busy_answers},

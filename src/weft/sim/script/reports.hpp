@@ -6,6 +6,8 @@
 
 namespace weft::sim {
 
+std::string name_of_port(const Network& network, HostPort port);
+
 /// Where a probe went, hop by hop, or for a group each port that it reached; then why it ended.
 Report report_probe(const Network& network, const Probe& probe, const ProbeResult& result);
 

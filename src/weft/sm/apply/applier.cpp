@@ -81,6 +81,9 @@ std::deque<Stage> Applier::list_stages() {
   add(adaptive_stages(job_, context_.log));
   for (Reconciler* each : context_.reconcilers)
     add({[this, each](Programming&) { prepare(*each); }});
+  // The reconcilers may have taken long enough for that master to activate a trunk.
+  if (!master_.completed_plan)
+    add({[this](Programming& job) { confirm_lost_trunks(job, context_.archivist->cables()); }});
   add({reset_unknown_links, program_local_endport, program_endports, program_switch_ports});
   add({program_fdr10, arm_links, confirm_armed_links, clear_above_tops, program_switch_info});
   for (Reconciler* each : context_.reconcilers) {
@@ -88,6 +91,7 @@ std::deque<Stage> Applier::list_stages() {
       if (job.must_prepare_again) prepare(*each);
     }});
   }
+  add({[this](Programming& job) { master_.virtual_ports.remove_keys(job); }});
   add(partition_stages());
   add({program_idle_tables, write(transition_.before_activation)});
   const std::span steps(transition_.schedule.steps);
@@ -97,6 +101,7 @@ std::deque<Stage> Applier::list_stages() {
   for (const auto& step : steps.subspan(early_steps)) add({write(step)});
   add({program_remaining_blocks, [this](Programming&) { publish(); }});
   add({activate(LinkEnds::facing_hosts), activate(LinkEnds::hosts), reregister_clients});
+  add({[this](Programming& job) { master_.virtual_ports.add_keys(job); }});
   return stages;
 }
 

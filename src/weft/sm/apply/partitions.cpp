@@ -110,27 +110,23 @@ void remove_keys(Programming& job, const std::shared_ptr<PendingTables>& pending
   });
 }
 
+void find_contested_partitions(Programming& job) {
+  const auto contest = [&](const std::vector<PKey>& keys) {
+    std::ranges::transform(keys, std::inserter(job.contested, job.contested.end()), partition_of);
+  };
+  for (const PortRef endport : job.in_doubt.endports) contest(stale_keys(job.plan, job.inventory, endport));
+  for (const VirtualAdapter& adapter : job.lagging_adapters) contest(stale_virtual_keys(job.plan, job.inventory, adapter));
+}
+
 /// Nobody joins a partition while a port that should have left it could not be made to.
 void hold_back_contested_keys(Programming& job, PendingTables& pending) {
-  std::set<PKey> contested;
-  for (const PortRef endport : job.in_doubt.endports) {
-    for (const PKey key : stale_keys(job.plan, job.inventory, endport)) {
-      contested.insert(partition_of(key));
-    }
-  }
-  if (contested.empty()) return;
+  if (job.contested.empty()) return;
   job.has_held_back_keys = true;
-  for (auto& [ref, change] : pending) {
-    const auto is_held = [&, &narrowed = change.narrowed](PKey key) {
-      return contested.contains(partition_of(key)) && !policy::allows(narrowed, key);
-    };
-    for (PKey& key : change.wanted) {
-      if (is_held(key)) key = is_held(partition_of(key)) ? PKey() : partition_of(key);
-    }
-  }
+  for (auto& [ref, change] : pending) change.hold_back(job.contested);
 }
 
 void add_keys(Programming& job, const std::shared_ptr<PendingTables>& pending) {
+  if (!pending->empty() || !job.plan.virtual_ports->hosts.empty()) find_contested_partitions(job);
   if (!pending->empty()) hold_back_contested_keys(job, *pending);
   job.courier.for_each(pending->size(), [&job, pending](std::size_t i) {
     write_key_table(job, (*pending)[i].port, (*pending)[i].change.wanted);

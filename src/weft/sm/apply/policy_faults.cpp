@@ -5,31 +5,11 @@
 
 #include "weft/base/text.hpp"
 #include "weft/policy/key_table.hpp"
+#include "weft/sm/apply/port_tally.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
 
 namespace weft::sm {
 namespace {
-
-/// The ports that have one kind of fault. The first is described, and the others counted.
-class PortTally {
- public:
-  template <class Describe>
-  void add(const Place& place, Describe describe) {
-    if (count_++ == 0) first_ = {describe(), {}, place};
-  }
-
-  void report(std::vector<Fault>& faults, std::string_view remedy) const {
-    if (count_ == 0) return;
-    const std::string others =
-        count_ == 1 ? "" : fmt::format(" ({} alike)", count_of(count_ - 1, "more port"));
-    faults.push_back(
-        {fmt::format("{}{}.", first_.text, others), std::string(remedy), first_.place});
-  }
-
- private:
-  std::size_t count_ = 0;
-  Fault first_;
-};
 
 bool can_enforce(const fabric::NodeRecord& node, const policy::Options& options) {
   const auto& info = node.switch_info;

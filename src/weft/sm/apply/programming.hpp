@@ -49,6 +49,10 @@ struct Programming {
   fabric::Extent in_doubt;
   /// The switches that the transition took for idle, which arming their ports must not change.
   std::set<NodeIndex> idle_switches;
+  /// Those with a virtual port that could not be made to give up a key.
+  std::vector<VirtualAdapter> lagging_adapters;
+  /// The partitions that a port should have left, and has not. Nobody joins them.
+  std::set<PKey> contested;
   bool has_held_back_keys = false;
   bool has_met_other_lanes = false;
   /// A device has refused something that the reconcilers counted on.

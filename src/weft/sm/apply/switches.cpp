@@ -95,7 +95,7 @@ void try_switch_info(Programming& job, NodeIndex node, const wire::SwitchInfo& w
 void write_switch_info(Programming& job, NodeIndex node) {
   const wire::SwitchInfo present = *job.inventory.nodes[node].switch_info;
   wire::SwitchInfo wanted = present;
-  wanted.set_linear_fdb_top(job.plan.routes->tables.top_lid());
+  wanted.set_linear_fdb_top(job.plan.written->tables.top_lid());
   if (!job.inventory.port({node, 0}).refuses(fabric::Extra::switch_lifetime))
     wanted.set_life_time(job.settings.switch_lifetime);
   // The survey may have read it just before a reset.
@@ -126,7 +126,7 @@ void clear_above_top(Programming& job, NodeIndex node) {
   const SwitchTable& table = job.tables.of(job.topology().node(node).guid);
   const std::size_t first = table.top().value + std::size_t{1};
   for (std::size_t block = first / SwitchTable::kBlockSize;
-       block < job.plan.routes->tables.block_count(); ++block) {
+       block < job.plan.written->tables.block_count(); ++block) {
     Block cleared;
     cleared.bytes.fill(fabric::kNoRoute);
     if (block < table.block_count()) {
@@ -147,14 +147,14 @@ void clear_above_top(Programming& job, NodeIndex node) {
 void write_block_if_it_differs(Programming& job, NodeIndex node, std::size_t block) {
   const fabric::Node& device = job.topology().node(node);
   const SwitchTable& table = job.tables.of(device.guid);
-  const auto ports = job.plan.routes->tables.block(device.switch_index, block);
+  const auto ports = job.plan.written->tables.block(device.switch_index, block);
   if (table.is_known(block) && same_routes(ports, table.block(block), block, table.top())) return;
   write_block(job, node, block, ports);
 }
 
 template <class Choose>
 void write_differences(Programming& job, std::span<const NodeIndex> switches, Choose is_chosen) {
-  const ForwardingTables& wanted = job.plan.routes->tables;
+  const ForwardingTables& wanted = job.plan.written->tables;
   const auto differing = std::make_shared<std::vector<NodeIndex>>();
   job.courier.for_each_of(switches, [=, &job, &wanted](NodeIndex node) {
     const SwitchIndex index = job.topology().node(node).switch_index;
@@ -280,7 +280,7 @@ void confirm_last_hops(Programming& job, const routing::WriteSchedule& schedule)
 void clear_above_tops(Programming& job) {
   job.courier.for_each_of(job.plan.changed.switches, [&job](NodeIndex node) {
     const Lid top = job.tables.of(job.topology().node(node).guid).top();
-    if (top < job.plan.routes->tables.top_lid() && job.can_write({node, 0}) && !job.is_idle(node))
+    if (top < job.plan.written->tables.top_lid() && job.can_write({node, 0}) && !job.is_idle(node))
       clear_above_top(job, node);
   });
 }

@@ -41,7 +41,8 @@ PartitionDigest digest_partitions(std::span<const policy::Grant> grants) {
   const policy::GrantIndex index(grants);
   const std::vector<PKey> usual = index.keys_of(Guid(), policy::PortKind::adapter).all;
   std::array<std::uint64_t, PartitionDigest::kGroups> sums;
-  sums.fill(hash_keys(1, usual));
+  const std::vector<PKey> of_virtual = index.keys_of(Guid(), policy::PortKind::virtual_port).all;
+  sums.fill(hash_keys(1, usual) + (of_virtual != usual ? hash_keys(2, of_virtual) : 0));
   tsl::robin_set<Guid> named;
   for (const policy::Grant& grant : grants) {
     if (grant.ports != policy::Ports::one || !named.insert(grant.guid).second) continue;

@@ -75,7 +75,7 @@ bool follow_routes(const PlanInput& input, Plan& plan) {
 /// Returns the endports whose keys change, and the switch ports that enforce them.
 std::vector<PortRef> follow_policy(const PlanInput& input, Plan& plan) {
   if (!plan.removed_keys->is_for(input.keys, input.policy))
-    plan.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy);
+    plan.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy, input.snapshot.virtual_adapters);
   if (input.policy == plan.policy->shared_policy()) return {};
   const auto before = std::exchange(plan.policy, std::make_shared<const policy::PortPolicy>(
                                                      input.policy, *plan.topology, *plan.policy));
@@ -88,6 +88,19 @@ std::vector<PortRef> follow_policy(const PlanInput& input, Plan& plan) {
     if (const PortRef gate = plan.topology->attachment(endport)) ports.push_back(gate);
   }
   return ports;
+}
+
+/// Adds to `changed` the switches whose ports get other keys. Returns false if LIDs have to change.
+bool follow_virtual_ports(const PlanInput& input, Plan& plan, std::vector<NodeIndex>& changed) {
+  const VirtualPlan& before = *input.previous->virtual_ports;
+  if (before.adapters == input.snapshot.virtual_adapters && before.policy == input.policy) return true;
+  VirtualPlan next = plan_virtual_keys(input, plan);
+  if (!keeps_virtual_lids(before, next)) return false;
+  next.lids = before.lids;
+  for (const VirtualAdapter* adapter : list_changed_gates(before, next))
+    changed.push_back(plan.topology->port(find_host(*plan.topology, *adapter)).peer.node);
+  plan.virtual_ports = std::make_shared<const VirtualPlan>(std::move(next));
+  return true;
 }
 
 }  // namespace
@@ -108,6 +121,7 @@ std::optional<Plan> follow_previous_plan(const PlanInput& input) {
             .verdict = previous->verdict,
             .policy = previous->policy,
             .removed_keys = previous->removed_keys,
+            .virtual_ports = previous->virtual_ports,
             .exclusions = input.exclusions,
             .proof = previous->proof,
             .intact = previous->intact.value_or(Routing{previous->topology, previous->routes}),
@@ -119,6 +133,7 @@ std::optional<Plan> follow_previous_plan(const PlanInput& input) {
   if (!follow_cabling(input, *drained, plan) || !follow_routes(input, plan)) return std::nullopt;
   std::vector<NodeIndex> changed = input.snapshot.changed.nodes;
   for (const PortRef port : follow_policy(input, plan)) changed.push_back(port.node);
+  if (!follow_virtual_ports(input, plan, changed)) return std::nullopt;
   for (const PortRef end : *drained) changed.push_back(end.node);
   plan.changed = {*plan.topology, std::move(changed)};
   return plan;

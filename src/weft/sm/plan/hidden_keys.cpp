@@ -12,6 +12,7 @@ std::set<PortRef> find_host_inlets(const PlanInput& input, const HiddenRegions& 
   std::map<PortRef, std::set<unsigned>> ports_beyond;
   std::set<PortRef> shared;
   for (const auto& [lid, exits] : hidden.exits()) {
+    if (hidden.is_virtual(lid)) continue;
     for (const PortRef exit : exits) ports_beyond[exit].insert(lid.value >> input.settings.lmc);
     if (exits.size() > 1) shared.insert(exits.begin(), exits.end());
   }
@@ -72,7 +73,7 @@ void cut_inlets_to_removed_keys(const PlanInput& input, const HiddenRegions& hid
   for (const auto& [lid, ports] : hidden.exits()) {
     const bool is_hidden =
         std::ranges::binary_search(plan.hidden, lid, {}, &routing::HiddenLid::lid);
-    if (is_hidden && removed.may_be_held_by(input.lids.holder_of(lid, input.settings.lmc)))
+    if (is_hidden && removed.may_be_held_by(hidden.holder_of(lid)))
       cut.insert(ports.begin(), ports.end());
   }
   for (const PortRef inlet : plan.inlets) {

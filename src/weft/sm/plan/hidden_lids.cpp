@@ -28,7 +28,7 @@ class Whereabouts {
   /// Nothing if the LID is not hidden at all, and its routes only pass through a silent switch.
   std::optional<std::vector<PortRef>> sure_exits(Lid lid, const std::vector<PortRef>& exits) {
     if (auto earlier = earlier_exits(lid, exits); !earlier.empty()) return earlier;
-    const Guid port = input_.lids.holder_of(lid, input_.settings.lmc);
+    const Guid port = hidden_.holder_of(lid);
     const Guid home = homes_.contains(port) ? homes_.at(port) : Guid();
     if (home && !topology_.find(home))
       return exits_into(hidden_.inlets().contains(home) ? home : sole_gateway_to(home), lid, exits);

@@ -20,6 +20,14 @@ HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> in
     std::fill_n(holders.begin() + port.lid.value, 1U << port.lmc,
                 endport.number == 0 ? Holder::switch_in_sight : Holder::host_in_sight);
   }
+  for (const auto& adapter : *input.snapshot.virtual_adapters) {
+    for (const VirtualHandle& port : adapter->ports) {
+      const Lid lid = port->is_active() ? port->lid : port->kept_lid;
+      if (!is_unicast(lid) || holders[lid.value] != Holder::out_of_sight) continue;
+      virtual_hosts_.emplace(lid, adapter->port);
+      if (find_host(topology, *adapter)) holders[lid.value] = Holder::host_in_sight;
+    }
+  }
   std::set<Lid> passing_to_switches;
   for (const PortRef inlet : inlets) {
     const SwitchTable& table = input.present.of(topology.node(inlet.node).guid);
@@ -31,7 +39,7 @@ HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> in
     std::size_t lids = 0;
     for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
       if (table.output_port(Lid(lid)) != inlet.number) continue;
-      ++lids;
+      lids += is_virtual(Lid(lid)) ? 0 : 1;
       if (holders[lid] == Holder::out_of_sight) exits_[Lid(lid)].push_back(inlet);
       if (holders[lid] != Holder::out_of_sight) transits_.insert(inlet);
       if (holders[lid] == Holder::host_in_sight) transits_for_hosts_.insert(inlet);
@@ -53,6 +61,10 @@ void HiddenRegions::add_transits_from_hosts(const std::set<Lid>& switch_lids) {
       if (is_transit(end)) transits_for_hosts_.insert(end);
     }
   }
+}
+
+Guid HiddenRegions::holder_of(Lid lid) const {
+  return is_virtual(lid) ? virtual_hosts_.at(lid) : input_.lids.holder_of(lid, input_.settings.lmc);
 }
 
 Guid HiddenRegions::beyond(PortRef port) const {

@@ -34,8 +34,11 @@ class HiddenRegions {
   /// The inlets that may lead to more than one host's port.
   const std::set<PortRef>& shared_inlets() const { return shared_; }
 
-  // What the ledger says.
+  // What the ledgers say.
 
+  /// The physical port that is known by a LID, or has a virtual port that is.
+  Guid holder_of(Lid lid) const;
+  bool is_virtual(Lid lid) const { return virtual_hosts_.contains(lid); }
   /// A switch's node GUID, or a host's port GUID; zero if nothing was ever seen there.
   Guid beyond(PortRef port) const;
   /// By beyond().
@@ -53,6 +56,7 @@ class HiddenRegions {
 
   const PlanInput& input_;
   std::map<Lid, std::vector<PortRef>> exits_;
+  std::map<Lid, Guid> virtual_hosts_;
   std::set<PortRef> transits_;
   std::set<PortRef> transits_for_hosts_;
   std::set<PortRef> shared_;

@@ -43,6 +43,7 @@ bool Plan::is_held(const Place& part) const {
 // Plans again and again, each time with one more silent region cut off, until the plan is safe.
 Result<Plan> make_plan(const PlanInput& input, const std::function<void(const Plan&)>& on_lids) {
   if (std::optional<Plan> plan = follow_previous_plan(input)) {
+    copy_routes_for_virtual_lids(*plan, input);
     if (input.settings.on_followed) input.settings.on_followed(input, *plan);
     if (on_lids) on_lids(*plan);
     return std::move(*plan);
@@ -65,6 +66,7 @@ Result<Plan> make_plan(const PlanInput& input, const std::function<void(const Pl
     if (fit_routes_to_silence(*plan, input)) {
       assert(std::ranges::is_sorted(plan->inlets) && std::ranges::is_sorted(plan->unplanned_links));
       assert(plan->inlets.empty() || plan->routes->lanes.empty());
+      copy_routes_for_virtual_lids(*plan, input);
       plan->cuts.insert(plan->cuts.end(), cuts.reasons.begin(), cuts.reasons.end());
       return plan;
     }

@@ -14,6 +14,7 @@
 #include "weft/routing/router.hpp"
 #include "weft/sm/apply/table_state.hpp"
 #include "weft/sm/keys/key_scheme.hpp"
+#include "weft/sm/plan/virtual_plan.hpp"
 #include "weft/sm/settings.hpp"
 #include "weft/sm/state/cable_ledger.hpp"
 #include "weft/sm/state/lid_ledger.hpp"
@@ -49,11 +50,14 @@ struct Plan {
   std::shared_ptr<const Topology> cabling;
   /// They have passed the verifier.
   std::shared_ptr<const routing::Routes> routes;
+  /// What the switches get: the same, with the LIDs of virtual ports.
+  std::shared_ptr<const routing::Routes> written;
   /// The routes that there would be if every switch answered. The next plan starts from these.
   std::shared_ptr<const routing::Routes> ideal;
   std::string verdict;
   std::shared_ptr<const policy::PortPolicy> policy;
   std::shared_ptr<const RemovedKeys> removed_keys;
+  std::shared_ptr<const VirtualPlan> virtual_ports;
   Exclusions exclusions;
   /// Of `ideal`, if those routes follow their order.
   std::optional<verify::OrderProof> proof;
@@ -103,6 +107,8 @@ struct Plan {
   std::string hidden_cut;
   /// Those that some hosts lose, as no safe route leads there through the silent switches.
   std::vector<Lid> lost_lids;
+  /// Sorted: those of virtual ports that a silent switch still sends to another host.
+  std::vector<Lid> unrouted_lids;
 
   /// Set by the sweep, for the whole term of a master.
   PortKeys m_keys;

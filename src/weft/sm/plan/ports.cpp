@@ -25,6 +25,7 @@ Result<std::vector<Lid>> choose_lids(const Topology& topology, const PlanInput& 
                            return inventory.carries_traffic(endport);
                          }};
   for (const routing::HiddenLid& each : hidden) rules.unseen.push_back(each.lid);
+  list_virtual_lids(input, rules.unseen);
   std::set<Lid> limits;
   for (const NodeIndex node : topology.switches()) limits.insert(table_limit(inventory, node));
   if (limits.empty()) limits.insert(kLastUnicastLid);
@@ -108,7 +109,7 @@ std::vector<bool> spare_lids(const Topology& topology, const Inventory& inventor
 
 Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   const Inventory& inventory = input.snapshot.inventory;
-  Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy),
+  Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy, input.snapshot.virtual_adapters),
             .exclusions = input.exclusions};
   find_hidden_lids(input, cuts.drops_unsure_lids, plan);
   const Topology cabling = plan_cabling(input, cuts.switches, plan);
@@ -120,20 +121,30 @@ Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   if (!topology) return fail(topology);
   plan.managed = nodes_joined_to(*topology, inventory.local);
 
+  plan.topology = std::make_shared<const Topology>(*topology);
+  plan.policy =
+      std::make_shared<const policy::PortPolicy>(input.policy, *plan.topology, inventory.local);
+
   std::vector<bool> is_spare = spare_lids(*topology, inventory, plan.managed);
+  VirtualPlan virtual_ports = plan_virtual_keys(input, plan);
+  VirtualLids virtual_lids = assign_virtual_lids(input, plan, virtual_ports, is_spare);
+  for (const VirtualLids::Entry& each : virtual_lids.entries) {
+    if (virtual_ports.host(each.host) != nullptr) is_spare[each.lid.value] = false;
+  }
   for (routing::HiddenLid& each : plan.hidden) {
     std::erase_if(each.exits, [&](PortRef exit) { return !plan.managed[exit.node]; });
     if (!is_spare[each.lid.value]) each.exits.clear();
     if (!each.exits.empty()) is_spare[each.lid.value] = false;
   }
   std::erase_if(plan.hidden, [](const routing::HiddenLid& each) { return each.exits.empty(); });
+  for (const VirtualLids::Entry& each : virtual_lids.entries) is_spare[each.lid.value] = false;
   plan.topology = std::make_shared<const Topology>(
       with_absent_hosts(std::move(*topology), input, std::move(is_spare)));
+  follow_hosts(input, *plan.topology, virtual_ports, virtual_lids);
+  virtual_ports.lids = std::make_shared<const VirtualLids>(std::move(virtual_lids));
+  plan.virtual_ports = std::make_shared<const VirtualPlan>(std::move(virtual_ports));
 
   plan.changed = fabric::Extent(*plan.topology);
-
-  plan.policy =
-      std::make_shared<const policy::PortPolicy>(input.policy, *plan.topology, inventory.local);
   for (const NodeIndex node : plan.topology->switches()) {
     plan.is_frozen.push_back(plan.managed[node] && !inventory.answers({node, 0}));
     for (const PortRef port : plan.topology->sockets(node)) {

@@ -32,6 +32,23 @@ void cut_inlets_to_removed_keys(const PlanInput& input, const HiddenRegions& hid
 /// tables show. A host is dropped once its socket has another cable, or its LIDs are not spare.
 Topology with_absent_hosts(Topology topology, const PlanInput& input, std::vector<bool> is_spare);
 
+/// virtual_keys.cpp: all but the LIDs. The plan must have its topology and its policy.
+VirtualPlan plan_virtual_keys(const PlanInput& input, const Plan& plan);
+
+// virtual_lids.cpp
+
+/// Adds those that virtual ports have or are known by, which physical ports take last.
+void list_virtual_lids(const PlanInput& input, std::vector<Lid>& lids);
+/// From among those that physical ports have left. Their hosts' LIDs are for follow_hosts() to add.
+VirtualLids assign_virtual_lids(const PlanInput& input, const Plan& plan, const VirtualPlan& ports, const std::vector<bool>& is_spare);
+void follow_hosts(const PlanInput& input, const Topology& topology, const VirtualPlan& ports, VirtualLids& lids);
+/// Whether the LIDs of `before` will do for `after`.
+bool keeps_virtual_lids(const VirtualPlan& before, const VirtualPlan& after);
+
+/// virtual_routes.cpp: sets what is written. Each switch sends a virtual port's LID the way of its
+/// physical port's, so these routes are as safe as those.
+void copy_routes_for_virtual_lids(Plan& plan, const PlanInput& input);
+
 /// routes.cpp: the second half of a plan. These are its ideal routes, which are also its routes
 /// unless a switch is silent.
 Result<void> plan_routes(Plan& plan, const PlanInput& input);

@@ -70,7 +70,7 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
          lid < (block + 1) * ForwardingTables::kBlockSize; ++lid) {
       const PortRef exit{node, present.row(index)[lid]};
       if (!is_unsafe[exit.number]) continue;
-      const PortNumber wanted = plan.routes->tables.output_port(index, Lid(lid));
+      const PortNumber wanted = plan.written->tables.output_port(index, Lid(lid));
       const bool is_running = carries_packets(snapshot, exit);
       if (is_running && wanted == exit.number) continue;
       present.set_output_port(index, Lid(lid), fabric::kNoRoute);
@@ -89,7 +89,7 @@ void clear_unsafe_exits(const Plan& plan, const discover::Snapshot& snapshot,
 bool holds_routes_on_lanes(const Plan* previous, const Plan& plan, const TableState& tables) {
   const auto was_written = [&](NodeIndex node) {
     const fabric::Node& device = previous->topology->node(node);
-    const ForwardingTables& old = previous->routes->tables;
+    const ForwardingTables& old = previous->written->tables;
     return !plan.topology->find(device.guid) ||
            tables.of(device.guid).holds(old.row(device.switch_index), old.top_lid());
   };
@@ -113,7 +113,7 @@ routing::ScheduleHints lane_hints(const Plan& plan, const TableState& tables,
 Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
                            const TableState& tables, const Plan* previous, PlanCache* cache) {
   const Topology& planned = *plan.topology;
-  const ForwardingTables& wanted = plan.routes->tables;
+  const ForwardingTables& wanted = plan.written->tables;
   const auto is_running = [&](NodeIndex node) {
     return plan.managed[node] && !snapshot.inventory.is_idle(node);
   };
@@ -137,13 +137,13 @@ Transition plan_transition(const Plan& plan, const discover::Snapshot& snapshot,
     hints.inlets = inlets;
     hints.present_order = present_order;
     if (cache != nullptr) hints.graph = &cache->of_cabling;
-    transition.schedule = routing::schedule_writes(*plan.cabling, present, *plan.routes, hints);
+    transition.schedule = routing::schedule_writes(*plan.cabling, present, *plan.written, hints);
     transition.pauses_first = present_order.empty() && transition.schedule.starts_with_pause;
     return transition;
   };
 
   // The switches usually hold just the previous tables, which saves a fourth copy of them.
-  const ForwardingTables* old = previous != nullptr ? &previous->routes->tables : nullptr;
+  const ForwardingTables* old = previous != nullptr ? &previous->written->tables : nullptr;
   const auto holds_old = [&](NodeIndex node) {
     const fabric::Node& device = planned.node(node);
     const fabric::TableRow& row = old->row(device.switch_index);

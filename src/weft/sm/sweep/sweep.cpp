@@ -75,6 +75,7 @@ void Sweep::survey(mad::Task next) {
   report_.was_full = !base || orders.scope.everything;
   if (!report_.was_full) courier_->doubt_each_path_once();
   if (!base) context_.tenancy->lose_sight();
+  if (!base) context_.virtual_ports.lose_sight();
   if (Master* term = context_.master()) {
     for (const Lid sender : orders.unknown_senders) {
       if (const PortRef endport = term->find_endport(sender))
@@ -161,6 +162,7 @@ bool Sweep::has_had_rival() {
   };
   if (std::ranges::none_of(snapshot_->changed.switches, names_another)) return false;
   master().tables->distrust_all();
+  context_.virtual_ports.lose_sight();
   for (Observer* observer : context_.observers) observer->on_foreign_writes();
   return true;
 }
@@ -243,6 +245,8 @@ void Sweep::recall(mad::Task next) {
     if (context_.master()) observer->on_recall();
   }
   const state::Journal& journal = *context_.storage.journal();
+  // A record that cannot be read is left out.
+  if (context_.master() && journal.is_mirrored(VirtualLedger::kKind)) std::ignore = context_.virtual_ports.load();
   if (!journal.is_mirrored(LidLedger::kKind) && !journal.is_mirrored(CableLedger::kKind))
     return next();
   in_background([archivist = context_.archivist] { archivist->recall(); }, std::move(next));
@@ -257,11 +261,16 @@ void Sweep::read_keys(mad::Task next) {
                         context_.health.exclusions(context_.scheduler.now()).barred, on_failure);
   if (context_.master() && context_.tenancy->may_have_missed_reload())
     booting_ = read_former_keys(*courier_, *snapshot_, context_.archivist->cables(), on_failure);
+  // A standby that is in step has them from the journal.
+  if (context_.master() || !context_.tenancy->is_in_step()) {
+    context_.virtual_ports.survey(*courier_, *snapshot_, context_.archivist->cables(), context_.tenancy->policy()->options.virtualization);
+  }
   courier_->then(std::move(next));
 }
 
 void Sweep::compare_keys(bool as_master) {
-  context_.tenancy->inspect(*snapshot_, newly_read_,
+  snapshot_->virtual_adapters = context_.virtual_ports.directory()->all();
+  context_.tenancy->inspect(*snapshot_, newly_read_, context_.virtual_ports.take_newcomers(),
                             own_lid(*snapshot_, context_.archivist->lids()),
                             {as_master, context_.election->follows_trusted_master()});
 }
@@ -423,7 +432,7 @@ void Sweep::accept_plan(const mad::Task& next) {
 void Sweep::audit(mad::Task next) {
   const Programming& job = applier_->job();
   if (!job.halted && job.failures.empty() && job.plan.whole && job.plan.inlets.empty() &&
-      snapshot_->faults.empty())
+      snapshot_->faults.empty() && !master().virtual_ports.has_lagging_ports())
     context_.tenancy->note_enforced(job.plan.policy->shared_policy());
   save_in_background(
       [results = results_, plan = report_.plan, snapshot = snapshot_, extent = job.in_doubt,

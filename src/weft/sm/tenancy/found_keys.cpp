@@ -87,6 +87,14 @@ std::vector<PortRef> read_former_keys(
   return hosts;
 }
 
+std::vector<VirtualHandle> list_running_virtual_ports(const discover::Snapshot& snapshot) {
+  std::vector<VirtualHandle> running;
+  for (const auto& adapter : *snapshot.virtual_adapters) {
+    std::ranges::copy_if(adapter->ports, std::back_inserter(running), [](const VirtualHandle& port) { return port->is_active() && port->has_its_guid(); });
+  }
+  return running;
+}
+
 KeyComparison::KeyComparison(const discover::Snapshot& snapshot, const policy::Partitions& files,
                              const std::set<Guid>& managers)
     : snapshot_(snapshot),
@@ -113,34 +121,56 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   // A switch that was reset under a sweep can be running with the key that it starts with.
   if (endport.number == 0 && policy::is_open_table(found)) return {};
   const Guid guid = snapshot_.topology.port(endport).guid;
-  const policy::PortKind kind = kind_of(snapshot_.topology, endport);
-  const policy::PortKeys given = files_.keys_of(guid, kind);
-  const bool has_room = given.all.size() <= key_capacity(inventory, decider);
-  // A host's first interface is in the partition at index 0.
-  const auto own =
-      inventory.carries_traffic(endport) ? inventory.port(endport).p_keys : std::span<const PKey>();
+  return compare({.guid = guid,
+                  .kind = kind_of(snapshot_.topology, endport),
+                  .deciding = found,
+                  .own = inventory.carries_traffic(endport) ? inventory.port(endport).p_keys : std::span<const PKey>(),
+                  .capacity = key_capacity(inventory, decider),
+                  .has_interface = endport.number != 0,
+                  .is_managers = is_managers(endport),
+                  .shares_gate = find_adapter(*snapshot_.virtual_adapters, guid) != nullptr});
+}
 
-  const PKey first = endport.number != 0 && !own.empty() ? partition_of(own.front()) : PKey();
+std::vector<policy::Grant> KeyComparison::differences(PortRef host, const VirtualPort& port) const {
+  const PortRef gate = deciding_port(snapshot_.inventory, host);
+  const std::vector<PKey>& at_gate = snapshot_.inventory.port(gate).p_keys;
+  // A stray manager may have written the switch port, and knows nothing of virtual ports.
+  const bool is_confined = gate != host && !at_gate.empty() && !policy::is_open_table(at_gate);
+  return compare({.guid = port.guid,
+                  .kind = policy::PortKind::virtual_port,
+                  .deciding = is_confined ? at_gate : port.table,
+                  .own = port.table,
+                  .capacity = port.key_capacity,
+                  .has_interface = true,
+                  .shares_gate = true});
+}
+
+std::vector<policy::Grant> KeyComparison::compare(const Found& found) const {
+  const policy::PortKeys given = files_.keys_of(found.guid, found.kind);
+  const bool has_room = given.all.size() <= found.capacity;
+  const PKey first = found.has_interface && !found.own.empty() ? partition_of(found.own.front()) : PKey();
 
   std::set<PKey> partitions;
-  for (const std::vector<PKey>* keys : {&found, &given.all}) {
-    for (const PKey key : *keys) partitions.insert(partition_of(key));
+  for (const std::span<const PKey> keys : {found.deciding, std::span(given.all)}) {
+    for (const PKey key : keys) partitions.insert(partition_of(key));
   }
   partitions.erase(PKey());
   std::vector<policy::Grant> grants;
   for (const PKey partition : partitions) {
     // A reload writes the two tables one after the other.
-    const Membership at_gate = policy::membership_in(found, partition);
-    const bool is_in_own = own.empty() || policy::allows(own, partition);
-    const Membership held = is_in_own ? at_gate : Membership::none;
+    Membership held = policy::membership_in(found.deciding, partition);
+    if (found.shares_gate || !found.own.empty()) {
+      const Membership most = policy::membership_in(found.own.empty() ? given.all : found.own, partition);
+      if (most == Membership::none || (found.shares_gate && held == Membership::full)) held = most;
+    }
     const bool is_first = partition == first && held != Membership::none;
     const bool is_as_given = held == policy::membership_in(given.all, partition) &&
                              (!is_first || first == partition_of(given.first));
     const bool did_not_fit =
         held == Membership::none && (!has_room || partition == kDefaultPartition);
-    if (is_as_given || did_not_fit || (of_office_.contains(partition) && is_managers(endport)))
+    if (is_as_given || did_not_fit || (of_office_.contains(partition) && found.is_managers))
       continue;
-    grants.push_back({partition, policy::Ports::one, held, is_first, guid});
+    grants.push_back({partition, policy::Ports::one, held, is_first, found.guid});
   }
   return grants;
 }

@@ -20,6 +20,9 @@ std::vector<PortRef> read_unknown_keys(
     discover::Courier& courier, discover::Snapshot& snapshot, const std::set<Place>& except,
     const std::function<void(PortRef, const mad::Failure&)>& on_failure);
 
+/// Those that are Active, and have a right to their GUIDs.
+std::vector<VirtualHandle> list_running_virtual_ports(const discover::Snapshot& snapshot);
+
 /// Compares endports whose keys are known with a partition file.
 class KeyComparison {
  public:
@@ -29,11 +32,25 @@ class KeyComparison {
 
   /// The grants that, after those of the file, give a port what it has. None if the two agree.
   std::vector<policy::Grant> differences(PortRef endport) const;
+  std::vector<policy::Grant> differences(PortRef host, const VirtualPort& port) const;
 
   /// Whether a manager runs or has run on the port, as far as can be told.
   bool is_managers(PortRef endport) const;
 
  private:
+  struct Found {
+    Guid guid;
+    policy::PortKind kind{};
+    std::span<const PKey> deciding;
+    std::span<const PKey> own;  // empty if it is not known
+    std::size_t capacity = 0;
+    bool has_interface = false;  // in the partition at index 0
+    bool is_managers = false;
+    bool shares_gate = false;  // with other ports, whose keys are among the deciding ones
+  };
+
+  std::vector<policy::Grant> compare(const Found& found) const;
+
   const discover::Snapshot& snapshot_;
   policy::GrantIndex files_;
   const std::set<Guid>& managers_;

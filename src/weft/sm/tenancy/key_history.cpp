@@ -25,8 +25,9 @@ void shorten(KeyHistory& history) {
              history.back()};
 }
 
-RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy)
+RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy, std::shared_ptr<const fabric::VirtualAdapters> adapters)
     : history_(std::move(history)),
+      adapters_(std::move(adapters)),
       policy_(std::move(policy)),
       now_(policy_->partitions.grants),
       is_unknown_(history_.empty() && !now_.is_open()) {
@@ -37,14 +38,18 @@ RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Polic
 
 bool RemovedKeys::may_be_held_by(Guid port) const {
   if (is_unknown_ || (!port && !others_.empty())) return true;
-  for (const policy::PortKind kind : {policy::PortKind::adapter, policy::PortKind::router}) {
-    const std::vector<PKey> allowed = now_.keys_of(port, kind).all;
-    const auto is_allowed = [&](PKey key) { return policy::allows(allowed, key); };
-    for (const policy::GrantIndex& other : others_) {
-      if (!std::ranges::all_of(other.keys_of(port, kind).all, is_allowed)) return true;
-    }
-  }
-  return false;
+  if (has_lost_key(port, policy::PortKind::adapter) || has_lost_key(port, policy::PortKind::router)) return true;
+  const VirtualAdapter* adapter = find_adapter(*adapters_, port);
+  return adapter != nullptr && std::ranges::any_of(adapter->ports, [this](const VirtualHandle& each) {
+    return each->guid && has_lost_key(each->guid, policy::PortKind::virtual_port);
+  });
+}
+
+bool RemovedKeys::has_lost_key(Guid port, policy::PortKind kind) const {
+  const std::vector<PKey> allowed = now_.keys_of(port, kind).all;
+  return std::ranges::any_of(others_, [&](const policy::GrantIndex& other) {
+    return !std::ranges::all_of(other.keys_of(port, kind).all, [&](PKey key) { return policy::allows(allowed, key); });
+  });
 }
 
 }  // namespace weft::sm

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "weft/fabric/virtual_ports.hpp"
 #include "weft/policy/grant_index.hpp"
 #include "weft/policy/policy.hpp"
 
@@ -19,12 +20,12 @@ void shorten(KeyHistory& history);
 /// Tells which of the ports that cannot be read may hold a key that the policy does not give them.
 class RemovedKeys {
  public:
-  RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy);
+  RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy, std::shared_ptr<const fabric::VirtualAdapters> adapters);
 
   /// Whether any port may.
   bool is_unknown() const { return is_unknown_; }
   bool is_open() const { return now_.is_open(); }
-  /// A GUID of zero stands for a port of which not even that is known.
+  /// That includes its virtual ports. A GUID of zero stands for a port of which not even that is known.
   bool may_be_held_by(Guid port) const;
   bool is_for(const KeyHistory& history,
               const std::shared_ptr<const policy::Policy>& policy) const {
@@ -32,7 +33,10 @@ class RemovedKeys {
   }
 
  private:
+  bool has_lost_key(Guid port, policy::PortKind kind) const;
+
   KeyHistory history_;
+  std::shared_ptr<const fabric::VirtualAdapters> adapters_;
   std::shared_ptr<const policy::Policy> policy_;
   policy::GrantIndex now_;
   bool is_unknown_;

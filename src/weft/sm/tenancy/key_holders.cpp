@@ -2,9 +2,31 @@
 
 #include <algorithm>
 
+#include "weft/fabric/key_blocks.hpp"
 #include "weft/policy/key_table.hpp"
 
 namespace weft::sm {
+namespace {
+
+std::span<const PKey> gate_keys(const Plan& plan, const Inventory& inventory, PortRef host) {
+  const VirtualPlan::Host* shared = plan.virtual_ports->host(inventory.port(host).guid);
+  return shared != nullptr ? shared->gate_keys : plan.policy->p_keys(host);
+}
+
+/// Whether the switch port before a host keeps a key from use, now and under the plan, by one that
+/// is `allowed` other keys.
+bool is_stopped(const Plan& plan, const Inventory& inventory, PortRef host, std::span<const PKey> allowed, PKey key) {
+  const PortRef far = inventory.peer(host);
+  if (!far) return false;
+  const fabric::PortRecord& gate = inventory.port(far);
+  const auto stops = [&](std::span<const PKey> table) {
+    return !policy::allows(table, key) && (policy::allows(allowed, partition_of(key)) || !policy::allows(table, partition_of(key)));
+  };
+  return gate.info.partition_enforcement_inbound() && gate.info.partition_enforcement_outbound() &&
+         !gate.p_keys.empty() && stops(gate.p_keys) && stops(gate_keys(plan, inventory, host));
+}
+
+}  // namespace
 
 PortRef host_behind(const Inventory& inventory, PortRef ref) {
   if (!inventory.nodes[ref.node].is_switch()) return {};
@@ -19,14 +41,12 @@ bool is_on_running_link(const Inventory& inventory, PortRef ref) {
 }
 
 std::size_t key_capacity(const Inventory& inventory, PortRef ref) {
-  // Real tables hold 128 keys or fewer. A device must not cost 2,048 reads by claiming more.
-  constexpr std::size_t kLargestTable = 1024;
   const fabric::NodeRecord& node = inventory.nodes[ref.node];
   // Every endport has a table, whatever it claims.
   if (inventory.endport_of(ref) == ref)
-    return std::clamp<std::size_t>(node.info.partition_cap(), 1, kLargestTable);
+    return std::clamp<std::size_t>(node.info.partition_cap(), 1, fabric::kLargestKeyTable);
   return node.switch_info
-             ? std::min<std::size_t>(node.switch_info->partition_enforcement_cap(), kLargestTable)
+             ? std::min<std::size_t>(node.switch_info->partition_enforcement_cap(), fabric::kLargestKeyTable)
              : 0;
 }
 
@@ -52,22 +72,12 @@ KeyHolder key_holder(const Plan& plan, const Inventory& inventory, PortRef ref) 
   const bool enforces = (options.enforce_inbound && node.switch_info->inbound_enforcement_cap()) ||
                         (options.enforce_outbound && node.switch_info->outbound_enforcement_cap());
   if (!enforces) return {};
-  return {key_capacity(inventory, ref), ports.p_keys(host), ports.first_p_key(host)};
+  return {key_capacity(inventory, ref), gate_keys(plan, inventory, host), ports.first_p_key(host)};
 }
 
 std::vector<PKey> stale_keys(const Plan& plan, const Inventory& inventory, PortRef endport) {
   const fabric::PortRecord& port = inventory.port(endport);
-  const PortRef far = inventory.peer(endport);
   if (!is_on_running_link(inventory, endport)) return {};
-  const auto is_stopped = [&](PKey key) {
-    if (!far) return false;
-    const fabric::PortRecord& gate = inventory.port(far);
-    return gate.info.partition_enforcement_inbound() &&
-           gate.info.partition_enforcement_outbound() && !gate.p_keys.empty() &&
-           !policy::allows(gate.p_keys, key) &&
-           (policy::allows(plan.policy->p_keys(endport), partition_of(key)) ||
-            !policy::allows(gate.p_keys, partition_of(key)));
-  };
   // A host that fell silent before its table was read may hold any key, if it has lost one.
   std::vector<PKey> any;
   if (port.p_keys.empty() && endport.number != 0 && plan.manages(endport) &&
@@ -79,9 +89,22 @@ std::vector<PKey> stale_keys(const Plan& plan, const Inventory& inventory, PortR
   std::vector<PKey> stale;
   for (const PKey key : any.empty() ? port.p_keys : any) {
     if (partition_of(key) && !policy::allows(plan.policy->p_keys(endport), key) &&
-        !is_stopped(key)) {
+        !is_stopped(plan, inventory, endport, plan.policy->p_keys(endport), key)) {
       stale.push_back(key);
     }
+  }
+  return stale;
+}
+
+std::vector<PKey> stale_virtual_keys(const Plan& plan, const Inventory& inventory, const VirtualAdapter& adapter) {
+  const PortRef host = find_host(*plan.topology, adapter);
+  std::vector<PKey> stale;
+  if (!host || !plan.virtual_ports->grants || !is_on_running_link(inventory, host)) return stale;
+  for (const VirtualHandle& port : adapter.ports) {
+    const std::vector<PKey> allowed = plan.virtual_ports->keys_of(*port).all;
+    std::ranges::copy_if(port->table, std::back_inserter(stale), [&](PKey key) {
+      return partition_of(key) && !policy::allows(allowed, key) && !is_stopped(plan, inventory, host, allowed, key);
+    });
   }
   return stale;
 }

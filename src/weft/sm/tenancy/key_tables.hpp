@@ -8,16 +8,14 @@
 
 #include "weft/discover/courier.hpp"
 #include "weft/fabric/inventory.hpp"
-#include "weft/wire/tables.hpp"
+#include "weft/fabric/key_blocks.hpp"
 
 namespace weft::sm {
 
-std::uint32_t key_block_modifier(const Inventory& inventory, PortRef ref, std::size_t first);
-wire::PKeyTable key_block(std::span<const PKey> table, std::size_t first);
+using fabric::key_block;
+using fabric::note_key_block;
 
-/// Replaces one block of a table as PortRecord::p_keys has it.
-void note_key_block(std::vector<PKey>& table, std::size_t first, const wire::PKeyTable& block,
-                    std::size_t capacity);
+std::uint32_t key_block_modifier(const Inventory& inventory, PortRef ref, std::size_t first);
 
 /// Reads one block of a table that is known, and calls `on_other_keys` if it is not as known.
 void check_key_block(discover::Courier& courier, const Inventory& inventory, PortRef ref,

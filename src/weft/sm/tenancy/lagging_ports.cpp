@@ -78,7 +78,8 @@ std::vector<std::string> keep_tenants_apart(const discover::Snapshot& snapshot,
   const std::set<PKey> split = find_split_partitions(snapshot);
   std::set<PKey> contested;
   std::vector<std::string> cuts;
-  const HeldKeys running = keys_of_running(snapshot, snapshot.topology.endports());
+  HeldKeys running = keys_of_running(snapshot, snapshot.topology.endports());
+  for (const VirtualHandle& port : list_running_virtual_ports(snapshot)) running[port->guid] = port->table;
   std::set<PKey> of_newcomers;
   for (const auto& [guid, keys] : keys_of_running(snapshot, newcomers))
     std::ranges::transform(keys, std::inserter(of_newcomers, of_newcomers.end()), partition_of);

@@ -94,7 +94,7 @@ Result<void> load_tenancy(state::Journal& journal, TenancyRecord& record) {
   KeptPorts kept;
   const auto take_kept = [&](const state::Record& each) {
     const auto grants = grants_in(each.value);
-    if (!grants || each.key[1] >= policy::kPortKinds) return false;
+    if (!grants || each.key[1] >= policy::kMemberKinds) return false;
     const Guid port(each.key[0]);
     kept[port] = {static_cast<policy::PortKind>(each.key[1]), *grants,
                   fmt::format("the port {}", port)};

@@ -214,7 +214,7 @@ void Tenancy::lose_sight() {
   keep(std::move(narrowing));
 }
 
-void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports, std::vector<VirtualHandle> virtual_ports,
                       Lid own_lid, Role role) {
   const Inventory& inventory = snapshot.inventory;
   if (!role.is_master) vouch_ = Vouch::none;
@@ -234,7 +234,8 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
                    (has_inherited_ || follows_another_ || std::ranges::any_of(known, is_anothers));
   if (is_first_look_ && !snapshot.faults.empty() && role.is_master) check_history(snapshot, known);
   if (!is_in_step_ && (has_inherited_ || !has_partition_file())) {
-    if (!known.empty()) keep_what_differs(snapshot, known, role);
+    if (is_first_look_) virtual_ports = list_running_virtual_ports(snapshot);
+    if (!known.empty() || !virtual_ports.empty()) keep_what_differs(snapshot, known, virtual_ports, role);
     if (is_first_look_) note_inherited(snapshot, known, has_read_all && snapshot.faults.empty());
   }
   if (obeys_files) record_.heard.reset();
@@ -251,7 +252,7 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
 }
 
 void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
-                                std::span<const PortRef> endports, Role role) {
+                                std::span<const PortRef> endports, std::span<const VirtualHandle> virtual_ports, Role role) {
   const Inventory& inventory = snapshot.inventory;
   // What a stray manager has opened is no policy to keep.
   const auto was_opened = [&](PortRef endport) {
@@ -294,6 +295,19 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
     kept[guid] = {kind_of(snapshot.topology, endport), std::move(grants),
                   snapshot.topology.name(endport)};
   }
+  for (const VirtualHandle& port : virtual_ports) {
+    const VirtualAdapter* adapter = find_adapter(*snapshot.virtual_adapters, port->host);
+    const PortRef host = adapter != nullptr ? find_host(snapshot.topology, *adapter) : PortRef();
+    if (!host) continue;
+    kept.erase(port->guid);
+    std::vector<Grant> grants = comparison.differences(host, *port);
+    if (grants.empty()) {
+      has_agreed_[port->guid] = adapter->place;
+      continue;
+    }
+    record_.has_seen_tenants = !has_partition_file();
+    kept[port->guid] = {policy::PortKind::virtual_port, std::move(grants), "the " + name_of(*port, snapshot.topology.name(host))};
+  }
   std::vector<Guid> may_lag;
   for (const auto& [guid, port] : kept) {
     if (!has_agreed_.contains(guid) || is_as_last_master_meant(guid)) may_lag.push_back(guid);
@@ -323,27 +337,33 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
   const policy::GrantIndex given(policy_->partitions.grants);
   KeptPorts kept = *record_.kept;
   bool has_changed = false;
-  for (const PortRef endport : snapshot.topology.endports()) {
-    const Guid guid = snapshot.topology.port(endport).guid;
-    if (snapshot.inventory.carries_traffic(endport)) found_running_.insert(guid);
-    if (endport.number == 0 || found_running_.contains(guid) ||
-        doubted_digest_->agrees_on(guid, record_.heard->of_master))
-      continue;
-    const policy::PortKind kind = kind_of(snapshot.topology, endport);
+  const auto withhold = [&](Guid guid, policy::PortKind kind, bool is_running, const auto& name) {
+    if (is_running) found_running_.insert(guid);
+    if (found_running_.contains(guid) || doubted_digest_->agrees_on(guid, record_.heard->of_master)) return;
+    // The SA runs at the local port, which has to stay a full member.
+    const bool is_local = guid == snapshot.topology.port(snapshot.inventory.local).guid;
     for (const PKey key : given.keys_of(guid, kind).all) {
       const PKey partition = partition_of(key);
-      // The SA runs at the local port, which has to stay a full member.
-      if (partition == kDefaultPartition
-              ? key == kDefaultPartition || endport == snapshot.inventory.local
-              : decided_.contains({guid, partition}))
+      if (partition == kDefaultPartition ? key == kDefaultPartition || is_local : decided_.contains({guid, partition}))
         continue;
       KeptPort& port = kept[guid];
-      port = {kind, std::move(port.grants), snapshot.topology.name(endport), true};
+      port = {kind, std::move(port.grants), name(), true};
       std::erase_if(port.grants, [&](const Grant& grant) { return grant.partition == partition; });
       port.grants.push_back(
           {partition, policy::Ports::one,
            partition == kDefaultPartition ? Membership::limited : Membership::none, false, guid});
       has_changed = true;
+    }
+  };
+  for (const PortRef endport : snapshot.topology.endports()) {
+    if (endport.number == 0) continue;
+    withhold(snapshot.topology.port(endport).guid, kind_of(snapshot.topology, endport), snapshot.inventory.carries_traffic(endport),
+             [&] { return snapshot.topology.name(endport); });
+  }
+  for (const auto& adapter : *snapshot.virtual_adapters) {
+    for (const VirtualHandle& port : adapter->ports) {
+      if (port->has_its_guid())
+        withhold(port->guid, policy::PortKind::virtual_port, port->is_active(), [&] { return fmt::format("the virtual port {}", port->guid); });
     }
   }
   if (has_changed) keep(std::move(kept));
@@ -383,7 +403,10 @@ void Tenancy::note_inherited(const discover::Snapshot& snapshot, std::span<const
   const std::size_t kept_and_read = std::ranges::count_if(read, [&](PortRef endport) {
     return record_.kept->contains(snapshot.topology.port(endport).guid);
   });
-  const bool misses_kept_port = kept_and_read != record_.kept->size();
+  const std::size_t kept_and_virtual = std::ranges::count_if(list_running_virtual_ports(snapshot), [&](const VirtualHandle& port) {
+    return record_.kept->contains(port->guid);
+  });
+  const bool misses_kept_port = kept_and_read + kept_and_virtual != record_.kept->size();
   if ((is_complete && !misses_kept_port) || !record_.has_looked)
     record_.history = {grants_of(policy_)};
   const auto may_lag = [&](const auto& port) { return !has_agreed_.contains(port.first); };
@@ -397,7 +420,10 @@ void Tenancy::check_history(const discover::Snapshot& snapshot, std::span<const 
   for (const auto& grants : record_.history) known.emplace_back(*grants);
   const auto is_explained = [&](PortRef endport) {
     const policy::PortKind kind = kind_of(snapshot.topology, endport);
-    return std::ranges::all_of(deciding_keys(snapshot.inventory, endport), [&](PKey key) {
+    // A switch port has the keys of virtual ports too.
+    const bool is_shared = find_adapter(*snapshot.virtual_adapters, snapshot.topology.port(endport).guid) != nullptr;
+    const std::vector<PKey>& keys = is_shared ? snapshot.inventory.port(endport).p_keys : deciding_keys(snapshot.inventory, endport);
+    return std::ranges::all_of(keys, [&](PKey key) {
       return !key || std::ranges::any_of(known, [&](const policy::GrantIndex& index) {
         return policy::allows(index.keys_of(snapshot.topology.port(endport).guid, kind, true).all,
                               key);

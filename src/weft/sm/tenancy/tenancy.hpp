@@ -72,7 +72,7 @@ class Tenancy {
 
   /// Takes in the keys of ports that have just been read for the first time. `own_lid` is the LID
   /// by which the fabric knows this manager.
-  void inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports, Lid own_lid,
+  void inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports, std::vector<VirtualHandle> virtual_ports, Lid own_lid,
                Role role);
 
   /// Whether a host that comes up may have been given other keys, of which this manager never
@@ -105,7 +105,7 @@ class Tenancy {
   void keep(KeptPorts kept);
   void agree_with_master();
   void take_files(std::shared_ptr<const policy::Policy> files);
-  void keep_what_differs(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+  void keep_what_differs(const discover::Snapshot& snapshot, std::span<const PortRef> endports, std::span<const VirtualHandle> virtual_ports,
                          Role role);
   void compare_with_last_master();
   void withhold_from_doubted_hosts(const discover::Snapshot& snapshot);
