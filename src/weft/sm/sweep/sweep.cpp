@@ -269,6 +269,7 @@ void Sweep::read_keys(mad::Task next) {
 }
 
 void Sweep::compare_keys(bool as_master) {
+  context_.virtual_ports.settle_duplicates();
   snapshot_->virtual_adapters = context_.virtual_ports.directory()->all();
   context_.tenancy->inspect(*snapshot_, newly_read_, context_.virtual_ports.take_newcomers(),
                             own_lid(*snapshot_, context_.archivist->lids()),

@@ -118,6 +118,7 @@ void Tenancy::take_files(std::shared_ptr<const policy::Policy> files) {
   if (files->partitions.grants != files_->partitions.grants) {
     // An earlier run may have given ports these keys while a full disk lost the history.
     add_to_history(files_);
+    if (!record_.has_looked && record_.history.empty()) record_.history = {grants_of(files_)};
     has_agreed_.clear();
     if (record_.heard)
       record_.heard = {record_.heard->of_master, digest_partitions(files->partitions.grants)};
@@ -407,7 +408,7 @@ void Tenancy::note_inherited(const discover::Snapshot& snapshot, std::span<const
     return record_.kept->contains(port->guid);
   });
   const bool misses_kept_port = kept_and_read + kept_and_virtual != record_.kept->size();
-  if ((is_complete && !misses_kept_port) || !record_.has_looked)
+  if ((is_complete && !misses_kept_port) || (!record_.has_looked && record_.history.empty()))
     record_.history = {grants_of(policy_)};
   const auto may_lag = [&](const auto& port) { return !has_agreed_.contains(port.first); };
   if (misses_kept_port || std::ranges::any_of(*record_.kept, may_lag)) add_to_history(files_);

@@ -247,7 +247,8 @@ void VirtualKeeper::remove_keys(Programming& job) {
   if (has_new_policy) scene_.has_removed_keys = false;
   const std::vector<Guid> concerned = list_concerned(before ? before->virtual_ports.get() : nullptr);
   concerned_.insert(concerned.begin(), concerned.end());
-  for (const Guid port : ledger_.take_surveyed()) {
+  const std::vector<Guid> surveyed = ledger_.take_surveyed();
+  for (const Guid port : surveyed) {
     const VirtualAdapter* adapter = directory_.adapter(port);
     if (adapter == nullptr) continue;
     concerned_.insert(port);
@@ -256,9 +257,11 @@ void VirtualKeeper::remove_keys(Programming& job) {
   }
   const auto listed = std::make_shared<std::vector<Guid>>(concerned_.begin(), concerned_.end());
   job.courier.for_each(listed->size(), [this, listed](std::size_t i) { review((*listed)[i]); });
-  job.courier.post([this, &job, has_new_policy] {
-    // A repair waits for no virtual port. A change of the policy waits for what is under way.
+  job.courier.post([this, &job, has_new_policy, surveyed] {
+    // A repair waits for no guest. A host that returns may have missed a change of the policy, and a
+    // change of the policy waits for what is under way.
     std::set<Guid> awaited;
+    std::ranges::copy_if(surveyed, std::inserter(awaited, awaited.end()), [this](Guid port) { return scene_.ports().manages() && lagging_.contains(port); });
     if (has_new_policy && scene_.ports().manages()) {
       awaited = lagging_;
       std::ranges::copy_if(hosts_at_work_, std::inserter(awaited, awaited.end()), [this](Guid port) { return host(port).visit->has_added(); });

@@ -140,6 +140,15 @@ void VirtualLedger::survey(discover::Courier& courier, const discover::Snapshot&
   courier.for_each(hosts.size(), [this, &courier, &inventory, hosts](std::size_t i) { read(courier, inventory, hosts[i]); });
 }
 
+void VirtualLedger::settle_duplicates() {
+  for (const auto& [host, index] : std::exchange(running_duplicates_, {})) {
+    const VirtualAdapter* adapter = directory_->adapter(host);
+    const VirtualHandle port = adapter != nullptr ? adapter->find(index) : nullptr;
+    if (port && port->is_active() && port->refusal == VirtualRefusal::duplicate_guid) admit(*port);
+  }
+  running_duplicates_.clear();
+}
+
 void VirtualLedger::read(discover::Courier& courier, const Inventory& inventory, PortRef host) {
   const VirtualAdapter blank = discover::unread_adapter(inventory, host);
   const bool offers = discover::offers_virtual_ports(inventory, host);
@@ -151,7 +160,9 @@ void VirtualLedger::read(discover::Courier& courier, const Inventory& inventory,
     if (!found && !offers && known == nullptr) return;
     surveyed_.push_back(blank.port);
     if (found) return take(*found);
-    if (known == nullptr) directory_->describe(blank);
+    if (known == nullptr) return directory_->describe(blank);
+    // What was read as a standby may be long out of date.
+    if (std::ranges::none_of(known->ports, &VirtualPort::is_served)) take(blank);
   });
 }
 
@@ -190,6 +201,7 @@ void VirtualLedger::admit(VirtualPort port) {
   if (!is_reserved && holder && (holder->host != port.host || holder->index != port.index)) {
     if (holder->is_active() || holder->is_served || (holder->is_up() && !port.is_active())) {
       port.refusal = VirtualRefusal::duplicate_guid;
+      if (port.is_active()) running_duplicates_.emplace(port.host, port.index);
     } else {
       VirtualPort loser = holder->is_up() ? *holder : vacated(*holder);
       if (holder->is_up()) loser.refusal = VirtualRefusal::duplicate_guid;

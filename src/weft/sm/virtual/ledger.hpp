@@ -3,6 +3,7 @@
 #include <tsl/robin_set.h>
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "weft/discover/snapshot.hpp"
@@ -32,6 +33,8 @@ class VirtualLedger {
   /// traps of their own.
   void survey(discover::Courier& courier, const discover::Snapshot& snapshot, const CableLedger& cables,
               policy::Virtualization mode);
+  /// When the survey has read them all: a GUID that has moved may have been met at its new host first.
+  void settle_duplicates();
   /// The hosts that surveys have read since the last call.
   std::vector<Guid> take_surveyed() { return std::exchange(surveyed_, {}); }
   /// The ports that were found running since the last call, which this manager has not activated.
@@ -66,6 +69,7 @@ class VirtualLedger {
   tsl::robin_set<Guid> physical_guids_;
   std::vector<Guid> surveyed_;
   std::vector<VirtualHandle> newcomers_;
+  std::set<std::pair<Guid, wire::VPortIndex>> running_duplicates_;
   bool has_lost_sight_ = false;
   bool is_loading_ = false;
 };
