@@ -31,6 +31,7 @@ BLOCKS = (
     Block("repair", "repair", tables.repair),
     Block("failover", "failover", tables.failover),
     Block("tenants", "tenants", tables.tenants),
+    Block("virtual", "virtual", tables.virtual),
     Block("catch-up", "catch-up", tables.catch_up),
     Block("transit", "transit", tables.transit),
     Block("library", "library", tables.library),

@@ -295,6 +295,22 @@ def tenants(sittings: list[Sitting]) -> str:
     )
 
 
+def virtual(sittings: list[Sitting]) -> str:
+    return table(
+        ["Fabric", "SUBNET UP", "All Active", "Memory", "SMPs for one more"],
+        (
+            [
+                name(it),
+                duration(it.weft.spread("cold_s")),
+                duration(it.weft.spread("active_s")),
+                memory(it.weft.spread("peak_mib")),
+                count(it.weft.spread("smps_for_one")),
+            ]
+            for it in sittings
+        ),
+    )
+
+
 def catch_up(sittings: list[Sitting]) -> str:
     times = ("surveyed_s", "following_s", "master_s", "standby_s")
     return table(

@@ -2,6 +2,7 @@
 
 #include "harm/site.hpp"
 #include "weft/console/tenants/questions.hpp"
+#include "weft/console/tenants/ufm_api.hpp"
 
 namespace weft::test {
 
@@ -49,6 +50,26 @@ struct TenantSite : Site {
                                 .body));
   }
 
+  // As a client of UFM. They give the status, and leave the body in `answer`.
+  int send(const std::string& method, const std::string& path, const Json& body = {},
+           Query query = {}) {
+    return send_text(host, method, "/ufmRest" + path, body.is_null() ? "" : body.dump(),
+                     std::move(query));
+  }
+
+  int send_text(const ManagerHost& manager, const std::string& method, const std::string& path,
+                const std::string& body, Query query = {}) {
+    const console::Request request{method, path, std::move(query), body};
+    auto reading = read_ufm_request(*board_of(manager).view(), request);
+    if (const auto* command = std::get_if<console::Command>(&reading)) {
+      const console::CommandOutcome outcome = execute(manager, *command);
+      reading = answer_ufm_command(*board_of(manager).view(), *command, outcome, request);
+    }
+    auto& given = std::get<console::Answer>(reading);
+    answer = Json::parse(console::whole_text(std::move(given.body)));
+    return static_cast<int>(given.code);
+  }
+
   /// One to a line.
   std::string events_at(const ManagerHost& manager, Query query = {}) const {
     std::string text;
@@ -74,6 +95,8 @@ struct TenantSite : Site {
   }
 
   Guid guid(std::size_t index) const { return topology.port(hosts[index]).guid; }
+
+  Json answer;
 };
 
 }  // namespace weft::test

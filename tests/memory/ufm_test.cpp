@@ -1,7 +1,6 @@
 // The requests that UFM's open clients send, in their spellings.
 
 #include "memory/tenant_site.hpp"
-#include "weft/console/tenants/ufm_api.hpp"
 
 namespace weft::test {
 namespace {
@@ -10,25 +9,6 @@ constexpr PKey kTenant{0xA5};
 
 struct Ufm : testing::Test, TenantSite {
   void SetUp() override { start_both(); }
-
-  int send(const std::string& method, const std::string& path, const Json& body = {},
-           Query query = {}) {
-    return send_text(host, method, "/ufmRest" + path, body.is_null() ? "" : body.dump(),
-                     std::move(query));
-  }
-
-  int send_text(const ManagerHost& manager, const std::string& method, const std::string& path,
-                const std::string& body, Query query = {}) {
-    const console::Request request{method, path, std::move(query), body};
-    auto reading = read_ufm_request(*board_of(manager).view(), request);
-    if (const auto* command = std::get_if<console::Command>(&reading)) {
-      const console::CommandOutcome outcome = execute(manager, *command);
-      reading = answer_ufm_command(*board_of(manager).view(), *command, outcome, request);
-    }
-    auto& given = std::get<console::Answer>(reading);
-    answer = Json::parse(console::whole_text(std::move(given.body)));
-    return static_cast<int>(given.code);
-  }
 
   std::string bare(std::size_t index) const { return fmt::format("{:016x}", guid(index).value); }
   int add(const Json& guids) {
@@ -39,8 +19,6 @@ struct Ufm : testing::Test, TenantSite {
                  {"ip_over_ib", true},
                  {"membership", "full"}});
   }
-
-  Json answer;
 };
 
 TEST_F(Ufm, GivesAVersionUnderBothPrefixesWithOrWithoutASlash) {

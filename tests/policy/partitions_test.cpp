@@ -17,7 +17,7 @@ TEST(Partitions, WithoutAFileEveryoneIsAFullMemberOfOneIpoibPartition) {
   ASSERT_EQ(ports.groups().size(), 1);
   EXPECT_EQ(to_string(ports.groups()[0].mgid), "ff12:401b:ffff::ffff:ffff");
   EXPECT_EQ(ports.groups()[0].q_key, 0xB1B);
-  EXPECT_TRUE(ports.p_keys({0, 3}).empty());
+  EXPECT_TRUE(ports.p_keys(PortRef{0, 3}).empty());
 }
 
 TEST(Partitions, AnyFileMakesTheDefaultPartitionLimited) {

@@ -316,17 +316,23 @@ Gid solicited_node_group(std::uint64_t address, std::uint64_t partition = 0xFFFF
 }
 
 TEST(GroupQuotas, OnePortIsInNoMoreThanItsQuota) {
+  test::MulticastFabric site("fat-tree:radix=4,leaves=2");
+  site.settle();
+  const auto shown = site.host.daemon->console().board().view();
+  const SubnetView view(shown->subnet, shown->policy, kDefaultSubnetPrefix);
+  const Party port = view.local();
+  const Guid guid = view.guid_of(port);
   GroupBook book;
   const GroupQuotas quotas(book);
   for (std::size_t i = 0; i < kMostGroupsPerPort; ++i) {
-    ASSERT_TRUE(quotas.check_membership(Guid(1), {}));
+    ASSERT_TRUE(quotas.check_membership(port, view));
     GroupRecord record;
     record.set_mgid(solicited_node_group(i));
     record.set_mlid(kFirstMulticastLid);
-    book.set_member(book.create(record), {.guid = Guid(1), .port = Guid(1), .join_state = 1});
+    book.set_member(book.create(record), {.guid = guid, .port = guid, .join_state = 1});
   }
-  EXPECT_FALSE(quotas.check_membership(Guid(1), {}));
-  EXPECT_TRUE(quotas.check_membership(Guid(2), {}));
+  EXPECT_FALSE(quotas.check_membership(port, view));
+  EXPECT_TRUE(quotas.check_membership(view.endports().back(), view));
 }
 
 TEST_F(Groups, SolicitedNodeGroupsCountAgainstThePortAndTheTenant) {

@@ -125,7 +125,7 @@ TEST(Overload, LeavesAnswersUsefulAndAQuietHostServed) {
 }
 
 sa::Held held_from(std::uint16_t port, std::uint64_t transaction, Method method = Method::get) {
-  sa::Held held{.port = Lid(port)};
+  sa::Held held{.port = {Lid(port)}};
   held.message.header.set_method(method);
   held.message.header.set_transaction_id(transaction);
   return held;
@@ -152,7 +152,7 @@ TEST(RequestQueue, IsBoundedAndStillAdmitsANewcomer) {
   EXPECT_EQ(queue.size(), RequestQueue::kOverall);
   queue.push(held_from(99, 1, Method::set));
   std::size_t turns = 1;
-  while (queue.pop({}).value().port != Lid(99)) ++turns;
+  while (queue.pop({}).value().port.lid != Lid(99)) ++turns;
   EXPECT_EQ(turns, 21U);
 }
 
@@ -167,7 +167,7 @@ TEST(RequestQueue, KeepsEachPortsChangesInOrderAndAheadOfLaterQueries) {
     if (sa::is_change(method)) open_changes[Lid(port)].insert(i);
     const auto next = random.chance(0.8) ? queue.pop(TimePoint(1s)) : std::nullopt;
     if (!next) continue;
-    std::set<std::uint64_t>& open = open_changes[next->port];
+    std::set<std::uint64_t>& open = open_changes[next->port.lid];
     open.erase(next->message.header.transaction_id());
     ASSERT_TRUE(open.empty() || *open.begin() > next->message.header.transaction_id());
   }

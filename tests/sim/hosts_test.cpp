@@ -56,7 +56,8 @@ TEST_F(Hosts, JoinAndResolveWithTheMasksOfLinuxOnceActive) {
                                    "2 173f7 ff12:601b:ffff::1:ff00:401", "1 340c ::"));
   EXPECT_TRUE(hosts.summary().is_settled());
 
-  hosts.at({kBob, 1}).resolve({}, kDefaultPartition, LinuxHost::Resolver::rdma_cm, [](auto&) {});
+  hosts.at(PortRef{kBob, 1})
+      .resolve({}, kDefaultPartition, LinuxHost::Resolver::rdma_cm, [](auto&) {});
   EXPECT_THAT(serve(), ElementsAre("1 780f ::"));
   scheduler.run_for(1s);
   EXPECT_THAT(serve(), ElementsAre("1 0 ::")) << "ClassPortInfo";
@@ -76,7 +77,7 @@ TEST_F(Hosts, RepeatAQueryElevenTimesAndBackOff) {
   scheduler.run_for(200ms);
   EXPECT_EQ(joins(), 12);
   serve(wire::sa_status::kInvalidRequest);
-  EXPECT_THAT(hosts.at({kBob, 1}).groups().begin()->second.failure->message,
+  EXPECT_THAT(hosts.at(PortRef{kBob, 1}).groups().begin()->second.failure->message,
               testing::HasSubstr("0x0200"));
   scheduler.run_for(1900ms);
   EXPECT_EQ(joins(), 0);
@@ -104,7 +105,7 @@ TEST_F(Hosts, FollowTheirPartitions) {
   set_p_keys({kBob, 1}, {0xFFFF, 0x0005});
   EXPECT_THAT(serve(),
               ElementsAre("2 10083 ff12:401b:8005::ffff:ffff", "2 173f7 ff12:401b:8005::1"));
-  hosts.at({kBob, 1}).join(*parse_gid("ff12::9"), PKey(5));
+  hosts.at(PortRef{kBob, 1}).join(*parse_gid("ff12::9"), PKey(5));
   EXPECT_THAT(serve(), ElementsAre("2 173f7 ff12::9"));
   set_p_keys({kBob, 1}, {0xFFFF});
   EXPECT_THAT(serve(), UnorderedElementsAre("15 10003 ff12:401b:8005::ffff:ffff",

@@ -36,7 +36,8 @@ inline std::vector<std::uint32_t> count_load(const sm::Plan& plan) {
 
 /// What a rebuild finds that following a delta has not; or nothing.
 inline std::string find_disagreement(const sm::PlanInput& input, const sm::Plan& plan) {
-  const discover::Snapshot snapshot = discover::assemble_snapshot(input.snapshot.inventory);
+  discover::Snapshot snapshot = discover::assemble_snapshot(input.snapshot.inventory);
+  snapshot.virtual_adapters = input.snapshot.virtual_adapters;
   if (!is_same_cabling(snapshot.topology, input.snapshot.topology))
     return "the snapshot's topology";
   if (snapshot.faults != input.snapshot.faults) return "the snapshot's faults";

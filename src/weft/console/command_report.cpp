@@ -28,6 +28,7 @@ bool holds_up(Verb verb, Topic topic) {
     case Topic::multicast_switches:
     case Topic::multicast_trees: return verb != Verb::forget;
     case Topic::policy:
+    case Topic::virtual_keys:
     case Topic::takeover:
     case Topic::standing_groups: return verb == Verb::reload;
     default: return false;

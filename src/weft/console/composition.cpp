@@ -132,8 +132,6 @@ std::set<Guid> find_newly_isolated(const Chart& chart, const policy::PortPolicy&
 std::vector<Finding> judge_watched_partitions(const Chart& chart,
                                               const policy::PortPolicy& policy) {
   std::vector<Finding> found = diag::judge_partitions(chart, policy, policy.manager(), {}, true);
-  std::erase_if(found,
-                [](const Finding& each) { return each.kind == FindingKind::unknown_member; });
   for (Finding& finding : found)
     finding.remedy = "If that is not meant, correct the partitions at the master.";
   return found;
@@ -292,6 +290,7 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   view.counters = from.counters;
   view.faults = standing.faults;
   view.is_reading_routes = standing.is_reading_routes;
+  view.virtual_adapters = standing.virtual_adapters;
   view.has_sweep_failed = from.has_sweep_failed;
   view.subnet = from.subnet;
   view.plan = from.plan;
@@ -318,6 +317,14 @@ Composer::Work Composer::compose(const Ingredients& from, const View& previous) 
   }
   std::vector<Finding> findings = chart_findings_;
   drop_explained_links(findings, chart, from);
+  if (view.charted_policy && !view.is_watched) {
+    // Virtual ports come and go between two drawings of the chart.
+    if (view.charted_policy != previous.charted_policy || view.chart != previous.chart ||
+        view.virtual_adapters != previous.virtual_adapters)
+      member_findings_ = diag::judge_members(chart, view.charted_policy->policy().partitions,
+                                             *view.virtual_adapters);
+    append(findings, member_findings_);
+  }
   for (Finding finding : from.watched_findings) {
     finding.where = name_place(chart, finding.where.place);
     findings.push_back(std::move(finding));

@@ -26,6 +26,7 @@ struct Standing {
   bool is_following = false;  // and so shows the master's events
   std::optional<LostPartner> lost_partner;
   bool is_reading_routes = false;  // see View
+  std::shared_ptr<const fabric::VirtualAdapters> virtual_adapters = fabric::no_virtual_adapters();
 
   friend bool operator==(const Standing&, const Standing&) = default;
 };
@@ -98,6 +99,7 @@ class Composer {
   std::vector<diag::Finding> chart_findings_;
   std::vector<diag::Finding> policy_findings_;  // among those
   std::vector<diag::Finding> plan_findings_;    // the same
+  std::vector<diag::Finding> member_findings_;
 
   std::set<Guid> had_company_;  // ports that a change of policy has left alone
   FindingLog findings_;

@@ -161,6 +161,7 @@ bool Console::look_at_manager() {
                .files = office_.files(),
                .wanted = office_.wanted(),
                .is_following = office_.is_following()};
+  if (now.state == wire::SmState::master) now.virtual_adapters = manager_.virtual_ports()->all();
   now.lost_partner = standby_watch_.look(now.managers, scheduler_.now());
   for (const ManagerEntry& entry : now.managers) {
     if (!entry.is_trusted || ingredients_.excuses->managers.contains(entry.port_guid)) continue;

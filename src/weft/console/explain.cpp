@@ -52,9 +52,10 @@ void write_shared_partition(JsonWriter& json, const View& view, const Explanatio
 
 /// The members of an object.
 void write_route(JsonWriter& json, const View& view, const Explanation& route) {
-  const auto write_end = [&](PortRef end) {
-    json.object("place", name_place(*view.chart, end), "lid",
-                view.chart->topology.port(end).lid.value, "partitions",
+  const auto write_end = [&](const policy::Party& end) {
+    json.object("place", name_place(*view.chart, end.port), "virtual_port",
+                json.when(end.guest != nullptr, diag::guid_of(view.chart->topology, end)), "lid",
+                diag::lid_of(view.chart->topology, end).value, "partitions",
                 [&] { write_partitions(json, view, end); });
   };
   const auto terms = route.terms.value_or(Explanation::Terms{});
@@ -119,8 +120,8 @@ std::string describe_terms(const Explanation::Terms& terms) {
 std::string describe_route(const View& view, const Explanation& route) {
   const Topology& topology = view.chart->topology;
   const policy::Partitions& partitions = view.policy->policy().partitions;
-  const auto with_lid = [&](PortRef end) {
-    return fmt::format("{} (LID {})", topology.name(end), topology.port(end).lid);
+  const auto with_lid = [&](const policy::Party& end) {
+    return fmt::format("{} (LID {})", diag::name_party(topology, end), diag::lid_of(topology, end));
   };
   std::string text = fmt::format("{} {} talk to {}.\n", with_lid(route.from),
                                  route.problems.empty() ? "can" : "CANNOT", with_lid(route.to));
@@ -165,7 +166,8 @@ Body routes_text(const View& view, const std::vector<Explanation>& routes) {
   for (const Explanation& route : routes) {
     const std::size_t findings = count_findings_on(view, route);
     table +=
-        fmt::format("  {} to {}: {}{}\n", topology.name(route.from), topology.name(route.to),
+        fmt::format("  {} to {}: {}{}\n", diag::name_party(topology, route.from),
+                    diag::name_party(topology, route.to),
                     route.problems.empty() ? fmt::format("{:g} Gb/s", route.gbps) : "CANNOT talk",
                     findings != 0 ? ", " + count_of(findings, "finding") : "");
     if (route.problems.empty() && findings == 0 && route.gbps == fastest) continue;
@@ -183,13 +185,20 @@ Body routes_text(const View& view, const std::vector<Explanation>& routes) {
 Result<Answer> answer_explain(const View& view, const Request& request) {
   if (!request.query.contains("from") || !request.query.contains("to"))
     return fail("give both ends, as from=NODE&to=NODE");
-  const auto from = find_endports(*view.chart, request.parameter("from"));
-  const auto to = from ? find_endports(*view.chart, request.parameter("to")) : from;
-  if (!to) return fail(to);
+  std::array<diag::Machine, 2> ends;
+  std::array<VirtualHandle, 2> guests;
+  for (const std::size_t side : {0U, 1U}) {
+    const std::string_view typed = request.parameter(side == 0 ? "from" : "to");
+    const policy::Party guest = find_guest(*view.chart, *view.virtual_adapters, typed);
+    const auto ports = guest ? diag::Machine{guest.port} : find_endports(*view.chart, typed);
+    if (!ports) return fail(ports);
+    ends.at(side) = *ports;
+    guests.at(side) = guest.guest;
+  }
   std::vector<Explanation> routes;
   bool has_problem = false;
-  for (const auto& [near, far] : pair_ports(*view.chart, {*from, *to})) {
-    routes.push_back(explain(view.known_fabric(), near, far));
+  for (const auto& [near, far] : pair_ports(*view.chart, ends)) {
+    routes.push_back(explain(view.known_fabric(), {near, guests[0]}, {far, guests[1]}));
     has_problem = has_problem || !routes.back().problems.empty();
   }
   return answer_with(request, (request.wants_text() ? routes_text : routes_json)(view, routes),

@@ -47,7 +47,7 @@ Body metrics_text(const View& view, PortSeries ports);
 // Parts that several answers have.
 class JsonWriter;
 std::string_view partition_name(const View& view, PKey key);
-void write_partitions(JsonWriter& json, const View& view, PortRef port);
+void write_partitions(JsonWriter& json, const View& view, const policy::Party& port);
 void write_finding(JsonWriter& json, const diag::Finding& finding);
 
 }  // namespace weft::console

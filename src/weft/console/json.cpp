@@ -43,11 +43,21 @@ void write_error_totals(JsonWriter& json, const diag::PortCounters* counters) {
   });
 }
 
+void write_guest(JsonWriter& json, const View& view, const policy::Party& party) {
+  const VirtualPort& port = *party.guest;
+  const Lid lid = diag::lid_of(view.chart->topology, party);
+  json.object("index", port.index, "guid", port.guid, "state", name_of(diag::state_of(port)), "lid",
+              json.when(static_cast<bool>(lid), lid.value), "shares_lid", !port.needs_lid,
+              "description", port.description, "partitions",
+              [&] { write_partitions(json, view, party); });
+}
+
 void write_port(JsonWriter& json, const View& view, PortRef ref) {
   const diag::Chart& chart = *view.chart;
   const fabric::Port& port = chart.topology.port(ref);
   const bool cabled = static_cast<bool>(port.peer);
   const auto rates = view.rates_of(ref);
+  const std::vector<policy::Party> guests = view.guests_of(ref);
   // clang-format off
   json.object("port", ref.number,
               "guid", json.when(static_cast<bool>(port.guid), port.guid),
@@ -58,6 +68,7 @@ void write_port(JsonWriter& json, const View& view, PortRef ref) {
               "gbps", json.when(cabled, port.rate.nominal_gbps()),
               "peer", cabled ? name_place(chart, port.peer) : diag::NamedPlace(),
               "partitions", [&] { write_partitions(json, view, ref); },
+              "virtual_ports", json.each(guests, [&](const auto& each) { write_guest(json, view, each); }),
               "sent", rates.sent,
               "received", rates.received,
               "errors_per_minute", rates.errors_per_minute,
@@ -80,7 +91,7 @@ std::string_view partition_name(const View& view, PKey key) {
   return partition != nullptr ? partition->name : std::string_view();
 }
 
-void write_partitions(JsonWriter& json, const View& view, PortRef port) {
+void write_partitions(JsonWriter& json, const View& view, const policy::Party& port) {
   json.value(json.each(view.p_keys(port), [&](PKey key) {
     json.object("p_key", partition_of(key), "name", partition_name(view, key), "full",
                 is_full_member(key));
@@ -118,6 +129,10 @@ Body status_json(const View& view, std::uint64_t last_event) {
     std::span<const policy::Partition> partitions;
     if (view.policy) partitions = view.policy->policy().partitions.partitions;
     const auto listed = view.listed_findings();
+    const auto write_guests = [&] {
+      const auto [active, waiting, refused] = diag::count_guests(*view.virtual_adapters);
+      json.object("active", active, "waiting", waiting, "refused", refused);
+    };
     // clang-format off
     json.object("healthy", view.is_healthy(),
                 "state", view.role(),
@@ -128,6 +143,7 @@ Body status_json(const View& view, std::uint64_t last_event) {
                 "switches", view.census.switches,
                 "hosts", view.census.hosts,
                 "cables", view.census.cables,
+                "virtual_ports", write_guests,
                 "managers", json.each(view.managers, write_manager),
                 "partitions", json.each(partitions, write_partition),
                 "findings", json.each(listed, write_one),

@@ -128,6 +128,21 @@ Result<Places> find_endports(const Chart& chart, std::string_view typed) {
   return ports;
 }
 
+policy::Party find_guest(const Chart& chart, const fabric::VirtualAdapters& adapters,
+                         std::string_view typed) {
+  typed = trimmed(typed);
+  const auto guid = parse_guid(typed);
+  const auto number = parse_number(typed);
+  if (!(guid || number) || !find_by_name(chart, typed).empty()) return {};
+  for (const policy::Party& each : diag::list_guests(chart.topology, adapters)) {
+    const VirtualPort& port = *each.guest;
+    if (port.has_its_guid() &&
+        (port.guid == guid || (port.needs_lid && port.lid && port.lid.value == number)))
+      return each;
+  }
+  return {};
+}
+
 Result<PortRef> find_switch_or_cable(const Chart& chart, std::string_view typed) {
   const auto places = find_places(chart, typed);
   if (!places) return fail(places);

@@ -8,6 +8,7 @@
 
 #include "weft/base/result.hpp"
 #include "weft/diag/chart.hpp"
+#include "weft/diag/guests.hpp"
 
 namespace weft::console {
 
@@ -21,6 +22,10 @@ Result<std::vector<PortRef>> find_node_or_computer(const diag::Chart& chart,
 
 /// One end of a route: a switch's port 0, or all cabled ports of a computer. At least one.
 Result<std::vector<PortRef>> find_endports(const diag::Chart& chart, std::string_view typed);
+
+/// The virtual port with that GUID, or with that LID of its own; false if there is none.
+policy::Party find_guest(const diag::Chart& chart, const fabric::VirtualAdapters& adapters,
+                         std::string_view typed);
 
 /// A switch, or the first end of a cable.
 Result<PortRef> find_switch_or_cable(const diag::Chart& chart, std::string_view typed);

@@ -98,6 +98,15 @@ std::string link_metrics(const diag::Chart& chart) {
   return text;
 }
 
+std::string guest_metrics(const View& view) {
+  const auto counts = diag::count_guests(*view.virtual_adapters);
+  std::string text = metric_header("virtual_ports", "Virtual ports that are up, by their state.");
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    text += fmt::format("weft_virtual_ports{{state=\"{}\"}} {}\n", name_of(diag::GuestState(i)),
+                        counts.at(i));
+  return text;
+}
+
 std::string finding_metrics(const View& view) {
   std::string text = metric_header("findings", "Open findings, by their severity.");
   for (const auto gravity : {diag::Gravity::note, diag::Gravity::warning, diag::Gravity::error}) {
@@ -173,7 +182,7 @@ Body metrics_text(const View& whole_view, PortSeries ports) {
   const auto view = whole_view.without_routes();
   Body body(manager_metrics(*view) + version_metrics(*view) +
             administrator_metrics(view->totals.sa) + sweep_metrics(view->totals) +
-            link_metrics(*view->chart) + finding_metrics(*view));
+            link_metrics(*view->chart) + guest_metrics(*view) + finding_metrics(*view));
   if (ports == PortSeries::none) return body;
   append_port_metric(body, view, "port_capacity_bytes_per_second",
                      "What the link carries each way; 0 unless it is in use.",

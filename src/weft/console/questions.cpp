@@ -141,7 +141,11 @@ Result<Answer> answer_ports(const Question& asked) {
   const diag::Chart& chart = *asked.view.chart;
   const bool is_named = asked.request.query.contains("node");
   Result<PortList> places = PortList();
-  if (is_named) places = find_places(chart, asked.request.parameter("node"));
+  if (is_named) {
+    const std::string_view typed = asked.request.parameter("node");
+    const policy::Party guest = find_guest(chart, *asked.view.virtual_adapters, typed);
+    places = guest ? PortList{guest.port} : find_places(chart, typed);
+  }
   if (!places) return fail(places);
   for (NodeIndex node = 0; !is_named && node < chart.nodes.size(); ++node) {
     places->push_back({node, 0});

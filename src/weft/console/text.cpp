@@ -36,6 +36,16 @@ std::string describe_fabric(const View& view) {
                      view.is_reading_routes ? "; reading their routes" : "");
 }
 
+std::string describe_guests(const View& view) {
+  const auto counts = diag::count_guests(*view.virtual_adapters);
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (counts.at(i) != 0)
+      parts.push_back(fmt::format("{} {}", counts.at(i), name_of(diag::GuestState(i))));
+  }
+  return parts.empty() ? "" : fmt::format("  vports    {}\n", fmt::join(parts, ", "));
+}
+
 std::string describe_findings(const View& view, bool all) {
   std::string text;
   std::map<diag::FindingKind, std::size_t> of_kind;
@@ -72,6 +82,14 @@ std::string port_detail(const View& view, PortRef ref) {
   if (port.guid) text += fmt::format("    port GUID {}", port.guid);
   if (!view.p_keys(ref).empty()) text += ", in " + diag::describe_partitions(*view.policy, ref);
   if (!text.empty()) text += '\n';
+  for (const policy::Party& each : view.guests_of(ref)) {
+    const Lid lid = diag::lid_of(view.chart->topology, each);
+    text += fmt::format(
+        "    vport {}: {}, GUID {}, {}, \"{}\", in {}\n", each.guest->index,
+        name_of(diag::state_of(*each.guest)), each.guest->guid,
+        lid ? fmt::format("{}LID {}", each.guest->needs_lid ? "" : "shares ", lid) : "no LID",
+        each.guest->description, diag::describe_partitions(*view.policy, each));
+  }
   const diag::PortCounters* counters = view.counters_of(ref);
   for (std::size_t i = 0; counters != nullptr && i < diag::kCounters; ++i) {
     const auto counter = diag::Counter(i);
@@ -118,7 +136,8 @@ std::string clock_time(double seconds_since_1970) {
 }
 
 Body status_text(const View& view, bool all_findings) {
-  std::string text = fmt::format("{}\n  fabric    {}\n", headline(view), describe_fabric(view));
+  std::string text = fmt::format("{}\n  fabric    {}\n", headline(view), describe_fabric(view)) +
+                     describe_guests(view);
   if (view.is_monitor())
     text +=
         fmt::format("  monitor   changes nothing; running since {}\n", clock_time(view.started));

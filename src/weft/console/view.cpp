@@ -46,8 +46,8 @@ diag::PortCounters::Rates View::rates_of_cable(PortRef end) const {
           std::max(near.waiting, far.waiting), near.errors_per_minute + far.errors_per_minute};
 }
 
-std::span<const PKey> View::p_keys(PortRef port) const {
-  return chart->is_present(port.node) ? policy->p_keys(port) : std::span<const PKey>();
+std::span<const PKey> View::p_keys(const policy::Party& party) const {
+  return chart->is_present(party.port.node) ? policy->p_keys(party) : std::span<const PKey>();
 }
 
 std::vector<const diag::Finding*> View::findings_on(PortRef port) const {

@@ -13,6 +13,7 @@
 #include "weft/diag/census.hpp"
 #include "weft/diag/explanation.hpp"
 #include "weft/diag/findings.hpp"
+#include "weft/diag/guests.hpp"
 #include "weft/follow/party.hpp"
 #include "weft/mad/smp_client.hpp"
 #include "weft/orders/orders.hpp"
@@ -101,6 +102,7 @@ struct View {
   std::shared_ptr<const policy::PortPolicy> policy;
   /// The same applied to the chart, so that it also covers the hosts that are down.
   std::shared_ptr<const policy::PortPolicy> charted_policy;
+  std::shared_ptr<const fabric::VirtualAdapters> virtual_adapters = fabric::no_virtual_adapters();
 
   bool is_monitor() const { return is_watched && state != wire::SmState::standby; }
   /// "master", "standby", "watching" and so on.
@@ -119,7 +121,13 @@ struct View {
   std::uint64_t recent_errors_of(PortRef port) const;
   /// By the counters at both its ends, as seen from this one.
   diag::PortCounters::Rates rates_of_cable(PortRef end) const;
-  std::span<const PKey> p_keys(PortRef port) const;
+  std::span<const PKey> p_keys(const policy::Party& party) const;
+  std::vector<policy::Party> guests_of(PortRef port) const {
+    return diag::list_guests(chart->topology, *virtual_adapters, port);
+  }
+  tsl::robin_map<Guid, policy::Party> index_guests() const {
+    return diag::index_guests(chart->topology, *virtual_adapters);
+  }
   /// The findings whose place is either end of a port's cable.
   std::vector<const diag::Finding*> findings_on(PortRef port) const;
 

@@ -76,7 +76,7 @@ void Mandate::report_files() {
 follow::Enforcement Mandate::enforcement() const {
   if (!manager_->obeys_policy() || choice_.standing == Own::newer)
     return follow::Enforcement::in_doubt;
-  return applied_ == keeper_.orders() && manager_->has_enforced_policy()
+  return !keeper_.is_at_work() && applied_ == keeper_.orders() && manager_->has_enforced_policy()
              ? follow::Enforcement::complete
              : follow::Enforcement::under_way;
 }

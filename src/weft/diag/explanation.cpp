@@ -4,29 +4,34 @@
 
 #include "weft/base/text.hpp"
 #include "weft/diag/findings.hpp"
+#include "weft/diag/guests.hpp"
 #include "weft/wire/sa_rate.hpp"
 
 namespace weft::diag {
 namespace {
 
 /// Follows the forwarding tables. Returns why the route ends early, or nothing.
-std::string trace_route(const KnownFabric& known, PortRef from, PortRef to,
+std::string trace_route(const KnownFabric& known, PortRef from, const policy::Party& destination,
                         std::vector<PortRef>& hops) {
   const auto& [chart, subnet, policy, is_watched] = known;
   const Topology& topology = *subnet.topology;
+  const PortRef to = destination.port;
+  // weft's own routes to a virtual port are those to its host.
+  const Lid lid = lid_of(topology, is_watched ? destination : policy::Party(to));
   PortRef at = from;
   if (from.number != 0 && from != to) at = topology.port(hops.emplace_back(from)).peer;
   while (at != to && topology.node(at.node).is_switch() &&
          hops.size() <= topology.switches().size()) {
     const fabric::Node& node = topology.node(at.node);
-    const PortNumber out = subnet.tables->output_port(node.switch_index, topology.port(to).lid);
+    const PortNumber out = subnet.tables->output_port(node.switch_index, lid);
     if (out == 0 && at.node == to.node) return {};
     if (out > node.port_count || !topology.port({at.node, out}).peer) break;
     at = topology.port(hops.emplace_back(PortRef{at.node, out})).peer;
   }
   if (at == to) return {};
   return fmt::format(
-      "{} has no route to {}: {}.", chart.topology.name(at.node), chart.topology.name(to),
+      "{} has no route to {}: {}.", chart.topology.name(at.node),
+      name_party(chart.topology, destination),
       is_watched ? "its table, as last read, does not lead there" : "no working cables join them");
 }
 
@@ -38,8 +43,8 @@ void measure_route(const fabric::Subnet& subnet, Explanation& route) {
     const wire::Mtu mtu = subnet.inventory.port(ref).info.mtu_cap();
     if (is_valid(mtu)) lower(route.mtu, bytes_in(mtu));
   };
-  pass(route.from);
-  pass(route.to);
+  pass(route.from.port);
+  pass(route.to.port);
   for (const auto* hops : {&route.hops, &route.return_hops}) {
     for (const PortRef hop : *hops) {
       pass(hop);
@@ -105,12 +110,12 @@ void apply_policy(const KnownFabric& known, Explanation& route) {
   const auto& [chart, subnet, policy, is_watched] = known;
   const auto terms = policy.path({.source = route.from, .destination = route.to});
   if (!terms) {
-    route.problems.push_back(fmt::format("{} cannot reach {}: {}.", chart.topology.name(route.from),
-                                         chart.topology.name(route.to),
-                                         describe_refusal(terms.error())));
-    for (const PortRef end : {route.from, route.to}) {
-      route.problems.push_back(
-          fmt::format("{} is in {}.", chart.topology.name(end), describe_partitions(policy, end)));
+    route.problems.push_back(
+        fmt::format("{} cannot reach {}: {}.", name_party(chart.topology, route.from),
+                    name_party(chart.topology, route.to), describe_refusal(terms.error())));
+    for (const policy::Party& end : {route.from, route.to}) {
+      route.problems.push_back(fmt::format("{} is in {}.", name_party(chart.topology, end),
+                                           describe_partitions(policy, end)));
     }
     return;
   }
@@ -139,17 +144,21 @@ std::string describe_outage(const Chart& chart, PortRef endport) {
                      link == Condition::unused ? "up, but not in use" : name_of(link));
 }
 
-Explanation explain(const KnownFabric& known, PortRef from, PortRef to) {
+Explanation explain(const KnownFabric& known, const policy::Party& from, const policy::Party& to) {
   Explanation route{from, to};
   const auto note = [&](std::string problem) {
     if (!problem.empty()) route.problems.push_back(std::move(problem));
   };
-  note(describe_outage(known.chart, from));
-  if (to != from) note(describe_outage(known.chart, to));
+  note(describe_outage(known.chart, from.port));
+  if (to.port != from.port) note(describe_outage(known.chart, to.port));
+  for (const policy::Party& end : {from, to}) {
+    if (end.guest && !end.guest->is_active())
+      note(name_party(known.chart.topology, end) + " has not been activated; see 'weft status'.");
+  }
   if (!route.problems.empty()) return route;
 
-  note(trace_route(known, from, to, route.hops));
-  if (route.problems.empty()) note(trace_route(known, to, from, route.return_hops));
+  note(trace_route(known, from.port, to, route.hops));
+  if (route.problems.empty()) note(trace_route(known, to.port, from, route.return_hops));
   if (route.problems.empty()) measure_route(known.subnet, route);
   note_lanes(known.subnet, route);
   apply_policy(known, route);

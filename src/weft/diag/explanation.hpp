@@ -19,8 +19,8 @@ struct Explanation {
     std::string refusal;           // why the policy gives no path in this partition, or empty
   };
 
-  PortRef from;
-  PortRef to;
+  policy::Party from;
+  policy::Party to;
   std::vector<std::string> problems;  // sentences; none if they can talk
   std::optional<Terms> terms;         // for a host that names no partition
   std::vector<Terms> shared;          // in each partition that the two share
@@ -43,7 +43,7 @@ struct KnownFabric {
   bool is_watched = false;
 };
 
-Explanation explain(const KnownFabric& known, PortRef from, PortRef to);
+Explanation explain(const KnownFabric& known, const policy::Party& from, const policy::Party& to);
 
 /// Why an endport can talk to nothing at all, or empty.
 std::string describe_outage(const Chart& chart, PortRef endport);

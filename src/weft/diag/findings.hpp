@@ -108,6 +108,10 @@ std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPoli
                                       PortRef manager, const std::set<Guid>& had_company,
                                       bool has_spare_hosts);
 
+/// The GUIDs that partitions list, and that no physical or virtual port has.
+std::vector<Finding> judge_members(const Chart& chart, const policy::Partitions& partitions,
+                                   const fabric::VirtualAdapters& adapters);
+
 /// What explains counters that would otherwise point to a fault.
 struct Excuses {
   /// When an endport, or with port 0 a switch, last booted.
@@ -123,6 +127,6 @@ std::vector<Finding> judge_counters(const Chart& chart, const Counters& counters
                                     const Excuses& excuses);
 
 /// `"storage" (0x0010) as a limited member`, for each partition of an endport, or `no partition`.
-std::string describe_partitions(const policy::PortPolicy& policy, PortRef endport);
+std::string describe_partitions(const policy::PortPolicy& policy, const policy::Party& party);
 
 }  // namespace weft::diag

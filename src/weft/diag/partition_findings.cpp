@@ -204,8 +204,11 @@ void report_odd_machines(const Chart& chart, const policy::PortPolicy& policy,
 
 /// A node GUID in place of a port GUID, or a slip in one, leaves a host out without a word.
 void report_unknown_members(const Chart& chart, const policy::Partitions& partitions,
-                            std::vector<Finding>& found) {
+                            const fabric::VirtualAdapters& adapters, std::vector<Finding>& found) {
   tsl::robin_set<Guid> known(2 * chart.topology.endports().size());
+  for (const auto& adapter : adapters) {
+    for (const VirtualHandle& port : adapter->ports) known.insert(port->guid);
+  }
   for (const PortRef port : chart.topology.endports()) known.insert(chart.topology.port(port).guid);
   std::map<Guid, PKey> absent;
   for (const policy::Grant& grant : partitions.grants) {
@@ -235,8 +238,8 @@ void report_unknown_members(const Chart& chart, const policy::Partitions& partit
 
 }  // namespace
 
-std::string describe_partitions(const policy::PortPolicy& policy, PortRef endport) {
-  return describe_keys(policy, policy.p_keys(endport));
+std::string describe_partitions(const policy::PortPolicy& policy, const policy::Party& party) {
+  return describe_keys(policy, policy.p_keys(party));
 }
 
 // The manager does not count as company in the default partition, where it is always a full member.
@@ -279,7 +282,14 @@ std::vector<Finding> judge_partitions(const Chart& chart, const policy::PortPoli
   if (!had_company.empty()) report_demoted(chart, policy, manager, had_company, excused, found);
   report_odd_ports(chart, policy, machines, excused, found);
   report_odd_machines(chart, policy, machines, manager, excused, found);
-  report_unknown_members(chart, policy.policy().partitions, found);
+  return found;
+}
+
+std::vector<Finding> judge_members(const Chart& chart, const policy::Partitions& partitions,
+                                   const fabric::VirtualAdapters& adapters) {
+  std::vector<Finding> found;
+  if (std::ranges::count(partitions.grants, policy::Ports::one, &policy::Grant::ports) != 0)
+    report_unknown_members(chart, partitions, adapters, found);
   return found;
 }
 

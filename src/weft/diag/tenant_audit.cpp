@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/diag/guests.hpp"
+
 namespace weft::diag {
 namespace {
 
@@ -16,15 +18,17 @@ std::vector<PKey> tenant_partitions_of(const policy::PortPolicy& policy, const M
 
 }  // namespace
 
-std::map<PKey, std::vector<PortRef>> find_company(const Chart& chart,
-                                                  const policy::PortPolicy& policy,
-                                                  std::span<const PortRef> ports) {
-  std::map<PKey, std::vector<PortRef>> company;
-  for (const PortRef other : chart.topology.endports()) {
-    if (other.number == 0 || std::ranges::count(ports, other) != 0) continue;
-    for (const PortRef port : ports) {
+Company find_company(const Chart& chart, const policy::PortPolicy& policy,
+                     const fabric::VirtualAdapters& adapters,
+                     std::span<const policy::Party> ports) {
+  std::vector<policy::Party> others = list_guests(chart.topology, adapters);
+  others.insert(others.begin(), chart.topology.endports().begin(), chart.topology.endports().end());
+  Company company;
+  for (const policy::Party& other : others) {
+    if (other.port.number == 0 || std::ranges::count(ports, other) != 0) continue;
+    for (const policy::Party& port : ports) {
       for (const PKey key : policy.shared_p_keys(port, other)) {
-        std::vector<PortRef>& listed = company[partition_of(key)];
+        std::vector<policy::Party>& listed = company[partition_of(key)];
         if (listed.empty() || listed.back() != other) listed.push_back(other);
       }
     }

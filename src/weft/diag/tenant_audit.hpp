@@ -7,10 +7,11 @@ namespace weft::diag {
 
 // `policy` is applied to the chart's topology, so hosts that are down count too.
 
-/// The other host ports that can talk to one of `ports`, by partition.
-std::map<PKey, std::vector<PortRef>> find_company(const Chart& chart,
-                                                  const policy::PortPolicy& policy,
-                                                  std::span<const PortRef> ports);
+using Company = std::map<PKey, std::vector<policy::Party>>;
+
+/// The other host ports and virtual ports that can talk to one of `ports`, by partition.
+Company find_company(const Chart& chart, const policy::PortPolicy& policy,
+                     const fabric::VirtualAdapters& adapters, std::span<const policy::Party> ports);
 
 /// A computer in two partitions, each of which has a computer that the other lacks. One that is in
 /// its tenant's and in a storage partition that all of that tenant share is no such thing.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/diag/guests.hpp"
 #include "weft/diag/majority.hpp"
 #include "weft/policy/grant_index.hpp"
 
@@ -43,14 +44,24 @@ policy::Partitions partitions_of(const std::map<Guid, std::vector<PKey>>& tables
 const std::shared_ptr<const policy::Policy>& FoundPolicy::update(
     const discover::Snapshot& snapshot) {
   bool has_changed = !policy_;
+  const auto note = [&](Guid port, bool is_active, const std::vector<PKey>& table) {
+    // Until a port is Active, it has the keys that it booted with.
+    if (!is_active || table.empty() || tables_[port] == table) return;
+    tables_[port] = table;
+    has_changed = true;
+  };
   for (const PortRef endport : snapshot.topology.endports()) {
     const fabric::PortRecord& port = snapshot.inventory.port(endport);
-    // Until a port is Active, it has the keys that it booted with.
-    if (!port.is_active() || port.p_keys.empty()) continue;
-    std::vector<PKey>& known = tables_[port.guid];
-    if (known == port.p_keys) continue;
-    known = port.p_keys;
-    has_changed = true;
+    note(port.guid, port.is_active(), port.p_keys);
+  }
+  if (adapters_ != snapshot.virtual_adapters) {
+    // Their GUIDs are made up for each guest, so those that are gone are not kept.
+    const auto before =
+        diag::index_guests(snapshot.topology, *std::exchange(adapters_, snapshot.virtual_adapters));
+    const auto now = diag::index_guests(snapshot.topology, *adapters_);
+    for (const auto& [guid, each] : before)
+      has_changed = (!now.contains(guid) && tables_.erase(guid) != 0) || has_changed;
+    for (const auto& [guid, each] : now) note(guid, each.guest->is_active(), each.guest->table);
   }
   if (has_changed)
     policy_ = std::make_shared<const policy::Policy>(

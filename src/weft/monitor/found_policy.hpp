@@ -18,6 +18,7 @@ class FoundPolicy {
 
  private:
   std::map<Guid, std::vector<PKey>> tables_;
+  std::shared_ptr<const fabric::VirtualAdapters> adapters_ = fabric::no_virtual_adapters();
   std::shared_ptr<const policy::Policy> policy_;
 };
 

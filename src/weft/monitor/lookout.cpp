@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/discover/virtual_ports.hpp"
 #include "weft/sm/tenancy/key_tables.hpp"
 
 namespace weft::monitor {
@@ -61,6 +62,24 @@ std::set<Place> list_returned(const Snapshot& before, const Topology& now) {
       places.insert(place_of(now, endport));
   }
   return places;
+}
+
+/// With the keys and LIDs that another manager has given.
+std::shared_ptr<const fabric::VirtualAdapters> as_found(fabric::VirtualAdapters adapters) {
+  if (adapters.empty()) return fabric::no_virtual_adapters();
+  for (auto& read : adapters) {
+    VirtualAdapter adapter = *read;
+    for (VirtualHandle& handle : adapter.ports) {
+      if (!handle->is_active()) continue;
+      VirtualPort port = *handle;
+      std::ranges::copy_if(port.table, std::back_inserter(port.keys),
+                           [](PKey key) { return !!key; });
+      if (const VirtualHandle lender = read->find(port.lid_by_index)) port.served_lid = lender->lid;
+      handle = std::make_shared<const VirtualPort>(std::move(port));
+    }
+    read = std::make_shared<const VirtualAdapter>(std::move(adapter));
+  }
+  return std::make_shared<const fabric::VirtualAdapters>(std::move(adapters));
 }
 
 PortRef find_master(const Snapshot& snapshot) {
@@ -173,7 +192,15 @@ void Lookout::read_keys_and_managers() {
       if (reply) hear(guid, *reply);
     });
   });
-  courier_.then([this] {
+  // They have no Reports of their own that say where they are.
+  const auto adapters = std::make_shared<fabric::VirtualAdapters>();
+  const bool reads_adapters = work_->is_whole && options_.asks_managers;
+  if (reads_adapters)
+    discover::read_all_virtual_ports(courier_, inventory, work_->snapshot->topology, adapters);
+  courier_.then([this, adapters, reads_adapters] {
+    work_->snapshot->virtual_adapters = reads_adapters    ? as_found(*adapters)
+                                        : work_->previous ? work_->previous->virtual_adapters
+                                                          : fabric::no_virtual_adapters();
     const auto derive = [work = work_, last = last_, found = found_policy_] {
       const Snapshot& snapshot = *work->snapshot;
       Sighting& next = work->sighting = {work->snapshot, last.in_use, last.policy, last.reachable};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "weft/console/lookup.hpp"
+#include "weft/sm/apply/port_tally.hpp"
 
 namespace weft::monitor {
 namespace {
@@ -15,6 +16,20 @@ constexpr Duration kEagerLookInterval = std::chrono::milliseconds(50);
 constexpr Duration kTimeToSubscribe = std::chrono::seconds(15);
 // Nodes that do not answer for their counters make a round slow.
 constexpr Duration kWaitForCounters = std::chrono::seconds(15);
+
+std::vector<Fault> note_waiting_guests(const discover::Snapshot& snapshot) {
+  sm::PortTally waiting;
+  for (const auto& adapter : *snapshot.virtual_adapters) {
+    const PortRef host = find_host(snapshot.topology, *adapter);
+    if (host && adapter->has_waiting_port())
+      waiting.add(adapter->place, [&] {
+        return snapshot.topology.name(host) + " has virtual ports that wait for a manager";
+      });
+  }
+  std::vector<Fault> notes;
+  waiting.report(notes, "OpenSM does not bring them up. weft does, with virt_enabled 2.");
+  return notes;
+}
 
 }  // namespace
 
@@ -202,13 +217,17 @@ bool Monitor::refresh_standing() {
   const auto found =
       sighting_.policy ? sighting_.policy->shared_policy() : publisher_->board().view()->files;
   const auto& orders = shown_orders_ ? shown_orders_ : keeper_->orders();
-  const console::Standing now{.managers = sighting_.managers,
-                              .faults = faults_.open(),
-                              .drained = orders->drained,
-                              .orders = orders,
-                              .files = found,
-                              .wanted = found,
-                              .is_reading_routes = !routes_->is_current()};
+  const console::Standing now{
+      .managers = sighting_.managers,
+      .faults = faults_.open(),
+      .notes = sighting_.snapshot ? note_waiting_guests(*sighting_.snapshot) : std::vector<Fault>(),
+      .drained = orders->drained,
+      .orders = orders,
+      .files = found,
+      .wanted = found,
+      .is_reading_routes = !routes_->is_current(),
+      .virtual_adapters = sighting_.snapshot ? sighting_.snapshot->virtual_adapters
+                                             : fabric::no_virtual_adapters()};
   ingredients.drained_in_plan = now.drained;
   ingredients.totals.smps = client_->counters();
   return std::exchange(ingredients.standing, now) != now;

@@ -26,6 +26,8 @@ class Keeper {
          std::function<double()> wall_clock);
 
   const std::shared_ptr<const Orders>& orders() const { return orders_; }
+  /// Whether the journal may be ahead of orders().
+  bool is_at_work() const { return is_running_; }
   /// A time for a Stamp, later than all that are known.
   std::uint64_t now() const;
 

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "weft/discover/virtual_ports.hpp"
+#include "weft/fabric/key_blocks.hpp"
 #include "weft/mad/message.hpp"
 #include "weft/wire/adaptive.hpp"
 
@@ -93,8 +95,8 @@ class Trial : public std::enable_shared_from_this<Trial> {
   /// Another vendor may mean something else by these attributes.
   void try_adaptive_routing() {
     const fabric::NodeRecord& node = inventory_.nodes[endport_.node];
-    if (!node.is_switch() || node.info.vendor_id() != wire::kMellanoxVendorId)
-      return try_unknown_attribute();
+    if (node.info.vendor_id() != wire::kMellanoxVendorId) return try_unknown_attribute();
+    if (!node.is_switch()) return try_virtual_ports();
     get<wire::VendorCapabilities>(wire::VendorCapabilities::kModifier, [this](const auto& reply) {
       if (!reply && !is_refusal(reply)) return try_unknown_attribute();
       const auto can = reply.value_or(wire::VendorCapabilities());
@@ -118,6 +120,33 @@ class Trial : public std::enable_shared_from_this<Trial> {
       if (reply) judge(Assumption::has_one_lft, reply->active_mode() == 0);
       try_unknown_attribute();
     });
+  }
+
+  void try_virtual_ports() {
+    get<wire::VirtualizationInfo>(0, [this](const auto& info) {
+      if (!info) return try_unknown_attribute();
+      judge(Assumption::announces_virtual_ports,
+            discover::offers_virtual_ports(inventory_, endport_));
+      discover::read_virtual_ports(
+          courier_, discover::agent_of(inventory_, endport_),
+          discover::unread_adapter(inventory_, endport_), *info,
+          [this, self = shared_from_this()](const mad::Reply<VirtualAdapter>& found) {
+            const bool is_misread = found && found->status == VirtualAdapter::Status::misread;
+            if (is_misread || (found && found->is_proven))
+              judge(Assumption::selects_virtual_ports, !is_misread);
+            found && !is_misread && found->base.is_active() ? try_vport0(found->base)
+                                                            : try_unknown_attribute();
+          });
+    });
+  }
+
+  void try_vport0(const VirtualPort& base) {
+    get<wire::PKeyTable>(0,
+                         [this, first_block = fabric::key_block(base.table, 0)](const auto& reply) {
+                           if (reply)
+                             judge(Assumption::shares_keys_with_vport0, *reply == first_block);
+                           try_unknown_attribute();
+                         });
   }
 
   /// Silence counts only from a device that still answers something else.

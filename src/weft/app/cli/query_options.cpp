@@ -17,6 +17,8 @@ void add_query_command(CommandLine& line) {
       ->excludes(lid);
   add_value(command, "-m,--modifier", "N", options.modifier,
             "The attribute modifier: a port or block");
+  add_value(command, "--vport", "N", options.vport,
+            "The virtual port, for the attributes that have one");
   add_name(command, "--key-file", "FILE", options.key_file,
            "A file with the M_Key, or the SA's key");
   add_value(command, "--timeout", "SECONDS", options.timeout_seconds,

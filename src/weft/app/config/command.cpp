@@ -78,8 +78,8 @@ struct MemberCount {
 
 /// As written: a port that is named twice counts twice.
 std::map<PKey, MemberCount> count_members(const policy::Partitions& partitions) {
-  constexpr std::array<std::string_view, 6> kSets{
-      "", "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF"};
+  constexpr std::array<std::string_view, 7> kSets{
+      "", "ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF", "ALL_VCAS"};
   constexpr std::array<std::string_view, 3> kMemberships{"limited", "full", "both"};
   std::map<PKey, MemberCount> counts;
   for (const policy::Grant& grant : partitions.grants) {

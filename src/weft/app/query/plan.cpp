@@ -8,6 +8,7 @@
 #include "weft/wire/sa_paths.hpp"
 #include "weft/wire/sa_services.hpp"
 #include "weft/wire/tables.hpp"
+#include "weft/wire/virtual_ports.hpp"
 
 namespace weft::app {
 namespace {
@@ -138,13 +139,31 @@ void choose_method(QueryPlan& plan) {
   }
 }
 
+Result<void> select_vport(const std::string& text, QueryPlan& plan) {
+  constexpr std::array kOfOnePort{wire::VPortInfo::kId, wire::VNodeInfo::kId,
+                                  wire::VNodeDescription::kId, wire::VPortGuidInfo::kId,
+                                  wire::VPortPKeyTable::kId};
+  if (text.empty()) return {};
+  if (plan.asked->mgmt_class != MgmtClass::smp ||
+      std::ranges::count(kOfOnePort, plan.asked->id) == 0)
+    return fail("{} is not of one virtual port: drop --vport", plan.asked->name);
+  const auto index = parse_number(text);
+  if (!index || *index > UINT16_MAX || plan.modifier > UINT16_MAX)
+    return fail("the virtual port and its block must be numbers of 16 bits");
+  plan.modifier = wire::vport_modifier(*index, plan.modifier);
+  return {};
+}
+
 /// Forwarding tables are numbered by LID.
 std::size_t first_entry_of(const QueryPlan& plan) {
   using Multicast = wire::MulticastForwardingTable;
   const std::size_t block = plan.modifier & 0xFFFFU;
   if (plan.asked->mgmt_class != MgmtClass::smp) return 0;
   switch (plan.asked->id) {
+    case wire::VPortState::kId: return block * wire::VPortState::kEntries;
+    case wire::VPortGuidInfo::kId:
     case wire::GuidInfo::kId: return block * wire::GuidInfo::kEntries;
+    case wire::VPortPKeyTable::kId:
     case wire::PKeyTable::kId: return block * wire::PKeyTable::kEntries;
     case wire::LinearForwardingTable::kId: return block * wire::LinearForwardingTable::kEntries;
     case Multicast::kId:
@@ -191,6 +210,7 @@ Result<QueryPlan> plan_query(const QueryOptions& options) {
                 printable(options.modifier));
   }
   plan.modifier = static_cast<std::uint32_t>(*modifier);
+  if (const auto selected = select_vport(options.vport, plan); !selected) return fail(selected);
   const auto key = read_key_file(options.key_file);
   if (!key) return fail(key);
   plan.key = *key;

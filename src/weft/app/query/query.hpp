@@ -15,6 +15,7 @@ struct QueryOptions {
   std::string lid;
   std::string path;
   std::string modifier = "0";
+  std::string vport;
   std::string key_file;
   double timeout_seconds = 0;  // 0 for the class's own
   bool library_rmpp = false;

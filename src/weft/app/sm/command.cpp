@@ -54,7 +54,8 @@ class SweepAnnouncer final : public sm::Observer {
         connection_(connection),
         daemon_(daemon),
         dumps_(dumps),
-        summary_(log, options.json) {}
+        summary_(log, options.json),
+        look_timer_(connection.scheduler()) {}
 
   void on_phase(sm::Phase phase) override { summary_.on_phase(phase); }
 
@@ -64,7 +65,7 @@ class SweepAnnouncer final : public sm::Observer {
     dumps_.when_idle([this, outcome = report.outcome, print = summary_.finish(report)] {
       print();
       if (!ends_run_ || outcome == Outcome::unfinished) return;
-      daemon_.administration().multicast().when_written([this] { connection_.stop(); });
+      stop_when_done();
     });
   }
 
@@ -75,11 +76,19 @@ class SweepAnnouncer final : public sm::Observer {
   }
 
  private:
+  void stop_when_done() {
+    constexpr Duration kLookInterval = std::chrono::milliseconds(10);
+    if (daemon_.manager().is_busy_with_virtual_ports())
+      return look_timer_.start(kLookInterval, [this] { stop_when_done(); });
+    daemon_.administration().multicast().when_written([this] { connection_.stop(); });
+  }
+
   bool ends_run_;
   Connection& connection_;
   daemon::Daemon& daemon_;
   DumpKeeper& dumps_;
   SweepSummary summary_;
+  mad::Timer look_timer_;
   bool is_up_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "weft/app/sm/dry_run.hpp"
 #include "weft/base/text.hpp"
 #include "weft/diag/census.hpp"
+#include "weft/diag/guests.hpp"
 #include "weft/sm/apply/port_settings.hpp"
 #include "weft/sm/apply/stages.hpp"
 #include "weft/sm/tenancy/key_holders.hpp"
@@ -105,6 +106,57 @@ ChangeSection describe_partition_changes(const Rehearsal& rehearsal) {
   return section;
 }
 
+/// The ports of an adapter whose virtualization is off cannot be read.
+ChangeSection describe_guest_changes(const Rehearsal& rehearsal) {
+  using policy::Virtualization;
+  const Topology& topology = *rehearsal.plan.topology;
+  const sm::VirtualPlan& planned = *rehearsal.plan.virtual_ports;
+  const Virtualization mode = planned.policy->options.virtualization;
+  ChangeSection section{.heading = "Virtual"};
+  std::size_t switched = 0;
+  for (const auto& adapter : *planned.adapters) {
+    const PortRef host = find_host(topology, *adapter);
+    if (host && adapter->status == VirtualAdapter::Status::misread)
+      section.details.push_back(topology.name(host) +
+                                ": does not answer as weft expects, and would be left alone");
+    if (mode == (adapter->status == VirtualAdapter::Status::off ? Virtualization::manage
+                                                                : Virtualization::disable))
+      ++switched;
+  }
+  std::size_t changed = 0;
+  for (const policy::Party& each : diag::list_guests(topology, *planned.adapters)) {
+    const VirtualPort& port = *each.guest;
+    if (!port.is_active()) continue;
+    const policy::PortKeys keys = planned.keys_of(port);
+    bool moves = false;
+    std::string text = describe_key_change(
+        port.table,
+        policy::change_key_table(port.table, keys.all, keys.first, port.key_capacity).wanted,
+        moves);
+    if (const Lid lid = planned.lids->of(port); port.needs_lid && lid != port.lid)
+      text += fmt::format("{}LID {} -> {}", text.empty() ? "" : ", ", port.lid, lid);
+    if (text.empty()) continue;
+    section.details.push_back(fmt::format("{} ({}): {}{}", diag::name_party(topology, each),
+                                          port.guid, text,
+                                          planned.manages() ? "" : ", with virt_enabled 2"));
+    ++changed;
+  }
+  const auto [active, waiting, refused] = diag::count_guests(*planned.adapters);
+  section.summary = fmt::format(
+      "{} running, of which {} would change; {} waiting, {}", count_of(active, "port"), changed,
+      waiting, planned.manages() ? "to become Active" : "which need virt_enabled 2");
+  if (refused != 0) section.summary += fmt::format("; {} refused for the GUID", refused);
+  if (switched != 0)
+    section.summary += fmt::format("; virtualization would be turned {} on {}",
+                                   planned.manages() ? "on" : "off", count_of(switched, "adapter"));
+  section.counts = {{"running", active},
+                    {"changed", changed},
+                    {"waiting", waiting},
+                    {"refused", refused},
+                    {"adapters_switched", switched}};
+  return section;
+}
+
 template <auto kField>
 bool field_differs(const wire::PortInfo& a, const wire::PortInfo& b) {
   return (a.*kField)() != (b.*kField)();
@@ -197,7 +249,7 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal,
   const auto& [settings, snapshot, tables, plan, paused_entries, managers, faults, lanes] =
       rehearsal;
   ChangeSection routes = describe_route_changes(*plan.topology, tables.arranged_for(*plan.topology),
-                                                plan.routes->tables, paused_entries);
+                                                plan.written->tables, paused_entries);
   if (!plan.routes->follows_order && !settings.given_tables) {
     routes.details.emplace_back(
         "weft would route afresh if these routes left a multicast group no tree free of deadlock");
@@ -210,7 +262,7 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal,
                     count_of(adaptive, "switch", "switches")));
     routes.counts.emplace_back("adaptive_switches", adaptive);
   }
-  return {
+  std::vector<ChangeSection> sections{
       describe_size(snapshot.topology),
       describe_managers(rehearsal),
       describe_lid_changes(rehearsal),
@@ -221,6 +273,10 @@ std::vector<ChangeSection> describe_rehearsal(const Rehearsal& rehearsal,
       describe_routes("Before", snapshot.topology, tables.arranged_for(snapshot.topology), lanes),
       describe_routes("After", *plan.topology, plan.routes->tables, plan.routes->lanes),
       describe_losses(snapshot.topology, adaptive, losses)};
+  if (!plan.virtual_ports->adapters->empty())
+    sections.insert(std::ranges::find(sections, "Ports", &ChangeSection::heading) + 1,
+                    describe_guest_changes(rehearsal));
+  return sections;
 }
 
 }  // namespace weft::app

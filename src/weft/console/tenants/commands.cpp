@@ -128,22 +128,35 @@ bool lags(const View& view, PortRef endport, PKey partition) {
          });
 }
 
+bool lags(const View& view, const VirtualPort& port, PKey partition) {
+  const sm::VirtualPlan& planned = *view.plan->virtual_ports;
+  if (!port.is_active() || !planned.grants) return false;
+  const std::vector<PKey> given = planned.keys_of(port).all;
+  return policy::membership_in(port.table, partition) != policy::membership_in(given, partition);
+}
+
 void list_unenforced(const View& view, const orders::PartitionChange& change,
                      std::vector<std::string>& left) {
   const Topology& topology = *view.plan->topology;
   std::set<Guid> unseen;
   for (const auto& [guid, membership] : change.ports) unseen.insert(guid);
   const bool concerns_all = change.verb != Action::add && change.verb != Action::remove;
-  std::vector<PortRef> lagging;
+  std::vector<policy::Party> lagging;
   for (const PortRef endport : topology.endports()) {
     if ((unseen.erase(topology.port(endport).guid) != 0 || concerns_all) &&
         lags(view, endport, change.key))
-      lagging.push_back(endport);
+      lagging.emplace_back(endport);
+  }
+  for (const policy::Party& each :
+       diag::list_guests(view.chart->topology, *view.virtual_adapters)) {
+    if ((unseen.erase(each.guest->guid) != 0 || concerns_all) &&
+        lags(view, *each.guest, change.key))
+      lagging.push_back(each);
   }
   if (!lagging.empty()) {
     left.push_back(fmt::format("{} not taken it, such as {}; see 'weft status'.",
                                count_of(lagging.size(), "port has", "ports have"),
-                               view.chart->topology.name(lagging.front())));
+                               diag::name_party(view.chart->topology, lagging.front())));
   }
   // What may hide a key that it has lost is cut off, so only a gain can be missing there.
   if (!unseen.empty() && change.verb != Action::remove && !view.plan->inlets.empty()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "weft/console/json_writer.hpp"
+#include "weft/console/lookup.hpp"
 #include "weft/console/questions.hpp"
 #include "weft/console/tenants/host_finder.hpp"
 #include "weft/console/tenants/roster.hpp"
@@ -13,7 +14,22 @@
 namespace weft::console {
 namespace {
 
-using Company = std::map<PKey, std::vector<PortRef>>;
+using diag::Company;
+
+/// Finds the physical or virtual port that a partition lists.
+class MemberFinder {
+ public:
+  explicit MemberFinder(const View& view) : view_(view), guests_(view.index_guests()) {}
+
+  policy::Party operator()(Guid port) const {
+    const auto guest = guests_.find(port);
+    return guest != guests_.end() ? guest->second : view_.hosts->endport_with(port);
+  }
+
+ private:
+  const View& view_;
+  tsl::robin_map<Guid, policy::Party> guests_;
+};
 
 std::string_view source_of(const View& view, bool is_from_run_time) {
   if (view.is_watched) return "fabric";
@@ -21,6 +37,7 @@ std::string_view source_of(const View& view, bool is_from_run_time) {
 }
 
 Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
+  const MemberFinder find_member(view);
   std::string text;
   for (const Roster& roster : rosters) {
     text += fmt::format("{}{}, {}{}\n", text.empty() ? "" : "\n",
@@ -32,13 +49,13 @@ Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
     if (roster.others != policy::Membership::none)
       text += fmt::format("  {:20}{}\n", "any other port", name_of(roster.others));
     for (const Roster::Member& member : roster.members) {
-      const PortRef port = view.hosts->endport_with(member.port);
+      const policy::Party port = find_member(member.port);
       std::string line =
           fmt::format("  {}  {:9}{:9}{:10}{}{}", member.port,
                       member.level == policy::Membership::none ? "removed" : name_of(member.level),
                       member.at_index_0 ? "index 0" : "", source_of(view, member.is_from_run_time),
-                      port ? view.chart->topology.name(port) : "",
-                      view.subnet && !(port && view.chart->is_present(port.node))
+                      port ? diag::name_party(view.chart->topology, port) : "",
+                      view.subnet && !(port && view.chart->is_present(port.port.node))
                           ? port ? " (down)" : "(absent)"
                           : "");
       text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
@@ -48,15 +65,18 @@ Body rosters_text(const View& view, const std::vector<Roster>& rosters) {
 }
 
 Body rosters_json(const View& view, const std::vector<Roster>& rosters) {
+  const MemberFinder find_member(view);
   return json_document([&](JsonWriter& json) {
     const auto write_member = [&](const Roster::Member& member) {
       if (member.level == policy::Membership::none) return;
-      const PortRef port = view.hosts->endport_with(member.port);
-      json.object("guid", member.port, "name",
-                  json.when(static_cast<bool>(port), port ? view.chart->topology.name(port) : ""),
-                  "membership", name_of(member.level), "index0", member.at_index_0, "source",
-                  source_of(view, member.is_from_run_time), "present",
-                  json.when(view.subnet != nullptr, port && view.chart->is_present(port.node)));
+      const policy::Party port = find_member(member.port);
+      json.object(
+          "guid", member.port, "name",
+          json.when(static_cast<bool>(port),
+                    port ? diag::name_party(view.chart->topology, port) : ""),
+          "membership", name_of(member.level), "index0", member.at_index_0, "source",
+          source_of(view, member.is_from_run_time), "present",
+          json.when(view.subnet != nullptr, port && view.chart->is_present(port.port.node)));
     };
     const auto write_removed = [&](const Roster::Member& member) {
       if (member.level == policy::Membership::none) json.value(member.port);
@@ -79,8 +99,9 @@ Body audit_text(const View& view, const std::optional<Company>& company,
   for (const auto& [partition, ports] : company.value_or(Company())) {
     text += fmt::format("{} can reach it in {}:\n", count_of(ports.size(), "port"),
                         all.name(partition));
-    for (const PortRef port : ports)
-      text += fmt::format("  {}  {}\n", topology.port(port).guid, topology.name(port));
+    for (const policy::Party& port : ports)
+      text += fmt::format("  {}  {}\n", diag::guid_of(topology, port),
+                          diag::name_party(topology, port));
   }
   for (const diag::Bridge& bridge : overlaps.bridges) {
     text += fmt::format("{} joins {} and {}.\n", topology.name(bridge.port),
@@ -100,9 +121,9 @@ Body audit_text(const View& view, const std::optional<Company>& company,
 Body audit_json(const View& view, const std::optional<Company>& company,
                 const diag::Overlaps& overlaps) {
   return json_document([&](JsonWriter& json) {
-    const auto write_port = [&](PortRef port) {
-      json.object("guid", view.chart->topology.port(port).guid, "name",
-                  view.chart->topology.name(port));
+    const auto write_port = [&](const policy::Party& port) {
+      json.object("guid", diag::guid_of(view.chart->topology, port), "name",
+                  diag::name_party(view.chart->topology, port));
     };
     const auto write_partition = [&](const Company::value_type& each) {
       json.object("p_key", each.first, "ports", json.each(each.second, write_port));
@@ -139,11 +160,19 @@ Answer answer_audit(const View& view, const Request& request) {
   diag::Overlaps overlaps = find_overlaps(*view.chart, *view.charted_policy);
   std::optional<Company> company;
   if (request.query.contains("node")) {
-    const auto ports = view.hosts->find(request.parameter("node"));
-    if (!ports) return refusal(request, Code::bad_request, ports.error().message);
-    company = find_company(*view.chart, *view.charted_policy, *ports);
-    std::set<PortRef> near(ports->begin(), ports->end());
-    for (const auto& [partition, others] : *company) near.insert(others.begin(), others.end());
+    std::vector ports{find_guest(*view.chart, *view.virtual_adapters, request.parameter("node"))};
+    if (!ports.front()) {
+      const auto named = view.hosts->find(request.parameter("node"));
+      if (!named) return refusal(request, Code::bad_request, named.error().message);
+      ports.assign(named->begin(), named->end());
+    }
+    company = find_company(*view.chart, *view.charted_policy, *view.virtual_adapters, ports);
+    for (const auto& [partition, others] : *company)
+      ports.insert(ports.end(), others.begin(), others.end());
+    std::set<PortRef> near;
+    for (const policy::Party& each : ports) {
+      if (!each.guest) near.insert(each.port);
+    }
     std::erase_if(overlaps.nested,
                   [&](const auto& nest) { return !company->contains(nest.first); });
     std::erase_if(overlaps.bridges,

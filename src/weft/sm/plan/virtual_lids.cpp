@@ -7,8 +7,14 @@ namespace {
 
 class VirtualLidAssigner {
  public:
-  VirtualLidAssigner(const PlanInput& input, const Plan& plan, const VirtualPlan& ports, std::vector<bool> is_spare)
-      : input_(input), ports_(ports), is_free_(std::move(is_spare)), is_held_(is_free_.size()), is_wanted_(is_free_.size()) {
+  VirtualLidAssigner(const PlanInput& input, const Plan& plan, const VirtualPlan& ports,
+                     std::vector<bool> is_spare)
+      : input_(input),
+        ports_(ports),
+        is_free_(std::move(is_spare)),
+        is_held_(is_free_.size()),
+        is_wanted_(is_free_.size()) {
+    is_free_[VirtualLids::kParking.value] = false;
     for (const routing::HiddenLid& each : plan.hidden) is_held_[each.lid.value] = true;
     for (const auto& adapter : *ports.adapters) {
       for (const VirtualHandle& port : adapter->ports) {
@@ -19,10 +25,12 @@ class VirtualLidAssigner {
     }
   }
 
-  /// As for physical ports, what runs comes first. No LID that a physical port is known by is given out.
+  /// As for physical ports, what runs comes first. No LID that a physical port is known by is given
+  /// out.
   VirtualLids assign(const Topology& topology) && {
     using Port = const VirtualPort&;
-    offer([](Port port) { return port.is_active() && port.lid == port.kept_lid ? port.lid : Lid(); });
+    offer(
+        [](Port port) { return port.is_active() && port.lid == port.kept_lid ? port.lid : Lid(); });
     offer([](Port port) { return port.is_active() ? port.lid : Lid(); });
     for (const auto& adapter : *ports_.adapters) {
       if (adapter->has_unread_traffic) keep_found_lids(topology, *adapter);
@@ -48,7 +56,8 @@ class VirtualLidAssigner {
   Lid remembered_lid(const VirtualPort& port) const {
     Lid lid = port.kept_lid;
     for (const fabric::KnownLids* known : {&former_, &input_.lids.known()}) {
-      if (const auto found = known->find(port.guid); !lid && found != known->end()) lid = found->second;
+      if (const auto found = known->find(port.guid); !lid && found != known->end())
+        lid = found->second;
     }
     return is_of_physical_port(lid, port.guid) ? Lid() : lid;
   }
@@ -72,7 +81,9 @@ class VirtualLidAssigner {
     std::size_t next = 1;
     offer([&](const VirtualPort& port) {
       if (!port.is_up()) return Lid();
-      while (next < is_free_.size() && (!is_free_[next] || is_held_[next] || (is_wanted_[next] && !takes_from_absent) || is_of_physical_port(Lid(next))))
+      while (next < is_free_.size() &&
+             (!is_free_[next] || is_held_[next] || (is_wanted_[next] && !takes_from_absent) ||
+              is_of_physical_port(Lid(next))))
         ++next;
       return next < is_free_.size() ? Lid(next) : Lid();
     });
@@ -85,7 +96,8 @@ class VirtualLidAssigner {
     if (!socket) return;
     const SwitchTable& table = input_.present.of(topology.node(socket.node).guid);
     for (std::size_t lid = 1; lid <= table.top().value; ++lid) {
-      if (is_free_[lid] && table.output_port(Lid(lid)) == socket.number) take(Lid(lid), {}, adapter.port);
+      if (is_free_[lid] && table.output_port(Lid(lid)) == socket.number)
+        take(Lid(lid), {}, adapter.port);
     }
   }
 
@@ -112,21 +124,26 @@ void list_virtual_lids(const PlanInput& input, std::vector<Lid>& lids) {
   }
 }
 
-VirtualLids assign_virtual_lids(const PlanInput& input, const Plan& plan, const VirtualPlan& ports, const std::vector<bool>& is_spare) {
+VirtualLids assign_virtual_lids(const PlanInput& input, const Plan& plan, const VirtualPlan& ports,
+                                const std::vector<bool>& is_spare) {
   if (ports.adapters->empty()) return {};
   VirtualLids lids = VirtualLidAssigner(input, plan, ports, is_spare).assign(*plan.topology);
   if (lids.entries.empty()) return lids;
   // A whole block, or each new LID would raise the top of every switch.
   lids.top = lids.entries.back().lid;
-  while ((lids.top.value + 1) % ForwardingTables::kBlockSize != 0 && is_spare[lids.top.value + 1]) ++lids.top.value;
+  while ((lids.top.value + 1) % ForwardingTables::kBlockSize != 0 && is_spare[lids.top.value + 1])
+    ++lids.top.value;
   return lids;
 }
 
-void follow_hosts(const PlanInput& input, const Topology& topology, const VirtualPlan& ports, VirtualLids& lids) {
+void follow_hosts(const PlanInput& input, const Topology& topology, const VirtualPlan& ports,
+                  VirtualLids& lids) {
   if (lids.entries.empty()) return;
   tsl::robin_map<Guid, Lid> of_hosts;
-  for (const fabric::Endpoint& absent : topology.absent_hosts()) of_hosts[input.lids.holder_of(absent.lid, 0)] = absent.lid;
-  for (const auto& [guid, host] : ports.hosts) of_hosts[guid] = topology.port(find_host(topology, *host->adapter)).lid;
+  for (const fabric::Endpoint& absent : topology.absent_hosts())
+    of_hosts[input.lids.holder_of(absent.lid, 0)] = absent.lid;
+  for (const auto& [guid, host] : ports.hosts)
+    of_hosts[guid] = topology.port(find_host(topology, *host->adapter)).lid;
   for (VirtualLids::Entry& entry : lids.entries) {
     entry.follows = of_hosts[entry.host];
     if (entry.port) lids.by_port.emplace(entry.port, entry);
@@ -143,7 +160,8 @@ bool keeps_virtual_lids(const VirtualPlan& before, const VirtualPlan& after) {
     const VirtualPlan::Host* old = before.host(each.first);
     const VirtualAdapter& adapter = *each.second->adapter;
     if (old != nullptr && old->adapter.get() == &adapter) return true;
-    return !lids.is_exhausted && adapter.has_unread_traffic == (old != nullptr && old->adapter->has_unread_traffic) &&
+    return !lids.is_exhausted &&
+           adapter.has_unread_traffic == (old != nullptr && old->adapter->has_unread_traffic) &&
            std::ranges::all_of(adapter.ports, is_content);
   });
 }

@@ -13,6 +13,10 @@ namespace weft::sm {
 
 /// The LIDs that virtual ports have to themselves.
 struct VirtualLids {
+  /// For a running port whose LID has gone to another, or its adapter would keep that other's
+  /// packets.
+  static constexpr Lid kParking = kLastUnicastLid;
+
   struct Entry {
     Lid lid;
     Guid port;  // zero on an adapter that is misread
@@ -24,7 +28,7 @@ struct VirtualLids {
 
   std::vector<Entry> entries;  // by LID
   tsl::robin_map<Guid, Entry> by_port;
-  Lid top;                   // for the switches' tables
+  Lid top;                    // for the switches' tables
   bool is_exhausted = false;  // some port that is up has got none
 
   /// Zero if it has none, or none at that host.
@@ -55,18 +59,24 @@ struct VirtualPlan {
     const auto found = hosts.find(port);
     return found != hosts.end() ? found->second.get() : nullptr;
   }
-  bool manages() const { return policy && policy->options.virtualization == policy::Virtualization::manage; }
+  bool manages() const {
+    return policy && policy->options.virtualization == policy::Virtualization::manage;
+  }
   /// Whether a port runs, or is to be activated.
-  bool serves(const VirtualPort& port) const { return port.has_its_guid() && (manages() ? port.is_up() : port.is_active()); }
+  bool serves(const VirtualPort& port) const {
+    return port.has_its_guid() && (manages() ? port.is_up() : port.is_active());
+  }
   /// Whether it was made with this very port in that state, or in a later one.
   bool has_seen(const VirtualPort& port) const;
 
   policy::PortKeys keys_of(const VirtualPort& port) const;
-  /// `own` and the keys of the adapter's virtual ports: the widest of each partition, by preference.
+  /// `own` and the keys of the adapter's virtual ports: the widest of each partition, by
+  /// preference.
   std::vector<PKey> gate_keys_for(const VirtualAdapter& adapter, std::span<const PKey> own) const;
 };
 
 /// The adapters whose switch ports get other keys under `after`.
-std::vector<const VirtualAdapter*> list_changed_gates(const VirtualPlan& before, const VirtualPlan& after);
+std::vector<const VirtualAdapter*> list_changed_gates(const VirtualPlan& before,
+                                                      const VirtualPlan& after);
 
 }  // namespace weft::sm

@@ -14,12 +14,17 @@ void explain_new_virtual_lids(Log& log, const Plan& plan) {
   std::vector<const VirtualPort*> ports;
   for (const auto& adapter : *planned.adapters) {
     for (const VirtualHandle& port : adapter->ports) {
-      if (port->is_active() && port->needs_lid && port->lid != planned.lids->of(*port)) ports.push_back(port.get());
+      if (port->is_active() && port->needs_lid && port->lid != planned.lids->of(*port) &&
+          port->lid != VirtualLids::kParking)
+        ports.push_back(port.get());
     }
   }
   if (ports.empty()) return;
-  log.warning("The virtual port {} loses LID {}, which is another port's or is not valid here{}. Connections to the old LID break.",
-              ports[0]->guid, ports[0]->lid, ports.size() > 1 ? fmt::format(" ({} alike)", count_of(ports.size() - 1, "more port")) : "");
+  log.warning(
+      "The virtual port {} loses LID {}, which is another port's or is not valid here{}. "
+      "Connections to the old LID break.",
+      ports[0]->guid, ports[0]->lid,
+      ports.size() > 1 ? fmt::format(" ({} alike)", count_of(ports.size() - 1, "more port")) : "");
 }
 
 }  // namespace
@@ -68,7 +73,8 @@ void explain_plan(Log& log, const Plan& plan, const Plan* previous, const Transi
 void explain_new_lids(Log& log, const Plan& plan, const Plan* previous,
                       const discover::Snapshot& snapshot) {
   if (plan.lost_trunks) return;
-  if (!previous || previous->virtual_ports->lids->entries != plan.virtual_ports->lids->entries) explain_new_virtual_lids(log, plan);
+  if (!previous || previous->virtual_ports->lids->entries != plan.virtual_ports->lids->entries)
+    explain_new_virtual_lids(log, plan);
   const Topology& found = snapshot.topology;
   const auto was_planned = [&](PortRef endport) {
     const PortRef old =

@@ -18,8 +18,8 @@ struct Context;
 /// Decides which adapter's virtual ports are visited when, for one term as master. It works between
 /// sweeps, so that no guest can keep a repair waiting.
 ///
-/// Switch ports and LFTs are the applier's to write. Where a virtual port needs a key there or a LID,
-/// the keeper asks for a plan, which surveys nothing.
+/// Switch ports and LFTs are the applier's to write. Where a virtual port needs a key there or a
+/// LID, the keeper asks for a plan, which surveys nothing.
 class VirtualKeeper {
  public:
   explicit VirtualKeeper(Context& context);
@@ -34,7 +34,10 @@ class VirtualKeeper {
   void add_keys(Programming& job);
   void on_sweep_ended();
 
-  bool is_busy() const { return !hosts_at_work_.empty() || !queue_.empty() || is_plan_needed_; }
+  bool is_busy() const {
+    return !hosts_at_work_.empty() || !queue_.empty() || is_plan_needed_ ||
+           (is_sweeping_ && was_plan_needed_);
+  }
   /// Whether a virtual port may still have a key that the plan has taken from it.
   bool has_lagging_ports() const { return !lagging_.empty(); }
 
@@ -79,7 +82,7 @@ class VirtualKeeper {
   std::set<Guid> awaiting_plan_;
   std::set<Guid> lagging_;
   std::map<Guid, std::set<Guid>> claimants_;  // of each GUID that is refused as a duplicate
-  std::set<Guid> concerned_;               // by the plan that is being written
+  std::set<Guid> concerned_;                  // by the plan that is being written
   /// Until one visit has gone well, adapters are tried one at a time.
   bool has_succeeded_ = false;
 

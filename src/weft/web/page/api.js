@@ -18,7 +18,10 @@
  *   text: string}} FabricEvent
  * @typedef {{p_key: string, name: string, full?: boolean}} Partition
  * @typedef {{port: number, guid: string | null, lid: number | null, state: string, sent: number,
- *   recent_errors: number, partitions?: Partition[], counters: Record<string, number> | null}} Port
+ *   recent_errors: number, partitions?: Partition[], virtual_ports?: VirtualPort[],
+ *   counters: Record<string, number> | null}} Port
+ * @typedef {{index: number, guid: string, state: string, lid: number | null, shares_lid: boolean,
+ *   description: string, partitions: Partition[]}} VirtualPort
  * @typedef {{guid: string, description: string, ports: Port[]}} NodeReport
  * @typedef {{from: Place, to: Place, rate: string, findings: string[]}} Hop
  * @typedef {Partition & {sl: number | null, sl_rule: string | null, lane: number | null,

@@ -1,6 +1,6 @@
 // What the panel of the selection says about a node, a cable, and their ports.
 
-/** @import { NodeReport, Place, Port, Sample } from "../api.js" */
+/** @import { NodeReport, Partition, Place, Port, Sample, VirtualPort } from "../api.js" */
 /** @import { Fabric, Parts } from "../fabric.js" */
 /** @import { Child } from "./dom.js" */
 import { formatPlace } from "../api.js";
@@ -52,9 +52,7 @@ export function aboutNode(context, index) {
   const { guid, name, type, lid, state, links } = fabric.nodes[index];
   const report = reports.get(guid);
   const partitions = (report?.ports ?? []).flatMap((port) => port.partitions ?? []);
-  const memberships = partitions.map(
-    (p) => `${p.name} ${p.p_key} (${p.full ? "full" : "limited"})`,
-  );
+  const guests = (report?.ports ?? []).flatMap((port) => port.virtual_ports ?? []);
   /** @param {number} link */
   const portOf = (link) => fabric.seenFrom(link, index).port;
   const byPort = [...links].sort((a, b) => portOf(a) - portOf(b));
@@ -65,7 +63,7 @@ export function aboutNode(context, index) {
       ["GUID", make("code", "", guid)],
       ["LID", isSwitch && lid > 0 && `${lid}`],
       ["Description", report?.description !== shortName(name) && report?.description],
-      ["Partitions", [...new Set(memberships)].join(", ")],
+      ["Partitions", listMemberships(partitions)],
     ]),
     !isSwitch &&
       make(
@@ -77,7 +75,30 @@ export function aboutNode(context, index) {
     make("h3", "", countOf(links.length, "cabled port")),
     cableList(context, byPort, index),
     ...(isSwitch ? [] : byPort).map((link) => aboutPort(context, index, portOf(link), "Port")),
+    ...guests.map(aboutVirtualPort),
   ];
+}
+
+/** @param {Partition[]} partitions */
+function listMemberships(partitions) {
+  const all = partitions.map((p) => `${p.name} ${p.p_key} (${p.full ? "full" : "limited"})`);
+  return [...new Set(all)].join(", ");
+}
+
+/** @param {VirtualPort} port */
+function aboutVirtualPort({ index, guid, state, lid, shares_lid: isShared, ...port }) {
+  return make(
+    "div",
+    "end",
+    make("h3", "", `Virtual port ${index}`),
+    facts([
+      ["State", state],
+      ["Port GUID", make("code", "", guid)],
+      ["LID", lid !== null && `${lid}${isShared ? " (shared)" : ""}`],
+      ["Description", port.description],
+      ["Partitions", listMemberships(port.partitions)],
+    ]),
+  );
 }
 
 /**
