@@ -57,9 +57,12 @@ inline std::string find_multicast_loop(const sim::Network& network) {
 }
 
 /// The ports that a packet reaches, sorted, once for each copy.
-inline std::vector<sim::HostPort> copies_from(sim::Network& network, sim::HostPort from, Lid mlid, PKey partition) {
+inline std::vector<sim::HostPort> copies_from(sim::Network& network, sim::HostPort from, Lid mlid,
+                                              PKey partition) {
   std::vector<sim::HostPort> reached;
-  for (const auto& end : network.probe({.from = from, .to = mlid, .partition = partition, .from_vport = from.vport}).ends) {
+  for (const auto& end :
+       network.probe({.from = from, .to = mlid, .partition = partition, .from_vport = from.vport})
+           .ends) {
     if (end.fate == sim::Fate::delivered) reached.emplace_back(end.port, end.vport);
   }
   std::ranges::sort(reached);

@@ -80,18 +80,22 @@ void HarmJudge::Witness::on_plan(const sm::Plan& plan, const fabric::Inventory& 
   }
 }
 
-// Two islands have given out one LID, or a silent switch still has it for another host. Both are reported.
+// Two islands have given out one LID, or a silent switch still has it for another host. Both are
+// reported.
 void HarmJudge::Witness::note_lost_virtual_lids(const sm::Plan& plan) {
   paused_lids.insert(plan.unrouted_lids.begin(), plan.unrouted_lids.end());
   std::multiset<Lid> in_use;
   std::vector<Lid> of_guests;
   for (const PortRef endport : world_.topology.endports()) {
     const sim::DevicePort& port = world_.network.port(endport);
-    for (unsigned offset = 0; offset < 1U << port.info.lmc(); ++offset) in_use.emplace(port.info.lid().value + offset);
-    for (const sim::Function* guest : guests_of(port)) in_use.insert(of_guests.emplace_back(guest->own_lid));
+    for (unsigned offset = 0; offset < 1U << port.info.lmc(); ++offset)
+      in_use.emplace(port.info.lid().value + offset);
+    for (const sim::Function* guest : guests_of(port))
+      in_use.insert(of_guests.emplace_back(guest->own_lid));
   }
   if (host_.log.count("Connections to the old LID break") == 0) return;
-  std::ranges::copy_if(of_guests, std::inserter(paused_lids, paused_lids.end()), [&](Lid lid) { return in_use.count(lid) > 1; });
+  std::ranges::copy_if(of_guests, std::inserter(paused_lids, paused_lids.end()),
+                       [&](Lid lid) { return in_use.count(lid) > 1; });
 }
 
 void HarmJudge::Witness::note_renumbered_ports(const fabric::Topology& planned) {
@@ -188,7 +192,8 @@ std::vector<HarmJudge::Destination> HarmJudge::list_destinations() const {
       all.push_back({to, lid, find_senders(*to, lid)});
     }
     for (const sim::Function* guest : guests_of(*to)) {
-      if (guest->is_active() && guest->own_lid && !has_twin(world_, *guest)) all.push_back({to, guest->own_lid, find_senders(*to, guest->own_lid)});
+      if (guest->is_active() && guest->own_lid && !has_twin(world_, *guest))
+        all.push_back({to, guest->own_lid, find_senders(*to, guest->own_lid)});
     }
   }
   return all;

@@ -9,7 +9,8 @@ namespace weft::test {
 namespace {
 
 bool is_running(const sim::DevicePort& port) {
-  if (port.function != nullptr) return port.function->is_active() && is_running(*port.function->host);
+  if (port.function != nullptr)
+    return port.function->is_active() && is_running(*port.function->host);
   return port.peer && port.info.state() == wire::PortState::active &&
          port.peer->info.state() == wire::PortState::active;
 }
@@ -66,7 +67,9 @@ void KeyJudge::judge_pairs() {
       for (const Holder& b : holders) {
         if (a < b && !were_ever_together(a, b) &&
             endports_joined_to(active_topology(world_.network), a.first).contains(b.first)) {
-          return world_.complain(fmt::format("widening: {} can talk to {}", sim::name_of_port(world_.network, a.first), sim::name_of_port(world_.network, b.first)));
+          return world_.complain(fmt::format("widening: {} can talk to {}",
+                                             sim::name_of_port(world_.network, a.first),
+                                             sim::name_of_port(world_.network, b.first)));
         }
       }
     }
@@ -75,7 +78,8 @@ void KeyJudge::judge_pairs() {
 
 void KeyJudge::note_links_down() {
   for (auto& [port, holding] : held_)
-    holding.is_running = holding.is_running && is_running(port_of(port)) && port_of(port).guid == guid_of(port);
+    holding.is_running =
+        holding.is_running && is_running(port_of(port)) && port_of(port).guid == guid_of(port);
 }
 
 std::size_t KeyJudge::count_grants(const sim::DevicePort& port, PKey key) const {
@@ -88,7 +92,9 @@ std::size_t KeyJudge::count_grants(const sim::DevicePort& port, PKey key) const 
 }
 
 void KeyJudge::judge_port(const sim::DevicePort& port) {
-  const Holder holder = port.function != nullptr ? Holder({port.ref(), port.function->index}, port.guid) : Holder(port.ref(), Guid());
+  const Holder holder = port.function != nullptr
+                            ? Holder({port.ref(), port.function->index}, port.guid)
+                            : Holder(port.ref(), Guid());
   Holding& holding = held_[holder];
   const bool was_running = std::exchange(holding.is_running, is_running(port));
   if (!holding.is_running) return;
@@ -115,7 +121,8 @@ void KeyJudge::judge_port(const sim::DevicePort& port) {
   }
   const std::size_t in_play = world_.tenants.latest() - world_.tenants.oldest_in_play + 1;
   for (const PKey key : holding.keys) {
-    if (was_running && !keys.contains(key) && count_grants(port, key) == in_play && !(port.function != nullptr && has_twin(world_, *port.function)) &&
+    if (was_running && !keys.contains(key) && count_grants(port, key) == in_play &&
+        !(port.function != nullptr && has_twin(world_, *port.function)) &&
         std::ranges::none_of(world_.managers, [&](const ManagerHost& host) {
           return reports_cut_from_partition(host, port.guid);
         })) {

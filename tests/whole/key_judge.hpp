@@ -32,8 +32,12 @@ class KeyJudge {
 
   void judge_port(const sim::DevicePort& port);
   void judge_pairs();
-  const sim::DevicePort& port_of(const Holder& holder) const { return world_.network.port(holder.first, holder.first.vport); }
-  Guid guid_of(const Holder& holder) const { return holder.second ? holder.second : port_of(holder).guid; }
+  const sim::DevicePort& port_of(const Holder& holder) const {
+    return world_.network.port(holder.first, holder.first.vport);
+  }
+  Guid guid_of(const Holder& holder) const {
+    return holder.second ? holder.second : port_of(holder).guid;
+  }
   /// How many of the policies in play give the key.
   std::size_t count_grants(const sim::DevicePort& port, PKey key) const;
 

@@ -302,7 +302,9 @@ void change_tenants(World& world) {
   });
   if (hosts.empty()) return;
   if (!world.hypervisors.empty() && world.guests_random.chance(0.4)) {
-    return world.orders.set_member(master, kGuestGuids[random.below(2)], kRunTimePartitions[random.below(kRunTimePartitions.size())], random.chance(0.6));
+    return world.orders.set_member(master, kGuestGuids[random.below(2)],
+                                   kRunTimePartitions[random.below(kRunTimePartitions.size())],
+                                   random.chance(0.6));
   }
   const PortRef host = hosts[random.below(kPortsInPlay) * hosts.size() / kPortsInPlay];
   world.orders.set_member(master, world.topology.port(host).guid,

@@ -63,10 +63,12 @@ void Tenants::revise() {
   }
   for (const Guid guid : kGuestGuids) {
     if (options_.virtualization != policy::Virtualization::manage) break;
-    const std::uint64_t chance = mix_bits(guid.value + topology_.port_count() + versions_.size() * 7919);
+    const std::uint64_t chance =
+        mix_bits(guid.value + topology_.port_count() + versions_.size() * 7919);
     const PKey tenant(1 + (chance & 1U));
     keys[guid] = as_full_member(tenant);
-    next.partitions.grants.push_back({tenant, policy::Ports::one, Membership::full, (chance & 2U) != 0, guid});
+    next.partitions.grants.push_back(
+        {tenant, policy::Ports::one, Membership::full, (chance & 2U) != 0, guid});
   }
   versions_.push_back(std::move(keys));
   policy_ = std::make_shared<const policy::Policy>(std::move(next));

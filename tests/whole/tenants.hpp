@@ -13,12 +13,14 @@ namespace weft::test {
 inline Guid spare_for(Guid node) { return Guid(node.value ^ 0x4000'0000'0000'0000); }
 
 /// Those that virtual ports can have.
-inline constexpr std::array kGuestGuids{Guid(0x02AA'0000'0000'0001), Guid(0x02AA'0000'0000'0002), Guid(0x02AA'0000'0000'0003),
-                                        Guid(0x02AA'0000'0000'0004), Guid(0x02AA'0000'0000'0005)};
+inline constexpr std::array kGuestGuids{Guid(0x02AA'0000'0000'0001), Guid(0x02AA'0000'0000'0002),
+                                        Guid(0x02AA'0000'0000'0003), Guid(0x02AA'0000'0000'0004),
+                                        Guid(0x02AA'0000'0000'0005)};
 
 /// The operator's policies, one version after another. Each puts every end node into one of two
 /// tenants as a full member, and into the default partition as a limited one. With `spares`, it
-/// says the same of the adapters that can replace them. Where virtual ports are managed, they are members too.
+/// says the same of the adapters that can replace them. Where virtual ports are managed, they are
+/// members too.
 class Tenants {
  public:
   Tenants(const fabric::Topology& topology, const policy::Options& options, bool spares);

@@ -32,7 +32,8 @@ constexpr Duration kLightSweepAndMore = 10'300ms;
 
 class Trial {
  public:
-  Trial(std::uint64_t seed, bool is_harsh, bool is_rough = false, bool shares_journal = false, bool has_guests = false)
+  Trial(std::uint64_t seed, bool is_harsh, bool is_rough = false, bool shares_journal = false,
+        bool has_guests = false)
       : world_(seed, is_harsh, is_rough, shares_journal, has_guests) {
     world_.network.observe_sets(
         [this](PortRef entry, const wire::Smp& request) { judge_write(entry, request); });
@@ -226,7 +227,9 @@ class Trial {
       }
     }
     if (is_port_info || moves_routes) harm_.judge_write();
-    if (is_port_info || attribute == wire::PKeyTable::kId || attribute >= wire::VirtualizationInfo::kId) keys_.judge(entry);
+    if (is_port_info || attribute == wire::PKeyTable::kId ||
+        attribute >= wire::VirtualizationInfo::kId)
+      keys_.judge(entry);
     if (was_content && !world_.complaint.empty()) {
       world_.complaint +=
           fmt::format("; after a write of {:#x}, modifier {:#x}, to {}", attribute,
@@ -327,7 +330,8 @@ TEST(WholeSystem, NeverHarmsWidensOrLiesAndAlwaysRecovers) {
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const std::string failure = Trial(seed, from_environment("WEFT_HARSH", 0) != 0,
                                       from_environment("WEFT_ROUGH", seed % 2) != 0,
-                                      from_environment("WEFT_JOURNAL", seed % 7) != 0, from_environment("WEFT_GUESTS", seed / 2 % 2) != 0)
+                                      from_environment("WEFT_JOURNAL", seed % 7) != 0,
+                                      from_environment("WEFT_GUESTS", seed / 2 % 2) != 0)
                                     .play();
     EXPECT_TRUE(failure.empty()) << failure << "\nReplay with WEFT_FIRST_SEED=" << seed
                                  << " WEFT_SEEDS=1";

@@ -37,7 +37,8 @@ void Administration::on_publish(const std::shared_ptr<const fabric::Subnet>& sub
   const Secret configured = plan->policy->policy().options.sa_key;
   if (!configured && !generated_key_) generated_key_ = options_.generate_key();
   administrator_->set_key(configured ? configured : generated_key_);
-  administrator_->publish(subnet, plan->policy, manager_.settings().subnet_prefix, manager_.virtual_ports());
+  administrator_->publish(subnet, plan->policy, manager_.settings().subnet_prefix,
+                          manager_.virtual_ports());
 }
 
 void Administration::on_withdraw() { administrator_->withdraw(); }

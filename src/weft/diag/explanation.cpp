@@ -10,20 +10,19 @@
 namespace weft::diag {
 namespace {
 
-/// Follows the forwarding tables. Returns why the route ends early, or nothing.
+/// Follows the forwarding tables. Returns why the route ends early, or nothing. A virtual port has
+/// the routes of its host.
 std::string trace_route(const KnownFabric& known, PortRef from, const policy::Party& destination,
                         std::vector<PortRef>& hops) {
   const auto& [chart, subnet, policy, is_watched] = known;
   const Topology& topology = *subnet.topology;
   const PortRef to = destination.port;
-  // weft's own routes to a virtual port are those to its host.
-  const Lid lid = lid_of(topology, is_watched ? destination : policy::Party(to));
   PortRef at = from;
   if (from.number != 0 && from != to) at = topology.port(hops.emplace_back(from)).peer;
   while (at != to && topology.node(at.node).is_switch() &&
          hops.size() <= topology.switches().size()) {
     const fabric::Node& node = topology.node(at.node);
-    const PortNumber out = subnet.tables->output_port(node.switch_index, lid);
+    const PortNumber out = subnet.tables->output_port(node.switch_index, topology.port(to).lid);
     if (out == 0 && at.node == to.node) return {};
     if (out > node.port_count || !topology.port({at.node, out}).peer) break;
     at = topology.port(hops.emplace_back(PortRef{at.node, out})).peer;

@@ -15,7 +15,8 @@ constexpr unsigned kVPortCheckTries = 3;
 /// One SMP at a time. It lives for as long as a reply is awaited.
 class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader> {
  public:
-  VirtualPortReader(Courier& courier, const mad::SmpTarget& agent, VirtualAdapter known, OnVirtualPorts done)
+  VirtualPortReader(Courier& courier, const mad::SmpTarget& agent, VirtualAdapter known,
+                    OnVirtualPorts done)
       : courier_(courier), agent_(agent), known_(std::move(known)), done_(std::move(done)) {}
 
   void read_adapter() {
@@ -37,19 +38,23 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
 
   /// `on_refusal` is for an answer with a bad status.
   template <class Attribute>
-  void get(std::uint32_t modifier, void (VirtualPortReader::*take)(const Attribute&), void (VirtualPortReader::*on_refusal)()) {
-    courier_.get<Attribute>(agent_, modifier, [self = shared_from_this(), take, on_refusal](const auto& reply) {
-      if (reply) return ((*self).*take)(*reply);
-      self->failure_ = reply.error();
-      reply.error().kind == mad::Failure::Kind::bad_status ? ((*self).*on_refusal)() : self->give_up();
-    });
+  void get(std::uint32_t modifier, void (VirtualPortReader::*take)(const Attribute&),
+           void (VirtualPortReader::*on_refusal)()) {
+    courier_.get<Attribute>(
+        agent_, modifier, [self = shared_from_this(), take, on_refusal](const auto& reply) {
+          if (reply) return ((*self).*take)(*reply);
+          self->failure_ = reply.error();
+          reply.error().kind == mad::Failure::Kind::bad_status ? ((*self).*on_refusal)()
+                                                               : self->give_up();
+        });
     agent_.is_in_doubt = agent_.is_hasty = false;
   }
 
   void give_up() { done_(tl::unexpected(failure_)); }
 
   void read_states() {
-    get<wire::VPortState>(states_.size() / wire::VPortState::kEntries, &VirtualPortReader::take_states, &VirtualPortReader::fail_check);
+    get<wire::VPortState>(states_.size() / wire::VPortState::kEntries,
+                          &VirtualPortReader::take_states, &VirtualPortReader::fail_check);
   }
 
   void take_states(const wire::VPortState& block) {
@@ -59,16 +64,20 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
     states_.size() < count ? read_states() : read_from(0);
   }
 
-  static bool is_up(PortState state) { return state >= PortState::init && state <= PortState::active; }
+  static bool is_up(PortState state) {
+    return state >= PortState::init && state <= PortState::active;
+  }
 
   void read_from(std::size_t index) {
     for (; index < states_.size(); ++index) {
       if (index != 0 && !is_up(states_[index])) continue;
       const VirtualHandle old = known_.find(index);
       const VirtualPort* before = index == 0 ? &known_.base : old.get();
-      if (!before || !before->is_active() || states_[index] != PortState::active || before->must_reread) {
+      if (!before || !before->is_active() || states_[index] != PortState::active ||
+          before->must_reread) {
         port_ = {.host = known_.port, .index = static_cast<wire::VPortIndex>(index)};
-        return get<wire::VPortInfo>(wire::vport_modifier(index), &VirtualPortReader::take_port, &VirtualPortReader::fail_port);
+        return get<wire::VPortInfo>(wire::vport_modifier(index), &VirtualPortReader::take_port,
+                                    &VirtualPortReader::fail_port);
       }
       index == 0 ? void(found_.base = *before) : found_.ports.push_back(old);
     }
@@ -91,8 +100,9 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
 
   void take_port(const wire::VPortInfo& info) {
     const bool repeats_base = info.port_guid() == found_.port && info.state() == states_[0];
-    if (port_.index == 0 ? info.port_guid() != found_.port
-                         : !found_.is_proven && (repeats_base || info.state() != states_[port_.index]))
+    if (port_.index == 0
+            ? info.port_guid() != found_.port
+            : !found_.is_proven && (repeats_base || info.state() != states_[port_.index]))
       return fail_check();
     if (!is_up(info.state())) return skip_port();
     port_.guid = info.port_guid();
@@ -102,7 +112,8 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
     port_.lid_by_index = info.lid_by_index();
     const VirtualHandle old = known_.find(port_.index);
     if (!old || !old->is_up() || old->guid != port_.guid || old->must_reread)
-      return get<wire::VNodeInfo>(wire::vport_modifier(port_.index), &VirtualPortReader::take_node, &VirtualPortReader::fail_port);
+      return get<wire::VNodeInfo>(wire::vport_modifier(port_.index), &VirtualPortReader::take_node,
+                                  &VirtualPortReader::fail_port);
     port_.key_capacity = old->key_capacity;
     port_.node_guid = old->node_guid;
     port_.description = old->description;
@@ -110,12 +121,16 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
   }
 
   void take_node(const wire::VNodeInfo& info) {
-    // Another reading of the modifier would take virtual port 0's second block for a function's first.
+    // Another reading of the modifier would take virtual port 0's second block for a function's
+    // first.
     const bool is_doubted = port_.index == 0 && !found_.is_proven;
-    port_.key_capacity = std::clamp<std::size_t>(info.partition_cap(), 1, is_doubted ? wire::PKeyTable::kEntries : fabric::kLargestKeyTable);
+    port_.key_capacity = std::clamp<std::size_t>(
+        info.partition_cap(), 1, is_doubted ? wire::PKeyTable::kEntries : fabric::kLargestKeyTable);
     port_.node_guid = info.node_guid();
     if (port_.index == 0) return read_keys(0);
-    get<wire::VNodeDescription>(wire::vport_modifier(port_.index), &VirtualPortReader::take_description, &VirtualPortReader::read_first_keys);
+    get<wire::VNodeDescription>(wire::vport_modifier(port_.index),
+                                &VirtualPortReader::take_description,
+                                &VirtualPortReader::read_first_keys);
   }
 
   void take_description(const wire::VNodeDescription& description) {
@@ -129,10 +144,12 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
   void read_keys(std::size_t first) {
     first_key_ = first;
     if (port_.is_active() && first < port_.key_capacity) {
-      return get<wire::VPortPKeyTable>(wire::vport_modifier(port_.index, first / wire::PKeyTable::kEntries),
-                                       &VirtualPortReader::take_keys, &VirtualPortReader::fail_port);
+      return get<wire::VPortPKeyTable>(
+          wire::vport_modifier(port_.index, first / wire::PKeyTable::kEntries),
+          &VirtualPortReader::take_keys, &VirtualPortReader::fail_port);
     }
-    port_.index == 0 ? void(found_.base = port_) : found_.ports.push_back(std::make_shared<const VirtualPort>(port_));
+    port_.index == 0 ? void(found_.base = port_)
+                     : found_.ports.push_back(std::make_shared<const VirtualPort>(port_));
     skip_port();
   }
 
@@ -144,13 +161,17 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
   void skip_port() { read_from(port_.index + 1U); }
 
   /// A function that has just gone down may be refused. One that runs must not be taken for gone.
-  void fail_port() { found_.is_proven && port_.index != 0 && !port_.is_active() ? skip_port() : fail_check(); }
+  void fail_port() {
+    found_.is_proven&& port_.index != 0 && !port_.is_active() ? skip_port() : fail_check();
+  }
 
   void fail_check() {
     if (++tries_ < kVPortCheckTries) return read_adapter();
     found_.status = VirtualAdapter::Status::misread;
     found_.is_proven = false;
-    found_.has_unread_traffic = states_.size() > 1 && std::ranges::count(std::span(states_).subspan(1), PortState::active) != 0;
+    found_.has_unread_traffic =
+        states_.size() > 1 &&
+        std::ranges::count(std::span(states_).subspan(1), PortState::active) != 0;
     found_.ports.clear();
     done_(found_);
   }
@@ -182,7 +203,8 @@ VirtualAdapter unread_adapter(const Inventory& inventory, PortRef endport) {
 
 void read_virtual_ports(Courier& courier, const mad::SmpTarget& agent, VirtualAdapter known,
                         const std::optional<wire::VirtualizationInfo>& info, OnVirtualPorts done) {
-  const auto reader = std::make_shared<VirtualPortReader>(courier, agent, std::move(known), std::move(done));
+  const auto reader =
+      std::make_shared<VirtualPortReader>(courier, agent, std::move(known), std::move(done));
   info ? reader->take_adapter(*info) : reader->read_adapter();
 }
 
@@ -190,11 +212,13 @@ void read_all_virtual_ports(Courier& courier, const Inventory& inventory, const 
                             const std::shared_ptr<fabric::VirtualAdapters>& found) {
   courier.for_each_of(topology.endports(), [&courier, &inventory, found](PortRef host) {
     if (!offers_virtual_ports(inventory, host) || !inventory.answers(host)) return;
-    read_virtual_ports(courier, agent_of(inventory, host), unread_adapter(inventory, host), {}, [found](const auto& adapter) {
-      if (!adapter) return;
-      found->insert(std::ranges::upper_bound(*found, adapter->port, {}, &VirtualAdapter::port),
-                    std::make_shared<const VirtualAdapter>(*adapter));
-    });
+    read_virtual_ports(
+        courier, agent_of(inventory, host), unread_adapter(inventory, host), {},
+        [found](const auto& adapter) {
+          if (!adapter) return;
+          found->insert(std::ranges::upper_bound(*found, adapter->port, {}, &VirtualAdapter::port),
+                        std::make_shared<const VirtualAdapter>(*adapter));
+        });
   });
 }
 

@@ -46,7 +46,8 @@ class VirtualDirectory {
   std::map<Guid, Entry> adapters_;
   tsl::robin_map<Guid, VirtualHandle> by_guid_;
   tsl::robin_map<Lid, VirtualHandle> by_lid_;
-  mutable std::shared_ptr<const VirtualAdapters> all_ = no_virtual_adapters();  // null after a change
+  mutable std::shared_ptr<const VirtualAdapters> all_ =
+      no_virtual_adapters();  // null after a change
   Listener listener_;
 };
 

@@ -28,7 +28,8 @@ const VirtualAdapter* find_adapter(const VirtualAdapters& adapters, Guid port) {
 
 PortRef find_host(const Topology& topology, const VirtualAdapter& adapter) {
   const PortRef host = topology.find(adapter.place);
-  return host && topology.port(host).guid == adapter.port && topology.port(host).peer ? host : PortRef();
+  return host && topology.port(host).guid == adapter.port && topology.port(host).peer ? host
+                                                                                      : PortRef();
 }
 
 std::string name_of(const VirtualPort& port, std::string_view host) {

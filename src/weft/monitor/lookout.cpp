@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/discover/virtual_ports.hpp"
+#include "weft/policy/grant_index.hpp"
 #include "weft/sm/tenancy/key_tables.hpp"
 
 namespace weft::monitor {
@@ -74,6 +75,7 @@ std::shared_ptr<const fabric::VirtualAdapters> as_found(fabric::VirtualAdapters 
       VirtualPort port = *handle;
       std::ranges::copy_if(port.table, std::back_inserter(port.keys),
                            [](PKey key) { return !!key; });
+      std::ranges::sort(port.keys, {}, policy::rank_in_list);
       if (const VirtualHandle lender = read->find(port.lid_by_index)) port.served_lid = lender->lid;
       handle = std::make_shared<const VirtualPort>(std::move(port));
     }

@@ -77,8 +77,9 @@ bool is_sound(const policy::Partitions& all) {
     return each.key && !is_full_member(each.key) && each.sl <= kLastSl && is_inert(each.name);
   };
   const auto is_sound_grant = [&](const policy::Grant& grant) {
-    return grant.ports <= policy::Ports::virtual_ports && grant.membership < policy::Membership::none &&
-           !is_full_member(grant.partition) && all.find(grant.partition) != nullptr;
+    return grant.ports <= policy::Ports::virtual_ports &&
+           grant.membership < policy::Membership::none && !is_full_member(grant.partition) &&
+           all.find(grant.partition) != nullptr;
   };
   const auto is_sound_group = [&](const policy::StandingGroup& group) {
     return group.mgid.prefix >> 56U == 0xFF && all.find(group.p_key) != nullptr &&

@@ -20,7 +20,7 @@ bool covers(Ports ports, PortKind kind) {
   return ports == Ports::all || (ports == Ports::adapters && kind == PortKind::adapter) ||
          (ports == Ports::switches && kind == PortKind::switch_port0) ||
          (ports == Ports::routers && kind == PortKind::router) ||
-(ports == Ports::virtual_ports && kind == PortKind::virtual_port);
+         (ports == Ports::virtual_ports && kind == PortKind::virtual_port);
 }
 
 GrantIndex::GrantIndex(std::span<const Grant> grants) : grants_(grants), earlier_(grants.size()) {

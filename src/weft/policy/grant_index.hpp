@@ -20,8 +20,13 @@ constexpr unsigned preference(PKey key) {
 /// Whether `ALL` or its like includes a kind of port.
 bool covers(Ports ports, PortKind kind);
 
+/// By preference; of a partition's two keys the full one first.
+constexpr std::pair<unsigned, bool> rank_in_list(PKey key) {
+  return {preference(key), !is_full_member(key)};
+}
+
 struct PortKeys {
-  std::vector<PKey> all;  // by preference; of a partition's two keys the full one first
+  std::vector<PKey> all;  // by rank_in_list()
   PKey first;             // for index 0
 };
 

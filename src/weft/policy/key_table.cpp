@@ -49,7 +49,9 @@ void add_missing_keys(std::span<const PKey> present, std::span<const PKey> keys,
 }  // namespace
 
 void KeyTableChange::hold_back(const std::set<PKey>& partitions) {
-  const auto is_held = [&](PKey key) { return partitions.contains(partition_of(key)) && !allows(narrowed, key); };
+  const auto is_held = [&](PKey key) {
+    return partitions.contains(partition_of(key)) && !allows(narrowed, key);
+  };
   for (PKey& key : wanted) {
     if (is_held(key)) key = is_held(partition_of(key)) ? PKey() : partition_of(key);
   }

@@ -341,7 +341,8 @@ std::vector<OptionRow> virtual_port_rows() {
   mode.print = [print = mode.print](const Options& options) {
     return options.virtualization == Virtualization::observe ? "" : print(options);
   };
-  return {mode, number("virt_max_ports_in_process", &Options::most_adapters_in_process, {0, 0xFFFF'FFFF}),
+  return {mode,
+          number("virt_max_ports_in_process", &Options::most_adapters_in_process, {0, 0xFFFF'FFFF}),
           number("virt_default_hop_limit", &Options::virtual_hop_limit, {0, 255}),
           flag("enable_virt_rec_ext", &Options::lists_virtual_ports)};
 }

@@ -21,10 +21,10 @@ constexpr std::size_t kMaxGroups = kPermissiveLid.value - kFirstMulticastLid.val
 
 constexpr std::array<std::string_view, 10> kFlagNames{
     "mtu", "rate", "sl", "scope", "Q_Key", "TClass", "FlowLabel", "ipoib", "indx0", "defmember"};
-constexpr std::array<std::string_view, 6> kPortWords{"ALL", "ALL_CAS", "ALL_SWITCHES",
-                                                     "ALL_ROUTERS", "SELF", "ALL_VCAS"};
-constexpr std::array kPortsOfWord{Ports::all, Ports::adapters, Ports::switches, Ports::routers,
-                                  Ports::manager, Ports::virtual_ports};
+constexpr std::array<std::string_view, 6> kPortWords{"ALL",         "ALL_CAS", "ALL_SWITCHES",
+                                                     "ALL_ROUTERS", "SELF",    "ALL_VCAS"};
+constexpr std::array kPortsOfWord{Ports::all,     Ports::adapters, Ports::switches,
+                                  Ports::routers, Ports::manager,  Ports::virtual_ports};
 
 struct GroupFlags {
   StandingGroup group;

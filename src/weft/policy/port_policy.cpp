@@ -48,7 +48,8 @@ bool has_partition_of(const PortGroup& group, std::span<const PKey> keys) {
 /// A guest chooses its own description, so that does not count.
 bool is_in_port_group(const PortGroup& group, const VirtualPort& port) {
   return group.guids.contains(port.guid.value) || has_partition_of(group, port.keys) ||
-         std::ranges::any_of(group.kinds, [](Ports kind) { return kind == Ports::all || kind == Ports::adapters; });
+         std::ranges::any_of(
+             group.kinds, [](Ports kind) { return kind == Ports::all || kind == Ports::adapters; });
 }
 
 template <class Number>
@@ -194,10 +195,10 @@ void PortPolicy::fill_port_groups() {
     };
     for (std::size_t i = 0; i < groups.size(); ++i) {
       const PortGroup& group = groups[i];
-      in_port_group_[i][index_of(port)] =
-          group.guids.contains(guid.value) || std::ranges::any_of(group.kinds, is_of_kind) ||
-          std::ranges::binary_search(group.port_names, name) ||
-          has_partition_of(group, p_keys(port));
+      in_port_group_[i][index_of(port)] = group.guids.contains(guid.value) ||
+                                          std::ranges::any_of(group.kinds, is_of_kind) ||
+                                          std::ranges::binary_search(group.port_names, name) ||
+                                          has_partition_of(group, p_keys(port));
     }
   }
 }

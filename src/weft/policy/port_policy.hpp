@@ -22,7 +22,8 @@ enum class Tenant : std::uint64_t {};
 
 /// Whoever holds P_Keys: an endport, or a virtual port of one.
 struct Party {
-  Party(PortRef endport = {}, VirtualHandle virtual_one = {}) : port(endport), guest(std::move(virtual_one)) {}
+  Party(PortRef endport = {}, VirtualHandle virtual_one = {})
+      : port(endport), guest(std::move(virtual_one)) {}
 
   PortRef port;
   VirtualHandle guest;

@@ -55,10 +55,11 @@ void Administrator::recall() {
 }
 
 void Administrator::publish(std::shared_ptr<const fabric::Subnet> subnet,
-                            std::shared_ptr<const policy::PortPolicy> policy,
-                            std::uint64_t prefix, std::shared_ptr<const fabric::VirtualDirectory> virtual_ports) {
+                            std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
+                            std::shared_ptr<const fabric::VirtualDirectory> virtual_ports) {
   view_ = std::make_shared<const SubnetView>(std::move(subnet), std::move(policy), prefix,
-                                             registry_.alias_owners(), view_.get(), std::move(virtual_ports));
+                                             registry_.alias_owners(), view_.get(),
+                                             std::move(virtual_ports));
   dispatcher_->set_view(view_);
   registry_.set_view(view_);
   reporter_.set_view(view_);
@@ -74,9 +75,11 @@ void Administrator::note_virtual_port(VirtualHandle before, VirtualHandle after)
   if (multicast_ != nullptr) multicast_->on_virtual_port(before, after);
   if (!view_) return;
   const bool stays = before && after && before->guid == after->guid;
-  const auto announce = [&](wire::TrapNumber trap, const VirtualHandle& port, const VirtualHandle& other) {
+  const auto announce = [&](wire::TrapNumber trap, const VirtualHandle& port,
+                            const VirtualHandle& other) {
     const Party party = view_->party(port);
-    if (party && port->is_active() && !(stays && other->is_active())) reporter_.announce_guid(trap, *view_, party, port->guid);
+    if (party && port->is_active() && !(stays && other->is_active()))
+      reporter_.announce_guid(trap, *view_, party, port->guid);
   };
   announce(wire::TrapNumber::gid_out_of_service, before, after);
   announce(wire::TrapNumber::gid_in_service, after, before);

@@ -29,7 +29,12 @@ Machine Machines::with(Guid guid) {
   const sim::Function* function = network_.function_with(guid);
   if (function == nullptr) return {};
   const PortRef host = function->host->ref();
-  return {{{.name = "weftsim0", .network = &network_, .node = host.node, .queue_pairs = kNoSmps, .vport = function->index, .host_port = host.number}}};
+  return {{{.name = "weftsim0",
+            .network = &network_,
+            .node = host.node,
+            .queue_pairs = kNoSmps,
+            .vport = function->index,
+            .host_port = host.number}}};
 }
 
 Machine Machines::around(NodeIndex node) {

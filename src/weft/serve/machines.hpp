@@ -20,12 +20,16 @@ struct ShownDevice {
   NodeIndex node = 0;
   QueuePairs queue_pairs;
   bool is_ethernet = false;
-  unsigned function = 0;  // from 1 for a virtual function, which shares the node's first port
+  unsigned function = 0;       // from 1 for a virtual function, which shares the node's first port
   wire::VPortIndex vport = 0;  // as its guest sees it, with the physical port in `host_port`
   PortNumber host_port = 0;
 
-  const sim::Function* guest() const { return vport != 0 ? network->function({node, host_port}, vport) : nullptr; }
-  sim::MadLayer& mad_layer(PortNumber port) const { return network->mad_layer({node, port}, vport); }
+  const sim::Function* guest() const {
+    return vport != 0 ? network->function({node, host_port}, vport) : nullptr;
+  }
+  sim::MadLayer& mad_layer(PortNumber port) const {
+    return network->mad_layer({node, port}, vport);
+  }
   const sim::Device& hardware() const { return network->device(node); }
   std::span<const sim::DevicePort> ports() const {
     if (guest()) return {&guest()->port, 1};

@@ -117,16 +117,19 @@ TreeNodes device_files(const ShownDevice& shown) {
   const sim::Function* guest = shown.guest();
   const wire::NodeType type = device.info.node_type();
   const auto& [major, minor, sub_minor] = device.fittings.firmware;
-  return {text_file("node_type", "{}: {}", static_cast<unsigned>(type),
-                    type == wire::NodeType::adapter ? "CA" : name_of(type)),
-          text_file("node_guid", "{}", in_four_groups((guest ? guest->port.guid : shown.shown(device.info.node_guid())).value)),
-          text_file("sys_image_guid", "{}", in_four_groups(device.info.system_guid().value)),
-          text_file("node_desc", "{}", guest ? guest->description.text() : device.description.text()),
-          text_file("fw_ver", "{}.{}.{}", major, minor, sub_minor),
-          text_file("hw_rev", "{:#x}", device.info.revision()),
-          text_file("hca_type", "simulated"),
-          text_file("board_id", "{}", sim::kBoardId),
-          directory("ports", [&shown] { return port_directories(shown); })};
+  return {
+      text_file("node_type", "{}: {}", static_cast<unsigned>(type),
+                type == wire::NodeType::adapter ? "CA" : name_of(type)),
+      text_file(
+          "node_guid", "{}",
+          in_four_groups((guest ? guest->port.guid : shown.shown(device.info.node_guid())).value)),
+      text_file("sys_image_guid", "{}", in_four_groups(device.info.system_guid().value)),
+      text_file("node_desc", "{}", guest ? guest->description.text() : device.description.text()),
+      text_file("fw_ver", "{}.{}.{}", major, minor, sub_minor),
+      text_file("hw_rev", "{:#x}", device.info.revision()),
+      text_file("hca_type", "simulated"),
+      text_file("board_id", "{}", sim::kBoardId),
+      directory("ports", [&shown] { return port_directories(shown); })};
 }
 
 TreeNodes device_directories(const Machine& machine) {

@@ -76,7 +76,8 @@ struct Context : Surroundings {
     health.forget_failures();
     agenda.requests.balanced.reset();
     virtual_ports.end_term();
-    for (const Fault::Topic topic : {Fault::Topic::policy, Fault::Topic::refusals, Fault::Topic::virtual_ports, Fault::Topic::virtual_keys})
+    for (const Fault::Topic topic : {Fault::Topic::policy, Fault::Topic::refusals,
+                                     Fault::Topic::virtual_ports, Fault::Topic::virtual_keys})
       faults.update(topic, {});
     if (!has_planned) return;
     for (Observer* observer : observers) observer->on_withdraw();

@@ -155,12 +155,14 @@ void Manager::on_trap(const mad::SmpRequest& trap) {
 
 void Manager::on_vport_trap(Lid sender, wire::VPortTrap number, wire::Notice notice) {
   if (number < wire::VPortTrap::bad_p_key)
-    return context_.master()->virtual_ports.on_trap(sender, number, wire::decode<wire::VPortDetails>(notice.details()));
+    return context_.master()->virtual_ports.on_trap(
+        sender, number, wire::decode<wire::VPortDetails>(notice.details()));
   // These say all that the physical port's traps do.
   notice.set_is_generic(true);
   notice.set_type(wire::NoticeType::security);
   notice.set_producer(wire::Producer::adapter);
-  notice.set_trap_number(number == wire::VPortTrap::bad_p_key ? wire::TrapNumber::bad_p_key : wire::TrapNumber::bad_q_key);
+  notice.set_trap_number(number == wire::VPortTrap::bad_p_key ? wire::TrapNumber::bad_p_key
+                                                              : wire::TrapNumber::bad_q_key);
   for (Observer* observer : context_.observers) observer->on_trap(sender, notice);
 }
 

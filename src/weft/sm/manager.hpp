@@ -65,9 +65,13 @@ class Manager final : private Election::Listener {
   Lid lately_followed_master() const;
 
   /// It changes on the scheduler's thread; see Observer::on_virtual_port().
-  std::shared_ptr<const fabric::VirtualDirectory> virtual_ports() const { return context_.virtual_ports.directory(); }
+  std::shared_ptr<const fabric::VirtualDirectory> virtual_ports() const {
+    return context_.virtual_ports.directory();
+  }
   /// Whether a master has yet to look at some virtual ports, or to bring them up.
-  bool is_busy_with_virtual_ports() const { return context_.master() && context_.master()->virtual_ports.is_busy(); }
+  bool is_busy_with_virtual_ports() const {
+    return context_.master() && context_.master()->virtual_ports.is_busy();
+  }
 
   /// The partitions that ports were last given.
   const TenancyRecord& tenancy() const { return context_.tenancy->record(); }

@@ -31,7 +31,9 @@ class Master {
   /// and a later one takes the result.
   void balance();
   void stop_balancing() { balancing_.reset(); }
-  bool is_busy() const { return watch.is_busy() || virtual_ports.is_busy() || balancing_ != nullptr; }
+  bool is_busy() const {
+    return watch.is_busy() || virtual_ports.is_busy() || balancing_ != nullptr;
+  }
 
   // Background work shares these two, and the loop leaves them alone while it runs.
   const std::shared_ptr<TableState> tables = std::make_shared<TableState>();

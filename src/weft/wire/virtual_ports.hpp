@@ -1,7 +1,8 @@
 #pragma once
 
-// NVIDIA's attributes and traps for the virtual ports of an adapter. The layouts are from its openly
-// licensed headers, and have not been seen on hardware; docs/virtual-ports.md says what is inferred.
+// NVIDIA's attributes and traps for the virtual ports of an adapter. The layouts are from its
+// openly licensed headers, and have not been seen on hardware; docs/virtual-ports.md says what is
+// inferred.
 
 #include <optional>
 
@@ -24,13 +25,13 @@ constexpr std::uint32_t vport_modifier(VPortIndex index, std::uint16_t block = 0
   return std::uint32_t{index} << 16U | block;
 }
 
-#define WEFT_VIRTUALIZATION_INFO(F)   \
-  F(vport_cap, std::uint16_t, 0, 16)  \
-  F(top_index, VPortIndex, 16, 16)    \
-  F(enabled, bool, 32, 1)             \
-  F(client_reregister, bool, 33, 1)   \
-  F(state_change, bool, 34, 1)        \
-  F(revision, std::uint8_t, 48, 8)    \
+#define WEFT_VIRTUALIZATION_INFO(F)  \
+  F(vport_cap, std::uint16_t, 0, 16) \
+  F(top_index, VPortIndex, 16, 16)   \
+  F(enabled, bool, 32, 1)            \
+  F(client_reregister, bool, 33, 1)  \
+  F(state_change, bool, 34, 1)       \
+  F(revision, std::uint8_t, 48, 8)   \
   F(capability_mask, std::uint8_t, 56, 8, .hex = true)
 
 struct VirtualizationInfo : Layout<kSmpDataSize> {
@@ -119,9 +120,10 @@ struct VPortDetails : NoticeDetails {
 inline std::optional<VPortTrap> vport_trap_in(const Notice& notice) {
   using enum VPortTrap;
   const VPortTrap at_end = decode<VPortDetails>(notice.details()).trap_number();
-  const VPortTrap number = notice.is_generic() ? static_cast<VPortTrap>(notice.trap_number()) : at_end;
-  const bool is_known =
-      number == local_changes || number == state_changed || number == bad_p_key || number == bad_q_key;
+  const VPortTrap number =
+      notice.is_generic() ? static_cast<VPortTrap>(notice.trap_number()) : at_end;
+  const bool is_known = number == local_changes || number == state_changed || number == bad_p_key ||
+                        number == bad_q_key;
   return is_known ? std::optional(number) : std::nullopt;
 }
 

@@ -141,7 +141,8 @@ void Dispatcher::watch_load() {
 }
 
 void Dispatcher::dispatch(Held&& held) {
-  const Party requester = held.port.guest ? view_->own_party(held.port.guest) : view_->find(held.port.lid);
+  const Party requester =
+      held.port.guest ? view_->own_party(held.port.guest) : view_->find(held.port.lid);
   if (!requester) {
     ++counters_.ignored;
     return queue_.release(held);

@@ -69,7 +69,8 @@ bool is_open_to_all(const mad::Message& request, const policy::Options& options)
   }
 }
 
-bool changes_another_port(const mad::Message& request, const Party& sender, const SubnetView& view) {
+bool changes_another_port(const mad::Message& request, const Party& sender,
+                          const SubnetView& view) {
   if (!is_change(request.header.method())) return false;
   const Guid source = source_guid(request, sender, view);
   // A port speaks for its aliases too, and a virtual function for itself alone.
@@ -134,13 +135,14 @@ Admission Gate::admit(const mad::Message& request, const Party& sender, const Su
   if (key && !trusted && !is_well_known(key)) return drop(kWrongKey);
   const auto& global = request.address.global;
   // Nothing else keeps a guest from passing for its host.
-  if (global && (options.checks_source_gid || view.has_virtual_ports(sender.port)) && view.party(global->remote_gid.guid) != sender)
+  if (global && (options.checks_source_gid || view.has_virtual_ports(sender.port)) &&
+      view.party(global->remote_gid.guid) != sender)
     return drop(kForeignGid);
   if (!trusted && is_over_rate(sender_for(sender, view), options.sa_requests_per_100_ms, now))
     return drop(kTooFast);
   const std::string_view why = objection_to(request, trusted, sender, view);
-  if (!why.empty() && !(lists_groups(request) &&
-                        devices_.is_trusted_manager(source_guid(request, sender, view))))
+  if (!why.empty() &&
+      !(lists_groups(request) && devices_.is_trusted_manager(source_guid(request, sender, view))))
     return drop(why);
   return trusted ? Admission::trusted : Admission::untrusted;
 }

@@ -21,7 +21,8 @@ constexpr bool is_security_trap(wire::TrapNumber number) {
   return number >= wire::TrapNumber::bad_m_key && number <= wire::TrapNumber::bad_p_key_at_switch;
 }
 
-/// The virtual port that the source GID names, if the source LID is its own; or else whoever has that LID.
+/// The virtual port that the source GID names, if the source LID is its own; or else whoever has
+/// that LID.
 Party identify_sender(const mad::Address& from, const SubnetView& view);
 
 inline Sender sender_for(const Party& party, const SubnetView& view) {

@@ -7,7 +7,8 @@ namespace weft::sa {
 
 SubnetView::SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
                        std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
-                       std::shared_ptr<const AliasOwners> aliases, const SubnetView* previous, std::shared_ptr<const fabric::VirtualDirectory> virtual_ports)
+                       std::shared_ptr<const AliasOwners> aliases, const SubnetView* previous,
+                       std::shared_ptr<const fabric::VirtualDirectory> virtual_ports)
     : subnet_(std::move(subnet)),
       policy_(std::move(policy)),
       prefix_(prefix),
@@ -16,7 +17,8 @@ SubnetView::SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
       follows_(previous != nullptr && keeps_endports(*previous->subnet_, *subnet_)),
       index_(follows_ ? previous->index_ : std::make_shared<const Index>(topology())) {
   const auto is_in_use = [](const auto& adapter) { return !adapter->ports.empty(); };
-  has_virtual_ports_ = follows_ ? previous->has_virtual_ports_ : std::ranges::any_of(*virtual_ports_->all(), is_in_use);
+  has_virtual_ports_ = follows_ ? previous->has_virtual_ports_
+                                : std::ranges::any_of(*virtual_ports_->all(), is_in_use);
 }
 
 SubnetView::Index::Index(const Topology& topology)
@@ -75,8 +77,8 @@ bool SubnetView::has_member(PortRef endport, PKey partition) const {
   if (!endport || policy_->p_key_in(endport, partition)) return static_cast<bool>(endport);
   const VirtualAdapter* adapter = virtual_ports_->adapter(guid_of(endport));
   return adapter != nullptr && std::ranges::any_of(adapter->ports, [&](const VirtualHandle& port) {
-    return static_cast<bool>(policy_->p_key_in({endport, port}, partition));
-  });
+           return static_cast<bool>(policy_->p_key_in({endport, port}, partition));
+         });
 }
 
 std::string SubnetView::name(const Party& party) const {

@@ -34,11 +34,13 @@ struct Endport {
 /// The next view may number the nodes differently: remember GUIDs, not PortRefs.
 class SubnetView {
  public:
-  /// `aliases` and `virtual_ports` may go on changing on the scheduler's thread; all else is immutable.
+  /// `aliases` and `virtual_ports` may go on changing on the scheduler's thread; all else is
+  /// immutable.
   SubnetView(std::shared_ptr<const fabric::Subnet> subnet,
              std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
              std::shared_ptr<const AliasOwners> aliases = {}, const SubnetView* previous = nullptr,
- std::shared_ptr<const fabric::VirtualDirectory> virtual_ports = std::make_shared<const fabric::VirtualDirectory>());
+             std::shared_ptr<const fabric::VirtualDirectory> virtual_ports =
+                 std::make_shared<const fabric::VirtualDirectory>());
 
   /// Whether it has the endports of the previous view, in the same states.
   bool follows() const { return follows_; }
@@ -91,7 +93,8 @@ class SubnetView {
   bool has_member(PortRef endport, PKey partition) const;
   /// The groups that must exist. A virtual port may come up in any partition at any time.
   std::span<const policy::StandingGroup> standing_groups() const {
-    const bool expects_virtual_ports = has_virtual_ports_ || options().virtualization == policy::Virtualization::manage;
+    const bool expects_virtual_ports =
+        has_virtual_ports_ || options().virtualization == policy::Virtualization::manage;
     return expects_virtual_ports ? policy_->policy().partitions.groups : policy_->groups();
   }
 
@@ -100,9 +103,12 @@ class SubnetView {
   }
 
   Lid lid_of(const Party& party) const {
-    return party.guest && party.guest->served_lid ? party.guest->served_lid : topology().port(party.port).lid;
+    return party.guest && party.guest->served_lid ? party.guest->served_lid
+                                                  : topology().port(party.port).lid;
   }
-  Guid guid_of(const Party& party) const { return party.guest ? party.guest->guid : topology().port(party.port).guid; }
+  Guid guid_of(const Party& party) const {
+    return party.guest ? party.guest->guid : topology().port(party.port).guid;
+  }
   Gid gid_of(const Party& party) const { return {prefix_, guid_of(party)}; }
   std::string name(const Party& party) const;
 

@@ -60,7 +60,8 @@ JoinResult<> GroupQuotas::check_membership(const Party& port, const SubnetView& 
   const std::size_t most = view.options().quota(&policy::Options::most_groups, kMostGroupsPerPort);
   const auto& of_adapter = value_or_empty(book_.ports(), view.guid_of(port.port));
   if (of_adapter.size() < most) return {};
-  const std::size_t groups = std::ranges::count_if(of_adapter, [&](const GroupBook::Membership& each) { return view.party(each.guid) == port; });
+  const std::size_t groups = std::ranges::count_if(
+      of_adapter, [&](const GroupBook::Membership& each) { return view.party(each.guid) == port; });
   if (groups < most) return {};
   return over_quota("it is in", count_of(groups, "group"));
 }
@@ -79,7 +80,9 @@ JoinResult<> GroupQuotas::check_creation(const Party& creator, const wire::McMem
       return over_quota("it has created",
                         count_of(own.solicited_node_groups, "solicited-node group"));
     }
-    if (shared.solicited_node_groups >= std::max(value_or_empty(solicited_node_allowance_, tenant), kFurtherAddressesPerPort) + value_or_empty(guests_, tenant).addresses) {
+    if (shared.solicited_node_groups >=
+        std::max(value_or_empty(solicited_node_allowance_, tenant), kFurtherAddressesPerPort) +
+            value_or_empty(guests_, tenant).addresses) {
       return over_quota(tenant_has(), "as many solicited-node groups as its ports need");
     }
   }
@@ -125,7 +128,8 @@ void GroupQuotas::enter(const wire::McMemberRecord& group, const Payer& payer) {
   }
 }
 
-void GroupQuotas::charge(const GroupBook::Group& group, const Party& creator, const SubnetView& view) {
+void GroupQuotas::charge(const GroupBook::Group& group, const Party& creator,
+                         const SubnetView& view) {
   enter(group.record(), {view.guid_of(creator), view.policy().tenant_of(creator)});
 }
 
@@ -159,7 +163,8 @@ void GroupQuotas::count_virtual_port(const VirtualHandle& before, const VirtualH
     const policy::Tenant tenant = policy::tenant_with(port->keys);
     Guests& guests = guests_[tenant];
     guests.count += change;
-    guests.addresses += change * (kAddressesPerPartition * port->keys.size() + kAverageFurtherAddresses);
+    guests.addresses +=
+        change * (kAddressesPerPartition * port->keys.size() + kAverageFurtherAddresses);
     if (guests.count == 0) guests_.erase(tenant);
   }
 }

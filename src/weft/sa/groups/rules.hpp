@@ -32,8 +32,8 @@ JoinResult<wire::McMemberRecord> design_group(const GroupQuery& query, const Par
                                               const SubnetView& view);
 
 /// Whether `endport` is in the group's partition, asks for what the group is, and can carry it.
-JoinResult<> check_join(const GroupQuery& query, const wire::McMemberRecord& group, const Party& endport,
-                        const SubnetView& view);
+JoinResult<> check_join(const GroupQuery& query, const wire::McMemberRecord& group,
+                        const Party& endport, const SubnetView& view);
 
 wire::McMemberRecord record_of(const policy::StandingGroup& group, std::uint8_t lifetime);
 

@@ -71,8 +71,9 @@ void GroupService::drop_lapsed_members(const SubnetView* old, bool policy_change
         may_hold_groups(endport, *view_) || (old && is_armed(port, *old) && is_armed(port, *view_));
     for (const GroupBook::Membership& each : memberships) {
       const Party member = each.guid == port ? endport : view_->party(each.guid);
-      const bool holds = is_there && member.port == endport &&
-                         (!policy_changed || view_->policy().p_key_in(member, each.group->record().p_key()));
+      const bool holds =
+          is_there && member.port == endport &&
+          (!policy_changed || view_->policy().p_key_in(member, each.group->record().p_key()));
       if (holds) continue;
       lapsed.emplace_back(each.group->record().mgid(), each.guid);
       if (is_there) mlids_.note_leave(each.group->record().mlid(), port);
@@ -90,7 +91,8 @@ void GroupService::on_virtual_port(const VirtualHandle& before, const VirtualHan
   if (memberships == book_.ports().end()) return;
   std::vector<std::pair<Gid, Guid>> lapsed;
   for (const auto& [group, guid] : memberships->second) {
-    if (guid == before->guid && !(stays && view_->policy().p_key_in({{}, after}, group->record().p_key())))
+    if (guid == before->guid &&
+        !(stays && view_->policy().p_key_in({{}, after}, group->record().p_key())))
       lapsed.emplace_back(group->record().mgid(), guid);
   }
   drop_members(lapsed);

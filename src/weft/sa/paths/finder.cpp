@@ -86,7 +86,8 @@ PathFinder::PathFinder(Viewer viewer, std::shared_ptr<const RouteGauge> gauge,
                        const PathQuery& query)
     : viewer_(std::move(viewer)), gauge_(std::move(gauge)), query_(query) {}
 
-std::optional<policy::PathTerms> PathFinder::terms_between(const Party& from, const Party& to) const {
+std::optional<policy::PathTerms> PathFinder::terms_between(const Party& from,
+                                                           const Party& to) const {
   const PathRecord& asked = query_.record;
   // Raw packets have no P_Key, so a raw path would lead out of every partition.
   if (query_.has(PathFields::raw_traffic) && asked.raw_traffic()) return std::nullopt;
@@ -151,7 +152,8 @@ std::optional<PathRecord> PathFinder::make(const Terminal& from, const Terminal&
   path.set_lifetime(terms.packet_life);
   echo_choices(query_, path);
   // It makes Linux send a GRH, by which the adapter finds the virtual port.
-  if (from.port.guest || to.port.guest) path.set_hop_limit(viewer_.view->options().virtual_hop_limit);
+  if (from.port.guest || to.port.guest)
+    path.set_hop_limit(viewer_.view->options().virtual_hop_limit);
   if (!negotiate(query_, path)) return std::nullopt;
   const Rate newest = viewer_.view->options().newest_rate();
   if (path.rate() > newest) path.set_rate(wire::rate_at_most(mbps_of(path.rate()), newest));

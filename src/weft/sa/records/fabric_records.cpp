@@ -64,12 +64,19 @@ Answer class_port_info(const Request& request) {
 
 /// Adds to a table the virtual ports that have a LID of their own: that of `named`, or else all.
 template <class Record, class Describe>
-Answer with_guests(Answer table, const Request& request, const std::optional<Party>& named, RecordMatcher matcher, Describe describe) {
+Answer with_guests(Answer table, const Request& request, const std::optional<Party>& named,
+                   RecordMatcher matcher, Describe describe) {
   const SubnetView& view = *request.view;
-  if (!view.options().lists_virtual_ports || view.virtual_ports().empty() || (named && !named->guest)) return table;
-  const auto adapters = named ? std::make_shared<const fabric::VirtualAdapters>(1, std::make_shared<const VirtualAdapter>(VirtualAdapter{.ports = {named->guest}}))
-                              : view.virtual_ports().all();
-  auto step = [=, physical = std::move(table.step), first = table.step_count, viewer = request.viewer(),
+  if (!view.options().lists_virtual_ports || view.virtual_ports().empty() ||
+      (named && !named->guest))
+    return table;
+  const auto adapters =
+      named
+          ? std::make_shared<const fabric::VirtualAdapters>(
+                1, std::make_shared<const VirtualAdapter>(VirtualAdapter{.ports = {named->guest}}))
+          : view.virtual_ports().all();
+  auto step = [=, physical = std::move(table.step), first = table.step_count,
+               viewer = request.viewer(),
                matcher = std::move(matcher)](std::size_t index, RecordBytes& records) {
     if (index < first) return physical(index, records);
     viewer.for_each_guest(*(*adapters)[index - first], [&](const Party& each) {
@@ -108,7 +115,9 @@ Answer node_records(const Request& request) {
   if (query.has(NodeRecord::Fields::lid)) named = request.view->party(query.record.lid());
   selection.by_lid(query, NodeRecord::Fields::lid);
   const RecordMatcher matcher(query);
-  return with_guests<NodeRecord>(endport_table<NodeRecord>(selection, matcher, kNodesPerStep, describe_node), request, named, matcher, describe_node);
+  return with_guests<NodeRecord>(
+      endport_table<NodeRecord>(selection, matcher, kNodesPerStep, describe_node), request, named,
+      matcher, describe_node);
 }
 
 /// Software that knows no speed above QDR is told that, rather than whatever the old fields hold.
@@ -156,9 +165,12 @@ Answer port_info_records(const Request& request) {
     });
   };
   std::optional<Party> named;
-  if (query.has(PortInfoRecord::Fields::endport_lid)) named = request.view->party(query.record.endport_lid());
+  if (query.has(PortInfoRecord::Fields::endport_lid))
+    named = request.view->party(query.record.endport_lid());
   const RecordMatcher matcher(query, request.modifier());
-  return with_guests<PortInfoRecord>(endport_table<PortInfoRecord>(selection, matcher, kSwitchesPerStep, describe), request, named, matcher, describe);
+  return with_guests<PortInfoRecord>(
+      endport_table<PortInfoRecord>(selection, matcher, kSwitchesPerStep, describe), request, named,
+      matcher, describe);
 }
 
 void describe_switch(const Viewer& viewer, PortRef port, const Sieve<SwitchInfoRecord>& sieve) {

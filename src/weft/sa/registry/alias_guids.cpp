@@ -179,16 +179,19 @@ void AliasGuids::set_view(const std::shared_ptr<const SubnetView>& view) {
 void AliasGuids::yield_alias(PortRef port, std::uint8_t index, Guid alias, Blocks& changed) {
   const Party rightful = view_->own_party(alias);
   if (!rightful) return;
-  log_.warning("{} loses its alias GUID {}, which is the GUID of {}. Give it another.", view_->name(port), alias, view_->name(rightful));
+  log_.warning("{} loses its alias GUID {}, which is the GUID of {}. Give it another.",
+               view_->name(port), alias, view_->name(rightful));
   set_alias(port, index, {}, changed);
 }
 
 void AliasGuids::yield_to(Guid virtual_port) {
   const auto owner = registry_.alias_owners()->find(virtual_port);
-  const PortRef port = owner != registry_.alias_owners()->end() ? view_->find_own(owner->second) : PortRef();
+  const PortRef port =
+      owner != registry_.alias_owners()->end() ? view_->find_own(owner->second) : PortRef();
   if (!port) return;
   Blocks changed;
-  for (const auto& [index, alias] : registry_.copy_of(owner->second).aliases) yield_alias(port, index, alias, changed);
+  for (const auto& [index, alias] : registry_.copy_of(owner->second).aliases)
+    yield_alias(port, index, alias, changed);
   announce_changed_blocks(changed);
 }
 

@@ -84,7 +84,8 @@ void Reporter::announce_missing(const SubnetView& view, const SubnetView& other,
   }
 }
 
-void Reporter::announce_guid(TrapNumber trap, const SubnetView& view, const Party& port, Guid guid) {
+void Reporter::announce_guid(TrapNumber trap, const SubnetView& view, const Party& port,
+                             Guid guid) {
   const Gid gid{view.prefix(), guid};
   record({own_notice(trap, gid), gid, view.lid_of(port), keys_of(view, port)});
 }

@@ -67,7 +67,8 @@ Answer list_services(const Request& request, const Registry& registry, TimePoint
                                       std::move(step));
 }
 
-Answer enter_service(const Request& request, const Party& owner, Registry& registry, TimePoint now) {
+Answer enter_service(const Request& request, const Party& owner, Registry& registry,
+                     TimePoint now) {
   using Fields = ServiceRecord::Fields;
   const auto query = request.query<ServiceRecord>();
   Service service{query.record};
@@ -103,7 +104,8 @@ Answer enter_service(const Request& request, const Party& owner, Registry& regis
 
 // Stock tools delete by sending back a record that they were shown, with hardly any mask and, of
 // necessity, without its key.
-Answer remove_service(const Request& request, const Party& owner, Registry& registry, TimePoint now) {
+Answer remove_service(const Request& request, const Party& owner, Registry& registry,
+                      TimePoint now) {
   const auto query = request.query<ServiceRecord>();
   Registered entry = live_entry(registry, request.view->guid_of(owner), now);
   const auto found = find_service(entry.services, query.record);

@@ -24,7 +24,8 @@ std::size_t DevicePort::p_key_capacity() const {
   return number == 0 ? device->caps.switch_p_keys : device->caps.enforced_p_keys;
 }
 
-std::optional<wire::PKeyTable> DevicePort::access_p_keys(std::size_t block, const wire::PKeyTable* wanted) {
+std::optional<wire::PKeyTable> DevicePort::access_p_keys(std::size_t block,
+                                                         const wire::PKeyTable* wanted) {
   const std::size_t first = block * wire::PKeyTable::kEntries;
   if (first >= p_key_capacity()) return std::nullopt;
   const std::size_t count = std::min(wire::PKeyTable::kEntries, p_key_capacity() - first);

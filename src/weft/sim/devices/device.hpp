@@ -156,8 +156,8 @@ struct Function {
   bool needs_grh() const;
 };
 
-/// The virtual ports of one physical port. An entry is never removed, so that programs can hold on to
-/// it. Entry 0 matters only with Habits::has_separate_vport0.
+/// The virtual ports of one physical port. An entry is never removed, so that programs can hold on
+/// to it. Entry 0 matters only with Habits::has_separate_vport0.
 struct Functions {
   std::map<wire::VPortIndex, Function> by_index;
   bool is_enabled = false;

@@ -24,8 +24,9 @@ Duration Habits::time_for(const wire::Smp& smp) const {
 
 Habits draw_vport_habits(Habits plain, Random& random) {
   if (random.chance(0.4)) plain.vport_traps = static_cast<Habits::VPortTraps>(random.between(1, 3));
-  for (bool* habit : {&plain.clears_vport_change_by_zero, &plain.loses_vport_enable,
-                      &plain.has_separate_vport0, &plain.resets_vport_keys, &plain.always_needs_grh})
+  for (bool* habit :
+       {&plain.clears_vport_change_by_zero, &plain.loses_vport_enable, &plain.has_separate_vport0,
+        &plain.resets_vport_keys, &plain.always_needs_grh})
     *habit = random.chance(0.3);
   return plain;
 }

@@ -30,9 +30,9 @@ struct Habits {
   /// Where firmware finds the index of a virtual port in a modifier.
   enum class VPortModifier : std::uint8_t {
     upper_half,
-    lower_half,    // with the block in the upper
-    by_function,   // in the upper half, but 0 is the first function
-    only_zero,     // it refuses any other modifier
+    lower_half,   // with the block in the upper
+    by_function,  // in the upper half, but 0 is the first function
+    only_zero,    // it refuses any other modifier
   };
   enum class VPortTraps : std::uint8_t { vendor, generic, once_until_cleared, none };
 
@@ -74,8 +74,8 @@ struct Habits {
   bool loses_vport_enable = false;  // when its link goes down
   /// Virtual port 0 has a state and a P_Key table of its own, which confine the physical port too.
   bool has_separate_vport0 = false;
-  bool resets_vport_keys = false;   // when a function goes down
-  bool needs_union_of_keys = false; // it refuses a virtual port the keys that its own table lacks
+  bool resets_vport_keys = false;    // when a function goes down
+  bool needs_union_of_keys = false;  // it refuses a virtual port the keys that its own table lacks
   bool hides_vport_capability = false;  // from PortInfo; only GeneralInfo shows it
   bool always_needs_grh = false;        // also from a virtual port with a LID of its own
 

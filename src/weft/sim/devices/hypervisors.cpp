@@ -36,7 +36,8 @@ Guid guid_of(const Function& function) {
 
 Lid lid_in_use(const Function& function) {
   if (function.index != 0 && !function.setup.shares_lid_of) return function.own_lid;
-  const Function* lender = Hypervisors::find(*function.host, function.setup.shares_lid_of.value_or(0));
+  const Function* lender =
+      Hypervisors::find(*function.host, function.setup.shares_lid_of.value_or(0));
   return lender->index != 0 && lender->own_lid ? lender->own_lid : function.host->info.lid();
 }
 
@@ -60,7 +61,8 @@ wire::VNodeInfo describe_vnode(const Function& function) {
 
 }  // namespace
 
-std::optional<std::pair<wire::VPortIndex, std::uint16_t>> read_vport_modifier(const Habits& habits, std::uint32_t modifier) {
+std::optional<std::pair<wire::VPortIndex, std::uint16_t>> read_vport_modifier(
+    const Habits& habits, std::uint32_t modifier) {
   const auto upper = static_cast<std::uint16_t>(modifier >> 16U);
   const auto lower = static_cast<std::uint16_t>(modifier);
   switch (habits.vport_modifier) {
@@ -74,7 +76,8 @@ std::optional<std::pair<wire::VPortIndex, std::uint16_t>> read_vport_modifier(co
 }
 
 Function* separate_vport0(const DevicePort& host) {
-  const bool is_separate = host.functions && host.functions->is_enabled && host.device->habits.has_separate_vport0;
+  const bool is_separate =
+      host.functions && host.functions->is_enabled && host.device->habits.has_separate_vport0;
   return is_separate ? Hypervisors::find(host, 0) : nullptr;
 }
 
@@ -152,7 +155,8 @@ bool Hypervisors::refresh(Function& function) {
 
 void Hypervisors::follow(DevicePort& host) {
   if (!host.functions) return;
-  if (!host.link_is_up() && host.device->habits.loses_vport_enable) host.functions->is_enabled = false;
+  if (!host.link_is_up() && host.device->habits.loses_vport_enable)
+    host.functions->is_enabled = false;
   bool has_changed = false;
   // A function may use the LID of a later one.
   for (const bool shares_lid : {false, true}) {
@@ -180,16 +184,19 @@ void Hypervisors::note_change(DevicePort& host) {
 std::optional<Status> Hypervisors::access(DevicePort& host, bool is_set, wire::Smp& smp) {
   const wire::AttributeId id = smp.attribute_id();
   if (!host.functions) return std::nullopt;
-  if (id == wire::VendorCapabilities::kId && !is_set && smp.attribute_modifier() == wire::VendorCapabilities::kModifier) {
+  if (id == wire::VendorCapabilities::kId && !is_set &&
+      smp.attribute_modifier() == wire::VendorCapabilities::kModifier) {
     wire::VendorCapabilities capabilities;
     capabilities.set_virtual_ports(true);
     return reply_with(smp, capabilities);
   }
   if (id < wire::VirtualizationInfo::kId || id > wire::VPortPKeyTable::kId) return std::nullopt;
   if (id == wire::VirtualizationInfo::kId) return access_adapter(host, is_set, smp);
-  if (is_set && id != wire::VPortInfo::kId && id != wire::VPortPKeyTable::kId) return Status::unsupported_attribute;
+  if (is_set && id != wire::VPortInfo::kId && id != wire::VPortPKeyTable::kId)
+    return Status::unsupported_attribute;
   if (id == wire::VPortState::kId) {
-    if (smp.attribute_modifier() > kLastIndex / wire::VPortState::kEntries) return Status::invalid_value;
+    if (smp.attribute_modifier() > kLastIndex / wire::VPortState::kEntries)
+      return Status::invalid_value;
     return reply_with(smp, list_states(host, smp.attribute_modifier()));
   }
 
@@ -201,7 +208,8 @@ std::optional<Status> Hypervisors::access(DevicePort& host, bool is_set, wire::S
     case wire::VPortPKeyTable::kId: return access_keys(*function, named->second, is_set, smp);
     case wire::VNodeInfo::kId: return reply_with(smp, describe_vnode(*function));
     case wire::VNodeDescription::kId:
-      return function->index == 0 ? reply_with(smp, host.device->description) : reply_with(smp, function->description);
+      return function->index == 0 ? reply_with(smp, host.device->description)
+                                  : reply_with(smp, function->description);
     default: break;
   }
   wire::VPortGuidInfo guids;
@@ -217,7 +225,8 @@ Status Hypervisors::access_adapter(DevicePort& host, bool is_set, wire::Smp& smp
       find(host, 0)->port.extras().p_keys.assign(host.p_keys().begin(), host.p_keys().end());
       follow(host);
     }
-    if (wanted.state_change() != host.device->habits.clears_vport_change_by_zero) all.has_changed = false;
+    if (wanted.state_change() != host.device->habits.clears_vport_change_by_zero)
+      all.has_changed = false;
     for (auto& [index, function] : all.by_index) {
       if (wanted.client_reregister()) listener_(function.port, true);
     }
@@ -238,9 +247,11 @@ Status Hypervisors::access_port_info(Function& function, bool is_set, wire::Smp&
     const bool activates = wanted.state() == PortState::active;
     const bool takes_lid = needs_lid && function.index != 0;
     if (state_of(function) == PortState::down || (takes_lid && !is_unicast(wanted.lid())) ||
-        (activates ? host.info.state() != PortState::active : wanted.state() != PortState::no_change))
+        (activates ? host.info.state() != PortState::active
+                   : wanted.state() != PortState::no_change))
       return Status::invalid_value;
-    const bool has_new_lid = takes_lid && std::exchange(function.own_lid, wanted.lid()) != wanted.lid();
+    const bool has_new_lid =
+        takes_lid && std::exchange(function.own_lid, wanted.lid()) != wanted.lid();
     if (activates) function.port.info.set_state(PortState::active);
     if (has_new_lid) follow(host);
     listener_(function.index == 0 ? host : function.port, wanted.client_reregister());
@@ -257,12 +268,14 @@ Status Hypervisors::access_port_info(Function& function, bool is_set, wire::Smp&
   return reply_with(smp, info);
 }
 
-Status Hypervisors::access_keys(Function& function, std::size_t block, bool is_set, wire::Smp& smp) {
+Status Hypervisors::access_keys(Function& function, std::size_t block, bool is_set,
+                                wire::Smp& smp) {
   const DevicePort& host = *function.host;
   const auto wanted = wire::decode<wire::PKeyTable>(smp.data());
   for (std::size_t i = 0; is_set && function.index != 0 && i < wire::PKeyTable::kEntries; ++i) {
     const PKey key = wanted.entry(i);
-    if (host.device->habits.needs_union_of_keys && partition_of(key) && !host.p_key_admitting(as_full_member(key)))
+    if (host.device->habits.needs_union_of_keys && partition_of(key) &&
+        !host.p_key_admitting(as_full_member(key)))
       return Status::invalid_value;
   }
   const auto held = holder_of(function).access_p_keys(block, is_set ? &wanted : nullptr);

@@ -10,8 +10,8 @@ namespace weft::sim {
 
 /// The virtual ports of all adapters: what hypervisors do to them, and what firmware answers.
 ///
-/// A function is in Init while its hypervisor has it up, virtualization is enabled and the link is up.
-/// It keeps the P_Keys of its last user.
+/// A function is in Init while its hypervisor has it up, virtualization is enabled and the link is
+/// up. It keeps the P_Keys of its last user.
 class Hypervisors {
  public:
   /// Called for a virtual port whose state, addresses or P_Keys may have changed.
@@ -52,7 +52,8 @@ class Hypervisors {
 };
 
 /// The index and the block that an adapter's firmware takes a modifier to name, if any.
-std::optional<std::pair<wire::VPortIndex, std::uint16_t>> read_vport_modifier(const Habits& habits, std::uint32_t modifier);
+std::optional<std::pair<wire::VPortIndex, std::uint16_t>> read_vport_modifier(
+    const Habits& habits, std::uint32_t modifier);
 
 /// Virtual port 0, if it has a state and P_Keys of its own now.
 Function* separate_vport0(const DevicePort& host);

@@ -8,9 +8,13 @@
 
 namespace weft::sim {
 
-SubnetAgents::SubnetAgents(Hardware& hardware, Hypervisors& hypervisors, Transport& transport, Traps& traps,
-                           const NetworkOptions& options)
-    : hardware_(hardware), hypervisors_(hypervisors), transport_(transport), traps_(traps), random_(~options.seed) {}
+SubnetAgents::SubnetAgents(Hardware& hardware, Hypervisors& hypervisors, Transport& transport,
+                           Traps& traps, const NetworkOptions& options)
+    : hardware_(hardware),
+      hypervisors_(hypervisors),
+      transport_(transport),
+      traps_(traps),
+      random_(~options.seed) {}
 
 bool SubnetAgents::take(DevicePort& entry, const Packet& packet) {
   const wire::Method method = packet.mad.method();
@@ -90,7 +94,9 @@ void SubnetAgents::answer(DevicePort& entry, const Packet& request, TimePoint do
     ++statistics_.sets_refused;
   } else {
     ++statistics_.sets_applied;
-    if (const wire::AttributeId id = request.mad.attribute_id(); id == wire::VPortInfo::kId || id == wire::VPortPKeyTable::kId) ++statistics_.vport_sets;
+    if (const wire::AttributeId id = request.mad.attribute_id();
+        id == wire::VPortInfo::kId || id == wire::VPortPKeyTable::kId)
+      ++statistics_.vport_sets;
     for (const SetObserver& observer : observers_) observer(entry.ref(), request.mad);
   }
 

@@ -8,7 +8,8 @@ namespace {
 using wire::TrapNumber;
 
 wire::NoticeType type_of(TrapNumber number) {
-  if (number == TrapNumber(wire::VPortTrap::state_changed) || number == TrapNumber(wire::VPortTrap::local_changes))
+  if (number == TrapNumber(wire::VPortTrap::state_changed) ||
+      number == TrapNumber(wire::VPortTrap::local_changes))
     return wire::NoticeType::informational;
   if (number >= TrapNumber::bad_m_key) return wire::NoticeType::security;
   return number >= TrapNumber::local_changes ? wire::NoticeType::informational
@@ -107,11 +108,15 @@ void Traps::bad_q_key(DevicePort& endport, const Envelope& packet) {
   raise_bad_key(endport, TrapNumber::bad_q_key, details);
 }
 
-void Traps::raise_bad_key(DevicePort& endport, TrapNumber number, const wire::BadKeyDetails& details) {
+void Traps::raise_bad_key(DevicePort& endport, TrapNumber number,
+                          const wire::BadKeyDetails& details) {
   if (!endport.function) return raise(endport, number, details);
   auto of_vport = wire::decode<wire::VPortDetails>(details.bytes);
   of_vport.set_violated_index(endport.function->index);
-  about_vports(endport.physical(), number == TrapNumber::bad_p_key ? wire::VPortTrap::bad_p_key : wire::VPortTrap::bad_q_key, of_vport);
+  about_vports(
+      endport.physical(),
+      number == TrapNumber::bad_p_key ? wire::VPortTrap::bad_p_key : wire::VPortTrap::bad_q_key,
+      of_vport);
 }
 
 void Traps::about_vports(DevicePort& host, wire::VPortTrap number, wire::VPortDetails details) {
@@ -147,7 +152,8 @@ void Traps::raise(DevicePort& endport, TrapNumber number, const wire::NoticeDeta
   trap.notice.set_type(type_of(number));
   trap.notice.set_producer(static_cast<wire::Producer>(endport.device->info.node_type()));
   trap.notice.set_trap_number(number);
-  if (number >= TrapNumber(wire::VPortTrap::local_changes) && endport.device->habits.vport_traps != Habits::VPortTraps::generic) {
+  if (number >= TrapNumber(wire::VPortTrap::local_changes) &&
+      endport.device->habits.vport_traps != Habits::VPortTraps::generic) {
     // A vendor's notice has the vendor and the model in place of the producer and the number.
     trap.notice.set_is_generic(false);
     trap.notice.set_producer(static_cast<wire::Producer>(endport.device->info.vendor_id()));

@@ -49,7 +49,8 @@ class Traps {
   };
 
   void raise(DevicePort& endport, wire::TrapNumber number, const wire::NoticeDetails& details);
-  void raise_bad_key(DevicePort& endport, wire::TrapNumber number, const wire::BadKeyDetails& details);
+  void raise_bad_key(DevicePort& endport, wire::TrapNumber number,
+                     const wire::BadKeyDetails& details);
   void start(Pending& trap);
   void send(Pending& trap);
 

@@ -62,7 +62,8 @@ void LinuxHosts::queue(Boot next) {
 void LinuxHosts::boot(std::size_t most) {
   for (; most > 0 && !to_boot_.empty(); --most, to_boot_.pop_front()) {
     const auto& [port, ipv6, neighbours] = to_boot_.front();
-    hosts_.try_emplace(port, network_.mad_layer(port, port.vport), network_.host_scheduler(), ipv6, neighbours);
+    hosts_.try_emplace(port, network_.mad_layer(port, port.vport), network_.host_scheduler(), ipv6,
+                       neighbours);
   }
   if (!to_boot_.empty()) start_timer_.start({}, [this] { boot(kLaterBoots); });
 }

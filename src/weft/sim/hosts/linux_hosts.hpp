@@ -49,8 +49,9 @@ class LinuxHosts {
   explicit LinuxHosts(Network& network)
       : network_(network), start_timer_(network.host_scheduler()) {}
 
-  /// On the cabled ports of every host, or of one node, and on their virtual ports. A port that is running starts again.
-  /// All but the first thousand start from the scheduler, as soon as it gets to them.
+  /// On the cabled ports of every host, or of one node, and on their virtual ports. A port that is
+  /// running starts again. All but the first thousand start from the scheduler, as soon as it gets
+  /// to them.
   void start(const HostOptions& options = {}, std::optional<NodeIndex> only = {});
   /// On one virtual port. One that its hypervisor has taken down is not counted.
   void start_guest(HostPort port, const HostOptions& options = {});

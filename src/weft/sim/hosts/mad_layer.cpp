@@ -194,7 +194,8 @@ Result<Packet> MadLayer::make_packet(mad::AgentId agent, const mad::Address& to,
   packet.global = to.global;
   // Nothing else tells apart the ports that share a LID, so the adapter fills in their GIDs.
   const bool shares_lid = endport_.function && endport_.function->setup.shares_lid_of;
-  if (to.global && (!to.global->local_gid || to.global->local_gid.guid == wire::kSaGuid || shares_lid))
+  if (to.global &&
+      (!to.global->local_gid || to.global->local_gid.guid == wire::kSaGuid || shares_lid))
     packet.global->local_gid = endport_.gid();
   return packet;
 }

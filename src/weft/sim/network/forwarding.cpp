@@ -81,7 +81,8 @@ Outcome cross_link(DevicePort& out, PortNumber input, const Envelope& packet, Tr
 auto functions_of(const DevicePort& host) {
   static std::map<wire::VPortIndex, Function> none;
   return std::views::values(host.functions ? host.functions->by_index : none) |
-         std::views::filter([](const Function& each) { return each.index != 0 && each.port.link_is_up(); });
+         std::views::filter(
+             [](const Function& each) { return each.index != 0 && each.port.link_is_up(); });
 }
 
 /// The virtual port of an adapter that a unicast packet is for, or else the physical one.
@@ -89,7 +90,8 @@ DevicePort& addressee(DevicePort& host, const Envelope& packet) {
   if (!host.functions || packet.is_smp()) return host;
   DevicePort* chosen = &host;
   for (Function& each : functions_of(host)) {
-    const bool is_named = packet.global ? each.port.guid == packet.global->remote_gid.guid : !each.setup.shares_lid_of;
+    const bool is_named = packet.global ? each.port.guid == packet.global->remote_gid.guid
+                                        : !each.setup.shares_lid_of;
     if (!is_named || !each.port.owns(packet.destination)) continue;
     if (each.is_active()) return each.port;
     if (!packet.global || !host.index_of(packet.global->remote_gid)) chosen = &each.port;
@@ -98,7 +100,8 @@ DevicePort& addressee(DevicePort& host, const Envelope& packet) {
 }
 
 bool is_known_as(const DevicePort& endport, const Gid& gid) {
-  return endport.index_of(gid) || (gid.guid == wire::kSaGuid && endport.info.has(wire::capability::kIsSm));
+  return endport.index_of(gid) ||
+         (gid.guid == wire::kSaGuid && endport.info.has(wire::capability::kIsSm));
 }
 
 /// What an adapter's firmware says to a data packet from or to one of its ports.
@@ -111,7 +114,8 @@ Fate check_function(const DevicePort& endport, PKey key) {
 
 Outcome check_sender(DevicePort& from, const Envelope& packet) {
   if (packet.is_smp()) return {from.function ? Fate::link_not_active : Fate::delivered, &from};
-  if (from.function && from.function->needs_grh() && !packet.global) return {Fate::wrong_gid, &from};
+  if (from.function && from.function->needs_grh() && !packet.global)
+    return {Fate::wrong_gid, &from};
   const Fate fate = check_function(from, as_full_member(packet.p_key));
   return {fate == Fate::partition_at_endport ? Fate::sender_not_in_partition : fate, &from};
 }
@@ -125,7 +129,8 @@ Outcome accept(DevicePort& in, const Envelope& packet) {
   if (!to_group && packet.global && !is_known_as(endport, packet.global->remote_gid)) {
     return {Fate::wrong_gid, &endport};
   }
-  if (const Fate fate = check_function(endport, packet.p_key); fate != Fate::delivered) return {fate, &endport};
+  if (const Fate fate = check_function(endport, packet.p_key); fate != Fate::delivered)
+    return {fate, &endport};
   if (!endport.p_key_admitting(packet.p_key)) return {Fate::partition_at_endport, &endport};
   if (packet.destination_qp == mad::kGeneralQp && packet.q_key != mad::kGeneralQKey) {
     return {Fate::wrong_q_key, &endport};
@@ -134,10 +139,12 @@ Outcome accept(DevicePort& in, const Envelope& packet) {
 }
 
 /// A copy for each port of an adapter that takes it, but for the sender. Returns whether any does.
-bool spread_within(DevicePort& host, const DevicePort& sender, const Envelope& packet, std::vector<Outcome>& outcomes) {
+bool spread_within(DevicePort& host, const DevicePort& sender, const Envelope& packet,
+                   std::vector<Outcome>& outcomes) {
   const std::size_t before = outcomes.size();
   const auto offer = [&](DevicePort& port) {
-    if (&port != &sender && accept(port, packet).fate == Fate::delivered) outcomes.push_back({Fate::delivered, &port});
+    if (&port != &sender && accept(port, packet).fate == Fate::delivered)
+      outcomes.push_back({Fate::delivered, &port});
   };
   offer(host);
   for (Function& each : functions_of(host)) offer(each.port);
@@ -176,7 +183,8 @@ Outcome follow_path(DevicePort& start, Packet& packet, Trail& trail, Trail& rela
 Outcome forward_unicast(DevicePort& sender, const Envelope& packet, Trail& trail) {
   if (const Outcome sent = check_sender(sender, packet); sent.fate != Fate::delivered) return sent;
   DevicePort& from = sender.physical();
-  if (DevicePort& near = addressee(from, packet); near.owns(packet.destination)) return accept(near, packet);
+  if (DevicePort& near = addressee(from, packet); near.owns(packet.destination))
+    return accept(near, packet);
 
   Outcome at = enter_fabric(from, packet, trail);
   // Brent's cycle search: the landmark moves up at each power of two.
@@ -224,7 +232,8 @@ Outcome forward_directed(DevicePort& from, Packet& packet, Trail& trail, Trail& 
 }
 
 std::vector<Outcome> forward_multicast(DevicePort& sender, const Envelope& packet, Trail& trail) {
-  if (const Outcome sent = check_sender(sender, packet); sent.fate != Fate::delivered) return {sent};
+  if (const Outcome sent = check_sender(sender, packet); sent.fate != Fate::delivered)
+    return {sent};
   std::vector<Outcome> outcomes;
   tsl::robin_set<const DevicePort*> entered;
   std::vector<DevicePort*> waiting;
@@ -232,7 +241,8 @@ std::vector<Outcome> forward_multicast(DevicePort& sender, const Envelope& packe
     if (at.fate != Fate::delivered) {
       outcomes.push_back(at);
     } else if (!at.port->device->is_switch()) {
-      if (!spread_within(*at.port, sender, packet, outcomes)) outcomes.push_back(accept(*at.port, packet));
+      if (!spread_within(*at.port, sender, packet, outcomes))
+        outcomes.push_back(accept(*at.port, packet));
     } else if (entered.insert(at.port).second) {
       waiting.push_back(at.port);
     } else {

@@ -90,8 +90,7 @@ MadLayer& Network::mad_layer(PortRef endport, wire::VPortIndex vport) {
   assert(device(endport.node).has_port(endport.number) && port(endport).is_endport());
   DevicePort& opened = mutable_port(endport, vport);
   return mad_layers_
-      .try_emplace(&opened, opened, host_scheduler_, transport_, traps_,
-                   options_.limits_requests)
+      .try_emplace(&opened, opened, host_scheduler_, transport_, traps_, options_.limits_requests)
       .first->second;
 }
 
@@ -182,15 +181,16 @@ ProbeResult Network::probe(const Probe& probe) {
   const std::optional<PKey> p_key = from.p_key_admitting(as_full_member(probe.partition));
   if (!p_key) return {.ends = {{Fate::sender_not_in_partition, probe.from, probe.from_vport}}};
   Envelope packet{.source = from.info.lid(),
-                        .destination = probe.to,
-                        .p_key = *p_key,
-                        .sl = probe.sl,
-                        .payload_bytes = probe.payload_bytes,
-                        .source_qp = mad::kGeneralQp,
-                        .destination_qp = is_multicast(probe.to) ? kMulticastQp : mad::kGeneralQp,
-                        .q_key = probe.q_key};
+                  .destination = probe.to,
+                  .p_key = *p_key,
+                  .sl = probe.sl,
+                  .payload_bytes = probe.payload_bytes,
+                  .source_qp = mad::kGeneralQp,
+                  .destination_qp = is_multicast(probe.to) ? kMulticastQp : mad::kGeneralQp,
+                  .q_key = probe.q_key};
   if (probe.to_guid || (from.function && is_multicast(probe.to)))
-    packet.global = {.remote_gid = {from.info.gid_prefix(), probe.to_guid}, .local_gid = from.gid()};
+    packet.global = {.remote_gid = {from.info.gid_prefix(), probe.to_guid},
+                     .local_gid = from.gid()};
   Trail trail;
   std::vector<Outcome> outcomes = is_multicast(probe.to)
                                       ? forward_multicast(from, packet, trail)
@@ -205,7 +205,8 @@ ProbeResult Network::probe(const Probe& probe) {
   for (const Outcome& outcome : outcomes) {
     on_drop(outcome, packet);
     const Function* function = outcome.port->function;
-    result.ends.push_back({outcome.fate, outcome.port->ref(), function ? function->index : wire::VPortIndex()});
+    result.ends.push_back(
+        {outcome.fate, outcome.port->ref(), function ? function->index : wire::VPortIndex()});
   }
   return result;
 }

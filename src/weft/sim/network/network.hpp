@@ -61,16 +61,22 @@ class Network final : private Transport::Listener {
     hypervisors_.bring_up(hardware_.port(host), index, setup);
   }
   // That virtual port must exist.
-  void take_down_vport(PortRef host, wire::VPortIndex index) { hypervisors_.take_down(*Hypervisors::find(port(host), index)); }
+  void take_down_vport(PortRef host, wire::VPortIndex index) {
+    hypervisors_.take_down(*Hypervisors::find(port(host), index));
+  }
   void rename_vport(PortRef host, wire::VPortIndex index, std::string_view description) {
     hypervisors_.rename(*Hypervisors::find(port(host), index), description);
   }
   /// Null if there is none.
-  const Function* function(PortRef host, wire::VPortIndex index) const { return Hypervisors::find(port(host), index); }
+  const Function* function(PortRef host, wire::VPortIndex index) const {
+    return Hypervisors::find(port(host), index);
+  }
   /// Of several, one that is Active, or else one that is up.
   const Function* function_with(Guid guid) const;
   /// The physical port for index 0.
-  const DevicePort& port(PortRef ref, wire::VPortIndex vport) const { return vport == 0 ? port(ref) : function(ref, vport)->port; }
+  const DevicePort& port(PortRef ref, wire::VPortIndex vport) const {
+    return vport == 0 ? port(ref) : function(ref, vport)->port;
+  }
 
   // What the devices can do. These outlast a reboot.
   void set_caps(NodeIndex node, const DeviceCaps& caps) {

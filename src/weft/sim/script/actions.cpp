@@ -389,8 +389,8 @@ constexpr std::array kActionKinds = std::to_array<ActionKind>({
      "give a host more devices, or the plain one", devices_action},
     {"vport", "NODE INDEX GUID [shared[=INDEX]] | down | rename TEXT",
      "bring a virtual port up, or take it down", vport_action},
-    {"vports", "NODE|all COUNT [shared] | socket-direct",
-     "bring up that many, with GUIDs made up", vports_action},
+    {"vports", "NODE|all COUNT [shared] | socket-direct", "bring up that many, with GUIDs made up",
+     vports_action},
     {"stats", "", "count MADs, Sets, clients and sysfs reads", stats_action},
 });
 

@@ -229,7 +229,8 @@ PortChoice Arguments::endport() {
 
 PortChoice Arguments::host() {
   const PortChoice choice = endport();
-  if (!topology_.node(choice.node).is_host()) reject({topology_.name(choice.node) + " is not a host"});
+  if (!topology_.node(choice.node).is_host())
+    reject({topology_.name(choice.node) + " is not a host"});
   return choice;
 }
 

@@ -67,8 +67,9 @@ Report report_probe(const Network& network, const Probe& probe, const ProbeResul
   for (const ProbeResult::End& end : ends) {
     if (end.fate == Fate::delivered) {
       const bool is_switch = names.node(end.port.node).is_switch();
-      add_line(report, "Delivered to {}.",
-               is_switch ? names.name(end.port.node) : name_of_port(network, {end.port, end.vport}));
+      add_line(
+          report, "Delivered to {}.",
+          is_switch ? names.name(end.port.node) : name_of_port(network, {end.port, end.vport}));
       ++delivered;
     } else {
       add_line(report, "Dropped at {}: {}.", name_of_port(network, {end.port, end.vport}),
@@ -115,7 +116,7 @@ Report report_statistics(const Network& network) {
                                     {"Gets answered", now.gets},
                                     {"Sets applied", now.sets_applied},
                                     {"Sets of virtual ports", now.vport_sets},
-{"Sets refused", now.sets_refused},
+                                    {"Sets refused", now.sets_refused},
                                     {"unsupported attributes", now.unsupported},
                                     {"M_Key violations", now.m_key_violations},
                                     {"Busy answers", now.busy_answers},

@@ -33,7 +33,8 @@ std::vector<NodeIndex> list_unsettled(const Programming& job) {
   for (const PortRef endport : topology.endports()) {
     if (!has_planned_lid(job, endport)) nodes.push_back(endport.node);
   }
-  for (const VirtualAdapter* adapter : list_changed_gates(*job.published->virtual_ports, *job.plan.virtual_ports))
+  for (const VirtualAdapter* adapter :
+       list_changed_gates(*job.published->virtual_ports, *job.plan.virtual_ports))
     nodes.push_back(topology.port(find_host(topology, *adapter)).peer.node);
   for (NodeIndex node = 0; node < topology.nodes().size(); ++node) {
     if (job.inventory.nodes[node].is_settled && job.plan.managed[node]) continue;

@@ -114,8 +114,10 @@ void find_contested_partitions(Programming& job) {
   const auto contest = [&](const std::vector<PKey>& keys) {
     std::ranges::transform(keys, std::inserter(job.contested, job.contested.end()), partition_of);
   };
-  for (const PortRef endport : job.in_doubt.endports) contest(stale_keys(job.plan, job.inventory, endport));
-  for (const VirtualAdapter& adapter : job.lagging_adapters) contest(stale_virtual_keys(job.plan, job.inventory, adapter));
+  for (const PortRef endport : job.in_doubt.endports)
+    contest(stale_keys(job.plan, job.inventory, endport));
+  for (const VirtualAdapter& adapter : job.lagging_adapters)
+    contest(stale_virtual_keys(job.plan, job.inventory, adapter));
 }
 
 /// Nobody joins a partition while a port that should have left it could not be made to.

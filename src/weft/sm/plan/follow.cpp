@@ -75,7 +75,8 @@ bool follow_routes(const PlanInput& input, Plan& plan) {
 /// Returns the endports whose keys change, and the switch ports that enforce them.
 std::vector<PortRef> follow_policy(const PlanInput& input, Plan& plan) {
   if (!plan.removed_keys->is_for(input.keys, input.policy))
-    plan.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy, input.snapshot.virtual_adapters);
+    plan.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy,
+                                                            input.snapshot.virtual_adapters);
   if (input.policy == plan.policy->shared_policy()) return {};
   const auto before = std::exchange(plan.policy, std::make_shared<const policy::PortPolicy>(
                                                      input.policy, *plan.topology, *plan.policy));
@@ -93,7 +94,8 @@ std::vector<PortRef> follow_policy(const PlanInput& input, Plan& plan) {
 /// Adds to `changed` the switches whose ports get other keys. Returns false if LIDs have to change.
 bool follow_virtual_ports(const PlanInput& input, Plan& plan, std::vector<NodeIndex>& changed) {
   const VirtualPlan& before = *input.previous->virtual_ports;
-  if (before.adapters == input.snapshot.virtual_adapters && before.policy == input.policy) return true;
+  if (before.adapters == input.snapshot.virtual_adapters && before.policy == input.policy)
+    return true;
   VirtualPlan next = plan_virtual_keys(input, plan);
   if (!keeps_virtual_lids(before, next)) return false;
   next.lids = before.lids;

@@ -285,8 +285,9 @@ bool cut_off_removed_keys(const Plan& plan, const PlanInput& input, SilentCuts& 
 
   const auto holds_removed_key = [&](PortRef host) {
     const VirtualPlan::Host* shared = plan.virtual_ports->host(topology.port(host).guid);
-    return plan.manages(host) && (!stale_keys(plan, inventory, host).empty() ||
-           (shared != nullptr && !stale_virtual_keys(plan, inventory, *shared->adapter).empty()));
+    return plan.manages(host) &&
+           (!stale_keys(plan, inventory, host).empty() ||
+            (shared != nullptr && !stale_virtual_keys(plan, inventory, *shared->adapter).empty()));
   };
   const std::size_t before = cuts.reasons.size();
   for (const Region& region : regions) {

@@ -40,8 +40,10 @@ VirtualPlan plan_virtual_keys(const PlanInput& input, const Plan& plan);
 /// Adds those that virtual ports have or are known by, which physical ports take last.
 void list_virtual_lids(const PlanInput& input, std::vector<Lid>& lids);
 /// From among those that physical ports have left. Their hosts' LIDs are for follow_hosts() to add.
-VirtualLids assign_virtual_lids(const PlanInput& input, const Plan& plan, const VirtualPlan& ports, const std::vector<bool>& is_spare);
-void follow_hosts(const PlanInput& input, const Topology& topology, const VirtualPlan& ports, VirtualLids& lids);
+VirtualLids assign_virtual_lids(const PlanInput& input, const Plan& plan, const VirtualPlan& ports,
+                                const std::vector<bool>& is_spare);
+void follow_hosts(const PlanInput& input, const Topology& topology, const VirtualPlan& ports,
+                  VirtualLids& lids);
 /// Whether the LIDs of `before` will do for `after`.
 bool keeps_virtual_lids(const VirtualPlan& before, const VirtualPlan& after);
 

@@ -246,7 +246,8 @@ void Sweep::recall(mad::Task next) {
   }
   const state::Journal& journal = *context_.storage.journal();
   // A record that cannot be read is left out.
-  if (context_.master() && journal.is_mirrored(VirtualLedger::kKind)) std::ignore = context_.virtual_ports.load();
+  if (context_.master() && journal.is_mirrored(VirtualLedger::kKind))
+    std::ignore = context_.virtual_ports.load();
   if (!journal.is_mirrored(LidLedger::kKind) && !journal.is_mirrored(CableLedger::kKind))
     return next();
   in_background([archivist = context_.archivist] { archivist->recall(); }, std::move(next));
@@ -263,7 +264,8 @@ void Sweep::read_keys(mad::Task next) {
     booting_ = read_former_keys(*courier_, *snapshot_, context_.archivist->cables(), on_failure);
   // A standby that is in step has them from the journal.
   if (context_.master() || !context_.tenancy->is_in_step()) {
-    context_.virtual_ports.survey(*courier_, *snapshot_, context_.archivist->cables(), context_.tenancy->policy()->options.virtualization);
+    context_.virtual_ports.survey(*courier_, *snapshot_, context_.archivist->cables(),
+                                  context_.tenancy->policy()->options.virtualization);
   }
   courier_->then(std::move(next));
 }

@@ -90,7 +90,9 @@ std::vector<PortRef> read_former_keys(
 std::vector<VirtualHandle> list_running_virtual_ports(const discover::Snapshot& snapshot) {
   std::vector<VirtualHandle> running;
   for (const auto& adapter : *snapshot.virtual_adapters) {
-    std::ranges::copy_if(adapter->ports, std::back_inserter(running), [](const VirtualHandle& port) { return port->is_active() && port->has_its_guid(); });
+    std::ranges::copy_if(
+        adapter->ports, std::back_inserter(running),
+        [](const VirtualHandle& port) { return port->is_active() && port->has_its_guid(); });
   }
   return running;
 }
@@ -124,7 +126,8 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef endport) const {
   return compare({.guid = guid,
                   .kind = kind_of(snapshot_.topology, endport),
                   .deciding = found,
-                  .own = inventory.carries_traffic(endport) ? inventory.port(endport).p_keys : std::span<const PKey>(),
+                  .own = inventory.carries_traffic(endport) ? inventory.port(endport).p_keys
+                                                            : std::span<const PKey>(),
                   .capacity = key_capacity(inventory, decider),
                   .has_interface = endport.number != 0,
                   .is_managers = is_managers(endport),
@@ -148,7 +151,8 @@ std::vector<policy::Grant> KeyComparison::differences(PortRef host, const Virtua
 std::vector<policy::Grant> KeyComparison::compare(const Found& found) const {
   const policy::PortKeys given = files_.keys_of(found.guid, found.kind);
   const bool has_room = given.all.size() <= found.capacity;
-  const PKey first = found.has_interface && !found.own.empty() ? partition_of(found.own.front()) : PKey();
+  const PKey first =
+      found.has_interface && !found.own.empty() ? partition_of(found.own.front()) : PKey();
 
   std::set<PKey> partitions;
   for (const std::span<const PKey> keys : {found.deciding, std::span(given.all)}) {
@@ -160,7 +164,8 @@ std::vector<policy::Grant> KeyComparison::compare(const Found& found) const {
     // A reload writes the two tables one after the other.
     Membership held = policy::membership_in(found.deciding, partition);
     if (found.shares_gate || !found.own.empty()) {
-      const Membership most = policy::membership_in(found.own.empty() ? given.all : found.own, partition);
+      const Membership most =
+          policy::membership_in(found.own.empty() ? given.all : found.own, partition);
       if (most == Membership::none || (found.shares_gate && held == Membership::full)) held = most;
     }
     const bool is_first = partition == first && held != Membership::none;

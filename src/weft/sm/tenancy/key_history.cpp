@@ -25,7 +25,8 @@ void shorten(KeyHistory& history) {
              history.back()};
 }
 
-RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy, std::shared_ptr<const fabric::VirtualAdapters> adapters)
+RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy,
+                         std::shared_ptr<const fabric::VirtualAdapters> adapters)
     : history_(std::move(history)),
       adapters_(std::move(adapters)),
       policy_(std::move(policy)),
@@ -38,17 +39,20 @@ RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Polic
 
 bool RemovedKeys::may_be_held_by(Guid port) const {
   if (is_unknown_ || (!port && !others_.empty())) return true;
-  if (has_lost_key(port, policy::PortKind::adapter) || has_lost_key(port, policy::PortKind::router)) return true;
+  if (has_lost_key(port, policy::PortKind::adapter) || has_lost_key(port, policy::PortKind::router))
+    return true;
   const VirtualAdapter* adapter = find_adapter(*adapters_, port);
-  return adapter != nullptr && std::ranges::any_of(adapter->ports, [this](const VirtualHandle& each) {
-    return each->guid && has_lost_key(each->guid, policy::PortKind::virtual_port);
-  });
+  return adapter != nullptr &&
+         std::ranges::any_of(adapter->ports, [this](const VirtualHandle& each) {
+           return each->guid && has_lost_key(each->guid, policy::PortKind::virtual_port);
+         });
 }
 
 bool RemovedKeys::has_lost_key(Guid port, policy::PortKind kind) const {
   const std::vector<PKey> allowed = now_.keys_of(port, kind).all;
   return std::ranges::any_of(others_, [&](const policy::GrantIndex& other) {
-    return !std::ranges::all_of(other.keys_of(port, kind).all, [&](PKey key) { return policy::allows(allowed, key); });
+    return !std::ranges::all_of(other.keys_of(port, kind).all,
+                                [&](PKey key) { return policy::allows(allowed, key); });
   });
 }
 

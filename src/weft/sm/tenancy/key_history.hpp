@@ -20,12 +20,14 @@ void shorten(KeyHistory& history);
 /// Tells which of the ports that cannot be read may hold a key that the policy does not give them.
 class RemovedKeys {
  public:
-  RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy, std::shared_ptr<const fabric::VirtualAdapters> adapters);
+  RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy,
+              std::shared_ptr<const fabric::VirtualAdapters> adapters);
 
   /// Whether any port may.
   bool is_unknown() const { return is_unknown_; }
   bool is_open() const { return now_.is_open(); }
-  /// That includes its virtual ports. A GUID of zero stands for a port of which not even that is known.
+  /// That includes its virtual ports. A GUID of zero stands for a port of which not even that is
+  /// known.
   bool may_be_held_by(Guid port) const;
   bool is_for(const KeyHistory& history,
               const std::shared_ptr<const policy::Policy>& policy) const {

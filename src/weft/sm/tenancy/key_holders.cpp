@@ -15,12 +15,14 @@ std::span<const PKey> gate_keys(const Plan& plan, const Inventory& inventory, Po
 
 /// Whether the switch port before a host keeps a key from use, now and under the plan, by one that
 /// is `allowed` other keys.
-bool is_stopped(const Plan& plan, const Inventory& inventory, PortRef host, std::span<const PKey> allowed, PKey key) {
+bool is_stopped(const Plan& plan, const Inventory& inventory, PortRef host,
+                std::span<const PKey> allowed, PKey key) {
   const PortRef far = inventory.peer(host);
   if (!far) return false;
   const fabric::PortRecord& gate = inventory.port(far);
   const auto stops = [&](std::span<const PKey> table) {
-    return !policy::allows(table, key) && (policy::allows(allowed, partition_of(key)) || !policy::allows(table, partition_of(key)));
+    return !policy::allows(table, key) && (policy::allows(allowed, partition_of(key)) ||
+                                           !policy::allows(table, partition_of(key)));
   };
   return gate.info.partition_enforcement_inbound() && gate.info.partition_enforcement_outbound() &&
          !gate.p_keys.empty() && stops(gate.p_keys) && stops(gate_keys(plan, inventory, host));
@@ -45,9 +47,9 @@ std::size_t key_capacity(const Inventory& inventory, PortRef ref) {
   // Every endport has a table, whatever it claims.
   if (inventory.endport_of(ref) == ref)
     return std::clamp<std::size_t>(node.info.partition_cap(), 1, fabric::kLargestKeyTable);
-  return node.switch_info
-             ? std::min<std::size_t>(node.switch_info->partition_enforcement_cap(), fabric::kLargestKeyTable)
-             : 0;
+  return node.switch_info ? std::min<std::size_t>(node.switch_info->partition_enforcement_cap(),
+                                                  fabric::kLargestKeyTable)
+                          : 0;
 }
 
 PortRef deciding_port(const Inventory& inventory, PortRef endport) {
@@ -96,14 +98,16 @@ std::vector<PKey> stale_keys(const Plan& plan, const Inventory& inventory, PortR
   return stale;
 }
 
-std::vector<PKey> stale_virtual_keys(const Plan& plan, const Inventory& inventory, const VirtualAdapter& adapter) {
+std::vector<PKey> stale_virtual_keys(const Plan& plan, const Inventory& inventory,
+                                     const VirtualAdapter& adapter) {
   const PortRef host = find_host(*plan.topology, adapter);
   std::vector<PKey> stale;
   if (!host || !plan.virtual_ports->grants || !is_on_running_link(inventory, host)) return stale;
   for (const VirtualHandle& port : adapter.ports) {
     const std::vector<PKey> allowed = plan.virtual_ports->keys_of(*port).all;
     std::ranges::copy_if(port->table, std::back_inserter(stale), [&](PKey key) {
-      return partition_of(key) && !policy::allows(allowed, key) && !is_stopped(plan, inventory, host, allowed, key);
+      return partition_of(key) && !policy::allows(allowed, key) &&
+             !is_stopped(plan, inventory, host, allowed, key);
     });
   }
   return stale;

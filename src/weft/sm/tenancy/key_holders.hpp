@@ -35,14 +35,16 @@ struct KeyHolder {
   PKey first;
 };
 
-/// A switch port holds the keys of the host behind it and of its virtual ports, which are none if that is left out.
+/// A switch port holds the keys of the host behind it and of its virtual ports, which are none if
+/// that is left out.
 KeyHolder key_holder(const Plan& plan, const Inventory& inventory, PortRef ref);
 
 /// The keys that `endport` still has, against the plan, and can still use on the fabric.
 std::vector<PKey> stale_keys(const Plan& plan, const Inventory& inventory, PortRef endport);
 
 /// The same for the virtual ports of an adapter.
-std::vector<PKey> stale_virtual_keys(const Plan& plan, const Inventory& inventory, const VirtualAdapter& adapter);
+std::vector<PKey> stale_virtual_keys(const Plan& plan, const Inventory& inventory,
+                                     const VirtualAdapter& adapter);
 
 /// One Active end is enough: its first packet activates the other.
 bool is_on_running_link(const Inventory& inventory, PortRef ref);

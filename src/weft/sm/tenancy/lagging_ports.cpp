@@ -79,7 +79,8 @@ std::vector<std::string> keep_tenants_apart(const discover::Snapshot& snapshot,
   std::set<PKey> contested;
   std::vector<std::string> cuts;
   HeldKeys running = keys_of_running(snapshot, snapshot.topology.endports());
-  for (const VirtualHandle& port : list_running_virtual_ports(snapshot)) running[port->guid] = port->table;
+  for (const VirtualHandle& port : list_running_virtual_ports(snapshot))
+    running[port->guid] = port->table;
   std::set<PKey> of_newcomers;
   for (const auto& [guid, keys] : keys_of_running(snapshot, newcomers))
     std::ranges::transform(keys, std::inserter(of_newcomers, of_newcomers.end()), partition_of);

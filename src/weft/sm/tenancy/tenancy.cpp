@@ -215,8 +215,8 @@ void Tenancy::lose_sight() {
   keep(std::move(narrowing));
 }
 
-void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports, std::vector<VirtualHandle> virtual_ports,
-                      Lid own_lid, Role role) {
+void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+                      std::vector<VirtualHandle> virtual_ports, Lid own_lid, Role role) {
   const Inventory& inventory = snapshot.inventory;
   if (!role.is_master) vouch_ = Vouch::none;
   const bool obeys_files = vouch_ != Vouch::none;
@@ -236,7 +236,8 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
   if (is_first_look_ && !snapshot.faults.empty() && role.is_master) check_history(snapshot, known);
   if (!is_in_step_ && (has_inherited_ || !has_partition_file())) {
     if (is_first_look_) virtual_ports = list_running_virtual_ports(snapshot);
-    if (!known.empty() || !virtual_ports.empty()) keep_what_differs(snapshot, known, virtual_ports, role);
+    if (!known.empty() || !virtual_ports.empty())
+      keep_what_differs(snapshot, known, virtual_ports, role);
     if (is_first_look_) note_inherited(snapshot, known, has_read_all && snapshot.faults.empty());
   }
   if (obeys_files) record_.heard.reset();
@@ -253,7 +254,8 @@ void Tenancy::inspect(const discover::Snapshot& snapshot, std::span<const PortRe
 }
 
 void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
-                                std::span<const PortRef> endports, std::span<const VirtualHandle> virtual_ports, Role role) {
+                                std::span<const PortRef> endports,
+                                std::span<const VirtualHandle> virtual_ports, Role role) {
   const Inventory& inventory = snapshot.inventory;
   // What a stray manager has opened is no policy to keep.
   const auto was_opened = [&](PortRef endport) {
@@ -307,7 +309,8 @@ void Tenancy::keep_what_differs(const discover::Snapshot& snapshot,
       continue;
     }
     record_.has_seen_tenants = !has_partition_file();
-    kept[port->guid] = {policy::PortKind::virtual_port, std::move(grants), "the " + name_of(*port, snapshot.topology.name(host))};
+    kept[port->guid] = {policy::PortKind::virtual_port, std::move(grants),
+                        "the " + name_of(*port, snapshot.topology.name(host))};
   }
   std::vector<Guid> may_lag;
   for (const auto& [guid, port] : kept) {
@@ -340,12 +343,14 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
   bool has_changed = false;
   const auto withhold = [&](Guid guid, policy::PortKind kind, bool is_running, const auto& name) {
     if (is_running) found_running_.insert(guid);
-    if (found_running_.contains(guid) || doubted_digest_->agrees_on(guid, record_.heard->of_master)) return;
+    if (found_running_.contains(guid) || doubted_digest_->agrees_on(guid, record_.heard->of_master))
+      return;
     // The SA runs at the local port, which has to stay a full member.
     const bool is_local = guid == snapshot.topology.port(snapshot.inventory.local).guid;
     for (const PKey key : given.keys_of(guid, kind).all) {
       const PKey partition = partition_of(key);
-      if (partition == kDefaultPartition ? key == kDefaultPartition || is_local : decided_.contains({guid, partition}))
+      if (partition == kDefaultPartition ? key == kDefaultPartition || is_local
+                                         : decided_.contains({guid, partition}))
         continue;
       KeptPort& port = kept[guid];
       port = {kind, std::move(port.grants), name(), true};
@@ -358,13 +363,15 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
   };
   for (const PortRef endport : snapshot.topology.endports()) {
     if (endport.number == 0) continue;
-    withhold(snapshot.topology.port(endport).guid, kind_of(snapshot.topology, endport), snapshot.inventory.carries_traffic(endport),
+    withhold(snapshot.topology.port(endport).guid, kind_of(snapshot.topology, endport),
+             snapshot.inventory.carries_traffic(endport),
              [&] { return snapshot.topology.name(endport); });
   }
   for (const auto& adapter : *snapshot.virtual_adapters) {
     for (const VirtualHandle& port : adapter->ports) {
       if (port->has_its_guid())
-        withhold(port->guid, policy::PortKind::virtual_port, port->is_active(), [&] { return fmt::format("the virtual port {}", port->guid); });
+        withhold(port->guid, policy::PortKind::virtual_port, port->is_active(),
+                 [&] { return fmt::format("the virtual port {}", port->guid); });
     }
   }
   if (has_changed) keep(std::move(kept));
@@ -404,9 +411,9 @@ void Tenancy::note_inherited(const discover::Snapshot& snapshot, std::span<const
   const std::size_t kept_and_read = std::ranges::count_if(read, [&](PortRef endport) {
     return record_.kept->contains(snapshot.topology.port(endport).guid);
   });
-  const std::size_t kept_and_virtual = std::ranges::count_if(list_running_virtual_ports(snapshot), [&](const VirtualHandle& port) {
-    return record_.kept->contains(port->guid);
-  });
+  const std::size_t kept_and_virtual = std::ranges::count_if(
+      list_running_virtual_ports(snapshot),
+      [&](const VirtualHandle& port) { return record_.kept->contains(port->guid); });
   const bool misses_kept_port = kept_and_read + kept_and_virtual != record_.kept->size();
   if ((is_complete && !misses_kept_port) || (!record_.has_looked && record_.history.empty()))
     record_.history = {grants_of(policy_)};
@@ -422,8 +429,10 @@ void Tenancy::check_history(const discover::Snapshot& snapshot, std::span<const 
   const auto is_explained = [&](PortRef endport) {
     const policy::PortKind kind = kind_of(snapshot.topology, endport);
     // A switch port has the keys of virtual ports too.
-    const bool is_shared = find_adapter(*snapshot.virtual_adapters, snapshot.topology.port(endport).guid) != nullptr;
-    const std::vector<PKey>& keys = is_shared ? snapshot.inventory.port(endport).p_keys : deciding_keys(snapshot.inventory, endport);
+    const bool is_shared =
+        find_adapter(*snapshot.virtual_adapters, snapshot.topology.port(endport).guid) != nullptr;
+    const std::vector<PKey>& keys = is_shared ? snapshot.inventory.port(endport).p_keys
+                                              : deciding_keys(snapshot.inventory, endport);
     return std::ranges::all_of(keys, [&](PKey key) {
       return !key || std::ranges::any_of(known, [&](const policy::GrantIndex& index) {
         return policy::allows(index.keys_of(snapshot.topology.port(endport).guid, kind, true).all,

@@ -72,8 +72,8 @@ class Tenancy {
 
   /// Takes in the keys of ports that have just been read for the first time. `own_lid` is the LID
   /// by which the fabric knows this manager.
-  void inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports, std::vector<VirtualHandle> virtual_ports, Lid own_lid,
-               Role role);
+  void inspect(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+               std::vector<VirtualHandle> virtual_ports, Lid own_lid, Role role);
 
   /// Whether a host that comes up may have been given other keys, of which this manager never
   /// heard.
@@ -105,8 +105,8 @@ class Tenancy {
   void keep(KeptPorts kept);
   void agree_with_master();
   void take_files(std::shared_ptr<const policy::Policy> files);
-  void keep_what_differs(const discover::Snapshot& snapshot, std::span<const PortRef> endports, std::span<const VirtualHandle> virtual_ports,
-                         Role role);
+  void keep_what_differs(const discover::Snapshot& snapshot, std::span<const PortRef> endports,
+                         std::span<const VirtualHandle> virtual_ports, Role role);
   void compare_with_last_master();
   void withhold_from_doubted_hosts(const discover::Snapshot& snapshot);
   void note_inherited(const discover::Snapshot& snapshot, std::span<const PortRef> read,

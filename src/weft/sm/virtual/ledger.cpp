@@ -26,7 +26,8 @@ struct StoredVirtualPort : wire::Layout<29> {
 auto stored_part_of(const VirtualHandle& port) {
   static const VirtualPort kNoPort;
   const VirtualPort& each = port ? *port : kNoPort;
-  return std::tuple(each.has_its_guid() ? each.guid : Guid(), each.kept_lid, each.former_guid, each.former_lid);
+  return std::tuple(each.has_its_guid() ? each.guid : Guid(), each.kept_lid, each.former_guid,
+                    each.former_lid);
 }
 
 state::Records records_of(const fabric::VirtualAdapters& adapters) {
@@ -50,7 +51,10 @@ state::Records records_of(const fabric::VirtualAdapters& adapters) {
 
 /// An index that nobody has, with the memory of who had it.
 VirtualPort vacated(const VirtualPort& port) {
-  return {.host = port.host, .index = port.index, .former_lid = port.former_lid, .former_guid = port.former_guid};
+  return {.host = port.host,
+          .index = port.index,
+          .former_lid = port.former_lid,
+          .former_guid = port.former_guid};
 }
 
 /// What a reading cannot tell.
@@ -74,7 +78,8 @@ void carry_over(const VirtualPort& before, VirtualPort& port) {
 
 VirtualLedger::VirtualLedger(state::WriteBehind& storage) : storage_(storage) {
   directory_->on_change([this](const VirtualHandle& before, const VirtualHandle& after) {
-    if (!is_loading_ && stored_part_of(before) != stored_part_of(after)) storage_.save_soon(this, [this] { stage(); });
+    if (!is_loading_ && stored_part_of(before) != stored_part_of(after))
+      storage_.save_soon(this, [this] { stage(); });
     if (listener_) listener_(before, after);
   });
 }
@@ -90,15 +95,21 @@ Result<void> VirtualLedger::load() {
         std::max(stored->kept_lid(), stored->former_lid()) > kLastUnicastLid)
       return false;
     const Guid host(each.key[0]);
-    if (directory_->adapter(host) == nullptr) directory_->describe({host, {stored->node(), stored->port()}});
-    VirtualPort port{.host = host, .guid = stored->guid(), .index = static_cast<wire::VPortIndex>(each.key[1]),
-                     .needs_lid = static_cast<bool>(stored->kept_lid()), .kept_lid = stored->kept_lid(),
-                     .former_lid = stored->former_lid(), .former_guid = stored->former_guid()};
+    if (directory_->adapter(host) == nullptr)
+      directory_->describe({host, {stored->node(), stored->port()}});
+    VirtualPort port{.host = host,
+                     .guid = stored->guid(),
+                     .index = static_cast<wire::VPortIndex>(each.key[1]),
+                     .needs_lid = static_cast<bool>(stored->kept_lid()),
+                     .kept_lid = stored->kept_lid(),
+                     .former_lid = stored->former_lid(),
+                     .former_guid = stored->former_guid()};
     if (const VirtualHandle holder = directory_->find(port.guid); holder && holder->is_up()) {
       VirtualPort running = *holder;
       running.kept_lid = port.kept_lid;
       directory_->put(std::move(running));
-    } else if (const VirtualHandle present = directory_->adapter(host)->find(port.index); !present || !present->is_up()) {
+    } else if (const VirtualHandle present = directory_->adapter(host)->find(port.index);
+               !present || !present->is_up()) {
       if (holder) directory_->put(vacated(*holder));
       directory_->put(std::move(port));
     }
@@ -118,9 +129,11 @@ void VirtualLedger::survey(discover::Courier& courier, const discover::Snapshot&
   const bool is_afresh = std::exchange(has_lost_sight_, false) || !snapshot.lost_trunks;
   const auto may_offer = [&](PortRef host) {
     // Some firmware may say so only in an attribute of the vendor's.
-    const bool is_worth_asking = mode == policy::Virtualization::manage && host.number != 0 &&
-                                 snapshot.topology.node(host.node).vendor_id == wire::kMellanoxVendorId;
-    return mode != policy::Virtualization::ignore && (is_worth_asking || discover::offers_virtual_ports(inventory, host));
+    const bool is_worth_asking =
+        mode == policy::Virtualization::manage && host.number != 0 &&
+        snapshot.topology.node(host.node).vendor_id == wire::kMellanoxVendorId;
+    return mode != policy::Virtualization::ignore &&
+           (is_worth_asking || discover::offers_virtual_ports(inventory, host));
   };
   const auto known = is_afresh ? directory_->all() : fabric::no_virtual_adapters();
   for (const auto& adapter : *known) {
@@ -131,13 +144,17 @@ void VirtualLedger::survey(discover::Courier& courier, const discover::Snapshot&
   for (const PortRef host : is_afresh ? snapshot.topology.endports() : snapshot.changed.endports) {
     if (!may_offer(host) || !inventory.answers(host)) continue;
     const Guid guid = inventory.port(host).guid;
-    const bool is_new = directory_->adapter(guid) == nullptr && discover::offers_virtual_ports(inventory, host);
+    const bool is_new =
+        directory_->adapter(guid) == nullptr && discover::offers_virtual_ports(inventory, host);
     if (read_.insert(guid).second || is_new) hosts.push_back(host);
   }
-  if (!read_.empty() && (is_afresh || physical_guids_.empty())) list_physical_guids(snapshot.topology, cables);
+  if (!read_.empty() && (is_afresh || physical_guids_.empty()))
+    list_physical_guids(snapshot.topology, cables);
   // An abandoned sweep must leave them unread.
   for (const PortRef host : hosts) read_.erase(inventory.port(host).guid);
-  courier.for_each(hosts.size(), [this, &courier, &inventory, hosts](std::size_t i) { read(courier, inventory, hosts[i]); });
+  courier.for_each(hosts.size(), [this, &courier, &inventory, hosts](std::size_t i) {
+    read(courier, inventory, hosts[i]);
+  });
 }
 
 void VirtualLedger::settle_duplicates() {
@@ -168,7 +185,8 @@ void VirtualLedger::read(discover::Courier& courier, const Inventory& inventory,
 
 void VirtualLedger::list_physical_guids(const Topology& topology, const CableLedger& cables) {
   physical_guids_.clear();
-  for (const auto& [node, far_ends] : cables.switches()) physical_guids_.insert(far_ends.begin(), far_ends.end());
+  for (const auto& [node, far_ends] : cables.switches())
+    physical_guids_.insert(far_ends.begin(), far_ends.end());
   for (const PortRef endport : topology.endports()) {
     physical_guids_.insert(topology.port(endport).guid);
     if (const VirtualHandle clash = directory_->find(topology.port(endport).guid)) {
@@ -195,7 +213,8 @@ void VirtualLedger::take(const VirtualAdapter& found) {
 }
 
 void VirtualLedger::admit(VirtualPort port) {
-  const bool is_reserved = !port.guid || ~port.guid.value == 0 || port.guid == wire::kSaGuid || physical_guids_.contains(port.guid);
+  const bool is_reserved = !port.guid || ~port.guid.value == 0 || port.guid == wire::kSaGuid ||
+                           physical_guids_.contains(port.guid);
   port.refusal = is_reserved ? VirtualRefusal::reserved_guid : VirtualRefusal::none;
   const VirtualHandle holder = directory_->find(port.guid);
   if (!is_reserved && holder && (holder->host != port.host || holder->index != port.index)) {
@@ -250,7 +269,8 @@ void VirtualLedger::forget_absent(const Topology& topology) {
       continue;
     }
     for (const VirtualHandle& port : adapter->ports) {
-      if (!port->is_up() && adapter->status != VirtualStatus::unread) directory_->put({.host = port->host, .index = port->index});
+      if (!port->is_up() && adapter->status != VirtualStatus::unread)
+        directory_->put({.host = port->host, .index = port->index});
     }
   }
 }

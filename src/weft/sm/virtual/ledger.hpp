@@ -29,11 +29,12 @@ class VirtualLedger {
   const std::shared_ptr<fabric::VirtualDirectory>& directory() const { return directory_; }
   void on_change(fabric::VirtualDirectory::Listener listener) { listener_ = std::move(listener); }
 
-  /// Queues the reading of the hosts that are new to it, or whose link has been down. The others have
-  /// traps of their own.
-  void survey(discover::Courier& courier, const discover::Snapshot& snapshot, const CableLedger& cables,
-              policy::Virtualization mode);
-  /// When the survey has read them all: a GUID that has moved may have been met at its new host first.
+  /// Queues the reading of the hosts that are new to it, or whose link has been down. The others
+  /// have traps of their own.
+  void survey(discover::Courier& courier, const discover::Snapshot& snapshot,
+              const CableLedger& cables, policy::Virtualization mode);
+  /// When the survey has read them all: a GUID that has moved may have been met at its new host
+  /// first.
   void settle_duplicates();
   /// The hosts that surveys have read since the last call.
   std::vector<Guid> take_surveyed() { return std::exchange(surveyed_, {}); }
@@ -45,9 +46,9 @@ class VirtualLedger {
 
   /// The next survey reads all hosts.
   void lose_sight() {
- read_.clear();
- has_lost_sight_ = true;
- }
+    read_.clear();
+    has_lost_sight_ = true;
+  }
   void end_term();
   /// Drops the hosts that are gone, and the LIDs of the ports that are down.
   void forget_absent(const Topology& topology);
@@ -62,7 +63,8 @@ class VirtualLedger {
   void stage();
 
   state::WriteBehind& storage_;
-  std::shared_ptr<fabric::VirtualDirectory> directory_ = std::make_shared<fabric::VirtualDirectory>();
+  std::shared_ptr<fabric::VirtualDirectory> directory_ =
+      std::make_shared<fabric::VirtualDirectory>();
   fabric::VirtualDirectory::Listener listener_;
   policy::Virtualization mode_ = policy::Virtualization::observe;
   tsl::robin_set<Guid> read_;  // hosts

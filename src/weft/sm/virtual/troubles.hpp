@@ -8,19 +8,33 @@
 
 namespace weft::sm {
 
-/// What is wrong with virtual ports, host by host. Each kind is one fault, however many ports have it.
+/// What is wrong with virtual ports, host by host. Each kind is one fault, however many ports have
+/// it.
 class VirtualTroubles {
  public:
   /// Replaces what was noted of the adapter. `failure` follows its name in a sentence, or is empty.
   /// Returns whether anything has changed.
-  bool note(const VirtualScene& scene, const fabric::VirtualDirectory& directory, const VirtualAdapter& adapter, const std::string& failure);
+  bool note(const VirtualScene& scene, const fabric::VirtualDirectory& directory,
+            const VirtualAdapter& adapter, const std::string& failure);
   bool clear(Guid host) { return by_host_.erase(host) != 0; }
 
   /// Those of one topic: `virtual_keys` has the ports that lack their keys or keep others.
   std::vector<Fault> faults(Fault::Topic topic) const;
 
  private:
-  enum class Kind : std::uint8_t { waiting, misread, failing, too_many, reserved, duplicate, no_lid, no_route, no_room, small_table, stale };
+  enum class Kind : std::uint8_t {
+    waiting,
+    misread,
+    failing,
+    too_many,
+    reserved,
+    duplicate,
+    no_lid,
+    no_route,
+    no_room,
+    small_table,
+    stale
+  };
 
   struct Trouble {
     Kind kind;

@@ -9,8 +9,8 @@
 
 namespace weft::sm {
 
-/// Brings one adapter's virtual ports in line with the scene, one SMP at a time. The scene may change
-/// meanwhile, so each write is decided just before it is sent.
+/// Brings one adapter's virtual ports in line with the scene, one SMP at a time. The scene may
+/// change meanwhile, so each write is decided just before it is sent.
 class Visit {
  public:
   struct Errand {
@@ -40,7 +40,11 @@ class Visit {
 
   /// The adapter must be reachable. `done` may destroy the visit, and may run from within start().
   Visit(const Site& site, Guid host, Errand errand, std::function<void(const Outcome&)> done)
-      : site_(site), directory_(*site.ledger.directory()), host_(host), errand_(std::move(errand)), done_(std::move(done)) {}
+      : site_(site),
+        directory_(*site.ledger.directory()),
+        host_(host),
+        errand_(std::move(errand)),
+        done_(std::move(done)) {}
   void start();
 
   /// Whether it has sent a write that gives a port something.
@@ -62,13 +66,16 @@ class Visit {
   void reregister();
   /// The blocks that differ from what the port is known to hold, or all if that is not known.
   /// Block 0 goes last, as a reset shows there.
-  void write_table(const VirtualPort& port, std::vector<PKey> wanted, Next next, std::size_t below = fabric::kLargestKeyTable);
+  void write_table(const VirtualPort& port, std::vector<PKey> wanted, Next next,
+                   std::size_t below = fabric::kLargestKeyTable);
 
   template <class Attribute>
-  void set(std::uint32_t modifier, const Attribute& value, std::function<void(const Attribute&)> next, std::optional<VirtualPort> port = {});
+  void set(std::uint32_t modifier, const Attribute& value,
+           std::function<void(const Attribute&)> next, std::optional<VirtualPort> port = {});
   /// A refusal for one port costs only that port.
   void fail(const mad::Failure& failure, const std::optional<VirtualPort>& port);
-  /// Ends the visit unless the adapter can still be reached, and that port is still the one that was meant.
+  /// Ends the visit unless the adapter can still be reached, and that port is still the one that
+  /// was meant.
   bool is_current(const std::optional<VirtualPort>& port = {});
   bool may_add();
   VirtualPort record_of(wire::VPortIndex index) const;
