@@ -46,8 +46,7 @@ class Recording final : private sm::Observer {
   void on_publish(const std::shared_ptr<const fabric::Subnet>& subnet,
                   const std::shared_ptr<const sm::Plan>& plan) override {
     heard_.emplace_back([subnet, policy = plan->policy](sa::Administrator& administrator) {
-      administrator.publish(subnet, policy, kDefaultSubnetPrefix,
-                            std::make_shared<const fabric::VirtualDirectory>());
+      administrator.publish(subnet, policy, kDefaultSubnetPrefix);
     });
   }
   void on_trap(Lid sender, const wire::Notice& notice) override {

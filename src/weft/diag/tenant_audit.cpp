@@ -18,12 +18,12 @@ std::vector<PKey> tenant_partitions_of(const policy::PortPolicy& policy, const M
 
 }  // namespace
 
-Company find_company(const Chart& chart, const policy::PortPolicy& policy,
-                     const fabric::VirtualAdapters& adapters,
-                     std::span<const policy::Party> ports) {
+Companions find_company(const Chart& chart, const policy::PortPolicy& policy,
+                        const fabric::VirtualAdapters& adapters,
+                        std::span<const policy::Party> ports) {
   std::vector<policy::Party> others = list_guests(chart.topology, adapters);
   others.insert(others.begin(), chart.topology.endports().begin(), chart.topology.endports().end());
-  Company company;
+  Companions company;
   for (const policy::Party& other : others) {
     if (other.port.number == 0 || std::ranges::count(ports, other) != 0) continue;
     for (const policy::Party& port : ports) {

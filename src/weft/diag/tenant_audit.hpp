@@ -7,11 +7,12 @@ namespace weft::diag {
 
 // `policy` is applied to the chart's topology, so hosts that are down count too.
 
-using Company = std::map<PKey, std::vector<policy::Party>>;
+using Companions = std::map<PKey, std::vector<policy::Party>>;
 
 /// The other host ports and virtual ports that can talk to one of `ports`, by partition.
-Company find_company(const Chart& chart, const policy::PortPolicy& policy,
-                     const fabric::VirtualAdapters& adapters, std::span<const policy::Party> ports);
+Companions find_company(const Chart& chart, const policy::PortPolicy& policy,
+                        const fabric::VirtualAdapters& adapters,
+                        std::span<const policy::Party> ports);
 
 /// A computer in two partitions, each of which has a computer that the other lacks. One that is in
 /// its tenant's and in a storage partition that all of that tenant share is no such thing.

@@ -36,7 +36,8 @@ class Administrator {
 
   void publish(std::shared_ptr<const fabric::Subnet> subnet,
                std::shared_ptr<const policy::PortPolicy> policy, std::uint64_t prefix,
-               std::shared_ptr<const fabric::VirtualDirectory> virtual_ports);
+               std::shared_ptr<const fabric::VirtualDirectory> virtual_ports =
+                   std::make_shared<const fabric::VirtualDirectory>());
   /// Call it for each change in that directory, from the start of a term.
   void note_virtual_port(VirtualHandle before, VirtualHandle after);
   void withdraw();

@@ -14,7 +14,7 @@
 namespace weft::console {
 namespace {
 
-using diag::Company;
+using diag::Companions;
 
 /// Finds the physical or virtual port that a partition lists.
 class MemberFinder {
@@ -91,12 +91,12 @@ Body rosters_json(const View& view, const std::vector<Roster>& rosters) {
   });
 }
 
-Body audit_text(const View& view, const std::optional<Company>& company,
+Body audit_text(const View& view, const std::optional<Companions>& company,
                 const diag::Overlaps& overlaps) {
   const Topology& topology = view.chart->topology;
   const policy::Partitions& all = view.policy->policy().partitions;
   std::string text = company && company->empty() ? "No other host can reach it.\n" : "";
-  for (const auto& [partition, ports] : company.value_or(Company())) {
+  for (const auto& [partition, ports] : company.value_or(Companions())) {
     text += fmt::format("{} can reach it in {}:\n", count_of(ports.size(), "port"),
                         all.name(partition));
     for (const policy::Party& port : ports)
@@ -118,14 +118,14 @@ Body audit_text(const View& view, const std::optional<Company>& company,
   return Body(std::move(text));
 }
 
-Body audit_json(const View& view, const std::optional<Company>& company,
+Body audit_json(const View& view, const std::optional<Companions>& company,
                 const diag::Overlaps& overlaps) {
   return json_document([&](JsonWriter& json) {
     const auto write_port = [&](const policy::Party& port) {
       json.object("guid", diag::guid_of(view.chart->topology, port), "name",
                   diag::name_party(view.chart->topology, port));
     };
-    const auto write_partition = [&](const Company::value_type& each) {
+    const auto write_partition = [&](const Companions::value_type& each) {
       json.object("p_key", each.first, "ports", json.each(each.second, write_port));
     };
     const auto write_bridge = [&](const diag::Bridge& bridge) {
@@ -137,7 +137,7 @@ Body audit_json(const View& view, const std::optional<Company>& company,
       json.object("p_key", nest.first, "holds",
                   json.each(nest.second, [&](PKey key) { json.value(key); }));
     };
-    const Company none;
+    const Companions none;
     json.object(
         "reached_by",
         json.when(company.has_value(), json.each(company ? *company : none, write_partition)),
@@ -158,7 +158,7 @@ Answer answer_audit(const View& view, const Request& request) {
   if (const auto ready = require_fabric(view); !ready)
     return refusal(request, Code::unavailable, ready.error().message);
   diag::Overlaps overlaps = find_overlaps(*view.chart, *view.charted_policy);
-  std::optional<Company> company;
+  std::optional<Companions> company;
   if (request.query.contains("node")) {
     std::vector ports{find_guest(*view.chart, *view.virtual_adapters, request.parameter("node"))};
     if (!ports.front()) {
