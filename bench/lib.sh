@@ -120,7 +120,7 @@ start_manager() {
   head -c 40 /dev/zero >"$WEFT_TALLY"
   local command=(weft sm --state-dir state --json)
   [[ $1 == weft ]] || command=(opensm -f stdout -d2 --maxsmps 64 -A)
-  LD_PRELOAD=$counter launch manager.log "$2" "${command[@]}" -F /dev/null "${@:3}" </dev/null
+  LD_PRELOAD=$counter launch manager.log "$2" "${command[@]}" -F "${options_file:-/dev/null}" "${@:3}" </dev/null
   # shellcheck disable=SC2034
   manager=$pid
 }

@@ -50,7 +50,7 @@ struct TenantSite : Site {
                                 .body));
   }
 
-  // As a client of UFM. They give the status, and leave the body in `answer`.
+  // As a client of UFM. They give the status, and leave the body in `ufm_answer`.
   int send(const std::string& method, const std::string& path, const Json& body = {},
            Query query = {}) {
     return send_text(host, method, "/ufmRest" + path, body.is_null() ? "" : body.dump(),
@@ -66,7 +66,7 @@ struct TenantSite : Site {
       reading = answer_ufm_command(*board_of(manager).view(), *command, outcome, request);
     }
     auto& given = std::get<console::Answer>(reading);
-    answer = Json::parse(console::whole_text(std::move(given.body)));
+    ufm_answer = Json::parse(console::whole_text(std::move(given.body)));
     return static_cast<int>(given.code);
   }
 
@@ -96,7 +96,7 @@ struct TenantSite : Site {
 
   Guid guid(std::size_t index) const { return topology.port(hosts[index]).guid; }
 
-  Json answer;
+  Json ufm_answer;
 };
 
 }  // namespace weft::test

@@ -24,7 +24,7 @@ struct Ufm : testing::Test, TenantSite {
 TEST_F(Ufm, GivesAVersionUnderBothPrefixesWithOrWithoutASlash) {
   for (const char* path : {"/ufmRest/app/ufm_version", "/ufmRestV3/app/ufm_version/"}) {
     EXPECT_EQ(send_text(host, "GET", path, ""), 200);
-    EXPECT_TRUE(answer["ufm_release_version"].is_string());
+    EXPECT_TRUE(ufm_answer["ufm_release_version"].is_string());
   }
 }
 
@@ -69,8 +69,8 @@ TEST_F(Ufm, ChangesJustTheSettingsThatARequestGives) {
   send("PUT", "/resources/pkeys/qos_conf", {{"pkey", "0xa5"}, {"rate_limit", 100}});
   send("PUT", "/resources/pkeys/qos_conf", {{"pkey", "0xa5"}, {"service_level", 0}});
   send("GET", "/resources/pkeys/0xa5", {}, {{"qos_conf", "true"}});
-  EXPECT_EQ(answer["ip_over_ib"], true);
-  EXPECT_EQ(answer["qos_conf"],
+  EXPECT_EQ(ufm_answer["ip_over_ib"], true);
+  EXPECT_EQ(ufm_answer["qos_conf"],
             Json({{"mtu_limit", 4}, {"service_level", 0}, {"rate_limit", 100}}));
 }
 
@@ -85,7 +85,7 @@ TEST_F(Ufm, CreatesSetsQosAndDeletes) {
   EXPECT_EQ(
       send("GET", "/resources/pkeys/0xa5", {}, {{"guids_data", "true"}, {"qos_conf", "true"}}),
       200);
-  EXPECT_EQ(answer, Json({{"partition", "blue"},
+  EXPECT_EQ(ufm_answer, Json({{"partition", "blue"},
                           {"ip_over_ib", true},
                           {"guids", Json::array()},
                           {"qos_conf", qos}}));
@@ -105,14 +105,14 @@ TEST_F(Ufm, CreatesSetsQosAndDeletes) {
 TEST_F(Ufm, ListsPartitionsInBothShapes) {
   add({bare(1)});
   EXPECT_EQ(send("GET", "/resources/pkeys"), 200);
-  EXPECT_EQ(answer, Json::array({"0xa5", "0x7fff"}));
+  EXPECT_EQ(ufm_answer, Json::array({"0xa5", "0x7fff"}));
   EXPECT_EQ(send("GET", "/resources/pkeys/", {}, {{"guids_data", "True"}, {"qos_conf", "False"}}),
             200);
   const Json member{{"guid", bare(1)}, {"index0", true}, {"membership", "full"}};
-  EXPECT_EQ(answer["0xa5"], Json({{"partition", "api_pkey_0xa5"},
+  EXPECT_EQ(ufm_answer["0xa5"], Json({{"partition", "api_pkey_0xa5"},
                                   {"ip_over_ib", true},
                                   {"guids", Json::array({member})}}));
-  EXPECT_EQ(answer["0x7fff"], Json({{"partition", "management"},
+  EXPECT_EQ(ufm_answer["0x7fff"], Json({{"partition", "management"},
                                     {"ip_over_ib", true},
                                     {"guids", Json::array()},
                                     {"membership", "limited"}}));
@@ -120,9 +120,9 @@ TEST_F(Ufm, ListsPartitionsInBothShapes) {
 
 TEST_F(Ufm, ListsTheAdaptersPorts) {
   EXPECT_EQ(send("GET", "/resources/ports", {}, {{"sys_type", "Computer"}}), 200);
-  ASSERT_EQ(answer.size(), hosts.size());
+  ASSERT_EQ(ufm_answer.size(), hosts.size());
   const Json shown =
-      *std::ranges::find(answer, Json(bare(3)), [](const Json& each) { return each["guid"]; });
+      *std::ranges::find(ufm_answer, Json(bare(3)), [](const Json& each) { return each["guid"]; });
   EXPECT_EQ(shown["lid"], network.port_info(hosts[3]).lid().value);
   EXPECT_EQ(shown["system_name"], "node3");
   EXPECT_EQ(shown["logical_state"], "Active");
@@ -138,7 +138,7 @@ TEST_F(Ufm, MasksTheKeys) {
   standby.kill();
   restart();
   EXPECT_EQ(send("GET", "/app/smconf"), 200);
-  EXPECT_EQ(answer, Json({{"subnet_prefix", "0xfe80000000000000"},
+  EXPECT_EQ(ufm_answer, Json({{"subnet_prefix", "0xfe80000000000000"},
                           {"m_key", "0xffffffffffffffff"},
                           {"sm_key", "0xffffffffffffffff"},
                           {"sa_key", "0xffffffffffffffff"},
@@ -182,7 +182,7 @@ TEST_F(Ufm, FailsOnAFullDiskAndOnAStandby) {
   host.store.full = true;
   EXPECT_EQ(add({bare(1)}), 503);
   EXPECT_EQ(send_text(standby, "GET", "/ufmRest/resources/pkeys", ""), 503);
-  EXPECT_THAT(answer["error"], HasSubstr("node0 mlx5_0"));
+  EXPECT_THAT(ufm_answer["error"], HasSubstr("node0 mlx5_0"));
 }
 
 }  // namespace

@@ -58,6 +58,18 @@ TEST_F(Keeper, FollowsTheOptionOnAReload) {
   }
 }
 
+TEST_F(Keeper, KeepsThoseThatRunWorkingWhenItIsToLeaveThemAlone) {
+  const HostPort ann = bring_up(2, 1, kAnn);
+  const HostPort amy = bring_up(9, 1, kAmy);
+  begin();
+  for (const Virtualization mode : {Virtualization::ignore, Virtualization::observe}) {
+    write_files(tenants_of(), mode);
+    restart();
+    clock.run_for(30s);
+    EXPECT_TRUE(reaches(ann, amy, kRed) && path(ann, amy, kRed));
+  }
+}
+
 TEST_F(Keeper, BringsUpOneThatSharesItsLidInTwentySmps) {
   host.settings.sweep_interval = {};
   bring_up(2, 1, kBob, true);

@@ -5,6 +5,7 @@
 #include "weft/base/text.hpp"
 #include "weft/diag/findings.hpp"
 #include "weft/diag/guests.hpp"
+#include "weft/policy/key_table.hpp"
 #include "weft/wire/sa_rate.hpp"
 
 namespace weft::diag {
@@ -115,6 +116,10 @@ void apply_policy(const KnownFabric& known, Explanation& route) {
     for (const policy::Party& end : {route.from, route.to}) {
       route.problems.push_back(fmt::format("{} is in {}.", name_party(chart.topology, end),
                                            describe_partitions(policy, end)));
+      const auto is_stale = [&](PKey key) { return key && !policy::allows(end.guest->keys, key); };
+      if (end.guest && end.guest->is_active() && std::ranges::any_of(end.guest->table, is_stale))
+        route.problems.emplace_back(
+            "It still has a P_Key against the policy, so packets may pass; see 'weft status'.");
     }
     return;
   }

@@ -88,6 +88,7 @@ void Administrator::note_virtual_port(VirtualHandle before, VirtualHandle after)
   for (const VirtualHandle& port : {before, after && !after->is_active() ? after : nullptr}) {
     if (port && !registry_.of(port->guid).empty()) registry_.put({port->guid});
   }
+  if (before) reporter_.forget(before->guid);
   if (before) dispatcher_->forget({.guest = before->guid});
   if (after) alias_guids_.yield_to(after->guid);
 }

@@ -117,8 +117,10 @@ ChangeSection describe_guest_changes(const Rehearsal& rehearsal) {
   for (const auto& adapter : *planned.adapters) {
     const PortRef host = find_host(topology, *adapter);
     if (host && adapter->status == VirtualAdapter::Status::misread)
-      section.details.push_back(topology.name(host) +
-                                ": does not answer as weft expects, and would be left alone");
+      section.details.push_back(fmt::format(
+          "{}: does not answer as weft expects, so {}", topology.name(host),
+          adapter->has_unread_traffic ? "its running virtual ports would get no answers from the SA"
+                                      : "its virtual ports would not come up"));
     if (mode == (adapter->status == VirtualAdapter::Status::off ? Virtualization::manage
                                                                 : Virtualization::disable))
       ++switched;
@@ -135,10 +137,11 @@ ChangeSection describe_guest_changes(const Rehearsal& rehearsal) {
         moves);
     if (const Lid lid = planned.lids->of(port); port.needs_lid && lid != port.lid)
       text += fmt::format("{}LID {} -> {}", text.empty() ? "" : ", ", port.lid, lid);
+    if (!text.empty() && !planned.manages()) text += ", with virt_enabled 2";
+    if (mode == Virtualization::disable) text = "would stop";
     if (text.empty()) continue;
-    section.details.push_back(fmt::format("{} ({}): {}{}", diag::name_party(topology, each),
-                                          port.guid, text,
-                                          planned.manages() ? "" : ", with virt_enabled 2"));
+    section.details.push_back(
+        fmt::format("{} ({}): {}", diag::name_party(topology, each), port.guid, text));
     ++changed;
   }
   const auto [active, waiting, refused] = diag::count_guests(*planned.adapters);

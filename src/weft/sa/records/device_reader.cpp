@@ -40,7 +40,9 @@ Answer DeviceReader::start(Questionnaire questionnaire) {
   if (questionnaire.reads_.empty()) return questionnaire.result();
   const auto of_port = std::ranges::count_if(
       jobs_, [&](const Job& job) { return job->requester_ == questionnaire.requester_; });
-  if (jobs_.size() == kMostJobs || of_port == kJobsPerPort) {
+  // A tenant may have any number of virtual ports, so they leave room for physical ones.
+  const std::size_t most = questionnaire.requester_.guest ? kMostJobs / 2 : kMostJobs;
+  if (jobs_.size() >= most || of_port == kJobsPerPort) {
     return Answer::refuse(wire::Status::busy);
   }
   jobs_.push_back(std::make_shared<Questionnaire>(std::move(questionnaire)));

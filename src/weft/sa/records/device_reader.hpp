@@ -21,7 +21,7 @@ class Questionnaire {
   Questionnaire(const Request& request, const wire::Query<Record>& query,
                 const wire::TypedField<Record, Attribute>& field)
       : request_(request.id),
-        requester_(request.view->lid_of(request.requester)),
+        requester_(request.requester),
         view_(request.view),
         matcher_(query),
         stride_(wire::kRecordStride<Record>),
@@ -56,7 +56,7 @@ class Questionnaire {
   Answer result() const;
 
   RequestId request_;
-  Lid requester_;
+  Party requester_;
   std::shared_ptr<const SubnetView> view_;
   wire::RecordMatcher matcher_;
   std::size_t stride_;

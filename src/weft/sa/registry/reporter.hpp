@@ -25,6 +25,7 @@ class Reporter {
   Reporter(mad::Client& client, const Registry& registry, mad::Scheduler& scheduler);
 
   /// Raises traps 64 and 65 for the ports that have come or gone. Null ends all reporting.
+  void forget(Guid subscriber) { unresponsive_.erase(subscriber); }
   void set_view(std::shared_ptr<const SubnetView> view);
 
   void set_key(Secret key) { key_ = key; }

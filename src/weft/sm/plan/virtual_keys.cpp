@@ -82,9 +82,7 @@ VirtualPlan plan_virtual_keys(const PlanInput& input, const Plan& plan) {
   static const VirtualPlan kNoPlan;
   const VirtualPlan& before = input.previous != nullptr ? *input.previous->virtual_ports : kNoPlan;
   VirtualPlan next{.policy = input.policy};
-  if (input.snapshot.virtual_adapters->empty() ||
-      input.policy->options.virtualization == policy::Virtualization::ignore)
-    return next;
+  if (input.snapshot.virtual_adapters->empty()) return next;
   next.adapters = input.snapshot.virtual_adapters;
   const std::vector<policy::Grant>& grants = input.policy->partitions.grants;
   const bool has_same_policy = before.grants && before.policy == input.policy;

@@ -114,7 +114,6 @@ class VirtualLidAssigner {
 }  // namespace
 
 void list_virtual_lids(const PlanInput& input, std::vector<Lid>& lids) {
-  if (input.policy->options.virtualization == policy::Virtualization::ignore) return;
   for (const auto& adapter : *input.snapshot.virtual_adapters) {
     for (const VirtualHandle& port : adapter->ports) {
       for (const Lid lid : {port->lid, port->kept_lid}) {

@@ -59,8 +59,7 @@ void VirtualKeeper::on_trap(Lid sender, wire::VPortTrap trap, const wire::VPortD
   if (trap == wire::VPortTrap::local_changes && adapter != nullptr &&
       adapter->find(details.changed_index()))
     host(port).errand.doubted.insert(details.changed_index());
-  if (context_.tenancy->policy()->options.virtualization != policy::Virtualization::ignore)
-    traps_.hint(sender);
+  traps_.hint(sender);
 }
 
 void VirtualKeeper::on_port_change(const VirtualHandle& before, const VirtualHandle& after) {

@@ -132,8 +132,7 @@ void VirtualLedger::survey(discover::Courier& courier, const discover::Snapshot&
     const bool is_worth_asking =
         mode == policy::Virtualization::manage && host.number != 0 &&
         snapshot.topology.node(host.node).vendor_id == wire::kMellanoxVendorId;
-    return mode != policy::Virtualization::ignore &&
-           (is_worth_asking || discover::offers_virtual_ports(inventory, host));
+    return is_worth_asking || discover::offers_virtual_ports(inventory, host);
   };
   const auto known = is_afresh ? directory_->all() : fabric::no_virtual_adapters();
   for (const auto& adapter : *known) {

@@ -10,7 +10,10 @@ std::string_view VirtualTroubles::remedy_for(Kind kind) {
     case Kind::waiting:
       return "To bring them up, set virt_enabled 2 in opensm.conf and run 'weft reload'. With 0 "
              "they are left alone, and this is not said.";
-    case Kind::misread: return "Please send the archive of 'weft report' to weft's developers.";
+    case Kind::unserved:
+    case Kind::misread:
+      return "Check that its functions have different GUIDs. If they have, please send the archive "
+             "of 'weft report' to weft's developers.";
     case Kind::failing: return "Check that adapter and its firmware.";
     case Kind::too_many: return "Give it fewer functions.";
     case Kind::reserved:
@@ -43,9 +46,15 @@ bool VirtualTroubles::note(const VirtualScene& scene, const fabric::VirtualDirec
   const policy::Virtualization mode = scene.ports().policy->options.virtualization;
   if (mode == policy::Virtualization::observe && adapter.has_waiting_port())
     add(Kind::waiting, "has virtual ports that wait for a manager");
-  if (adapter.status == VirtualAdapter::Status::misread)
+  if (adapter.has_unread_traffic) {
+    add(Kind::unserved,
+        "does not answer for its virtual ports as weft expects. Those that run keep their keys and "
+        "routes, but get no answers from the SA");
+  } else if (adapter.status == VirtualAdapter::Status::misread &&
+             mode != policy::Virtualization::ignore) {
     add(Kind::misread,
         "does not answer for its virtual ports as weft expects, so they are left alone");
+  }
   if (!failure.empty()) add(Kind::failing, failure);
   if (adapter.top_index > VirtualAdapter::kLastIndex)
     add(Kind::too_many, fmt::format("has more than {} virtual ports, and the rest are left alone",

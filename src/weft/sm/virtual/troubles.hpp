@@ -25,6 +25,7 @@ class VirtualTroubles {
   enum class Kind : std::uint8_t {
     waiting,
     misread,
+    unserved,
     failing,
     too_many,
     reserved,
