@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "weft/base/text.hpp"
+#include "weft/fabric/group_file.hpp"
 #include "weft/fabric/ibdm_format.hpp"
 #include "weft/fabric/lane_file.hpp"
 #include "weft/fabric/write.hpp"
@@ -74,7 +75,8 @@ struct DumpFile {
 }  // namespace
 
 Result<std::vector<std::string>> write_dump(const DumpRequest& request, const Topology& topology,
-                                            const routing::Routes& routes) {
+                                            const routing::Routes& routes,
+                                            const fabric::PortGroups& groups) {
   const ForwardingTables& tables = routes.tables;
   const bool has_lanes = !routes.lanes.empty();
   constexpr std::size_t kMostIbdmEntriesUnasked = 1'000'000;
@@ -87,6 +89,7 @@ Result<std::vector<std::string>> write_dump(const DumpRequest& request, const To
   const std::vector<DumpFile> files{
       {"fabric.net", true, [&](Sink sink) { write_topology(topology, sink); }},
       {"opensm-lfts.dump", true, [&](Sink sink) { write_tables(topology, tables, sink); }},
+      {"groups.dump", !groups.empty(), [&](Sink sink) { write_groups(topology, groups, sink); }},
       {"host-order.txt", true, [&](Sink sink) { write_hosts(topology, sockets, false, sink); }},
       {"host-slots.txt", has_empty_sockets,
        [&](Sink sink) { write_hosts(topology, sockets, true, sink); }},

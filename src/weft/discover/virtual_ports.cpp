@@ -148,6 +148,18 @@ class VirtualPortReader : public std::enable_shared_from_this<VirtualPortReader>
           wire::vport_modifier(port_.index, first / wire::PKeyTable::kEntries),
           &VirtualPortReader::take_keys, &VirtualPortReader::fail_port);
     }
+    if (port_.index == 0 || !port_.is_active()) return keep_port();
+    get<wire::VPortInfo>(wire::vport_modifier(port_.index), &VirtualPortReader::confirm_port,
+                         &VirtualPortReader::fail_port);
+  }
+
+  /// If it was reset meanwhile, the table that was read is not the one that it ran with.
+  void confirm_port(const wire::VPortInfo& info) {
+    if (info.state() == PortState::active && info.port_guid() == port_.guid) return keep_port();
+    ++tries_ < kVPortCheckTries ? read_adapter() : skip_port();
+  }
+
+  void keep_port() {
     port_.index == 0 ? void(found_.base = port_)
                      : found_.ports.push_back(std::make_shared<const VirtualPort>(port_));
     skip_port();

@@ -4,10 +4,12 @@
 #include <tsl/robin_set.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "weft/base/scanner.hpp"
 #include "weft/base/text.hpp"
+#include "weft/fabric/group_file.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -272,7 +274,14 @@ class TableReader {
 Result<SavedTables> load_tables(const std::string& path, const Topology& topology) {
   Result<LineReader> file = LineReader::open(path, kMaxTableFileBytes);
   if (!file) return fail(file);
-  return read_tables(std::move(*file), topology);
+  const bool is_far = equal_ignoring_case(std::filesystem::path(path).extension().string(), ".far");
+  return (is_far ? read_far : read_tables)(std::move(*file), topology);
+}
+
+Result<PortGroups> load_groups(const std::string& path, const Topology& topology) {
+  Result<LineReader> file = LineReader::open(path, kMaxTableFileBytes);
+  if (!file) return fail(file);
+  return read_groups(std::move(*file), topology);
 }
 
 Result<SavedTables> read_tables(LineReader file, const Topology& topology) {

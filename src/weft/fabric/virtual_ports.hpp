@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -41,6 +42,10 @@ struct VirtualPort {
 
   bool is_up() const { return state != wire::PortState::down; }
   bool is_active() const { return state == wire::PortState::active; }
+  /// One that was once refused may be Active without any key, which shows no policy.
+  bool carries_traffic() const {
+    return is_active() && std::ranges::any_of(table, [](PKey key) { return !!key; });
+  }
   bool has_its_guid() const { return guid && refusal == Refusal::none; }
 
   friend bool operator==(const VirtualPort&, const VirtualPort&) = default;

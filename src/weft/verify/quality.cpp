@@ -1,6 +1,7 @@
 #include "weft/verify/quality.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <ranges>
 #include <vector>
@@ -147,6 +148,24 @@ std::vector<double> relative_rates(const Topology& topology, const SwitchGraph& 
   return rates;
 }
 
+/// The hosts of each island, in cabling order, so that a sample depends on neither the LIDs nor the
+/// order of a file.
+using Rings = std::vector<std::vector<const Destination*>>;
+
+Rings list_rings(const Topology& topology, const SwitchGraph& graph) {
+  Rings rings(graph.islands().size());
+  for (const Destination& destination : graph.destinations()) {
+    if (destination.is_host) rings[graph.island_of(destination.home)].push_back(&destination);
+  }
+  std::erase_if(rings, [](const auto& ring) { return ring.size() < 2; });
+  for (std::vector<const Destination*>& ring : rings) {
+    std::ranges::sort(ring, {}, [&](const Destination* host) {
+      return std::pair(topology.node(topology.switches()[host->home]).guid, host->port);
+    });
+  }
+  return rings;
+}
+
 struct Shares {
   double plain = 0;
   double weighted = 0;
@@ -154,8 +173,7 @@ struct Shares {
 
 /// The shares of line rate, added up, when the hosts of each island send round a random ring.
 Shares permutation_shares(const SwitchGraph& graph, const ForwardingTables& tables,
-                          const std::vector<double>& rates,
-                          std::vector<std::vector<const Destination*>> rings, Random random) {
+                          const std::vector<double>& rates, Rings rings, Random random) {
   std::vector<Channel> channels;
   std::vector<std::size_t> route_starts{0};
   std::vector<double> rate_of_ends;
@@ -194,19 +212,8 @@ Shares measure_bandwidth(const Topology& topology, const SwitchGraph& graph,
   constexpr std::size_t kFlowsSampled = 400'000;
   constexpr double kMostHopsSampled = 40e6;
   constexpr std::size_t kMostRounds = 4'000;
-  std::vector<std::vector<const Destination*>> rings(graph.islands().size());
-  for (const Destination& destination : graph.destinations()) {
-    if (destination.is_host) rings[graph.island_of(destination.home)].push_back(&destination);
-  }
-  std::erase_if(rings, [](const auto& ring) { return ring.size() < 2; });
-  std::size_t hosts = 0;
-  for (std::vector<const Destination*>& ring : rings) {
-    hosts += ring.size();
-    // In cabling order, so that the sample depends on neither the LIDs nor the order of a file.
-    std::ranges::sort(ring, {}, [&](const Destination* host) {
-      return std::pair(topology.node(topology.switches()[host->home]).guid, host->port);
-    });
-  }
+  const Rings rings = list_rings(topology, graph);
+  const std::size_t hosts = std::ranges::distance(rings | std::views::join);
   if (hosts == 0) return {1, 1};
 
   const std::vector<double> rates = relative_rates(topology, graph);
@@ -222,7 +229,82 @@ Shares measure_bandwidth(const Topology& topology, const SwitchGraph& graph,
   return {sum.plain / flows, sum.weighted / flows};
 }
 
+/// One permutation, with each flow sent in parts. A switch knows only the load of its own ports.
+class AdaptiveRound {
+ public:
+  AdaptiveRound(const SwitchGraph& graph, const ForwardingTables& tables,
+                const fabric::PortGroups& groups, Random random)
+      : graph_(graph),
+        tables_(tables),
+        groups_(groups),
+        random_(random),
+        load_(graph.channel_count()) {}
+
+  /// Added up over the flows.
+  double shares(Rings rings) {
+    constexpr std::uint32_t kParts = 32;
+    for (std::vector<const Destination*>& ring : rings) random_.shuffle(ring);
+    for (std::uint32_t part = 0; part < kParts; ++part) {
+      for (const std::vector<const Destination*>& ring : rings) {
+        for (std::size_t i = 0; i < ring.size(); ++i)
+          send(ring[i]->home, *ring[(i + 1) % ring.size()]);
+      }
+    }
+    double sum = 0;
+    std::uint32_t most = kParts;
+    for (const Channel channel : walks_) {
+      if (channel == kNone) sum += 1.0 / most;
+      most = channel == kNone ? kParts : std::max(most, load_[channel]);
+    }
+    return sum;
+  }
+
+ private:
+  Channel choose(SwitchIndex at, Lid lid) {
+    const fabric::SwitchGroups::Run* run = groups_[at].find(lid);
+    if (run == nullptr) return graph_.channel(at, tables_.output_port(at, lid));
+    std::vector<PortNumber> ports = groups_[at].groups[run->group].list();
+    std::ranges::rotate(ports,
+                        ports.begin() + static_cast<std::ptrdiff_t>(random_.below(ports.size())));
+    return graph_.channel(at, std::ranges::min(ports, {}, [&](PortNumber port) {
+                            return load_[graph_.channel(at, port)];
+                          }));
+  }
+
+  /// A part that is lost counts for nothing.
+  void send(SwitchIndex at, const Destination& to) {
+    const std::size_t start = walks_.size();
+    for (; at != to.home; at = graph_.far_switch(walks_.back())) {
+      if (at == kNone || walks_.size() - start > graph_.switch_count()) return walks_.resize(start);
+      ++load_[walks_.emplace_back(choose(at, to.lid))];
+    }
+    walks_.push_back(kNone);
+  }
+
+  const SwitchGraph& graph_;
+  const ForwardingTables& tables_;
+  const fabric::PortGroups& groups_;
+  Random random_;
+  std::vector<std::uint32_t> load_;  // by channel
+  std::vector<Channel> walks_;       // each ends with kNone
+};
+
 }  // namespace
+
+double measure_adaptive_bandwidth(const Topology& topology, const ForwardingTables& tables,
+                                  const fabric::PortGroups& groups) {
+  constexpr std::size_t kFlowsSampled = 20'000;
+  const SwitchGraph graph(topology, {});
+  const Rings rings = list_rings(topology, graph);
+  const std::size_t hosts = std::ranges::distance(rings | std::views::join);
+  if (hosts == 0) return 1;
+  std::vector<double> shares(kFlowsSampled / hosts + 1);
+  parallel_for(shares.size(), [&](std::size_t round, std::size_t) {
+    shares[round] = AdaptiveRound(graph, tables, groups, Random(round)).shares(rings);
+  });
+  return std::accumulate(shares.begin(), shares.end(), 0.0) /
+         static_cast<double>(shares.size() * hosts);
+}
 
 Quality measure_quality(const Topology& topology, const ForwardingTables& tables, Lid unjudged) {
   const SwitchGraph graph(topology, unjudged);

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "weft/fabric/forwarding_tables.hpp"
+#include "weft/fabric/port_groups.hpp"
 #include "weft/fabric/topology.hpp"
 
 namespace weft::verify {
@@ -31,5 +32,9 @@ struct Quality {
 
 Quality measure_quality(const Topology& topology, const ForwardingTables& tables,
                         Lid unjudged = {});
+
+/// As Quality::bandwidth, but at each switch a packet takes the least loaded port of its group.
+double measure_adaptive_bandwidth(const Topology& topology, const ForwardingTables& tables,
+                                  const fabric::PortGroups& groups);
 
 }  // namespace weft::verify

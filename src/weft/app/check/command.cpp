@@ -54,11 +54,20 @@ Outcome check_saved_tables(const Topology& topology, const CheckOptions& options
   const Result<fabric::LaneMap> lanes = load_lanes(options.lanes, saved->topology);
   if (!lanes) return fail(lanes);
 
+  const Result<fabric::PortGroups> groups =
+      options.groups.empty() ? saved->groups : fabric::load_groups(options.groups, saved->topology);
+  if (!groups) return fail(groups);
+
   announce_step(topology, "Judging the routes of");
   CheckReport report(saved->topology);
   report.verdict =
       verify::verify_routes(saved->topology, saved->tables, *lanes, saved->omitted_lid);
   report.quality = verify::measure_quality(saved->topology, saved->tables, saved->omitted_lid);
+  if (!groups->empty()) {
+    report.adaptive = verify::verify_groups(saved->topology, saved->tables, *groups);
+    report.adaptive_bandwidth =
+        verify::measure_adaptive_bandwidth(saved->topology, saved->tables, *groups);
+  }
   if (saved->omitted_lid) {
     report.notes.push_back(fmt::format(
         "Routes to LID {} were not judged: dump_fts and ibroute leave out the top LID when it is a "

@@ -47,6 +47,29 @@ void add_lid_fields(const CheckReport& report, ReportJson& json) {
   json["lid_examples"] = std::move(examples);
 }
 
+ReportJson loop_as_json(const Topology& topology, const std::vector<verify::LoopHop>& loop) {
+  ReportJson hops = ReportJson::array();
+  for (const verify::LoopHop& hop : loop) {
+    hops.push_back({{"from", port_as_json(topology, hop.exit)},
+                    {"to", port_as_json(topology, topology.port(hop.exit).peer)},
+                    {"lid", hop.lid.value},
+                    {"lane", hop.lane}});
+  }
+  return hops;
+}
+
+ReportJson groups_as_json(const CheckReport& report, const verify::GroupVerdict& verdict) {
+  ReportJson examples = ReportJson::array();
+  for (const verify::GroupVerdict::DeadEnd& end : verdict.dead_end_examples)
+    examples.push_back({{"at", port_as_json(report.topology, end.at)}, {"lid", end.lid.value}});
+  return {{"switches", verdict.adaptive_switches},
+          {"most_groups", verdict.most_groups},
+          {"dead_ends", verdict.dead_ends},
+          {"dead_end_examples", examples},
+          {"credit_loop", loop_as_json(report.topology, verdict.credit_loop)},
+          {"bandwidth", to_four_places(report.adaptive_bandwidth)}};
+}
+
 void add_route_fields(const CheckReport& report, const verify::Verdict& verdict, ReportJson& json) {
   const Topology& topology = report.topology;
   json["lost_host_pairs"] = verdict.lost_host_pairs;
@@ -66,13 +89,7 @@ void add_route_fields(const CheckReport& report, const verify::Verdict& verdict,
   json["lanes"] = verdict.lanes;
   json["host_credit_loop"] = verdict.host_credit_loop;
   json["any_credit_loop"] = verdict.any_credit_loop;
-  json["credit_loop"] = ReportJson::array();
-  for (const verify::LoopHop& hop : verdict.credit_loop) {
-    json["credit_loop"].push_back({{"from", port_as_json(topology, hop.exit)},
-                                   {"to", port_as_json(topology, topology.port(hop.exit).peer)},
-                                   {"lid", hop.lid.value},
-                                   {"lane", hop.lane}});
-  }
+  json["credit_loop"] = loop_as_json(topology, verdict.credit_loop);
   json["bandwidth"] = to_four_places(report.quality.bandwidth);
   json["weighted_bandwidth"] = to_four_places(report.quality.weighted_bandwidth);
   json["stretch"] = to_four_places(report.quality.stretch);
@@ -130,6 +147,7 @@ std::string report_as_json(const CheckReport& report) {
     json["verify_seconds"] = report.verify_seconds;
   }
   if (report.verdict) add_route_fields(report, *report.verdict, json);
+  if (report.adaptive) json["adaptive"] = groups_as_json(report, *report.adaptive);
   add_lid_fields(report, json);
   json["slow_links"] = ReportJson::array();
   for (const diag::DegradedLink& link : report.slow_links) {

@@ -21,6 +21,7 @@ class ReportText {
       write_routes(*report_.verdict);
       write_credit_loop(*report_.verdict);
       write_quality(report_.quality);
+      if (report_.adaptive) write_groups(*report_.adaptive);
     } else {
       heading("Routes", "not judged: this is the cabling alone");
     }
@@ -104,7 +105,23 @@ class ReportText {
                         verdict.host_credit_loop ? "from traffic between hosts alone"
                                                  : "only with traffic to or from switches",
                         on_lanes ? "Each" : "On one lane, each"));
-    for (const verify::LoopHop& hop : verdict.credit_loop) {
+    write_loop(verdict.credit_loop, on_lanes);
+  }
+
+  void write_groups(const verify::GroupVerdict& verdict) {
+    heading("Adaptive", fmt::format("on {}, with up to {}: {}",
+                                    count_of(verdict.adaptive_switches, "switch", "switches"),
+                                    count_of(verdict.most_groups, "group"), summary(verdict)));
+    for (const verify::GroupVerdict::DeadEnd& end : verdict.dead_end_examples)
+      detail(fmt::format("packets for LID {} may take port {} of {}, and be lost", end.lid,
+                         end.at.number, topology_.name(end.at.node)));
+    write_loop(verdict.credit_loop, false);
+    detail(fmt::format("bandwidth {:.3f} with the groups, in a model without queues",
+                       report_.adaptive_bandwidth));
+  }
+
+  void write_loop(const std::vector<verify::LoopHop>& loop, bool on_lanes) {
+    for (const verify::LoopHop& hop : loop) {
       detail(fmt::format("{} -> {}, with packets for LID {}{}", topology_.name(hop.exit),
                          topology_.name(topology_.port(hop.exit).peer), hop.lid,
                          on_lanes ? fmt::format(" on lane {}", hop.lane) : ""));
@@ -172,6 +189,7 @@ class ReportText {
     } else {
       add(report_.lid_faults.duplicates, "duplicate LID", "duplicate LIDs");
     }
+    if (report_.adaptive) causes.push_back("with the groups " + summary(*report_.adaptive));
     if (causes.empty()) causes.emplace_back("no fault in the cabling");
     return fmt::format("{}: {}", report_.grade(), fmt::join(causes, ", "));
   }
@@ -209,6 +227,7 @@ std::vector<diag::DegradedLink> CheckReport::other_slow_links() const {
 
 bool CheckReport::is_sound() const {
   if (!faults.empty() || !comparison.departures.empty() || !comparison.doubts.empty()) return false;
+  if (adaptive && !adaptive->safe()) return false;
   // Cabling that no manager has addressed yet is not at fault for lacking LIDs.
   if (!verdict) return lid_faults.duplicates == 0;
   if (!is_inspection) return verdict->safe();

@@ -9,6 +9,7 @@
 #include "weft/diag/odd_cabling.hpp"
 #include "weft/diag/plan_comparison.hpp"
 #include "weft/fabric/topology.hpp"
+#include "weft/verify/group_verifier.hpp"
 #include "weft/verify/quality.hpp"
 #include "weft/verify/verifier.hpp"
 
@@ -33,6 +34,8 @@ struct CheckReport {
   // Only if there were tables to judge.
   std::optional<verify::Verdict> verdict;
   verify::Quality quality;
+  std::optional<verify::GroupVerdict> adaptive;
+  double adaptive_bandwidth = 0;
 
   std::optional<double> route_seconds;  // verification included
   double verify_seconds = 0;

@@ -34,7 +34,14 @@ std::size_t count_replaced_lids(const Topology& before, const Topology& after) {
 
 }  // namespace
 
+fabric::PortGroups groups_for(const Topology& topology, const routing::Routes& routes,
+                              const RouteOptions& options) {
+  return options.is_adaptive ? routing::derive_groups(topology, routes) : fabric::PortGroups();
+}
+
 Outcome run_route(const RouteOptions& options) {
+  if (options.is_adaptive && options.lanes > 1)
+    return fail("groups are proven safe on one lane only: drop --lanes or --adaptive");
   const Result<Topology> saved = fabric::load_fabric(options.fabric);
   if (!saved) return fail(saved);
   const Result<Topology> topology = with_sound_lids(*saved);
@@ -45,12 +52,16 @@ Outcome run_route(const RouteOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   const routing::Routes routes =
       routing::route(*topology, lanes_by_input(*topology, options.lanes));
+  const fabric::PortGroups groups = groups_for(*topology, routes, options);
   const auto routed = std::chrono::steady_clock::now();
   verify::Verdict verdict = verify::verify_routes(*topology, routes.tables, routes.lanes);
+  std::optional<verify::GroupVerdict> adaptive;
+  if (!groups.empty()) adaptive = verify::verify_groups(*topology, routes.tables, groups);
   const auto verified = std::chrono::steady_clock::now();
 
   CheckReport report(*topology);
   report.verdict = std::move(verdict);
+  report.adaptive = std::move(adaptive);
   report.route_seconds = seconds(verified - start);
   report.verify_seconds = seconds(verified - routed);
   if (const std::size_t replaced = count_replaced_lids(*saved, *topology); replaced > 0) {
@@ -67,13 +78,16 @@ Outcome run_route(const RouteOptions& options) {
         "These routes failed verification and were not written. That is a bug in weft.");
   } else if (!options.out_dir.empty()) {
     announce_step(*topology, "Writing the tables of");
-    const auto written = write_dump({options.out_dir, options.for_ibdm}, *topology, routes);
+    const auto written = write_dump({options.out_dir, options.for_ibdm}, *topology, routes, groups);
     if (!written) return fail(written);
     report.notes.push_back(
         fmt::format("Wrote {} in {}", fmt::join(*written, ", "), options.out_dir));
   }
   announce_step(*topology, "Measuring the routes of");
   report.quality = verify::measure_quality(*topology, routes.tables);
+  if (report.adaptive)
+    report.adaptive_bandwidth =
+        verify::measure_adaptive_bandwidth(*topology, routes.tables, groups);
   return print_report(report, options.json ? OutputFormat::json : OutputFormat::text);
 }
 

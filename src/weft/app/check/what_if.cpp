@@ -99,9 +99,13 @@ Outcome run_what_if(const Topology& intact, const RouteOptions& options) {
   const routing::Routes before = routing::route(intact, lanes_by_input(intact, options.lanes));
   const routing::Routes after =
       routing::reroute(intact, before, *rest, lanes_by_input(*rest, options.lanes)).routes;
-  const bool is_safe = verify::verify_routes(*rest, after.tables, after.lanes).safe();
+  const fabric::PortGroups groups = groups_for(*rest, after, options);
+  const verify::GroupVerdict adaptive =
+      groups.empty() ? verify::GroupVerdict() : verify::verify_groups(*rest, after.tables, groups);
+  const bool is_safe =
+      verify::verify_routes(*rest, after.tables, after.lanes).safe() && adaptive.safe();
   if (is_safe && !options.out_dir.empty()) {
-    const auto written = write_dump({options.out_dir, options.for_ibdm}, *rest, after);
+    const auto written = write_dump({options.out_dir, options.for_ibdm}, *rest, after, groups);
     if (!written) return fail(written);
   }
 
@@ -111,11 +115,20 @@ Outcome run_what_if(const Topology& intact, const RouteOptions& options) {
   const std::size_t paused =
       routing::schedule_writes(*rest, before.tables, after, hints).paused_entries;
   const ChangeSection hosts = describe_cut_off_hosts(intact, *rest);
-  return print_changes(
-      {losses, hosts, describe_route_changes(*rest, before.tables, after.tables, paused),
-       describe_routes("Before", intact, before.tables, before.lanes),
-       describe_routes("After", *rest, after.tables, after.lanes)},
-      is_safe && hosts.details.empty(), options.json);
+  std::vector<ChangeSection> sections{
+      losses, hosts, describe_route_changes(*rest, before.tables, after.tables, paused),
+      describe_routes("Before", intact, before.tables, before.lanes),
+      describe_routes("After", *rest, after.tables, after.lanes)};
+  if (!groups.empty()) {
+    const double was = verify::measure_adaptive_bandwidth(intact, before.tables,
+                                                          groups_for(intact, before, options));
+    const double now = verify::measure_adaptive_bandwidth(*rest, after.tables, groups);
+    sections.push_back({.heading = "Adaptive",
+                        .summary = fmt::format("{}; bandwidth {:.3f} before, and {:.3f} after",
+                                               summary(adaptive), was, now),
+                        .measures = {{"bandwidth_before", was}, {"bandwidth_after", now}}});
+  }
+  return print_changes(sections, is_safe && hosts.details.empty(), options.json);
 }
 
 }  // namespace weft::app

@@ -15,6 +15,12 @@ void add_route_command(CommandLine& line) {
       .add_flag("--ibdm", options.for_ibdm, "Write the files for ibdmchk even if they are large")
       ->needs(out);
   add_lanes_option(command, options.lanes);
+  command
+      .add_option_function<std::string>(
+          "--adaptive", [&options](const std::string& mode) { options.is_adaptive = mode == "on"; },
+          "Also derive groups of ports, for adaptive routing")
+      ->transform(CLI::IsMember({"on", "off"}, CLI::ignore_case))
+      ->option_text("on|off");
   add_name(command, "--without", "NODE[:PORT]", options.without,
            "Show what losing this node or cable would do; may be repeated");
   command.add_flag("--json", options.json, "Report as JSON");
@@ -39,10 +45,14 @@ void add_check_command(CommandLine& line) {
   command.add_option("FABRIC", options.fabric, kFabricHelp)->check(refuse_empty_value);
   CLI::Option* tables =
       command
-          .add_option("TABLES", options.tables,
-                      "Output of dump_fts or ibroute, an opensm-lfts.dump or an opensm.fdbs")
+          .add_option(
+              "TABLES", options.tables,
+              "Output of dump_fts or ibroute, an opensm-lfts.dump, an opensm.fdbs or a .far")
           ->check(refuse_empty_value);
   add_name(command, "--sl2vl", "FILE", options.lanes, "Judge each lane, by these SL-to-VL tables")
+      ->needs(tables);
+  add_name(command, "--groups", "FILE", options.groups,
+           "Judge the adaptive routes in this groups.dump too")
       ->needs(tables);
   add_name(command, "--plan", "FILE", options.plan, kPlanHelp);
   command

@@ -75,8 +75,8 @@ bool follow_routes(const PlanInput& input, Plan& plan) {
 /// Returns the endports whose keys change, and the switch ports that enforce them.
 std::vector<PortRef> follow_policy(const PlanInput& input, Plan& plan) {
   if (!plan.removed_keys->is_for(input.keys, input.policy))
-    plan.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy,
-                                                            input.snapshot.virtual_adapters);
+    plan.removed_keys = std::make_shared<const RemovedKeys>(
+        input.keys, input.policy, input.snapshot.virtual_adapters, input.lids.known());
   if (input.policy == plan.policy->shared_policy()) return {};
   const auto before = std::exchange(plan.policy, std::make_shared<const policy::PortPolicy>(
                                                      input.policy, *plan.topology, *plan.policy));

@@ -25,7 +25,9 @@ HiddenRegions::HiddenRegions(const PlanInput& input, std::span<const PortRef> in
       const Lid lid = port->is_active() ? port->lid : port->kept_lid;
       if (!is_unicast(lid) || holders[lid.value] != Holder::out_of_sight) continue;
       virtual_hosts_.emplace(lid, adapter->port);
-      if (find_host(topology, *adapter)) holders[lid.value] = Holder::host_in_sight;
+      // Another master may have moved a LID that is only remembered.
+      if (port->is_active() && find_host(topology, *adapter))
+        holders[lid.value] = Holder::host_in_sight;
     }
   }
   std::set<Lid> passing_to_switches;

@@ -109,8 +109,8 @@ std::vector<bool> spare_lids(const Topology& topology, const Inventory& inventor
 
 Result<Plan> plan_ports(const PlanInput& input, const SilentCuts& cuts) {
   const Inventory& inventory = input.snapshot.inventory;
-  Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(input.keys, input.policy,
-                                                                input.snapshot.virtual_adapters),
+  Plan plan{.removed_keys = std::make_shared<const RemovedKeys>(
+                input.keys, input.policy, input.snapshot.virtual_adapters, input.lids.known()),
             .exclusions = input.exclusions};
   find_hidden_lids(input, cuts.drops_unsure_lids, plan);
   const Topology cabling = plan_cabling(input, cuts.switches, plan);

@@ -59,7 +59,9 @@ class VirtualLidAssigner {
       if (const auto found = known->find(port.guid); !lid && found != known->end())
         lid = found->second;
     }
-    return is_of_physical_port(lid, port.guid) ? Lid() : lid;
+    // Its routes lead out of sight, where another may have been given it.
+    const bool is_elsewhere = is_held_[lid.value] && ports_.host(port.host) != nullptr;
+    return is_elsewhere || is_of_physical_port(lid, port.guid) ? Lid() : lid;
   }
 
   void take(Lid lid, Guid port, Guid host) {

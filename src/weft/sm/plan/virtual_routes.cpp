@@ -13,8 +13,11 @@ bool disagrees_with_frozen(const Plan& plan, const PlanInput& input,
                            std::span<const SwitchIndex> frozen, const VirtualLids::Entry& entry) {
   return std::ranges::any_of(frozen, [&](SwitchIndex index) {
     const Guid guid = plan.topology->node(plan.topology->switches()[index]).guid;
-    const PortNumber present = input.present.of(guid).output_port(entry.lid);
-    return present != fabric::kNoRoute &&
+    const SwitchTable& table = input.present.of(guid);
+    const PortNumber present = table.output_port(entry.lid);
+    const bool is_unknown =
+        entry.lid <= table.top() && !table.is_known(entry.lid.value / SwitchTable::kBlockSize);
+    return (present != fabric::kNoRoute || is_unknown) &&
            present != plan.routes->tables.output_port(index, entry.follows);
   });
 }

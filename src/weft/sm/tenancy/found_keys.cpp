@@ -92,7 +92,7 @@ std::vector<VirtualHandle> list_running_virtual_ports(const discover::Snapshot& 
   for (const auto& adapter : *snapshot.virtual_adapters) {
     std::ranges::copy_if(
         adapter->ports, std::back_inserter(running),
-        [](const VirtualHandle& port) { return port->is_active() && port->has_its_guid(); });
+        [](const VirtualHandle& port) { return port->carries_traffic() && port->has_its_guid(); });
   }
   return running;
 }

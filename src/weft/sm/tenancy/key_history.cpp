@@ -26,7 +26,8 @@ void shorten(KeyHistory& history) {
 }
 
 RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy,
-                         std::shared_ptr<const fabric::VirtualAdapters> adapters)
+                         std::shared_ptr<const fabric::VirtualAdapters> adapters,
+                         const fabric::KnownLids& physical_ports)
     : history_(std::move(history)),
       adapters_(std::move(adapters)),
       policy_(std::move(policy)),
@@ -35,6 +36,17 @@ RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Polic
   for (const auto& grants : history_) {
     if (*grants != policy_->partitions.grants) others_.emplace_back(*grants);
   }
+  if (others_.empty() || std::ranges::none_of(*adapters_, [](const auto& adapter) {
+        return adapter->status == VirtualAdapter::Status::unread;
+      }))
+    return;
+  const auto is_narrowed_guest = [&](Guid port) {
+    return !physical_ports.contains(port) && has_lost_key(port, policy::PortKind::virtual_port);
+  };
+  may_unlisted_guest_hold_ = std::ranges::any_of(history_, [&](const auto& grants) {
+    const auto regranted = policy::list_regranted(*grants, policy_->partitions.grants);
+    return !regranted || std::ranges::any_of(*regranted, is_narrowed_guest);
+  });
 }
 
 bool RemovedKeys::may_be_held_by(Guid port) const {
@@ -42,6 +54,9 @@ bool RemovedKeys::may_be_held_by(Guid port) const {
   if (has_lost_key(port, policy::PortKind::adapter) || has_lost_key(port, policy::PortKind::router))
     return true;
   const VirtualAdapter* adapter = find_adapter(*adapters_, port);
+  if (adapter != nullptr && adapter->status == VirtualAdapter::Status::unread &&
+      may_unlisted_guest_hold_)
+    return true;
   return adapter != nullptr &&
          std::ranges::any_of(adapter->ports, [this](const VirtualHandle& each) {
            return each->guid && has_lost_key(each->guid, policy::PortKind::virtual_port);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "weft/fabric/lid_assignment.hpp"
 #include "weft/fabric/virtual_ports.hpp"
 #include "weft/policy/grant_index.hpp"
 #include "weft/policy/policy.hpp"
@@ -21,7 +22,8 @@ void shorten(KeyHistory& history);
 class RemovedKeys {
  public:
   RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Policy> policy,
-              std::shared_ptr<const fabric::VirtualAdapters> adapters);
+              std::shared_ptr<const fabric::VirtualAdapters> adapters,
+              const fabric::KnownLids& physical_ports);
 
   /// Whether any port may.
   bool is_unknown() const { return is_unknown_; }
@@ -42,6 +44,8 @@ class RemovedKeys {
   std::shared_ptr<const policy::Policy> policy_;
   policy::GrantIndex now_;
   bool is_unknown_;
+  /// The journal may lack the ports that another master activated last.
+  bool may_unlisted_guest_hold_ = false;
   std::vector<policy::GrantIndex> others_;
 };
 

@@ -370,7 +370,7 @@ void Tenancy::withhold_from_doubted_hosts(const discover::Snapshot& snapshot) {
   for (const auto& adapter : *snapshot.virtual_adapters) {
     for (const VirtualHandle& port : adapter->ports) {
       if (port->has_its_guid())
-        withhold(port->guid, policy::PortKind::virtual_port, port->is_active(),
+        withhold(port->guid, policy::PortKind::virtual_port, port->carries_traffic(),
                  [&] { return fmt::format("the virtual port {}", port->guid); });
     }
   }

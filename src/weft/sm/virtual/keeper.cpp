@@ -184,9 +184,8 @@ void VirtualKeeper::review(Guid port) {
     }
     if (scene_.must_remove_keys(*adapter)) {
       lagging_.insert(port);
-    } else if (lagging_.erase(port) != 0 && !scene_.contested.empty()) {
-      // Only a rebuild gives out the keys that were held back.
-      context_.master()->is_at_rest = false;
+    } else if (lagging_.erase(port) != 0 && has_held_back_keys_) {
+      must_rebuild_ = true;
       ask_for_plan(true);
     }
     const Setback& setback = host(port).setback;
@@ -244,6 +243,8 @@ void VirtualKeeper::on_sweep_begun() {
   is_sweeping_ = true;
   has_written_plan_ = false;
   sweep_began_ = context_.scheduler.now();
+  // Only a rebuild gives out the keys that were held back.
+  if (std::exchange(must_rebuild_, false)) context_.master()->is_at_rest = false;
   // This sweep will do. Whatever comes too late for it asks again.
   was_plan_needed_ = std::exchange(is_plan_needed_, false);
   plan_timer_.stop();
@@ -306,6 +307,7 @@ void VirtualKeeper::remove_keys(Programming& job) {
                            [this](Guid port) { return host(port).visit->has_added(); });
     }
     await(job, awaited, [this, &job] {
+      has_held_back_keys_ = !lagging_.empty();
       for (const Guid port : lagging_) job.lagging_adapters.push_back(*directory_.adapter(port));
     });
   });

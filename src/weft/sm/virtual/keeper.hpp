@@ -86,6 +86,9 @@ class VirtualKeeper {
   /// Until one visit has gone well, adapters are tried one at a time.
   bool has_succeeded_ = false;
 
+  bool has_held_back_keys_ = false;  // the last plan, for the sake of lagging ports
+  bool must_rebuild_ = false;
+
   bool is_sweeping_ = false;
   bool has_written_plan_ = false;  // in this sweep
   TimePoint sweep_began_;

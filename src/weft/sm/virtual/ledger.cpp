@@ -232,7 +232,7 @@ void VirtualLedger::admit(VirtualPort port) {
     port.is_served = false;
     port.kept_lid = {};
   }
-  const bool is_newcomer = port.is_active() && port.has_its_guid() && !port.is_served;
+  const bool is_newcomer = port.carries_traffic() && port.has_its_guid() && !port.is_served;
   const Guid guid = port.guid;
   directory_->put(std::move(port));
   if (is_newcomer) newcomers_.push_back(directory_->find(guid));
