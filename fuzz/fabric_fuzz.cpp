@@ -1,15 +1,17 @@
 // The readers of fabric files and forwarding tables. A line "%%" divides a fabric from its tables.
 // Whatever loads must be consistent, and must load again from what weft writes of it.
 //
-// Uses: fabric
+// Uses: verify
 
 #include <string>
 #include <string_view>
 
 #include "input.hpp"
+#include "weft/fabric/group_file.hpp"
 #include "weft/fabric/load.hpp"
 #include "weft/fabric/table_file.hpp"
 #include "weft/fabric/write.hpp"
+#include "weft/verify/group_verifier.hpp"
 
 namespace {
 
@@ -51,12 +53,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   topology ? check_topology(*topology) : check_error(topology.error());
   if (!topology || divider == std::string_view::npos) return 0;
 
-  const auto saved =
-      fabric::read_tables(LineReader("tables", text.substr(divider + kDivider.size())), *topology);
-  if (saved) {
+  const std::string_view routes = text.substr(divider + kDivider.size());
+  for (const auto read : {fabric::read_tables, fabric::read_far}) {
+    const auto saved = read(LineReader("tables", routes), *topology);
+    if (!saved) {
+      check_error(saved.error());
+      continue;
+    }
     fabric::write_tables(saved->topology, saved->tables, [](std::string_view) {});
-  } else {
-    check_error(saved.error());
+    if (!saved->groups.empty())
+      verify::verify_groups(saved->topology, saved->tables, saved->groups);
   }
+  const auto groups = fabric::read_groups(LineReader("groups", routes), *topology);
+  if (!groups) check_error(groups.error());
   return 0;
 }

@@ -417,5 +417,20 @@ TEST(WholeSystem, StillPassesItsRarestCasesWithAJournal) {
     EXPECT_EQ(Trial(seed, false, seed % 2 != 0, true).play(), "") << story;
 }
 
+TEST(WholeSystem, StillPassesItsRarestCasesWithVirtualPorts) {
+  const std::map<std::uint64_t, std::string_view> cases{
+      {126, "a GUID that has moved since a standby read its host"},
+      {899, "a host that returns with a virtual port which has missed a reload"},
+      {49152544, "a running port that was refused its GUID, and then gets it"},
+      {49152587, "keys that are held back for a virtual port, which catches up during a sweep"},
+      {49154918, "a hidden LID that the journal has at a host in sight"},
+      {49155113, "a switch that falls silent while a virtual LID's route is written"},
+      {49155897, "a function that is reset while a standby reads it"},
+      {49157998, "a hidden virtual port that the journal lacks, and that must lose a key"},
+      {49159394, "a holder that goes down as its running twin comes into sight"}};
+  for (const auto& [seed, story] : cases)
+    EXPECT_EQ(Trial(seed, false, seed % 2 != 0, seed % 7 != 0, true).play(), "") << story;
+}
+
 }  // namespace
 }  // namespace weft::test

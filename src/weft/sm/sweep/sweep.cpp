@@ -267,7 +267,10 @@ void Sweep::read_keys(mad::Task next) {
     context_.virtual_ports.survey(*courier_, *snapshot_, context_.archivist->cables(),
                                   context_.tenancy->policy()->options.virtualization);
   }
-  courier_->then(std::move(next));
+  courier_->then([this, next = std::move(next)] {
+    context_.virtual_ports.doubt_holders(*courier_, *snapshot_);
+    courier_->then(next);
+  });
 }
 
 void Sweep::compare_keys(bool as_master) {

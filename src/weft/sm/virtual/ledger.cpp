@@ -156,6 +156,21 @@ void VirtualLedger::survey(discover::Courier& courier, const discover::Snapshot&
   });
 }
 
+void VirtualLedger::doubt_holders(discover::Courier& courier, const discover::Snapshot& snapshot) {
+  std::set<PortRef> hosts;
+  for (const auto& [host, index] : running_duplicates_) {
+    const VirtualAdapter* adapter = directory_->adapter(host);
+    const VirtualHandle claimant = adapter != nullptr ? adapter->find(index) : nullptr;
+    const VirtualHandle holder = claimant ? directory_->find(claimant->guid) : nullptr;
+    const PortRef other =
+        holder ? find_host(snapshot.topology, *directory_->adapter(holder->host)) : PortRef();
+    if (other && snapshot.inventory.answers(other) &&
+        std::ranges::count(surveyed_, holder->host) == 0)
+      hosts.insert(other);
+  }
+  for (const PortRef host : hosts) read(courier, snapshot.inventory, host);
+}
+
 void VirtualLedger::settle_duplicates() {
   for (const auto& [host, index] : std::exchange(running_duplicates_, {})) {
     const VirtualAdapter* adapter = directory_->adapter(host);

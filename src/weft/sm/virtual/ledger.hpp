@@ -33,6 +33,9 @@ class VirtualLedger {
   /// have traps of their own.
   void survey(discover::Courier& courier, const discover::Snapshot& snapshot,
               const CableLedger& cables, policy::Virtualization mode);
+  /// Before a port that runs is refused its GUID, the holder is read again: its trap may be on its
+  /// way.
+  void doubt_holders(discover::Courier& courier, const discover::Snapshot& snapshot);
   /// When the survey has read them all: a GUID that has moved may have been met at its new host
   /// first.
   void settle_duplicates();
