@@ -427,7 +427,9 @@ TEST(WholeSystem, StillPassesItsRarestCasesWithVirtualPorts) {
       {49155113, "a switch that falls silent while a virtual LID's route is written"},
       {49155897, "a function that is reset while a standby reads it"},
       {49157998, "a hidden virtual port that the journal lacks, and that must lose a key"},
-      {49159394, "a holder that goes down as its running twin comes into sight"}};
+      {49159394, "a holder that goes down as its running twin comes into sight"},
+      {49161815, "a drained switch that lacks a cable, and is replaced"},
+      {49164470, "a virtual port that loses and regains a partition while it cannot be reached"}};
   for (const auto& [seed, story] : cases)
     EXPECT_EQ(Trial(seed, false, seed % 2 != 0, seed % 7 != 0, true).play(), "") << story;
 }

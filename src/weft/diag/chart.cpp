@@ -33,23 +33,31 @@ NodeIndex add_lost_node(TopologyBuilder& builder, const Topology& old, NodeIndex
   return node;
 }
 
-/// A switch is missed until a new one takes one of its cables, whatever else is plugged in there.
-void add_lost_switches(TopologyBuilder& builder, const Topology& old) {
-  const Topology& draft = builder.draft();
-  const auto has_new_switch = [&](const fabric::Port& port) {
-    const auto near = port.peer ? draft.find(old.node(port.peer.node).guid) : std::nullopt;
-    if (!near || port.peer.number > draft.node(*near).port_count) return false;
-    const PortRef far = draft.port({*near, port.peer.number}).peer;
-    return far && draft.node(far.node).is_switch() && !old.find(draft.node(far.node).guid);
-  };
-  for (const NodeIndex was : old.switches()) {
-    if (!draft.find(old.node(was).guid) && std::ranges::none_of(old.ports(was), has_new_switch))
-      add_lost_node(builder, old, was);
+/// The new switch that has taken a cable of one that is gone, whatever else is plugged in there.
+std::optional<NodeIndex> find_successor(const Topology& draft, const Topology& old, NodeIndex was) {
+  for (const fabric::Port& port : old.ports(was)) {
+    const PortRef near = port.peer ? draft.find(place_of(old, port.peer)) : PortRef();
+    const PortRef far = near ? draft.port(near).peer : PortRef();
+    if (far && draft.node(far.node).is_switch() && !old.find(draft.node(far.node).guid))
+      return far.node;
   }
+  return std::nullopt;
+}
+
+/// A switch is missed until it has a successor, which then lacks any cable that it has not taken.
+std::map<Guid, NodeIndex> add_lost_switches(TopologyBuilder& builder, const Topology& old) {
+  std::map<Guid, NodeIndex> successors;
+  for (const NodeIndex was : old.switches()) {
+    if (builder.draft().find(old.node(was).guid)) continue;
+    const std::optional<NodeIndex> successor = find_successor(builder.draft(), old, was);
+    successors[old.node(was).guid] = successor ? *successor : add_lost_node(builder, old, was);
+  }
+  return successors;
 }
 
 /// Walks outwards from the nodes that are charted, so that the hosts of a replaced switch go too.
 void add_lost_cables(TopologyBuilder& builder, const Topology& old) {
+  const std::map<Guid, NodeIndex> successors = add_lost_switches(builder, old);
   const Topology& draft = builder.draft();
   for (NodeIndex node = 0; node < draft.nodes().size(); ++node) {
     const auto was = old.find(draft.node(node).guid);
@@ -57,7 +65,8 @@ void add_lost_cables(TopologyBuilder& builder, const Topology& old) {
     for (const PortRef near : draft.sockets(node)) {
       const fabric::Port& lost = old.port({*was, near.number});
       if (!lost.peer || draft.port(near).peer) continue;
-      const auto known = draft.find(old.node(lost.peer.node).guid);
+      const Guid guid = old.node(lost.peer.node).guid;
+      const auto known = successors.contains(guid) ? successors.at(guid) : draft.find(guid);
       const PortRef far{known ? *known : add_lost_node(builder, old, lost.peer.node),
                         lost.peer.number};
       if (far.number <= draft.node(far.node).port_count && !draft.port(far).peer) {
@@ -187,7 +196,6 @@ Chart draw_chart(const ChartInput& input, const Chart& previous) {
   for (const auto& [guid, description] : chart.own_descriptions) chart.mapped.insert(guid);
   keep_names_of_booting_hosts(builder, previous, chart);
   add_left_out_cables(builder, input.subnet.inventory);
-  add_lost_switches(builder, previous.topology);
   add_lost_cables(builder, previous.topology);
   chart.topology = std::move(builder).build();
   for (const fabric::Node& lost : chart.topology.nodes().subspan(chart.present_nodes)) {

@@ -21,6 +21,15 @@ constexpr Duration kVirtualReportDelay = 100ms;
 // In each interval of the light sweep.
 constexpr std::size_t kMostAdaptersPolled = 1024;
 
+/// The SA has dropped its groups in a partition, whose key it has had all along.
+bool has_regained_unnoticed(const VirtualPort& before, const VirtualPort& after) {
+  return before.is_served && before.guid == after.guid && after.is_active() &&
+         std::ranges::any_of(after.keys, [&](PKey key) {
+           return policy::allows(before.table, key) &&
+                  !policy::allows(before.keys, partition_of(key));
+         });
+}
+
 }  // namespace
 
 VirtualKeeper::VirtualKeeper(Context& context)
@@ -64,6 +73,10 @@ void VirtualKeeper::on_trap(Lid sender, wire::VPortTrap trap, const wire::VPortD
 
 void VirtualKeeper::on_port_change(const VirtualHandle& before, const VirtualHandle& after) {
   for (Observer* observer : context_.observers) observer->on_virtual_port(before, after);
+  if (before && after && has_regained_unnoticed(*before, *after)) {
+    host(after->host).errand.must_reregister = true;
+    queue(after->host, false);
+  }
   const bool is_duplicate = after && after->refusal == VirtualPort::Refusal::duplicate_guid;
   if (is_duplicate && claimants_[after->guid].insert(after->host).second) {
     // The GUID may have moved, and the trap of its last host may be on its way.
