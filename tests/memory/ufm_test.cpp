@@ -86,9 +86,9 @@ TEST_F(Ufm, CreatesSetsQosAndDeletes) {
       send("GET", "/resources/pkeys/0xa5", {}, {{"guids_data", "true"}, {"qos_conf", "true"}}),
       200);
   EXPECT_EQ(ufm_answer, Json({{"partition", "blue"},
-                          {"ip_over_ib", true},
-                          {"guids", Json::array()},
-                          {"qos_conf", qos}}));
+                              {"ip_over_ib", true},
+                              {"guids", Json::array()},
+                              {"qos_conf", qos}}));
   add({bare(1)});
   const auto groups = host.groups().snapshot();
   EXPECT_TRUE(std::ranges::any_of(groups, [](const auto& group) {
@@ -110,12 +110,12 @@ TEST_F(Ufm, ListsPartitionsInBothShapes) {
             200);
   const Json member{{"guid", bare(1)}, {"index0", true}, {"membership", "full"}};
   EXPECT_EQ(ufm_answer["0xa5"], Json({{"partition", "api_pkey_0xa5"},
-                                  {"ip_over_ib", true},
-                                  {"guids", Json::array({member})}}));
+                                      {"ip_over_ib", true},
+                                      {"guids", Json::array({member})}}));
   EXPECT_EQ(ufm_answer["0x7fff"], Json({{"partition", "management"},
-                                    {"ip_over_ib", true},
-                                    {"guids", Json::array()},
-                                    {"membership", "limited"}}));
+                                        {"ip_over_ib", true},
+                                        {"guids", Json::array()},
+                                        {"membership", "limited"}}));
 }
 
 TEST_F(Ufm, ListsTheAdaptersPorts) {
@@ -139,10 +139,10 @@ TEST_F(Ufm, MasksTheKeys) {
   restart();
   EXPECT_EQ(send("GET", "/app/smconf"), 200);
   EXPECT_EQ(ufm_answer, Json({{"subnet_prefix", "0xfe80000000000000"},
-                          {"m_key", "0xffffffffffffffff"},
-                          {"sm_key", "0xffffffffffffffff"},
-                          {"sa_key", "0xffffffffffffffff"},
-                          {"m_key_per_port", false}}));
+                              {"m_key", "0xffffffffffffffff"},
+                              {"sm_key", "0xffffffffffffffff"},
+                              {"sa_key", "0xffffffffffffffff"},
+                              {"m_key_per_port", false}}));
 }
 
 TEST_F(Ufm, ChangesNothingForAWrongRequest) {

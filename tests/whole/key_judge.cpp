@@ -122,7 +122,7 @@ void KeyJudge::judge_port(const sim::DevicePort& port) {
   const std::size_t in_play = world_.tenants.latest() - world_.tenants.oldest_in_play + 1;
   for (const PKey key : holding.keys) {
     if (was_running && !keys.contains(key) && count_grants(port, key) == in_play &&
-        !(port.function != nullptr && has_twin(world_, *port.function)) &&
+        (port.function == nullptr || !has_twin(world_, *port.function)) &&
         std::ranges::none_of(world_.managers, [&](const ManagerHost& host) {
           return reports_cut_from_partition(host, port.guid);
         })) {

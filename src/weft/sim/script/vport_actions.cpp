@@ -70,7 +70,7 @@ Action vports_action(Stage& stage, Arguments& words) {
       if (only ? host != only->endport(stage.network) : !topology.node(host.node).is_host())
         continue;
       stage.network.equip_for_vports(host);
-      for (wire::VPortIndex index = 1; index <= count; ++index) {
+      for (std::uint64_t index = 1; index <= count; ++index) {
         // The second half of a Socket Direct adapter has the port's GUID plus 2.
         FunctionSetup setup{is_socket_direct ? Guid(stage.network.port(host).guid.value + 2)
                                              : made_up_guid(host, index)};

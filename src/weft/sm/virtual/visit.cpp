@@ -183,6 +183,7 @@ void Visit::tend_from(std::size_t index) {
   const std::vector<VirtualHandle>& ports = adapter().ports;
   for (auto next = std::ranges::lower_bound(ports, index, {}, &VirtualPort::index);
        next != ports.end(); ++next) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a write replaces the handle
     const VirtualHandle port = *next;
     if (!port->is_up() || port->must_reread) continue;
     const Obstacle obstacle = scene.obstacle_for(adapter(), *port);
