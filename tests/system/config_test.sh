@@ -103,10 +103,10 @@ expect_no_text out 5ec2e7
 for flag in -I -inactive -qos; do expect_status 2 weft sm --sim "$shape" --once $flag; done
 
 # The check and the dry run end with what a move would cost.
-printf 'routing_engine ar_updn\nvirt_enabled 2\nsa_enhanced_trust_model TRUE\n' >nvidia.conf
+printf 'routing_engine ar_updn\nenhanced_qos_policy_file q.conf\nsa_enhanced_trust_model TRUE\n' >nvidia.conf
 expect_status 0 check nvidia.conf --congestion_control
 expect_equal "$(tail -n 4 out | cut -d : -f 1 | xargs)" \
-  'Lost by moving to weft Adaptive routing Congestion control Virtual ports' "losses"
+  'Lost by moving to weft Adaptive routing Congestion control Rate limits of virtual ports' "losses"
 cat >sharp.net <<'EOF'
 Switch 3 "S-10" # "top"
 [1] "H-20"[1](21)
@@ -119,7 +119,7 @@ Ca 1 "H-30" # "Mellanox Technologies Aggregation Node"
 [1](31) "S-10"[3]
 EOF
 expect_status 0 weft sm --sim sharp.net --dry-run -F nvidia.conf
-expect_equal "$(tail -n 4 out | cut -d : -f 1 | xargs)" 'Lost Adaptive routing SHARP Virtual ports' "losses"
+expect_equal "$(tail -n 4 out | cut -d : -f 1 | xargs)" 'Lost Adaptive routing SHARP Rate limits of virtual ports' "losses"
 expect_text out 'SHARP.*1 aggregation node in the fabric'
 expect_status 0 weft sm --sim "$shape" --dry-run --json
 expect_equal "$(jq .lost.features out)" 0 "losses of a plain fabric"

@@ -63,12 +63,14 @@ bool RemovedKeys::may_be_held_by(Guid port) const {
          });
 }
 
-bool RemovedKeys::has_lost_key(Guid port, policy::PortKind kind) const {
+std::vector<PKey> RemovedKeys::lost_keys(Guid port, policy::PortKind kind) const {
   const std::vector<PKey> allowed = now_.keys_of(port, kind).all;
-  return std::ranges::any_of(others_, [&](const policy::GrantIndex& other) {
-    return !std::ranges::all_of(other.keys_of(port, kind).all,
-                                [&](PKey key) { return policy::allows(allowed, key); });
-  });
+  std::vector<PKey> lost;
+  for (const policy::GrantIndex& other : others_) {
+    std::ranges::copy_if(other.keys_of(port, kind).all, std::back_inserter(lost),
+                         [&](PKey key) { return !policy::allows(allowed, key); });
+  }
+  return lost;
 }
 
 }  // namespace weft::sm

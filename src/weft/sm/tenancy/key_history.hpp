@@ -31,13 +31,17 @@ class RemovedKeys {
   /// That includes its virtual ports. A GUID of zero stands for a port of which not even that is
   /// known.
   bool may_be_held_by(Guid port) const;
+  /// Those that an earlier policy gave it, and this one does not.
+  std::vector<PKey> lost_keys(Guid port, policy::PortKind kind) const;
   bool is_for(const KeyHistory& history,
               const std::shared_ptr<const policy::Policy>& policy) const {
     return history == history_ && policy == policy_;
   }
 
  private:
-  bool has_lost_key(Guid port, policy::PortKind kind) const;
+  bool has_lost_key(Guid port, policy::PortKind kind) const {
+    return !lost_keys(port, kind).empty();
+  }
 
   KeyHistory history_;
   std::shared_ptr<const fabric::VirtualAdapters> adapters_;

@@ -70,6 +70,8 @@ policy::KeyTableChange VirtualScene::change_for(const VirtualPort& port,
 
 bool VirtualScene::must_remove_keys(const VirtualAdapter& adapter) const {
   if (!ports().grants) return false;
+  if (adapter.status == VirtualAdapter::Status::unread)
+    return !stale_virtual_keys(*plan, inventory, adapter).empty();
   // The switch port confines the physical port too, unless it has the key for a function.
   const bool has_functions = std::ranges::any_of(adapter.ports, &VirtualPort::is_up);
   return (has_functions && adapter.base.is_active() &&

@@ -93,7 +93,7 @@ void Visit::fail(const mad::Failure& failure, const std::optional<VirtualPort>& 
 }
 
 void Visit::start() {
-  if (!errand_.must_read) return tend_base();
+  if (!errand_.must_read && adapter().status != VirtualAdapter::Status::unread) return tend_base();
   // The answer to a Set says as much as that to a Get.
   if (errand_.has_trapped && site_.scene.ports().manages() &&
       adapter().status == VirtualAdapter::Status::on)
