@@ -429,7 +429,9 @@ TEST(WholeSystem, StillPassesItsRarestCasesWithVirtualPorts) {
       {49157998, "a hidden virtual port that the journal lacks, and that must lose a key"},
       {49159394, "a holder that goes down as its running twin comes into sight"},
       {49161815, "a drained switch that lacks a cable, and is replaced"},
-      {49164470, "a virtual port that loses and regains a partition while it cannot be reached"}};
+      {49164470, "a virtual port that loses and regains a partition while it cannot be reached"},
+      {49179051, "a reload while the virtual ports of a host have yet to be read"},
+      {49180127, "a silent host's former GUID that another master has activated elsewhere"}};
   for (const auto& [seed, story] : cases)
     EXPECT_EQ(Trial(seed, false, seed % 2 != 0, seed % 7 != 0, true).play(), "") << story;
 }

@@ -164,9 +164,13 @@ void VirtualLedger::doubt_holders(discover::Courier& courier, const discover::Sn
     const VirtualHandle holder = claimant ? directory_->find(claimant->guid) : nullptr;
     const PortRef other =
         holder ? find_host(snapshot.topology, *directory_->adapter(holder->host)) : PortRef();
-    if (other && snapshot.inventory.answers(other) &&
-        std::ranges::count(surveyed_, holder->host) == 0)
+    if (!other) continue;
+    // One that is seen to run goes before one that was last heard of some time ago.
+    if (!snapshot.inventory.answers(other)) {
+      mark_down(*holder);
+    } else if (std::ranges::count(surveyed_, holder->host) == 0) {
       hosts.insert(other);
+    }
   }
   for (const PortRef host : hosts) read(courier, snapshot.inventory, host);
 }
