@@ -431,7 +431,8 @@ TEST(WholeSystem, StillPassesItsRarestCasesWithVirtualPorts) {
       {49161815, "a drained switch that lacks a cable, and is replaced"},
       {49164470, "a virtual port that loses and regains a partition while it cannot be reached"},
       {49179051, "a reload while the virtual ports of a host have yet to be read"},
-      {49180127, "a silent host's former GUID that another master has activated elsewhere"}};
+      {49180127, "a silent host's former GUID that another master has activated elsewhere"},
+      {49194319, "a host that has yet to be read, whose guest's GUID has been met elsewhere"}};
   for (const auto& [seed, story] : cases)
     EXPECT_EQ(Trial(seed, false, seed % 2 != 0, seed % 7 != 0, true).play(), "") << story;
 }

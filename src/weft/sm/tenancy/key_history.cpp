@@ -36,17 +36,17 @@ RemovedKeys::RemovedKeys(KeyHistory history, std::shared_ptr<const policy::Polic
   for (const auto& grants : history_) {
     if (*grants != policy_->partitions.grants) others_.emplace_back(*grants);
   }
-  if (others_.empty() || std::ranges::none_of(*adapters_, [](const auto& adapter) {
-        return adapter->status == VirtualAdapter::Status::unread;
-      }))
-    return;
-  const auto is_narrowed_guest = [&](Guid port) {
-    return !physical_ports.contains(port) && has_lost_key(port, policy::PortKind::virtual_port);
-  };
-  may_unlisted_guest_hold_ = std::ranges::any_of(history_, [&](const auto& grants) {
-    const auto regranted = policy::list_regranted(*grants, policy_->partitions.grants);
-    return !regranted || std::ranges::any_of(*regranted, is_narrowed_guest);
-  });
+  if (others_.empty() || adapters_->empty()) return;
+  for (const auto& grants : history_) {
+    auto ports = policy::list_regranted(*grants, policy_->partitions.grants);
+    if (!ports)
+      std::ranges::transform(*grants, std::back_inserter(ports.emplace()), &policy::Grant::guid);
+    for (const Guid port : *ports) {
+      if (!physical_ports.contains(port))
+        std::ranges::copy(lost_keys(port, policy::PortKind::virtual_port),
+                          std::inserter(lost_by_guests_, lost_by_guests_.end()));
+    }
+  }
 }
 
 bool RemovedKeys::may_be_held_by(Guid port) const {
@@ -55,7 +55,7 @@ bool RemovedKeys::may_be_held_by(Guid port) const {
     return true;
   const VirtualAdapter* adapter = find_adapter(*adapters_, port);
   if (adapter != nullptr && adapter->status == VirtualAdapter::Status::unread &&
-      may_unlisted_guest_hold_)
+      !lost_by_guests_.empty())
     return true;
   return adapter != nullptr &&
          std::ranges::any_of(adapter->ports, [this](const VirtualHandle& each) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "weft/fabric/lid_assignment.hpp"
@@ -31,14 +32,15 @@ class RemovedKeys {
   /// That includes its virtual ports. A GUID of zero stands for a port of which not even that is
   /// known.
   bool may_be_held_by(Guid port) const;
-  /// Those that an earlier policy gave it, and this one does not.
-  std::vector<PKey> lost_keys(Guid port, policy::PortKind kind) const;
+  /// By any virtual port. Until an adapter has been read, any of them may be on it.
+  const std::set<PKey>& lost_by_guests() const { return lost_by_guests_; }
   bool is_for(const KeyHistory& history,
               const std::shared_ptr<const policy::Policy>& policy) const {
     return history == history_ && policy == policy_;
   }
 
  private:
+  std::vector<PKey> lost_keys(Guid port, policy::PortKind kind) const;
   bool has_lost_key(Guid port, policy::PortKind kind) const {
     return !lost_keys(port, kind).empty();
   }
@@ -48,8 +50,7 @@ class RemovedKeys {
   std::shared_ptr<const policy::Policy> policy_;
   policy::GrantIndex now_;
   bool is_unknown_;
-  /// The journal may lack the ports that another master activated last.
-  bool may_unlisted_guest_hold_ = false;
+  std::set<PKey> lost_by_guests_;
   std::vector<policy::GrantIndex> others_;
 };
 

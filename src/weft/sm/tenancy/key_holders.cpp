@@ -103,16 +103,16 @@ std::vector<PKey> stale_virtual_keys(const Plan& plan, const Inventory& inventor
   const PortRef host = find_host(*plan.topology, adapter);
   std::vector<PKey> stale;
   if (!host || !plan.virtual_ports->grants || !is_on_running_link(inventory, host)) return stale;
+  if (adapter.status == VirtualAdapter::Status::unread) {
+    std::ranges::copy_if(plan.removed_keys->lost_by_guests(), std::back_inserter(stale),
+                         [&](PKey key) { return !is_stopped(plan, inventory, host, {}, key); });
+  }
   for (const VirtualHandle& port : adapter.ports) {
     const std::vector<PKey> allowed = plan.virtual_ports->keys_of(*port).all;
-    const bool is_unread = adapter.status == VirtualAdapter::Status::unread && port->guid;
-    std::ranges::copy_if(
-        is_unread ? plan.removed_keys->lost_keys(port->guid, policy::PortKind::virtual_port)
-                  : port->table,
-        std::back_inserter(stale), [&](PKey key) {
-          return partition_of(key) && !policy::allows(allowed, key) &&
-                 !is_stopped(plan, inventory, host, allowed, key);
-        });
+    std::ranges::copy_if(port->table, std::back_inserter(stale), [&](PKey key) {
+      return partition_of(key) && !policy::allows(allowed, key) &&
+             !is_stopped(plan, inventory, host, allowed, key);
+    });
   }
   return stale;
 }
