@@ -70,8 +70,15 @@ policy::KeyTableChange VirtualScene::change_for(const VirtualPort& port,
 
 bool VirtualScene::must_remove_keys(const VirtualAdapter& adapter) const {
   if (!ports().grants) return false;
-  if (adapter.status == VirtualAdapter::Status::unread)
-    return !stale_virtual_keys(*plan, inventory, adapter).empty();
+  // Until a plan has seen a running port, nobody joins a partition that it may have to leave.
+  const auto awaits_plan = [this](const VirtualHandle& port) {
+    return port->is_active() && !is_judged(*port);
+  };
+  if ((adapter.status == VirtualAdapter::Status::unread ||
+       std::ranges::any_of(adapter.ports, awaits_plan)) &&
+      !stale_virtual_keys(*plan, inventory, adapter).empty())
+    return true;
+  if (adapter.status == VirtualAdapter::Status::unread) return false;
   // The switch port confines the physical port too, unless it has the key for a function.
   const bool has_functions = std::ranges::any_of(adapter.ports, &VirtualPort::is_up);
   return (has_functions && adapter.base.is_active() &&
